@@ -1,0 +1,25 @@
+"""Create the conda-forge environment with py-rattler, on machines that have no conda client."""
+
+import asyncio
+import re
+import sys
+from pathlib import Path
+
+import rattler
+
+
+def read_specs(environment_file: Path) -> list[str]:
+    """Return the entries under `dependencies:`, which is a flat list and the file's last key."""
+    _, _, dependencies = environment_file.read_text().partition("\ndependencies:")
+    return re.findall(r"^\s+- (\S+)", dependencies, flags=re.MULTILINE)
+
+
+async def create(specs: list[str], prefix: Path) -> None:
+    records = await rattler.solve(
+        ["conda-forge"], specs, virtual_packages=rattler.VirtualPackage.detect()
+    )
+    await rattler.install(records, target_prefix=prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(create(read_specs(Path(sys.argv[1])), Path(sys.argv[2])))
