@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
+
+option(INFERMETER_TESTS "Build the tests and the benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initializers)
+# Models are untrusted input: an index that a check missed must stop the program, not read on.
+add_compile_definitions(_GLIBCXX_ASSERTIONS)
+add_link_options(LINKER:--as-needed)
+
+include(cmake/Dependencies.cmake)
+add_subdirectory(src)
+
+if(INFERMETER_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,49 @@
+# add_layer(FOLDER [USES folders...] [PRIVATE libraries...] [EXCEPT files...])
+# One library for each folder. Dependencies point one way, from later calls to earlier ones.
+function(add_layer folder)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "USES;PRIVATE;EXCEPT")
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${folder}/*.cpp)
+  list(REMOVE_ITEM sources "" ${layer_EXCEPT})
+  list(TRANSFORM sources PREPEND ${folder}/)
+  list(TRANSFORM layer_USES PREPEND infermeter_)
+  cmake_path(GET folder FILENAME name)
+  add_library(infermeter_${name} STATIC ${sources})
+  target_include_directories(infermeter_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(infermeter_${name} PUBLIC ${layer_USES} PRIVATE fmt::fmt ${layer_PRIVATE})
+endfunction()
+
+set(json nlohmann_json::nlohmann_json)
+
+add_layer(base PRIVATE ${json} xxhash::xxhash ${CMAKE_DL_LIBS})
+add_layer(model USES base PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+add_layer(data USES model PRIVATE ${json} libzip::zip)
+add_layer(record USES base PRIVATE ${json})
+add_layer(runtime USES record)
+
+add_layer(backends/onnxruntime USES runtime)
+target_include_directories(infermeter_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_compile_definitions(infermeter_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
+if(OPENVINO_INCLUDE_DIR)
+  add_layer(backends/openvino USES runtime EXCEPT not_built.cpp)
+  target_include_directories(infermeter_openvino SYSTEM PRIVATE ${OPENVINO_INCLUDE_DIR})
+else()
+  add_layer(backends/openvino USES runtime EXCEPT api.cpp backend.cpp)
+endif()
+add_layer(backends USES onnxruntime openvino)
+
+add_layer(measure USES runtime PRIVATE ${json})
+add_layer(accuracy USES record)
+add_layer(report USES record)
+add_layer(jobs USES accuracy data measure)
+add_layer(cli USES jobs report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
+
+# Set on single files, so that a change rebuilds only those.
+set_source_files_properties(cli/parser.cpp measure/machine.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
+cmake_path(GET Python3_EXECUTABLE PARENT_PATH python_folder)
+set_source_files_properties(runtime/locate.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFERMETER_PYTHON_PREFIX="${python_folder}/..")
+
+add_executable(infermeter cli/main.cpp)
+target_link_libraries(infermeter PRIVATE infermeter_cli infermeter_backends)
+install(TARGETS infermeter)

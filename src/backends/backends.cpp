@@ -1,0 +1,15 @@
+#include "backends/backends.hpp"
+
+#include "backends/onnxruntime/backend.hpp"
+#include "backends/openvino/backend.hpp"
+
+namespace infermeter {
+
+Backends builtin_backends() {
+  Backends backends;
+  backends.push_back(make_onnxruntime_backend());
+  backends.push_back(make_openvino_backend());
+  return backends;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <openvino/c/openvino.h>
+
+#include <memory>
+
+#include "base/library.hpp"
+
+namespace infermeter {
+
+/// OpenVINO's C functions, looked up in a library at run time. Unlike the C++ API, they keep their
+/// binary form from one release to the next.
+struct OpenVinoApi {
+  Library library;
+
+#define INFERMETER_FUNCTION(name) \
+  decltype(ov_##name)* name = library.function<decltype(ov_##name)>("ov_" #name)
+  INFERMETER_FUNCTION(compiled_model_create_infer_request);
+  INFERMETER_FUNCTION(compiled_model_free);
+  INFERMETER_FUNCTION(compiled_model_get_property);
+  INFERMETER_FUNCTION(core_add_extension);
+  INFERMETER_FUNCTION(core_compile_model);
+  INFERMETER_FUNCTION(core_create);
+  INFERMETER_FUNCTION(core_free);
+  INFERMETER_FUNCTION(core_get_property);
+  INFERMETER_FUNCTION(core_read_model);
+  INFERMETER_FUNCTION(core_set_property);
+  INFERMETER_FUNCTION(free);
+  INFERMETER_FUNCTION(get_last_err_msg);
+  INFERMETER_FUNCTION(get_openvino_version);
+  INFERMETER_FUNCTION(infer_request_free);
+  INFERMETER_FUNCTION(infer_request_get_tensor);
+  INFERMETER_FUNCTION(infer_request_infer);
+  INFERMETER_FUNCTION(model_free);
+  INFERMETER_FUNCTION(model_input_by_name);
+  INFERMETER_FUNCTION(model_reshape);
+  INFERMETER_FUNCTION(output_port_free);
+  INFERMETER_FUNCTION(shape_free);
+  INFERMETER_FUNCTION(tensor_create);
+  INFERMETER_FUNCTION(tensor_data);
+  INFERMETER_FUNCTION(tensor_free);
+  INFERMETER_FUNCTION(tensor_get_byte_size);
+  INFERMETER_FUNCTION(tensor_get_element_type);
+  INFERMETER_FUNCTION(tensor_get_shape);
+  INFERMETER_FUNCTION(version_free);
+#undef INFERMETER_FUNCTION
+
+  /// Throws UnsupportedError or RunError with OpenVINO's message, unless the call succeeded.
+  void check(ov_status_e status) const;
+  /// Copies and frees a string that OpenVINO allocated.
+  std::string take(const char* text) const;
+
+  template <class Object>
+  using Handle = std::unique_ptr<Object, void (*)(Object*)>;
+
+  /// Calls a function whose last argument receives a new object, and owns that object.
+  template <class Object, class Create, class... Arguments>
+  Handle<Object> make(void (*release)(Object*), Create create, Arguments... arguments) const {
+    Object* object = nullptr;
+    check(create(arguments..., &object));
+    return {object, release};
+  }
+};
+
+}  // namespace infermeter

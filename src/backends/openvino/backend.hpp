@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+std::unique_ptr<Backend> make_openvino_backend();
+
+}  // namespace infermeter

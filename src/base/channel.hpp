@@ -1,0 +1,33 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/descriptor.hpp"
+
+namespace infermeter {
+
+/// Whole messages over one end of a stream socket.
+class Channel {
+ public:
+  explicit Channel(Descriptor socket = Descriptor()) : socket_(std::move(socket)) {}
+
+  /// False when the other end is gone.
+  bool send(std::string_view message);
+  /// The next message, or nothing when it is not whole after `wait` or a signal. A negative wait
+  /// has no end.
+  std::optional<std::string> receive(std::chrono::milliseconds wait);
+  /// Whether `receive` has found the other end gone.
+  bool closed() const { return closed_; }
+
+ private:
+  std::optional<std::string> take_message();
+
+  Descriptor socket_;
+  std::string received_;
+  bool closed_ = false;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,110 @@
+#include "base/host.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <limits>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+// The folders of this process's group for a controller, and those above it: each can set a limit.
+std::vector<Path> control_groups(const Path& root, const std::string& controller) {
+  std::vector<Path> folders;
+  for (const std::string& line : split(read_system_file(root / "proc/self/cgroup"), "\n")) {
+    const auto fields = split(line, ":");
+    if (fields.size() < 3) continue;
+    const bool unified = fields[1].empty();
+    if (!unified && std::ranges::count(split(fields[1], ","), controller) == 0) continue;
+    Path folder = root / "sys/fs/cgroup" / (unified ? "" : controller);
+    folders.push_back(folder);
+    for (const Path& part : Path(fields[2]).relative_path()) folders.push_back(folder /= part);
+  }
+  return folders;
+}
+
+std::optional<double> read_number(const Path& file) { return parse_double(read_system_file(file)); }
+
+// The number after `label` at the start of a line.
+double labelled_number(std::string_view text, const std::string& label) {
+  for (const std::string& line : split(text, "\n")) {
+    if (!line.starts_with(label)) continue;
+    return parse_double(split(trim(line.substr(label.size())), " ").front()).value_or(0);
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::vector<int> allowed_cpus() {
+  std::vector<int> cpus;
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) != 0) return {0};
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+void move_to_cpu(int cpu) {
+  cpu_set_t allowed;
+  if (cpu < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || !CPU_ISSET(cpu, &allowed)) {
+    return;
+  }
+  cpu_set_t only;
+  CPU_ZERO(&only);
+  CPU_SET(cpu, &only);
+  sched_setaffinity(0, sizeof only, &only);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
+std::optional<double> cpu_quota(const Path& root) {
+  std::optional<double> tightest;
+  for (const Path& group : control_groups(root, "cpu")) {
+    const auto both = split(read_system_file(group / "cpu.max"), " ");
+    const bool v2 = both.size() == 2;
+    const auto quota = v2 ? parse_double(both[0]) : read_number(group / "cpu.cfs_quota_us");
+    const auto period = v2 ? parse_double(both[1]) : read_number(group / "cpu.cfs_period_us");
+    if (quota > 0 && period > 0 && (!tightest || *quota / *period < *tightest)) {
+      tightest = *quota / *period;
+    }
+  }
+  return tightest;
+}
+
+int default_threads(const std::vector<int>& cpus, const Path& root) {
+  std::set<std::string> cores;
+  for (const int cpu : cpus) {
+    const std::string siblings = read_system_file(
+        root / fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
+    cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
+  }
+  const auto count = static_cast<double>(cores.size());
+  // Rounded down: one thread too many is throttled, and that stalls all the others.
+  return std::max(1, static_cast<int>(std::min(count, cpu_quota(root).value_or(count))));
+}
+
+double available_memory_bytes(const Path& root) {
+  double available = memory_field_bytes(read_system_file(root / "proc/meminfo"), "MemAvailable");
+  if (available <= 0) available = std::numeric_limits<double>::max();
+  for (const Path& group : control_groups(root, "memory")) {
+    auto limit = read_number(group / "memory.max");
+    if (!limit) limit = read_number(group / "memory.limit_in_bytes");
+    if (!limit) continue;
+    // The page cache counts as use too, but it gives way.
+    const std::string use = read_system_file(group / "memory.stat");
+    const double held = labelled_number(use, "anon ") + labelled_number(use, "total_rss ");
+    available = std::min(available, *limit - held);
+  }
+  return std::max(available, 0.0);
+}
+
+double memory_field_bytes(std::string_view text, std::string_view name) {
+  return labelled_number(text, std::string(name) + ":") * 1024;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace infermeter {
+
+/// The logical processors that this process may run on.
+std::vector<int> allowed_cpus();
+
+/// Moves the calling thread to one of its allowed processors, and leaves it free to move on.
+void move_to_cpu(int cpu);
+
+// `root` stands for `/`; tests hand in a folder that holds their own /proc and /sys.
+
+/// The tightest processor quota of this process's control groups (v1 or v2), in processors.
+std::optional<double> cpu_quota(const Path& root = "/");
+/// One thread for each physical core among `cpus`, within the quota.
+int default_threads(const std::vector<int>& cpus, const Path& root = "/");
+/// The memory that can be taken without swapping or passing a control group's limit.
+double available_memory_bytes(const Path& root = "/");
+
+/// A `Name: 123 kB` field of /proc/meminfo or /proc/PID/status; 0 when it is missing.
+double memory_field_bytes(std::string_view text, std::string_view name);
+
+}  // namespace infermeter

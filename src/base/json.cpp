@@ -1,0 +1,38 @@
+#include "base/json.hpp"
+
+#include <algorithm>
+
+namespace infermeter {
+namespace {
+
+std::string compact(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void append(std::string& out, const Json& json, size_t depth) {
+  const auto is_number_or_word = [](const Json& item) {
+    return item.is_number() || (item.is_string() && item.get<std::string>().size() < 20);
+  };
+  if (json.is_primitive() || json.empty() ||
+      (json.is_array() && std::ranges::all_of(json, is_number_or_word))) {
+    out += compact(json);
+    return;
+  }
+  const char* lead = json.is_array() ? "[\n" : "{\n";
+  for (const auto& item : json.items()) {
+    out.append(std::exchange(lead, ",\n")).append(2 * depth + 2, ' ');
+    if (json.is_object()) out.append(compact(item.key())).append(": ");
+    append(out, item.value(), depth + 1);
+  }
+  out.append("\n").append(2 * depth, ' ').append(json.is_array() ? "]" : "}");
+}
+
+}  // namespace
+
+std::string format_json(const Json& json) {
+  std::string out;
+  append(out, json, 0);
+  return out + "\n";
+}
+
+}  // namespace infermeter

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+
+namespace infermeter {
+
+using Json = nlohmann::ordered_json;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+/// Indented text in which lists of plain values stay on one line. Broken UTF-8 is replaced.
+std::string format_json(const Json& json);
+
+}  // namespace infermeter

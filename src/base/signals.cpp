@@ -1,0 +1,43 @@
+#include "base/signals.hpp"
+
+#include <atomic>
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace infermeter {
+namespace {
+
+// A signal handler can reach nothing but statics.
+std::atomic<int> interrupting_signal = 0;
+std::atomic<int> suspensions = 0;
+
+void handle(int number, void (*handler)(int), unsigned flags) {
+  struct sigaction action{};
+  action.sa_handler = handler;
+  action.sa_flags = static_cast<int>(flags | SA_RESTART);
+  sigaction(number, &action, nullptr);
+}
+
+}  // namespace
+
+void watch_signals() {
+  const auto note = [](int number) { interrupting_signal = number; };
+  handle(SIGINT, note, SA_RESETHAND);
+  handle(SIGTERM, note, SA_RESETHAND);
+  // Under nohup a hang-up stays ignored.
+  struct sigaction hang_up{};
+  sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) handle(SIGHUP, note, SA_RESETHAND);
+  handle(SIGCONT, [](int) { ++suspensions; }, 0);
+  // An inherited SIG_IGN would discard the workers' exit statuses.
+  handle(SIGCHLD, SIG_DFL, 0);
+}
+
+void throw_if_interrupted() {
+  if (const int number = interrupting_signal; number != 0) throw Interrupted{number};
+}
+
+int suspension_count() { return suspensions; }
+
+}  // namespace infermeter

@@ -1,0 +1,54 @@
+#pragma once
+
+// Commands describe themselves as data, so that only parser.cpp has to compile the option parser.
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace infermeter {
+
+enum ExitStatus : int {
+  exit_ok = 0,
+  exit_gate_failed = 1,
+  exit_bad_input = 2,
+  exit_case_failed = 3
+};
+
+struct Flag {
+  std::string name;   ///< `--time`, `-o,--output`, or a word with no dash for required arguments
+  std::string value;  ///< what its value is called in the help; empty for a switch
+  std::string help;
+  std::function<void(const std::string&)> take;  ///< called for each use; throws InputError
+};
+
+struct FlagGroup {
+  std::string title;
+  std::vector<Flag> flags;
+};
+
+struct Command {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> examples;
+  std::vector<FlagGroup> groups;
+  std::function<int()> run;
+};
+
+/// What every command is told of the program around it.
+struct Context {
+  std::vector<std::string> backends;
+  std::string command_line;
+};
+
+Command bench_command(const Context& context);
+Command compare_command(const Context& context);
+Command backends_command(const Context& context);
+Command convert_command(const Context& context);
+
+/// Hands the arguments to the chosen command's flags and returns that command, or null after
+/// printing help or the version. Throws InputError.
+const Command* parse_arguments(const std::vector<Command>& commands,
+                               std::vector<std::string> arguments);
+
+}  // namespace infermeter

@@ -1,0 +1,95 @@
+#include "jobs/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/console.hpp"
+#include "cli/measuring.hpp"
+#include "cli/values.hpp"
+
+namespace infermeter {
+namespace {
+
+struct Compare {
+  Measuring job;
+  std::optional<double> max_slowdown;
+  std::vector<std::string> measuring_flags_used;
+
+  void add_warnings(Result& result) const {
+    for (std::string& warning : comparison_warnings(result, max_slowdown)) {
+      if (std::ranges::count(result.warnings, warning) == 0) {
+        result.warnings.push_back(std::move(warning));
+      }
+    }
+  }
+
+  Result read_saved(const std::vector<std::string>& files) const {
+    if (!measuring_flags_used.empty()) {
+      throw InputError(measuring_flags_used.front() + " has no effect on saved results; drop it");
+    }
+    Result result = compare_saved(files[0], files[1]);
+    job.outputs.check({files[0], files[1]});
+    result.command = job.command_line;
+    add_warnings(result);
+    job.outputs.finish(result);
+    return result;
+  }
+
+  int run() {
+    const std::vector<std::string>& sides = job.sweep.models;
+    if (sides.size() != 2) throw InputError("compare takes two models or two saved results");
+    const auto saved = std::ranges::count_if(sides, is_saved_result);
+    if (saved == 1) {
+      throw InputError(
+          "cannot compare a model with a saved result; run `bench --json` on it first");
+    }
+    job.sweep.paired = true;
+    const Result result =
+        saved == 2 ? read_saved(sides) : job.run([this](Result& r) { add_warnings(r); });
+
+    const Comparison* worst = result.worst_comparison();
+    if (worst == nullptr || !max_slowdown || !worst->fails_gate(*max_slowdown)) {
+      return exit_status_of(result);
+    }
+    print_message("gate failed", fmt::format("B is {:.1f}% slower than A, and the limit is {:g}%",
+                                             100 * (worst->ratio.value - 1), 100 * *max_slowdown));
+    return exit_gate_failed;
+  }
+};
+
+// Saved results were measured already, so a flag that would change the measuring must not pass in
+// silence. The first group is the command's own, and the last is about output.
+void note_measuring_flags(std::vector<FlagGroup>& groups, std::vector<std::string>& used) {
+  for (size_t group = 1; group + 1 < groups.size(); ++group) {
+    for (Flag& flag : groups[group].flags) {
+      flag.take = [&used, name = flag.name, take = flag.take](const std::string& value) {
+        used.push_back(name);
+        take(value);
+      };
+    }
+  }
+}
+
+}  // namespace
+
+Command compare_command(const Context& context) {
+  const auto compare = std::make_shared<Compare>(Measuring(context));
+  auto groups = compare->job.flags(
+      {"Comparison",
+       {{"A_AND_B", "MODEL", "Two models, or two results saved with --json",
+         [compare](const std::string& name) { compare->job.sweep.models.push_back(name); }},
+        {"--max-slowdown", "5%", "Exit with status 1 when B is surely slower, by more than this",
+         [compare](const std::string& text) {
+           compare->max_slowdown = read_share("--max-slowdown", text);
+         }}}});
+  note_measuring_flags(groups, compare->measuring_flags_used);
+  return {"compare",
+          "Say whether model B is faster than model A",
+          {"compare old.onnx new.onnx --max-slowdown 5%", "compare monday.json friday.json"},
+          groups,
+          [compare] { return compare->run(); }};
+}
+
+}  // namespace infermeter

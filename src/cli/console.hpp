@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+namespace infermeter {
+
+/// Writes to standard output. Throws RunError when that fails.
+void print(std::string_view text);
+
+/// One line on standard error, such as `warning: ...`.
+void print_message(std::string_view kind, std::string_view text);
+
+/// A line on standard error that is rewritten in place, and shown on a terminal only.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { show(""); }
+
+  static void show(std::string_view text);
+};
+
+}  // namespace infermeter

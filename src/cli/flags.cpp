@@ -1,0 +1,112 @@
+#include "cli/flags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/values.hpp"
+
+namespace infermeter {
+namespace {
+
+using Text = const std::string&;
+
+constexpr int64_t max_calls = 100'000'000;
+
+// Takes `BACKEND` and a separator off the front of the text.
+RuntimeSettings& take_backend(LabSettings& settings, std::string& text, char separator, Text flag,
+                              Text example) {
+  const size_t end = text.find(separator);
+  const std::string name = text.substr(0, end);
+  if (end == std::string::npos || std::ranges::count(settings.backends, name) == 0) {
+    throw InputError(fmt::format("{} {} must start with one of {}, as in {}", flag, quote(text),
+                                 join(settings.backends, ", "), example));
+  }
+  text.erase(0, end + 1);
+  return settings.runtimes[name];
+}
+
+std::string existing_path(Text flag, Text path) {
+  std::error_code error;
+  if (!std::filesystem::exists(path, error)) {
+    throw InputError(fmt::format("{} names {}, which does not exist", flag, quote(path)));
+  }
+  return std::filesystem::absolute(path);
+}
+
+void take_shape(InputOptions& inputs, Text text) {
+  const auto [name, sizes] = read_named("--shape", text, "input=1x3x224x224");
+  const auto shape = parse_shape(sizes);
+  if (!shape) {
+    throw InputError(fmt::format("--shape {} is not valid; give sizes as in {}=1x3x224x224",
+                                 quote(text), printable(name)));
+  }
+  check_shape_limits(*shape, "--shape for " + quote(name));
+  inputs.shapes[name] = *shape;
+}
+
+}  // namespace
+
+FlagGroup axis_flags(AxisValues& values) {
+  FlagGroup group{"Axes (comma lists)", {}};
+  for (const Axis& axis : axes()) {
+    const std::string name(axis.name);
+    group.flags.push_back({"--" + name, "LIST", std::string(axis.help), [&, name](Text list) {
+                             // A repeated flag adds to its list.
+                             values[name].push_back(list);
+                             values[name] = parse_axis(axis, join(values[name], ","));
+                           }});
+  }
+  return group;
+}
+
+FlagGroup input_flags(InputOptions& inputs, DimValues& dims) {
+  return {"Inputs",
+          {{"--shape", "NAME=1x3x224x224", "The shape of an input",
+            [&](Text text) { take_shape(inputs, text); }},
+           {"--dim", "NAME=LIST", "The size of a named dimension; a list sweeps it",
+            [&](Text text) {
+              const auto [name, list] = read_named("--dim", text, "sequence=128");
+              dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
+            }},
+           {"--seed", "N", "The seed of the generated inputs (default: 0)", [&](Text text) {
+              inputs.seed = static_cast<uint64_t>(read_count("--seed", text, 0, INT64_MAX));
+            }}}};
+}
+
+FlagGroup effort_flags(Effort& effort) {
+  return {
+      "Effort",
+      {{"--time", "SECONDS", "The budget for each case, loading included (default: 5)",
+        [&](Text text) { effort.budget = read_seconds("--time", text); }},
+       {"--warmup", "N", "Warm-up calls for each process (default: until times settle)",
+        [&](Text text) { effort.warmup = read_count("--warmup", text, 0, max_calls); }},
+       {"--iterations", "N", "Timed calls for each case, in place of the budget",
+        [&](Text text) { effort.iterations = read_count("--iterations", text, 1, max_calls); }}}};
+}
+
+FlagGroup runtime_flags(LabSettings& settings) {
+  const auto take_runtime = [&](std::string text) {
+    RuntimeSettings& runtime = take_backend(settings, text, '=', "--runtime", "ort=PATH");
+    runtime.library = existing_path("--runtime", text);
+  };
+  const auto take_option = [&](std::string text) {
+    RuntimeSettings& runtime = take_backend(settings, text, ':', "--option", "ort:KEY=VALUE");
+    const size_t sign = text.find('=');
+    if (sign == std::string::npos || sign == 0) {
+      throw InputError("--option " + quote(text) + " is not valid; give it as in ort:KEY=VALUE");
+    }
+    runtime.options[text.substr(0, sign)] = text.substr(sign + 1);
+  };
+  return {"Runtimes",
+          {{"--runtime", "BACKEND=PATH", "Your own build of a runtime: its library, or a folder",
+            take_runtime},
+           {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option},
+           {"--timeout", "SECONDS", "End a case whose load or call takes this long (default: 300)",
+            [&](Text text) { settings.limits.timeout = read_seconds("--timeout", text); }},
+           {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
+            [&](Text text) { settings.limits.memory_bytes = read_bytes("--max-memory", text); }}}};
+}
+
+}  // namespace infermeter

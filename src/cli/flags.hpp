@@ -1,0 +1,16 @@
+#pragma once
+
+// Groups of flags that several commands share. Each keeps a reference to what it fills in.
+
+#include "cli/command.hpp"
+#include "jobs/sweep.hpp"
+
+namespace infermeter {
+
+FlagGroup axis_flags(AxisValues& values);
+FlagGroup input_flags(InputOptions& inputs, DimValues& dims);
+FlagGroup effort_flags(Effort& effort);
+/// `settings.backends` must be filled in already.
+FlagGroup runtime_flags(LabSettings& settings);
+
+}  // namespace infermeter

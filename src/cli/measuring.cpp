@@ -1,0 +1,95 @@
+#include "cli/measuring.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "jobs/resume.hpp"
+#include "record/result_json.hpp"
+
+namespace infermeter {
+namespace {
+
+void show_progress(Sweep& sweep) {
+  const auto& records = sweep.result().records;
+  const double left = sweep.time_left().count();
+  ProgressLine::show(fmt::format(
+      "measuring: {} of {} cases done, about {} left",
+      std::ranges::count(records, true, &Record::complete), records.size(),
+      left < 120 ? fmt::format("{:.0f} s", left) : fmt::format("{:.0f} min", left / 60)));
+}
+
+void take_optimization(SweepOptions& sweep, const std::string& level) {
+  const auto levels = split(optimization_levels, ",");
+  if (std::ranges::count(levels, level) == 0) {
+    throw InputError(fmt::format("--optimization {} is not known; choose from {}", quote(level),
+                                 join(levels, ", ")));
+  }
+  sweep.optimization = level;
+}
+
+}  // namespace
+
+Measuring::Measuring(const Context& context)
+    : command_line(context.command_line), lab{.backends = context.backends} {}
+
+std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
+  FlagGroup runtime = runtime_flags(lab);
+  runtime.flags.push_back({"--optimization", "LEVEL", "none, basic, extended or all (the default)",
+                           [this](const std::string& level) { take_optimization(sweep, level); }});
+  FlagGroup output = outputs.flags();
+  output.flags.push_back({"--resume", "", "Keep what the --json file holds, and measure the rest",
+                          [this](const std::string&) { resume = true; }});
+  return {std::move(own),
+          axis_flags(sweep.axes),
+          input_flags(sweep.inputs, sweep.dims),
+          effort_flags(sweep.effort),
+          runtime,
+          output};
+}
+
+Result Measuring::run(const std::function<void(Result&)>& conclude) {
+  if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
+  watch_signals();
+  Lab workplace(lab);
+  Sweep job(workplace, sweep);
+  outputs.check(job.files());
+  Result& result = job.result();
+  result.command = command_line;
+  if (resume && std::filesystem::exists(*outputs.json_file())) {
+    resume_from(load_result(*outputs.json_file()), result);
+  }
+
+  try {
+    const ProgressLine progress;
+    show_progress(job);
+    job.run([&] {
+      outputs.save_progress(result);
+      show_progress(job);
+    });
+  } catch (const Interrupted&) {
+    // With nothing to show, an older file of the same name is better left as it is.
+    if (std::ranges::any_of(result.records,
+                            [](const Record& r) { return r.complete || r.summary; })) {
+      outputs.finish(result);
+    }
+    print_message("interrupted", outputs.json_file()
+                                     ? "add --resume to the same command to measure the rest"
+                                     : "a run with --json FILE can be resumed");
+    throw;
+  }
+  if (conclude) conclude(result);
+  outputs.finish(result);
+  return std::move(result);
+}
+
+int exit_status_of(const Result& result) {
+  const auto ran = [](const Record& record) { return record.status == Status::ok; };
+  return std::ranges::all_of(result.records, ran) ? exit_ok : exit_case_failed;
+}
+
+}  // namespace infermeter

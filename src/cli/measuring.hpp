@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+
+#include "cli/command.hpp"
+#include "cli/outputs.hpp"
+#include "jobs/sweep.hpp"
+
+namespace infermeter {
+
+/// The part that `bench` and `compare` share: their flags, and running a sweep with progress,
+/// saving and resuming.
+struct Measuring {
+  explicit Measuring(const Context& context);
+
+  /// The flags, after `own`. They refer to this object.
+  std::vector<FlagGroup> flags(FlagGroup own);
+  /// Measures, lets `conclude` add to the result, and writes it. When the user interrupts, it
+  /// writes what there is and throws Interrupted.
+  Result run(const std::function<void(Result&)>& conclude = {});
+
+  std::string command_line;
+  LabSettings lab;
+  SweepOptions sweep;
+  Outputs outputs;
+  bool resume = false;
+};
+
+/// `exit_case_failed` unless every row is `ok`.
+int exit_status_of(const Result& result);
+
+}  // namespace infermeter

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "cli/command.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+/// Throws InputError unless `output` can be written without harming any of `inputs`.
+void check_output_path(const Path& output, const std::vector<Path>& inputs);
+
+/// Where a result goes: the table on standard output, and the files that the flags name.
+class Outputs {
+ public:
+  FlagGroup flags();
+
+  /// Throws InputError for a file that cannot be written, or that the command reads.
+  void check(const std::vector<Path>& inputs) const;
+  /// The JSON file, unless the JSON goes to a stream.
+  std::optional<Path> json_file() const;
+
+  /// Replaces the files with the result so far. A failure here must not end the measuring, so it is
+  /// left for `finish` to meet again and report.
+  void save_progress(const Result& result) const;
+  /// Prints the result, its warnings and its failures, and writes the files. Throws RunError.
+  void finish(const Result& result) const;
+
+ private:
+  std::map<std::string, std::string> targets_;  // by flag
+};
+
+/// The same for a command that only describes something: text, and JSON when asked.
+class JsonOutput {
+ public:
+  FlagGroup flags();
+  void check(const std::vector<Path>& inputs) const;
+  void finish(const std::string& text, const std::string& json) const;
+
+ private:
+  std::optional<std::string> target_;
+};
+
+}  // namespace infermeter

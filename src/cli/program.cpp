@@ -1,0 +1,41 @@
+#include "cli/program.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "measure/protocol.hpp"
+#include "measure/serve.hpp"
+
+namespace infermeter {
+namespace {
+
+int run_command(const std::vector<std::string>& arguments, const Backends& backends) {
+  Context context{.command_line = "infermeter"};
+  for (const auto& backend : backends) context.backends.emplace_back(backend->name());
+  for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
+  const std::vector<Command> commands = {bench_command(context), compare_command(context),
+                                         backends_command(context), convert_command(context)};
+  const Command* command = parse_arguments(commands, arguments);
+  return command != nullptr ? command->run() : exit_ok;
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, const Backends& backends) {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() == 1 && arguments.front() == worker_argument) serve(backends);
+  try {
+    return run_command(arguments, backends);
+  } catch (const Interrupted& interrupt) {
+    return 128 + interrupt.signal;
+  } catch (const InputError& error) {
+    print_message("error", error.what());
+    return exit_bad_input;
+  } catch (const std::exception& error) {
+    print_message("error", error.what());
+    return exit_case_failed;
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,62 @@
+#include "cli/values.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+[[noreturn]] void refuse(const std::string& flag, const std::string& text,
+                         const std::string& want) {
+  throw InputError(fmt::format("{} {} is not valid; give {}", flag, quote(text), want));
+}
+
+}  // namespace
+
+int64_t read_count(const std::string& flag, const std::string& text, int64_t least, int64_t most) {
+  const auto count = parse_int(text);
+  if (!count || *count < least || *count > most) {
+    refuse(flag, text, fmt::format("a whole number from {} to {}", least, most));
+  }
+  return *count;
+}
+
+Seconds read_seconds(const std::string& flag, const std::string& text) {
+  constexpr double most = 1e6;
+  const double seconds = parse_double(text).value_or(0);
+  if (!(seconds > 0) || seconds > most) refuse(flag, text, "seconds, above 0 and up to 1000000");
+  return Seconds(seconds);
+}
+
+double read_share(const std::string& flag, const std::string& text) {
+  const bool percent = text.ends_with('%');
+  const double number = parse_double(percent ? text.substr(0, text.size() - 1) : text).value_or(-1);
+  // A bare 5 is far more likely a forgotten sign than 500%.
+  if (!std::isfinite(number) || number < 0 || (!percent && number >= 1)) {
+    refuse(flag, text, "a percentage such as 5%, or a share below 1 such as 0.05");
+  }
+  return percent ? number / 100 : number;
+}
+
+double read_bytes(const std::string& flag, const std::string& text) {
+  std::string size = lower(text);
+  if (size.ends_with('b')) size.pop_back();
+  const double unit = size.ends_with('g') ? 1024 * bytes_per_mb : bytes_per_mb;
+  const bool has_unit = size.ends_with('g') || size.ends_with('m');
+  const double number = has_unit ? parse_double(size.substr(0, size.size() - 1)).value_or(0) : 0;
+  if (!std::isfinite(number) || number <= 0) refuse(flag, text, "a size such as 512M or 4G");
+  return number * unit;
+}
+
+std::pair<std::string, std::string> read_named(const std::string& flag, const std::string& text,
+                                               const std::string& example) {
+  const size_t sign = text.rfind('=');
+  if (sign == std::string::npos || sign == 0) refuse(flag, text, "it as in " + example);
+  return {text.substr(0, sign), text.substr(sign + 1)};
+}
+
+}  // namespace infermeter

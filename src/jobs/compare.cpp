@@ -1,0 +1,113 @@
+#include "jobs/compare.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "record/result_json.hpp"
+
+namespace infermeter {
+namespace {
+
+bool has_one_model(const Result& result) {
+  return std::ranges::all_of(result.records, [&](const Record& record) {
+    return record.point.model == result.records.front().point.model;
+  });
+}
+
+// Two lone rows are compared whatever they are, and two lone models whatever their names.
+std::optional<size_t> find_twin(const Result& a, size_t row, const Result& b,
+                                const std::set<size_t>& taken) {
+  if (a.records.size() == 1 && b.records.size() == 1) return 0;
+  Case wanted = a.records[row].point;
+  if (has_one_model(a) && has_one_model(b)) wanted.model = b.records.front().point.model;
+  for (size_t other = 0; other < b.records.size(); ++other) {
+    if (b.records[other].point == wanted && !taken.contains(other)) return other;
+  }
+  return std::nullopt;
+}
+
+Result load_rows(const Path& path) {
+  Result result = load_result(path);
+  if (result.records.empty()) throw InputError(quote(path.string()) + " holds no rows");
+  return result;
+}
+
+bool fed_alike(const Record& a, const Record& b) {
+  return a.point.batch == b.point.batch &&
+         std::ranges::equal(a.inputs, b.inputs, {}, &InputRecord::shape, &InputRecord::shape);
+}
+
+}  // namespace
+
+void compare_paired(Result& result, size_t a, size_t b) {
+  const auto ratios = paired_ratios(result.records[a].measurement, result.records[b].measurement);
+  if (!ratios.empty()) result.comparisons.push_back({a, b, estimate_typical(ratios), true});
+}
+
+bool is_saved_result(const std::string& name) {
+  if (lower(name).ends_with(".json")) return true;
+  std::error_code error;
+  return std::filesystem::is_regular_file(name, error) &&
+         trim(map_file(name).view().substr(0, 64)).starts_with('{');
+}
+
+Result compare_saved(const Path& a, const Path& b) {
+  const Result first = load_rows(a);
+  const Result second = load_rows(b);
+  Result both{.environment = second.environment, .records = first.records};
+  both.records.insert(both.records.end(), second.records.begin(), second.records.end());
+
+  std::set<size_t> taken;
+  for (size_t row = 0; row < first.records.size(); ++row) {
+    const auto twin = find_twin(first, row, second, taken);
+    if (!twin) continue;
+    taken.insert(*twin);
+    const auto& before = first.records[row].summary;
+    const auto& after = second.records[*twin].summary;
+    if (!before || !after) continue;
+    both.comparisons.push_back({row, first.records.size() + *twin,
+                                ratio_of(before->latency.median, after->latency.median), false});
+  }
+  if (taken.empty()) {
+    throw InputError(
+        fmt::format("{} and {} have no case in common; measure both with the same axes",
+                    quote(a.string()), quote(b.string())));
+  }
+
+  both.warnings.emplace_back(
+      "the results are unpaired: the interval does not cover what changed on the machine between "
+      "the two runs; compare the two models in one run for a surer verdict");
+  if (first.environment.cpu != second.environment.cpu ||
+      first.environment.usable_cpus != second.environment.usable_cpus) {
+    both.warnings.emplace_back("the two results come from different processors");
+  }
+  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0) {
+    both.warnings.push_back(plural(alone, "row") + " had no twin in the other result");
+  }
+  return both;
+}
+
+std::vector<std::string> comparison_warnings(const Result& result, std::optional<double> limit) {
+  std::set<std::string> warnings;
+  for (const Comparison& comparison : result.comparisons) {
+    const auto& interval = comparison.ratio.interval;
+    if (!fed_alike(result.records[comparison.a], result.records[comparison.b])) {
+      warnings.insert("A and B were fed different shapes, and the ratio is of time per call");
+    }
+    if (!interval) {
+      warnings.insert("one process a side gives no interval, so any verdict is a tie");
+    } else if (limit && comparison.verdict() == Verdict::tie && *limit > 0 &&
+               interval->high > 1 + *limit) {
+      warnings.insert(
+          "the interval reaches past --max-slowdown, so a tie does not rule out such a "
+          "slowdown; raise --time");
+    }
+  }
+  return {warnings.begin(), warnings.end()};
+}
+
+}  // namespace infermeter

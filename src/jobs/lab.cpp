@@ -1,0 +1,71 @@
+#include "jobs/lab.hpp"
+
+#include "base/host.hpp"
+#include "base/tensor_pack.hpp"
+#include "measure/observer.hpp"
+
+namespace infermeter {
+namespace {
+
+// Leaves room for this process, and for what a worker takes between two looks at it.
+constexpr double usable_share_of_memory = 0.8;
+
+}  // namespace
+
+Lab::Lab(LabSettings settings) : settings_(std::move(settings)) {
+  if (settings_.limits.memory_bytes == 0) {
+    settings_.limits.memory_bytes = usable_share_of_memory * available_memory_bytes();
+  }
+}
+
+const Availability& Lab::availability(const std::string& backend) {
+  if (const auto known = probed_.find(backend); known != probed_.end()) return known->second;
+  Availability found;
+  try {
+    // The user's limits are meant for models, and can be too tight for a cold start.
+    Worker worker({.timeout = std::max(settings_.limits.timeout, Seconds(30))});
+    const SessionConfig config{.backend = backend, .runtime = settings_.runtimes[backend]};
+    found.probe = worker.ask({.action = Action::probe, .config = config}).probe;
+  } catch (const CaseFailure& failure) {
+    found = {std::nullopt, failure.status, failure.what()};
+  }
+  return probed_[backend] = found;
+}
+
+RuntimeSettings Lab::runtime(const std::string& backend) {
+  const Availability& found = availability(backend);
+  if (!found.probe) throw CaseFailure(found.status, found.reason);
+  RuntimeSettings runtime = settings_.runtimes[backend];
+  runtime.library = found.probe->library;
+  return runtime;
+}
+
+Reference::Reference(Lab& lab, const Path& model, std::vector<std::string> outputs)
+    : lab_(lab),
+      config_{.backend = "ort",
+              .runtime = lab.runtime("ort"),
+              .model_path = model,
+              .threads = default_threads(allowed_cpus()),
+              .optimization = "none",
+              .outputs = std::move(outputs)} {
+  config_.runtime.options.clear();
+  load();
+}
+
+void Reference::load() {
+  worker_ = std::make_unique<Worker>(lab_.settings().limits);
+  worker_->ask({.action = Action::load, .config = config_});
+}
+
+TensorMap Reference::run(const TensorMap& inputs) {
+  const ScratchFile pack(lab_.scratch().new_path(".pack"));
+  write_pack(pack.path(), inputs);
+  return run(pack.path());
+}
+
+TensorMap Reference::run(const Path& input_pack) {
+  if (!worker_->alive()) load();
+  return run_once(*worker_, input_pack, lab_.scratch());
+}
+
+}  // namespace infermeter

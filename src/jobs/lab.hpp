@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "base/scratch.hpp"
+#include "measure/worker.hpp"
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+/// How to reach the runtimes, whatever the job.
+struct LabSettings {
+  std::vector<std::string> backends;                ///< the names that this build knows
+  std::map<std::string, RuntimeSettings> runtimes;  ///< by back end, where the user set any
+  WorkerLimits limits;
+};
+
+/// A back end's probe, or why it cannot be used.
+struct Availability {
+  std::optional<Probe> probe;
+  Status status = Status::ok;
+  std::string reason;
+};
+
+/// What every job that runs models needs: the runtimes and a scratch folder.
+class Lab {
+ public:
+  explicit Lab(LabSettings settings);
+
+  /// Probes a back end in a worker, once.
+  const Availability& availability(const std::string& backend);
+  /// The user's settings, with the library that the probe found. Throws CaseFailure without one.
+  RuntimeSettings runtime(const std::string& backend);
+
+  const LabSettings& settings() const { return settings_; }
+  Scratch& scratch() { return scratch_; }
+
+ private:
+  LabSettings settings_;
+  Scratch scratch_;
+  std::map<std::string, Availability> probed_;
+};
+
+/// A model on the reference runtime: ONNX Runtime's CPU provider, unoptimised, in a worker.
+class Reference {
+ public:
+  /// Loads the model. This and `run` throw CaseFailure.
+  Reference(Lab& lab, const Path& model, std::vector<std::string> outputs);
+
+  TensorMap run(const TensorMap& inputs);
+  TensorMap run(const Path& input_pack);
+
+ private:
+  void load();
+
+  Lab& lab_;
+  SessionConfig config_;
+  std::unique_ptr<Worker> worker_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,51 @@
+#include "jobs/resume.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "record/axes.hpp"
+
+namespace infermeter {
+namespace {
+
+[[noreturn]] void refuse(const std::string& cause) {
+  throw InputError("cannot resume: " + cause + "; repeat the same command, or drop --resume");
+}
+
+std::string describe(const Case& point) {
+  std::string text = quote(point.model);
+  for (const Axis& axis : axes()) text += fmt::format(", {} {}", axis.name, axis.text(point));
+  return text;
+}
+
+}  // namespace
+
+void resume_from(Result earlier, Result& result) {
+  const Environment& then = earlier.environment;
+  const Environment& now = result.environment;
+  if (then.cpu != now.cpu || then.usable_cpus != now.usable_cpus ||
+      then.instruction_sets != now.instruction_sets) {
+    refuse("the result was measured on other processors");
+  }
+  std::vector<bool> taken(result.records.size());
+  for (Record& saved : earlier.records) {
+    size_t row = 0;
+    while (row < taken.size() && (taken[row] || result.records[row].point != saved.point)) ++row;
+    if (saved.status != Status::ok) {
+      if (row < taken.size()) taken[row] = true;
+      continue;
+    }
+    if (row == taken.size()) {
+      refuse("the result holds a case that this command lacks (" + describe(saved.point) + ")");
+    }
+    if (saved.fingerprint != result.records[row].fingerprint) {
+      refuse("the model, inputs, options or runtime have changed for " + describe(saved.point));
+    }
+    taken[row] = true;
+    result.records[row] = std::move(saved);
+  }
+  result.warnings = std::move(earlier.warnings);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "data/input_plan.hpp"
+#include "jobs/lab.hpp"
+#include "measure/stopping.hpp"
+#include "record/axes.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+struct SweepOptions {
+  std::vector<std::string> models;
+  AxisValues axes;
+  DimValues dims;
+  InputOptions inputs;
+  std::string optimization = "all";
+  Effort effort;
+  /// Measures each case of the first model beside the same case of the second, and compares them.
+  bool paired = false;
+};
+
+/// Measures every combination of some models and axes.
+class Sweep {
+ public:
+  /// Reads the models and plans the rows, but measures nothing. Throws InputError.
+  Sweep(Lab& lab, SweepOptions options);
+  ~Sweep();
+
+  Result& result();
+  /// Every file that the sweep reads.
+  std::vector<Path> files() const;
+
+  /// Measures the rows that are not complete, calling `changed` as they advance. When it throws
+  /// Interrupted, the result holds all that was measured.
+  void run(const std::function<void()>& changed);
+  Seconds time_left() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace infermeter

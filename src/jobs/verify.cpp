@@ -1,0 +1,65 @@
+#include "jobs/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "accuracy/output_error.hpp"
+#include "base/host.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+void compare_settings(Record& record, const std::string& optimization) {
+  const Case& asked = record.point;
+  const Effective& ran = *record.effective;
+  if (ran.device != asked.device) {
+    throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
+  }
+  if (ran.threads != asked.threads) {
+    record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
+                            asked.threads));
+  }
+  if (const auto cpus = std::ssize(allowed_cpus()); ran.threads > cpus) {
+    record.warn(fmt::format("{} threads share {}; use fewer --threads", ran.threads,
+                            plural(cpus, "processor")));
+  }
+  if (ran.precision != asked.precision) {
+    record.warn(fmt::format("the model is {}, but {} computed it in {} here", asked.precision,
+                            asked.backend, ran.precision));
+  }
+  if (ran.optimization != optimization) {
+    record.warn(fmt::format("{} has no optimisation level {}; it ran with {}", asked.backend,
+                            quote(optimization), quote(ran.optimization)));
+  }
+}
+
+void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& reference) {
+  const OutputCheck check = check_outputs(outputs, reference);
+  record.error = check.error;
+  if (!record.has_large_error()) return;
+  const std::string how = std::isfinite(check.error.rel_l2)
+                              ? fmt::format("by {}%", format_figure(100 * check.error.rel_l2))
+                              : "in its shape, or in where it is NaN or infinite";
+  record.warn(
+      fmt::format("output {} differs from the reference {}; check it before you deploy this",
+                  quote(check.worst_output), how));
+}
+
+}  // namespace
+
+void verify_row(Record& record, const Workload& work, const std::string& optimization,
+                const Effective& effective, const TensorMap& outputs) {
+  record.effective = effective;
+  record.effective->batch = work.batch;
+  record.effective->changes = work.changes;
+  compare_settings(record, optimization);
+  if (work.reference) compare_outputs(record, outputs, *work.reference);
+  if (const auto name = find_nan(outputs)) {
+    record.warn(
+        fmt::format("output {} holds NaN, so the inputs may not suit the model", quote(*name)));
+  }
+}
+
+}  // namespace infermeter

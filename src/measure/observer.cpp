@@ -1,0 +1,83 @@
+#include "measure/observer.hpp"
+
+#include <algorithm>
+
+#include "base/signals.hpp"
+#include "base/tensor_pack.hpp"
+
+namespace infermeter {
+namespace {
+
+TensorMap fetch_outputs(Worker& worker, Scratch& scratch) {
+  const ScratchFile file(scratch.new_path(".pack"));
+  worker.ask({.action = Action::save_outputs, .file = file.path()});
+  return read_pack(file.path());
+}
+
+}  // namespace
+
+Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
+                   const Measurement& so_far)
+    : worker_(limits) {
+  const Reply loaded = worker_.ask({.action = Action::load, .config = task.config});
+  effective_ = loaded.effective;
+  observation_.load_ms = loaded.elapsed_ms;
+  observation_.first_run_ms =
+      worker_.ask({.action = Action::first_run, .file = task.inputs}).elapsed_ms;
+
+  Warmup warmup(effort, observation_.first_run_ms);
+  int cpu = -1;
+  while (const auto round = warmup.next_round()) warmup.add_round(time_calls(*round, cpu));
+  observation_.warmup_ms = warmup.spent_ms();
+  observation_.warmup_calls = warmup.calls();
+  observation_.setup_ms = to_ms(worker_.busy_time());
+  share_ = plan_share(effort, so_far, observation_.setup_ms, warmup.call_ms());
+}
+
+bool Observer::wants_round() const {
+  return std::ssize(observation_.round_medians_ms) < share_.rounds &&
+         std::ssize(calls_ms_) < share_.calls;
+}
+
+void Observer::run_round(int& cpu) {
+  Round round = share_.round;
+  round.max_calls = std::min(round.max_calls, share_.calls - std::ssize(calls_ms_));
+  const std::vector<double> calls_ms = time_calls(round, cpu);
+  observation_.round_medians_ms.push_back(median(calls_ms));
+  calls_ms_.insert(calls_ms_.end(), calls_ms.begin(), calls_ms.end());
+}
+
+void Observer::finish(int64_t turn, Measurement& measurement) {
+  observation_.turn = turn;
+  observation_.peak_memory_mb = worker_.ask({.action = Action::peak_memory}).peak_memory_mb;
+  observation_.spent_ms = to_ms(worker_.busy_time());
+  measurement.add(observation_, calls_ms_);
+}
+
+TensorMap Observer::outputs(Scratch& scratch) { return fetch_outputs(worker_, scratch); }
+
+std::vector<double> Observer::time_calls(const Round& round, int& cpu) {
+  // Processors are disturbed one by one, so rounds can be compared only on the same one. With more
+  // threads, the choice of processors is the pool's.
+  const bool follows = effective_.threads == 1;
+  while (true) {
+    const int suspensions = suspension_count();
+    const Reply reply =
+        worker_.ask({.action = Action::round, .round = round, .cpu = follows ? cpu : -1});
+    if (follows) cpu = reply.cpu;
+    if (suspension_count() != suspensions) continue;
+    std::vector<double> calls_ms(reply.times_ns.size());
+    // A coarse clock can read 0, which has no logarithm.
+    std::ranges::transform(reply.times_ns, calls_ms.begin(), [](int64_t ns) {
+      return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6;
+    });
+    return calls_ms;
+  }
+}
+
+TensorMap run_once(Worker& worker, const Path& inputs, Scratch& scratch) {
+  worker.ask({.action = Action::first_run, .file = inputs});
+  return fetch_outputs(worker, scratch);
+}
+
+}  // namespace infermeter

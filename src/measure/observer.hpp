@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/scratch.hpp"
+#include "measure/stopping.hpp"
+#include "measure/worker.hpp"
+
+namespace infermeter {
+
+/// What a worker needs in order to run a case.
+struct Task {
+  SessionConfig config;
+  Path inputs;  ///< a pack
+};
+
+/// Takes one fresh worker through its life, to get one observation of a case. Every method throws
+/// what Worker::ask throws.
+class Observer {
+ public:
+  /// Starts the worker, loads the model, runs it once and warms it up.
+  Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
+           const Measurement& so_far);
+
+  bool wants_round() const;
+  /// A round during which the user suspended the program is thrown away and run again. A case with
+  /// one thread starts on `cpu`, unless that is negative, and leaves in it where it ended.
+  void run_round(int& cpu);
+  /// Adds the observation. Call it once, after the last round.
+  void finish(int64_t turn, Measurement& measurement);
+  /// The outputs of the last call. Call it after `finish`, so that it is no part of the peak
+  /// memory.
+  TensorMap outputs(Scratch& scratch);
+
+  const Effective& effective() const { return effective_; }
+  double resident_bytes() const { return worker_.resident_bytes(); }
+
+ private:
+  std::vector<double> time_calls(const Round& round, int& cpu);
+
+  Worker worker_;
+  Effective effective_;
+  Observation observation_;
+  Share share_{};
+  std::vector<double> calls_ms_;
+};
+
+/// Runs a loaded model once on a pack of inputs, and returns its outputs.
+TensorMap run_once(Worker& worker, const Path& inputs, Scratch& scratch);
+
+}  // namespace infermeter

@@ -1,0 +1,32 @@
+#include "measure/protocol.hpp"
+
+#include "record/json_fields.hpp"
+
+namespace infermeter {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuntimeSettings, library, options, op_libraries)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, device, precision,
+                                   threads, optimization, input_shapes, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
+                                   peak_memory_mb, times_ns, cpu)
+
+namespace {
+
+// MessagePack, because names and paths need not be UTF-8.
+std::string pack(const Json& json) {
+  std::string bytes;
+  Json::to_msgpack(json, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+std::string encode(const Request& request) { return pack(request); }
+std::string encode(const Reply& reply) { return pack(reply); }
+Request decode_request(std::string_view message) { return Json::from_msgpack(message); }
+Reply decode_reply(std::string_view message) { return Json::from_msgpack(message); }
+
+}  // namespace infermeter

@@ -1,0 +1,202 @@
+#include "measure/scheduler.hpp"
+
+#include <algorithm>
+#include <list>
+#include <memory>
+
+#include "base/random.hpp"
+#include "base/signals.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr size_t max_resident_workers = 16;
+
+struct Row {
+  std::optional<Task> task;
+  bool checked = false;
+  double needed_bytes = 0;  // as far as is known
+};
+
+struct Resident {
+  size_t row;
+  int64_t turn;
+  std::unique_ptr<Observer> observer;
+};
+
+class Scheduler {
+ public:
+  Scheduler(std::span<Record> records, const Effort& effort, const WorkerLimits& limits,
+            Scratch& scratch, const SchedulerHooks& hooks)
+      : records_(records),
+        rows_(records.size()),
+        effort_(effort),
+        limits_(limits),
+        scratch_(scratch),
+        hooks_(hooks) {}
+
+  // In each turn, the first teams that are still open get one fresh worker for each of their rows.
+  void run(std::list<Team> open) {
+    while (true) {
+      for (Team& team : open) close_finished_rows(team);
+      std::erase(open, Team{});
+      if (open.empty()) return;
+
+      std::vector<Team> next;
+      size_t workers = 0;
+      for (const Team& team : open) {
+        if ((workers += team.size()) > max_resident_workers) break;
+        next.push_back(team);
+      }
+      for (const Team& team : next) prepare(team);
+      std::vector<Resident> residents;
+      for (const Team& team : next) {
+        if (!admit(team, residents)) break;
+      }
+      run_rounds(residents);
+    }
+  }
+
+ private:
+  // The case boundary: whatever goes wrong in `step` costs that row only.
+  template <class Step>
+  bool attempt(size_t row, const Step& step) {
+    throw_if_interrupted();
+    try {
+      step();
+      return true;
+    } catch (const std::bad_alloc&) {
+      records_[row].fail(Status::failed, "out of memory; try a smaller batch");
+    } catch (const std::exception& error) {
+      records_[row].fail(status_of(error), error.what());
+    }
+    hooks_.changed(row);
+    return false;
+  }
+
+  void close_finished_rows(Team& team) {
+    std::erase_if(team, [&](size_t row) { return records_[row].complete; });
+    std::vector<const Measurement*> cases;
+    for (const size_t row : team) cases.push_back(&records_[row].measurement);
+    if (team.empty()) return;
+    const std::vector<double> observed = cases.size() == 2
+                                             ? paired_ratios(*cases[0], *cases[1])
+                                             : cases[0]->column(&Observation::median_ms);
+    const bool finished =
+        !observed.empty() && is_finished(effort_, cases, estimate_typical(observed));
+    std::erase_if(team, [&](size_t row) {
+      Record& record = records_[row];
+      record.complete =
+          finished || (effort_.iterations && record.measurement.calls() >= *effort_.iterations);
+      if (record.complete) hooks_.changed(row);
+      return record.complete;
+    });
+  }
+
+  void prepare(const Team& team) {
+    for (const size_t row : team) {
+      if (!rows_[row].task) attempt(row, [&] { rows_[row].task = hooks_.prepare(row); });
+    }
+  }
+
+  // Starts a team's workers. False when it must wait for a turn with more memory to spare.
+  bool admit(Team team, std::vector<Resident>& residents) {
+    std::erase_if(team, [&](size_t row) { return records_[row].complete; });
+    const size_t others = residents.size();
+    double needed = 0;
+    int64_t turn = 0;
+    for (const size_t row : team) {
+      // With the margin below, a row that has never run gets a try while half the memory is free.
+      needed += rows_[row].needed_bytes > 0 ? rows_[row].needed_bytes : limits_.memory_bytes / 4;
+      for (const Observation& seen : records_[row].measurement.observations) {
+        turn = std::max(turn, seen.turn + 1);
+      }
+    }
+    if (others > 0 && limits_.memory_bytes > 0 && 2 * needed > spare_bytes(residents)) return false;
+
+    random_.shuffle(team);
+    for (const size_t row : team) {
+      bool crowded = false;
+      attempt(row, [&] { crowded = !start(row, turn, others > 0, residents); });
+      if (crowded) {
+        residents.erase(residents.begin() + static_cast<ptrdiff_t>(others), residents.end());
+        return false;
+      }
+    }
+    return true;
+  }
+
+  // False when the worker ran out of memory that other cases were holding.
+  bool start(size_t row, int64_t turn, bool shares_memory, std::vector<Resident>& residents) {
+    WorkerLimits limits = limits_;
+    if (limits.memory_bytes > 0) limits.memory_bytes = std::max(spare_bytes(residents), 1.0);
+    try {
+      auto observer =
+          std::make_unique<Observer>(*rows_[row].task, effort_, limits, records_[row].measurement);
+      rows_[row].needed_bytes = std::max(rows_[row].needed_bytes, observer->resident_bytes());
+      residents.push_back({row, turn, std::move(observer)});
+      return true;
+    } catch (const CaseFailure& failure) {
+      if (!failure.out_of_memory || !shares_memory) throw;
+      rows_[row].needed_bytes = limits_.memory_bytes;
+      return false;
+    }
+  }
+
+  double spare_bytes(const std::vector<Resident>& residents) const {
+    double spare = limits_.memory_bytes;
+    for (const Resident& resident : residents) spare -= resident.observer->resident_bytes();
+    return spare;
+  }
+
+  void run_rounds(std::vector<Resident>& residents) {
+    int cpu = -1;
+    while (!residents.empty()) {
+      random_.shuffle(residents);
+      for (Resident& resident : residents) {
+        if (!attempt(resident.row, [&] { resident.observer->run_round(cpu); }))
+          resident.observer.reset();
+      }
+      // Only between cycles, so that nothing comes between the rounds of a compared pair.
+      for (Resident& resident : residents) {
+        if (resident.observer && !resident.observer->wants_round()) retire(resident);
+      }
+      std::erase_if(residents, [](const Resident& resident) { return !resident.observer; });
+    }
+  }
+
+  void retire(Resident& resident) {
+    Record& record = records_[resident.row];
+    const bool kept = attempt(resident.row, [&] {
+      // On a copy, so that an interrupt cannot leave figures whose outputs were never checked.
+      Measurement measurement = record.measurement;
+      resident.observer->finish(resident.turn, measurement);
+      if (!std::exchange(rows_[resident.row].checked, true)) {
+        hooks_.check(resident.row, resident.observer->effective(),
+                     resident.observer->outputs(scratch_));
+      }
+      record.summary = summarise(measurement);
+      record.measurement = std::move(measurement);
+    });
+    resident.observer.reset();
+    if (kept) hooks_.changed(resident.row);
+  }
+
+  std::span<Record> records_;
+  std::vector<Row> rows_;
+  const Effort& effort_;
+  const WorkerLimits& limits_;
+  Scratch& scratch_;
+  const SchedulerHooks& hooks_;
+  // From the clock, not from --seed: a fixed order would favour the same side in every run.
+  Random random_{static_cast<uint64_t>(Clock::now().time_since_epoch().count())};
+};
+
+}  // namespace
+
+void measure_rows(std::span<Record> records, std::span<const Team> teams, const Effort& effort,
+                  const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks) {
+  Scheduler(records, effort, limits, scratch, hooks).run({teams.begin(), teams.end()});
+}
+
+}  // namespace infermeter

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "measure/observer.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+/// Rows, by index, that are measured side by side and finish together: one, or a compared pair.
+using Team = std::vector<size_t>;
+
+/// What the scheduler asks of its caller. An exception from `prepare` or `check` fails that row.
+struct SchedulerHooks {
+  /// Called once, shortly before a row's first worker, while no other worker is resident.
+  std::function<Task(size_t row)> prepare;
+  /// Called once, with what the row's first worker ran and computed.
+  std::function<void(size_t row, const Effective&, const TensorMap& outputs)> check;
+  /// Called after a row has gained an observation, finished or failed.
+  std::function<void(size_t row)> changed;
+};
+
+/// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is
+/// shared by all resident workers. Throws only Interrupted and what `changed` throws.
+void measure_rows(std::span<Record> records, std::span<const Team> teams, const Effort& effort,
+                  const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks);
+
+}  // namespace infermeter

@@ -1,0 +1,126 @@
+#include "measure/serve.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/host.hpp"
+#include "base/process.hpp"
+#include "base/tensor_pack.hpp"
+#include "base/text.hpp"
+#include "measure/protocol.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr size_t max_calls_per_round = 32768;
+
+template <class Step>
+double elapsed_ms(const Step& step) {
+  const auto start = Clock::now();
+  step();
+  return to_ms(Clock::now() - start);
+}
+
+class Server {
+ public:
+  explicit Server(const Backends& backends) : backends_(backends) {}
+
+  Reply answer(const Request& request) {
+    Reply reply;
+    try {
+      act(request, reply);
+    } catch (const UnsupportedError& error) {
+      reply = {.status = Status::unsupported, .reason = error.what()};
+    } catch (const std::bad_alloc&) {
+      reply = {.status = Status::failed, .reason = "out of memory; try a smaller batch"};
+    } catch (const std::exception& error) {
+      reply = {.status = Status::failed, .reason = error.what()};
+    }
+    return reply;
+  }
+
+ private:
+  void act(const Request& request, Reply& reply) {
+    switch (request.action) {
+      case Action::probe:
+        reply.probe = backend(request.config).probe(request.config.runtime);
+        break;
+      case Action::load:
+        session_.reset();
+        reply.elapsed_ms =
+            elapsed_ms([&] { session_ = backend(request.config).prepare(request.config); });
+        reply.effective = session_->effective();
+        break;
+      case Action::first_run:
+        session().set_inputs(read_pack(request.file));
+        reply.elapsed_ms = elapsed_ms([&] { session_->run(); });
+        break;
+      case Action::round:
+        run_round(request, reply);
+        break;
+      case Action::peak_memory:
+        reply.peak_memory_mb =
+            memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") / bytes_per_mb;
+        break;
+      case Action::save_outputs:
+        write_pack(request.file, session().outputs());
+        break;
+    }
+  }
+
+  void run_round(const Request& request, Reply& reply) {
+    // The parent held a processor while it woke this process, so two threads may now share one.
+    // Waking once more, with the parent asleep, puts this thread on an idle one.
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+    move_to_cpu(request.cpu);
+    const Clock clock;
+    const size_t calls = time_round(session(), clock, request.round, times_ns_);
+    reply.cpu = sched_getcpu();
+    reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
+  }
+
+  Backend& backend(const SessionConfig& config) const {
+    const auto found = std::ranges::find(backends_, config.backend, &Backend::name);
+    if (found == backends_.end()) throw UnsupportedError("no back end " + quote(config.backend));
+    return **found;
+  }
+
+  Session& session() const {
+    if (!session_) throw RunError("no model is loaded");
+    return *session_;
+  }
+
+  const Backends& backends_;
+  std::unique_ptr<Session> session_;
+  std::vector<int64_t> times_ns_ = std::vector<int64_t>(max_calls_per_round);
+};
+
+// When memory runs out, the kernel should take a worker and not the user's other programs.
+void volunteer_for_oom_kill() {
+  if (std::FILE* file = std::fopen("/proc/self/oom_score_adj", "w")) {
+    std::fputs("1000", file);
+    std::fclose(file);
+  }
+}
+
+}  // namespace
+
+void serve(const Backends& backends) {
+  prctl(PR_SET_NAME, "infermeter");
+  volunteer_for_oom_kill();
+  Channel parent{Descriptor(child_channel_descriptor)};
+  Server server(backends);
+  while (!parent.closed()) {
+    const auto message = parent.receive(std::chrono::milliseconds(-1));
+    if (message && !parent.send(encode(server.answer(decode_request(*message))))) break;
+  }
+  // Runtimes can take long to shut down, and nothing here needs it.
+  _exit(0);
+}
+
+}  // namespace infermeter

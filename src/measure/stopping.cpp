@@ -1,0 +1,112 @@
+#include "measure/stopping.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace infermeter {
+namespace {
+
+constexpr int64_t unlimited = std::numeric_limits<int64_t>::max();
+
+// The rest of the budget is left for the reference run and for processes that overrun.
+constexpr double planned_share_of_budget = 0.9;
+constexpr double planned_processes = 12;
+// The fewest that give an interval worth having, however slowly the model loads.
+constexpr size_t least_processes = 3;
+// Stopping at the first lucky streak would make intervals too narrow.
+constexpr size_t processes_before_early_stop = 8;
+constexpr double round_ms = 25;
+// A warm-up round counts as progress when it beats the best before it by this factor.
+constexpr double warmup_gain = 0.97;
+
+double planned_ms(const Effort& effort) { return to_ms(effort.budget) * planned_share_of_budget; }
+double slot_ms(const Effort& effort) { return planned_ms(effort) / planned_processes; }
+
+double spent_ms(const Measurement& measurement) {
+  const auto spent = measurement.column(&Observation::spent_ms);
+  return std::reduce(spent.begin(), spent.end());
+}
+
+int64_t fixed_calls(const Effort& effort, const Measurement& so_far, double setup_ms) {
+  const auto processes = static_cast<int64_t>(std::clamp<double>(
+      planned_ms(effort) / setup_ms, least_processes, processes_before_early_stop));
+  const int64_t processes_left = std::max<int64_t>(processes - std::ssize(so_far.observations), 1);
+  return (*effort.iterations - so_far.calls() + processes_left - 1) / processes_left;
+}
+
+}  // namespace
+
+Warmup::Warmup(const Effort& effort, double first_run_ms)
+    : effort_(effort), call_ms_(first_run_ms), best_ms_(first_run_ms) {}
+
+std::optional<Round> Warmup::next_round() const {
+  if (effort_.warmup) {
+    if (calls_ >= *effort_.warmup) return std::nullopt;
+    return Round{.max_calls = *effort_.warmup - calls_, .duration_ms = round_ms};
+  }
+  const double limit_ms = slot_ms(effort_) / 2;
+  if (calls_ > 0 && (rounds_without_gain_ >= 2 || spent_ms_ + call_ms_ > limit_ms)) {
+    return std::nullopt;
+  }
+  return Round{.max_calls = unlimited, .duration_ms = std::min(round_ms / 3, limit_ms / 4)};
+}
+
+void Warmup::add_round(std::span<const double> calls_ms) {
+  calls_ += std::ssize(calls_ms);
+  spent_ms_ += std::reduce(calls_ms.begin(), calls_ms.end());
+  call_ms_ = median({calls_ms.begin(), calls_ms.end()});
+  rounds_without_gain_ = call_ms_ < warmup_gain * best_ms_ ? 0 : rounds_without_gain_ + 1;
+  best_ms_ = std::min(best_ms_, call_ms_);
+}
+
+Share plan_share(const Effort& effort, const Measurement& so_far, double setup_ms, double call_ms) {
+  // A call longer than a round refills the caches in a small part of its own time.
+  const double lead_in_ms = call_ms < round_ms && effort.warmup != 0 ? round_ms / 10 : 0;
+  if (effort.iterations) {
+    const int64_t calls = fixed_calls(effort, so_far, setup_ms);
+    return {{calls, round_ms, lead_in_ms}, unlimited, calls};
+  }
+  // A long budget buys more processes before it buys longer ones.
+  const double slot = slot_ms(effort);
+  const double timed_ms = std::min(std::max(slot - setup_ms, slot / 2), std::max(1000.0, setup_ms));
+  const double duration_ms = std::min(round_ms, timed_ms / 4);
+  const auto whole_calls = [&](double ms) { return std::ceil(ms / call_ms) * call_ms; };
+  const double rounds = std::round(timed_ms / (whole_calls(duration_ms) + whole_calls(lead_in_ms)));
+  return {
+      {unlimited, duration_ms, lead_in_ms}, std::max<int64_t>(std::lround(rounds), 1), unlimited};
+}
+
+bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,
+                 const Estimate& estimate) {
+  if (effort.iterations) {
+    return std::ranges::all_of(cases,
+                               [&](const auto* m) { return m->calls() >= *effort.iterations; });
+  }
+  size_t processes = std::numeric_limits<size_t>::max();
+  double spent = 0;
+  for (const Measurement* measurement : cases) {
+    processes = std::min(processes, measurement->observations.size());
+    spent += spent_ms(*measurement) / static_cast<double>(cases.size());
+  }
+  if (processes < least_processes) return false;
+  if (processes >= processes_before_early_stop && estimate.relative_width() <= target_width) {
+    return true;
+  }
+  // Stop at the number of processes that comes nearest to the plan.
+  return spent + spent / static_cast<double>(processes) / 2 > planned_ms(effort);
+}
+
+Seconds time_left(const Effort& effort, const Measurement& so_far) {
+  const double spent = spent_ms(so_far);
+  const auto done = static_cast<double>(so_far.observations.size());
+  if (done == 0) return from_ms(planned_ms(effort));
+  if (effort.iterations) {
+    const auto calls = static_cast<double>(so_far.calls());
+    return from_ms(spent * std::max(static_cast<double>(*effort.iterations) / calls - 1, 0.0));
+  }
+  return from_ms(std::max({planned_ms(effort) - spent, spent * (least_processes / done - 1), 0.0}));
+}
+
+}  // namespace infermeter

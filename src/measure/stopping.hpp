@@ -1,0 +1,68 @@
+#pragma once
+
+// How long to warm up, how long each process measures, and when a case is done. These rules take
+// plain numbers and run nothing.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "base/clock.hpp"
+#include "measure/timing.hpp"
+#include "record/measurement.hpp"
+
+namespace infermeter {
+
+struct Effort {
+  Seconds budget{5};                  ///< for each case, loading included
+  std::optional<int64_t> warmup;      ///< calls for each process, in place of settling
+  std::optional<int64_t> iterations;  ///< timed calls for each case, in place of the budget
+};
+
+/// A case may stop early once its interval is this tight.
+inline constexpr double target_width = 0.02;
+/// With fewer processes than this, a row says why.
+inline constexpr size_t few_processes = 5;
+
+/// Warms one process up until its times stop falling.
+class Warmup {
+ public:
+  Warmup(const Effort& effort, double first_run_ms);
+
+  /// Nothing when it is over.
+  std::optional<Round> next_round() const;
+  void add_round(std::span<const double> calls_ms);
+
+  int64_t calls() const { return calls_; }
+  double spent_ms() const { return spent_ms_; }
+  /// The time of a call, as last seen.
+  double call_ms() const { return call_ms_; }
+
+ private:
+  Effort effort_;
+  double call_ms_;
+  double best_ms_;
+  double spent_ms_ = 0;
+  int64_t calls_ = 0;
+  int rounds_without_gain_ = 0;
+};
+
+/// The timed work of one process.
+struct Share {
+  Round round;
+  int64_t rounds;  ///< it ends after this many rounds,
+  int64_t calls;   ///< or this many calls
+};
+
+/// `setup_ms` and `call_ms` are those of the process that is about to be timed.
+Share plan_share(const Effort& effort, const Measurement& so_far, double setup_ms, double call_ms);
+
+/// Whether a case needs no more processes. For cases that are measured together, `estimate` is
+/// their ratio and they pool their budgets.
+bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,
+                 const Estimate& estimate);
+
+/// The most of its budget that a case will still use.
+Seconds time_left(const Effort& effort, const Measurement& so_far);
+
+}  // namespace infermeter

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+
+namespace infermeter {
+
+/// One point of a sweep, as it was asked for.
+struct Case {
+  std::string model;
+  std::string backend;
+  std::string device;
+  std::string precision;  ///< empty until the model says what it is
+  int64_t threads = 0;
+  int64_t batch = 0;                    ///< 0 until the model says what it is
+  std::map<std::string, int64_t> dims;  ///< sizes that the user gave to named dimensions
+
+  bool operator==(const Case&) const = default;
+};
+
+}  // namespace infermeter

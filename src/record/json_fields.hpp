@@ -1,0 +1,22 @@
+#pragma once
+
+// The records whose JSON fields are simply their members. Renaming a member changes the format.
+
+#include "base/json.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, runtime_version, library, device,
+                                                precision, threads, batch, optimization, options,
+                                                changes)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, turn, load_ms, first_run_ms, warmup_ms,
+                                   warmup_calls, setup_ms, spent_ms, peak_memory_mb, calls,
+                                   median_ms, mean_ms, std_ms, min_ms, max_ms, round_medians_ms)
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Environment, infermeter_version, date, host, os,
+                                                cpu, architecture, instruction_sets, logical_cpus,
+                                                usable_cpus, memory_mb, governor, runtimes)
+
+}  // namespace infermeter

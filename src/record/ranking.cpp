@@ -1,0 +1,69 @@
+#include "record/ranking.hpp"
+
+#include <algorithm>
+#include <functional>
+
+namespace infermeter {
+namespace {
+
+constexpr double plateau_share = 0.9;
+
+using Group = std::vector<size_t>;
+
+// Groups the measured rows whose cases are equal once `blur` has cleared what may differ.
+std::vector<Group> group_rows(std::span<const Record> records,
+                              const std::function<void(Case&)>& blur) {
+  std::vector<Case> keys;
+  std::vector<Group> groups;
+  for (size_t row = 0; row < records.size(); ++row) {
+    if (!records[row].summary) continue;
+    Case key = records[row].point;
+    blur(key);
+    const auto index = static_cast<size_t>(std::ranges::find(keys, key) - keys.begin());
+    if (index == keys.size()) {
+      keys.push_back(key);
+      groups.emplace_back();
+    }
+    groups[index].push_back(row);
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::vector<Rank> rank_records(std::span<const Record> records) {
+  auto groups = group_rows(
+      records, [](Case& key) { key = {.model = key.model, .batch = key.batch, .dims = key.dims}; });
+  if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; })) {
+    groups = group_rows(records, [](Case& key) { key = {.batch = key.batch, .dims = key.dims}; });
+  }
+  const auto time = [&](size_t row) { return records[row].summary->latency.median; };
+  std::vector<Rank> ranks(records.size(), Rank::none);
+  for (Group& group : groups) {
+    if (group.size() < 2) continue;
+    std::erase_if(group, [&](size_t row) { return records[row].has_large_error(); });
+    if (group.empty()) continue;
+    const size_t fastest = std::ranges::min(group, {}, [&](size_t row) { return time(row).value; });
+    std::erase_if(group, [&](size_t row) {
+      return Comparison{.ratio = ratio_of(time(fastest), time(row))}.verdict() == Verdict::slower;
+    });
+    for (const size_t row : group) ranks[row] = group.size() == 1 ? Rank::best : Rank::tie;
+  }
+  return ranks;
+}
+
+std::vector<Plateau> find_plateaus(std::span<const Record> records) {
+  const auto rate = [&](size_t row) { return records[row].samples_per_s(); };
+  std::vector<Plateau> plateaus;
+  for (Group& group : group_rows(records, [](Case& key) { key.batch = 0; })) {
+    if (group.size() < 3) continue;
+    std::ranges::sort(group, {}, [&](size_t row) { return records[row].point.batch; });
+    const size_t peak = std::ranges::max(group, {}, rate);
+    const size_t knee = *std::ranges::find_if(
+        group, [&](size_t row) { return rate(row) >= plateau_share * rate(peak); });
+    plateaus.push_back({knee, peak, knee != group.back()});
+  }
+  return plateaus;
+}
+
+}  // namespace infermeter

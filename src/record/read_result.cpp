@@ -1,0 +1,193 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/decode_text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "record/axes.hpp"
+#include "record/json_fields.hpp"
+#include "record/result_json.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int max_nesting = 32;
+constexpr size_t max_result_bytes = size_t{1} << 30U;
+
+// The library's messages start with a tag such as `[json.exception.type_error.302]`.
+std::string without_tag(std::string_view message) {
+  return printable(trim(message.substr(message.find(']') + 1)));
+}
+
+// A place in the document, which names itself in errors.
+class Field {
+ public:
+  Field(const Json& json, std::string path) : json_(json), path_(std::move(path)) {}
+
+  bool has(std::string_view key) const { return json_.contains(key) && !json_.at(key).is_null(); }
+
+  Field operator[](std::string_view key) const {
+    const std::string path = (path_.empty() ? "" : path_ + ".") + std::string(key);
+    if (!has(key)) throw InputError(path + " is missing");
+    return {json_.at(key), path};
+  }
+
+  std::vector<Field> items() const {
+    if (!json_.is_array()) refuse("is not a list");
+    std::vector<Field> fields;
+    for (const Json& item : json_) {
+      fields.emplace_back(item, fmt::format("{}[{}]", path_, fields.size()));
+    }
+    return fields;
+  }
+
+  template <class Value>
+  Value as() const {
+    try {
+      return json_.get<Value>();
+    } catch (const Json::exception& error) {
+      refuse("is not valid: " + without_tag(error.what()));
+    }
+  }
+
+  template <class Value>
+  std::optional<Value> optional(std::string_view key) const {
+    return has(key) ? std::optional((*this)[key].as<Value>()) : std::nullopt;
+  }
+
+  /// Leaves `value` as it is when the key is absent.
+  template <class Value>
+  void read(std::string_view key, Value& value) const {
+    if (has(key)) value = (*this)[key].as<Value>();
+  }
+
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw InputError(path_ + " " + fault);
+  }
+
+ private:
+  const Json& json_;
+  std::string path_;
+};
+
+Summary read_summary(const Field& row) {
+  const Field field = row["latency_ms"];
+  Summary summary;
+  Latency& latency = summary.latency;
+  latency.median.value = field["median"].as<double>();
+  if (field.has("ci_low") || field.has("ci_high")) {
+    latency.median.interval = {field["ci_low"].as<double>(), field["ci_high"].as<double>()};
+  }
+  const double middle = latency.median.value;
+  const Interval interval = latency.median.interval.value_or(Interval{middle, middle});
+  if (interval.low <= 0 || interval.low > middle || interval.high < middle) {
+    field.refuse("needs a positive median inside its interval");
+  }
+  field.read("mean", latency.mean);
+  field.read("min", latency.min);
+  field.read("max", latency.max);
+  latency.std = field.optional<double>("std");
+  latency.p90 = field.optional<double>("p90");
+  latency.p95 = field.optional<double>("p95");
+  latency.p99 = field.optional<double>("p99");
+  row.read("load_ms", summary.load_ms);
+  row.read("first_run_ms", summary.first_run_ms);
+  row.read("warmup_ms", summary.warmup_ms);
+  row.read("peak_memory_mb", summary.peak_memory_mb);
+  return summary;
+}
+
+Measurement read_measurement(const Field& field) {
+  constexpr int64_t max_calls = int64_t{1} << 40;
+  Measurement measurement;
+  for (const Field& item : field["observations"].items()) {
+    const auto& seen = measurement.observations.emplace_back(item.as<Observation>());
+    if (seen.calls <= 0 || seen.calls > max_calls || seen.turn < 0 || seen.turn > max_calls ||
+        seen.min_ms <= 0 || seen.median_ms < seen.min_ms || seen.max_ms < seen.median_ms ||
+        std::ranges::any_of(seen.round_medians_ms, [](double ms) { return ms <= 0; })) {
+      item.refuse("holds a time or a count that cannot be");
+    }
+  }
+  const auto bins = field["histogram"]["bins"].as<std::vector<int>>();
+  const auto counts = field["histogram"]["counts"].as<std::vector<int64_t>>();
+  if (bins.size() != counts.size()) field["histogram"].refuse("needs one count for each bin");
+  for (size_t i = 0; i < bins.size(); ++i) measurement.histogram.counts[bins[i]] = counts[i];
+  return measurement;
+}
+
+InputRecord read_input(const Field& field) {
+  return {.name = field["name"].as<std::string>(),
+          .type = field["type"].as<std::string>(),
+          .shape = field["shape"].as<Shape>(),
+          .batch_axis = field.optional<int64_t>("batch_axis"),
+          .shape_guessed = field["shape_guessed"].as<bool>(),
+          .values = field["values"].as<std::string>()};
+}
+
+Record read_record(const Field& row) {
+  Record record;
+  record.point.model = row["model"].as<std::string>();
+  for (const Axis& axis : axes()) {
+    std::visit(
+        [&]<class Value>(Value Case::* field) { record.point.*field = row[axis.name].as<Value>(); },
+        axis.member);
+  }
+  row.read("dims", record.point.dims);
+  const auto status = parse_status(row["status"].as<std::string>());
+  if (!status) row["status"].refuse("is not a known status");
+  record.status = *status;
+  record.complete = row.optional<bool>("complete").value_or(true);
+  row.read("reason", record.reason);
+  row.read("fingerprint", record.fingerprint);
+  row.read("warnings", record.warnings);
+  record.effective = row.optional<Effective>("effective");
+  if (record.status == Status::ok) record.summary = read_summary(row);
+  if (row.has("error")) {
+    record.error = {row["error"]["rel_l2"].as<double>(), row["error"]["max_abs"].as<double>()};
+  }
+  if (row.has("inputs")) {
+    for (const Field& input : row["inputs"].items()) record.inputs.push_back(read_input(input));
+  }
+  if (row.has("measurement")) record.measurement = read_measurement(row["measurement"]);
+  return record;
+}
+
+}  // namespace
+
+Result parse_result_json(std::string_view text) {
+  const std::string decoded = decode_text(text);
+  check_json_nesting(decoded, max_nesting);
+  Json json;
+  try {
+    json = Json::parse(decoded);
+  } catch (const Json::exception& error) {
+    throw InputError("it is cut off or not JSON: " + shorten(without_tag(error.what()), 200));
+  }
+  const Field root(json, "");
+  if (!root.has("schema"))
+    throw InputError("it has no schema field, so it is no infermeter result");
+  if (const auto schema = root["schema"].as<double>(); schema != result_schema) {
+    throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",
+                                 schema, result_schema));
+  }
+  Result result;
+  root.read("command", result.command);
+  root.read("environment", result.environment);
+  root.read("warnings", result.warnings);
+  for (const Field& row : root["results"].items()) result.records.push_back(read_record(row));
+  return result;
+}
+
+Result load_result(const Path& path) {
+  const Blob bytes = map_file(path);
+  try {
+    if (bytes.size() > max_result_bytes) throw InputError("it is past the limit of 1 GB");
+    return parse_result_json(bytes.view());
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("cannot use the result {}: {}", quote(path.string()), error.what()));
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,65 @@
+#include "record/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace infermeter {
+namespace {
+
+constexpr auto status_names =
+    std::to_array<std::string_view>({"ok", "unsupported", "failed", "crashed", "timeout"});
+constexpr auto verdict_names = std::to_array<std::string_view>({"faster", "slower", "tie"});
+
+// Reordered fp32 sums differ by about 1e-6 and sound fp16 by about 1e-3.
+constexpr double large_error = 0.01;
+
+}  // namespace
+
+std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
+std::string_view name_of(Verdict verdict) { return verdict_names.at(static_cast<size_t>(verdict)); }
+
+std::optional<Status> parse_status(std::string_view name) {
+  const auto* found = std::ranges::find(status_names, name);
+  if (found == status_names.end()) return std::nullopt;
+  return static_cast<Status>(found - status_names.begin());
+}
+
+void Record::warn(const std::string& message) {
+  if (std::ranges::count(warnings, message) == 0) warnings.push_back(message);
+}
+
+void Record::fail(Status how, std::string why) {
+  status = how;
+  reason = std::move(why);
+  complete = true;
+  measurement = {};
+  summary.reset();
+  error.reset();
+}
+
+double Record::samples_per_s() const {
+  return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
+}
+
+bool Record::has_large_error() const { return error && !(error->rel_l2 <= large_error); }
+
+Verdict Comparison::verdict() const {
+  if (ratio.interval && ratio.interval->low > 1) return Verdict::slower;
+  if (ratio.interval && ratio.interval->high < 1) return Verdict::faster;
+  return Verdict::tie;
+}
+
+bool Comparison::fails_gate(double limit) const {
+  return verdict() == Verdict::slower && ratio.value > 1 + limit;
+}
+
+bool Result::complete() const { return std::ranges::all_of(records, &Record::complete); }
+
+const Comparison* Result::worst_comparison() const {
+  const auto worst = std::ranges::max_element(comparisons, {}, [](const Comparison& each) {
+    return std::pair(each.verdict() == Verdict::slower, each.ratio.value);
+  });
+  return worst == comparisons.end() ? nullptr : &*worst;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/shape.hpp"
+#include "record/case.hpp"
+#include "record/measurement.hpp"
+
+namespace infermeter {
+
+enum class Status { ok, unsupported, failed, crashed, timeout };
+
+std::string_view name_of(Status status);
+std::optional<Status> parse_status(std::string_view name);
+
+/// What really ran.
+struct Effective {
+  std::string runtime_version;
+  std::string library;
+  std::string device;
+  std::string precision;
+  int64_t threads = 0;
+  int64_t batch = 0;
+  std::string optimization;
+  std::map<std::string, std::string> options;  ///< the runtime's own settings
+  std::vector<std::string> changes;            ///< what was done to the model first
+};
+
+/// One tensor that a case was fed.
+struct InputRecord {
+  std::string name;
+  std::string type;
+  Shape shape;
+  std::optional<int64_t> batch_axis;
+  bool shape_guessed = false;
+  std::string values;  ///< where they came from, in words
+};
+
+struct OutputError {
+  double rel_l2 = 0;
+  double max_abs = 0;
+};
+
+/// One row of a result.
+struct Record {
+  Case point;
+  Status status = Status::ok;
+  std::string reason;
+  bool complete = false;    ///< false while more observations are due
+  std::string fingerprint;  ///< of all that must stay the same for observations to be pooled
+  std::optional<Effective> effective;
+  std::vector<InputRecord> inputs;
+  std::vector<std::string> warnings;
+  std::optional<OutputError> error;
+  Measurement measurement;
+  std::optional<Summary> summary;
+
+  /// Adds a warning that the row does not have yet.
+  void warn(const std::string& message);
+  /// Ends the row with no figures.
+  void fail(Status how, std::string why);
+
+  /// These need a summary. They follow the median, and the batch that ran.
+  double calls_per_s() const { return 1000 / summary->latency.median.value; }
+  double samples_per_s() const;
+  /// Whether the outputs are too far from the reference for the row to be recommended.
+  bool has_large_error() const;
+};
+
+/// The machine and the software that made a result.
+struct Environment {
+  std::string infermeter_version;
+  std::string date;
+  std::string host;
+  std::string os;
+  std::string cpu;
+  std::string architecture;
+  std::vector<std::string> instruction_sets;
+  int64_t logical_cpus = 0;
+  int64_t usable_cpus = 0;
+  double memory_mb = 0;
+  std::string governor;
+  std::map<std::string, std::string> runtimes;  ///< versions, by back end
+};
+
+enum class Verdict { faster, slower, tie };
+
+std::string_view name_of(Verdict verdict);
+
+struct Comparison {
+  size_t a = 0;  ///< indices into the result's records
+  size_t b = 0;
+  Estimate ratio;  ///< B's time over A's
+  bool paired = false;
+
+  /// A tie unless the interval lies wholly to one side of 1.
+  Verdict verdict() const;
+  /// Whether B is surely slower, and by more than `limit`, a share such as 0.05.
+  bool fails_gate(double limit) const;
+};
+
+struct Result {
+  std::string command;
+  Environment environment;
+  std::vector<Record> records;
+  std::vector<Comparison> comparisons;
+  std::vector<std::string> warnings;  ///< about the run as a whole
+
+  bool complete() const;
+  /// The comparison that a gate would judge: the slowest of the slower ones, else the slowest.
+  const Comparison* worst_comparison() const;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace infermeter {
+
+struct Interval {
+  double low = 0;
+  double high = 0;
+};
+
+struct Estimate {
+  double value = 0;
+  std::optional<Interval> interval{};  ///< 95%; nothing with fewer than two observations
+
+  /// The half-width as a share of the value; infinite without an interval.
+  double relative_width() const;
+};
+
+/// The values must not be empty.
+double median(std::vector<double> values);
+
+/// The two-sided 95% point of Student's t.
+double student_t95(size_t degrees_of_freedom);
+
+/// The typical size of independent positive observations: the 20% trimmed mean of their logarithms,
+/// with Tukey and McLaughlin's interval. A few disturbed observations move neither.
+Estimate estimate_typical(std::span<const double> observations);
+
+/// `b / a` for two independent estimates.
+Estimate ratio_of(const Estimate& a, const Estimate& b);
+
+/// The relative change from the start of a series to its end, when the series has a trend that
+/// chance would give less than once in a hundred times (Mann-Kendall).
+std::optional<double> trend_of(std::span<const double> series);
+
+}  // namespace infermeter

@@ -1,0 +1,130 @@
+#include <cmath>
+#include <limits>
+
+#include "record/axes.hpp"
+#include "record/json_fields.hpp"
+#include "record/ranking.hpp"
+#include "record/result_json.hpp"
+
+namespace infermeter {
+namespace {
+
+void add_interval(Json& json, const Estimate& estimate) {
+  json["ci_low"] = estimate.interval ? Json(estimate.interval->low) : Json();
+  json["ci_high"] = estimate.interval ? Json(estimate.interval->high) : Json();
+}
+
+Json latency_json(const Latency& latency) {
+  Json json = {{"median", latency.median.value}};
+  add_interval(json, latency.median);
+  json.update({{"mean", latency.mean},
+               {"std", or_null(latency.std)},
+               {"min", latency.min},
+               {"max", latency.max},
+               {"p90", or_null(latency.p90)},
+               {"p95", or_null(latency.p95)},
+               {"p99", or_null(latency.p99)}});
+  return json;
+}
+
+void add_figures(Json& json, const Record& record) {
+  for (const char* key : {"latency_ms", "sample_ms", "calls_per_s", "samples_per_s", "load_ms",
+                          "first_run_ms", "warmup_ms", "peak_memory_mb", "error"}) {
+    json[key] = nullptr;
+  }
+  if (const auto& summary = record.summary) {
+    json.update({{"latency_ms", latency_json(summary->latency)},
+                 {"sample_ms", 1000 / record.samples_per_s()},
+                 {"calls_per_s", record.calls_per_s()},
+                 {"samples_per_s", record.samples_per_s()},
+                 {"load_ms", summary->load_ms},
+                 {"first_run_ms", summary->first_run_ms},
+                 {"warmup_ms", summary->warmup_ms},
+                 {"peak_memory_mb", summary->peak_memory_mb}});
+  }
+  if (record.error) {
+    // JSON has no infinity, and null would read as "not checked".
+    const auto finite = [](double x) {
+      return std::isfinite(x) ? x : std::numeric_limits<double>::max();
+    };
+    json["error"] = {{"rel_l2", finite(record.error->rel_l2)},
+                     {"max_abs", finite(record.error->max_abs)}};
+  }
+}
+
+Json measurement_json(const Measurement& measurement) {
+  Json histogram = {{"bins", Json::array()}, {"counts", Json::array()}};
+  for (const auto& [bin, count] : measurement.histogram.counts) {
+    histogram["bins"].push_back(bin);
+    histogram["counts"].push_back(count);
+  }
+  return {{"processes", measurement.observations.size()},
+          {"calls", measurement.calls()},
+          {"observations", measurement.observations},
+          {"histogram", histogram}};
+}
+
+Json record_json(const Record& record, Rank rank) {
+  Json json = {{"model", record.point.model}};
+  for (const Axis& axis : axes()) {
+    std::visit([&](auto field) { json[axis.name] = record.point.*field; }, axis.member);
+  }
+  json["dims"] = record.point.dims;
+  json["status"] = name_of(record.status);
+  json["reason"] = record.status == Status::ok ? Json() : Json(record.reason);
+  json["complete"] = record.complete;
+  json["rank"] = rank == Rank::none ? Json() : Json(rank == Rank::best ? "best" : "tie");
+  json["effective"] = or_null(record.effective);
+  json["warnings"] = record.warnings;
+  add_figures(json, record);
+  json["inputs"] = Json::array();
+  for (const InputRecord& input : record.inputs) {
+    json["inputs"].push_back({{"name", input.name},
+                              {"type", input.type},
+                              {"shape", input.shape},
+                              {"batch_axis", or_null(input.batch_axis)},
+                              {"shape_guessed", input.shape_guessed},
+                              {"values", input.values}});
+  }
+  json["fingerprint"] = record.fingerprint;
+  json["measurement"] = measurement_json(record.measurement);
+  return json;
+}
+
+}  // namespace
+
+std::string write_result_json(const Result& result) {
+  Json json = {{"schema", result_schema},
+               {"command", result.command},
+               {"complete", result.complete()},
+               {"environment", result.environment},
+               {"warnings", result.warnings}};
+  const std::vector<Rank> ranks = rank_records(result.records);
+  Json rows = Json::array();
+  std::vector<size_t> written_as(result.records.size());
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    const Record& record = result.records[row];
+    written_as[row] = rows.size();
+    if (record.complete || record.summary) rows.push_back(record_json(record, ranks[row]));
+  }
+
+  const auto comparison_json = [&](const Comparison& comparison) {
+    Json entry = {{"ratio", comparison.ratio.value}};
+    add_interval(entry, comparison.ratio);
+    entry.update({{"verdict", name_of(comparison.verdict())},
+                  {"paired", comparison.paired},
+                  {"a", written_as[comparison.a]},
+                  {"b", written_as[comparison.b]}});
+    return entry;
+  };
+  if (const Comparison* worst = result.worst_comparison()) {
+    json["comparison"] = comparison_json(*worst);
+    for (const Comparison& each : result.comparisons) {
+      json["comparisons"].push_back(comparison_json(each));
+    }
+  }
+  json["results"] = std::move(rows);
+  return format_json(json);
+}
+
+}  // namespace infermeter

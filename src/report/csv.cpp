@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "record/axes.hpp"
+#include "report/formats.hpp"
+#include "report/rows.hpp"
+
+namespace infermeter {
+namespace {
+
+// Collects cells by column title, row after row.
+class Sheet {
+ public:
+  void start_row() { next_ = 0; }
+  void text(std::string_view title, std::string cell) {
+    column(title, true).push_back(std::move(cell));
+  }
+  void number(std::string_view title, std::optional<double> value) {
+    column(title, false).push_back(value ? fmt::format("{}", *value) : "");
+  }
+  void interval(std::string_view low, std::string_view high, const std::optional<Interval>& value) {
+    number(low, value ? std::optional(value->low) : std::nullopt);
+    number(high, value ? std::optional(value->high) : std::nullopt);
+  }
+  const Grid& grid() const { return grid_; }
+
+ private:
+  std::vector<std::string>& column(std::string_view title, bool is_text) {
+    if (next_ == grid_.size()) grid_.push_back({std::string(title), is_text});
+    return grid_[next_++].cells;
+  }
+
+  Grid grid_;
+  size_t next_ = 0;
+};
+
+std::optional<double> when(bool known, double value) {
+  return known ? std::optional(value) : std::nullopt;
+}
+
+void add_figures(Sheet& sheet, const Record& record) {
+  const bool ran = record.summary.has_value();
+  const Summary summary = record.summary.value_or(Summary{});
+  const Latency& latency = summary.latency;
+  sheet.number("median_ms", when(ran, latency.median.value));
+  sheet.interval("ci_low_ms", "ci_high_ms", latency.median.interval);
+  sheet.number("mean_ms", when(ran, latency.mean));
+  sheet.number("std_ms", latency.std);
+  sheet.number("min_ms", when(ran, latency.min));
+  sheet.number("max_ms", when(ran, latency.max));
+  sheet.number("p90_ms", latency.p90);
+  sheet.number("p95_ms", latency.p95);
+  sheet.number("p99_ms", latency.p99);
+  sheet.number("sample_ms", when(ran, ran ? 1000 / record.samples_per_s() : 0));
+  sheet.number("calls_per_s", when(ran, ran ? record.calls_per_s() : 0));
+  sheet.number("samples_per_s", when(ran, ran ? record.samples_per_s() : 0));
+  sheet.number("load_ms", when(ran, summary.load_ms));
+  sheet.number("first_run_ms", when(ran, summary.first_run_ms));
+  sheet.number("warmup_ms", when(ran, summary.warmup_ms));
+  sheet.number("peak_memory_mb", when(ran, summary.peak_memory_mb));
+  const OutputError error = record.error.value_or(OutputError{});
+  sheet.number("rel_l2", when(record.error.has_value(), error.rel_l2));
+  sheet.number("max_abs", when(record.error.has_value(), error.max_abs));
+  sheet.number("processes", static_cast<double>(record.measurement.observations.size()));
+  sheet.number("calls", static_cast<double>(record.measurement.calls()));
+}
+
+// A comparison stands on the row of its B.
+void add_comparison(Sheet& sheet, const Result& result, size_t row) {
+  const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
+  const bool is_b = found != result.comparisons.end();
+  const Comparison comparison = is_b ? *found : Comparison{};
+  sheet.number("ratio", when(is_b, comparison.ratio.value));
+  sheet.interval("ratio_ci_low", "ratio_ci_high", comparison.ratio.interval);
+  sheet.text("verdict", is_b ? std::string(name_of(comparison.verdict())) : "");
+}
+
+}  // namespace
+
+std::string write_csv(const Result& result) {
+  Sheet sheet;
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    const Record& record = result.records[row];
+    if (!record.complete && !record.summary) continue;
+    sheet.start_row();
+    sheet.text("model", record.point.model);
+    for (const Axis& axis : axes()) sheet.text(axis.name, axis.text(record.point));
+    sheet.text("dims", format_dim_sizes(record.point.dims));
+    sheet.text("status", std::string(name_of(record.status)));
+    sheet.text("reason", record.reason);
+    sheet.text("complete", record.complete ? "true" : "false");
+    add_figures(sheet, record);
+    add_comparison(sheet, result, row);
+
+    const Effective ran = record.effective.value_or(Effective{});
+    sheet.text("runtime_version", ran.runtime_version);
+    sheet.text("effective_precision", ran.precision);
+    sheet.number("effective_threads", when(ran.threads > 0, static_cast<double>(ran.threads)));
+    std::vector<std::string> inputs;
+    inputs.reserve(record.inputs.size());
+    for (const InputRecord& input : record.inputs) inputs.push_back("input " + describe(input));
+    sheet.text("inputs", join(inputs, " | "));
+    sheet.text("changes", join(ran.changes, " | "));
+    std::vector<std::string> warnings = record.warnings;
+    warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
+    sheet.text("warnings", join(warnings, " | "));
+  }
+  return csv_table(sheet.grid());
+}
+
+}  // namespace infermeter

@@ -1,0 +1,46 @@
+#include "report/findings.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "record/ranking.hpp"
+
+namespace infermeter {
+namespace {
+
+std::string describe(const Comparison& comparison) {
+  const Estimate& ratio = comparison.ratio;
+  const std::string interval =
+      ratio.interval
+          ? fmt::format("95% interval {:.3f} to {:.3f}", ratio.interval->low, ratio.interval->high)
+          : "no interval";
+  return fmt::format("{}: B (row {}) takes {:.3f} times as long as A (row {}); {}, {}",
+                     name_of(comparison.verdict()), comparison.b + 1, ratio.value, comparison.a + 1,
+                     interval, comparison.paired ? "paired" : "unpaired");
+}
+
+std::string describe(const Plateau& plateau, const std::vector<Record>& records) {
+  const Record& knee = records[plateau.knee];
+  const Record& peak = records[plateau.peak];
+  if (!plateau.reached) {
+    return fmt::format("throughput is still rising at batch {} (row {}), at {} samples/s",
+                       peak.point.batch, plateau.peak + 1, format_count(peak.samples_per_s()));
+  }
+  return fmt::format(
+      "throughput levels off at batch {} (row {}): within 10% of the peak, {} samples/s at batch "
+      "{}",
+      knee.point.batch, plateau.knee + 1, format_count(peak.samples_per_s()), peak.point.batch);
+}
+
+}  // namespace
+
+std::vector<std::string> findings_of(const Result& result) {
+  std::vector<std::string> findings;
+  for (const Plateau& plateau : find_plateaus(result.records)) {
+    findings.push_back(describe(plateau, result.records));
+  }
+  for (const Comparison& comparison : result.comparisons) findings.push_back(describe(comparison));
+  return findings;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,31 @@
+#include "base/text.hpp"
+#include "report/formats.hpp"
+#include "report/rows.hpp"
+
+namespace infermeter {
+namespace {
+
+std::string bullets(const std::vector<std::string>& sentences, std::string_view lead = {}) {
+  std::string out;
+  for (const std::string& sentence : sentences) {
+    if (!sentence.empty()) out.append("- ").append(lead).append(markdown_text(sentence) + "\n");
+  }
+  return out;
+}
+
+}  // namespace
+
+std::string write_markdown(const Result& result) {
+  const ResultView view = view_of(result);
+  Grid grid = {view.numbers};
+  for (const Grid* part : {&view.labels, &view.headline, &view.details}) {
+    grid.insert(grid.end(), part->begin(), part->end());
+  }
+  std::vector<std::string> blocks = {bullets(view.heading), markdown_table(grid),
+                                     bullets(view.findings) + bullets(view.failures) +
+                                         bullets(view.notes) + bullets(view.warnings, "Warning: ")};
+  std::erase(blocks, "");
+  return join(blocks, "\n");
+}
+
+}  // namespace infermeter

@@ -1,0 +1,211 @@
+#include "report/rows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.hpp"
+#include "record/axes.hpp"
+#include "record/ranking.hpp"
+#include "report/findings.hpp"
+
+namespace infermeter {
+namespace {
+
+using Cell = std::function<std::string(const Record&)>;
+using Messages = std::function<std::vector<std::string>(const Record&)>;
+
+constexpr size_t max_inputs_shown = 8;
+
+// A row describes what ran, so what the runtime reported replaces what was asked for.
+Case as_run(const Record& record) {
+  Case point = record.point;
+  if (record.effective) point.threads = record.effective->threads;
+  if (record.effective && record.effective->precision != point.precision) {
+    point.precision += " as " + record.effective->precision;
+  }
+  return point;
+}
+
+std::string format_optional_ms(std::optional<double> ms) { return ms ? format_ms(*ms) : "-"; }
+
+std::string format_error(const Record& record) {
+  if (!record.error) return "-";
+  if (record.error->rel_l2 > 1e99) return "inf";
+  return record.error->rel_l2 == 0 ? "0" : fmt::format("{:.1e}", record.error->rel_l2);
+}
+
+std::string format_interval(const Record& record) {
+  const Estimate& median = record.summary->latency.median;
+  if (!median.interval) return "-";
+  const double percent = 100 * median.relative_width();
+  return percent < 1000 ? fmt::format("±{:.{}f}%", percent, percent < 10 ? 1 : 0) : "wide";
+}
+
+// `rows 1-3, 7`.
+std::string format_rows(const std::vector<size_t>& rows) {
+  std::vector<std::string> runs;
+  for (size_t first = 0, last = 0; first < rows.size(); first = ++last) {
+    while (last + 1 < rows.size() && rows[last + 1] == rows[last] + 1) ++last;
+    runs.push_back(first == last ? fmt::format("{}", rows[first] + 1)
+                                 : fmt::format("{}-{}", rows[first] + 1, rows[last] + 1));
+  }
+  return (rows.size() == 1 ? "row " : "rows ") + join(runs, ", ");
+}
+
+class Viewer {
+ public:
+  explicit Viewer(const Result& result) : result_(result) {
+    for (size_t row = 0; row < result.records.size(); ++row) {
+      if (result.records[row].complete || result.records[row].summary) shown_.push_back(row);
+    }
+  }
+
+  ResultView view() const {
+    ResultView view{.numbers = {"#"}, .headline = headline(), .details = details()};
+    for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
+    add_labels(view);
+    view.findings = findings_of(result_);
+    view.notes = gather(notes_of);
+    view.failures = gather([](const Record& record) -> std::vector<std::string> {
+      if (record.status == Status::ok) return {};
+      return {fmt::format("{}: {}", name_of(record.status), record.reason)};
+    });
+    view.warnings = gather([](const Record& record) { return record.warnings; });
+    view.warnings.insert(view.warnings.end(), result_.warnings.begin(), result_.warnings.end());
+    return view;
+  }
+
+ private:
+  Column column(std::string title, bool is_text, const Cell& cell) const {
+    Column made{std::move(title), is_text};
+    for (const size_t row : shown_) made.cells.push_back(cell(result_.records[row]));
+    return made;
+  }
+
+  Column figures(std::string title, const Cell& cell) const {
+    return column(std::move(title), false,
+                  [&](const Record& r) { return r.summary ? cell(r) : ""; });
+  }
+
+  template <class Get>
+  Column times(std::string title, const Get& get) const {
+    return figures(std::move(title),
+                   [&](const Record& r) { return format_optional_ms(get(*r.summary)); });
+  }
+
+  void add_labels(ResultView& view) const {
+    Grid labels = {
+        column("model", true, [](const Record& r) { return r.point.model; }),
+        column("dims", true, [](const Record& r) { return format_dim_sizes(r.point.dims); })};
+    for (const Axis& axis : axes()) {
+      labels.push_back(column(std::string(axis.name), axis.most == 0,
+                              [&](const Record& r) { return axis.text(as_run(r)); }));
+    }
+    std::vector<std::string> shared;
+    for (Column& label : labels) {
+      if (std::ranges::adjacent_find(label.cells, std::not_equal_to()) != label.cells.end()) {
+        view.labels.push_back(std::move(label));
+      } else if (!shown_.empty() && !label.cells[0].empty()) {
+        shared.push_back(label.title + " " + label.cells[0]);
+      }
+    }
+    const Environment& machine = result_.environment;
+    std::vector<std::string> facts = {machine.cpu, plural(machine.usable_cpus, "processor")};
+    for (const auto& [backend, version] : machine.runtimes) {
+      facts.push_back(fmt::format("{} {}", backend, version));
+    }
+    view.heading = {join(shared, ", "), join(facts, ", ")};
+  }
+
+  Column marks() const {
+    const std::vector<Rank> ranks = rank_records(result_.records);
+    Column made{"", true};
+    for (const size_t row : shown_) {
+      const Record& record = result_.records[row];
+      std::string mark = ranks[row] == Rank::best ? "best" : (ranks[row] == Rank::tie ? "tie" : "");
+      // A comparison's own verdict is the sharper test, and the two must not disagree.
+      if (!result_.comparisons.empty()) mark = "";
+      if (!record.complete) mark = "partial";
+      if (record.status != Status::ok) mark = name_of(record.status);
+      if (!record.warnings.empty()) mark += mark.empty() ? "!" : " !";
+      made.cells.push_back(mark);
+    }
+    return made;
+  }
+
+  Grid headline() const {
+    return {
+        times("median", [](const Summary& s) { return s.latency.median.value; }),
+        figures("95%", format_interval),
+        figures("per sample", [](const Record& r) { return format_ms(1000 / r.samples_per_s()); }),
+        figures("samples/s", [](const Record& r) { return format_count(r.samples_per_s()); }),
+        figures("error", format_error),
+        marks()};
+  }
+
+  Grid details() const {
+    return {figures("calls/s", [](const Record& r) { return format_count(r.calls_per_s()); }),
+            times("mean", [](const Summary& s) { return s.latency.mean; }),
+            times("std", [](const Summary& s) { return s.latency.std; }),
+            times("p90", [](const Summary& s) { return s.latency.p90; }),
+            times("p95", [](const Summary& s) { return s.latency.p95; }),
+            times("p99", [](const Summary& s) { return s.latency.p99; }),
+            times("load", [](const Summary& s) { return s.load_ms; }),
+            times("1st run", [](const Summary& s) { return s.first_run_ms; }),
+            times("warm-up", [](const Summary& s) { return s.warmup_ms; }),
+            figures("memory", [](const Record& r) {
+              return format_bytes(r.summary->peak_memory_mb * bytes_per_mb);
+            })};
+  }
+
+  // The batch is written as B, so that one line serves a whole sweep.
+  static std::vector<std::string> notes_of(const Record& record) {
+    std::vector<std::string> notes;
+    for (const InputRecord& input : record.inputs) {
+      if (notes.size() == max_inputs_shown) {
+        notes.push_back(fmt::format("{} more inputs; --json lists them all",
+                                    record.inputs.size() - max_inputs_shown));
+        break;
+      }
+      notes.push_back("input " + describe(input, "B"));
+    }
+    if (record.effective) std::ranges::copy(record.effective->changes, std::back_inserter(notes));
+    return notes;
+  }
+
+  // Each distinct message once, with the rows that it is about, unless that is all of them.
+  std::vector<std::string> gather(const Messages& messages_of) const {
+    std::vector<std::string> messages;
+    std::map<std::string, std::vector<size_t>> rows;
+    for (const size_t row : shown_) {
+      for (const std::string& message : messages_of(result_.records[row])) {
+        if (!rows.contains(message)) messages.push_back(message);
+        rows[message].push_back(row);
+      }
+    }
+    for (std::string& message : messages) {
+      if (rows[message].size() < shown_.size())
+        message.insert(0, format_rows(rows[message]) + ": ");
+    }
+    return messages;
+  }
+
+  const Result& result_;
+  std::vector<size_t> shown_;
+};
+
+}  // namespace
+
+ResultView view_of(const Result& result) { return Viewer(result).view(); }
+
+std::string describe(const InputRecord& input, std::string_view batch) {
+  auto sizes = split(format_shape(input.shape), "x");
+  const auto axis = static_cast<size_t>(input.batch_axis.value_or(-1));
+  if (!batch.empty() && axis < sizes.size()) sizes[axis] = batch;
+  return fmt::format("{}: {} {}{}, {}", quote(input.name), input.type, join(sizes, "x"),
+                     input.shape_guessed ? " (guessed)" : "", input.values);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,31 @@
+#pragma once
+
+// What the terminal and Markdown both show of a result. Rows are numbered from 1, and those that
+// have not started are left out.
+
+#include <string>
+#include <vector>
+
+#include "record/record.hpp"
+#include "report/grid.hpp"
+
+namespace infermeter {
+
+struct ResultView {
+  std::vector<std::string> heading;  ///< what all rows share, and the machine
+  Column numbers;
+  Grid labels;                        ///< the settings that differ between rows
+  Grid headline;                      ///< median, interval, throughput, error and mark
+  Grid details;                       ///< spread, tails, start-up and memory
+  std::vector<std::string> findings;  ///< verdicts, and where throughput levels off
+  std::vector<std::string> notes;     ///< the inputs, and what was done to the model
+  std::vector<std::string> failures;
+  std::vector<std::string> warnings;
+};
+
+ResultView view_of(const Result& result);
+
+/// `'x': float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
+std::string describe(const InputRecord& input, std::string_view batch = {});
+
+}  // namespace infermeter

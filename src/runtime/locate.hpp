@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/library.hpp"
+
+namespace infermeter {
+
+/// Where a runtime's library lies in its maker's wheel.
+struct RuntimePackage {
+  std::string_view backend;
+  std::string_view wheel;    ///< the name to `pip install`
+  std::string_view folder;   ///< under site-packages
+  std::string_view library;  ///< the file's name, without a version
+};
+
+/// Loads the library that the user named, a file or a folder that holds it. With none named, tries
+/// the wheels of the Python environments in reach, then the system's loader. Throws
+/// UnsupportedError with the remedy.
+Library load_runtime(const RuntimePackage& package, const std::string& named);
+
+}  // namespace infermeter

@@ -1,0 +1,18 @@
+find_package(GTest REQUIRED)
+
+add_library(infermeter_scripted STATIC support/scripted_backend.cpp)
+target_include_directories(infermeter_scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(infermeter_scripted PUBLIC infermeter_backends)
+
+# The real command line with the scripted back end added, for the tests in cli/.
+add_executable(infermeter-scripted support/scripted_main.cpp)
+target_link_libraries(infermeter-scripted PRIVATE infermeter_cli infermeter_scripted)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(infermeter-tests support/test_main.cpp ${unit_tests})
+target_link_libraries(infermeter-tests PRIVATE
+  infermeter_jobs infermeter_report infermeter_scripted GTest::gtest)
+# The tests' own code is not worth the time that optimising it takes.
+target_compile_options(infermeter-tests PRIVATE -O0)
+
+add_test(NAME unit COMMAND infermeter-tests)

@@ -1,0 +1,75 @@
+#include "base/host.hpp"
+#include "base/scratch.hpp"
+#include "support/helpers.hpp"
+
+namespace infermeter {
+namespace {
+
+void put(const Path& path, std::string_view text) {
+  std::filesystem::create_directories(path.parent_path());
+  write_file(path, text);
+}
+
+}  // namespace
+
+TEST(AtomicFile, LeavesTheOldFileUntilItCommits) {
+  const Scratch scratch;
+  const Path path = scratch.folder() / "out/result";
+  put(path, "old");
+  AtomicFile(path).write("half");
+  EXPECT_EQ(map_file(path).view(), "old");
+  EXPECT_EQ(list_folder(path.parent_path()).size(), 1);
+}
+
+TEST(AtomicFile, WritesThroughALink) {
+  const Scratch scratch;
+  put(scratch.folder() / "real", "old");
+  std::filesystem::create_symlink("real", scratch.folder() / "link");
+  write_file(scratch.folder() / "link", "new");
+  EXPECT_EQ(map_file(scratch.folder() / "real").view(), "new");
+}
+
+TEST(Scratch, LeavesALiveNeighbourAlone) {
+  const Scratch first;
+  const Scratch second;
+  EXPECT_TRUE(std::filesystem::exists(first.folder()));
+}
+
+// Pitfall 16: a pool must not be sized for cores that the process cannot use.
+TEST(Host, DefaultThreadsFollowTheTightestQuotaAboveTheGroup) {
+  const Scratch root;
+  put(root.folder() / "proc/self/cgroup", "0::/pods/one\n");
+  put(root.folder() / "sys/fs/cgroup/pods/one/cpu.max", "max 100000\n");
+  EXPECT_EQ(default_threads({0, 1, 2, 3}, root.folder()), 4);
+  put(root.folder() / "sys/fs/cgroup/pods/cpu.max", "250000 100000\n");
+  EXPECT_EQ(default_threads({0, 1, 2, 3}, root.folder()), 2);
+  EXPECT_EQ(default_threads({3}, root.folder()), 1);
+}
+
+TEST(Host, DefaultThreadsFollowAVersionOneQuota) {
+  const Scratch root;
+  put(root.folder() / "proc/self/cgroup", "3:cpuset:/\n2:cpu,cpuacct:/job\n");
+  put(root.folder() / "sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "50000\n");
+  put(root.folder() / "sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+  EXPECT_EQ(default_threads({0, 1, 2, 3}, root.folder()), 1);
+}
+
+TEST(Host, HyperThreadsCountOnce) {
+  const Scratch root;
+  for (const char* cpu : {"cpu0", "cpu2"}) {
+    put(root.folder() / "sys/devices/system/cpu" / cpu / "topology/thread_siblings_list", "0,2\n");
+  }
+  EXPECT_EQ(default_threads({0, 1, 2}, root.folder()), 2);
+}
+
+TEST(Host, AvailableMemoryFollowsTheGroupsLimit) {
+  const Scratch root;
+  put(root.folder() / "proc/meminfo", "MemTotal: 900 kB\nMemAvailable:   800 kB\n");
+  put(root.folder() / "proc/self/cgroup", "0::/\n");
+  EXPECT_EQ(available_memory_bytes(root.folder()), 800 * 1024);
+  put(root.folder() / "sys/fs/cgroup/memory.max", "5000\n");
+  put(root.folder() / "sys/fs/cgroup/memory.stat", "anon 1000\nfile 3000\nanon_thp 500\n");
+  EXPECT_EQ(available_memory_bytes(root.folder()), 4000);
+}
+
+}  // namespace infermeter

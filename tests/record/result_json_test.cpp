@@ -1,0 +1,47 @@
+#include "record/result_json.hpp"
+
+#include "support/helpers.hpp"
+
+namespace infermeter {
+namespace {
+
+Result sample() {
+  Result result{.command = "infermeter bench m", .environment = {.cpu = "a processor"}};
+  Record& row = result.records.emplace_back(
+      measured({"m\"<é>", "ort", "cpu", "fp32", 2, 4, {{"n", 3}}}, {1, 1.1, 1.2}));
+  row.effective = {.device = "cpu", .threads = 2, .batch = 4, .options = {{"k", "v"}}};
+  row.inputs = {{"x", "float32", {4, 3}, 0, true, "random"}};
+  row.error = {1e-7, 2e-7};
+  row.warn("a warning");
+  result.records.emplace_back().fail(Status::crashed, "a reason");
+  return result;
+}
+
+}  // namespace
+
+TEST(ResultJson, SurvivesARoundTrip) {
+  const std::string text = write_result_json(sample());
+  EXPECT_EQ(write_result_json(parse_result_json(text)), text);
+}
+
+TEST(ResultJson, ANewerSchemaIsRefused) {
+  EXPECT_TRUE(throws([] { parse_result_json(R"({"schema": 2, "results": []})"); }, "upgrade"));
+}
+
+TEST(ResultJson, FaultsAreNamedByField) {
+  const std::string text = write_result_json(sample());
+  const auto read = [&](const char* from, const char* to) {
+    return [=] { parse_result_json(replace_all(text, from, to)); };
+  };
+  EXPECT_TRUE(throws(read("\"median\": ", "\"median\": -"), "results[0].latency_ms"));
+  EXPECT_TRUE(throws(read("\"backend\"", "\"other\""), "results[0].backend is missing"));
+  EXPECT_TRUE(throws(read("\"crashed\"", "\"fine\""), "results[1].status"));
+  EXPECT_TRUE(throws([] { parse_result_json(std::string(100000, '[')); }, "nests deeper"));
+}
+
+TEST(ResultJson, DamageIsRefusedAndNeverCrashes) {
+  const auto read = [](const std::string& text) { write_result_json(parse_result_json(text)); };
+  EXPECT_GT(count_refusals(write_result_json(sample()), read, 300), 100);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+/// The built-in back ends and `scripted`, which copies its first input to every output and behaves
+/// as its options say:
+///
+///   call_ms, load_ms   how long a call or the load takes
+///   wait_ms            the launch returns at once, and the work ends this much later
+///   fault              crash, hang, hog, refuse or wrong
+///   fault_after        the number of calls before it (default: it strikes while loading)
+///   fault_threads      it strikes only cases with this thread count
+///   hold_mb            memory to keep
+///   threads, device    what to report in place of what was asked for
+///   spin_log           a file to which a background thread appends its process's id, all the time
+Backends test_backends();
+
+}  // namespace infermeter
