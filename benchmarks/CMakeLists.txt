@@ -1,0 +1,3 @@
+add_executable(bare-loop bare_loop.c)
+target_include_directories(bare-loop SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_link_libraries(bare-loop PRIVATE ${CMAKE_DL_LIBS})

@@ -1,0 +1,31 @@
+"""Run the named benchmarks, or all of them, and print their tables as Markdown."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import peers
+import verdicts
+
+BENCHMARKS = {
+    "overhead": peers.overhead,
+    "agreement": peers.agreement,
+    "false-alarms": verdicts.false_alarms,
+    "slowdown": verdicts.slowdown,
+    "repeats": verdicts.repeats,
+}
+
+
+def main(names: list[str]) -> int:
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        print(f"no benchmark {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}", file=sys.stderr)
+        return 2
+    for name in names or BENCHMARKS:
+        print(f"\n## {name}\n\n{BENCHMARKS[name].__doc__}")
+        with tempfile.TemporaryDirectory() as folder:
+            BENCHMARKS[name](Path(folder))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
