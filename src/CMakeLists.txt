@@ -17,6 +17,7 @@ set(json nlohmann_json::nlohmann_json)
 add_layer(base PRIVATE ${json} xxhash::xxhash ${CMAKE_DL_LIBS})
 add_layer(model USES base PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 add_layer(data USES model PRIVATE ${json} libzip::zip)
+add_layer(transform USES model)
 add_layer(record USES base PRIVATE ${json})
 add_layer(runtime USES record)
 
@@ -34,7 +35,7 @@ add_layer(backends USES onnxruntime openvino)
 add_layer(measure USES runtime PRIVATE ${json})
 add_layer(accuracy USES record)
 add_layer(report USES record)
-add_layer(jobs USES accuracy data measure)
+add_layer(jobs USES accuracy data measure transform)
 add_layer(cli USES jobs report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 # Set on single files, so that a change rebuilds only those.

@@ -8,15 +8,6 @@
 namespace infermeter {
 namespace {
 
-void append_utf8(std::string& out, uint32_t code) {
-  const unsigned tail = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  const unsigned lead = tail == 0 ? 0 : (0xFF80U >> tail) & 0xFFU;
-  out += static_cast<char>(lead | code >> (6 * tail));
-  for (unsigned left = tail; left > 0; --left) {
-    out += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
-  }
-}
-
 std::string from_utf16(std::string_view bytes, bool big_endian) {
   const auto unit = [&](size_t at) {
     const uint32_t first = static_cast<unsigned char>(bytes[at]);
@@ -58,6 +49,15 @@ std::string from_windows_1252(std::string_view bytes) {
 }
 
 }  // namespace
+
+void append_utf8(std::string& out, uint32_t code) {
+  const unsigned tail = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
+  const unsigned lead = tail == 0 ? 0 : (0xFF80U >> tail) & 0xFFU;
+  out += static_cast<char>(lead | code >> (6 * tail));
+  for (unsigned left = tail; left > 0; --left) {
+    out += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
+  }
+}
 
 std::string decode_text(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -28,6 +30,11 @@ void append(std::string& out, const Json& json, size_t depth) {
 }
 
 }  // namespace
+
+std::string json_error_text(const Json::exception& error) {
+  const std::string_view message = error.what();
+  return shorten(printable(trim(message.substr(message.find(']') + 1))), 200);
+}
 
 std::string format_json(const Json& json) {
   std::string out;

@@ -13,6 +13,9 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
 }
 
+/// The message of one of the library's exceptions, without its tag and safe to print.
+std::string json_error_text(const Json::exception& error);
+
 /// Indented text in which lists of plain values stay on one line. Broken UTF-8 is replaced.
 std::string format_json(const Json& json);
 

@@ -44,6 +44,7 @@ struct Context {
 Command bench_command(const Context& context);
 Command compare_command(const Context& context);
 Command backends_command(const Context& context);
+Command inspect_command(const Context& context);
 Command convert_command(const Context& context);
 
 /// Hands the arguments to the chosen command's flags and returns that command, or null after

@@ -18,11 +18,7 @@ struct Compare {
   std::vector<std::string> measuring_flags_used;
 
   void add_warnings(Result& result) const {
-    for (std::string& warning : comparison_warnings(result, max_slowdown)) {
-      if (std::ranges::count(result.warnings, warning) == 0) {
-        result.warnings.push_back(std::move(warning));
-      }
-    }
+    for (const auto& warning : comparison_warnings(result, max_slowdown)) result.warn(warning);
   }
 
   Result read_saved(const std::vector<std::string>& files) const {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.hpp"
 #include "cli/values.hpp"
@@ -46,6 +47,36 @@ void take_shape(InputOptions& inputs, Text text) {
   inputs.shapes[name] = *shape;
 }
 
+void take_range(InputOptions& inputs, Text text) {
+  const auto [name, ends] = read_named("--range", text, "ids=0..999");
+  const auto parts = split(replace_all(ends, "..", ","), ",:");
+  const auto low = parse_double(parts.front());
+  const auto high = parse_double(parts.back());
+  if (parts.size() != 2 || !low || !high || !std::isfinite(*high - *low) || *low > *high) {
+    throw InputError("--range " + quote(text) +
+                     " is not valid; give it as in ids=0..999, lowest first");
+  }
+  inputs.ranges[name] = {*low, *high};
+}
+
+void take_batch_axis(InputOptions& inputs, Text text) {
+  const auto [name, axis] = read_named("--batch-axis", text, "state=1");
+  if (axis != "none" && !parse_int(axis)) {
+    throw InputError("--batch-axis " + quote(text) +
+                     " is not valid; give an axis, counted from 0, or none");
+  }
+  inputs.batch_axes[name] = parse_int(axis);
+}
+
+// Each runtime has its own kind of library, so one with no back end named is ONNX Runtime's.
+void take_op_library(LabSettings& settings, std::string text) {
+  const bool named = std::ranges::count(settings.backends, text.substr(0, text.find('='))) > 0;
+  RuntimeSettings& runtime =
+      named ? take_backend(settings, text, '=', "--op-library", "openvino=PATH")
+            : settings.runtimes["ort"];
+  runtime.op_libraries.push_back(existing_path("--op-library", text));
+}
+
 }  // namespace
 
 FlagGroup axis_flags(AxisValues& values) {
@@ -61,7 +92,8 @@ FlagGroup axis_flags(AxisValues& values) {
   return group;
 }
 
-FlagGroup input_flags(InputOptions& inputs, DimValues& dims) {
+FlagGroup input_flags(InputRequest& request, DimValues& dims) {
+  InputOptions& inputs = request.options;
   return {"Inputs",
           {{"--shape", "NAME=1x3x224x224", "The shape of an input",
             [&](Text text) { take_shape(inputs, text); }},
@@ -70,6 +102,20 @@ FlagGroup input_flags(InputOptions& inputs, DimValues& dims) {
               const auto [name, list] = read_named("--dim", text, "sequence=128");
               dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
             }},
+           {"--value", "NAME=VALUE", "One value for all of an input, or a comma list that fills it",
+            [&](Text text) {
+              const auto [name, value] = read_named("--value", text, "rate=16000");
+              inputs.values[name] = value;
+            }},
+           {"--range", "NAME=LOW..HIGH", "The range of an input's random values",
+            [&](Text text) { take_range(inputs, text); }},
+           {"--batch-axis", "NAME=AXIS", "The axis of an input that holds the batch, or none",
+            [&](Text text) { take_batch_axis(inputs, text); }},
+           {"--inputs", "[NAME=]FILE",
+            "Your own inputs: .npy, .npz, .json, .pb or a test_data_set folder",
+            [&](Text file) { request.files.push_back(file); }},
+           {"--input-spec", "CSV", "A table of the inputs' names, shapes and types",
+            [&](Text file) { request.spec_file = file; }},
            {"--seed", "N", "The seed of the generated inputs (default: 0)", [&](Text text) {
               inputs.seed = static_cast<uint64_t>(read_count("--seed", text, 0, INT64_MAX));
             }}}};
@@ -99,14 +145,17 @@ FlagGroup runtime_flags(LabSettings& settings) {
     }
     runtime.options[text.substr(0, sign)] = text.substr(sign + 1);
   };
-  return {"Runtimes",
-          {{"--runtime", "BACKEND=PATH", "Your own build of a runtime: its library, or a folder",
-            take_runtime},
-           {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option},
-           {"--timeout", "SECONDS", "End a case whose load or call takes this long (default: 300)",
-            [&](Text text) { settings.limits.timeout = read_seconds("--timeout", text); }},
-           {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
-            [&](Text text) { settings.limits.memory_bytes = read_bytes("--max-memory", text); }}}};
+  return {
+      "Runtimes",
+      {{"--runtime", "BACKEND=PATH", "Your own build of a runtime: its library, or a folder",
+        take_runtime},
+       {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option},
+       {"--op-library", "[BACKEND=]PATH", "A library of custom operators (default back end: ort)",
+        [&](Text text) { take_op_library(settings, text); }},
+       {"--timeout", "SECONDS", "End a case whose load or call takes this long (default: 300)",
+        [&](Text text) { settings.limits.timeout = read_seconds("--timeout", text); }},
+       {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
+        [&](Text text) { settings.limits.memory_bytes = read_bytes("--max-memory", text); }}}};
 }
 
 }  // namespace infermeter

@@ -8,7 +8,7 @@
 namespace infermeter {
 
 FlagGroup axis_flags(AxisValues& values);
-FlagGroup input_flags(InputOptions& inputs, DimValues& dims);
+FlagGroup input_flags(InputRequest& request, DimValues& dims);
 FlagGroup effort_flags(Effort& effort);
 /// `settings.backends` must be filled in already.
 FlagGroup runtime_flags(LabSettings& settings);

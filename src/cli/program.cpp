@@ -15,7 +15,8 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
   for (const auto& backend : backends) context.backends.emplace_back(backend->name());
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
   const std::vector<Command> commands = {bench_command(context), compare_command(context),
-                                         backends_command(context), convert_command(context)};
+                                         backends_command(context), inspect_command(context),
+                                         convert_command(context)};
   const Command* command = parse_arguments(commands, arguments);
   return command != nullptr ? command->run() : exit_ok;
 }

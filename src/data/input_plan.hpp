@@ -1,19 +1,28 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "model/model.hpp"
+#include "data/input_options.hpp"
+#include "model/facts.hpp"
 
 namespace infermeter {
 
-/// What the user said about the inputs, by input or dimension name.
-struct InputOptions {
-  std::map<std::string, Shape> shapes;
-  std::map<std::string, int64_t> dims;
-  uint64_t seed = 0;
+/// Where an input's values come from.
+struct Fill {
+  enum class Kind {
+    random,    ///< uniform over `range`, in whole numbers if `whole`
+    repeated,  ///< the elements of `tensor`, over and over
+    samples,   ///< `tensor`, tiled or cut along the batch axis
+  };
+  Kind kind = Kind::random;
+  Range range{};
+  bool whole = false;
+  bool is_mask = false;
+  Tensor tensor{};
+  std::string origin{};  ///< why, or from which file
 };
 
 /// One input, at the batch of its FeedPlan.
@@ -22,24 +31,36 @@ struct InputPlan {
   ElementType type = ElementType::undefined;
   Shape shape;
   std::optional<size_t> batch_axis;
+  /// Other axes that could be the batch. A rewrite may take one of them, or none.
+  std::vector<size_t> other_batch_axes;
+  bool batch_axis_is_sure = false;
   bool shape_guessed = false;
+  Fill fill;
 };
 
 struct FeedPlan {
   std::vector<InputPlan> inputs;
-  int64_t batch = 1;
-  bool batch_is_open = false;  ///< whether the model declares that it takes any batch
+  int64_t batch = 1;           ///< the model's own, or 1 when it takes any
+  int64_t default_batch = 1;   ///< what the user's shapes or samples imply, else the same
+  bool batch_is_open = false;  ///< whether the model declares that it takes any
+
+  /// The inputs' types and shapes, and the values of small ones that never change.
+  Facts facts() const;
 };
 
-/// Gives every input a shape, at the model's own batch or at 1. Throws InputError for options that
-/// the model contradicts, and UnsupportedError for an input that cannot be made.
-FeedPlan plan_inputs(const Model& model, const InputOptions& options);
+/// Says whether the model really runs on a plan.
+using Trial = std::function<bool(const FeedPlan&)>;
+
+/// Gives every input a shape and values that are valid for the graph. Open sizes are guessed, and
+/// searched until shape inference, and `trial` if there is one, accept them; when none is accepted,
+/// the plan holds the first guess. Throws InputError for options that the model contradicts, and
+/// UnsupportedError for an input that cannot be made.
+FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Trial& trial = {});
 
 /// The same inputs with another size on their batch axes.
 FeedPlan at_batch(FeedPlan plan, int64_t batch);
 
-/// Seeded values for a plan.
-TensorMap generate_inputs(const FeedPlan& plan, uint64_t seed);
-std::string describe_values(const InputPlan& input);
+/// Throws InputError, listing the real names, when a flag names what none of the models has.
+void check_option_names(const std::vector<const Model*>& models, const InputOptions& options);
 
 }  // namespace infermeter

@@ -1,6 +1,11 @@
 #include "jobs/subject.hpp"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "model/zoo.hpp"
+#include "transform/upgrade.hpp"
 
 namespace infermeter {
 
@@ -8,10 +13,17 @@ Subject::Subject(const std::string& name) : name_(name) {
   constexpr std::string_view zoo = "zoo:";
   if (name.starts_with(zoo)) {
     file_.model = build_zoo_model(name.substr(zoo.size()));
-  } else {
-    path_ = name;
-    file_ = load_onnx(path_);
+    return;
   }
+  file_ = load_onnx(name);
+  path_ = std::filesystem::absolute(name);
+  if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
+}
+
+std::vector<std::string> Subject::changes() const {
+  if (!upgraded_) return {};
+  return {fmt::format("upgraded from opset {} to {}; the error is against the upgraded model",
+                      original().opset(), model().opset())};
 }
 
 std::vector<Path> Subject::files() const {
@@ -31,11 +43,26 @@ const std::string& Subject::digest() {
 }
 
 const Path& Subject::runnable_path(Scratch& scratch) {
-  if (!runnable_path_.empty()) return runnable_path_;
-  if (!path_.empty()) return runnable_path_ = std::filesystem::absolute(path_);
-  const Path written = scratch.new_path(".onnx");
-  save_onnx(model(), written);
-  return runnable_path_ = written;
+  if (!staged_.path().empty()) return staged_.path();
+  // The runtimes differ, from release to release, in which links to external data they follow.
+  const auto is_link = [](const auto& external) {
+    return std::filesystem::is_symlink(external.first);
+  };
+  if (upgraded_ || std::ranges::any_of(file_.external_files, is_link)) {
+    staged_ = stage(model(), scratch);
+  } else if (path_.empty()) {
+    ScratchFile file(scratch.new_path(".onnx"));
+    save_onnx(model(), file.path());
+    staged_ = std::move(file);
+  }
+  return staged_.path().empty() ? path_ : staged_.path();
+}
+
+ScratchFile Subject::stage(const Model& variant, Scratch& scratch) {
+  if (!weights_) weights_.emplace(model(), scratch.new_path(".weights"));
+  ScratchFile file(scratch.new_path(".onnx"));
+  save_onnx(variant, file.path(), &*weights_);
+  return file;
 }
 
 }  // namespace infermeter

@@ -15,21 +15,33 @@ class Subject {
   /// Throws InputError.
   explicit Subject(const std::string& name);
 
-  const Model& model() const { return file_.model; }
+  const std::string& name() const { return name_; }
+  /// As the file has it.
+  const Model& original() const { return file_.model; }
+  /// In an opset that the runtimes take.
+  const Model& model() const { return upgraded_ ? *upgraded_ : file_.model; }
+  /// How `model` differs from `original`, in words.
+  std::vector<std::string> changes() const;
+
   /// The files that it is read from.
   std::vector<Path> files() const;
+  bool has_external_data() const { return !file_.external_files.empty(); }
   /// Changes when the model's bytes do.
   const std::string& digest();
 
-  /// A file that runtimes can load: the user's own, where there is one.
+  /// A file from which runtimes can load `model`: the user's own, wherever that will do.
   const Path& runnable_path(Scratch& scratch);
+  /// Writes a variant of `model` to the scratch folder. All variants share one copy of the weights.
+  ScratchFile stage(const Model& variant, Scratch& scratch);
 
  private:
   std::string name_;
   Path path_;  // empty for a built-in model
   ModelFile file_;
+  std::optional<Model> upgraded_;
   std::string digest_;
-  Path runnable_path_;
+  std::optional<WeightFile> weights_;
+  ScratchFile staged_;
 };
 
 }  // namespace infermeter

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "data/input_plan.hpp"
+#include "jobs/input_files.hpp"
 #include "jobs/lab.hpp"
 #include "measure/stopping.hpp"
 #include "record/axes.hpp"
@@ -17,7 +17,7 @@ struct SweepOptions {
   std::vector<std::string> models;
   AxisValues axes;
   DimValues dims;
-  InputOptions inputs;
+  InputRequest inputs;
   std::string optimization = "all";
   Effort effort;
   /// Measures each case of the first model beside the same case of the second, and compares them.

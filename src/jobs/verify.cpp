@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "accuracy/output_error.hpp"
+#include "base/error.hpp"
 #include "base/host.hpp"
 #include "base/text.hpp"
 
@@ -52,13 +53,18 @@ void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& 
 void verify_row(Record& record, const Workload& work, const std::string& optimization,
                 const Effective& effective, const TensorMap& outputs) {
   record.effective = effective;
+  record.effective->model = work.model_name;
   record.effective->batch = work.batch;
   record.effective->changes = work.changes;
   compare_settings(record, optimization);
-  if (work.reference) compare_outputs(record, outputs, *work.reference);
+  if (work.reference) {
+    compare_outputs(record, outputs, *work.reference);
+  } else {
+    record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
+  }
   if (const auto name = find_nan(outputs)) {
-    record.warn(
-        fmt::format("output {} holds NaN, so the inputs may not suit the model", quote(*name)));
+    record.warn(fmt::format(
+        "output {} holds NaN, so the inputs may not suit the model; try --inputs", quote(*name)));
   }
 }
 

@@ -4,26 +4,28 @@
 #include <string>
 #include <vector>
 
+#include "base/scratch.hpp"
 #include "data/input_plan.hpp"
-#include "jobs/lab.hpp"
-#include "jobs/subject.hpp"
+#include "record/record.hpp"
 
 namespace infermeter {
 
 /// A model at one size, with its inputs and the outputs to expect. Cases that differ only in their
 /// runtime's settings share one.
 struct Workload {
+  std::string model_name;
   Path model_path;
+  ScratchFile rewritten;  ///< owns `model_path` when the model was rewritten
   ScratchFile inputs;
   int64_t batch = 1;
   std::vector<InputRecord> fed;
   std::optional<TensorMap> reference;
+  std::string unchecked;  ///< why there is no reference
   std::vector<std::string> changes;
   std::vector<std::string> warnings;
+  std::string advice;  ///< for a case that fails, when the reference failed on these inputs too
 };
 
-/// Throws UnsupportedError or RunError when the model cannot be run at this batch.
-Workload make_workload(Lab& lab, Subject& subject, const FeedPlan& own_plan, int64_t batch,
-                       uint64_t seed);
+std::vector<InputRecord> record_inputs(const FeedPlan& plan);
 
 }  // namespace infermeter

@@ -32,7 +32,7 @@ std::vector<std::string> measurement_warnings(const Measurement& measurement,
                                               const Effort& effort) {
   std::vector<std::string> warnings;
   const std::vector<double> medians = measurement.column(&Observation::median_ms);
-  const double width = estimate_typical(medians).relative_width();
+  const double width = estimate_over_time(medians).relative_width();
   const auto processes = std::ssize(medians);
   if (medians.size() < few_processes && effort.iterations == processes) {
     warnings.push_back(fmt::format("only {} ran, one for each call; raise --iterations",
@@ -44,7 +44,7 @@ std::vector<std::string> measurement_warnings(const Measurement& measurement,
         format_ms(median(measurement.column(&Observation::setup_ms)))));
   } else if (width > noisy_width) {
     warnings.push_back(fmt::format(
-        "noisy: the interval is ±{:.0f}%; close other programs, use fewer --threads, or raise {}",
+        "noisy: the interval is ±{:.0f}%; close other programs, raise {}, or use `compare`",
         100 * width, effort.iterations ? "--iterations" : "--time"));
   }
   if (const auto drift = trend_of(medians); drift && std::abs(*drift) > notable_drift) {

@@ -20,7 +20,7 @@ struct Row {
 
 struct Resident {
   size_t row;
-  int64_t turn;
+
   std::unique_ptr<Observer> observer;
 };
 
@@ -37,7 +37,11 @@ class Scheduler {
 
   // In each turn, the first teams that are still open get one fresh worker for each of their rows.
   void run(std::list<Team> open) {
-    while (true) {
+    for (const Record& record : records_) {
+      for (const Observation& seen : record.measurement.observations)
+        turn_ = std::max(turn_, seen.turn + 1);
+    }
+    for (;; ++turn_) {
       for (Team& team : open) close_finished_rows(team);
       std::erase(open, Team{});
       if (open.empty()) return;
@@ -82,8 +86,8 @@ class Scheduler {
     const std::vector<double> observed = cases.size() == 2
                                              ? paired_ratios(*cases[0], *cases[1])
                                              : cases[0]->column(&Observation::median_ms);
-    const bool finished =
-        !observed.empty() && is_finished(effort_, cases, estimate_typical(observed));
+    const auto estimate = cases.size() == 2 ? estimate_typical : estimate_over_time;
+    const bool finished = !observed.empty() && is_finished(effort_, cases, estimate(observed));
     std::erase_if(team, [&](size_t row) {
       Record& record = records_[row];
       record.complete =
@@ -104,20 +108,18 @@ class Scheduler {
     std::erase_if(team, [&](size_t row) { return records_[row].complete; });
     const size_t others = residents.size();
     double needed = 0;
-    int64_t turn = 0;
+
     for (const size_t row : team) {
-      // With the margin below, a row that has never run gets a try while half the memory is free.
-      needed += rows_[row].needed_bytes > 0 ? rows_[row].needed_bytes : limits_.memory_bytes / 4;
-      for (const Observation& seen : records_[row].measurement.observations) {
-        turn = std::max(turn, seen.turn + 1);
-      }
+      // With the margin below, a team that has never run gets a try while half the memory is free.
+      const double unknown = limits_.memory_bytes / 4 / static_cast<double>(team.size());
+      needed += rows_[row].needed_bytes > 0 ? rows_[row].needed_bytes : unknown;
     }
     if (others > 0 && limits_.memory_bytes > 0 && 2 * needed > spare_bytes(residents)) return false;
 
     random_.shuffle(team);
     for (const size_t row : team) {
       bool crowded = false;
-      attempt(row, [&] { crowded = !start(row, turn, others > 0, residents); });
+      attempt(row, [&] { crowded = !start(row, others > 0, residents); });
       if (crowded) {
         residents.erase(residents.begin() + static_cast<ptrdiff_t>(others), residents.end());
         return false;
@@ -127,14 +129,14 @@ class Scheduler {
   }
 
   // False when the worker ran out of memory that other cases were holding.
-  bool start(size_t row, int64_t turn, bool shares_memory, std::vector<Resident>& residents) {
+  bool start(size_t row, bool shares_memory, std::vector<Resident>& residents) {
     WorkerLimits limits = limits_;
     if (limits.memory_bytes > 0) limits.memory_bytes = std::max(spare_bytes(residents), 1.0);
     try {
       auto observer =
           std::make_unique<Observer>(*rows_[row].task, effort_, limits, records_[row].measurement);
       rows_[row].needed_bytes = std::max(rows_[row].needed_bytes, observer->resident_bytes());
-      residents.push_back({row, turn, std::move(observer)});
+      residents.push_back({row, std::move(observer)});
       return true;
     } catch (const CaseFailure& failure) {
       if (!failure.out_of_memory || !shares_memory) throw;
@@ -170,7 +172,7 @@ class Scheduler {
     const bool kept = attempt(resident.row, [&] {
       // On a copy, so that an interrupt cannot leave figures whose outputs were never checked.
       Measurement measurement = record.measurement;
-      resident.observer->finish(resident.turn, measurement);
+      resident.observer->finish(turn_, measurement);
       if (!std::exchange(rows_[resident.row].checked, true)) {
         hooks_.check(resident.row, resident.observer->effective(),
                      resident.observer->outputs(scratch_));
@@ -184,6 +186,7 @@ class Scheduler {
 
   std::span<Record> records_;
   std::vector<Row> rows_;
+  int64_t turn_ = 0;
   const Effort& effort_;
   const WorkerLimits& limits_;
   Scratch& scratch_;

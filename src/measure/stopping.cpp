@@ -11,7 +11,7 @@ namespace {
 constexpr int64_t unlimited = std::numeric_limits<int64_t>::max();
 
 // The rest of the budget is left for the reference run and for processes that overrun.
-constexpr double planned_share_of_budget = 0.9;
+constexpr double planned_share_of_budget = 0.85;
 constexpr double planned_processes = 12;
 // The fewest that give an interval worth having, however slowly the model loads.
 constexpr size_t least_processes = 3;

@@ -18,6 +18,9 @@ struct CaseFailure : RunError {
   CaseFailure(Status how, const std::string& why, bool memory = false)
       : RunError(why), status(how), out_of_memory(memory) {}
 
+  /// Whether a limit ended it, so that trying something else would only wait for the same.
+  bool is_at_limit() const { return out_of_memory || status == Status::timeout; }
+
   Status status;
   bool out_of_memory;
 };

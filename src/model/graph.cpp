@@ -112,6 +112,41 @@ std::optional<Tensor> constant_value(const Node& node) {
   return std::nullopt;
 }
 
+void rename_values(Node& node, const Renaming& names) {
+  const auto rename = [&](std::string& name) {
+    if (const auto found = names.find(name); found != names.end()) name = found->second;
+  };
+  std::ranges::for_each(node.inputs, rename);
+  std::ranges::for_each(node.outputs, rename);
+  for (auto& attribute : node.attributes) {
+    auto* inner = std::get_if<Subgraph>(&attribute.second);
+    if (inner == nullptr) continue;
+    Graph graph = **inner;
+    for (Node& each : graph.nodes) rename_values(each, names);
+    for (ValueInfo& input : graph.inputs) rename(input.name);
+    for (ValueInfo& output : graph.outputs) rename(output.name);
+    *inner = std::make_shared<const Graph>(std::move(graph));
+  }
+}
+
+NameSource::NameSource(const Graph& graph) {
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const ValueInfo& input : each.inputs) used_.insert(input.name);
+    for (const auto& weight : each.weights) used_.insert(weight.first);
+    for (const Node& node : each.nodes) {
+      used_.insert(node.name);
+      used_.insert(node.outputs.begin(), node.outputs.end());
+    }
+  });
+}
+
+std::string NameSource::fresh(const std::string& hint) {
+  while (true) {
+    std::string name = hint + "_" + std::to_string(count_++);
+    if (!used_.contains(name)) return name;
+  }
+}
+
 bool sort_nodes(Graph& graph) {
   const size_t count = graph.nodes.size();
   std::unordered_map<std::string_view, size_t> maker;

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "model/model.hpp"
@@ -29,6 +30,21 @@ void for_each_tensor(const Graph& graph,
 std::vector<std::string> reads_of(const Node& node);
 /// The value of a Constant node, unless it is sparse.
 std::optional<Tensor> constant_value(const Node& node);
+
+using Renaming = std::map<std::string, std::string>;
+/// Renames the values that a node reads and makes, in its subgraphs too.
+void rename_values(Node& node, const Renaming& names);
+
+/// Hands out names that a model does not use yet.
+class NameSource {
+ public:
+  explicit NameSource(const Graph& graph);
+  std::string fresh(const std::string& hint);
+
+ private:
+  std::unordered_set<std::string> used_;
+  int64_t count_ = 0;
+};
 
 /// Puts every node after those that it reads from, moving as few as it can. False for a cycle.
 bool sort_nodes(Graph& graph);

@@ -7,7 +7,7 @@
 
 namespace infermeter {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, runtime_version, library, device,
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_version, library, device,
                                                 precision, threads, batch, optimization, options,
                                                 changes)
 

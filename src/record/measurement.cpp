@@ -11,7 +11,7 @@ constexpr double calls_beyond_a_percentile = 5;
 
 Latency latency_of(const Measurement& measurement) {
   Latency latency;
-  latency.median = estimate_typical(measurement.column(&Observation::median_ms));
+  latency.median = estimate_over_time(measurement.column(&Observation::median_ms));
   latency.min = std::ranges::min(measurement.column(&Observation::min_ms));
   latency.max = std::ranges::max(measurement.column(&Observation::max_ms));
   // The logarithm and back may round past the only value there is.

@@ -12,7 +12,7 @@ namespace infermeter {
 
 /// What one worker process saw. It is the unit of replication.
 struct Observation {
-  int64_t turn = 0;  ///< compared cases ran side by side in observations of the same turn
+  int64_t turn = 0;  ///< observations of the same turn ran side by side
   double load_ms = 0;
   double first_run_ms = 0;
   double warmup_ms = 0;

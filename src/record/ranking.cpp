@@ -7,6 +7,7 @@ namespace infermeter {
 namespace {
 
 constexpr double plateau_share = 0.9;
+constexpr size_t least_pairs = 3;
 
 using Group = std::vector<size_t>;
 
@@ -29,24 +30,34 @@ std::vector<Group> group_rows(std::span<const Record> records,
   return groups;
 }
 
+// Rows that ran side by side can be told apart even where the machine's drift widens both
+// intervals.
+bool is_slower(const Record& row, const Record& than) {
+  const std::vector<double> pairs = paired_ratios(than.measurement, row.measurement);
+  const Estimate ratio = pairs.size() >= least_pairs
+                             ? estimate_typical(pairs)
+                             : ratio_of(than.summary->latency.median, row.summary->latency.median);
+  return Comparison{.ratio = ratio}.verdict() == Verdict::slower;
+}
+
 }  // namespace
 
-std::vector<Rank> rank_records(std::span<const Record> records) {
+std::vector<Rank> rank_records(const Result& result) {
+  const std::vector<Record>& records = result.records;
+  std::vector<Rank> ranks(records.size(), Rank::none);
+  if (!result.comparisons.empty()) return ranks;
   auto groups = group_rows(
       records, [](Case& key) { key = {.model = key.model, .batch = key.batch, .dims = key.dims}; });
   if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; })) {
     groups = group_rows(records, [](Case& key) { key = {.batch = key.batch, .dims = key.dims}; });
   }
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };
-  std::vector<Rank> ranks(records.size(), Rank::none);
   for (Group& group : groups) {
     if (group.size() < 2) continue;
     std::erase_if(group, [&](size_t row) { return records[row].has_large_error(); });
     if (group.empty()) continue;
     const size_t fastest = std::ranges::min(group, {}, [&](size_t row) { return time(row).value; });
-    std::erase_if(group, [&](size_t row) {
-      return Comparison{.ratio = ratio_of(time(fastest), time(row))}.verdict() == Verdict::slower;
-    });
+    std::erase_if(group, [&](size_t row) { return is_slower(records[row], records[fastest]); });
     for (const size_t row : group) ranks[row] = group.size() == 1 ? Rank::best : Rank::tie;
   }
   return ranks;

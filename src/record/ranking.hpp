@@ -11,8 +11,9 @@ enum class Rank { none, best, tie };
 
 /// Marks the fastest among rows that do the same work: one model at one size or, where each model
 /// has a single such row, all models at that size. If others cannot be told apart from the
-/// fastest, they and it tie. A row with a large error is never marked.
-std::vector<Rank> rank_records(std::span<const Record> records);
+/// fastest, they and it tie. A row with a large error is never marked, and nor are the rows
+/// of a result that has verdicts of its own.
+std::vector<Rank> rank_records(const Result& result);
 
 /// Where throughput stops growing in a sweep of three or more batch sizes.
 struct Plateau {

@@ -15,11 +15,6 @@ namespace {
 constexpr int max_nesting = 32;
 constexpr size_t max_result_bytes = size_t{1} << 30U;
 
-// The library's messages start with a tag such as `[json.exception.type_error.302]`.
-std::string without_tag(std::string_view message) {
-  return printable(trim(message.substr(message.find(']') + 1)));
-}
-
 // A place in the document, which names itself in errors.
 class Field {
  public:
@@ -47,7 +42,7 @@ class Field {
     try {
       return json_.get<Value>();
     } catch (const Json::exception& error) {
-      refuse("is not valid: " + without_tag(error.what()));
+      refuse("is not valid: " + json_error_text(error));
     }
   }
 
@@ -162,7 +157,7 @@ Result parse_result_json(std::string_view text) {
   try {
     json = Json::parse(decoded);
   } catch (const Json::exception& error) {
-    throw InputError("it is cut off or not JSON: " + shorten(without_tag(error.what()), 200));
+    throw InputError("it is cut off or not JSON: " + json_error_text(error));
   }
   const Field root(json, "");
   if (!root.has("schema"))

@@ -13,6 +13,10 @@ constexpr auto verdict_names = std::to_array<std::string_view>({"faster", "slowe
 // Reordered fp32 sums differ by about 1e-6 and sound fp16 by about 1e-3.
 constexpr double large_error = 0.01;
 
+void add_once(std::vector<std::string>& messages, const std::string& message) {
+  if (std::ranges::count(messages, message) == 0) messages.push_back(message);
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
@@ -24,9 +28,7 @@ std::optional<Status> parse_status(std::string_view name) {
   return static_cast<Status>(found - status_names.begin());
 }
 
-void Record::warn(const std::string& message) {
-  if (std::ranges::count(warnings, message) == 0) warnings.push_back(message);
-}
+void Record::warn(const std::string& message) { add_once(warnings, message); }
 
 void Record::fail(Status how, std::string why) {
   status = how;
@@ -52,6 +54,8 @@ Verdict Comparison::verdict() const {
 bool Comparison::fails_gate(double limit) const {
   return verdict() == Verdict::slower && ratio.value > 1 + limit;
 }
+
+void Result::warn(const std::string& message) { add_once(warnings, message); }
 
 bool Result::complete() const { return std::ranges::all_of(records, &Record::complete); }
 

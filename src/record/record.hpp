@@ -19,6 +19,7 @@ std::optional<Status> parse_status(std::string_view name);
 
 /// What really ran.
 struct Effective {
+  std::string model;  ///< with `{batch}` filled in
   std::string runtime_version;
   std::string library;
   std::string device;
@@ -110,6 +111,8 @@ struct Result {
   std::vector<Comparison> comparisons;
   std::vector<std::string> warnings;  ///< about the run as a whole
 
+  /// Adds a warning that the result does not have yet.
+  void warn(const std::string& message);
   bool complete() const;
   /// The comparison that a gate would judge: the slowest of the slower ones, else the slowest.
   const Comparison* worst_comparison() const;

@@ -17,8 +17,19 @@ double mean(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
-Estimate around(double value, double log_half_width) {
-  return {value, Interval{value * std::exp(-log_half_width), value * std::exp(log_half_width)}};
+double squared_deviations(std::span<const double> values) {
+  const double centre = mean(values);
+  double squares = 0;
+  for (const double x : values) squares += (x - centre) * (x - centre);
+  return squares;
+}
+
+double log_half_width(const Interval& interval) {
+  return std::log(interval.high / interval.low) / 2;
+}
+
+Estimate around(double value, double log_reach) {
+  return {value, Interval{value * std::exp(-log_reach), value * std::exp(log_reach)}};
 }
 
 }  // namespace
@@ -55,17 +66,31 @@ Estimate estimate_typical(std::span<const double> observations) {
   const double low = logs[trimmed];
   const double high = logs[trimmed + kept - 1];
   for (double& x : logs) x = std::clamp(x, low, high);
-  const double winsorised_mean = mean(logs);
-  double squares = 0;
-  for (const double x : logs) squares += (x - winsorised_mean) * (x - winsorised_mean);
-  const double error = std::sqrt(squares / static_cast<double>(kept * (kept - 1)));
+  const double error = std::sqrt(squared_deviations(logs) / static_cast<double>(kept * (kept - 1)));
   return around(centre, std::max(student_t95(kept - 1) * error, least_half_width));
+}
+
+Estimate estimate_over_time(std::span<const double> series) {
+  const Estimate typical = estimate_typical(series);
+  constexpr size_t parts = 3;
+  if (series.size() < parts) return typical;
+  std::array<double, parts> means{};
+  for (size_t part = 0; part < parts; ++part) {
+    const size_t first = part * series.size() / parts;
+    const size_t count = (part + 1) * series.size() / parts - first;
+    for (const double x : series.subspan(first, count))
+      means.at(part) += std::log(x) / static_cast<double>(count);
+  }
+  const double error = std::sqrt(squared_deviations(means) / (parts * (parts - 1)));
+  return around(typical.value,
+                std::max(student_t95(parts - 1) * error, log_half_width(*typical.interval)));
 }
 
 Estimate ratio_of(const Estimate& a, const Estimate& b) {
   if (!a.interval || !b.interval) return {b.value / a.value};
-  const auto log_width = [](const Interval& i) { return std::log(i.high / i.low) / 2; };
-  return around(b.value / a.value, std::hypot(log_width(*a.interval), log_width(*b.interval)));
+
+  return around(b.value / a.value,
+                std::hypot(log_half_width(*a.interval), log_half_width(*b.interval)));
 }
 
 std::optional<double> trend_of(std::span<const double> series) {

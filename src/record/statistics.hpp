@@ -29,6 +29,10 @@ double student_t95(size_t degrees_of_freedom);
 /// with Tukey and McLaughlin's interval. A few disturbed observations move neither.
 Estimate estimate_typical(std::span<const double> observations);
 
+/// The same for observations in the order of time, which a drifting machine makes alike. The
+/// interval is widened to that of the means of the series' thirds, where that is wider.
+Estimate estimate_over_time(std::span<const double> series);
+
 /// `b / a` for two independent estimates.
 Estimate ratio_of(const Estimate& a, const Estimate& b);
 

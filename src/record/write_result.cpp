@@ -99,7 +99,7 @@ std::string write_result_json(const Result& result) {
                {"complete", result.complete()},
                {"environment", result.environment},
                {"warnings", result.warnings}};
-  const std::vector<Rank> ranks = rank_records(result.records);
+  const std::vector<Rank> ranks = rank_records(result);
   Json rows = Json::array();
   std::vector<size_t> written_as(result.records.size());
   for (size_t row = 0; row < result.records.size(); ++row) {

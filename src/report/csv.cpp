@@ -100,7 +100,9 @@ std::string write_csv(const Result& result) {
     sheet.number("effective_threads", when(ran.threads > 0, static_cast<double>(ran.threads)));
     std::vector<std::string> inputs;
     inputs.reserve(record.inputs.size());
-    for (const InputRecord& input : record.inputs) inputs.push_back("input " + describe(input));
+    for (const InputRecord& input : record.inputs) {
+      inputs.push_back("input " + quote(input.name) + ": " + describe_feed(input));
+    }
     sheet.text("inputs", join(inputs, " | "));
     sheet.text("changes", join(ran.changes, " | "));
     std::vector<std::string> warnings = record.warnings;

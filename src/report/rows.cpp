@@ -120,13 +120,12 @@ class Viewer {
   }
 
   Column marks() const {
-    const std::vector<Rank> ranks = rank_records(result_.records);
+    const std::vector<Rank> ranks = rank_records(result_);
     Column made{"", true};
     for (const size_t row : shown_) {
       const Record& record = result_.records[row];
       std::string mark = ranks[row] == Rank::best ? "best" : (ranks[row] == Rank::tie ? "tie" : "");
-      // A comparison's own verdict is the sharper test, and the two must not disagree.
-      if (!result_.comparisons.empty()) mark = "";
+
       if (!record.complete) mark = "partial";
       if (record.status != Status::ok) mark = name_of(record.status);
       if (!record.warnings.empty()) mark += mark.empty() ? "!" : " !";
@@ -169,7 +168,7 @@ class Viewer {
                                     record.inputs.size() - max_inputs_shown));
         break;
       }
-      notes.push_back("input " + describe(input, "B"));
+      notes.push_back("input " + quote(input.name) + ": " + describe_feed(input, "B"));
     }
     if (record.effective) std::ranges::copy(record.effective->changes, std::back_inserter(notes));
     return notes;
@@ -200,11 +199,11 @@ class Viewer {
 
 ResultView view_of(const Result& result) { return Viewer(result).view(); }
 
-std::string describe(const InputRecord& input, std::string_view batch) {
+std::string describe_feed(const InputRecord& input, std::string_view batch) {
   auto sizes = split(format_shape(input.shape), "x");
   const auto axis = static_cast<size_t>(input.batch_axis.value_or(-1));
   if (!batch.empty() && axis < sizes.size()) sizes[axis] = batch;
-  return fmt::format("{}: {} {}{}, {}", quote(input.name), input.type, join(sizes, "x"),
+  return fmt::format("{} {}{}, {}", input.type, join(sizes, "x"),
                      input.shape_guessed ? " (guessed)" : "", input.values);
 }
 

@@ -25,7 +25,7 @@ struct ResultView {
 
 ResultView view_of(const Result& result);
 
-/// `'x': float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
-std::string describe(const InputRecord& input, std::string_view batch = {});
+/// `float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
+std::string describe_feed(const InputRecord& input, std::string_view batch = {});
 
 }  // namespace infermeter

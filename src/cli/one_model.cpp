@@ -1,0 +1,29 @@
+#include "cli/one_model.hpp"
+
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+
+namespace infermeter {
+
+Flag OneModel::model_flag() {
+  return {"MODEL", "MODEL", "An ONNX file, or zoo:NAME",
+          [this](const std::string& name) { models_.push_back(name); }};
+}
+
+FlagGroup OneModel::flags() { return input_flags(inputs_, dims_); }
+
+OneModel::Loaded OneModel::load(int64_t batch) const {
+  if (models_.size() != 1)
+    throw InputError("this command takes one model, not " + quote_list(models_));
+  Loaded loaded{Subject(path_for_batch(models_.front(), batch)), {}, {}};
+  loaded.files = loaded.subject.files();
+  loaded.inputs = inputs_.load(batch, loaded.files);
+  for (const auto& [name, sizes] : dims_) {
+    if (sizes.size() > 1)
+      throw InputError("--dim takes one size for " + quote(name) + " here, not a list");
+    loaded.inputs.dims[name] = sizes.front();
+  }
+  return loaded;
+}
+
+}  // namespace infermeter

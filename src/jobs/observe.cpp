@@ -1,0 +1,61 @@
+#include "jobs/observe.hpp"
+
+#include "model/graph.hpp"
+#include "model/operators.hpp"
+
+namespace infermeter {
+namespace {
+
+const auto container_makers = by_operator<bool>(
+    {{"DictVectorizer Optional SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
+      "SequenceMap SplitToSequence ZipMap",
+      true}});
+
+}  // namespace
+
+std::vector<TensorMap> observe_values(Lab& lab, Subject& subject, Model model,
+                                      const std::vector<std::string>& names,
+                                      std::span<const TensorMap> inputs) {
+  // The runtime works out the type of an output that declares none.
+  model.graph.outputs.clear();
+  for (const std::string& name : names) model.graph.outputs.push_back({name});
+  const ScratchFile file = subject.stage(model, lab.scratch());
+  Reference reference(lab, file.path(), names);
+  std::vector<TensorMap> values;
+  for (const TensorMap& each : inputs) values.push_back(reference.run(each));
+  return values;
+}
+
+void observe_shapes(Lab& lab, Subject& subject, Model model, std::span<const TensorMap> inputs,
+                    Facts& facts) {
+  NameSource source(model.graph);
+  std::vector<std::string> measured;
+  std::vector<std::string> shapes;
+  for (const Node& node : model.graph.nodes) {
+    for (const std::string& output : node.outputs) {
+      if (!output.empty() && !container_makers.contains(node.op)) measured.push_back(output);
+    }
+  }
+  shapes.reserve(measured.size());
+  for (const std::string& name : measured) {
+    model.graph.nodes.push_back({"Shape", {name}, {shapes.emplace_back(source.fresh("shape"))}});
+  }
+  if (shapes.empty()) return;
+  model.opsets.emplace("", 13);
+
+  const std::vector<TensorMap> runs =
+      observe_values(lab, subject, std::move(model), shapes, inputs);
+  for (size_t i = 0; i < measured.size(); ++i) {
+    Shape shape = to_ints(runs.front().at(shapes[i]));
+    for (const TensorMap& run : runs) {
+      const Shape other = to_ints(run.at(shapes[i]));
+      if (other.size() != shape.size()) shape = {-1};
+      for (size_t axis = 0; axis < std::min(shape.size(), other.size()); ++axis) {
+        if (shape[axis] != other[axis]) shape[axis] = -1;
+      }
+    }
+    facts.set(measured[i], {.shape = shape});
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "jobs/lab.hpp"
+#include "jobs/subject.hpp"
+#include "model/facts.hpp"
+
+namespace infermeter {
+
+// Looking inside a model, by running a copy that has more outputs. `model` is a variant of the
+// subject's. Both functions throw CaseFailure.
+
+/// The named values, for each set of inputs.
+std::vector<TensorMap> observe_values(Lab& lab, Subject& subject, Model model,
+                                      const std::vector<std::string>& names,
+                                      std::span<const TensorMap> inputs);
+
+/// Adds the shape of every node's output to `facts`. A size that differs between the sets of inputs
+/// is -1. Unlike inference, this covers every operator that the runtime has.
+void observe_shapes(Lab& lab, Subject& subject, Model model, std::span<const TensorMap> inputs,
+                    Facts& facts);
+
+}  // namespace infermeter

@@ -1,0 +1,222 @@
+#include "jobs/setup.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "accuracy/output_error.hpp"
+#include "base/tensor_pack.hpp"
+#include "base/text.hpp"
+#include "data/generate.hpp"
+#include "model/hazards.hpp"
+
+namespace infermeter {
+namespace {
+
+// The inputs are in memory at once as the scratch file, the worker's copy and a first activation.
+constexpr double copies_of_inputs = 3;
+
+// Whether an output of a batch is the single runs' outputs side by side, along the axis that grew.
+bool is_side_by_side(const Tensor& batched, const std::vector<Tensor>& singles, double tolerance) {
+  const Shape& single = singles.front().shape;
+  const auto grown = std::ranges::mismatch(single, batched.shape).in1;
+  if (grown == single.end()) return tensor_error(batched, singles.front()).rel_l2 <= tolerance;
+  const auto axis = static_cast<size_t>(grown - single.begin());
+  const std::vector<int64_t> order = sample_order(std::ssize(singles), std::ssize(singles));
+  return std::ranges::any_of(
+      std::array<int64_t, 2>{1, std::max<int64_t>(*grown, 1)}, [&](int64_t outer) {
+        return tensor_error(batched, assemble_samples(singles, {axis, outer}, 1, order)).rel_l2 <=
+               tolerance;
+      });
+}
+
+void describe_inputs(const FeedPlan& plan, Workload& work) {
+  work.fed = record_inputs(plan);
+  std::vector<std::string> guessed;
+  for (const InputPlan& input : plan.inputs) {
+    if (input.shape_guessed) guessed.push_back(input.name);
+  }
+  if (!guessed.empty()) {
+    work.warnings.push_back(fmt::format(
+        "the size of {} is a guess, and the time depends on it; set it with --shape or --dim",
+        quote_list(guessed, 3)));
+  }
+  if (const int64_t given = given_samples(plan); given > 0 && given != plan.batch) {
+    work.warnings.push_back(fmt::format("the {} of --inputs {} {} to the batch",
+                                        plural(given, "sample"), given == 1 ? "was" : "were",
+                                        given < plan.batch ? "tiled" : "cut"));
+  }
+}
+
+}  // namespace
+
+Setup::Setup(Lab& lab, Subject& subject, InputOptions options)
+    : lab_(lab),
+      subject_(subject),
+      options_(std::move(options)),
+      plan_(plan_inputs(subject.model(), options_)) {}
+
+Reference Setup::load_original() {
+  return {lab_, subject_.runnable_path(lab_.scratch()), names_of(subject_.model().graph.outputs)};
+}
+
+const FeedPlan& Setup::plan() {
+  if (std::exchange(plan_was_tried_, true) ||
+      std::ranges::none_of(plan_.inputs, &InputPlan::shape_guessed)) {
+    return plan_;
+  }
+  try {
+    Reference original = load_original();
+    plan_ = plan_inputs(subject_.model(), options_, [&](const FeedPlan& guess) {
+      try {
+        original.run(generate_inputs(guess, options_.seed));
+        return true;
+      } catch (const CaseFailure& failure) {
+        if (failure.status == Status::timeout) throw;
+        return false;
+      }
+    });
+  } catch (const CaseFailure&) {
+    // Another runtime may still take the model, so the guess of shape inference stands.
+    return plan_;
+  }
+  return plan_;
+}
+
+// A model can declare an open batch and still have a batch of 1 written into its graph.
+Setup::OpenBatch Setup::try_open_batch() {
+  constexpr int64_t samples = 3;
+  bool runs_singly = false;
+  try {
+    Reference original = load_original();
+    const SingleRuns runs = run_distinct(original, plan(), samples, options_.seed);
+    runs_singly = true;
+    const double tolerance = 10 * rounding_tolerance(subject_.model());
+    for (const auto& [name, tensor] :
+         original.run(batch_inputs(runs, plan(), sample_order(samples, samples)))) {
+      std::vector<Tensor> singles;
+      for (const TensorMap& run : runs.outputs) {
+        if (run.contains(name)) singles.push_back(run.at(name));
+      }
+      // The parts of a sequence, and outputs that the data sizes, have no such simple form.
+      const auto is_like_first = [&](const Tensor& each) {
+        return each.shape == singles.front().shape;
+      };
+      const bool declared =
+          std::ranges::count(subject_.model().graph.outputs, name, &ValueInfo::name) > 0;
+      if (!declared || !std::ranges::all_of(singles, is_like_first)) continue;
+      if (!is_side_by_side(tensor, singles, tolerance)) return OpenBatch::mixes_samples;
+    }
+  } catch (const CaseFailure& failure) {
+    if (runs_singly && !failure.is_at_limit()) return OpenBatch::fails;
+  }
+  return OpenBatch::works;
+}
+
+bool Setup::takes_batch(int64_t batch) {
+  if (batch == plan().batch) return true;
+  if (!plan_.batch_is_open) return false;
+  if (!open_batch_) open_batch_ = try_open_batch();
+  return open_batch_ != OpenBatch::fails;
+}
+
+Batcher& Setup::batcher() {
+  if (!batcher_ && !batcher_failure_) {
+    try {
+      batcher_.emplace(lab_, subject_, plan(), options_.seed);
+    } catch (const CaseFailure& failure) {
+      const std::string reason = fmt::format(
+          "cannot change the batch, as the original model does not run on ONNX Runtime: {}",
+          failure.what());
+      batcher_failure_ = std::make_exception_ptr(CaseFailure(failure.status, reason));
+    } catch (const std::exception&) {
+      batcher_failure_ = std::current_exception();
+    }
+  }
+  if (batcher_failure_) std::rethrow_exception(batcher_failure_);
+  return *batcher_;
+}
+
+void Setup::check_room(int64_t batch) const {
+  double bytes = 0;
+  for (const InputPlan& input : at_batch(plan_, batch).inputs) {
+    bytes += static_cast<double>(element_count(input.shape)) *
+             (is_numeric(input.type) ? traits(input.type).bits / 8.0 : 32);
+  }
+  const double limit = lab_.settings().limits.memory_bytes;
+  if (copies_of_inputs * bytes <= limit) return;
+  throw CaseFailure(
+      Status::failed,
+      fmt::format("out of memory: the inputs alone take {}, and the limit is {}; try a "
+                  "smaller batch, or raise --max-memory",
+                  format_bytes(bytes), format_bytes(limit)));
+}
+
+std::string Setup::input_advice() const {
+  std::vector<std::string> guessed;
+  std::vector<std::string> generated;
+  for (const InputPlan& input : plan_.inputs) {
+    if (input.shape_guessed) guessed.push_back(input.name);
+    if (input.fill.kind != Fill::Kind::samples) generated.push_back(input.name);
+  }
+  if (!guessed.empty()) {
+    return fmt::format(
+        "no guess for the size of {} ran; set it with --shape or --dim, or pass --inputs",
+        quote_list(guessed));
+  }
+  if (generated.empty()) return "";
+  return fmt::format(
+      "the generated values of {} may not suit the model; pass --value, --range or --inputs",
+      quote_list(generated));
+}
+
+void Setup::add_reference(Workload& work) {
+  bool loaded = false;
+  try {
+    Reference original = load_original();
+    loaded = true;
+    work.reference = original.run(work.inputs.path());
+  } catch (const CaseFailure& failure) {
+    if (loaded && !failure.is_at_limit()) work.advice = input_advice();
+    work.unchecked = failure.what();
+  }
+}
+
+Workload Setup::workload(int64_t batch) {
+  plan();
+  check_room(batch);
+  Workload work{.model_name = subject_.name(),
+                .inputs = ScratchFile(lab_.scratch().new_path(".pack")),
+                .batch = batch,
+                .changes = subject_.changes()};
+  if (takes_batch(batch)) {
+    work.model_path = subject_.runnable_path(lab_.scratch());
+    write_pack(work.inputs.path(), generate_inputs(at_batch(plan_, batch), options_.seed));
+    add_reference(work);
+    describe_inputs(at_batch(plan_, batch), work);
+  } else {
+    const BatchedModel model = batcher().rewrite(batch);
+    work.rewritten = subject_.stage(model.model, lab_.scratch());
+    work.model_path = work.rewritten.path();
+    auto [inputs, expected] = batcher().check(model, work.model_path, batch);
+    write_pack(work.inputs.path(), inputs);
+    // Mapped from a file, so that many workloads do not add up in memory.
+    const ScratchFile outputs(lab_.scratch().new_path(".pack"));
+    write_pack(outputs.path(), expected);
+    work.reference = read_pack(outputs.path());
+    std::ranges::move(batcher().describe(model), std::back_inserter(work.changes));
+    work.warnings = batcher().warnings(model);
+    describe_inputs(at_batch(batcher().plan(), batch), work);
+  }
+  if (batch > 1 && open_batch_ == OpenBatch::mixes_samples) {
+    work.warnings.emplace_back(
+        "a batch does not give what single runs give, so the model mixes its samples");
+  }
+  for (const Hazard& hazard : find_hazards(subject_.model())) {
+    if (hazard.affects_timing) work.warnings.push_back(hazard.message);
+  }
+  return work;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/batcher.hpp"
+#include "jobs/workload.hpp"
+
+namespace infermeter {
+
+/// A model with its inputs planned, from which workloads at any batch are made. What it has to
+/// learn by running the model, it learns once and only when it is needed.
+class Setup {
+ public:
+  /// Runs nothing. Throws InputError or UnsupportedError, as plan_inputs does.
+  Setup(Lab& lab, Subject& subject, InputOptions options);
+
+  Subject& subject() const { return subject_; }
+  int64_t default_batch() const { return plan_.default_batch; }
+  /// The plan, with sizes that the reference runtime accepts where any were found.
+  const FeedPlan& plan();
+  uint64_t seed() const { return options_.seed; }
+
+  /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
+  bool takes_batch(int64_t batch);
+  /// Throws what Batcher's constructor throws, each time.
+  Batcher& batcher();
+
+  /// Throws UnsupportedError or RunError when the model cannot be run at this batch.
+  Workload workload(int64_t batch);
+
+  /// Which inputs and flags to look at, when the model fails on its inputs.
+  std::string input_advice() const;
+  /// Throws CaseFailure when the inputs alone would not fit in memory.
+  void check_room(int64_t batch) const;
+
+ private:
+  enum class OpenBatch { works, mixes_samples, fails };
+  OpenBatch try_open_batch();
+  Reference load_original();
+  void add_reference(Workload& work);
+
+  Lab& lab_;
+  Subject& subject_;
+  InputOptions options_;
+  FeedPlan plan_;
+  bool plan_was_tried_ = false;
+  std::optional<OpenBatch> open_batch_;
+  std::optional<Batcher> batcher_;
+  std::exception_ptr batcher_failure_;
+};
+
+}  // namespace infermeter
