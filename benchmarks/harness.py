@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import onnx
+from onnx import helper
+
 
 @dataclass(frozen=True)
 class Timed:
@@ -43,6 +46,23 @@ def bench(model: Path | str, *flags: object) -> Timed:
 def export(name: str, folder: Path) -> Path:
     path = folder / f"{name}.onnx"
     run("infermeter", "convert", f"zoo:{name}", "-o", path)
+    return path
+
+
+def save_model(
+    path: Path,
+    nodes: Sequence[onnx.NodeProto],
+    inputs: Sequence[str],
+    shape: Sequence[int],
+    weights: Sequence[onnx.TensorProto] = (),
+) -> Path:
+    """Save a graph whose inputs and output, the last node's, are float32 of one shape."""
+    names = [*inputs, nodes[-1].output[0]]
+    values = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape) for name in names]
+    graph = helper.make_graph(nodes, path.stem, values[:-1], values[-1:], weights)
+    onnx.save(
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), path
+    )
     return path
 
 

@@ -4,7 +4,6 @@ import re
 from functools import partial
 from pathlib import Path
 
-import onnx
 from harness import (
     Timed,
     alternate,
@@ -15,8 +14,10 @@ from harness import (
     print_header,
     print_row,
     run,
+    save_model,
 )
-from onnx import TensorProto, helper
+
+from onnx import helper
 
 COLUMNS = (
     "infermeter",
@@ -47,12 +48,8 @@ def benchmark_app(model: Path, threads: int) -> Timed:
 
 def overhead(folder: Path) -> None:
     """A 64x64 multiply, where any cost of the harness would show."""
-    a, b, c = (helper.make_tensor_value_info(name, TensorProto.FLOAT, [64, 64]) for name in "abc")
-    graph = helper.make_graph([helper.make_node("Mul", ["a", "b"], ["c"])], "multiply", [a, b], [c])
-    model = folder / "multiply.onnx"
-    onnx.save(
-        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), model
-    )
+    multiply = helper.make_node("Mul", ["a", "b"], ["c"])
+    model = save_model(folder / "multiply.onnx", [multiply], ["a", "b"], [64, 64])
     ours = partial(bench, model, "--threads", 1, "--time", 0.5)
     print_header("model", *COLUMNS)
     peer = partial(bare_loop, model, 1, 0.5, 100)

@@ -4,6 +4,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import models
 import peers
 import verdicts
 
@@ -13,6 +14,9 @@ BENCHMARKS = {
     "false-alarms": verdicts.false_alarms,
     "slowdown": verdicts.slowdown,
     "repeats": verdicts.repeats,
+    "real-models": models.real_models,
+    "node-tests": models.node_tests,
+    "size": models.size,
 }
 
 

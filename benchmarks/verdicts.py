@@ -10,9 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import onnx
-from harness import export, infermeter, print_header, print_row
-from onnx import TensorProto, helper, numpy_helper
+from harness import export, infermeter, print_header, print_row, save_model
+from onnx import helper, numpy_helper
 
 COLUMNS = ("comparison", "faster", "tie", "slower", "median ratio", "median half-width", "longest")
 
@@ -56,23 +55,13 @@ def tally(title: str, a: Path, b: Path, trials: int) -> None:
 
 def convolution_chain(layers: int, folder: Path) -> Path:
     """Equal layers, so that one more on top of ten is 10% more work."""
-    shape = [1, 64, 56, 56]
-    weights = np.random.default_rng(0).normal(0, 1 / 24, (layers, 64, 64, 3, 3)).astype(np.float32)
-    graph = helper.make_graph(
-        [
-            helper.make_node("Conv", [f"x{i}", f"w{i}"], [f"x{i + 1}"], pads=[1] * 4)
-            for i in range(layers)
-        ],
-        "chain",
-        [helper.make_tensor_value_info("x0", TensorProto.FLOAT, shape)],
-        [helper.make_tensor_value_info(f"x{layers}", TensorProto.FLOAT, shape)],
-        [numpy_helper.from_array(weights[i], f"w{i}") for i in range(layers)],
-    )
-    path = folder / f"chain{layers}.onnx"
-    onnx.save(
-        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), path
-    )
-    return path
+    arrays = np.random.default_rng(0).normal(0, 1 / 24, (layers, 64, 64, 3, 3)).astype(np.float32)
+    weights = [numpy_helper.from_array(array, f"w{i}") for i, array in enumerate(arrays)]
+    nodes = [
+        helper.make_node("Conv", [f"x{i}", f"w{i}"], [f"x{i + 1}"], pads=[1] * 4)
+        for i in range(layers)
+    ]
+    return save_model(folder / f"chain{layers}.onnx", nodes, ["x0"], [1, 64, 56, 56], weights)
 
 
 def false_alarms(folder: Path) -> None:

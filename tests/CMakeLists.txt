@@ -16,3 +16,17 @@ target_link_libraries(infermeter-tests PRIVATE
 target_compile_options(infermeter-tests PRIVATE -O0)
 
 add_test(NAME unit COMMAND infermeter-tests)
+
+add_library(twice MODULE support/twice_operator.cpp)
+target_include_directories(twice SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
+target_compile_definitions(twice PRIVATE ORT_API_MANUAL_INIT)
+set_target_properties(twice PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+# Every build compiles the fuzz target, so that it stays sound; only clang can link it.
+add_library(infermeter_fuzz OBJECT fuzz/readers.cpp)
+target_link_libraries(infermeter_fuzz PUBLIC infermeter_data infermeter_record)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  add_executable(infermeter-fuzz EXCLUDE_FROM_ALL)
+  target_link_libraries(infermeter-fuzz PRIVATE infermeter_fuzz)
+  target_link_options(infermeter-fuzz PRIVATE -fsanitize=fuzzer)
+endif()

@@ -112,7 +112,7 @@ TEST(Stopping, FixedIterationsAreSharedOutExactly) {
 TEST(Quality, DoubtsAreNamedWithARemedy) {
   EXPECT_EQ(warnings_for(alternating(8, 0.01)), "");
   EXPECT_TRUE(warnings_for(alternating(8, 0.3)).starts_with("noisy"));
-  EXPECT_TRUE(warnings_for({10, 10.1, 10.2, 10.3, 10.4, 10.5, 10.6, 10.7}).starts_with("drifting"));
+  EXPECT_TRUE(contains(warnings_for({10, 10.1, 10.2, 10.3, 10.4, 10.5, 10.6, 10.7}), "moved +7%"));
   EXPECT_TRUE(warnings_for({10, 10, 10}).starts_with("only 3 processes"));
   EXPECT_TRUE(machine_warnings({}, 0.02).empty());
   EXPECT_TRUE(contains(machine_warnings({}, 0.4).at(0), "taskset"));

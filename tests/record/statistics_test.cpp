@@ -49,6 +49,15 @@ TEST(Statistics, OneDisturbedProcessMovesNothing) {
   EXPECT_LT(estimate.relative_width(), 0.02);
 }
 
+TEST(Statistics, AMachineThatChangesStateWidensTheInterval) {
+  const std::vector shifting = {10.0, 10.0, 10.0, 10.0, 10.0, 10.0, 10.0, 11.0, 11.0, 11.0};
+  const std::vector mixed = {11.0, 10.0, 10.0, 10.0, 11.0, 10.0, 10.0, 10.0, 11.0, 10.0};
+  // The thirds' mean logarithms are 0, 0 and 0.0715, so the half-width is 4.303 * 0.0715 / 3.
+  EXPECT_NEAR(estimate_over_time(shifting).relative_width(), 0.1027, 0.0005);
+  EXPECT_DOUBLE_EQ(estimate_over_time(mixed).relative_width(),
+                   estimate_typical(mixed).relative_width());
+}
+
 TEST(Statistics, OneProcessGivesNoInterval) {
   EXPECT_FALSE(measured({}, {5}).summary->latency.median.interval);
 }
@@ -87,21 +96,27 @@ TEST(Measurement, PairingCancelsDrift) {
 
 TEST(Ranking, RowsThatCannotBeToldApartTie) {
   const std::vector rows = {measured({.threads = 1}, near(10)),
-                            measured({.threads = 2}, near(10.1)),
+                            measured({.threads = 2}, near(10.02)),
                             measured({.threads = 3}, near(12))};
-  EXPECT_EQ(rank_records(rows), (std::vector{Rank::tie, Rank::tie, Rank::none}));
+  EXPECT_EQ(rank_records({.records = rows}), (std::vector{Rank::tie, Rank::tie, Rank::none}));
+}
+
+TEST(Ranking, RowsThatRanSideBySideAreToldApartThroughDrift) {
+  const std::vector rows = {measured({.threads = 1}, {11, 22, 33}),
+                            measured({.threads = 2}, {10, 20, 30})};
+  EXPECT_EQ(rank_records({.records = rows}), (std::vector{Rank::none, Rank::best}));
 }
 
 TEST(Ranking, ALargeErrorIsNeverBest) {
   std::vector rows = {measured({.threads = 1}, near(5)), measured({.threads = 2}, near(10))};
   rows[0].error = {0.5, 1};
-  EXPECT_EQ(rank_records(rows), (std::vector{Rank::none, Rank::best}));
+  EXPECT_EQ(rank_records({.records = rows}), (std::vector{Rank::none, Rank::best}));
 }
 
 TEST(Ranking, FindsWhereThroughputLevelsOff) {
   std::vector rows = {measured({.batch = 1}, near(2)), measured({.batch = 2}, near(2.1)),
                       measured({.batch = 4}, near(4))};
-  EXPECT_EQ(rank_records(rows), std::vector(3, Rank::none));
+  EXPECT_EQ(rank_records({.records = rows}), std::vector(3, Rank::none));
   const Plateau plateau = find_plateaus(rows).at(0);
   EXPECT_TRUE(plateau.reached);
   EXPECT_EQ(plateau.knee, 1);

@@ -1,0 +1,125 @@
+"""Running the executable, and building small models for it."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+
+ROOT = Path(__file__).resolve().parents[2]
+SHARED = ROOT.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+
+# The real command line, with one more back end whose behaviour a test can script.
+SCRIPTED = "infermeter-scripted"
+QUICK = ("--iterations", "2", "--warmup", "0")
+
+
+def run(*arguments, status=0, program="infermeter", **options):
+    command = [program, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    assert done.returncode == status, done.stderr + done.stdout
+    return done
+
+
+def document(*arguments, **options):
+    return json.loads(run(*arguments, "--json", "-", **options).stdout)
+
+
+def rows(*arguments, **options):
+    return document("bench", *arguments, *QUICK, **options)["results"]
+
+
+def row(*arguments, **options):
+    (only,) = rows(*arguments, **options)
+    return only
+
+
+def refusal(*arguments):
+    """The one line with which bad input is refused."""
+    done = run(*arguments, status=2)
+    assert done.stdout == ""
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+def scripted(**options):
+    flags = ["--backend", "scripted"]
+    for key, value in options.items():
+        flags += ["--option", f"scripted:{key}={value}"]
+    return flags
+
+
+def warned(result, words):
+    return any(words in warning for warning in result["warnings"])
+
+
+def fed(result):
+    return {entry["name"]: entry for entry in result["inputs"]}
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+def node(op, inputs, outputs, **attributes):
+    return helper.make_node(op, inputs.split(" "), outputs.split(" "), **attributes)
+
+
+def value(name, declared):
+    """`declared` is a shape of float32, or a type and a shape."""
+    dtype, shape = declared if isinstance(declared, tuple) else (np.float32, declared)
+    return helper.make_tensor_value_info(
+        name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape
+    )
+
+
+def graph(nodes, inputs, outputs, weights=None):
+    return helper.make_graph(
+        nodes,
+        "test",
+        [value(*entry) for entry in inputs.items()],
+        [value(*entry) for entry in outputs.items()],
+        [
+            numpy_helper.from_array(np.asarray(array), name)
+            for name, array in (weights or {}).items()
+        ],
+    )
+
+
+def build(nodes, inputs, outputs=None, weights=None, opset=17, ir_version=8):
+    opsets = {"": opset} | {each.domain: 1 for each in nodes if each.domain}
+    return helper.make_model(
+        graph(nodes, inputs, outputs or {"y": None}, weights),
+        ir_version=ir_version,
+        opset_imports=[helper.make_opsetid(*entry) for entry in opsets.items()],
+    )
+
+
+def save(*arguments, path="model.onnx", **options):
+    onnx.save(build(*arguments, **options), path)
+    return path
+
+
+def identity(path="model.onnx", shape=("N", 4)):
+    return save([node("Identity", "x", "y")], {"x": list(shape)}, path=path)
+
+
+def noise(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
+
+
+def session(path):
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(str(path), options)
