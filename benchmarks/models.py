@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-from harness import infermeter, print_header, print_row, run, save_model
 from onnx import helper, numpy_helper
+
+from harness import infermeter, print_header, print_row, run, save_model
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
@@ -84,7 +85,7 @@ def layers(count: int, width: int, folder: Path) -> Path:
 
 
 def size(folder: Path) -> None:
-    """What `inspect` takes on large models, and a default sweep of twelve batches on a small one."""
+    """What `inspect` takes on large models, and a sweep of twelve batches on a small one."""
     print_header("`inspect` on", "time", "peak memory")
     for count, width in ((500, 512), (5000, 4), (50000, 4)):
         model = layers(count, width, folder)

@@ -4,6 +4,8 @@ import re
 from functools import partial
 from pathlib import Path
 
+from onnx import helper
+
 from harness import (
     Timed,
     alternate,
@@ -16,8 +18,6 @@ from harness import (
     run,
     save_model,
 )
-
-from onnx import helper
 
 COLUMNS = (
     "infermeter",

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import export, infermeter, print_header, print_row, save_model
 from onnx import helper, numpy_helper
+
+from harness import export, infermeter, print_header, print_row, save_model
 
 COLUMNS = ("comparison", "faster", "tie", "slower", "median ratio", "median half-width", "longest")
 

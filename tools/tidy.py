@@ -34,7 +34,7 @@ def fingerprint(source: Path, command: str) -> str:
 
 
 def compiler_flags() -> list[str]:
-    """Point clang at the standard library and system headers that the build's GCC uses."""
+    """Point clang at the headers that the environment's GCC finds by itself."""
 
     def ask(flag: str) -> str:
         return subprocess.check_output(["g++", flag], text=True).strip()
@@ -42,6 +42,7 @@ def compiler_flags() -> list[str]:
     return [
         f"--extra-arg=--gcc-install-dir={Path(ask('-print-libgcc-file-name')).parent}",
         f"--extra-arg=--sysroot={ask('-print-sysroot')}",
+        f"--extra-arg=-idirafter{sys.prefix}/include",
     ]
 
 

@@ -34,23 +34,40 @@ std::optional<size_t> flagged_axis(const ValueInfo& input, std::optional<int64_t
   return *flag < 0 ? *flag + rank : *flag;
 }
 
+// Three axes with no batch, as in 3x224x224.
+bool is_lone_image(const ValueInfo& input) {
+  const Dims& dims = *input.dims;
+  if (dims.size() != 3) return false;
+  const auto is_side = [&](size_t axis) { return dims[axis].size < 0 || dims[axis].size >= 16; };
+  if (dims[0].size == 3) return is_side(1) && is_side(2);
+  if (dims[0].size >= 16 && is_side(1))
+    return dims[2].size == 3 || (dims[2].size == 1 && dims[0].size == dims[1].size);
+  const std::string name = lower(input.name);
+  const bool pictorial = input.type == ElementType::uint8 || contains(name, "image") ||
+                         contains(name, "img") || role_by_name(dims[1].name) == Role::image;
+  return pictorial && is_side(0) && is_side(1) && dims[2].size > 0 && dims[2].size <= 4;
+}
+
 // The dimension that is the batch of an input that names none.
 std::optional<Dimension> leading_batch(const Model& model, const ValueInfo& input,
                                        const InputOptions& options) {
   const Dims& dims = *input.dims;
   const Dimension& first = dims.front();
+  if (dims.size() == 3 && ValueUses(model).is_time_major(input.name)) return dims[1];
+  if (first.size == 1 || first.size == options.file_batch) return first;
+  if (first.size == 0 || is_lone_image(input)) return std::nullopt;
+  const Role named = role_by_name(first.name);
+  if (dims.size() == 1) {
+    const bool is_batch =
+        first.size < 0 && named == Role::unknown && role_of(input, 0) != Role::audio;
+    return is_batch ? std::optional(first) : std::nullopt;
+  }
+  if (named != Role::sequence && named != Role::past && named != Role::total &&
+      named != Role::channels)
+    return first;
   const bool second_could_be =
       dims.size() == 3 && (dims[1].size == 1 || (dims[1].size < 0 && is_invented(dims[1].name)));
-  if (first.size < 0 && role_by_name(first.name) == Role::unknown) return first;
-  if (first.size == 1 || first.size == options.file_batch) return first;
-  // A sequence for a recurrent layer has its steps first.
-  if (second_could_be && (first.size < 0 || ValueUses(model).is_time_major(input.name)))
-    return dims[1];
-  const bool lone_image = dims.size() == 3 &&
-                          (first.size == 3 || (dims[2].size == 3 && first.size >= 16)) &&
-                          (dims[1].size < 0 || dims[1].size >= 16);
-  if (first.size <= 0 || dims.size() == 1 || lone_image) return std::nullopt;
-  return first;
+  return second_could_be ? std::optional(dims[1]) : std::nullopt;
 }
 
 std::optional<Dimension> find_batch(const Model& model, const std::vector<ValueInfo>& inputs,
@@ -97,7 +114,10 @@ std::vector<size_t> open_batch_axes(const Dims& dims, const Dimension& batch) {
   });
   if (!linked.empty()) return {linked.front()};
   const auto open = axes_where(dims, [](const Dimension& dim) { return dim.size < 0; });
-  if (open.empty() || !is_invented(dims[open.front()].name)) return {};
+  if (open.empty()) return {};
+  const Role named = role_by_name(dims[open.front()].name);
+  if (named == Role::batch && open.front() == 0) return {0};
+  if (named != Role::unknown || (dims.size() == 1 && !is_invented(dims[0].name))) return {};
   const bool is_state = dims.size() == 3 && open == std::vector<size_t>{1};
   return open.front() == 0 || is_state ? std::vector{open.front()} : std::vector<size_t>{};
 }
@@ -133,8 +153,10 @@ FeedPlan find_batch_axes(const Model& model, const std::vector<ValueInfo>& input
       continue;
     }
     if (!batch || (input.shape.size() == 1 && uses.is_parameter(value.name))) continue;
-    const auto axes = plan.batch_is_open ? open_batch_axes(*value.dims, *batch)
-                                         : fixed_batch_axes(*value.dims, plan.batch);
+    auto axes = plan.batch_is_open ? open_batch_axes(*value.dims, *batch)
+                                   : fixed_batch_axes(*value.dims, plan.batch);
+    const bool steps_first = input.shape.size() == 3 && uses.is_time_major(value.name);
+    if (steps_first && input.shape[1] == (plan.batch_is_open ? -1 : plan.batch)) axes = {1};
     if (axes.empty()) continue;
     input.batch_axis = axes.front();
     input.other_batch_axes.assign(axes.begin() + 1, axes.end());

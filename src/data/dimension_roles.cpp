@@ -74,7 +74,9 @@ Role role_of(const ValueInfo& input, size_t axis) {
   const bool pixels = is_floating(input.type) || input.type == ElementType::uint8;
   if (pixels && rank >= 4 && axis == 1 && !is_colour(rank - 1)) return Role::channels;
   if (pixels && rank >= 4) return rank == 4 ? Role::image : Role::volume;
-  if (pixels && rank == 3 && (dims[0].size == 3 || dims[2].size == 3)) return Role::image;
+  if (pixels && rank == 3 &&
+      (dims[0].size == 3 || dims[2].size == 3 || input.type == ElementType::uint8))
+    return Role::image;
   return Role::sequence;
 }
 

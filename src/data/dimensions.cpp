@@ -87,7 +87,7 @@ void Dimensions::set_size(size_t input, size_t axis, int64_t size, const std::st
   if (is_batch && size == 0) {
     throw InputError(fmt::format("{} gives {} a batch of 0", source, quote(inputs_[input].name)));
   }
-  if (is_batch && claim == BatchClaim::weak) weak_batch_ = size;
+  if (is_batch && claim == BatchClaim::weak) weak_batch_ = std::max(size, weak_batch_.value_or(0));
   if (is_batch && claim != BatchClaim::firm) return;
   if (is_batch && !batch_) batch_ = {size, source};
   const Setting& setting =

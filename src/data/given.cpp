@@ -32,6 +32,16 @@ Shape full_shape(const Tensor& tensor, const Shape& wanted, std::optional<size_t
   return tensor.shape;
 }
 
+// A set whose sizes differ from the first one's cannot share a batch with it, and is left out.
+void add_samples(InputPlan& input, Tensor more) {
+  Shape shape = input.fill.tensor.shape;
+  if (!input.batch_axis || shape.size() != more.shape.size()) return;
+  shape[*input.batch_axis] = more.shape[*input.batch_axis];
+  if (shape == more.shape)
+    input.fill.tensor =
+        concatenate(std::vector{input.fill.tensor, std::move(more)}, *input.batch_axis);
+}
+
 void check_sample_counts(const FeedPlan& plan) {
   const InputPlan* first = nullptr;
   const auto count = [](const InputPlan& input) {
@@ -82,13 +92,18 @@ void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTen
                                    quote(each.name), quote_list(names_of(inputs), 20)));
     }
     InputPlan& input = plan.inputs[*index];
-    if (input.fill.kind == Fill::Kind::samples) {
+    const bool has_samples = input.fill.kind == Fill::Kind::samples;
+    if (has_samples && !each.continues) {
       throw InputError(fmt::format("{} gives {} a second time, after {}", file, quote(input.name),
                                    input.fill.origin));
     }
     Tensor tensor =
         cast_tensor(each.tensor, input.type, fmt::format("{} in {}", quote(input.name), file));
     tensor.shape = full_shape(tensor, sizes.known_shape(*index), input.batch_axis);
+    if (has_samples) {
+      add_samples(input, std::move(tensor));
+      continue;
+    }
     sizes.set_shape(*index, tensor.shape, file,
                     plan.batch_is_open ? BatchClaim::weak : BatchClaim::none);
     input.fill = {.kind = Fill::Kind::samples, .tensor = std::move(tensor), .origin = file};

@@ -18,6 +18,7 @@ struct GivenTensor {
   std::string name;
   std::optional<size_t> position;
   Tensor tensor;
+  bool continues = false;  ///< it holds more samples for an input that has some already
 };
 
 /// One row of an `--input-spec` file.

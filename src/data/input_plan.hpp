@@ -36,6 +36,7 @@ struct InputPlan {
   bool batch_axis_is_sure = false;
   bool shape_guessed = false;
   Fill fill;
+  std::string constraint;  ///< what the graph asks of values that the user chose, in words
 };
 
 struct FeedPlan {

@@ -32,7 +32,8 @@ std::optional<size_t> find_column(const CsvRow& header, std::string_view words) 
     if (exact != titles.end()) return exact - titles.begin();
   }
   const auto holds_word = [&](const std::string& title) {
-    return contains(title, names.front()) && title != "unnamed";
+    return contains(title, names.front()) && !title.starts_with("unnamed") &&
+           !title.starts_with("model");
   };
   if (std::ranges::count_if(titles, holds_word) != 1) return std::nullopt;
   return std::ranges::find_if(titles, holds_word) - titles.begin();
@@ -48,16 +49,25 @@ bool is_comment(const CsvRow& row) {
   return row.cells.front().starts_with('#') && !holds_data(row);
 }
 
-Columns find_columns(const CsvRow* header) {
+// A title counts only where the first row of data bears it out.
+Columns find_columns(const CsvRow& header, const CsvRow& first) {
+  const auto holding = [&](std::optional<size_t> column, const auto& suits) {
+    return column && *column < first.cells.size() && suits(first.cells[*column]) ? column
+                                                                                 : std::nullopt;
+  };
   Columns columns;
-  if (header == nullptr) return columns;
-  auto name = find_column(*header, "name inputname tensorname");
-  const auto shape = find_column(*header, "shape inputshape tensorshape dims dimensions");
-  columns.type = find_column(*header, "type dtype datatype inputtype elementtype precision");
-  if (!name && (shape == 1U || columns.type == 1U))
-    name = find_column(*header, "input tensor").value_or(0);
-  columns.name = name.value_or(columns.name);
-  columns.shape = shape.value_or(columns.shape);
+  columns.shape =
+      holding(find_column(header, "shape inputshape tensorshape dims dimensions"), parse_shape)
+          .value_or(columns.shape);
+  const auto type = find_column(header, "type dtype datatype inputtype elementtype precision");
+  const bool last_is_type = parse_element_type(first.cells.back()).has_value();
+  columns.type = last_is_type ? holding(type, parse_element_type) : type;
+
+  // In the usual layout the first column numbers the rows or names the model.
+  const auto name = find_column(header, "name inputname tensorname");
+  const bool second_is_taken = columns.shape == 1 || columns.type == 1U;
+  const bool second_is_titled = find_column(header, "inputname tensorname input tensor") == 1U;
+  if (second_is_taken || !second_is_titled) columns.name = name.value_or(second_is_taken ? 0 : 1);
   return columns;
 }
 
@@ -100,7 +110,8 @@ std::vector<SpecRow> read_rows(std::string_view bytes, const std::string& file) 
       header = &*row;
     }
   }
-  const Columns columns = find_columns(header);
+  const Columns columns =
+      header != nullptr && row != rows.end() ? find_columns(*header, *row) : Columns{};
   std::vector<SpecRow> spec;
   std::set<std::string> names;
   for (; row != rows.end(); ++row) {

@@ -69,7 +69,15 @@ void read_folder(const Path& folder, GivenFiles& files) {
     throw InputError(quote(folder.string()) +
                      " holds no input_N.pb files and no test_data_set_N folders");
   }
-  if (inputs.empty()) read_folder(sets.begin()->second, files);
+  if (!inputs.empty()) sets.clear();
+  for (const auto& [number, set] : sets) {
+    const size_t before = files.tensors.size();
+    read_folder(set, files);
+    for (GivenTensor& given : std::span(files.tensors).subspan(before)) {
+      given.file = folder;
+      given.continues = number != sets.begin()->first;
+    }
+  }
   for (const auto& input : inputs) read_file(input.second, files);
 }
 

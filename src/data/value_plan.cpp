@@ -92,10 +92,22 @@ std::optional<Fill> index_fill(const std::vector<Use>& uses, const Facts& facts)
   return fill;
 }
 
-// The values that one reader of an integer input needs.
+// The values that one reader of an input needs.
 std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const Facts& facts) {
   const Node& node = *use.node;
   const auto& steps = facts.input(node, 0).shape;
+  if (node.op == "Resize" && use.operand == 3 && steps && is_known(*steps) &&
+      element_count(input.shape) == rank_of(*steps)) {
+    return Fill{.kind = Fill::Kind::repeated,
+                .tensor = make_int_tensor(input.type, {rank_of(*steps)}, *steps),
+                .origin = "a guess at sizes; set them with --value"};
+  }
+  const bool scales = node.op == "Resize" || node.op == "Upsample";
+  if (sets_shape(node, use.operand) &&
+      (scales || node.op == "Expand" || node.op == "Tile" || node.op == "ConstantOfShape")) {
+    return constant_fill(input.type, 1, "a guess that decides a size; set it with --value");
+  }
+  if (!is_integer(input.type)) return std::nullopt;
   if ((node.op == "LSTM" || node.op == "GRU" || node.op == "RNN") && use.operand == 4 && steps &&
       steps->size() == 3) {
     const int64_t length = (*steps)[node.get<int64_t>("layout", 0) != 0 ? 1 : 0];
@@ -160,8 +172,7 @@ Fill guess_fill(const InputPlan& input, const FeedPlan& plan, const std::vector<
     return *indices;
   }
   for (const Use& use : uses) {
-    const auto required = is_integer(input.type) ? required_fill(input, use, facts) : std::nullopt;
-    if (required) return *required;
+    if (auto required = required_fill(input, use, facts)) return *required;
   }
   return named.value_or(fill_by_type(input));
 }
@@ -193,7 +204,8 @@ Fill range_fill(const InputPlan& input, Range range) {
 
 void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan) {
   const ValueUses uses(model);
-  std::optional<Facts> facts;
+  const Facts facts = infer_shapes(model, plan.facts()).facts;
+
   for (InputPlan& input : plan.inputs) {
     const bool has_value = options.values.contains(input.name);
     const bool has_range = options.ranges.contains(input.name);
@@ -204,9 +216,14 @@ void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan
     }
     if (has_value) input.fill = value_fill(input, options.values.at(input.name));
     if (has_range) input.fill = range_fill(input, options.ranges.at(input.name));
-    if (has_value || has_range || has_samples) continue;
-    if (!facts) facts = infer_shapes(model, plan.facts()).facts;
-    input.fill = guess_fill(input, plan, uses.uses_of(input.name, *facts), *facts);
+
+    const std::vector<Use> reached = uses.uses_of(input.name, facts);
+    if (!has_value && !has_range && !has_samples) {
+      input.fill = guess_fill(input, plan, reached, facts);
+    } else if (const auto indices = index_fill(reached, facts)) {
+      input.constraint = fmt::format("{} holds {}, which run from {} to {}", quote(input.name),
+                                     indices->origin, indices->range.low, indices->range.high);
+    }
   }
 }
 

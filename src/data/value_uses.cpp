@@ -23,14 +23,9 @@ const auto passages = by_operator<Passage>({
     {"Where", {1, true}},
 });
 
-// The first operand of each operator that is a parameter, as are those after it.
-const auto parameters = by_operator<size_t>({
-    {"ConstantOfShape If Range", 0},
-    {"Clip CumSum Expand OneHot Pad ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
-     "Reshape Resize Slice Split Squeeze Tile TopK Trilu Unsqueeze Upsample",
-     1},
-    {"NonMaxSuppression", 2},
-});
+// Other operators that take parameters, and the first operand that is one.
+const auto parameters =
+    by_operator<size_t>({{"If", 0}, {"Clip CumSum Trilu", 1}, {"NonMaxSuppression", 2}});
 
 bool passes(const Node& node, size_t operand) {
   const auto found = passages.find(node.op);
@@ -82,8 +77,25 @@ std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Fa
 bool ValueUses::is_parameter(const std::string& name) const {
   return std::ranges::any_of(uses_of(name), [](const Use& use) {
     const auto first = parameters.find(use.node->op);
-    return first != parameters.end() && use.operand >= first->second;
+    return sets_shape(*use.node, use.operand) ||
+           (first != parameters.end() && use.operand >= first->second);
   });
+}
+
+bool ValueUses::decides_shapes(const std::string& name) const {
+  std::unordered_set<std::string> seen = {name};
+  for (std::vector<std::string> pending = {name}; !pending.empty();) {
+    const auto readers = readers_.find(pending.back());
+    pending.pop_back();
+    if (readers == readers_.end()) continue;
+    for (const Use& use : readers->second) {
+      if (sets_shape(*use.node, use.operand)) return true;
+      if (use.node->op == "Shape" || use.node->op == "Size") continue;
+      std::ranges::copy_if(use.node->outputs, std::back_inserter(pending),
+                           [&](const std::string& output) { return seen.insert(output).second; });
+    }
+  }
+  return false;
 }
 
 bool ValueUses::is_time_major(const std::string& name) const {

@@ -25,6 +25,8 @@ class ValueUses {
 
   /// Whether the value sets a shape, a count or an axis, which all samples must share.
   bool is_parameter(const std::string& name) const;
+  /// Whether its elements, through any arithmetic, decide the shape of another value.
+  bool decides_shapes(const std::string& name) const;
   /// Whether a recurrent layer reads the value directly, with its steps on the first axis.
   bool is_time_major(const std::string& name) const;
 

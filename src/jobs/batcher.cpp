@@ -65,11 +65,13 @@ void Batcher::learn_shapes(const SingleRuns& runs) {
   Facts given = plan_.facts();
   try {
     observe_shapes(lab_, subject_, model_, runs.inputs, given);
+    facts_ = infer_shapes(model_, given).facts;
+    observe_parameters(lab_, subject_, model_, runs.inputs, facts_);
   } catch (const CaseFailure& failure) {
     // Inference alone may well be enough.
     if (failure.is_at_limit()) throw;
+    facts_ = infer_shapes(model_, given).facts;
   }
-  facts_ = infer_shapes(model_, given).facts;
 }
 
 BatchedModel Batcher::rewrite(int64_t batch) const {
@@ -128,9 +130,11 @@ void Batcher::settle(const SingleRuns& runs) {
       const TensorMap got = load(file.path()).run(batch_inputs(runs, plan_, order));
       const auto wrong = find_mismatch(got, expected_outputs(runs, model, plan_.batch, order), runs,
                                        rounding_tolerance(model_));
-      if (!wrong) return;
-      fault = "output " + quote(*wrong) + " differs from single runs";
+      // Outputs that hardly depend on the inputs, as in an untrained network, prove nothing.
+      if (!wrong && tells_samples_apart(runs, rounding_tolerance(model_))) return;
       culprit = first_wrong_node(model, runs, order);
+      if (!wrong && !culprit) return;
+      fault = (wrong ? "output " + quote(*wrong) : "its result") + " differs from single runs";
     } catch (const CaseFailure& failure) {
       if (failure.is_at_limit()) throw;
       fault = failure.what();
@@ -161,6 +165,7 @@ std::optional<size_t> Batcher::first_wrong_node(const BatchedModel& model, const
     old_names.push_back(name);
     new_names.push_back(value.name);
   }
+  if (old_names.empty()) return std::nullopt;
   const SingleRuns inside{runs.inputs,
                           observe_values(lab_, subject_, model_, old_names, runs.inputs)};
   const TensorMap expected = expected_outputs(inside, model, plan_.batch, order);

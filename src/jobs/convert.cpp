@@ -2,55 +2,97 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "accuracy/output_error.hpp"
 #include "base/text.hpp"
+#include "data/dimension_roles.hpp"
 #include "data/generate.hpp"
+#include "data/value_uses.hpp"
 #include "jobs/setup.hpp"
+#include "model/operators.hpp"
 
 namespace infermeter {
 namespace {
 
-// For a model that already takes the batch, only its declarations change.
-Model declare_batch(Model model, const FeedPlan& plan, int64_t batch) {
-  std::set<std::string> batch_names;
+// Fixes the batch, and the sizes that the user gave. Returns the named dimensions that it fixed.
+std::map<std::string, int64_t> declare_inputs(Graph& graph, const FeedPlan& plan,
+                                              const InputOptions& options, bool fix_batch) {
+  std::map<std::string, int64_t> fixed;
   for (size_t i = 0; i < plan.inputs.size(); ++i) {
-    auto& dims = model.graph.inputs[i].dims;
-    if (!plan.inputs[i].batch_axis || !dims) continue;
-    Dimension& dim = (*dims)[*plan.inputs[i].batch_axis];
-    batch_names.insert(dim.name);
-    dim = {batch};
-  }
-  for (ValueInfo& output : model.graph.outputs) {
-    for (size_t axis = 0; output.dims && axis < output.dims->size(); ++axis) {
-      Dimension& dim = (*output.dims)[axis];
-      const bool named = !dim.name.empty() && batch_names.contains(dim.name);
-      if (dim.size < 0 && named && (axis == 0 || contains(lower(dim.name), "batch"))) dim = {batch};
+    const InputPlan& input = plan.inputs[i];
+    auto& dims = graph.inputs[i].dims;
+    for (size_t axis = 0; dims && axis < dims->size(); ++axis) {
+      Dimension& dim = (*dims)[axis];
+      const bool given =
+          options.dims.contains(dim.name) ||
+          (options.shapes.contains(input.name) && options.shapes.at(input.name)[axis] >= 0);
+      if (dim.size >= 0 || !(axis == input.batch_axis ? fix_batch : given)) continue;
+      if (!is_placeholder(dim.name)) fixed[dim.name] = input.shape[axis];
+      dim = {input.shape[axis]};
     }
   }
-  return model;
+  return fixed;
 }
 
+// A size that an output declares, and that the run contradicts, is left over from an older export.
+void declare_outputs(Graph& graph, const std::map<std::string, int64_t>& fixed,
+                     const TensorMap& seen) {
+  for (ValueInfo& output : graph.outputs) {
+    if (!output.dims || !seen.contains(output.name)) continue;
+    const Shape& shape = seen.at(output.name).shape;
+    if (output.dims->size() != shape.size()) output.dims = std::vector<Dimension>(shape.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      Dimension& dim = (*output.dims)[axis];
+      if (dim.size >= 0 && dim.size != shape[axis]) dim = {};
+      if (fixed.contains(dim.name) && fixed.at(dim.name) == shape[axis]) dim = {shape[axis]};
+    }
+  }
+}
+
+// For a model that already takes the batch, only its declarations change.
 Conversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
   Subject& subject = setup.subject();
-  const int64_t size = batch > 0 ? *batch : setup.plan().batch;
+  const int64_t size = batch > 0 ? *batch : setup.plan().batch + (batch == open_batch ? 1 : 0);
   const Workload work = setup.workload(size);
   if (!work.reference) {
     throw RunError(fmt::format("cannot check the result, as the original does not run: {}{}",
                                work.unchecked, work.advice.empty() ? "" : "; " + work.advice));
   }
   Conversion conversion{subject.model(), subject.changes(), {}};
-  if (batch > 0 && setup.plan().batch_is_open) {
-    conversion.model = declare_batch(subject.model(), setup.plan(), size);
-    conversion.changes.push_back(fmt::format("batch fixed at {}", size));
-  }
+  Graph& graph = conversion.model.graph;
+  declare_outputs(graph,
+                  declare_inputs(graph, at_batch(setup.plan(), size), setup.options(), batch > 0),
+                  *work.reference);
+
   const ScratchFile file = subject.stage(conversion.model, lab.scratch());
-  Reference converted(lab, file.path(), names_of(conversion.model.graph.outputs));
-  const OutputCheck check = check_outputs(converted.run(work.inputs.path()), *work.reference);
-  if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
+  const TensorMap outputs =
+      Reference(lab, file.path(), names_of(graph.outputs)).run(work.inputs.path());
+  const OutputCheck check = check_outputs(outputs, *work.reference);
+  if (const auto random = std::ranges::find_if(graph.nodes, is_random);
+      random != graph.nodes.end()) {
+    conversion.warnings.push_back(describe(*random) +
+                                  " draws random numbers, so the result was run but not compared");
+  } else if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
     throw RunError(fmt::format("output {} differs from the original's, so nothing was written",
                                quote(check.worst_output)));
   }
   return conversion;
+}
+
+// The rewrite holds for the shapes that it saw, so an input that could change them must go.
+void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t seed,
+                         Conversion& conversion) {
+  const ValueUses uses(original);
+  Graph& graph = conversion.model.graph;
+  for (const InputPlan& input : plan.inputs) {
+    if (input.batch_axis || !uses.decides_shapes(input.name)) continue;
+    std::erase_if(graph.inputs, [&](const ValueInfo& value) { return value.name == input.name; });
+    graph.weights[input.name] = generate_input(input, seed);
+    conversion.warnings.push_back(
+        fmt::format("input {} decides shapes, so it is now a constant: {}; choose it with --value",
+                    quote(input.name), describe_values(input)));
+  }
 }
 
 Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
@@ -72,6 +114,7 @@ Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
                     quote(input.name), format_dims(model.model.graph.inputs[i])));
   }
   conversion.model = std::move(model.model);
+  freeze_shape_inputs(subject.model(), batcher.plan(), setup.options().seed, conversion);
   return conversion;
 }
 
@@ -81,8 +124,11 @@ Conversion convert_model(Lab& lab, Subject& subject, const InputOptions& inputs,
                          std::optional<int64_t> batch) {
   check_option_names({&subject.model()}, inputs);
   Setup setup(lab, subject, inputs);
-  return !batch || setup.takes_batch(*batch) ? keep_graph(lab, setup, batch)
-                                             : rewrite_graph(lab, setup, *batch);
+  if (!batch) return keep_graph(lab, setup, batch);
+  Conversion conversion =
+      setup.takes_batch(*batch) ? keep_graph(lab, setup, batch) : rewrite_graph(lab, setup, *batch);
+  if (const auto mixing = setup.mixing_warning(*batch)) conversion.warnings.push_back(*mixing);
+  return conversion;
 }
 
 std::optional<Path> weights_path(const Subject& subject, const Path& output) {

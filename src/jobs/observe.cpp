@@ -1,5 +1,7 @@
 #include "jobs/observe.hpp"
 
+#include <algorithm>
+
 #include "model/graph.hpp"
 #include "model/operators.hpp"
 
@@ -55,6 +57,27 @@ void observe_shapes(Lab& lab, Subject& subject, Model model, std::span<const Ten
       }
     }
     facts.set(measured[i], {.shape = shape});
+  }
+}
+
+void observe_parameters(Lab& lab, Subject& subject, const Model& model,
+                        std::span<const TensorMap> inputs, Facts& facts) {
+  std::set<std::string> unknown;
+  for (const Node& node : model.graph.nodes) {
+    for (size_t operand = 1; operand < node.inputs.size(); ++operand) {
+      const Fact& fact = facts.input(node, operand);
+      if (!fact.value && !is_floating(fact.type) && fact.has_known_shape() &&
+          fact.shape->size() <= 1 &&
+          std::cmp_less_equal(element_count(*fact.shape), 2 * max_rank)) {
+        unknown.insert(node.inputs[operand]);
+      }
+    }
+  }
+  if (unknown.empty()) return;
+  const auto runs = observe_values(lab, subject, model, {unknown.begin(), unknown.end()}, inputs);
+  for (const auto& [name, tensor] : runs.front()) {
+    const auto agrees = [&](const TensorMap& run) { return identical(run.at(name), tensor); };
+    if (std::ranges::all_of(runs, agrees)) facts.set(name, fact_of(tensor));
   }
 }
 

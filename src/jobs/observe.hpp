@@ -11,7 +11,7 @@
 namespace infermeter {
 
 // Looking inside a model, by running a copy that has more outputs. `model` is a variant of the
-// subject's. Both functions throw CaseFailure.
+// subject's. All of them throw CaseFailure.
 
 /// The named values, for each set of inputs.
 std::vector<TensorMap> observe_values(Lab& lab, Subject& subject, Model model,
@@ -22,5 +22,10 @@ std::vector<TensorMap> observe_values(Lab& lab, Subject& subject, Model model,
 /// is -1. Unlike inference, this covers every operator that the runtime has.
 void observe_shapes(Lab& lab, Subject& subject, Model model, std::span<const TensorMap> inputs,
                     Facts& facts);
+
+/// Adds the values of short lists that operators take as parameters, where `facts` lack them and
+/// they are the same for every set of inputs.
+void observe_parameters(Lab& lab, Subject& subject, const Model& model,
+                        std::span<const TensorMap> inputs, Facts& facts);
 
 }  // namespace infermeter

@@ -43,6 +43,8 @@ void resume_from(Result earlier, Result& result) {
       refuse("the model, inputs, options or runtime have changed for " + describe(saved.point));
     }
     taken[row] = true;
+    // This command's effort, which may be greater, decides whether the row is done.
+    saved.complete = false;
     result.records[row] = std::move(saved);
   }
   result.warnings = std::move(earlier.warnings);

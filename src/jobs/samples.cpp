@@ -95,6 +95,11 @@ double rounding_tolerance(const Model& model) {
   return precision == "fp32" || precision == "fp64" ? 1e-3 : 1e-2;
 }
 
+bool tells_samples_apart(const SingleRuns& runs, double tolerance) {
+  const double spread = check_outputs(runs.outputs.back(), runs.outputs.front()).error.rel_l2;
+  return share_of_spread * spread >= tightest_share * tolerance;
+}
+
 std::optional<std::string> find_mismatch(const TensorMap& got, const TensorMap& expected,
                                          const SingleRuns& runs, double tolerance) {
   for (const auto& [name, want] : expected) {

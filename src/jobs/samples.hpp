@@ -33,6 +33,9 @@ TensorMap expected_outputs(const SingleRuns& runs, const BatchedModel& model, in
 /// The error that batching may add by rounding alone, in a model of this precision.
 double rounding_tolerance(const Model& model);
 
+/// Whether the runs' outputs differ by enough that a mix-up of samples would show in them.
+bool tells_samples_apart(const SingleRuns& runs, double tolerance);
+
 /// The first output that is further from `expected` than `tolerance`. Where the samples' outputs
 /// are so alike that mixing them would stay within that, the bound tightens.
 std::optional<std::string> find_mismatch(const TensorMap& got, const TensorMap& expected,

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "accuracy/output_error.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "data/generate.hpp"
 #include "model/hazards.hpp"
+#include "model/operators.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,17 +18,21 @@ namespace {
 constexpr double copies_of_inputs = 3;
 
 // Whether an output of a batch is the single runs' outputs side by side, along the axis that grew.
-bool is_side_by_side(const Tensor& batched, const std::vector<Tensor>& singles, double tolerance) {
+bool is_side_by_side(Tensor batched, const std::vector<Tensor>& singles, double tolerance) {
   const Shape& single = singles.front().shape;
+  if (single == batched.shape) return tensor_error(batched, singles.front()).rel_l2 <= tolerance;
   const auto grown = std::ranges::mismatch(single, batched.shape).in1;
-  if (grown == single.end()) return tensor_error(batched, singles.front()).rel_l2 <= tolerance;
   const auto axis = static_cast<size_t>(grown - single.begin());
+  std::vector<Layout> layouts = {{.extra = true}, {.axis = axis, .extra = true}};
+  if (grown != single.end()) layouts.push_back({axis, std::max<int64_t>(*grown, 1)});
   const std::vector<int64_t> order = sample_order(std::ssize(singles), std::ssize(singles));
-  return std::ranges::any_of(
-      std::array<int64_t, 2>{1, std::max<int64_t>(*grown, 1)}, [&](int64_t outer) {
-        return tensor_error(batched, assemble_samples(singles, {axis, outer}, 1, order)).rel_l2 <=
-               tolerance;
-      });
+  // Only the order of the elements matters, since a Squeeze gives a single sample another rank.
+  batched.shape = {batched.size()};
+  return std::ranges::any_of(layouts, [&](const Layout& layout) {
+    Tensor joined = assemble_samples(singles, layout, 1, order);
+    joined.shape = {joined.size()};
+    return tensor_error(batched, joined).rel_l2 <= tolerance;
+  });
 }
 
 void describe_inputs(const FeedPlan& plan, Workload& work) {
@@ -92,9 +96,14 @@ Setup::OpenBatch Setup::try_open_batch() {
     Reference original = load_original();
     const SingleRuns runs = run_distinct(original, plan(), samples, options_.seed);
     runs_singly = true;
+    const TensorMap outputs =
+        original.run(batch_inputs(runs, plan(), sample_order(samples, samples)));
+    const auto is_irregular = [](const Node& node) {
+      return is_random(node) || is_data_dependent(node);
+    };
+    if (std::ranges::any_of(subject_.model().graph.nodes, is_irregular)) return OpenBatch::works;
     const double tolerance = 10 * rounding_tolerance(subject_.model());
-    for (const auto& [name, tensor] :
-         original.run(batch_inputs(runs, plan(), sample_order(samples, samples)))) {
+    for (const auto& [name, tensor] : outputs) {
       std::vector<Tensor> singles;
       for (const TensorMap& run : runs.outputs) {
         if (run.contains(name)) singles.push_back(run.at(name));
@@ -118,7 +127,22 @@ bool Setup::takes_batch(int64_t batch) {
   if (batch == plan().batch) return true;
   if (!plan_.batch_is_open) return false;
   if (!open_batch_) open_batch_ = try_open_batch();
-  return open_batch_ != OpenBatch::fails;
+  if (open_batch_ != OpenBatch::mixes_samples) return open_batch_ == OpenBatch::works;
+  // A size that the user's own shapes or samples give is one that they mean to feed to this file.
+  if (batch == plan_.default_batch) return true;
+  try {
+    batcher();
+    return false;
+  } catch (const std::runtime_error&) {
+    return true;
+  }
+}
+
+std::optional<std::string> Setup::mixing_warning(int64_t batch) {
+  if (batch == 1 || open_batch_ != OpenBatch::mixes_samples) return std::nullopt;
+  return fmt::format(
+      "the file mixes its samples in a batch, {}; if its first axis is no batch, pass --batch-axis",
+      takes_batch(batch) ? "and is used as it is" : "so it was rewritten to keep them apart");
 }
 
 Batcher& Setup::batcher() {
@@ -165,6 +189,9 @@ std::string Setup::input_advice() const {
         "no guess for the size of {} ran; set it with --shape or --dim, or pass --inputs",
         quote_list(guessed));
   }
+  for (const InputPlan& input : plan_.inputs) {
+    if (!input.constraint.empty()) return "check the values given: " + input.constraint;
+  }
   if (generated.empty()) return "";
   return fmt::format(
       "the generated values of {} may not suit the model; pass --value, --range or --inputs",
@@ -209,9 +236,14 @@ Workload Setup::workload(int64_t batch) {
     work.warnings = batcher().warnings(model);
     describe_inputs(at_batch(batcher().plan(), batch), work);
   }
-  if (batch > 1 && open_batch_ == OpenBatch::mixes_samples) {
-    work.warnings.emplace_back(
-        "a batch does not give what single runs give, so the model mixes its samples");
+  if (const auto mixing = mixing_warning(batch)) work.warnings.push_back(*mixing);
+  const auto is_doubtful = [&](const InputPlan& input) {
+    return input.shape.size() == 3 && input.batch_axis == 0U && !input.batch_axis_is_sure;
+  };
+  if (plan_.batch > 1 && !options_.file_batch && std::ranges::all_of(plan_.inputs, is_doubtful)) {
+    work.warnings.push_back(fmt::format(
+        "the first axis, of size {}, was taken for the batch; if it is not, pass --batch-axis",
+        plan_.batch));
   }
   for (const Hazard& hazard : find_hazards(subject_.model())) {
     if (hazard.affects_timing) work.warnings.push_back(hazard.message);

@@ -19,12 +19,16 @@ class Setup {
 
   Subject& subject() const { return subject_; }
   int64_t default_batch() const { return plan_.default_batch; }
+  /// The plan so far, whose guessed sizes may yet change.
+  const FeedPlan& first_plan() const { return plan_; }
   /// The plan, with sizes that the reference runtime accepts where any were found.
   const FeedPlan& plan();
-  uint64_t seed() const { return options_.seed; }
+  const InputOptions& options() const { return options_; }
 
   /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
   bool takes_batch(int64_t batch);
+  /// What to tell the user when `takes_batch` found that the file mixes its samples.
+  std::optional<std::string> mixing_warning(int64_t batch);
   /// Throws what Batcher's constructor throws, each time.
   Batcher& batcher();
 

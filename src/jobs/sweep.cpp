@@ -94,6 +94,8 @@ class Sweep::State {
     Record& record = result_.records[row];
     PlannedModel& model = *plan_.rows()[row].model;
     SharedWork& shared = *work_[row];
+    // A resumed row gets its warnings anew.
+    record.warnings.clear();
     SessionConfig config = configure(record, model.subject->model());
     if (model.failure) std::rethrow_exception(model.failure);
     if (!shared.work && !shared.failure) {

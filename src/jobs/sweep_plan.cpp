@@ -11,6 +11,21 @@
 
 namespace infermeter {
 
+namespace {
+
+void check_batch_dims(const Case& point, const Setup& setup) {
+  const auto& inputs = setup.subject().model().graph.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto axis = setup.first_plan().inputs[i].batch_axis;
+    if (!axis || !inputs[i].dims) continue;
+    const auto given = point.dims.find((*inputs[i].dims)[*axis].name);
+    if (given == point.dims.end() || given->second == point.batch) continue;
+    throw InputError("--dim " + quote(given->first) + " and --batch both set the batch; keep one");
+  }
+}
+
+}  // namespace
+
 SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options_(options) {
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
@@ -34,7 +49,7 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
   for (const std::string& name : options.models) {
     for (Case point : cases) {
       point.model = name;
-      add_row(std::move(point));
+      add_row(std::move(point), cases.size());
     }
   }
 }
@@ -81,9 +96,13 @@ PlannedModel& SweepPlan::plan_model(const Case& point) {
   return model;
 }
 
-void SweepPlan::add_row(Case point) {
+void SweepPlan::add_row(Case point, size_t cases) {
   throw_if_interrupted();
   PlannedModel& model = plan_model(point);
+  if (point.batch > 0 && model.setup) check_batch_dims(point, *model.setup);
+  // Both sides of a comparison run at the batch of the first.
+  if (point.batch == 0 && options_.paired && rows_.size() >= cases)
+    point.batch = rows_[rows_.size() - cases].point.batch;
   if (point.batch == 0) point.batch = model.setup ? model.setup->default_batch() : 1;
   if (point.precision.empty()) point.precision = precision_of(model.subject->model());
   std::string fingerprint;

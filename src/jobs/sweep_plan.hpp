@@ -40,7 +40,7 @@ class SweepPlan {
 
  private:
   std::vector<std::string> choose_backends();
-  void add_row(Case point);
+  void add_row(Case point, size_t cases);
   PlannedModel& plan_model(const Case& point);
 
   Lab& lab_;

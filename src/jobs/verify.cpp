@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "accuracy/output_error.hpp"
@@ -61,6 +62,10 @@ void verify_row(Record& record, const Workload& work, const std::string& optimiz
     compare_outputs(record, outputs, *work.reference);
   } else {
     record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
+  }
+  if (!outputs.empty() &&
+      std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
+    record.warn("every output is empty, so the inputs may not suit the model; try --inputs");
   }
   if (const auto name = find_nan(outputs)) {
     record.warn(fmt::format(

@@ -25,6 +25,16 @@ const auto families = by_operator<Family>({
      Family::random},
 });
 
+// The first such operand; those after it count too.
+const auto shape_operands = by_operator<size_t>({
+    {"ConstantOfShape Range", 0},
+    {"Expand OneHot Pad ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
+     "ReduceMin "
+     "ReduceProd ReduceSum ReduceSumSquare Reshape Resize Slice Split Squeeze Tile TopK Unsqueeze "
+     "Upsample",
+     1},
+});
+
 bool is_of(const Node& node, Family family) {
   const auto found = families.find(node.op);
   return found != families.end() && found->second == family;
@@ -37,5 +47,12 @@ bool is_reshaping(const Node& node) { return is_of(node, Family::reshaping); }
 bool is_movement(const Node& node) { return is_of(node, Family::movement); }
 bool is_data_dependent(const Node& node) { return is_of(node, Family::data_dependent); }
 bool is_random(const Node& node) { return is_of(node, Family::random); }
+
+bool sets_shape(const Node& node, size_t operand) {
+  const auto first = shape_operands.find(node.op);
+  // Pad's third operand is the value to pad with.
+  return first != shape_operands.end() && operand >= first->second &&
+         (node.op != "Pad" || operand != 2);
+}
 
 }  // namespace infermeter

@@ -45,12 +45,17 @@ class Rewriter {
     }
     std::vector<std::string> outputs = node.outputs;
     std::erase(outputs, "");
-    if (in_tail || is_data_dependent(node) || !std::ranges::all_of(outputs, [&](const auto& name) {
+    if (in_tail || is_sized_by_data(node) || !std::ranges::all_of(outputs, [&](const auto& name) {
           return graph_.facts()[name].has_known_shape();
         })) {
       note_per_sample(index);
-      const bool ragged = is_data_dependent(node) ||
+      const bool ragged = is_sized_by_data(node) ||
                           reads_any([&](const auto& name) { return ragged_.contains(name); });
+      const auto is_data = [&](const auto& name) {
+        return graph_.is_batched(name) || tail_data_.contains(name);
+      };
+      if (node.op != "Shape" && node.op != "Size" && reads_any(is_data))
+        tail_data_.insert(outputs.begin(), outputs.end());
       tail_.push_back(node);
       tail_values_.insert(outputs.begin(), outputs.end());
       if (ragged) ragged_.insert(outputs.begin(), outputs.end());
@@ -62,6 +67,16 @@ class Rewriter {
     if (how != Batched::no) return;
     note_per_sample(index);
     add_per_sample({&node, 1}, outputs, {}, graph_);
+  }
+
+  // The samples that the shapes were seen on may have agreed by chance.
+  bool is_sized_by_data(const Node& node) const {
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool from_data =
+          graph_.is_batched(node.inputs[i]) || tail_data_.contains(node.inputs[i]);
+      if (from_data && sets_shape(node, i)) return true;
+    }
+    return is_data_dependent(node);
   }
 
   void note_per_sample(size_t index) {
@@ -86,7 +101,9 @@ class Rewriter {
         throw UnsupportedError(fmt::format("{} gives a {}, which has no axis to hold a batch",
                                            describe(*maker), output.container));
       }
-      if (ragged_.contains(output.name) || !graph_.facts()[output.name].has_known_shape()) {
+      const bool declared_fixed = output.dims && is_known(declared_shape(output));
+      if ((ragged_.contains(output.name) && !declared_fixed) ||
+          !graph_.facts()[output.name].has_known_shape()) {
         joined.push_back(output);
         result_.joined_outputs.insert(output.name);
       } else {
@@ -116,7 +133,8 @@ class Rewriter {
   BatchedModel result_;
   std::vector<Node> tail_;
   std::set<std::string> tail_values_;
-  std::set<std::string> ragged_;
+  std::set<std::string> tail_data_;  // those that come from the samples, and not only from shapes
+  std::set<std::string> ragged_;     // those whose size can differ between samples
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "transform/batch_node.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "model/fold.hpp"
@@ -163,6 +164,46 @@ Batched add_size(const Node& node, BatchGraph& graph) {
   return Batched::by_rule;
 }
 
+// In a model with a batch above 1, constant indices can send each sample to its own part of the
+// data, as in `mask.flatten()[offsets]`. The first sample's indices then serve every sample.
+Batched add_gather_within_samples(const Node& node, BatchGraph& graph) {
+  const std::string& data = node.inputs.at(0);
+  const std::string& indices = node.inputs.at(1);
+  const int64_t own_batch = graph.own_batch();
+  if (!graph.is_batched(data) || graph.is_batched(indices) || graph.layout(data) != Layout{} ||
+      graph.shape(indices).at(0) != own_batch || node.get<int64_t>("axis", 0) != 0) {
+    return Batched::no;
+  }
+  if (node.op == "GatherND") {
+    const Shape& tuples = graph.shape(indices);
+    if (tuples.back() < 2 || graph.opset() < 12 || node.get<int64_t>("batch_dims", 0) != 0)
+      return Batched::no;
+    Shape coordinates(tuples.back() - 1);
+    std::iota(coordinates.begin(), coordinates.end(), 1);
+    const std::string within =
+        graph.add("Gather", {graph.in_layout(indices, {}), graph.ints(coordinates)},
+                  {{"axis", rank_of(tuples) - 1}});
+    graph.emit({node.op,
+                {graph.in_layout(data, {}), within},
+                node.outputs,
+                {{"batch_dims", int64_t{1}}},
+                node.name},
+               {Layout{}});
+    return Batched::by_rule;
+  }
+  Shape split = graph.shape(data);
+  split.front() /= own_batch;
+  split.insert(split.begin(), -1);
+  const std::string first = graph.add(
+      "Gather", {graph.add("Reshape", {indices, graph.ints({own_batch, -1})}), graph.ints({0})});
+  const std::string picked = graph.add(
+      "Gather", {graph.add("Reshape", {graph.in_layout(data, {}), graph.ints(split)}), first},
+      {{"axis", int64_t{1}}});
+  const Shape sizes = graph.target(graph.shape(node.outputs.at(0)), {});
+  graph.emit({"Reshape", {picked, graph.ints(sizes)}, node.outputs, {}, node.name}, {Layout{}});
+  return Batched::by_rule;
+}
+
 }  // namespace
 
 Batched add_batched(const Node& node, BatchGraph& graph) {
@@ -172,6 +213,8 @@ Batched add_batched(const Node& node, BatchGraph& graph) {
     const BatchRule rule = batch_rule(node, graph);
     const auto route =
         subgraphs_of(node).empty() ? Router(node, rule, graph).cheapest() : std::nullopt;
+    const bool gathers = node.op == "Gather" || node.op == "GatherND";
+    if (!route && gathers && graph.own_batch() > 1) return add_gather_within_samples(node, graph);
     if (!route) return Batched::no;
     follow(*route, node, rule, graph);
     return rule.assumed ? Batched::by_assumption : Batched::by_rule;

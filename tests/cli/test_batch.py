@@ -1,4 +1,4 @@
-"""The batch rewrite. What `convert` writes is held to single runs here, apart from its own check."""
+"""The batch rewrite. These tests hold what `convert` writes to single runs of their own."""
 
 from pathlib import Path
 
@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+
 from support import (
     SHARED,
     build,
@@ -142,6 +143,12 @@ TRACED = {
         w=noise(6, 6),
     ),
     "shape test": shape_test(),
+    "computed padding": case(
+        [node("CumSum", "steps zero", "pads"), node("Pad", "x pads", "y")],
+        {"x": [1, 3]},
+        steps=[0, 1, -1, 2],
+        zero=0,
+    ),
     "unknown operator": case(
         [node("Normalizer", "x", "y", domain="ai.onnx.ml", norm="L2")], {"x": [1, 4]}
     ),
@@ -243,6 +250,34 @@ def test_a_batch_above_one_can_shrink_and_grow(batch):
 
 
 @pytest.mark.parametrize(
+    ("nodes", "indices"),
+    [
+        ([node("Flatten", "x", "flat", axis=2), node("Gather", "flat at", "y")], [[2, 0], [5, 3]]),
+        ([node("GatherND", "x at", "y")], [[[0, 2], [0, 0]], [[1, 2], [1, 0]]]),
+    ],
+)
+def test_constant_indices_that_span_a_batch_of_two(nodes, indices):
+    run(
+        "convert",
+        save(nodes, {"x": [2, 3]}, weights={"at": indices}),
+        "--batch",
+        5,
+        "-o",
+        "out.onnx",
+    )
+    x = noise(5, 3)
+    assert (
+        session("out.onnx").run(None, {"x": x})[0].reshape(5, 2).tolist() == x[:, [2, 0]].tolist()
+    )
+
+
+def test_outputs_that_hide_a_mix_up_do_not_pass_the_check():
+    nodes = [node("EyeLike", "x", "e", name="culprit"), node("Mul", "e tiny", "y")]
+    model = save(nodes, {"x": [1, 4]}, weights={"tiny": np.float32(1e-12)})
+    assert "node 'culprit'" in run("convert", model, "--batch", 2, "-o", "out.onnx").stderr
+
+
+@pytest.mark.parametrize(
     ("culprit", "shape"),
     [
         (node("Softmax", "x", "y", name="culprit", axis=0), [4, 3]),
@@ -265,14 +300,66 @@ def test_an_open_batch_that_the_graph_holds_at_one_is_rewritten():
     assert "batch rewritten" in row("model.onnx", "--batch", 4)["effective"]["changes"][0]
 
 
-def test_an_open_batch_that_mixes_samples_is_warned_of():
+def test_an_open_batch_that_mixes_samples_is_rewritten_unless_the_user_feeds_it_so():
     onnx.save(
         case(
             [node("Reshape", "x to", "f"), node("Softmax", "f", "y")], {"x": ["N", 4]}, to=[1, -1]
         ),
         "model.onnx",
     )
-    assert warned(row("model.onnx", "--batch", 4), "mixes its samples")
+    assert warned(
+        row("model.onnx", "--shape", "x=4x4"), "mixes its samples in a batch, and is used as it is"
+    )
+    assert (
+        "so it was rewritten" in run("convert", "model.onnx", "--batch", 4, "-o", "out.onnx").stderr
+    )
+    np.testing.assert_allclose(
+        session("out.onnx").run(None, {"x": noise(4, 4)})[0].sum(1), [1] * 4, 1e-5
+    )
+
+
+@pytest.mark.parametrize("op", ["Squeeze", "RandomNormalLike"])
+def test_an_open_batch_that_only_looks_mixed_runs_as_it_is(op):
+    result = row(save([node(op, "x", "y")], {"x": ["N", 4]}), "--batch", 4)
+    assert not warned(result, "mixes")
+    assert result["effective"]["changes"] == []
+
+
+def mean_of_first(count_shape):
+    nodes = [
+        node("Reshape", "n one", "end"),
+        node("Slice", "x zero end one", "part"),
+        node("Size", "part", "size"),
+        node("Cast", "size", "count", to=onnx.TensorProto.FLOAT),
+        node("ReduceSum", "part one", "sum"),
+        node("Div", "sum count", "y"),
+    ]
+    return save(
+        nodes, {"x": [1, 8], "n": (np.int64, count_shape)}, {"y": [1, 1]}, {"zero": [0], "one": [1]}
+    )
+
+
+def test_a_shared_input_that_decides_shapes_becomes_a_constant():
+    done = run("convert", mean_of_first([]), "--batch", 2, "--value", "n=3", "-o", "out.onnx")
+    assert "'n' decides shapes" in done.stderr
+    x = noise(2, 8)
+    np.testing.assert_allclose(
+        session("out.onnx").run(None, {"x": x})[0][:, 0], x[:, :3].mean(1), 1e-5
+    )
+
+
+def test_a_batched_input_that_decides_shapes_is_never_baked_in():
+    run("convert", mean_of_first([1, 1]), "--batch", 2, "--value", "n=3", "-o", "out.onnx")
+    x = noise(2, 8)
+    (y,) = session("out.onnx").run(None, {"x": x, "n": np.array([[2], [5]])})
+    np.testing.assert_allclose(y[:, 0], [x[0, :2].mean(), x[1, :5].mean()], 1e-5)
+
+
+def test_convert_corrects_a_stale_output_and_fixes_given_sizes():
+    model = save([node("Relu", "x", "y")], {"x": ["N", "width"]}, {"y": [1, "width"]})
+    run("convert", model, "--batch", 4, "--dim", "width=7", "-o", "out.onnx")
+    onnx.checker.check_model("out.onnx", full_check=True)
+    assert session("out.onnx").get_inputs()[0].shape == [4, 7]
 
 
 def test_convert_fixes_an_open_batch_and_leaves_other_sizes_open():

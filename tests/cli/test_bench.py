@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+
 from support import QUICK, document, identity, node, noise, row, rows, run, save, session, warned
 
 ZOO = {

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+
 from support import ROOT, SCRIPTED, document, identity, refusal, run, scripted, warned
 
 SAMPLE = ROOT / "tests" / "samples" / "result_schema_1.json"
@@ -30,6 +31,13 @@ def test_two_models_are_measured_in_pairs():
         [seen["turn"] for seen in each["measurement"]["observations"]] for each in result["results"]
     ]
     assert turns == [list(range(8))] * 4
+
+
+def test_both_sides_run_at_one_batch():
+    result = document(
+        "compare", identity("a.onnx", [4, 2]), identity("b.onnx", ["N", 2]), "--iterations", 2
+    )
+    assert [each["effective"]["batch"] for each in result["results"]] == [4, 4]
 
 
 def test_a_side_that_does_not_run_gives_no_verdict():

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper
+
 from support import QUICK, build, document, fed, node, noise, refusal, row, rows, run, save, warned
 
 
@@ -24,6 +25,47 @@ def test_the_batch_comes_from_the_tensors_fed():
         result = row(model, "--batch", 8)
         assert [each["shape"] for each in result["inputs"]] == [[8, 16], [16]]
         assert result["samples_per_s"] == pytest.approx(8 * result["calls_per_s"])
+
+
+@pytest.mark.parametrize(
+    ("name", "declared", "shape", "batch_axis"),
+    [
+        ("x", ["num_samples", 4], [1, 4], 0),
+        ("x", ["n_rows", 4], [1, 4], 0),
+        ("x", ["steps", 1, 4], [128, 1, 4], 1),
+        ("x", [3, 32, 32], [3, 32, 32], None),
+        ("x", [28, 28, 1], [28, 28, 1], None),
+        ("image", [None, None, 3], [224, 224, 3], None),
+        ("waveform", [None], [16000], None),
+    ],
+)
+def test_the_batch_axis_is_told_from_others(name, declared, shape, batch_axis):
+    found = planned(save([node("Relu", name, "y")], {name: declared}))[name]
+    assert (found["shape"], found["batch_axis"]) == (shape, batch_axis)
+
+
+@pytest.mark.parametrize(
+    ("declared", "shape"),
+    [([5, 3, 4], [5, 2, 4]), ([None, 1, 4], [128, 2, 4]), (["s0", "s1", 4], [128, 2, 4])],
+)
+def test_a_recurrent_layer_has_its_steps_first(declared, shape):
+    model = save(
+        [node("RNN", "x w r", "y", hidden_size=2)],
+        {"x": declared},
+        weights={"w": noise(1, 2, 4), "r": noise(1, 2, 2)},
+    )
+    assert fed(row(model, "--batch", 2))["x"]["shape"] == shape
+
+
+def test_batch_dimensions_with_different_names_are_linked():
+    model = save([node("Add", "a b", "y")], {"a": ["batch_size", 4], "b": ["bs", 4]})
+    assert [each["shape"] for each in row(model, "--batch", 3)["inputs"]] == [[3, 4]] * 2
+    assert "both set the batch" in refusal("bench", model, "--dim", "bs=2", "--batch", 3)
+
+
+def test_scales_that_are_inputs_leave_the_output_its_size():
+    result = row(save([node("Resize", "x  scales", "y")], {"x": [1, 1, 4, 4], "scales": [4]}))
+    assert fed(result)["scales"]["values"].startswith("all 1 (a guess")
 
 
 def test_a_model_with_no_batch_axis_is_not_given_one():

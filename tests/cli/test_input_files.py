@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import numpy_helper
+
 from support import document, fed, identity, node, refusal, row, rows, save, warned
 
 BIG = 2**63 - 25
@@ -119,6 +120,25 @@ def test_bad_values_are_named(text, words):
     model = save([node("Identity", "x", "y")], {"x": (np.uint8, ["N", 2])}, {"y": (np.uint8, None)})
     Path("a.json").write_text(text)
     assert words in refusal("bench", model, "--inputs", "a.json")
+
+
+def test_several_test_data_sets_are_several_samples():
+    for number in range(3):
+        write_pb(f"sets/test_data_set_{number}/input_0.pb")
+    assert warned(row(checker(), "--inputs", "sets"), "6 samples of --inputs were cut")
+
+
+def test_an_index_past_its_table_is_named():
+    model = save(
+        [node("Gather", "table ids", "y")],
+        {"ids": (np.int64, [1, 2])},
+        weights={"table": np.ones(10, np.float32)},
+    )
+    np.save("a.npy", [[3, 10]])
+    assert (
+        "'ids' holds indices into 'table', which run from 0 to 9"
+        in row(model, "--inputs", "a.npy", status=3)["reason"]
+    )
 
 
 def test_pickled_objects_are_refused():

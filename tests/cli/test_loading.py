@@ -10,6 +10,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
+
 from support import build, document, node, noise, refusal, row, rows, run, save, session
 
 ONNX_DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
+
 from support import SCRIPTED, document, identity, row, rows, run, scripted, wait_until, warned
 
 
@@ -77,7 +78,7 @@ def test_the_wait_for_a_device_is_timed():
 
 
 def test_an_idle_worker_is_stopped():
-    """Pitfall 16. Each worker has a thread that writes all the time, so a log shows who could run."""
+    """Pitfall 16. Each worker has a thread that writes all the time, so a log shows who ran."""
     flags = [
         *scripted(spin_log="spin.log", call_ms=30),
         "--iterations",
@@ -142,6 +143,10 @@ def test_resuming_refuses_what_it_cannot_pool_and_keeps_the_file():
     before = saved()
     run(*command)
     assert saved()["results"] == before["results"]
+    run(*command, "--iterations", 6)
+    before = saved()
+    assert before["results"][0]["measurement"]["calls"] == 6
+    assert not warned(before["results"][0], "only 2 processes")
     assert "have changed" in run(*command, "--seed", 1, status=2).stderr
     assert "this command lacks" in run(*command, "--batch", 2, status=2).stderr
     identity(shape=["N", 5])

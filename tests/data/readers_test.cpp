@@ -139,6 +139,10 @@ TEST(InputSpec, OrdinaryVariationsGiveTheSameRows) {
 
 TEST(InputSpec, ColumnsGoByTitleAndOtherwiseByPlace) {
   EXPECT_EQ(summary("dtype,Input Name,note,dims\nbool,x,hello,[2]\n"), "x 2 bool;");
+  for (const char* header : {"model_name,input,shape,k,dtype", "Name,Tensor,Shape,k,Type",
+                             "id,name,shape,input_type,data"}) {
+    EXPECT_EQ(summary(std::string(header) + "\nm,x,[2],dense,bool\n"), "x 2 bool;") << header;
+  }
   EXPECT_EQ(summary("a,b,c,d,e\n7,x,[2],[9],uint8\n"), "x 2 uint8;");
 }
 

@@ -13,8 +13,10 @@ namespace infermeter {
 struct OpenVinoApi {
   Library library;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it makes a declaration, not an expression.
 #define INFERMETER_FUNCTION(name) \
   decltype(ov_##name)* name = library.function<decltype(ov_##name)>("ov_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   INFERMETER_FUNCTION(compiled_model_create_infer_request);
   INFERMETER_FUNCTION(compiled_model_free);
   INFERMETER_FUNCTION(compiled_model_get_property);
