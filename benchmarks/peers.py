@@ -71,4 +71,5 @@ def agreement(folder: Path) -> None:
                     bench, model, "--backend", backend, "--threads", threads, "--time", 1
                 )
                 with on_processors(threads):
-                    print_row(name, threads, title, *alternate(ours, peer, pairs=15))
+                    # Two threads meet the disturbances of two processors, so they need more pairs.
+                    print_row(name, threads, title, *alternate(ours, peer, pairs=10 * threads + 1))

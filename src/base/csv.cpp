@@ -87,6 +87,23 @@ size_t regularity(const std::vector<CsvRow>& rows) {
   return best;
 }
 
+void drop_blank_columns(std::vector<CsvRow>& rows) {
+  std::vector<bool> used;
+  for (const CsvRow& row : rows) {
+    used.resize(std::max(used.size(), row.cells.size()));
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (!row.cells[column].empty()) used[column] = true;
+    }
+  }
+  for (CsvRow& row : rows) {
+    std::vector<std::string> kept;
+    for (size_t column = 0; column < row.cells.size(); ++column) {
+      if (used[column]) kept.push_back(std::move(row.cells[column]));
+    }
+    row.cells = std::move(kept);
+  }
+}
+
 }  // namespace
 
 std::vector<CsvRow> parse_csv(std::string_view bytes) {
@@ -103,6 +120,7 @@ std::vector<CsvRow> parse_csv(std::string_view bytes) {
     throw InputError("line " + std::to_string(splitter.open_quote()) +
                      " opens a quote that is never closed");
   }
+  drop_blank_columns(rows);
   return rows;
 }
 

@@ -14,7 +14,7 @@ struct CsvRow {
 
 /// Reads a table as people save it: in any encoding that decode_text takes, with any line ending,
 /// and with commas, semicolons, tabs or bars between cells. A bracketed list is one cell, quoted or
-/// not. Blank rows are dropped. Throws InputError for a quote that is never closed.
+/// not. Blank rows and columns are dropped. Throws InputError for a quote that is never closed.
 std::vector<CsvRow> parse_csv(std::string_view bytes);
 
 }  // namespace infermeter

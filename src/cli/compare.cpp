@@ -47,7 +47,9 @@ struct Compare {
 
     const Comparison* worst = result.worst_comparison();
     if (worst == nullptr || !max_slowdown || !worst->fails_gate(*max_slowdown)) {
-      return exit_status_of(result);
+      // A gate must not pass on the cases that happen to be in both results.
+      const bool unjudged = max_slowdown && 2 * result.comparisons.size() < result.records.size();
+      return unjudged ? exit_case_failed : exit_status_of(result);
     }
     print_message("gate failed", fmt::format("B is {:.1f}% slower than A, and the limit is {:g}%",
                                              100 * (worst->ratio.value - 1), 100 * *max_slowdown));

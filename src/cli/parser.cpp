@@ -39,6 +39,7 @@ const Command* parse_arguments(const std::vector<Command>& commands,
   app.get_formatter()->right_column_width(68);
   app.get_formatter()->enable_footer_formatting(false);
   std::vector<std::string> names;
+  names.reserve(commands.size());
   for (const Command& command : commands) names.push_back(add_command(app, command)->get_name());
 
   const std::string first = arguments.empty() ? "" : arguments.front();

@@ -51,8 +51,9 @@ Header parse_header(std::string_view bytes) {
   if (length > bytes.size() - 8 - width) throw InputError("it is cut off");
   const std::string dictionary = replace_all(bytes.substr(8 + width, length), "\"", "'");
 
-  Header header{.code = field(dictionary, "descr"),
-                .big_endian = header.code.starts_with('>'),
+  const std::string descr = field(dictionary, "descr");
+  Header header{.code = descr,
+                .big_endian = descr.starts_with('>'),
                 .column_major = field(dictionary, "fortran_order").starts_with("True"),
                 .data_offset = 8 + width + length};
   if (header.code.find_first_of("<>|=") == 0) header.code.erase(0, 1);

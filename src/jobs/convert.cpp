@@ -10,7 +10,6 @@
 #include "data/generate.hpp"
 #include "data/value_uses.hpp"
 #include "jobs/setup.hpp"
-#include "model/operators.hpp"
 
 namespace infermeter {
 namespace {
@@ -69,10 +68,9 @@ Conversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
   const TensorMap outputs =
       Reference(lab, file.path(), names_of(graph.outputs)).run(work.inputs.path());
   const OutputCheck check = check_outputs(outputs, *work.reference);
-  if (const auto random = std::ranges::find_if(graph.nodes, is_random);
-      random != graph.nodes.end()) {
-    conversion.warnings.push_back(describe(*random) +
-                                  " draws random numbers, so the result was run but not compared");
+  if (work.is_random) {
+    conversion.warnings.emplace_back(
+        "it draws random numbers, so the result was run but not compared");
   } else if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
     throw RunError(fmt::format("output {} differs from the original's, so nothing was written",
                                quote(check.worst_output)));

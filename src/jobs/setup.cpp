@@ -98,6 +98,8 @@ Setup::OpenBatch Setup::try_open_batch() {
     runs_singly = true;
     const TensorMap outputs =
         original.run(batch_inputs(runs, plan(), sample_order(samples, samples)));
+    // Quantisation at run time shares its scales across a batch, on purpose.
+    if (precision_of(subject_.model()) == "int8") return OpenBatch::works;
     const auto is_irregular = [](const Node& node) {
       return is_random(node) || is_data_dependent(node);
     };
@@ -131,8 +133,8 @@ bool Setup::takes_batch(int64_t batch) {
   // A size that the user's own shapes or samples give is one that they mean to feed to this file.
   if (batch == plan_.default_batch) return true;
   try {
-    batcher();
-    return false;
+    // Running nodes per sample would time a slower model than the one that the user has.
+    return !batcher().rewrite(open_batch).per_sample.empty();
   } catch (const std::runtime_error&) {
     return true;
   }
@@ -247,6 +249,7 @@ Workload Setup::workload(int64_t batch) {
   }
   for (const Hazard& hazard : find_hazards(subject_.model())) {
     if (hazard.affects_timing) work.warnings.push_back(hazard.message);
+    if (hazard.kind == "random") work.is_random = true;
   }
   return work;
 }

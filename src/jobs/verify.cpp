@@ -58,7 +58,9 @@ void verify_row(Record& record, const Workload& work, const std::string& optimiz
   record.effective->batch = work.batch;
   record.effective->changes = work.changes;
   compare_settings(record, optimization);
-  if (work.reference) {
+  if (work.is_random) {
+    record.warn("the outputs were not checked, as they are random");
+  } else if (work.reference) {
     compare_outputs(record, outputs, *work.reference);
   } else {
     record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);

@@ -20,7 +20,8 @@ struct Workload {
   int64_t batch = 1;
   std::vector<InputRecord> fed;
   std::optional<TensorMap> reference;
-  std::string unchecked;  ///< why there is no reference
+  std::string unchecked;   ///< why there is no reference
+  bool is_random = false;  ///< whether no two runs are meant to agree
   std::vector<std::string> changes;
   std::vector<std::string> warnings;
   std::string advice;  ///< for a case that fails, when the reference failed on these inputs too

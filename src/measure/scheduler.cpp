@@ -49,7 +49,8 @@ class Scheduler {
       std::vector<Team> next;
       size_t workers = 0;
       for (const Team& team : open) {
-        if ((workers += team.size()) > max_resident_workers) break;
+        workers += team.size();
+        if (workers > max_resident_workers) break;
         next.push_back(team);
       }
       for (const Team& team : next) prepare(team);

@@ -55,7 +55,7 @@ struct Node {
     return found == attributes.end() ? nullptr : std::get_if<Value>(&found->second);
   }
   template <class Value>
-  Value get(const std::string& key, Value otherwise) const {
+  Value get(const std::string& key, const Value& otherwise) const {
     const auto* value = find<Value>(key);
     return value != nullptr ? *value : otherwise;
   }

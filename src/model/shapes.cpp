@@ -65,6 +65,7 @@ class Inferrer {
 
   Inference run() {
     std::vector<Fact> inputs;
+    inputs.reserve(model_.graph.inputs.size());
     for (const ValueInfo& input : model_.graph.inputs) inputs.push_back(given_[input.name]);
     enter(model_.graph, inputs);
     for (size_t index = 0; index < model_.graph.nodes.size(); ++index) {

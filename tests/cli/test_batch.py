@@ -323,6 +323,16 @@ def test_an_open_batch_that_only_looks_mixed_runs_as_it_is(op):
     result = row(save([node(op, "x", "y")], {"x": ["N", 4]}), "--batch", 4)
     assert not warned(result, "mixes")
     assert result["effective"]["changes"] == []
+    assert (result["error"] is None) == (op == "RandomNormalLike")
+
+
+def test_scales_that_a_batch_shares_are_no_reason_to_rewrite():
+    model = save(
+        [node("DynamicQuantizeLinear", "x", "y scale zero")],
+        {"x": ["N", 2]},
+        {"y": (np.uint8, None)},
+    )
+    assert row(model, "--batch", 4)["effective"]["changes"] == []
 
 
 def mean_of_first(count_shape):

@@ -75,6 +75,7 @@ def test_saved_rows_are_matched_by_case():
     result = document("compare", SAMPLE, scaled(2, keep=slice(1, 2)))
     assert [each["a"] for each in result["comparisons"]] == [1]
     assert warned(result, "no twin")
+    run("compare", SAMPLE, "b.json", "--max-slowdown", "900%", status=3)
 
 
 def test_bad_comparisons_are_refused():

@@ -128,10 +128,16 @@ TEST(InputSpec, OrdinaryVariationsGiveTheSameRows) {
     const std::string end = sometimes(gap) + sometimes("\r") + "\n";
     const std::string mark = sometimes("\"");
     const std::vector<std::string> lines = {
-        sometimes("\xEF\xBB\xBF") + sometimes("Inputs, by shape and type" + end) + sometimes(end),
-        join({sometimes("index"), "Name", "SHAPE", "type"}, gap) + end + sometimes(gap + gap + end),
-        join({"0", "a:0", mark + "[1," + sometimes(" ") + "39]" + mark, "Float32"}, gap) + end,
-        join({"1", "b", "[]", "INT64"}, gap) + sometimes(end)};
+        sometimes("\xEF\xBB\xBF"),
+        sometimes("Inputs, by shape and type" + end),
+        sometimes(end),
+        join({sometimes("index"), "Name", "SHAPE", "type"}, gap),
+        end,
+        sometimes(gap + end),
+        join({"0", "a:0", join({mark, "[1,", sometimes(" "), "39]", mark}, ""), "Float32"}, gap),
+        end,
+        join({"1", "b", "[]", "INT64"}, gap),
+        sometimes(end)};
     ASSERT_EQ(summary(join(lines, "")), summary(clean_spec)) << join(lines, "");
   }
   EXPECT_EQ(summary(clean_spec), "a:0 1x39 float32;b scalar int64;");
@@ -143,6 +149,7 @@ TEST(InputSpec, ColumnsGoByTitleAndOtherwiseByPlace) {
                              "id,name,shape,input_type,data"}) {
     EXPECT_EQ(summary(std::string(header) + "\nm,x,[2],dense,bool\n"), "x 2 bool;") << header;
   }
+  EXPECT_EQ(summary("a,,b,c,d\n7,,x,[2],uint8\n"), "x 2 uint8;");
   EXPECT_EQ(summary("a,b,c,d,e\n7,x,[2],[9],uint8\n"), "x 2 uint8;");
 }
 
