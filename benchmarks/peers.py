@@ -57,19 +57,24 @@ def overhead(folder: Path) -> None:
         print_row("64x64 multiply", *alternate(ours, peer, pairs=31))
 
 
+def agreement_rows(model: Path, threads: int, budget_s: int) -> None:
+    # Two threads meet the disturbances of two processors, so they need more pairs.
+    pairs = 10 * threads + 1
+    for backend, title, peer in (
+        ("ort", "bare loop", partial(bare_loop, model, threads, 1, 1)),
+        ("openvino", "benchmark_app", partial(benchmark_app, model, threads)),
+    ):
+        ours = partial(bench, model, "--backend", backend, "--threads", threads, "--time", budget_s)
+        with on_processors(threads):
+            print_row(model.stem, threads, budget_s, title, *alternate(ours, peer, pairs))
+
+
 def agreement(folder: Path) -> None:
     """Real networks, beside each runtime's own way of timing."""
-    print_header("model", "threads", "peer", *COLUMNS)
-    for name in ("resnet50", "mobilenet_v2"):
+    print_header("model", "threads", "`--time`", "peer", *COLUMNS)
+    for name in ("mobilenet_v2", "resnet50"):
         model = export(name, folder)
         for threads in (1, 2):
-            for backend, title, peer in (
-                ("ort", "bare loop", partial(bare_loop, model, threads, 1, 1)),
-                ("openvino", "benchmark_app", partial(benchmark_app, model, threads)),
-            ):
-                ours = partial(
-                    bench, model, "--backend", backend, "--threads", threads, "--time", 1
-                )
-                with on_processors(threads):
-                    # Two threads meet the disturbances of two processors, so they need more pairs.
-                    print_row(name, threads, title, *alternate(ours, peer, pairs=10 * threads + 1))
+            agreement_rows(model, threads, budget_s=1)
+    # One second leaves ResNet-50 three timed calls, so take its noisier case at the default too.
+    agreement_rows(model, threads=2, budget_s=5)
