@@ -35,13 +35,17 @@ bool is_side_by_side(Tensor batched, const std::vector<Tensor>& singles, double 
   });
 }
 
+std::vector<std::string> guessed_inputs(const FeedPlan& plan) {
+  std::vector<std::string> names;
+  for (const InputPlan& input : plan.inputs) {
+    if (input.shape_guessed) names.push_back(input.name);
+  }
+  return names;
+}
+
 void describe_inputs(const FeedPlan& plan, Workload& work) {
   work.fed = record_inputs(plan);
-  std::vector<std::string> guessed;
-  for (const InputPlan& input : plan.inputs) {
-    if (input.shape_guessed) guessed.push_back(input.name);
-  }
-  if (!guessed.empty()) {
+  if (const auto guessed = guessed_inputs(plan); !guessed.empty()) {
     work.warnings.push_back(fmt::format(
         "the size of {} is a guess, and the time depends on it; set it with --shape or --dim",
         quote_list(guessed, 3)));
@@ -180,19 +184,15 @@ void Setup::check_room(int64_t batch) const {
 }
 
 std::string Setup::input_advice() const {
-  std::vector<std::string> guessed;
-  std::vector<std::string> generated;
-  for (const InputPlan& input : plan_.inputs) {
-    if (input.shape_guessed) guessed.push_back(input.name);
-    if (input.fill.kind != Fill::Kind::samples) generated.push_back(input.name);
-  }
-  if (!guessed.empty()) {
+  if (const auto guessed = guessed_inputs(plan_); !guessed.empty()) {
     return fmt::format(
         "no guess for the size of {} ran; set it with --shape or --dim, or pass --inputs",
         quote_list(guessed));
   }
+  std::vector<std::string> generated;
   for (const InputPlan& input : plan_.inputs) {
     if (!input.constraint.empty()) return "check the values given: " + input.constraint;
+    if (input.fill.kind != Fill::Kind::samples) generated.push_back(input.name);
   }
   if (generated.empty()) return "";
   return fmt::format(
