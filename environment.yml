@@ -12,7 +12,9 @@ dependencies:
   - fmt=12.2.0
   - gtest=1.18.0
   - gxx=15.3.0
+  - libjpeg-turbo=3.2.0
   - libonnx=1.22.0
+  - libpng=1.6.59
   - libprotobuf=7.35.1
   - libzip=1.12.1
   - ninja=1.13.2
@@ -22,3 +24,4 @@ dependencies:
   - python=3.12
   - shellcheck=0.11.0
   - xxhash=0.8.3
+  - zlib=1.3.2

@@ -1,7 +1,10 @@
 find_package(CLI11 2.4 REQUIRED)
 find_package(fmt 10 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(JPEG REQUIRED)
 find_package(ONNX 1.22 REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # import_library(TARGET HEADER LIBRARY), for libraries whose CMake package is missing or asks for
 # more than the library.

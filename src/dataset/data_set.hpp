@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/scratch.hpp"
+#include "base/tensor.hpp"
+
+namespace infermeter {
+
+/// How stored values become a model's. A floating-point input gets (x * scale - mean) / deviation.
+struct Preparation {
+  double scale = 1;
+  std::vector<double> mean{0};       ///< one value, or one for each channel
+  std::vector<double> deviation{1};  ///< likewise
+  Shape resize;  ///< of images: the shorter side, or the height and the width; empty to fit
+  Shape crop;    ///< from the centre of images: the side, or the height and the width
+  bool bgr = false;  ///< whether the model takes an image's blue channel first
+};
+
+struct DataRequest {
+  std::string data;          ///< a file or a folder
+  std::string labels;        ///< a file, where the data holds none
+  std::string label_column;  ///< of a CSV file: its title, or its number from 1
+  Preparation preparation;
+};
+
+/// What one of a model's inputs takes for one sample.
+struct SampleSpec {
+  std::string name;
+  ElementType type = ElementType::undefined;
+  Shape shape;  ///< without the batch axis; open sizes are negative
+};
+
+/// Samples, with or without labels, that are read a few at a time and in any order. Memory does not
+/// grow with their number.
+class DataSet {
+ public:
+  /// Goes through the data once, so that a fault shows before any model runs. Data that cannot be
+  /// read in place is unpacked into `scratch`, which must outlive this. Throws InputError.
+  DataSet(const DataRequest& request, const std::vector<SampleSpec>& inputs, Scratch& scratch);
+  DataSet(DataSet&&) noexcept;
+  ~DataSet();
+
+  int64_t size() const;
+  /// The inputs that the data feeds, with every size known. The others are the caller's to fill.
+  const std::vector<SampleSpec>& inputs() const;
+  /// For each of those inputs, the samples at `indices` along a new first axis. Throws InputError.
+  TensorMap read(std::span<const int64_t> indices) const;
+
+  bool has_labels() const;
+  std::vector<int64_t> labels(std::span<const int64_t> indices) const;
+  /// Throws InputError, naming the sample, unless every label is from 0 to `classes` - 1.
+  void check_labels(int64_t classes) const;
+  /// By label, where the data names its classes; else empty.
+  const std::vector<std::string>& class_names() const;
+
+  /// Changes when the samples, the labels or the preparation do.
+  std::string digest() const;
+  /// What a user should know of how the data was taken.
+  const std::vector<std::string>& warnings() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace infermeter
