@@ -5,8 +5,10 @@
 namespace infermeter {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuntimeSettings, library, options, op_libraries)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, device, precision,
-                                   threads, optimization, input_shapes, outputs)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, index, time_transfers, pinned, cuda_graph, tf32)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, artifact_path,
+                                   device, precision, threads, optimization, input_shapes, outputs,
+                                   gpu, state, profile)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings)

@@ -26,6 +26,7 @@ struct Observation {
   double std_ms = 0;
   double min_ms = 0;
   double max_ms = 0;
+  double device_ms = 0;  ///< by the device's own clock; 0 where there is none
   std::vector<double> round_medians_ms;
 };
 
@@ -66,7 +67,8 @@ struct Summary {
   double load_ms = 0;  ///< this and the next two are medians over the processes
   double first_run_ms = 0;
   double warmup_ms = 0;
-  double peak_memory_mb = 0;  ///< of the process that took the most
+  double peak_memory_mb = 0;        ///< of the process that took the most
+  std::optional<double> device_ms;  ///< the median call, by the device's own clock
 };
 
 /// Nothing before the first observation.

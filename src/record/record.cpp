@@ -10,9 +10,6 @@ constexpr auto status_names =
     std::to_array<std::string_view>({"ok", "unsupported", "failed", "crashed", "timeout"});
 constexpr auto verdict_names = std::to_array<std::string_view>({"faster", "slower", "tie"});
 
-// Reordered fp32 sums differ by about 1e-6 and sound fp16 by about 1e-3.
-constexpr double large_error = 0.01;
-
 void add_once(std::vector<std::string>& messages, const std::string& message) {
   if (std::ranges::count(messages, message) == 0) messages.push_back(message);
 }
@@ -37,13 +34,14 @@ void Record::fail(Status how, std::string why) {
   measurement = {};
   summary.reset();
   error.reset();
+  accuracy.reset();
 }
 
 double Record::samples_per_s() const {
   return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
 }
 
-bool Record::has_large_error() const { return error && !(error->rel_l2 <= large_error); }
+bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
 
 Verdict Comparison::verdict() const {
   if (ratio.interval && ratio.interval->low > 1) return Verdict::slower;

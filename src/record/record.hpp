@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "base/shape.hpp"
+#include "record/accuracy.hpp"
 #include "record/case.hpp"
 #include "record/measurement.hpp"
+#include "record/precision_change.hpp"
 
 namespace infermeter {
 
@@ -29,6 +31,26 @@ struct Effective {
   std::string optimization;
   std::map<std::string, std::string> options;  ///< the runtime's own settings
   std::vector<std::string> changes;            ///< what was done to the model first
+  /// Convolution, matrix and recurrent kernels by their precision, where the runtime was asked.
+  std::map<std::string, int64_t> kernels_by_precision;
+  std::string pipeline;  ///< how a compiler built it
+  std::string caches;    ///< `warm` or `cold`
+  // The rest is empty on a CPU.
+  std::string gpu;
+  std::string driver;
+  std::string transfers;               ///< to and from the host: `timed` or `excluded`
+  std::vector<std::string> cpu_nodes;  ///< those that fell back to the CPU
+};
+
+struct Compilation {
+  double ms = 0;  ///< when the artifact was made, in this run or an earlier one
+  bool cached = false;
+};
+
+/// What one call of a single operator has to do.
+struct Work {
+  std::optional<double> flops;
+  double bytes = 0;  ///< of its operands and results
 };
 
 /// One tensor that a case was fed.
@@ -46,6 +68,9 @@ struct OutputError {
   double max_abs = 0;
 };
 
+/// Reordered fp32 sums differ by about 1e-6 and sound fp16 by about 1e-3.
+inline constexpr double default_error_limit = 0.01;
+
 /// One row of a result.
 struct Record {
   Case point;
@@ -57,6 +82,11 @@ struct Record {
   std::vector<InputRecord> inputs;
   std::vector<std::string> warnings;
   std::optional<OutputError> error;
+  double error_limit = default_error_limit;
+  std::optional<PrecisionChange> conversion;
+  std::optional<Accuracy> accuracy;
+  std::optional<Compilation> compilation;
+  std::optional<Work> work;
   Measurement measurement;
   std::optional<Summary> summary;
 
@@ -70,6 +100,7 @@ struct Record {
   double samples_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.
   bool has_large_error() const;
+  bool is_speed_only() const { return conversion && conversion->speed_only; }
 };
 
 /// The machine and the software that made a result.

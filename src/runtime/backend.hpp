@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,16 +23,60 @@ struct RuntimeSettings {
 /// From least to most.
 inline constexpr std::string_view optimization_levels = "none,basic,extended,all";
 
+struct GpuSettings {
+  int64_t index = 0;
+  /// Whether each call copies its inputs to the device and its outputs back. If not, both stay
+  /// there.
+  bool time_transfers = false;
+  bool pinned = true;  ///< whether the host's side of those copies is pinned memory
+  bool cuda_graph = false;
+  bool tf32 = false;
+};
+
+/// For each input that carries state, the output that feeds it.
+using StateLinks = std::map<std::string, std::string>;
+
 struct SessionConfig {
   std::string backend;
   RuntimeSettings runtime;
   std::string model_path;
+  std::string artifact_path;  ///< a compiled model to load in place of `model_path`
   std::string device = "cpu";
   std::string precision = "fp32";  ///< of the model as it is written
   int64_t threads = 1;
   std::string optimization = "all";
   std::map<std::string, Shape> input_shapes;  ///< for runtimes that compile for fixed shapes
-  std::vector<std::string> outputs;
+  std::vector<std::string> outputs;           ///< empty for all of an artifact's
+  GpuSettings gpu;
+  StateLinks state;
+  bool profile = false;  ///< whether `kernels` will be called; such a session is never timed
+};
+
+/// An input or an output of a compiled model.
+struct Port {
+  std::string name;
+  ElementType type = ElementType::undefined;
+  Shape shape;  ///< open sizes are negative
+};
+
+struct Signature {
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+};
+
+/// One step of a run, in the runtime's own words.
+struct Kernel {
+  std::string name;
+  std::string op;
+  std::string
+      precision;  ///< of its arithmetic: `fp32`, `fp16`, `bf16`, `int8`, or empty if unknown
+  double ms = 0;
+};
+
+/// Where `Backend::compile` writes.
+struct CompileTargets {
+  std::string artifact;
+  std::string source_folder;  ///< for the generated source; empty for none
 };
 
 /// What a back end found on this machine.
@@ -40,6 +85,15 @@ struct Probe {
   std::string library;
   std::vector<std::string> devices;
   std::vector<std::string> warnings;  ///< about the user's options
+};
+
+/// What a back end is like, whether its runtime is installed or not.
+struct BackendTraits {
+  std::string_view default_device = "cpu";
+  std::string_view artifact_extension{};  ///< with its dot; empty when it saves none
+  /// Whether `prepare` takes artifacts only, so that `compile` must come first.
+  bool compiles_ahead = false;
+  bool emits_source = false;
 };
 
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.
@@ -51,7 +105,8 @@ class Session {
   /// `run` has nothing left to do but compute.
   virtual void set_inputs(const TensorMap& inputs) = 0;
 
-  /// One inference. It returns only when the outputs are complete.
+  /// One inference. It returns only when the outputs are complete, and those that carry state have
+  /// been copied to their inputs.
   void run() {
     launch();
     wait();
@@ -61,6 +116,13 @@ class Session {
   virtual TensorMap outputs() = 0;
   /// The settings in force, as the runtime reports them. The batch is not the session's to know.
   virtual Effective effective() const = 0;
+  /// Of a session made from an artifact.
+  virtual Signature signature() const { return {}; }
+  /// Of the last run of a session that was made to profile; none when the runtime shows none. Call
+  /// it once.
+  virtual std::vector<Kernel> kernels() { return {}; }
+  /// The last run by the device's own clock, where it has one.
+  virtual std::optional<double> device_ms() { return std::nullopt; }
 
  private:
   virtual void launch() = 0;
@@ -74,9 +136,18 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string_view name() const = 0;
+  virtual BackendTraits traits() const { return {}; }
   /// Throws UnsupportedError, with the way to get the runtime, when it cannot be loaded.
   virtual Probe probe(const RuntimeSettings& settings) = 0;
-  /// Loads a model, on a device that the probe listed. Throws UnsupportedError or RunError.
+  /// Tries the device of `config`, and returns text that differs wherever an artifact made for one
+  /// GPU may not suit another; a CPU needs none. Throws UnsupportedError with the cause and the
+  /// remedy. Unless it is overridden, the devices are those that the probe lists.
+  virtual std::string check_device(const SessionConfig& config);
+  /// Saves the model of `config` in the runtime's own format, for its input shapes and its device.
+  /// This and `prepare` take a device that passed the check, and throw UnsupportedError or
+  /// RunError.
+  virtual void compile(const SessionConfig& config, const CompileTargets& targets);
+  /// Loads a model or an artifact. One that is damaged or foreign gives an error that says so.
   virtual std::unique_ptr<Session> prepare(const SessionConfig& config) = 0;
 };
 
