@@ -20,6 +20,7 @@ add_layer(data USES model PRIVATE ${json} libzip::zip)
 add_layer(transform USES model)
 add_layer(record USES base PRIVATE ${json})
 add_layer(runtime USES record)
+add_layer(device USES runtime)
 
 add_layer(backends/onnxruntime USES runtime)
 target_include_directories(infermeter_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})

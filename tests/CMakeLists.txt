@@ -30,3 +30,6 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_link_libraries(infermeter-fuzz PRIVATE infermeter_fuzz)
   target_link_options(infermeter-fuzz PRIVATE -fsanitize=fuzzer)
 endif()
+
+target_sources(infermeter-tests PRIVATE support/scripted_device.cpp)
+target_link_libraries(infermeter-tests PRIVATE infermeter_device)

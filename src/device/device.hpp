@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+namespace infermeter {
+
+struct DeviceInfo {
+  std::string name;
+  std::string driver;
+  std::string architecture;  ///< `sm_90`, `gfx942`
+};
+
+enum class Memory { device, pinned };
+enum class Direction { to_device, to_host, within_device };
+enum class Mark { start, end };
+
+/// One GPU with one stream of work. What is enqueued is done in order, and is complete only after
+/// `wait`. It must outlive what it hands out. Its methods throw RunError.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual DeviceInfo info() const = 0;
+  /// Never null, even for no bytes.
+  virtual std::shared_ptr<void> allocate(size_t size_bytes, Memory memory) = 0;
+  /// Enqueues a copy.
+  virtual void copy(void* to, const void* from, size_t size_bytes, Direction direction) = 0;
+  /// The vendor's handle, for a runtime to enqueue its work on.
+  virtual void* stream() const = 0;
+  virtual void wait() = 0;
+
+  /// Enqueues a reading of the device's own clock.
+  virtual void mark(Mark which) = 0;
+  /// The time between the last two marks, once they have been waited for.
+  virtual double marked_ms() = 0;
+
+  /// Records what `enqueue` puts on the stream, without running it, and returns a function that
+  /// enqueues it all as one graph. The graph keeps the addresses that it saw.
+  virtual std::function<void()> capture(const std::function<void()>& enqueue) = 0;
+};
+
+}  // namespace infermeter

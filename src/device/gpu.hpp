@@ -1,0 +1,19 @@
+#pragma once
+
+#include "device/device.hpp"
+
+namespace infermeter {
+
+enum class GpuApi { cuda, hip };
+
+/// Opens a GPU and makes it the calling thread's current one. Throws UnsupportedError, with the
+/// cause and the remedy, when the vendor's library, the driver or that GPU is missing.
+std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index);
+
+/// Whether the vendor's library sees any GPU. It takes no memory there.
+bool has_gpu(GpuApi api);
+
+/// Text for `Backend::check_device`: it differs between kinds of GPU.
+std::string artifact_key(const DeviceInfo& info);
+
+}  // namespace infermeter
