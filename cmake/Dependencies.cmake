@@ -30,3 +30,5 @@ if(NOT OPENVINO_INCLUDE_DIR)
   message(WARNING "OpenVINO's headers were not found, so that back end is left out. "
                   "Run `pip install openvino` or set OPENVINO_INCLUDE_DIR.")
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/GpuRuntimes.cmake)

@@ -1,7 +1,9 @@
 #include "backends/backends.hpp"
 
+#include "backends/migraphx/backend.hpp"
 #include "backends/onnxruntime/backend.hpp"
 #include "backends/openvino/backend.hpp"
+#include "backends/tensorrt/backend.hpp"
 
 namespace infermeter {
 
@@ -9,6 +11,8 @@ Backends builtin_backends() {
   Backends backends;
   backends.push_back(make_onnxruntime_backend());
   backends.push_back(make_openvino_backend());
+  backends.push_back(make_tensorrt_backend());
+  backends.push_back(make_migraphx_backend());
   return backends;
 }
 

@@ -9,7 +9,7 @@
 
 namespace infermeter {
 
-DeviceBuffers::DeviceBuffers(Device& device, const GpuSettings& settings, StateLinks state)
+DeviceBuffers::DeviceBuffers(DeviceMemory& device, const GpuSettings& settings, StateLinks state)
     : device_(device), settings_(settings), state_(std::move(state)) {}
 
 void DeviceBuffers::set_inputs(const TensorMap& inputs) {

@@ -12,7 +12,7 @@ namespace infermeter {
 /// device's `wait`. Carried state stays on the device, whether transfers are timed or not.
 class DeviceBuffers {
  public:
-  DeviceBuffers(Device& device, const GpuSettings& settings, StateLinks state);
+  DeviceBuffers(DeviceMemory& device, const GpuSettings& settings, StateLinks state);
 
   /// Copies the tensors to the device and waits. Inputs that are left out keep their values. An
   /// input moves only when it grows. Throws UnsupportedError for strings.
@@ -56,7 +56,7 @@ class DeviceBuffers {
   void* grow(Room& room, size_t size_bytes, bool on_device);
   void carry(const std::string& input, const std::string& output);
 
-  Device& device_;
+  DeviceMemory& device_;
   GpuSettings settings_;
   StateLinks state_;
   std::map<std::string, Buffer> inputs_;

@@ -16,20 +16,24 @@ enum class Memory { device, pinned };
 enum class Direction { to_device, to_host, within_device };
 enum class Mark { start, end };
 
-/// One GPU with one stream of work. What is enqueued is done in order, and is complete only after
-/// `wait`. It must outlive what it hands out. Its methods throw RunError.
-class Device {
+/// Memory that a runtime computes in. Copies are done in order, and are complete only after `wait`.
+/// It must outlive what it hands out. Its methods throw RunError.
+class DeviceMemory {
  public:
-  virtual ~Device() = default;
+  virtual ~DeviceMemory() = default;
 
   virtual DeviceInfo info() const = 0;
   /// Never null, even for no bytes.
   virtual std::shared_ptr<void> allocate(size_t size_bytes, Memory memory) = 0;
-  /// Enqueues a copy.
   virtual void copy(void* to, const void* from, size_t size_bytes, Direction direction) = 0;
+  virtual void wait() = 0;
+};
+
+/// One GPU with one stream, which holds the copies and the runtime's work alike.
+class Device : public DeviceMemory {
+ public:
   /// The vendor's handle, for a runtime to enqueue its work on.
   virtual void* stream() const = 0;
-  virtual void wait() = 0;
 
   /// Enqueues a reading of the device's own clock.
   virtual void mark(Mark which) = 0;

@@ -25,9 +25,12 @@ using Handle = std::shared_ptr<void>;
 
 class Gpu final : public Device {
  public:
-  Gpu(GpuRuntime runtime, int index) : runtime_(std::move(runtime)), index_(index) {
+  Gpu(GpuRuntime runtime, int index, std::optional<void*> lent_stream)
+      : runtime_(std::move(runtime)), index_(index) {
     runtime_.check(runtime_.set_device, index);
-    stream_ = make(runtime_.stream_destroy, runtime_.stream_create, non_blocking_stream);
+    stream_ = lent_stream
+                  ? Handle(*lent_stream, [](void*) {})
+                  : make(runtime_.stream_destroy, runtime_.stream_create, non_blocking_stream);
     start_ = make(runtime_.event_destroy, runtime_.event_create);
     end_ = make(runtime_.event_destroy, runtime_.event_create);
   }
@@ -132,7 +135,7 @@ class Gpu final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index) {
+std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index, std::optional<void*> stream) {
   GpuRuntime runtime = load_gpu_runtime(api);
   int count = 0;
   runtime.check(runtime.get_device_count, &count);
@@ -140,7 +143,7 @@ std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index) {
     throw UnsupportedError(fmt::format("there is no GPU {} among the {} in sight; pass --gpu {}{}",
                                        index, count, count > 1 ? "0 to " : "", count - 1));
   }
-  return std::make_unique<Gpu>(std::move(runtime), static_cast<int>(index));
+  return std::make_unique<Gpu>(std::move(runtime), static_cast<int>(index), stream);
 }
 
 bool has_gpu(GpuApi api) {

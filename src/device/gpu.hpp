@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "device/device.hpp"
 
 namespace infermeter {
@@ -7,8 +9,9 @@ namespace infermeter {
 enum class GpuApi { cuda, hip };
 
 /// Opens a GPU and makes it the calling thread's current one. Throws UnsupportedError, with the
-/// cause and the remedy, when the vendor's library, the driver or that GPU is missing.
-std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index);
+/// cause and the remedy, when the vendor's library, the driver or that GPU is missing. It makes a
+/// stream, unless it is lent one that outlives it.
+std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index, std::optional<void*> stream = {});
 
 /// Whether the vendor's library sees any GPU. It takes no memory there.
 bool has_gpu(GpuApi api);

@@ -1,7 +1,9 @@
 #include "device/gpu_runtime.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 #include <vector>
 
@@ -20,31 +22,28 @@ constexpr int no_device = 100;
 // A function that loads a library, or throws UnsupportedError.
 using Candidate = std::function<Library()>;
 
-// Machines without the vendor's development files have the versioned names only.
-void add_system(std::vector<Candidate>& candidates, const char* variable, const Path& usual,
-                std::initializer_list<const char*> names) {
-  const char* named = std::getenv(variable);
-  const Path home = named != nullptr ? named : usual;
+std::vector<Candidate> candidates_for(GpuApi api) {
+  const bool cuda = api == GpuApi::cuda;
+  // Machines without the vendor's development files have the versioned names only.
+  const auto names = cuda ? std::array{"libcudart.so.13", "libcudart.so.12", "libcudart.so"}
+                          : std::array{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"};
+  // A runtime's streams mean nothing to another copy of the library than the one that it loaded.
+  for (const char* name : names) {
+    if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return {[name] { return Library(name); }};
+  }
+  std::vector<Candidate> candidates;
+  if (cuda) {
+    for (const char* folder : {"nvidia/cu13/lib", "nvidia/cuda_runtime/lib"}) {
+      candidates.emplace_back(
+          [folder] { return load_runtime({.folder = folder, .library = "libcudart.so"}, ""); });
+    }
+  }
+  const Path home = toolkit_folder(api);
   for (const Path& folder : {Path(), home / "lib64", home / "lib"}) {
     for (const char* name : names) {
       candidates.emplace_back([file = folder / name] { return Library(file); });
     }
   }
-}
-
-std::vector<Candidate> candidates_for(GpuApi api) {
-  std::vector<Candidate> candidates;
-  if (api == GpuApi::hip) {
-    add_system(candidates, "ROCM_PATH", "/opt/rocm",
-               {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"});
-    return candidates;
-  }
-  for (const char* folder : {"nvidia/cu13/lib", "nvidia/cuda_runtime/lib"}) {
-    candidates.emplace_back(
-        [folder] { return load_runtime({.folder = folder, .library = "libcudart.so"}, ""); });
-  }
-  add_system(candidates, "CUDA_PATH", "/usr/local/cuda",
-             {"libcudart.so.13", "libcudart.so.12", "libcudart.so"});
   return candidates;
 }
 
@@ -94,6 +93,12 @@ void GpuRuntime::fail(std::string_view function, int status) const {
   get_last_error.function();
   throw RunError(fmt::format("{} failed: {}{}", function, error_text(status),
                              status == out_of_memory ? "; pass a smaller --batch" : ""));
+}
+
+Path toolkit_folder(GpuApi api) {
+  if (const char* named = std::getenv(api == GpuApi::cuda ? "CUDA_PATH" : "ROCM_PATH"))
+    return named;
+  return api == GpuApi::cuda ? "/usr/local/cuda" : "/opt/rocm";
 }
 
 GpuRuntime load_gpu_runtime(GpuApi api) {

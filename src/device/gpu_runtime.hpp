@@ -61,8 +61,11 @@ struct GpuRuntime {
   }
 };
 
-/// The first of the vendor's libraries in reach that sees a GPU: those in NVIDIA's wheels, then the
-/// system's. Throws UnsupportedError with the cause and the remedy.
+/// Where CUDA or ROCm is installed, if it is.
+Path toolkit_folder(GpuApi api);
+
+/// The vendor's library that is loaded already, or else the first that sees a GPU: those in
+/// NVIDIA's wheels, then the system's. Throws UnsupportedError with the cause and the remedy.
 GpuRuntime load_gpu_runtime(GpuApi api);
 
 }  // namespace infermeter

@@ -1,0 +1,30 @@
+// Takes the back end's place in a build that found no MIGraphX headers.
+
+#include "backends/migraphx/backend.hpp"
+#include "base/error.hpp"
+
+namespace infermeter {
+namespace {
+
+class NotBuilt final : public Backend {
+ public:
+  std::string_view name() const override { return "migraphx"; }
+  BackendTraits traits() const override { return migraphx_traits; }
+  Probe probe(const RuntimeSettings& /*settings*/) override { refuse(); }
+  void compile(const SessionConfig& /*config*/, const CompileTargets& /*targets*/) override {
+    refuse();
+  }
+  std::unique_ptr<Session> prepare(const SessionConfig& /*config*/) override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() {
+    throw UnsupportedError(
+        "this build has no MIGraphX; install ROCm's migraphx-dev package and build again");
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_migraphx_backend() { return std::make_unique<NotBuilt>(); }
+
+}  // namespace infermeter
