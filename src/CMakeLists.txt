@@ -21,14 +21,15 @@ add_layer(transform USES model)
 add_layer(record USES base PRIVATE ${json})
 add_layer(runtime USES record)
 
-add_layer(backends/onnxruntime USES runtime)
+add_layer(backends/onnxruntime USES runtime model)
 target_include_directories(infermeter_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_compile_definitions(infermeter_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 if(OPENVINO_INCLUDE_DIR)
   add_layer(backends/openvino USES runtime EXCEPT not_built.cpp)
   target_include_directories(infermeter_openvino SYSTEM PRIVATE ${OPENVINO_INCLUDE_DIR})
 else()
-  add_layer(backends/openvino USES runtime EXCEPT api.cpp backend.cpp)
+  add_layer(backends/openvino USES runtime
+    EXCEPT api.cpp backend.cpp compiled_model.cpp counters.cpp session.cpp tensors.cpp)
 endif()
 add_layer(backends USES onnxruntime openvino)
 

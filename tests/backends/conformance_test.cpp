@@ -1,163 +1,335 @@
-// What every back end must do. Sessions run in workers, as they do in the product.
+// What every back end must do, on its default device. INFERMETER_TEST_DEVICES, such as
+// `migraphx:ref,ort:cuda`, names the devices instead, and then one that is missing is a failure.
 
 #include <cmath>
+#include <cstdlib>
 
-#include "accuracy/output_error.hpp"
-#include "backends/backends.hpp"
+#include "backends/isolated.hpp"
 #include "base/host.hpp"
-#include "base/tensor_pack.hpp"
-#include "jobs/lab.hpp"
-#include "measure/observer.hpp"
 #include "model/builder.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
-#include "support/helpers.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr auto float32 = ElementType::float32;
 
-std::vector<std::string> backend_names() {
+using Values = std::vector<double>;
+
+std::string named_devices() {
+  const char* named = std::getenv("INFERMETER_TEST_DEVICES");
+  return named != nullptr ? std::string(trim(named)) : "";
+}
+
+std::vector<std::string> targets() {
+  if (!named_devices().empty()) return split(replace_all(named_devices(), " ", ""), ",");
   std::vector<std::string> names;
   for (const auto& backend : builtin_backends()) names.emplace_back(backend->name());
   return names;
 }
 
-Model one_node(const std::string& op, ElementType type, const Shape& shape) {
-  GraphBuilder b("one node");
-  b.output(b.add(op, {b.input("x", type, shape)}), "y", type, shape);
+// Most tests share this model, since a compiler takes seconds over each.
+Model relu() {
+  GraphBuilder b("relu");
+  b.output(b.add("Relu", {b.input("x", float32, {-1, 2})}), "y", float32, {-1, 2});
   return b.finish();
+}
+
+TensorMap relu_inputs() { return {{"x", floats({3, 2}, {1, -2, 3, -4, 5, -6})}}; }
+const Values relu_outputs = {1, 0, 3, 0, 5, 0};
+
+Model accumulator() {
+  GraphBuilder b("accumulator");
+  const std::string x = b.input("x", float32, {2});
+  const std::string sum = b.input("sum", float32, {2});
+  b.output(b.add("Add", {x, sum}), "next", float32, {2});
+  b.output(b.add("Concat", {x, sum}, {{"axis", int64_t{0}}}), "both", float32, {4});
+  b.output(b.add("Cast", {x}, {{"to", int64_t{6}}}), "whole", ElementType::int32, {2});
+  return b.finish();
+}
+
+TensorMap accumulator_inputs() {
+  return {{"x", floats({2}, {1, 2})}, {"sum", floats({2}, {10, 20})}};
 }
 
 class Conformance : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
-    const Availability& found = lab_.availability(GetParam());
-    if (found.status == Status::unsupported) GTEST_SKIP() << found.reason;
-    ASSERT_TRUE(found.probe) << found.reason;
-    config_ = {.backend = GetParam(), .runtime = lab_.runtime(GetParam())};
+    const size_t colon = GetParam().find(':');
+    config_.backend = GetParam().substr(0, colon);
+    for (const auto& backend : builtin_backends()) {
+      if (backend->name() == config_.backend) traits_ = backend->traits();
+    }
+    config_.device = colon == std::string::npos ? std::string(traits_.default_device)
+                                                : GetParam().substr(colon + 1);
+    static std::map<std::string, Ending> checked;
+    if (!checked.contains(GetParam())) {
+      checked[GetParam()] = attempt([&] {
+        backend_->probe({});
+        backend_->check_device(config_);
+      });
+    }
+    const Ending& found = checked.at(GetParam());
+    if (found.status == Status::unsupported && named_devices().empty())
+      GTEST_SKIP() << found.reason;
+    ASSERT_TRUE(ended_well(found));
   }
 
-  Effective load(const Model& model, const TensorMap& inputs) {
-    config_.model_path = lab_.scratch().new_path(".onnx");
-    config_.outputs = names_of(model.graph.outputs);
-    for (const auto& [name, tensor] : inputs) config_.input_shapes[name] = tensor.shape;
-    save_onnx(model, config_.model_path);
-    return worker_.ask({.action = Action::load, .config = config_}).effective;
+  Ending attempt(const std::function<void()>& body) {
+    return run_isolated(config_.backend, [&](Backend& backend) {
+      backend_ = &backend;
+      body();
+    });
   }
 
-  TensorMap run(const TensorMap& inputs) {
-    const Path pack = lab_.scratch().new_path(".pack");
-    write_pack(pack, inputs);
-    return run_once(worker_, pack, lab_.scratch());
+  void require(const std::function<void()>& body) { EXPECT_TRUE(ended_well(attempt(body))); }
+
+  /// For what a compiler or a GPU may decline, so long as it says `unsupported`.
+  void require_or_decline(const std::function<void()>& body) {
+    const Ending ending = attempt(body);
+    if (ending.status == Status::unsupported && (traits_.compiles_ahead || !on_cpu())) {
+      GTEST_SKIP() << "unsupported: " << ending.reason;
+    }
+    EXPECT_TRUE(ended_well(ending));
   }
 
-  TensorMap load_and_run(const Model& model, const TensorMap& inputs) {
-    load(model, inputs);
-    return run(inputs);
+  /// Compiles a model, unless an earlier test did.
+  Path artifact_of(const Model& model, const TensorMap& inputs) {
+    set_model(config_, model, inputs);
+    config_.artifact_path.clear();
+    const std::string name =
+        GetParam() + "-" + model.graph.name + std::string(traits_.artifact_extension);
+    Path artifact = test_folder().folder() / replace_all(name, ":", "-");
+    if (!std::filesystem::exists(artifact)) {
+      const Path unfinished = test_folder().folder() / ("new-" + artifact.filename().string());
+      backend_->compile(config_, {unfinished, ""});
+      std::filesystem::rename(unfinished, artifact);
+    }
+    return artifact;
   }
 
-  Lab lab_{{}};
-  Worker worker_{{}};
+  std::unique_ptr<Session> load(const Model& model, const TensorMap& inputs) {
+    set_model(config_, model, inputs);
+    if (traits_.compiles_ahead) config_.artifact_path = artifact_of(model, inputs);
+    return backend_->prepare(config_);
+  }
+
+  /// As `bench` loads a file that it knows nothing of.
+  std::unique_ptr<Session> load_artifact(const Path& artifact) {
+    return backend_->prepare(
+        {.backend = config_.backend, .artifact_path = artifact, .device = config_.device});
+  }
+
+  void check_types(const std::string& name, const std::vector<ElementType>& types) {
+    GraphBuilder b(name);
+    TensorMap inputs;
+    for (const ElementType type : types) {
+      const std::string x(name_of(type));
+      inputs[x] = make_int_tensor(type, {3}, Shape{1, 0, 100});
+      b.output(b.add("Identity", {b.input(x, type, {3})}), x + "_out", type, {3});
+    }
+    const TensorMap outputs = run_on(*load(b.finish(), inputs), inputs);
+    for (const auto& [x, tensor] : inputs)
+      EXPECT_TRUE(identical(outputs.at(x + "_out"), tensor)) << x;
+  }
+
+  bool on_cpu() const { return config_.device == "cpu"; }
+
+  Backend* backend_ = nullptr;  // inside `attempt`
+  BackendTraits traits_;
   SessionConfig config_;
 };
 
 }  // namespace
 
 TEST_P(Conformance, NamesItsVersionAndDevice) {
-  const Probe& probe = *lab_.availability(GetParam()).probe;
-  EXPECT_TRUE(parse_int(split(probe.version, ".").front())) << probe.version;
-  EXPECT_TRUE(std::filesystem::exists(probe.library));
-  EXPECT_EQ(probe.devices.at(0), "cpu");
+  require([&] {
+    const Probe probe = backend_->probe({});
+    EXPECT_TRUE(parse_int(split(probe.version, ".").front())) << probe.version;
+    EXPECT_TRUE(std::filesystem::exists(probe.library));
+    EXPECT_FALSE(probe.devices.empty());
+    EXPECT_EQ(load(relu(), relu_inputs())->effective().device, config_.device);
+  });
+}
+
+TEST_P(Conformance, RefusesADeviceThatItDoesNotKnow) {
+  require([&] {
+    config_.device = "abacus";
+    EXPECT_TRUE(throws<UnsupportedError>([&] { backend_->check_device(config_); }, "abacus"));
+  });
 }
 
 TEST_P(Conformance, OutputsFollowNewInputsAndStayRightOverManyCalls) {
-  const TensorMap first = {{"x", floats({3, 2}, {1, -2, 3, -4, 5, -6})}};
-  EXPECT_EQ(values_of(load_and_run(one_node("Relu", float32, {-1, 2}), first).at("y")),
-            (std::vector<double>{1, 0, 3, 0, 5, 0}));
-  run({{"x", floats({3, 2}, {-1, 2, -3, 4, -5, 6})}});
-  EXPECT_EQ(worker_.ask({.action = Action::round, .round = {5, 1e6, 0}}).times_ns.size(), 5);
-  const Path pack = lab_.scratch().new_path(".pack");
-  worker_.ask({.action = Action::save_outputs, .file = pack});
-  EXPECT_EQ(values_of(read_pack(pack).at("y")), (std::vector<double>{0, 2, 0, 4, 0, 6}));
+  require([&] {
+    const auto session = load(relu(), relu_inputs());
+    const TensorMap first = run_on(*session, relu_inputs());
+    for (const float x : {2.0F, 4.0F, 6.0F}) {
+      const TensorMap inputs = {{"x", floats({3, 2}, {-x, x, -3, 4, -5, x})}};
+      EXPECT_EQ(values_of(run_on(*session, inputs).at("y")), (Values{0, x, 0, 4, 0, x}));
+    }
+    for (int call = 0; call < 5; ++call) session->run();
+    EXPECT_EQ(values_of(session->outputs().at("y")), (Values{0, 6, 0, 4, 0, 6}));
+    EXPECT_EQ(values_of(first.at("y")), relu_outputs);
+  });
 }
 
 // Pitfall 9: bf16 and TF32 both round these values to 1.
 TEST_P(Conformance, Fp32IsTrueFp32) {
-  constexpr int64_t size = 64;
-  constexpr double value = 1 + 0x1p-12;
-  GraphBuilder b("identity");
-  const std::string identity = b.constant(
-      make_tensor(float32, {size, size}, [](int64_t i) { return i % (size + 1) == 0 ? 1 : 0; }));
-  b.output(b.add("MatMul", {b.input("x", float32, {size, size}), identity}), "y", float32,
-           {size, size});
-  const TensorMap inputs = {
-      {"x", make_tensor(float32, {size, size}, [](int64_t) { return value; })}};
-  EXPECT_EQ(load(b.finish(), inputs).precision, "fp32");
-  EXPECT_EQ(values_of(run(inputs).at("y")), std::vector<double>(size * size, value));
+  require([&] {
+    constexpr int64_t size = 64;
+    constexpr double value = 1 + 0x1p-12;
+    GraphBuilder b("identity");
+    const std::string identity = b.constant(
+        make_tensor(float32, {size, size}, [](int64_t i) { return i % (size + 1) == 0 ? 1 : 0; }));
+    b.output(b.add("MatMul", {b.input("x", float32, {size, size}), identity}), "y", float32,
+             {size, size});
+    const TensorMap inputs = {
+        {"x", make_tensor(float32, {size, size}, [](int64_t) { return value; })}};
+    const auto session = load(b.finish(), inputs);
+    EXPECT_EQ(session->effective().precision, "fp32");
+    EXPECT_EQ(values_of(run_on(*session, inputs).at("y")), Values(size * size, value));
+  });
 }
 
 TEST_P(Conformance, ReadsItsThreadsBack) {
+  if (!on_cpu()) GTEST_SKIP() << "threads do not apply";
   for (int64_t threads = 1; threads <= std::min(default_threads(allowed_cpus()), 2); ++threads) {
     config_.threads = threads;
-    const Effective effective = load(one_node("Relu", float32, {2}), {{"x", noise({2})}});
-    EXPECT_EQ(effective.threads, threads);
-    EXPECT_EQ(effective.device, "cpu");
+    require([&] { EXPECT_EQ(load(relu(), relu_inputs())->effective().threads, threads); });
   }
 }
 
-TEST_P(Conformance, CarriesTheCommonTypes) {
-  for (const auto type : {ElementType::float16, ElementType::int32, ElementType::int64,
-                          ElementType::uint8, ElementType::int8, ElementType::boolean}) {
-    const Tensor x = make_int_tensor(type, {3}, Shape{1, 0, 100});
-    EXPECT_TRUE(identical(load_and_run(one_node("Identity", type, {3}), {{"x", x}}).at("y"), x))
-        << name_of(type);
-  }
+TEST_P(Conformance, CarriesTheWideTypes) {
+  require_or_decline(
+      [&] { check_types("wide", {ElementType::float16, ElementType::int32, ElementType::int64}); });
+}
+
+TEST_P(Conformance, CarriesTheOneByteTypes) {
+  require_or_decline(
+      [&] { check_types("bytes", {ElementType::uint8, ElementType::int8, ElementType::boolean}); });
 }
 
 TEST_P(Conformance, TakesScalarsOddNamesAndUnusedInputs) {
-  GraphBuilder b("names");
-  const std::string sum =
-      b.add("Add", {b.input("gpu_0/x:0", float32, {2}), b.input("=1", float32, {})});
-  b.input("unused", float32, {1});
-  b.output(b.add("Neg", {sum}), "z", float32, {2});
-  b.output(sum, "a,b=c", float32, {2});
-  const TensorMap outputs = load_and_run(
-      b.finish(),
-      {{"gpu_0/x:0", floats({2}, {1, 2})}, {"=1", floats({}, {10})}, {"unused", noise({1})}});
-  EXPECT_EQ(values_of(outputs.at("a,b=c")), (std::vector<double>{11, 12}));
-  EXPECT_EQ(values_of(outputs.at("z")), (std::vector<double>{-11, -12}));
+  require([&] {
+    GraphBuilder b("names");
+    const std::string sum =
+        b.add("Add", {b.input("gpu_0/x:0", float32, {2}), b.input("=1", float32, {})});
+    b.input("unused", float32, {1});
+    b.output(b.add("Neg", {sum}), "z", float32, {2});
+    b.output(sum, "a,b=c", float32, {2});
+    const TensorMap inputs = {
+        {"gpu_0/x:0", floats({2}, {1, 2})}, {"=1", floats({}, {10})}, {"unused", noise({1})}};
+    const TensorMap outputs = run_on(*load(b.finish(), inputs), inputs);
+    EXPECT_EQ(values_of(outputs.at("a,b=c")), (Values{11, 12}));
+    EXPECT_EQ(values_of(outputs.at("z")), (Values{-11, -12}));
+  });
 }
 
 TEST_P(Conformance, ReturnsOutputsThatTheDataSizes) {
-  GraphBuilder b("data");
-  b.output(b.add("NonZero", {b.input("x", float32, {4})}), "y", ElementType::int64, {1, -1});
-  EXPECT_EQ(to_ints(load_and_run(b.finish(), {{"x", floats({4}, {0, 1, 0, 1})}}).at("y")),
-            (Shape{1, 3}));
-  EXPECT_EQ(to_ints(run({{"x", floats({4}, {1, 1, 1, 0})}}).at("y")), (Shape{0, 1, 2}));
+  require_or_decline([&] {
+    GraphBuilder b("data");
+    b.output(b.add("NonZero", {b.input("x", float32, {4})}), "y", ElementType::int64, {1, -1});
+    const TensorMap inputs = {{"x", floats({4}, {0, 1, 0, 1})}};
+    const auto session = load(b.finish(), inputs);
+    EXPECT_EQ(to_ints(run_on(*session, inputs).at("y")), (Shape{1, 3}));
+    EXPECT_EQ(to_ints(run_on(*session, {{"x", floats({4}, {1, 1, 1, 0})}}).at("y")),
+              (Shape{0, 1, 2}));
+  });
 }
 
 TEST_P(Conformance, AnUnknownOperatorIsUnsupportedAndNamed) {
-  Model model = one_node("Mystery", float32, {2});
-  model.graph.nodes[0].domain = "org.example";
-  model.opsets["org.example"] = 1;
-  try {
-    load(model, {{"x", noise({2})}});
-    FAIL() << "it loaded";
-  } catch (const CaseFailure& failure) {
-    EXPECT_EQ(failure.status, Status::unsupported) << failure.what();
-    EXPECT_TRUE(contains(failure.what(), "Mystery")) << failure.what();
-  }
+  require([&] {
+    Model model = relu();
+    model.graph.name = "mystery";
+    model.graph.nodes[0].op = "Mystery";
+    model.graph.nodes[0].domain = "org.example";
+    model.opsets["org.example"] = 1;
+    EXPECT_TRUE(throws<UnsupportedError>([&] { load(model, relu_inputs()); }, "Mystery"));
+  });
 }
 
-TEST_P(Conformance, AWrongShapeFailsAndTheWorkerLivesOn) {
-  load(one_node("Relu", float32, {2}), {{"x", noise({2})}});
-  EXPECT_TRUE(throws<CaseFailure>([&] { run({{"x", noise({3})}}); }, "x"));
-  EXPECT_EQ(run({{"x", noise({2})}}).size(), 1);
+TEST_P(Conformance, AWrongShapeFailsAndTheSessionLivesOn) {
+  require([&] {
+    const auto session = load(relu(), relu_inputs());
+    EXPECT_TRUE(throws<RunError>([&] { run_on(*session, {{"x", noise({3, 3})}}); }, "x"));
+    EXPECT_EQ(values_of(run_on(*session, relu_inputs()).at("y")), relu_outputs);
+  });
 }
 
-INSTANTIATE_TEST_SUITE_P(Backends, Conformance, testing::ValuesIn(backend_names()),
-                         [](const auto& test) { return test.param; });
+TEST_P(Conformance, CarriesStateFromRunToRunUntilInputsAreSetAgain) {
+  require([&] {
+    config_.state = {{"sum", "next"}};
+    const auto session = load(accumulator(), accumulator_inputs());
+    for (int stream = 0; stream < 2; ++stream) {
+      EXPECT_EQ(values_of(run_on(*session, accumulator_inputs()).at("next")), (Values{11, 22}));
+      for (int call = 0; call < 3; ++call) session->run();
+      EXPECT_EQ(values_of(session->outputs().at("next")), (Values{14, 28}));
+      EXPECT_EQ(values_of(session->outputs().at("both")), (Values{1, 2, 13, 26}));
+    }
+  });
+}
+
+TEST_P(Conformance, StateOfAnotherSizeOrTypeIsUnsupported) {
+  require([&] {
+    for (const char* output : {"both", "whole"}) {
+      config_.state = {{"sum", output}};
+      EXPECT_TRUE(throws<UnsupportedError>(
+          [&] { run_on(*load(accumulator(), accumulator_inputs()), accumulator_inputs()); },
+          output));
+    }
+  });
+}
+
+TEST_P(Conformance, AProfiledSessionIsRightAndItsKernelsAreNamed) {
+  require([&] {
+    config_.profile = true;
+    const auto session = load(relu(), relu_inputs());
+    EXPECT_EQ(values_of(run_on(*session, relu_inputs()).at("y")), relu_outputs);
+    for (const Kernel& kernel : session->kernels()) {
+      EXPECT_FALSE(kernel.name.empty());
+      EXPECT_GE(kernel.ms, 0);
+      EXPECT_TRUE(kernel.precision.empty() || kernel.precision == "fp32") << kernel.precision;
+    }
+  });
+}
+
+TEST_P(Conformance, AnArtifactRunsByItselfAndTellsItsSignature) {
+  if (traits_.artifact_extension.empty()) GTEST_SKIP() << "it saves no artifact";
+  require_or_decline([&] {
+    const Path moved = test_folder().new_path(traits_.artifact_extension);
+    std::filesystem::copy_file(artifact_of(relu(), relu_inputs()), moved,
+                               std::filesystem::copy_options::overwrite_existing);
+    std::filesystem::remove(config_.model_path);
+    const auto session = load_artifact(moved);
+    const Signature signature = session->signature();
+    ASSERT_EQ(signature.inputs.size(), 1);
+    ASSERT_EQ(signature.outputs.size(), 1);
+    EXPECT_EQ(signature.inputs[0].name, "x");
+    for (const Port& port : {signature.inputs[0], signature.outputs[0]}) {
+      EXPECT_EQ(port.type, float32);
+      EXPECT_EQ(port.shape, (Shape{3, 2}));
+    }
+    // Some formats keep no output names.
+    EXPECT_EQ(values_of(run_on(*session, relu_inputs()).at(signature.outputs[0].name)),
+              relu_outputs);
+  });
+}
+
+TEST_P(Conformance, ADamagedOrForeignArtifactIsRefusedByName) {
+  if (traits_.artifact_extension.empty()) GTEST_SKIP() << "it saves no artifact";
+  require_or_decline([&] {
+    const std::string whole(map_file(artifact_of(relu(), relu_inputs())).view());
+    const Path bad = test_folder().folder() / ("bad" + std::string(traits_.artifact_extension));
+    for (const std::string& bytes :
+         {whole.substr(0, whole.size() / 2), whole.substr(whole.size() / 2), std::string(),
+          std::string(noise({1024}).bytes.view()), std::string(map_file("/bin/sh").view())}) {
+      write_file(bad, bytes);
+      EXPECT_TRUE(throws<std::runtime_error>([&] { load_artifact(bad); }, bad.filename().string()))
+          << bytes.size() << " bytes";
+    }
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(Backends, Conformance, testing::ValuesIn(targets()),
+                         [](const auto& test) { return replace_all(test.param, ":", "_"); });
 
 }  // namespace infermeter

@@ -4,6 +4,9 @@
 
 #include <cstdlib>
 
+#include "backends/onnxruntime/artifact.hpp"
+#include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/options.hpp"
 #include "backends/onnxruntime/session.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -19,6 +22,7 @@ constexpr int64_t oldest_minor_version = 17;
 class OnnxRuntimeBackend final : public Backend {
  public:
   std::string_view name() const override { return package.backend; }
+  BackendTraits traits() const override { return {.artifact_extension = ".onnx"}; }
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);
@@ -33,6 +37,13 @@ class OnnxRuntimeBackend final : public Backend {
       }
     }
     return found;
+  }
+
+  void compile(const SessionConfig& config, const CompileTargets& targets) override try {
+    load(config.runtime);
+    save_optimised_model(*environment_, config, targets.artifact);
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
   }
 
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {

@@ -1,186 +1,92 @@
 #include "backends/onnxruntime/session.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cstring>
 
-#include "base/error.hpp"
+#include "backends/onnxruntime/artifact.hpp"
+#include "backends/onnxruntime/binding.hpp"
+#include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/options.hpp"
+#include "backends/onnxruntime/profiler.hpp"
+#include "backends/onnxruntime/values.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
+#include "model/graph.hpp"
+#include "model/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
 
-using OptionSetter = void (*)(Ort::SessionOptions&, int);
-
-const std::map<std::string, OptionSetter> named_options = {
-    {"enable_cpu_mem_arena",
-     [](Ort::SessionOptions& o, int on) {
-       on != 0 ? o.EnableCpuMemArena() : o.DisableCpuMemArena();
-     }},
-    {"enable_mem_pattern", [](Ort::SessionOptions& o,
-                              int on) { on != 0 ? o.EnableMemPattern() : o.DisableMemPattern(); }},
-    {"execution_mode", [](Ort::SessionOptions& o,
-                          int on) { o.SetExecutionMode(on != 0 ? ORT_PARALLEL : ORT_SEQUENTIAL); }},
-    {"inter_op_num_threads",
-     [](Ort::SessionOptions& o, int count) { o.SetInterOpNumThreads(count); }},
-};
-
-const std::map<std::string, GraphOptimizationLevel> levels = {{"none", ORT_DISABLE_ALL},
-                                                              {"basic", ORT_ENABLE_BASIC},
-                                                              {"extended", ORT_ENABLE_EXTENDED},
-                                                              {"all", ORT_ENABLE_ALL}};
-
-int option_number(const std::string& key, const std::string& value) {
-  const std::string word = lower(value);
-  if (word == "true" || word == "parallel") return 1;
-  if (word == "false" || word == "sequential") return 0;
-  const auto number = parse_int(value);
-  if (!number || *number < 0 || *number > 1024) {
-    throw RunError(
-        fmt::format("--option {}={} is not valid; give a count, true or false", key, value));
-  }
-  return static_cast<int>(*number);
-}
-
-Ort::SessionOptions session_options(const SessionConfig& config) {
-  Ort::SessionOptions options;
-  // Left to itself the runtime counts the machine's cores, whatever the affinity or the quota.
-  options.SetIntraOpNumThreads(static_cast<int>(config.threads));
-  options.SetGraphOptimizationLevel(levels.at(config.optimization));
-  for (const auto& [key, value] : config.runtime.options) {
-    if (named_options.contains(key)) {
-      named_options.at(key)(options, option_number(key, value));
-    } else {
-      options.AddConfigEntry(key.c_str(), value.c_str());
-    }
-  }
-  for (const std::string& library : config.runtime.op_libraries) {
-    options.RegisterCustomOpsLibrary(library.c_str());
-  }
-  return options;
-}
-
-[[noreturn]] void rethrow(const Ort::Exception& error) {
-  const std::string_view message = error.what();
-  if (contains(message, "is not a registered function/op")) {
-    throw UnsupportedError(std::string(message) + "; pass its library with --op-library");
-  }
-  if (error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED || contains(message, "No Op registered") ||
-      contains(message, "Unsupported model IR version") ||
-      contains(message, "guarantees* support")) {
-    throw UnsupportedError(error.what());
-  }
-  throw RunError(error.what());
-}
-
-Ort::Value to_value(const Tensor& tensor) {
-  const Ort::AllocatorWithDefaultOptions allocator;
-  Ort::Value value = Ort::Value::CreateTensor(allocator, tensor.shape.data(), tensor.shape.size(),
-                                              static_cast<ONNXTensorElementDataType>(tensor.type));
-  for (size_t i = 0; i < tensor.strings.size(); ++i) {
-    value.FillStringTensorElement(tensor.strings[i].c_str(), i);
-  }
-  if (tensor.bytes.size() > 0) {
-    std::memcpy(value.GetTensorMutableRawData(), tensor.bytes.data(), tensor.bytes.size());
-  }
-  return value;
-}
-
-void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors) {
-  if (value == nullptr || !value.HasValue() || value.IsSparseTensor()) return;
-  if (!value.IsTensor()) {
-    const Ort::AllocatorWithDefaultOptions allocator;
-    for (int i = 0; std::cmp_less(i, value.GetCount()); ++i) {
-      collect(fmt::format("{}[{}]", name, i), value.GetValue(i, allocator), tensors);
-    }
-    return;
-  }
-  const auto info = value.GetTensorTypeAndShapeInfo();
-  Tensor& tensor = tensors[name];
-  tensor.type = static_cast<ElementType>(info.GetElementType());
-  tensor.shape = info.GetShape();
-  if (tensor.type == ElementType::string) {
-    for (int64_t i = 0; i < tensor.size(); ++i) {
-      tensor.strings.push_back(value.GetStringTensorElement(i));
-    }
-  } else if (const auto size = static_cast<size_t>(byte_size(tensor.type, tensor.shape));
-             size > 0) {
-    tensor.bytes = Blob(std::string(static_cast<const char*>(value.GetTensorRawData()), size));
-  }
-}
-
 int64_t thread_count() { return std::ssize(list_folder("/proc/self/task")); }
+
+std::vector<std::string> outputs_to_bind(const Ort::Session& session, const SessionConfig& config) {
+  std::vector<std::string> names =
+      config.outputs.empty() ? session.GetOutputNames() : config.outputs;
+  for (const auto& [input, output] : config.state) {
+    if (std::ranges::count(names, output) == 0) names.push_back(output);
+  }
+  return names;
+}
 
 class OnnxRuntimeSession final : public Session {
  public:
   OnnxRuntimeSession(const Ort::Env& environment, Effective identity, const SessionConfig& config)
-      : effective_(std::move(identity)), output_names_(config.outputs) {
+      : environment_(environment), config_(config), effective_(std::move(identity)) {
+    Ort::SessionOptions options = session_options(config);
+    if (config.profile) profiler_.emplace(options);
     const int64_t threads_before = thread_count();
-    session_ = Ort::Session(environment, config.model_path.c_str(), session_options(config));
+    session_ = load_session(environment, config, options);
     // No call returns the pool's size, so count its threads. The caller's thread works too.
     effective_.threads = thread_count() - threads_before + 1;
     effective_.device = "cpu";
-    effective_.precision = config.precision;
-#ifdef __x86_64__
-    // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
-    if (config.precision == "fp16" || config.precision == "bf16") effective_.precision = "fp32";
-#endif
-    effective_.optimization = config.optimization;
+    effective_.optimization = applied_optimization(session_, config);
     effective_.options = config.runtime.options;
+    binding_.emplace(session_, outputs_to_bind(session_, config), config.state);
   }
 
   void set_inputs(const TensorMap& inputs) override try {
-    binding_ = Ort::IoBinding(session_);
-    for (const auto& [name, tensor] : inputs) binding_.BindInput(name.c_str(), to_value(tensor));
-    reuses_outputs_ = false;
-    has_run_ = false;
+    binding_->set_inputs(inputs);
   } catch (const Ort::Exception& error) {
     rethrow(error);
   }
 
   TensorMap outputs() override try {
-    TensorMap tensors;
-    const std::vector<Ort::Value> values = binding_.GetOutputValues();
-    for (size_t i = 0; i < values.size(); ++i) collect(output_names_.at(i), values[i], tensors);
-    return tensors;
+    return binding_->outputs();
   } catch (const Ort::Exception& error) {
     rethrow(error);
   }
 
-  Effective effective() const override { return effective_; }
+  Effective effective() const override {
+    Effective effective = effective_;
+    // Read here, to keep it out of the load time.
+    effective.precision = config_.artifact_path.empty()
+                              ? config_.precision
+                              : precision_of(load_onnx(config_.artifact_path).model);
+#ifdef __x86_64__
+    // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
+    if (effective.precision == "fp16" || effective.precision == "bf16")
+      effective.precision = "fp32";
+#endif
+    return effective;
+  }
+
+  Signature signature() const override { return signature_of(session_); }
+
+  std::vector<Kernel> kernels() override try {
+    return profiler_ ? profiler_->finish(session_, environment_, config_) : std::vector<Kernel>();
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
+  }
 
  private:
-  void launch() override try {
-    if (!reuses_outputs_) return run_with_new_outputs();
-    session_.Run(run_options_, binding_);
-  } catch (const Ort::Exception& error) {
-    if (!std::exchange(reuses_outputs_, false)) rethrow(error);
-    // An output's shape changes from run to run, so it does not fit its buffer.
-    launch();
+  void launch() override try { binding_->run(); } catch (const Ort::Exception& error) {
+    rethrow(error);
   }
 
-  // The runtime allocates the outputs, and the binding keeps them for later runs. A sequence or a
-  // map cannot be filled twice, so a model that has one takes this path every time.
-  void run_with_new_outputs() {
-    binding_.ClearBoundOutputs();
-    for (const std::string& name : output_names_) binding_.BindOutput(name.c_str(), host_memory_);
-    session_.Run(run_options_, binding_);
-    if (std::exchange(has_run_, true)) return;
-    reuses_outputs_ = std::ranges::all_of(binding_.GetOutputValues(), [](const Ort::Value& value) {
-      return value.HasValue() && value.IsTensor();
-    });
-  }
-
+  const Ort::Env& environment_;
+  SessionConfig config_;
   Effective effective_;
-  std::vector<std::string> output_names_;
-  Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-  Ort::RunOptions run_options_;
+  std::optional<Profiler> profiler_;
   Ort::Session session_{nullptr};
-  Ort::IoBinding binding_{nullptr};
-  bool has_run_ = false;
-  bool reuses_outputs_ = false;
+  std::optional<HostBinding> binding_;
 };
 
 }  // namespace
@@ -191,7 +97,5 @@ std::unique_ptr<Session> make_onnxruntime_session(const Ort::Env& environment, E
 } catch (const Ort::Exception& error) {
   rethrow(error);
 }
-
-bool is_named_onnxruntime_option(const std::string& key) { return named_options.contains(key); }
 
 }  // namespace infermeter

@@ -10,7 +10,4 @@ namespace infermeter {
 std::unique_ptr<Session> make_onnxruntime_session(const Ort::Env& environment, Effective identity,
                                                   const SessionConfig& config);
 
-/// Whether an option is set through a call of its own, and not as a session configuration entry.
-bool is_named_onnxruntime_option(const std::string& key);
-
 }  // namespace infermeter

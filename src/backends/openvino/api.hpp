@@ -18,25 +18,40 @@ struct OpenVinoApi {
   decltype(ov_##name)* name = library.function<decltype(ov_##name)>("ov_" #name)
   // NOLINTEND(bugprone-macro-parentheses)
   INFERMETER_FUNCTION(compiled_model_create_infer_request);
+  INFERMETER_FUNCTION(compiled_model_export_model);
   INFERMETER_FUNCTION(compiled_model_free);
   INFERMETER_FUNCTION(compiled_model_get_property);
+  INFERMETER_FUNCTION(compiled_model_input_by_index);
+  INFERMETER_FUNCTION(compiled_model_input_by_name);
+  INFERMETER_FUNCTION(compiled_model_inputs_size);
+  INFERMETER_FUNCTION(compiled_model_output_by_index);
+  INFERMETER_FUNCTION(compiled_model_output_by_name);
+  INFERMETER_FUNCTION(compiled_model_outputs_size);
   INFERMETER_FUNCTION(core_add_extension);
   INFERMETER_FUNCTION(core_compile_model);
   INFERMETER_FUNCTION(core_create);
   INFERMETER_FUNCTION(core_free);
   INFERMETER_FUNCTION(core_get_property);
+  INFERMETER_FUNCTION(core_import_model);
   INFERMETER_FUNCTION(core_read_model);
   INFERMETER_FUNCTION(core_set_property);
   INFERMETER_FUNCTION(free);
   INFERMETER_FUNCTION(get_last_err_msg);
   INFERMETER_FUNCTION(get_openvino_version);
   INFERMETER_FUNCTION(infer_request_free);
-  INFERMETER_FUNCTION(infer_request_get_tensor);
+  INFERMETER_FUNCTION(infer_request_get_profiling_info);
+  INFERMETER_FUNCTION(infer_request_get_tensor_by_const_port);
   INFERMETER_FUNCTION(infer_request_infer);
   INFERMETER_FUNCTION(model_free);
   INFERMETER_FUNCTION(model_input_by_name);
   INFERMETER_FUNCTION(model_reshape);
+  INFERMETER_FUNCTION(output_const_port_free);
   INFERMETER_FUNCTION(output_port_free);
+  INFERMETER_FUNCTION(partial_shape_free);
+  INFERMETER_FUNCTION(port_get_any_name);
+  INFERMETER_FUNCTION(port_get_element_type);
+  INFERMETER_FUNCTION(port_get_partial_shape);
+  INFERMETER_FUNCTION(profiling_info_list_free);
   INFERMETER_FUNCTION(shape_free);
   INFERMETER_FUNCTION(tensor_create);
   INFERMETER_FUNCTION(tensor_data);
@@ -44,6 +59,7 @@ struct OpenVinoApi {
   INFERMETER_FUNCTION(tensor_get_byte_size);
   INFERMETER_FUNCTION(tensor_get_element_type);
   INFERMETER_FUNCTION(tensor_get_shape);
+  INFERMETER_FUNCTION(tensor_set_shape);
   INFERMETER_FUNCTION(version_free);
 #undef INFERMETER_FUNCTION
 

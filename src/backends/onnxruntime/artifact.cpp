@@ -1,0 +1,124 @@
+#include "backends/onnxruntime/artifact.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/options.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/graph.hpp"
+#include "model/onnx_file.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr const char* level_key = "infermeter.optimization";
+constexpr const char* layout_key = "infermeter.layout";
+// Protobuf's limit, less room for the graph.
+constexpr size_t most_inline_bytes = (size_t{1} << 31) - (size_t{64} << 20);
+
+// The NCHWc operators hold their weights in blocks as wide as the processor's vectors. The runtime
+// does not record that width, and on another it computes wrong values.
+std::string host_layout() {
+#ifdef __x86_64__
+  return __builtin_cpu_supports("avx512f") ? "x86-64 with AVX-512" : "x86-64 without AVX-512";
+#else
+  return "a processor other than x86-64";
+#endif
+}
+
+bool has_blocked_layout(const Model& model) {
+  bool found = false;
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    found = found || std::ranges::count(graph.nodes, "com.microsoft.nchwc", &Node::domain) > 0;
+  });
+  return found;
+}
+
+// One of ModelProto's metadata_props, serialised. Its lengths must fit in a byte.
+std::string metadata_entry(std::string_view key, std::string_view value) {
+  const auto field = [](int number, std::string_view bytes) {
+    return fmt::format("{:c}{:c}{}", number * 8 + 2, bytes.size(), bytes);
+  };
+  return field(14, field(1, key) + field(2, value));
+}
+
+// A model that is optimised a second time keeps one entry of each kind, and the higher level.
+void record_origin(Model& model, std::string level) {
+  for (const std::string& earlier : split(optimization_levels, ",")) {
+    if (!contains(model.header, metadata_entry(level_key, earlier))) continue;
+    model.header = replace_all(model.header, metadata_entry(level_key, earlier), "");
+    if (optimization_levels.find(earlier) > optimization_levels.find(level)) level = earlier;
+  }
+  model.header += metadata_entry(level_key, level);
+  if (has_blocked_layout(model) && !contains(model.header, layout_key)) {
+    model.header += metadata_entry(layout_key, host_layout());
+  }
+}
+
+void fix_input_shapes(Model& model, const std::map<std::string, Shape>& shapes) {
+  for (ValueInfo& input : model.graph.inputs) {
+    const auto shape = shapes.find(input.name);
+    if (shape == shapes.end() || !input.container.empty()) continue;
+    input = declare(input.name, input.type, shape->second);
+  }
+}
+
+void save_model(const Model& model, const Path& path) {
+  size_t size = 0;
+  for_each_tensor(model.graph,
+                  [&](const std::string&, const Tensor& tensor) { size += tensor.bytes.size(); });
+  if (size <= most_inline_bytes) return save_onnx(model, path);
+  const WeightFile weights(model, path.string() + ".data");
+  save_onnx(model, path, &weights);
+}
+
+}  // namespace
+
+Model optimised_model(const Ort::Env& environment, const SessionConfig& config, Scratch& scratch) {
+  const Path saved = scratch.new_path(".onnx");
+  Ort::SessionOptions options = session_options(config);
+  options.SetOptimizedModelFilePath(saved.c_str());
+  // Without this the runtime fails past 2 GB, or refers to the weights of the original.
+  options.AddConfigEntry("session.optimized_model_external_initializers_file_name",
+                         scratch.new_path(".data").filename().c_str());
+  applied_optimization(load_session(environment, config, options), config);
+  return load_onnx(saved).model;
+}
+
+void save_optimised_model(const Ort::Env& environment, const SessionConfig& config,
+                          const Path& artifact) {
+  Scratch scratch;
+  Model source = load_onnx(config.model_path).model;
+  fix_input_shapes(source, config.input_shapes);
+  SessionConfig fixed = config;
+  fixed.artifact_path.clear();
+  fixed.model_path = scratch.new_path(".onnx");
+  save_model(source, fixed.model_path);
+
+  Model model = optimised_model(environment, fixed, scratch);
+  record_origin(model, config.optimization);
+  save_model(model, artifact);
+}
+
+std::string applied_optimization(const Ort::Session& session, const SessionConfig& config) {
+  const auto entry = [metadata = session.GetModelMetadata()](const char* key) -> std::string {
+    const auto value =
+        metadata.LookupCustomMetadataMapAllocated(key, Ort::AllocatorWithDefaultOptions());
+    return value ? value.get() : "";
+  };
+  if (const std::string layout = entry(layout_key); !layout.empty() && layout != host_layout()) {
+    throw UnsupportedError(
+        fmt::format("{} was optimised for {}, and this is {}; compile it again on this machine",
+                    quote(file_of(config)), printable(layout), host_layout()));
+  }
+  const std::vector<std::string> levels = split(optimization_levels, ",");
+  const auto now =
+      std::ranges::find(levels, config.artifact_path.empty() ? config.optimization : "none");
+  const auto saved = std::ranges::find(levels, entry(level_key));
+  return saved == levels.end() ? *now : *std::max(now, saved);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,45 @@
+#include "backends/onnxruntime/profiler.hpp"
+
+#include <set>
+
+#include "backends/onnxruntime/artifact.hpp"
+#include "backends/onnxruntime/trace.hpp"
+#include "model/graph.hpp"
+
+namespace infermeter {
+namespace {
+
+// The trace makes up a name for a node that has none, so that one is known only if all agree.
+std::optional<int64_t> accuracy_level_in(const Model& model, const std::string& name) {
+  std::set<int64_t> named;
+  std::set<int64_t> unnamed;
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      if (node.op != "MatMulNBits") continue;
+      const auto level = node.get<int64_t>("accuracy_level", 0);
+      if (node.name == name) named.insert(level);
+      if (node.name.empty()) unnamed.insert(level);
+    }
+  });
+  const std::set<int64_t>& levels = named.empty() ? unnamed : named;
+  return levels.size() == 1 ? std::optional(*levels.begin()) : std::nullopt;
+}
+
+}  // namespace
+
+Profiler::Profiler(Ort::SessionOptions& options) {
+  options.EnableProfiling(scratch_.new_path("").c_str());
+}
+
+std::vector<Kernel> Profiler::finish(Ort::Session& session, const Ort::Env& environment,
+                                     const SessionConfig& config) {
+  const ScratchFile trace(session.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get());
+  // The trace has no attributes, and the optimiser makes such nodes out of others.
+  std::optional<Model> optimised;
+  return kernels_in_trace(map_file(trace.path()).view(), [&](const std::string& node) {
+    if (!optimised) optimised = optimised_model(environment, config, scratch_);
+    return accuracy_level_in(*optimised, node);
+  });
+}
+
+}  // namespace infermeter

@@ -1,0 +1,182 @@
+#include "backends/onnxruntime/trace.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::string_view kernel_suffix = "_kernel_time";
+
+// The trace looks like JSON, but 1.24 writes names as they are, quotes and line ends included. So
+// it is read by its fixed punctuation.
+struct Event {
+  std::string_view head;
+  std::string_view name;
+  std::string_view arguments;
+};
+
+std::string_view after(std::string_view text, std::string_view mark) {
+  const size_t at = text.find(mark);
+  return at == std::string_view::npos ? "" : text.substr(at + mark.size());
+}
+
+std::string_view before(std::string_view text, std::string_view mark) {
+  return text.substr(0, text.find(mark));
+}
+
+std::vector<Event> events_in(std::string_view trace) {
+  constexpr std::string_view name_start = R"(,"name" :")";
+  constexpr std::string_view name_end = R"(","args" : {)";
+  std::vector<Event> events;
+  for (std::string_view rest = after(trace, R"({"cat" :)"); !rest.empty();) {
+    const std::string_view named = after(rest, name_start);
+    const std::string_view arguments = after(named, name_end);
+    events.push_back({before(rest, name_start), before(named, name_end), before(arguments, "\n")});
+    rest = after(after(arguments, "\n"), R"({"cat" :)");
+  }
+  return events;
+}
+
+int64_t number_in(const Event& event, const std::string& key) {
+  const std::string_view digits = after(event.head, '"' + key + "\" :");
+  int64_t number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+std::string argument(const Event& event, const std::string& key) {
+  return std::string(before(after(event.arguments, '"' + key + R"(" : ")"), "\""));
+}
+
+// From `[{"float":[2]},{"uint8":[3]}]`. Weights that a kernel has packed for itself are missing.
+std::vector<std::string> input_types(const Event& event) {
+  std::vector<std::string> types;
+  std::string_view list = after(event.arguments, R"("input_type_shape" : [)");
+  while (list.starts_with("{\"")) {
+    types.emplace_back(before(list.substr(2), "\""));
+    list = after(list, "}");
+    if (list.starts_with(',')) list.remove_prefix(1);
+  }
+  return types;
+}
+
+// Later releases escape names. One that no escaping could have made is taken as it stands.
+std::string unescaped(std::string_view name) {
+  constexpr std::string_view escapes = "\"\\/bfnrt";
+  constexpr std::string_view meanings = "\"\\/\b\f\n\r\t";
+  std::string text;
+  for (size_t i = 0; i < name.size(); ++i) {
+    if (name[i] == '"') return std::string(name);
+    if (name[i] != '\\') {
+      text += name[i];
+      continue;
+    }
+    const size_t kind = ++i < name.size() ? escapes.find(name[i]) : std::string_view::npos;
+    if (kind == std::string_view::npos) return std::string(name);
+    text += meanings[kind];
+  }
+  return text;
+}
+
+bool computes_in_integers(std::string_view op) {
+  constexpr std::array starts = {"QLinear",  "QGemm",       "QAttention",     "QEmbedLayerNorm",
+                                 "QOrdered", "NhwcMaxPool", "DynamicQuantize"};
+  return contains(op, "Integer") ||
+         std::ranges::any_of(starts, [&](const char* start) { return op.starts_with(start); });
+}
+
+std::string precision_by_types(const std::vector<std::string>& types, bool widens) {
+  for (const std::string& type : types) {
+    if (type == "float") return "fp32";
+    if (type == "float16") return widens ? "fp32" : "fp16";
+    if (type == "bfloat16") return widens ? "fp32" : "bf16";
+    if (type == "double") return "";
+    // The floats that follow such an operand are its scales.
+    if (type == "int8" || type == "uint8") return "int8";
+  }
+  return "";
+}
+
+std::string precision_of(const Event& event, const Kernel& kernel,
+                         const AccuracyLevels& accuracy_level) {
+  const std::string provider = argument(event, "provider");
+  const bool on_cpu = provider == "CPUExecutionProvider";
+  // The others compile parts of the graph, and do as they please inside.
+  if (!on_cpu && provider != "CUDAExecutionProvider" && provider != "ROCMExecutionProvider") {
+    return "";
+  }
+  if (computes_in_integers(kernel.op)) return "int8";
+  const std::vector<std::string> types = input_types(event);
+  // With small weights that it could pack, level 4 quantises the activations too. In every other
+  // case the weights are widened.
+  if (kernel.op == "MatMulNBits" && on_cpu && (types.size() < 2 || types[1] != "uint8")) {
+    const std::optional<int64_t> level = accuracy_level(kernel.name);
+    if (!level) return "";
+    if (*level == 4) return "int8";
+  }
+#ifdef __x86_64__
+  return precision_by_types(types, on_cpu);
+#else
+  return precision_by_types(types, false);
+#endif
+}
+
+// One execution of a node.
+struct Step {
+  const Event* event;
+  std::string place;  // the node's index in its graph, then those of the nodes around it
+  int64_t own_us;
+};
+
+std::vector<Step> steps_of_last_run(const std::vector<Event>& events) {
+  const auto last = std::find_if(events.rbegin(), events.rend(),
+                                 [](const Event& event) { return event.name == "model_run"; });
+  if (last == events.rend()) return {};
+  const int64_t run_start = number_in(*last, "ts");
+  std::vector<Step> steps;
+  bool subgraph_ended = false;
+  for (const Event& event : std::span(events.begin(), last.base())) {
+    const int64_t start = number_in(event, "ts");
+    if (event.name == "model_run" && &event != &*last) steps.clear();
+    if (event.name == "SequentialExecutor::Execute") subgraph_ended = start >= run_start;
+    if (start < run_start || !event.name.ends_with(kernel_suffix)) continue;
+    Step step{&event, argument(event, "node_index"), number_in(event, "dur")};
+    // An event is written when it ends, so the steps inside this one came just before it.
+    for (auto inner = steps.rbegin(); subgraph_ended && inner != steps.rend(); ++inner) {
+      if (number_in(*inner->event, "tid") != number_in(event, "tid")) continue;
+      if (number_in(*inner->event, "ts") < start) break;
+      step.own_us -= inner->own_us;
+      inner->place += " in " + step.place;
+    }
+    subgraph_ended = false;
+    step.own_us = std::max<int64_t>(step.own_us, 0);
+    steps.push_back(std::move(step));
+  }
+  return steps;
+}
+
+}  // namespace
+
+std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level) {
+  const std::vector<Event> events = events_in(trace);
+  std::vector<Kernel> kernels;
+  std::map<std::pair<std::string, std::string_view>, size_t> indices;
+  for (const Step& step : steps_of_last_run(events)) {
+    std::string_view name = step.event->name;
+    const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
+    if (is_new) {
+      name.remove_suffix(kernel_suffix.size());
+      Kernel kernel{unescaped(name), argument(*step.event, "op_name"), "", 0};
+      kernel.precision = precision_of(*step.event, kernel, accuracy_level);
+      kernels.push_back(std::move(kernel));
+    }
+    kernels[entry->second].ms += static_cast<double>(step.own_us) / 1000;
+  }
+  return kernels;
+}
+
+}  // namespace infermeter

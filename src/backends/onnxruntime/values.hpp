@@ -1,0 +1,24 @@
+#pragma once
+
+#include <onnxruntime_cxx_api.h>
+
+#include <span>
+
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+// Conversions between our tensors and ONNX Runtime's values in host memory.
+
+Ort::Value to_value(const Tensor& tensor);
+/// Copies a value into `tensors`. Those of a sequence or a map are `name[0]`, ...
+void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors);
+
+/// The type is undefined for a value that is no tensor.
+Port port_of(const std::string& name, const Ort::Value& value);
+/// The elements of a tensor that holds no strings, wherever they lie.
+std::span<char> bytes_of(Ort::Value& value);
+
+Signature signature_of(const Ort::Session& session);
+
+}  // namespace infermeter

@@ -1,0 +1,57 @@
+#include "backends/openvino/counters.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+const std::map<std::string, std::string> precisions = {
+    {"f32", "fp32"},  {"fp32", "fp32"}, {"f16", "fp16"}, {"fp16", "fp16"},
+    {"bf16", "bf16"}, {"i8", "int8"},   {"u8", "int8"}};
+
+// A kernel's name ends with the type of its first operand, as in `brgconv_avx2_1x1_f32`.
+std::string precision_in(std::string_view exec_type) {
+  const std::vector<std::string> words = split(lower(exec_type), "_");
+  const auto found = precisions.find(words.back());
+  return found == precisions.end() ? "" : found->second;
+}
+
+}  // namespace
+
+void Counters::count_run() {
+  if (++runs_ > 1) return;
+  for (const Kernel& kernel : read_means()) first_run_ms_[kernel.name] = kernel.ms;
+}
+
+std::vector<Kernel> Counters::kernels() const {
+  std::vector<Kernel> kernels = read_means();
+  if (runs_ < 2) return kernels;
+  const auto runs = static_cast<double>(runs_);
+  for (Kernel& kernel : kernels) {
+    const auto first = first_run_ms_.find(kernel.name);
+    const double first_ms = first == first_run_ms_.end() ? 0 : first->second;
+    kernel.ms = std::max(0.0, (kernel.ms * runs - first_ms) / (runs - 1));
+  }
+  return kernels;
+}
+
+std::vector<Kernel> Counters::read_means() const {
+  ov_profiling_info_list_t list{};
+  api_.check(api_.infer_request_get_profiling_info(request_, &list));
+  const std::unique_ptr<ov_profiling_info_list_t, decltype(api_.profiling_info_list_free)> owner(
+      &list, api_.profiling_info_list_free);
+  std::vector<Kernel> kernels;
+  for (const ov_profiling_info_t& node : std::span(list.profiling_infos, list.size)) {
+    // A node whose mean falls below a microsecond is said not to have run.
+    if (node.status != ov_profiling_info_t::EXECUTED && !first_run_ms_.contains(node.node_name)) {
+      continue;
+    }
+    kernels.push_back({node.node_name, node.node_type, precision_in(node.exec_type),
+                       static_cast<double>(node.real_time) / 1000});
+  }
+  return kernels;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "backends/openvino/api.hpp"
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+/// Kernel times from the counters of a request that was compiled with PERF_COUNT. They hold only
+/// the mean of all runs, in whole microseconds, so the last run cannot be told from the others.
+/// What can be taken out is the first, which is slow.
+class Counters {
+ public:
+  /// Both must outlive this.
+  Counters(const OpenVinoApi& api, ov_infer_request_t* request) : api_(api), request_(request) {}
+
+  /// Call it after each run.
+  void count_run();
+  /// The nodes that ran, each with its mean time after the first run, or in it if it is the only
+  /// one.
+  std::vector<Kernel> kernels() const;
+
+ private:
+  std::vector<Kernel> read_means() const;
+
+  const OpenVinoApi& api_;
+  ov_infer_request_t* request_;
+  int64_t runs_ = 0;
+  std::map<std::string, double> first_run_ms_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,206 @@
+#include "backends/openvino/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "backends/openvino/compiled_model.hpp"
+#include "backends/openvino/counters.hpp"
+#include "backends/openvino/tensors.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtime/state_link.hpp"
+
+namespace infermeter {
+namespace {
+
+using PortHandle = OpenVinoApi::Handle<ov_output_const_port_t>;
+using TensorHandle = OpenVinoApi::Handle<ov_tensor_t>;
+
+// The inputs or the outputs of a compiled model.
+struct Side {
+  decltype(ov_compiled_model_inputs_size)* count;
+  decltype(ov_compiled_model_input_by_index)* by_index;
+  decltype(ov_compiled_model_input_by_name)* by_name;
+  std::string word;
+  std::vector<Port> ports{};
+};
+
+bool fits(const Shape& shape, const Shape& declared) {
+  return std::ranges::equal(shape, declared,
+                            [](int64_t size, int64_t limit) { return limit < 0 || size == limit; });
+}
+
+class OpenVinoSession final : public Session {
+ public:
+  OpenVinoSession(const OpenVinoApi& api, Effective identity, const SessionConfig& config)
+      : api_(api),
+        effective_(std::move(identity)),
+        output_names_(config.outputs),
+        state_(config.state),
+        compiled_(api, config),
+        request_(api.make(api.infer_request_free, api.compiled_model_create_infer_request,
+                          compiled_.get())) {
+    compiled_.read_back(config, effective_);
+    list_ports(inputs_);
+    list_ports(outputs_);
+    for (const Port& port : inputs_.ports) unfed_.insert(port.name);
+    if (config.outputs.empty()) {
+      for (const Port& port : outputs_.ports) output_names_.push_back(port.name);
+    }
+    if (config.profile) counters_.emplace(api, request_.get());
+  }
+
+  void set_inputs(const TensorMap& inputs) override {
+    for (const auto& [name, tensor] : inputs) {
+      // The importer drops an input that no node reads.
+      if (const PortHandle port = find_port(inputs_, name)) feed(port, name, tensor);
+    }
+    if (!unfed_.empty()) {
+      throw RunError(fmt::format("the compiled model has an input {}, which was not fed",
+                                 quote(*unfed_.begin())));
+    }
+    links_.reset();
+  }
+
+  TensorMap outputs() override {
+    TensorMap tensors;
+    for (const std::string& name : output_names_) {
+      const TensorHandle source = output_named(name);
+      const ElementType type = type_of(api_, source.get());
+      if (type == ElementType::undefined) continue;
+      const std::span<char> bytes = bytes_of(api_, source.get());
+      tensors[name] = {type, shape_of(api_, source.get()), Blob({bytes.begin(), bytes.end()}), {}};
+    }
+    return tensors;
+  }
+
+  Effective effective() const override { return effective_; }
+  Signature signature() const override { return {inputs_.ports, outputs_.ports}; }
+  std::vector<Kernel> kernels() override {
+    return counters_ ? counters_->kernels() : std::vector<Kernel>();
+  }
+
+ private:
+  struct Link {
+    TensorHandle output;
+    TensorHandle input;
+  };
+
+  void launch() override {
+    api_.check(api_.infer_request_infer(request_.get()));
+    if (counters_) counters_->count_run();
+    if (!state_.empty()) carry_state();
+  }
+
+  void carry_state() {
+    if (!links_) links_ = link_state();
+    for (const Link& link : *links_) {
+      // An output that the data sizes may move or grow.
+      const std::span<char> from = bytes_of(api_, link.output.get());
+      const std::span<char> to = bytes_of(api_, link.input.get());
+      if (from.size() != to.size()) {
+        link_state();
+      } else if (!from.empty()) {
+        std::memmove(to.data(), from.data(), from.size());
+      }
+    }
+  }
+
+  // Throws for a link whose ends differ.
+  std::vector<Link> link_state() const {
+    const auto describe = [&](const std::string& name, const TensorHandle& tensor) {
+      return Port{name, type_of(api_, tensor.get()), shape_of(api_, tensor.get())};
+    };
+    std::vector<Link> links;
+    for (const auto& [input, output] : state_) {
+      const PortHandle port = find_port(inputs_, input);
+      if (!port) continue;
+      Link link{output_named(output), tensor_at(port)};
+      check_state_link(describe(input, link.input), describe(output, link.output));
+      links.push_back(std::move(link));
+    }
+    return links;
+  }
+
+  void feed(const PortHandle& port, const std::string& name, const Tensor& tensor) {
+    if (tensor.type == ElementType::string) {
+      throw UnsupportedError("input " + quote(name) + " holds strings; use --backend ort");
+    }
+    const Port declared = describe_port(api_, port.get(), name);
+    const TensorHandle target = tensor_at(port);
+    // Only a blob from another tool has open sizes.
+    if (!is_known(declared.shape) && fits(tensor.shape, declared.shape)) {
+      Shape sizes = tensor.shape;
+      api_.check(api_.tensor_set_shape(target.get(), {rank_of(sizes), sizes.data()}));
+    }
+    const std::span<char> bytes = bytes_of(api_, target.get());
+    const bool same_type = declared.type == tensor.type || declared.type == ElementType::undefined;
+    if (!same_type || bytes.size() != tensor.bytes.size() ||
+        shape_of(api_, target.get()) != tensor.shape) {
+      throw RunError(fmt::format("input {} is {} {}, but the model was compiled for {} {}",
+                                 quote(name), name_of(tensor.type), format_shape(tensor.shape),
+                                 name_of(declared.type), format_shape(declared.shape)));
+    }
+    std::ranges::copy(tensor.bytes.view(), bytes.begin());
+    unfed_.erase(declared.name);
+  }
+
+  void list_ports(Side& side) const {
+    size_t count = 0;
+    api_.check(side.count(compiled_.get(), &count));
+    for (size_t i = 0; i < count; ++i) {
+      side.ports.push_back(
+          describe_port(api_, port_at(side, i).get(), fmt::format("{}_{}", side.word, i)));
+    }
+  }
+
+  PortHandle port_at(const Side& side, size_t index) const {
+    return api_.make(api_.output_const_port_free, side.by_index, compiled_.get(), index);
+  }
+
+  // A port can have several names, and the signature shows one. Null when none has this name.
+  PortHandle find_port(const Side& side, const std::string& name) const {
+    const auto listed = std::ranges::find(side.ports, name, &Port::name);
+    if (listed != side.ports.end()) return port_at(side, listed - side.ports.begin());
+    ov_output_const_port_t* port = nullptr;
+    const bool found = side.by_name(compiled_.get(), name.c_str(), &port) == OK;
+    return {found ? port : nullptr, api_.output_const_port_free};
+  }
+
+  TensorHandle tensor_at(const PortHandle& port) const {
+    return api_.make(api_.tensor_free, api_.infer_request_get_tensor_by_const_port, request_.get(),
+                     port.get());
+  }
+
+  TensorHandle output_named(const std::string& name) const {
+    const PortHandle port = find_port(outputs_, name);
+    if (!port) throw RunError("the compiled model has no output " + quote(name));
+    return tensor_at(port);
+  }
+
+  const OpenVinoApi& api_;
+  Effective effective_;
+  std::vector<std::string> output_names_;
+  StateLinks state_;
+  CompiledModel compiled_;
+  OpenVinoApi::Handle<ov_infer_request_t> request_;
+  Side inputs_{api_.compiled_model_inputs_size, api_.compiled_model_input_by_index,
+               api_.compiled_model_input_by_name, "input"};
+  Side outputs_{api_.compiled_model_outputs_size, api_.compiled_model_output_by_index,
+                api_.compiled_model_output_by_name, "output"};
+  std::set<std::string> unfed_;
+  std::optional<std::vector<Link>> links_;  // made after a run, when the outputs have their shapes
+  std::optional<Counters> counters_;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> make_openvino_session(const OpenVinoApi& api, Effective identity,
+                                               const SessionConfig& config) {
+  return std::make_unique<OpenVinoSession>(api, std::move(identity), config);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <functional>
+
+#include "backends/backends.hpp"
+#include "base/scratch.hpp"
+#include "measure/worker.hpp"
+#include "model/graph.hpp"
+#include "model/onnx_file.hpp"
+#include "support/helpers.hpp"
+
+namespace infermeter {
+
+struct Ending {
+  Status status = Status::ok;
+  std::string reason;
+};
+
+/// Lasts as long as the test program.
+inline Scratch& test_folder() {
+  static Scratch scratch;
+  return scratch;
+}
+
+/// Runs `body` on a back end in a process of its own, as the product does, so that no two runtimes
+/// share an address space and a crash costs one test. An assertion that fails makes it `failed`.
+inline Ending run_isolated(std::string_view name, const std::function<void(Backend&)>& body) {
+  constexpr unsigned timeout_s = 600;
+  const Path reason_file = test_folder().new_path(".txt");
+  const auto failures = [] {
+    return testing::UnitTest::GetInstance()->current_test_info()->result()->total_part_count();
+  };
+  std::fflush(nullptr);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(timeout_s);
+    const int failures_before = failures();
+    const Backends backends = builtin_backends();
+    Ending ending;
+    try {
+      const auto found = std::ranges::find(backends, name, &Backend::name);
+      if (found == backends.end()) throw RunError("no back end " + quote(name));
+      body(**found);
+    } catch (const std::exception& error) {
+      ending = {status_of(error), error.what()};
+    }
+    if (failures() > failures_before) ending = {Status::failed, "see above. " + ending.reason};
+    write_file(reason_file, std::string(name_of(ending.status)) + '\n' + ending.reason);
+    std::fflush(nullptr);
+    _exit(0);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) != child) return {Status::failed, errno_text()};
+  if (status != 0) return {Status::crashed, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : ""};
+  const std::string text(map_file(reason_file).view());
+  const size_t line_end = text.find('\n');
+  return {*parse_status(text.substr(0, line_end)), text.substr(line_end + 1)};
+}
+
+inline testing::AssertionResult ended_well(const Ending& ending) {
+  if (ending.status == Status::ok) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << name_of(ending.status) << ": " << ending.reason;
+}
+
+/// Saves a model under its graph's name, and points `config` at it and at the shapes of `inputs`.
+inline void set_model(SessionConfig& config, const Model& model, const TensorMap& inputs) {
+  config.model_path = test_folder().folder() / (model.graph.name + ".onnx");
+  save_onnx(model, config.model_path);
+  config.outputs = names_of(model.graph.outputs);
+  config.input_shapes.clear();
+  for (const auto& [name, tensor] : inputs) config.input_shapes[name] = tensor.shape;
+}
+
+inline TensorMap run_on(Session& session, const TensorMap& inputs) {
+  session.set_inputs(inputs);
+  session.run();
+  return session.outputs();
+}
+
+}  // namespace infermeter
