@@ -11,79 +11,25 @@ namespace infermeter {
 namespace {
 
 constexpr size_t longest_list = 1000;
+constexpr size_t longest_quote = size_t{16} << 20U;
+constexpr size_t sniffed_bytes = size_t{1} << 16U;
+constexpr std::string_view no_break_space = "\u00A0";
 
-class Splitter {
- public:
-  Splitter(std::string_view text, char separator) : rest_(text), separator_(separator) {}
-
-  std::vector<CsvRow> rows() {
-    std::vector<CsvRow> rows;
-    for (; !rest_.empty(); ++line_) {
-      CsvRow row{line_, {}};
-      do {
-        row.cells.push_back(cell());
-      } while (take(separator_));
-      take('\n');
-      while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
-      if (!row.cells.empty()) rows.push_back(std::move(row));
-    }
-    return rows;
-  }
-
-  /// The line of a quote that was never closed, or 0.
-  int64_t open_quote() const { return open_quote_; }
-
- private:
-  bool take(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  std::string quoted() {
-    const int64_t first_line = line_;
-    std::string text;
-    while (!rest_.empty()) {
-      const char c = rest_.front();
-      rest_.remove_prefix(1);
-      if (c == '"' && !take('"')) return text;
-      if (c == '\n') ++line_;
-      text += c;
-    }
-    open_quote_ = first_line;
-    return text;
-  }
-
-  // The length of a bracketed list that starts the rest of the line, or 0.
-  size_t list_length() const {
-    if (!rest_.starts_with('[') && !rest_.starts_with('(')) return 0;
-    const size_t end = rest_.substr(0, longest_list).find_first_of("])\n");
-    return end == std::string_view::npos || rest_[end] == '\n' ? 0 : end + 1;
-  }
-
-  std::string cell() {
-    while (take(' ')) {
-    }
-    std::string text = take('"') ? quoted() : "";
-    const size_t end =
-        rest_.find_first_of(std::string{separator_, '\n'}, text.empty() ? list_length() : 0);
-    text += rest_.substr(0, end);
-    rest_.remove_prefix(std::min(end, rest_.size()));
-    return std::string(trim(text));
-  }
-
-  std::string_view rest_;
-  char separator_;
-  int64_t line_ = 1;
-  int64_t open_quote_ = 0;
-};
-
-// The right separator splits many rows into the same number of cells.
-size_t regularity(const std::vector<CsvRow>& rows) {
+// The right separator splits many rows into the same number of cells. Decimal commas would split
+// them just as evenly, so they count for the separator that leaves them whole.
+size_t regularity(std::string_view text, char separator) {
   std::map<size_t, size_t> cuts_by_width;
   size_t best = 0;
-  for (const CsvRow& row : rows)
-    best = std::max(best, cuts_by_width[row.cells.size()] += row.cells.size() - 1);
+  CsvReader reader(text, separator);
+  try {
+    for (CsvRow row; reader.next(row);) {
+      size_t cuts = row.cells.size() - 1;
+      if (cuts > 0) cuts += std::ranges::count_if(row.cells, has_decimal_comma);
+      best = std::max(best, cuts_by_width[row.cells.size()] += cuts);
+    }
+  } catch (const InputError&) {
+    return best;  // The sample may end inside a quote.
+  }
   return best;
 }
 
@@ -106,20 +52,90 @@ void drop_blank_columns(std::vector<CsvRow>& rows) {
 
 }  // namespace
 
-std::vector<CsvRow> parse_csv(std::string_view bytes) {
-  std::string text = replace_all(decode_text(bytes), "\r\n", "\n");
-  std::ranges::replace(text, '\r', '\n');
-  text = replace_all(text, "\u00A0", " ");
-  const auto score = [&](char separator) {
-    return regularity(
-        Splitter(std::string_view(text).substr(0, size_t{1} << 16U), separator).rows());
-  };
-  Splitter splitter(text, std::ranges::max({',', ';', '\t', '|'}, {}, score));
-  std::vector<CsvRow> rows = splitter.rows();
-  if (splitter.open_quote() > 0) {
-    throw InputError("line " + std::to_string(splitter.open_quote()) +
-                     " opens a quote that is never closed");
+CsvReader::CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {
+  if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
+}
+
+bool CsvReader::next(CsvRow& row) {
+  row.cells.clear();
+  while (row.cells.empty() && !rest_.empty()) {
+    row.line = line_;
+    do {
+      row.cells.push_back(cell());
+    } while (take(separator_));
+    take_line_end();
+    while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
   }
+  return !row.cells.empty();
+}
+
+bool CsvReader::take(char c) {
+  if (rest_.empty() || rest_.front() != c) return false;
+  rest_.remove_prefix(1);
+  return true;
+}
+
+bool CsvReader::take_line_end() {
+  const bool has_return = take('\r');
+  if (!take('\n') && !has_return) return false;
+  ++line_;
+  return true;
+}
+
+std::string CsvReader::quoted() {
+  const int64_t first_line = line_;
+  std::string text;
+  while (!rest_.empty() && text.size() < longest_quote) {
+    if (take_line_end()) {
+      text += '\n';
+      continue;
+    }
+    const char c = rest_.front();
+    rest_.remove_prefix(1);
+    if (c == '"' && !take('"')) return text;
+    text += c;
+  }
+  throw InputError("line " + std::to_string(first_line) + " opens a quote that is never closed");
+}
+
+// The length of a bracketed list that starts the rest of the line, or 0.
+size_t CsvReader::list_length() const {
+  if (!rest_.starts_with('[') && !rest_.starts_with('(')) return 0;
+  const size_t end = rest_.substr(0, longest_list).find_first_of("])\r\n");
+  return end == std::string_view::npos || rest_[end] == '\r' || rest_[end] == '\n' ? 0 : end + 1;
+}
+
+std::string CsvReader::cell() {
+  while (rest_.starts_with(' ') || rest_.starts_with(no_break_space))
+    rest_.remove_prefix(rest_.front() == ' ' ? 1 : no_break_space.size());
+  std::string text = take('"') ? quoted() : "";
+  size_t end = text.empty() ? list_length() : 0;
+  while (end < rest_.size() && rest_[end] != separator_ && rest_[end] != '\n' && rest_[end] != '\r')
+    ++end;
+  text += rest_.substr(0, end);
+  rest_.remove_prefix(end);
+  // Nearly every cell of a data set is plain ASCII with no spaces.
+  const auto is_plain = [](unsigned char c) { return c > ' ' && c < 0x80; };
+  if (std::ranges::all_of(text, is_plain)) return text;
+  return std::string(trim(replace_all(decode_text(text), no_break_space, " ")));
+}
+
+char find_separator(std::string_view text) {
+  return std::ranges::max({',', ';', '\t', '|'}, {}, [&](char separator) {
+    return regularity(text.substr(0, sniffed_bytes), separator);
+  });
+}
+
+bool has_decimal_comma(std::string_view cell) {
+  return contains(cell, ",") && !cell.starts_with(',') && !cell.ends_with(',') &&
+         parse_double(replace_all(cell, ",", "."));
+}
+
+std::vector<CsvRow> parse_csv(std::string_view bytes) {
+  const std::string text = decode_text(bytes);
+  CsvReader reader(text, find_separator(text));
+  std::vector<CsvRow> rows;
+  for (CsvRow row; reader.next(row);) rows.push_back(row);
   drop_blank_columns(rows);
   return rows;
 }

@@ -12,6 +12,33 @@ struct CsvRow {
   std::vector<std::string> cells;  ///< trimmed, and without the empty ones at the end
 };
 
+/// Splits text into rows, one at a time. The text is UTF-8 or Windows-1252, with any line ending.
+class CsvReader {
+ public:
+  CsvReader(std::string_view text, char separator);
+
+  /// Reads the next row that is not blank; false at the end. Throws InputError for a quote that is
+  /// never closed.
+  bool next(CsvRow& row);
+  size_t bytes_left() const { return rest_.size(); }
+
+ private:
+  bool take(char c);
+  bool take_line_end();
+  std::string quoted();
+  size_t list_length() const;
+  std::string cell();
+
+  std::string_view rest_;
+  char separator_;
+  int64_t line_ = 1;
+};
+
+/// The comma, semicolon, tab or bar that lies between the cells at the start of the text.
+char find_separator(std::string_view text);
+/// Whether the cell is a number such as `-1,5`.
+bool has_decimal_comma(std::string_view cell);
+
 /// Reads a table as people save it: in any encoding that decode_text takes, with any line ending,
 /// and with commas, semicolons, tabs or bars between cells. A bracketed list is one cell, quoted or
 /// not. Blank rows and columns are dropped. Throws InputError for a quote that is never closed.

@@ -60,7 +60,6 @@ Header parse_header(std::string_view bytes) {
   // Python 2 wrote an L after each size.
   const auto shape = parse_shape(replace_all(field(dictionary, "shape"), "L", ""));
   if (!shape || !is_known(*shape)) throw InputError("its header has no valid shape");
-  check_shape_limits(*shape, "the array");
   header.shape = *shape;
   return header;
 }
@@ -104,10 +103,7 @@ std::vector<std::string> to_strings(std::string_view bytes, size_t width, size_t
   return strings;
 }
 
-}  // namespace
-
-Tensor parse_npy(const Blob& bytes) {
-  const Header header = parse_header(bytes.view());
+StoredArray locate(const Header& header, const Blob& bytes) {
   if (header.code.starts_with('O')) {
     throw InputError(
         "it holds pickled Python objects, which can run code and are never read; save plain "
@@ -121,19 +117,45 @@ Tensor parse_npy(const Blob& bytes) {
   }
   const size_t unit = is_text ? (header.code.starts_with('U') ? 4 : 1) : digits;
   const size_t width = is_text ? unit * digits : unit;
-  const size_t size = width * element_count(header.shape);
-  if (is_text && element_count(header.shape) > max_strings)
-    throw InputError("it holds over 16 million strings");
-  if (size > bytes.size() - header.data_offset) {
-    throw InputError(fmt::format("it is cut off: its shape needs {} bytes, and it has {}", size,
-                                 bytes.size() - header.data_offset));
-  }
+  return {.type = is_text ? ElementType::string : numeric_types.at(header.code),
+          .shape = header.shape,
+          .width = width,
+          .unit = unit,
+          .big_endian = header.big_endian && unit > 1,
+          .column_major = header.column_major,
+          .bytes = elements_at(bytes, header.data_offset, header.shape, width)};
+}
 
-  Blob data = bytes.slice(header.data_offset, size);
-  if (header.big_endian) data = Blob(swap_bytes(data.view(), unit));
-  if (header.column_major) data = Blob(to_row_major(data.view(), header.shape, width));
-  if (is_text) return {ElementType::string, header.shape, {}, to_strings(data.view(), width, unit)};
-  return {numeric_types.at(header.code), header.shape, data, {}};
+}  // namespace
+
+Blob elements_at(const Blob& bytes, size_t offset, const Shape& shape, size_t width) {
+  if (shape.size() > max_rank) check_shape_limits(shape, "the array");
+  const auto count = static_cast<size_t>(element_count(shape));
+  if (count > (bytes.size() - offset) / width) {
+    throw InputError(fmt::format("it is cut off: its shape needs {:.0f} bytes, and it has {}",
+                                 static_cast<double>(count) * static_cast<double>(width),
+                                 bytes.size() - offset));
+  }
+  return bytes.slice(offset, count * width);
+}
+
+StoredArray locate_npy(const Blob& bytes) { return locate(parse_header(bytes.view()), bytes); }
+
+Tensor decode_array(const StoredArray& array) {
+  Blob data = array.bytes;
+  if (array.big_endian) data = Blob(swap_bytes(data.view(), array.unit));
+  if (array.column_major) data = Blob(to_row_major(data.view(), array.shape, array.width));
+  if (array.type != ElementType::string) return {array.type, array.shape, data, {}};
+  return {array.type, array.shape, {}, to_strings(data.view(), array.width, array.unit)};
+}
+
+Tensor parse_npy(const Blob& bytes) {
+  const Header header = parse_header(bytes.view());
+  check_shape_limits(header.shape, "the array");
+  const StoredArray array = locate(header, bytes);
+  if (array.type == ElementType::string && element_count(array.shape) > max_strings)
+    throw InputError("it holds over 16 million strings");
+  return decode_array(array);
 }
 
 }  // namespace infermeter

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "dataset/feeds.hpp"
+#include "dataset/image_feed.hpp"
+
+namespace infermeter {
+
+/// A data set's samples, which are images or arrays, and its labels.
+struct Contents {
+  std::optional<ImageFeed> images;
+  std::vector<ArrayFeed> arrays;
+  std::optional<Labels> labels;
+};
+
+/// Opens the file or folder, of whichever format, and the request's file of labels. Throws
+/// InputError.
+Contents open_contents(const Path& path, Reading& reading);
+
+}  // namespace infermeter

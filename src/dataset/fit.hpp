@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "base/tensor.hpp"
+
+namespace infermeter {
+
+/// How a stored array is cut into the samples of an input.
+struct Fit {
+  enum class Order {
+    same,
+    assumed,  ///< one side is flat, so nothing says where the channels are
+    channels_to_front,
+    channels_to_back,
+  };
+
+  int64_t count = 0;
+  Shape shape;  ///< of a sample as the model takes it
+  Order order = Order::same;
+};
+
+/// Fits an array that has elements to an input's sample shape, whose open sizes are negative. Axes
+/// of size 1 may come and go, and either side may be flat; no other reshaping is done. Where there
+/// are several readings, one with `count` samples comes first.
+std::optional<Fit> fit_samples(const Shape& stored, const Shape& wanted,
+                               std::optional<int64_t> count = std::nullopt);
+
+/// Puts the elements of stored samples into the model's order.
+Tensor reorder(const Tensor& samples, const Fit& fit);
+
+/// The shape without its axes of size 1.
+Shape squeezed(Shape shape);
+
+}  // namespace infermeter

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/blob.hpp"
+#include "base/csv.hpp"
+
+namespace infermeter {
+
+/// How a file spells its numbers.
+struct NumberStyle {
+  bool decimal_point = true;
+  bool decimal_comma = false;
+
+  /// The cell with a decimal point, a plain minus sign, and 1 and 0 for `true` and `false`.
+  std::string plain(const std::string& cell) const;
+  std::optional<double> parse(const std::string& cell) const;
+};
+
+/// A CSV file of any size, mostly of numbers. Its first rows show the separator, the columns and
+/// the header, if it has one; titles above that and blank columns are dropped.
+class Table {
+ public:
+  using TitleTest = std::function<bool(const std::string&)>;
+
+  /// `is_title` knows cells that mark a row as the header. Throws InputError.
+  Table(Blob text, const TitleTest& is_title);
+
+  size_t columns() const { return places_.size(); }
+  /// One for each column, or none.
+  const std::vector<std::string>& titles() const { return titles_; }
+  /// The column with that title, or that number from 1. Throws InputError.
+  size_t find_column(const std::string& wanted) const;
+  /// `column 3 ('width')`, for messages.
+  std::string name_column(size_t column) const;
+  const NumberStyle& style() const { return style_; }
+  const std::vector<CsvRow>& first_rows() const { return first_rows_; }
+
+  /// Goes through the rows of data. Throws InputError for one with too many cells, and Interrupted.
+  void for_each_row(const std::function<void(const CsvRow&)>& action) const;
+  /// Empty where the row is short.
+  const std::string& cell(const CsvRow& row, size_t column) const;
+  /// Throws InputError, naming the line, unless the cell holds a finite number.
+  double number(const CsvRow& row, size_t column) const;
+  /// Throws InputError, naming the line, if the row ends before that column.
+  void check_reaches(const CsvRow& row, size_t column) const;
+
+ private:
+  void find_columns(const CsvRow* header, size_t width);
+
+  Blob text_;
+  char separator_;
+  NumberStyle style_;
+  std::vector<CsvRow> first_rows_;
+  std::vector<size_t> places_;  // of the columns among a row's cells
+  std::vector<size_t> blank_places_;
+  std::vector<std::string> titles_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/scratch.hpp"
+
+namespace infermeter {
+
+/// Bytes that are gathered on disk instead of in memory.
+class Spool {
+ public:
+  explicit Spool(Scratch& scratch);
+
+  /// Throws InputError before the disk is full, and Interrupted.
+  void write(std::string_view bytes);
+  template <class Number>
+  void write_number(Number value) {
+    write({reinterpret_cast<const char*>(&value), sizeof value});
+  }
+  size_t size() const { return file_.size(); }
+  /// Maps what was written. Its room on disk is freed with the last copy of the blob.
+  Blob finish();
+
+ private:
+  ScratchFile name_;
+  AtomicFile file_;
+  uintmax_t room_ = 0;
+};
+
+/// What a file holds under its wrappings: gzip is unpacked, and UTF-16 becomes UTF-8. Throws
+/// InputError for one that is damaged or empty, or is a pickle or a Git LFS pointer.
+Blob unwrap(Blob bytes, Scratch& scratch);
+
+}  // namespace infermeter
