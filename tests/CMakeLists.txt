@@ -12,6 +12,9 @@ file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(infermeter-tests support/test_main.cpp ${unit_tests})
 target_link_libraries(infermeter-tests PRIVATE
   infermeter_jobs infermeter_report infermeter_scripted GTest::gtest)
+target_sources(infermeter-tests PRIVATE dataset/files.cpp)
+target_link_libraries(infermeter-tests PRIVATE
+  infermeter_dataset JPEG::JPEG PNG::PNG ZLIB::ZLIB libzip::zip)
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(infermeter-tests PRIVATE -O0)
 
@@ -24,7 +27,7 @@ set_target_properties(twice PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_
 
 # Every build compiles the fuzz target, so that it stays sound; only clang can link it.
 add_library(infermeter_fuzz OBJECT fuzz/readers.cpp)
-target_link_libraries(infermeter_fuzz PUBLIC infermeter_data infermeter_record)
+target_link_libraries(infermeter_fuzz PUBLIC infermeter_dataset infermeter_record)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(infermeter-fuzz EXCLUDE_FROM_ALL)
   target_link_libraries(infermeter-fuzz PRIVATE infermeter_fuzz)

@@ -57,38 +57,37 @@ std::optional<size_t> titled_label(const Table& table, const Reading& reading) {
 // How much like labels a column is. Zeros alone are more often a picture's corner.
 enum class Likeness { none, zeros, whole_numbers, names };
 
-std::vector<Likeness> likeness_of(const Table& table, const Columns& columns) {
-  std::vector<std::optional<Likeness>> found(columns.size());
-  table.for_each_row([&](const CsvRow& row) {
-    for (size_t at = 0; at < columns.size(); ++at) {
-      table.check_reaches(row, columns[at]);
-      const auto number = table.style().parse(table.cell(row, columns[at]));
-      Likeness like = number == 0 ? Likeness::zeros : Likeness::whole_numbers;
-      if (number && !(*number >= 0 && *number == std::floor(*number))) like = Likeness::none;
-      if (!number) like = Likeness::names;
-      const Likeness before = found[at].value_or(like);
-      // A stray word among numbers is a bad row, which the reading will name.
-      if ((before == Likeness::names) != (like == Likeness::names)) continue;
-      found[at] =
-          std::min(before, like) == Likeness::none ? Likeness::none : std::max(before, like);
-    }
-  });
-  std::vector<Likeness> likeness(columns.size());
-  std::ranges::transform(found, likeness.begin(), [](const auto& like) { return *like; });
-  return likeness;
-}
+struct Tally {
+  int64_t lead_of_names = 0;
+  Likeness of_numbers = Likeness::zeros;
+
+  void add(std::optional<double> number) {
+    lead_of_names += number ? -1 : 1;
+    if (!number || *number == 0 || of_numbers == Likeness::none) return;
+    const bool is_whole = *number > 0 && *number == std::floor(*number);
+    of_numbers = is_whole ? Likeness::whole_numbers : Likeness::none;
+  }
+  // A stray word among numbers is a bad row, which the reading will name.
+  Likeness likeness() const { return lead_of_names > 0 ? Likeness::names : of_numbers; }
+};
 
 size_t guess_label(const Table& table, const Columns& columns, Reading& reading) {
-  const auto likeness = likeness_of(table, {columns.front(), columns.back()});
-  if (likeness.front() == likeness.back()) {
+  Tally first;
+  Tally last;
+  table.for_each_row([&](const CsvRow& row) {
+    table.check_reaches(row, columns.back());
+    first.add(table.style().parse(table.cell(row, columns.front())));
+    last.add(table.style().parse(table.cell(row, columns.back())));
+  });
+  if (first.likeness() == last.likeness()) {
     throw InputError(fmt::format(
         "it has one column more than the model takes, and {} could hold the labels; pass "
         "--label-column with a title or a number, such as {} or {}",
-        likeness.front() == Likeness::none ? "neither the first nor the last"
+        first.likeness() == Likeness::none ? "neither the first nor the last"
                                            : "both the first and the last",
         columns.front() + 1, columns.back() + 1));
   }
-  const size_t label = likeness.front() > likeness.back() ? columns.front() : columns.back();
+  const size_t label = first.likeness() > last.likeness() ? columns.front() : columns.back();
   reading.warnings.push_back(table.name_column(label) +
                              " is taken for the labels; pass --label-column if it is another");
   return label;
@@ -119,7 +118,30 @@ bool assign_by_title(const Table& table, const Columns& columns, ColumnRoles& ro
   return true;
 }
 
+// Columns of text, such as file names, are left out if the others then fit an input.
+void drop_notes(const Table& table, Columns& columns, Reading& reading) {
+  Columns numeric;
+  std::vector<std::string> notes;
+  for (const size_t column : columns) {
+    const auto has_number = [&](const CsvRow& row) {
+      return table.style().parse(table.cell(row, column)).has_value();
+    };
+    std::ranges::any_of(table.first_rows(), has_number)
+        ? numeric.push_back(column)
+        : notes.push_back(table.name_column(column));
+  }
+  const auto takes_text = [](const SampleSpec& input) { return input.type == ElementType::string; };
+  const auto takes_the_rest = [&](const SampleSpec& input) { return fits(input, numeric.size()); };
+  if (notes.empty() || std::ranges::any_of(reading.inputs, takes_text) ||
+      std::ranges::none_of(reading.inputs, takes_the_rest)) {
+    return;
+  }
+  reading.warnings.push_back("ignored what holds no numbers: " + shorten(join(notes, ", "), 200));
+  columns = numeric;
+}
+
 void assign_by_count(const Table& table, Columns columns, ColumnRoles& roles, Reading& reading) {
+  if (roles.label) drop_notes(table, columns, reading);
   std::vector<size_t> fitting;
   for (size_t at = 0; at < reading.inputs.size(); ++at) {
     const SampleSpec& input = reading.inputs[at];

@@ -63,10 +63,10 @@ bool agrees(ImageSize size, ImageSize wanted) {
          (wanted.width < 0 || size.width == wanted.width);
 }
 
-// It gives an image that is a Git LFS pointer, or is empty, the message that other files get.
 ImageSize stored_size(const Path& path, Scratch& scratch) {
   const Blob file = map_file(path);
   return using_file(path, [&] {
+    // For its messages about empty files and Git LFS pointers.
     if (!is_image(file.view())) unwrap(file, scratch);
     return decode_image(file.view(), Decode::header).size;
   });

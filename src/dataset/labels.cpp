@@ -23,6 +23,22 @@ Array list_of(Spool& spool, int64_t count) {
   return Array(Tensor{ElementType::int64, {count}, spool.finish(), {}});
 }
 
+// It would make a class of its own, and so shift the numbers of those after it.
+std::string find_second_spelling(const std::map<std::string, int64_t>& names) {
+  std::map<std::string, std::string> by_gist;
+  for (const auto& [name, arrival] : names) {
+    std::string gist = lower(one_line(name));
+    if (gist.ends_with('.')) gist.pop_back();
+    const auto [first, is_new] = by_gist.emplace(gist, name);
+    // The letters `a` and `A` may well be two classes.
+    if (is_new || gist.size() < 2) continue;
+    return fmt::format(
+        "the labels {} and {} seem to be one class; spell them alike, or give numbers",
+        quote(first->second), quote(name));
+  }
+  return {};
+}
+
 void add_row(LabelWriter& writer, const Tensor& rows, int64_t row, int64_t sample) {
   const int64_t length = rows.shape[1];
   const auto value = [&](int64_t column) { return value_at(rows, row * length + column); };
@@ -57,8 +73,10 @@ void LabelWriter::add_number(double value, int64_t place) {
   const bool is_class = value >= 0 && value <= 0x1p53 && value == std::floor(value);
   std::string fault;
   if (!is_class) fault = fmt::format("the label {}; labels are whole numbers from 0", value);
-  if (!arrivals_.empty())
-    fault = fmt::format("the label {}, but those before it are names; use one kind", value);
+  if (!arrivals_.empty() && fault_.empty()) {
+    fault = fmt::format("the label {}, but an earlier one is the name {}; use numbers or names",
+                        value, quote(arrivals_.begin()->first));
+  }
   add(is_class ? static_cast<int64_t>(value) : 0, place, fault);
 }
 
@@ -75,6 +93,7 @@ void LabelWriter::add_name(const std::string& name, int64_t place) {
 }
 
 Labels LabelWriter::finish() {
+  if (fault_.empty()) fault_ = find_second_spelling(arrivals_);
   if (!fault_.empty()) return {.count = count_, .fault = fault_};
   Labels labels{.count = count_, .values = list_of(spool_, count_)};
   if (arrivals_.empty()) return labels;

@@ -79,7 +79,8 @@ class Sorter {
         return at < row.cells.size() && row.cells[at] == cells[at];
       };
       if (style_.parse(cells[at]) || !is_title(cells[at])) continue;
-      // A class may be called `y`, and then it comes again.
+      // Among numbers, an `x` is more likely a slip. A class may be called `y`, and comes again.
+      if (cells[at].size() == 1 && count_numbers(rows_[index]) > 0) continue;
       if (holds_numbers(at) || std::ranges::none_of(rows_.subspan(index + 1), repeats)) return true;
     }
     return false;
@@ -117,7 +118,7 @@ class Sorter {
     for (const std::string& cell : rows_[index].cells) {
       if (style_.parse(cell) && cell != std::to_string(next++)) return false;
     }
-    if (next < 2 || index + 1 == rows_.size()) return false;
+    if (next == 0 || index + 1 == rows_.size()) return false;
     const auto& below = rows_[index + 1].cells;
     if (rows_[index].cells.front().empty() && !below.front().empty()) return true;
     const bool has_fractions = std::ranges::any_of(

@@ -9,6 +9,9 @@
 #include "data/input_spec.hpp"
 #include "data/json_tensors.hpp"
 #include "data/npy.hpp"
+#include "dataset/array.hpp"
+#include "dataset/data_set.hpp"
+#include "dataset/image.hpp"
 #include "model/onnx_file.hpp"
 #include "record/result_json.hpp"
 
@@ -26,6 +29,31 @@ void use_all(const Named& tensors) {
 // External data would be looked for beside this path, where nothing can be.
 const Path nowhere = "/dev/null/model.onnx";
 
+// Opens the bytes as a data set of any format, or as the labels of three samples.
+void use_data_set(const Blob& bytes, bool as_labels) {
+  static Scratch scratch;
+  const auto save = [](std::string_view name, std::string_view content) {
+    AtomicFile file(scratch.folder() / name);
+    file.write(content);
+    file.commit(Durability::scratch);
+    return (scratch.folder() / name).string();
+  };
+  static const std::string samples = save("samples", "1,2,3\n4,5,6\n7,8,9\n");
+  const std::string path = save("data", bytes.view());
+  const DataSet data(as_labels ? DataRequest{samples, path} : DataRequest{path},
+                     {{"x", ElementType::float32, {3}}, {"ids", ElementType::int8, {2, -1, 4}}},
+                     scratch);
+  use_all(data.read(std::array{int64_t{0}, data.size() - 1}));
+  data.check_labels(3);
+}
+
+void use_image(const Blob& bytes) {
+  // Larger ones are sound, but too slow to fuzz.
+  const auto [height, width] = decode_image(bytes.view(), Decode::header).size;
+  if (height * width > 1'000'000) return;
+  resize(with_channels(decode_image(bytes.view(), Decode::pixels), 1), {3, 5});
+}
+
 constexpr auto readers = std::to_array<void (*)(const Blob&)>({
     [](const Blob& bytes) { use(parse_npy(bytes)); },
     [](const Blob& bytes) { use_all(parse_npz(bytes)); },
@@ -34,6 +62,10 @@ constexpr auto readers = std::to_array<void (*)(const Blob&)>({
     [](const Blob& bytes) { use(parse_onnx_tensor(bytes, nowhere).second); },
     [](const Blob& bytes) { use_all(parse_onnx(bytes, nowhere).model.graph.weights); },
     [](const Blob& bytes) { write_result_json(parse_result_json(bytes.view())); },
+    [](const Blob& bytes) { use(decode_array(locate_idx(bytes))); },
+    [](const Blob& bytes) { use_data_set(bytes, false); },
+    [](const Blob& bytes) { use_data_set(bytes, true); },
+    use_image,
 });
 
 }  // namespace
