@@ -21,6 +21,7 @@ add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
 add_subdirectory(src)
+add_subdirectory(examples)
 
 if(INFERMETER_TESTS)
   enable_testing()
