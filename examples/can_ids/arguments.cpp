@@ -16,12 +16,12 @@ template <class Number>
 void add_number(CLI::App& command, const std::string& flag, Number& number, int64_t least,
                 const std::string& help) {
   const auto take = [&number, flag, least](const std::string& text) {
-    const auto value = parse_int(text);
-    if (!value || *value < least) {
+    const int64_t value = parse_int(text).value_or(least - 1);
+    if (value < least) {
       throw InputError(
           fmt::format("{} is {}; give a whole number from {} up", flag, quote(text), least));
     }
-    number = *value;
+    number = value;
   };
   command.add_option_function<std::string>(flag, take, help)->type_name("N");
 }

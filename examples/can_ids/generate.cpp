@@ -73,7 +73,8 @@ std::vector<Frame> start_traffic(Random& random) {
 }
 
 void advance(Frame& frame, const Message& message, Random& random) {
-  frame.due += message.period + microseconds(random.integer(-20, 20));
+  // The senders' clocks wander. Otherwise a model would learn one log's order of messages by heart.
+  frame.due += message.period + microseconds(random.integer(-400, 400));
   unsigned checksum = 0;
   for (size_t index = 0; index < frame.length; ++index) {
     const int resting = message.resting[index];

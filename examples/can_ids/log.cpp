@@ -39,6 +39,7 @@ std::optional<Row> Log::next() {
 
 std::optional<std::string_view> Log::split_next_line() {
   while (const auto line = lines_.next()) {
+    if (lines_.number() == 1 && line->starts_with("sep=")) continue;  // a hint for Excel
     split_cells(*line, cells_);
     if (!cells_.empty()) return line;
   }
@@ -54,7 +55,7 @@ Row Log::parse(int64_t line) const {
       hint = " (the other rows have a time column)";
     } else if (layout_ == Layout::untimed && fits(cells_, Layout::timed)) {
       hint = " (the other rows have no time column)";
-    } else if (line == first_lines_.front().number &&
+    } else if (line == first_lines_.front().number && !cells_.front().value.empty() &&
                cells_.front().value.find_first_of("0123456789") == std::string_view::npos) {
       hint = " (a log has no header, so remove it if this is one)";
     }

@@ -70,8 +70,7 @@ void split_cells(std::string_view line, std::vector<Cell>& cells) {
     for (bool quoted = false; end < line.size() && (quoted || line[end] != separator); ++end) {
       if (line[end] == '"') quoted = !quoted;
     }
-    const std::string_view value = unwrap(line.substr(start, end - start));
-    if (!value.empty() || !cells.empty()) cells.emplace_back(value, line.substr(start));
+    cells.emplace_back(unwrap(line.substr(start, end - start)), line.substr(start));
   }
   while (!cells.empty() && cells.back().value.empty()) cells.pop_back();
   while (cells.size() > 2 && cells.end()[-2].value.empty()) cells.erase(cells.end() - 2);

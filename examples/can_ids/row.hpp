@@ -24,7 +24,7 @@ struct Cell {
 };
 
 /// Replaces `cells` with those of a line, which has commas, semicolons, tabs or bars between them.
-/// The empty cells that pad a table, at either end or before the flag, are dropped.
+/// The empty cells that pad a table, before or after the flag, are dropped.
 void split_cells(std::string_view line, std::vector<Cell>& cells);
 
 /// Reads `[time,]ID,length,bytes...,flag` from at least one cell. Throws InputError.

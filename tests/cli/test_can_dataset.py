@@ -112,6 +112,7 @@ VARIANTS = {
     "quotes": each_line(lambda cells: ",".join(f'"{cell}"' for cell in cells)),
     "quoted decimal comma": each_line(lambda cells: ",".join(['"12,5"', *cells[1:]])),
     "semicolons": LOG.replace(",", ";").replace(".", ","),
+    "separator line": "sep=;\n" + LOG.replace(",", ";"),
     "tabs": LOG.replace(",", "\t").replace(".", ","),
 }
 
@@ -154,6 +155,7 @@ def test_a_row_that_fits_with_and_without_a_time_follows_its_log(log, first_byte
         ("1.0,02a0,1,-1,R", "byte 1 is '-1'"),
         ("1.0,zz,0,R", "the ID is 'zz'"),
         ("nan,02a0,0,R", "the time is 'nan'"),
+        (",02a0,0,R", "the time is ''"),
         ("1.0,02a0", "it has 2 cells"),
         ("02a0,2,1f,00,R", "the other rows have a time column"),
         pytest.param("0" * 600_000, "too long", id="endless"),
