@@ -30,3 +30,9 @@ if(NOT OPENVINO_INCLUDE_DIR)
   message(WARNING "OpenVINO's headers were not found, so that back end is left out. "
                   "Run `pip install openvino` or set OPENVINO_INCLUDE_DIR.")
 endif()
+
+find_path(TVM_FFI_INCLUDE_DIR tvm/ffi/c_api.h HINTS ${Python3_SITEARCH}/tvm_ffi/include)
+if(NOT TVM_FFI_INCLUDE_DIR)
+  message(WARNING "TVM's headers were not found, so that back end is left out. "
+                  "Run `pip install apache-tvm` or set TVM_FFI_INCLUDE_DIR.")
+endif()

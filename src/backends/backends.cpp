@@ -2,6 +2,7 @@
 
 #include "backends/onnxruntime/backend.hpp"
 #include "backends/openvino/backend.hpp"
+#include "backends/tvm/backend.hpp"
 
 namespace infermeter {
 
@@ -9,6 +10,7 @@ Backends builtin_backends() {
   Backends backends;
   backends.push_back(make_onnxruntime_backend());
   backends.push_back(make_openvino_backend());
+  backends.push_back(make_tvm_backend());
   return backends;
 }
 

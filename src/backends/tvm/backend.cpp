@@ -1,0 +1,132 @@
+#include "backends/tvm/backend.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/tvm/compiler.hpp"
+#include "backends/tvm/cuda.hpp"
+#include "backends/tvm/session.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr const char* default_arch = "sm_80";
+
+void check_supported(const SessionConfig& config) {
+  if (config.device != "cpu" && config.device != "cuda") {
+    throw UnsupportedError(
+        fmt::format("infermeter cannot run tvm on {}; pass --device cpu or cuda", config.device));
+  }
+  if (config.device == "cuda" && config.gpu.cuda_graph) {
+    throw UnsupportedError("infermeter captures no CUDA graph with TVM; run it without one");
+  }
+}
+
+std::vector<std::string> release_of(const std::string& version) {
+  std::vector<std::string> numbers = split(version, ".");
+  numbers.resize(2);
+  return numbers;
+}
+
+// The virtual machine's built-in functions change between releases, and its format does not say so.
+void check_made_for(const TvmArtifact& artifact, const SessionConfig& config,
+                    const std::string& version) {
+  if (artifact.device != config.device) {
+    throw UnsupportedError(fmt::format("{} was compiled for {}; pass --device {}",
+                                       quote(config.artifact_path), artifact.device,
+                                       artifact.device));
+  }
+  if (!version.empty() && release_of(artifact.version) != release_of(version)) {
+    throw UnsupportedError(fmt::format("{} was made by TVM {}, but this is {}; compile it again",
+                                       quote(config.artifact_path), artifact.version, version));
+  }
+}
+
+// The library holds machine code, which runs on later minor versions of its architecture only.
+void check_runs_on(const TvmArtifact& artifact, const SessionConfig& config, const TvmGpu& gpu) {
+  const int64_t needed = compute_capability(artifact.processor).value_or(0);
+  if (needed / 10 == gpu.capability / 10 && needed <= gpu.capability) return;
+  throw UnsupportedError(fmt::format("{} was compiled for {}, but the {} is sm_{}; compile it here",
+                                     quote(config.artifact_path), artifact.processor, gpu.name,
+                                     gpu.capability));
+}
+
+class TvmBackend final : public Backend {
+ public:
+  std::string_view name() const override { return "tvm"; }
+  BackendTraits traits() const override { return tvm_traits; }
+
+  Probe probe(const RuntimeSettings& settings) override {
+    load(settings);
+    Probe found{
+        identity_.runtime_version, identity_.library, {"cpu"}, read_tvm_options(settings).warnings};
+    if (has_gpu()) found.devices.emplace_back("cuda");
+    return found;
+  }
+
+  std::string check_device(const SessionConfig& config) override {
+    load(config.runtime);
+    check_supported(config);
+    if (config.device == "cpu") return "";
+    const TvmGpu gpu = open_tvm_gpu(*api_, config.gpu.index);
+    return fmt::format("{}, sm_{}", gpu.name, gpu.capability);
+  }
+
+  void compile(const SessionConfig& config, const CompileTargets& targets) override {
+    load(config.runtime);
+    check_supported(config);
+    TvmOptions options = read_tvm_options(config.runtime);
+    TvmGpu gpu;
+    if (config.device == "cuda" && targets.artifact.empty()) {
+      options.trials = 0;  // there is no GPU to try them on
+      if (options.arch.empty()) options.arch = default_arch;
+    } else if (config.device == "cuda") {
+      gpu = open_tvm_gpu(*api_, config.gpu.index);
+      if (options.arch.empty()) options.arch = fmt::format("sm_{}", gpu.capability);
+    }
+    compile_with_tvm(api_->library(), gpu.runtime_folder, config, options, targets);
+  }
+
+  std::unique_ptr<Session> prepare(const SessionConfig& config) override {
+    load(config.runtime);
+    check_supported(config);
+    if (config.artifact_path.empty()) throw UnsupportedError("TVM loads only what it has compiled");
+    const TvmArtifact artifact = read_tvm_artifact(config.artifact_path);
+    check_made_for(artifact, config, api_->version());
+    Effective effective = identity_;
+    if (config.device == "cuda") {
+      const TvmGpu gpu = open_tvm_gpu(*api_, config.gpu.index);
+      check_runs_on(artifact, config, gpu);
+      effective.gpu = gpu.name;
+      effective.driver = gpu.driver;
+    }
+    return make_tvm_session(*api_, artifact, std::move(effective), config);
+  }
+
+ private:
+  void load(const RuntimeSettings& settings) {
+    if (api_) return;
+    const std::string version = api_.emplace(settings.library).version();
+    identity_.runtime_version = version.empty() ? "unknown" : version;
+    identity_.library = api_->library();
+  }
+
+  bool has_gpu() const {
+    try {
+      open_tvm_gpu(*api_, 0);
+      return true;
+    } catch (const UnsupportedError&) {
+      return false;
+    }
+  }
+
+  Effective identity_;
+  std::optional<TvmApi> api_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_tvm_backend() { return std::make_unique<TvmBackend>(); }
+
+}  // namespace infermeter

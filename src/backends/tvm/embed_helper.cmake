@@ -1,0 +1,11 @@
+# Puts the text of the Python helper in the program, so that an installed one needs no other file.
+file(GLOB tvm_helper_files CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/helper/*.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${tvm_helper_files})
+set(tvm_helper_entries "")
+foreach(file IN LISTS tvm_helper_files)
+  cmake_path(GET file FILENAME name)
+  file(READ ${file} text)
+  string(APPEND tvm_helper_entries "{\"${name}\", R\"python(${text})python\"},\n")
+endforeach()
+configure_file(${CMAKE_CURRENT_LIST_DIR}/helper_files.cpp.in tvm_helper_files.cpp @ONLY)
+target_sources(infermeter_tvm PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/tvm_helper_files.cpp)

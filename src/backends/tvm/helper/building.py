@@ -1,0 +1,120 @@
+"""From a Relax module to a shared library and its source."""
+
+import os
+import platform
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
+import tvm
+from tvm import relax
+from tvm.relax.backend.cpu_generic import pipeline as cpu_pipeline
+from tvm.relax.backend.cuda import pipeline as cuda_pipeline
+from tvm.target import Target
+
+from importing import computed_precision, count_kernels, import_model
+from request import RefusalError, Request, refusing
+from targets import make_target, needed_cpu_flags, processor_name
+from tuning import tune
+
+# For each device: the kind of module that holds the kernels, and its formats by file name.
+SOURCES = {
+    "cpu": ("llvm", {"model.ll": "ll", "model.s": "asm"}),
+    "cuda": ("cuda", {"model.cu": "cuda"}),
+}
+
+
+def find_compiler() -> list[str]:
+    for name in (os.environ.get("CC", ""), "cc", "gcc", "clang"):
+        if (command := shlex.split(name)) and shutil.which(command[0]):
+            return command
+    raise RefusalError("TVM needs a C compiler to link its library; install gcc, or set CC")
+
+
+def link(compiler: list[str], output: str, objects: list[str], options: Sequence[str] = ()) -> None:
+    command = [*compiler, "-shared", "-fPIC", *options, "-o", output, *objects, "-lm"]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    if done.returncode:
+        raise OSError(f"{compiler[0]} could not link the library: {' '.join(done.stderr.split())}")
+
+
+def lower(module: tvm.IRModule, target: Target, request: Request) -> tuple[tvm.IRModule, str]:
+    """TVM's default pipeline for the target, with tuning after its fusion. Also gives a label."""
+    pipeline = cpu_pipeline if request.device == "cpu" else cuda_pipeline
+    legalize = pipeline.legalize_passes(target)
+    fused = 1 + [step.info.name for step in legalize].index("FuseTIR")
+    before = [
+        # Unless it is split up, batch normalisation also computes statistics, and does not fuse.
+        relax.transform.DecomposeOpsForInference(),
+        relax.transform.CanonicalizeBindings(),
+        *pipeline.library_dispatch_passes(target),
+        *legalize[:fused],
+        relax.transform.DeadCodeElimination(),
+    ]
+    after = legalize[fused:] + pipeline.dataflow_lower_passes(target)
+    label = ""
+    with target:
+        module = tvm.transform.Sequential(before)(module)
+        if request.trials or request.database:
+            module, label = tune(module, target, request)
+        module = tvm.transform.Sequential(after + pipeline.finalize_passes(target))(module)
+    untuned = "unscheduled" if request.device == "cpu" else "default GPU schedules"
+    return module, f"fused, {label or untuned + ' (untuned)'}"
+
+
+def check_native(executable: relax.VMExecutable) -> None:
+    """Some operators become calls of NumPy, which a deployed library cannot make."""
+    if names := sorted(set(re.findall(r"\brelax\.run\.(\w+)", executable.as_text()))):
+        raise RefusalError(
+            f"TVM runs {', '.join(names)} only through Python; use another --backend"
+        )
+
+
+def write_source(module: tvm.runtime.Module, request: Request) -> None:
+    kind, formats = SOURCES[request.device]
+    holders = module._collect_from_import_tree(lambda each: each.kind == kind)
+    if not holders:
+        raise RefusalError("TVM made no kernel for this model, so there is no source to emit")
+    folder = Path(request.source_folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, source_format in formats.items():
+        (folder / name).write_text("\n".join(m.inspect_source(source_format) for m in holders))
+
+
+def has_parallel_loop(library: Path) -> bool:
+    return b"__TVMBackendParallelLaunch" in library.read_bytes()
+
+
+def build(request: Request) -> dict[str, object]:
+    """Write the library and the source that were asked for, and describe the library."""
+    compiler = find_compiler() if request.library else []
+    target = make_target(request)
+    imported = import_model(request)
+    with refusing("TVM cannot compile the model"):
+        module, label = lower(imported.module, target, request)
+        with target:
+            executable = relax.build(module, target, relax_pipeline=None)
+    check_native(executable)
+    if request.source_folder:
+        write_source(executable.mod, request)
+    if request.library:
+        executable.export_library(request.library, fcompile=partial(link, compiler))
+    kernels = count_kernels(imported.module)
+    return {
+        "version": tvm.__version__,
+        "device": request.device,
+        "target": str(target),
+        "processor": processor_name(target),
+        "machine": platform.machine(),
+        "cpu_flags": needed_cpu_flags(request, target),
+        "pipeline": label,
+        "parallel": bool(request.library) and has_parallel_loop(Path(request.library)),
+        "precision": computed_precision(request.precision, kernels),
+        "kernels_by_precision": kernels,
+        "inputs": imported.inputs,
+        "outputs": imported.outputs,
+    }

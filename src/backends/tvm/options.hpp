@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/backend.hpp"
+
+namespace infermeter {
+
+/// What `--option tvm:KEY=VALUE` sets. Empty text stands for the default.
+struct TvmOptions {
+  int64_t trials = 0;
+  std::string database;
+  std::string mcpu;
+  std::string arch;
+  std::vector<std::string> warnings;  ///< about settings that have no effect
+};
+
+/// Throws InputError for a value that makes no sense.
+TvmOptions read_tvm_options(const RuntimeSettings& settings);
+
+/// 86 for `sm_86` and 90 for `sm_90a`; nothing for text that names no CUDA architecture.
+std::optional<int64_t> compute_capability(std::string_view arch);
+
+}  // namespace infermeter
