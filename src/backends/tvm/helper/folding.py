@@ -48,7 +48,7 @@ class Folder:
             self.infer(node)
             if (feeds := self.feeds(node)) is not None:
                 arrays = ReferenceEvaluator(node, opsets=self.opsets).run(None, feeds)
-                tensors = list(map(self.to_tensor, node.output, arrays))
+                tensors = [self.to_tensor(*pair) for pair in zip(node.output, arrays, strict=True)]
                 for tensor in tensors:
                     self.learn(tensor)
                 return tensors
@@ -77,7 +77,7 @@ class Folder:
             return None
         return {name: numpy_helper.to_array(self.constants[name]) for name in inputs}
 
-    def to_tensor(self, name: str, array: NDArray[np.generic]) -> onnx.TensorProto:
+    def to_tensor(self, name: str, array: object) -> onnx.TensorProto:
         declared = self.types[name].tensor_type.elem_type
         dtype = helper.tensor_dtype_to_np_dtype(declared)
         return numpy_helper.from_array(np.asarray(array, dtype), name)

@@ -45,14 +45,14 @@ def fix_inputs(graph: onnx.GraphProto, shapes: dict[str, list[int]]) -> list[str
     return [value.name for value in inputs]
 
 
-def convert(model: onnx.ModelProto) -> tvm.IRModule:
+def convert(model: onnx.ModelProto, shapes: dict[str, list[int]]) -> tvm.IRModule:
     strangers = {f"{n.domain}.{n.op_type}" for n in model.graph.node if n.domain not in DOMAINS}
     if strangers:
         raise RefusalError(f"TVM has no {', '.join(sorted(strangers))}; use another --backend")
     printed = io.StringIO()
     try:
         with redirect_stdout(printed):
-            return from_onnx(model)
+            return from_onnx(model, shapes)
     except Exception as error:
         # Only what the importer prints says which operator it failed on.
         operator = re.search(r"Error converting operator (\w+)", printed.getvalue())
@@ -77,7 +77,7 @@ def import_model(request: Request) -> Imported:
             model = onnx.inliner.inline_local_functions(model)
     input_names = fix_inputs(model.graph, request.shapes)
     fold_shapes(model)
-    module = convert(model)
+    module = convert(model, request.shapes)
 
     main = module["main"]
     output_names = [value.name for value in model.graph.output]
