@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/state_link.hpp"
 
 namespace infermeter {
 
@@ -123,13 +124,7 @@ void DeviceBuffers::carry(const std::string& input, const std::string& output) {
     throw RunError(fmt::format("there is no output {} to feed input {}; correct --state",
                                quote(output), quote(input)));
   }
-  const Port& wanted = to->second.port;
-  const Port& given = from->second.port;
-  if (given.type != wanted.type || given.shape != wanted.shape) {
-    throw RunError(fmt::format("output {} is {} {}, but feeds input {} of {} {}; correct --state",
-                               quote(output), name_of(given.type), format_shape(given.shape),
-                               quote(input), name_of(wanted.type), format_shape(wanted.shape)));
-  }
+  check_state_link(to->second.port, from->second.port);
   if (to->second.address == from->second.address) return;
   device_.copy(to->second.address, from->second.address, to->second.size_bytes,
                Direction::within_device);

@@ -30,7 +30,7 @@ class DeviceBuffers {
   /// Enqueues the uploads, if transfers are timed.
   void before_compute();
   /// Enqueues the downloads, if transfers are timed, and the copies of carried state. Throws
-  /// RunError when state does not fit its input.
+  /// UnsupportedError when state does not fit its input.
   void after_compute();
 
   /// Copies of the outputs, after a call.

@@ -102,7 +102,7 @@ TEST(DeviceBuffers, StateThatDoesNotFitIsRefusedByName) {
   AddingSession longer(device, {}, {{"carried", "sum"}});
   longer.set_inputs({{"carried", noise({3})}});
   EXPECT_TRUE(throws<RunError>([&] { unknown.run(); }, "'total'"));
-  EXPECT_TRUE(throws<RunError>([&] { longer.run(); }, "'carried' of float32 3"));
+  EXPECT_TRUE(throws<UnsupportedError>([&] { longer.run(); }, "'carried'"));
 }
 
 TEST(DeviceBuffers, AnOutputThatTheDataSizesGrowsAndShrinks) {

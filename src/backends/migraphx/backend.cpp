@@ -89,7 +89,13 @@ class MigraphxBackend final : public Backend {
     // MIGraphX does not notice a write that fails, and a failure must leave an earlier file whole.
     Scratch scratch;
     const Blob bytes = save(program.get(), scratch);
-    read_mxr_facts(bytes.view(), scratch.folder().string());
+    const MxrFacts facts = read_mxr_facts(bytes.view(), scratch.folder().string());
+    if (!facts.padded_operator.empty()) {
+      throw UnsupportedError(fmt::format(
+          "MIGraphX pads the result of {} to a fixed size, which changes the answers; to time it "
+          "all the same, pass an .mxr from migraphx-driver",
+          facts.padded_operator));
+    }
     AtomicFile file(targets.artifact);
     file.write(bytes);
     file.commit();

@@ -80,6 +80,8 @@ class Reader {
     if (section == "targets" && key == "name" && facts_.target.empty()) facts_.target = text;
     if (section != "modules") return;
     if (key == "name" && text == "hip::copy_from_gpu") facts_.offload_copy = true;
+    if (key == "name" && text.ends_with("nonzero")) facts_.padded_operator = "NonZero";
+    if (key == "name" && text == "nonmaxsuppression") facts_.padded_operator = "NonMaxSuppression";
     narrowest_ = std::find_if(precision_signs.begin(), narrowest_, [&](const PrecisionSign& sign) {
       return key == sign.key && contains(text, sign.part);
     });

@@ -11,6 +11,8 @@ struct MxrFacts {
   std::string target;   ///< `gpu`, `cpu` or `ref`; empty when it was never compiled
   /// Whether a GPU program takes and returns host memory, and makes its own copies.
   bool offload_copy = false;
+  /// An operator whose result should take its size from the data, and is padded instead.
+  std::string padded_operator;
   std::string precision = "fp32";  ///< the narrowest that it computes in
 };
 
