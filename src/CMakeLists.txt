@@ -19,6 +19,7 @@ add_layer(model USES base PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libproto
 add_layer(data USES model PRIVATE ${json} libzip::zip)
 add_layer(dataset USES data PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB)
 add_layer(transform USES model)
+add_layer(precision USES transform)
 add_layer(record USES base PRIVATE ${json})
 add_layer(runtime USES record)
 add_layer(device USES runtime)
@@ -54,7 +55,7 @@ add_subdirectory(backends/tensorrt/module)
 add_layer(measure USES runtime PRIVATE ${json})
 add_layer(accuracy USES record)
 add_layer(report USES record)
-add_layer(jobs USES accuracy data measure transform)
+add_layer(jobs USES accuracy dataset measure precision)
 add_layer(cli USES jobs report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 # Set on single files, so that a change rebuilds only those.

@@ -3,7 +3,7 @@
 namespace infermeter {
 namespace {
 
-enum class Family { elementwise, reshaping, movement, data_dependent, random };
+enum class Family { elementwise, reshaping, movement, data_dependent, random, container };
 
 const auto families = by_operator<Family>({
     {"Abs Acos Acosh Add Affine And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
@@ -23,6 +23,9 @@ const auto families = by_operator<Family>({
      Family::data_dependent},
     {"Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
      Family::random},
+    {"DictVectorizer Optional SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
+     "SequenceMap SplitToSequence ZipMap",
+     Family::container},
 });
 
 // The first such operand; those after it count too.
@@ -47,6 +50,8 @@ bool is_reshaping(const Node& node) { return is_of(node, Family::reshaping); }
 bool is_movement(const Node& node) { return is_of(node, Family::movement); }
 bool is_data_dependent(const Node& node) { return is_of(node, Family::data_dependent); }
 bool is_random(const Node& node) { return is_of(node, Family::random); }
+
+bool makes_container(const Node& node) { return is_of(node, Family::container); }
 
 bool sets_shape(const Node& node, size_t operand) {
   const auto first = shape_operands.find(node.op);

@@ -23,6 +23,8 @@ bool is_movement(const Node& node);
 /// The size of its output depends on the values of its input.
 bool is_data_dependent(const Node& node);
 bool is_random(const Node& node);
+/// Its result is a sequence, a map or an optional.
+bool makes_container(const Node& node);
 /// Whether the values of that operand decide the shape of the result.
 bool sets_shape(const Node& node, size_t operand);
 

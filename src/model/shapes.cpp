@@ -115,7 +115,9 @@ class Inferrer {
     outputs.resize(node.outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) {
       Fact& fact = outputs[i];
-      if (const auto& seen = given_[node.outputs[i]].shape) fact.shape = seen;
+      const Fact& seen = given_[node.outputs[i]];
+      if (seen.shape) fact.shape = seen.shape;
+      if (seen.type != ElementType::undefined) fact.type = seen.type;
       if (i == 0 && !fact.value) fact.value = fold(node, result_.facts, fact);
       if (!node.outputs[i].empty()) result_.facts.set(node.outputs[i], std::move(fact));
     }

@@ -15,8 +15,8 @@ struct Inference {
 };
 
 /// Works out types, shapes and small constant values in one pass over the graph, reading no large
-/// weights. `given` holds facts of the inputs, in place of their declarations, and the shapes of
-/// any values that were seen in a run, in place of what would be inferred.
+/// weights. `given` holds facts of the inputs, in place of their declarations, and the types and
+/// shapes of any values that were seen in a run, in place of what would be inferred.
 Inference infer_shapes(const Model& model, const Facts& given = {});
 
 /// The branch of an If node whose condition is known; null for any other node.

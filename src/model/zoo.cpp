@@ -20,6 +20,8 @@ constexpr auto entries = std::to_array<Entry>({
     {"resnet50", build_resnet50},
     {"densenet121", build_densenet121},
     {"bert", build_bert},
+    {"onenet", build_onenet},
+    {"densenet121_can", build_densenet121_can},
 });
 
 }  // namespace

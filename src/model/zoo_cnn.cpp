@@ -56,17 +56,16 @@ Features normalise_relu(GraphBuilder& b, const Features& in) {
           in.channels});
 }
 
-Features image(GraphBuilder& b) {
-  return {b.input("input", ElementType::float32, {-1, 3, 224, 224}), 3};
+Features image(GraphBuilder& b, int64_t channels = 3, int64_t side = 224) {
+  return {b.input("input", ElementType::float32, {-1, channels, side, side}), channels};
 }
 
-Features stem(GraphBuilder& b) {
-  const Features x = relu(b, conv(b, image(b), {.channels = 64, .kernel = 7, .stride = 2}));
+Features stem(GraphBuilder& b, const Features& in) {
+  const Features x = relu(b, conv(b, in, {.channels = 64, .kernel = 7, .stride = 2}));
   return {b.add("MaxPool", {x.value}, window(3, 2, 1)), x.channels};
 }
 
-void classify(GraphBuilder& b, const Features& in) {
-  const int64_t classes = 1000;
+void classify(GraphBuilder& b, const Features& in, int64_t classes = 1000) {
   const std::string pooled = b.add("Flatten", {b.add("GlobalAveragePool", {in.value})});
   const double deviation = 1 / std::sqrt(static_cast<double>(in.channels));
   const std::string logits = b.add(
@@ -90,7 +89,7 @@ Features residual_block(GraphBuilder& b, const Features& in, int64_t width, int6
 }
 
 void build_resnet(GraphBuilder& b, const std::array<int, 4>& blocks, bool bottleneck) {
-  Features x = stem(b);
+  Features x = stem(b, image(b));
   for (size_t stage = 0; stage < blocks.size(); ++stage) {
     for (int block = 0; block < blocks[stage]; ++block) {
       x = residual_block(b, x, int64_t{64} << stage, stage > 0 && block == 0 ? 2 : 1, bottleneck);
@@ -107,6 +106,25 @@ Features inverted_block(GraphBuilder& b, const Features& in, int64_t expansion, 
   x = relu6(b, conv(b, x, {.channels = wide, .kernel = 3, .stride = stride, .groups = wide}));
   x = conv(b, x, {.channels = channels, .gain = has_shortcut ? residual_gain : 1});
   return has_shortcut ? Features{b.add("Add", {x.value, in.value}), channels} : x;
+}
+
+void build_densenet(GraphBuilder& builder, const Features& in, int64_t classes) {
+  constexpr int64_t growth = 32;
+  constexpr std::array<int, 4> layers = {6, 12, 24, 16};
+  Features x = stem(builder, in);
+  for (size_t block = 0; block < layers.size(); ++block) {
+    if (block > 0) {
+      x = conv(builder, normalise_relu(builder, x), {.channels = x.channels / 2});
+      x.value = builder.add("AveragePool", {x.value}, window(2, 2, 0));
+    }
+    for (int layer = 0; layer < layers[block]; ++layer) {
+      Features grown = conv(builder, normalise_relu(builder, x), {.channels = 4 * growth});
+      grown = conv(builder, relu(builder, grown), {.channels = growth, .kernel = 3});
+      x = {builder.add("Concat", {x.value, grown.value}, {{"axis", int64_t{1}}}),
+           x.channels + growth};
+    }
+  }
+  classify(builder, normalise_relu(builder, x), classes);
 }
 
 }  // namespace
@@ -136,23 +154,9 @@ void build_mobilenet_v2(GraphBuilder& builder) {
   classify(builder, relu6(builder, conv(builder, x, {.channels = 1280})));
 }
 
-void build_densenet121(GraphBuilder& builder) {
-  constexpr int64_t growth = 32;
-  constexpr std::array<int, 4> layers = {6, 12, 24, 16};
-  Features x = stem(builder);
-  for (size_t block = 0; block < layers.size(); ++block) {
-    if (block > 0) {
-      x = conv(builder, normalise_relu(builder, x), {.channels = x.channels / 2});
-      x.value = builder.add("AveragePool", {x.value}, window(2, 2, 0));
-    }
-    for (int layer = 0; layer < layers[block]; ++layer) {
-      Features grown = conv(builder, normalise_relu(builder, x), {.channels = 4 * growth});
-      grown = conv(builder, relu(builder, grown), {.channels = growth, .kernel = 3});
-      x = {builder.add("Concat", {x.value, grown.value}, {{"axis", int64_t{1}}}),
-           x.channels + growth};
-    }
-  }
-  classify(builder, normalise_relu(builder, x));
+void build_densenet121(GraphBuilder& builder) { build_densenet(builder, image(builder), 1000); }
+void build_densenet121_can(GraphBuilder& builder) {
+  build_densenet(builder, image(builder, 1, 32), 2);
 }
 
 }  // namespace infermeter
