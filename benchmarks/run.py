@@ -4,8 +4,11 @@ import sys
 import tempfile
 from pathlib import Path
 
+import can_logs
 import models
 import peers
+import precision
+import tvm_peers
 import verdicts
 
 BENCHMARKS = {
@@ -17,6 +20,13 @@ BENCHMARKS = {
     "real-models": models.real_models,
     "node-tests": models.node_tests,
     "size": models.size,
+    "coverage": precision.coverage,
+    "int8-speed": precision.int8_speed,
+    "int8-peer": precision.int8_peer,
+    "calibration": precision.calibration,
+    "can-mix": can_logs.can_mix,
+    "tvm-agreement": tvm_peers.tvm_agreement,
+    "tvm-tuning": tvm_peers.tvm_tuning,
 }
 
 

@@ -44,7 +44,7 @@ struct ListBackends {
 }  // namespace
 
 Command backends_command(const Context& context) {
-  const auto list = std::make_shared<ListBackends>(LabSettings{.backends = context.backends});
+  const auto list = std::make_shared<ListBackends>(context.lab);
   return {"backends",
           "List each back end with its version and devices, or why it is missing",
           {"backends", "backends --runtime ort=build/Release"},

@@ -1,17 +1,24 @@
 #include <memory>
 
 #include "cli/measuring.hpp"
+#include "model/op_spec.hpp"
 
 namespace infermeter {
 
 Command bench_command(const Context& context) {
   const auto job = std::make_shared<Measuring>(context);
-  const Flag models{"MODEL", "MODEL", "ONNX files, or zoo:NAME",
-                    [job](const std::string& name) { job->sweep.models.push_back(name); }};
+  const auto take_model = [job](const std::string& name) {
+    if (name != "op:suite") return job->sweep.models.push_back(name);
+    for (const std::string& spec : operator_suite()) job->sweep.models.push_back("op:" + spec);
+  };
+  const Flag models{"MODEL", "MODEL",
+                    "ONNX files, compiled artifacts, zoo:NAME, op:SPEC or op:suite", take_model};
   return {"bench",
           "Measure every combination of the models and the axes",
           {"bench zoo:mobilenet_v2", "bench model.onnx --backend all --threads 1,2 --batch 1..64",
-           "bench model.onnx --shape input=1x3x640x640 --json result.json"},
+           "bench model.onnx --shape input=1x3x640x640 --json result.json",
+           "bench model.onnx --precision fp32,fp16,int8 --calibration-data samples.npz",
+           "bench op:suite --backend ort,openvino,tvm"},
           job->flags({"Models", {models}}),
           [job] { return exit_status_of(job->run()); }};
 }

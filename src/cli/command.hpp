@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "jobs/lab.hpp"
+
 namespace infermeter {
 
 enum ExitStatus : int {
@@ -37,7 +39,7 @@ struct Command {
 
 /// What every command is told of the program around it.
 struct Context {
-  std::vector<std::string> backends;
+  LabSettings lab;  ///< with the back ends filled in
   std::string command_line;
 };
 
@@ -46,6 +48,9 @@ Command compare_command(const Context& context);
 Command backends_command(const Context& context);
 Command inspect_command(const Context& context);
 Command convert_command(const Context& context);
+Command eval_command(const Context& context);
+Command compile_command(const Context& context);
+Command cache_command(const Context& context);
 
 /// Hands the arguments to the chosen command's flags and returns that command, or null after
 /// printing help or the version. Throws InputError.

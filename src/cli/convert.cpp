@@ -1,5 +1,7 @@
 #include "jobs/convert.hpp"
 
+#include <fmt/format.h>
+
 #include <memory>
 
 #include "base/signals.hpp"
@@ -10,63 +12,111 @@
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
 #include "model/graph.hpp"
+#include "record/json_fields.hpp"
 #include "report/grid.hpp"
 #include "transform/batch.hpp"
 
 namespace infermeter {
 namespace {
 
+using Text = const std::string&;
+
+std::string describe(const Conversion& conversion, Text output) {
+  std::string text = wrap("wrote " + quote(output));
+  for (Text change : conversion.changes) text += wrap(change);
+  if (conversion.error)
+    text += wrap(fmt::format("error against the original: up to {:.1e}", *conversion.error));
+  for (const ValueInfo& input : conversion.model.graph.inputs) {
+    text += wrap("input " + quote(input.name) + ": " + format_dims(input));
+  }
+  for (const ValueInfo& result : conversion.model.graph.outputs) {
+    text += wrap("output " + quote(result.name) + ": " + format_dims(result));
+  }
+  return text;
+}
+
 struct Convert {
   LabSettings settings;
   OneModel source;
+  SweepOptions options;
+  ConversionTarget target;
   std::string output;
-  std::optional<int64_t> batch;
+  JsonOutput report;
+
+  void check_outputs(const Subject& subject, std::vector<Path> files) const {
+    const DataRequest& data = options.precision.calibration;
+    files.insert(files.end(), {data.data, data.labels});
+    std::erase(files, Path());
+    check_output_path(output, files);
+    if (subject.has_external_data()) check_output_path(weights_path(output), files);
+    files.emplace_back(output);
+    report.check(files);
+  }
 
   int run() {
     if (output.empty()) throw InputError("convert needs -o OUT");
-    auto [subject, inputs, files] = source.load(batch.value_or(0));
-    output = path_for_batch(output, batch.value_or(0));
-    check_output_path(output, files);
-    if (const auto weights = weights_path(subject, output)) check_output_path(*weights, files);
+    auto [subject, inputs, files] = source.load(target.batch.value_or(0));
+    output = path_for_batch(output, target.batch.value_or(0));
+    check_outputs(subject, files);
 
     watch_signals();
     Lab lab(settings);
-    const Conversion conversion = convert_model(lab, subject, inputs, batch);
+    const Conversion conversion = convert_model(lab, subject, options, inputs, target);
     save_conversion(conversion, subject, output);
-
-    std::string text = wrap("wrote " + quote(output));
-    for (const std::string& change : conversion.changes) text += wrap(change);
-    for (const ValueInfo& input : conversion.model.graph.inputs) {
-      text += wrap("input " + quote(input.name) + ": " + format_dims(input));
-    }
-    for (const ValueInfo& result : conversion.model.graph.outputs) {
-      text += wrap("output " + quote(result.name) + ": " + format_dims(result));
-    }
-    print(text);
-    for (const std::string& warning : conversion.warnings) print_message("warning", warning);
+    report.finish(describe(conversion, output),
+                  format_json({{"schema", 1},
+                               {"output", output},
+                               {"changes", conversion.changes},
+                               {"warnings", conversion.warnings},
+                               {"conversion", or_null(conversion.precision)},
+                               {"rel_l2", or_null(conversion.error)}}));
+    for (Text warning : conversion.warnings) print_message("warning", warning);
     return exit_ok;
+  }
+
+  FlagGroup own_flags() {
+    const auto one_of = [](std::string_view axis, Text text) {
+      const auto values = parse_axis(*std::ranges::find(axes(), axis, &Axis::name), text);
+      if (values.size() != 1) throw InputError(fmt::format("convert takes one --{}", axis));
+      return values.front();
+    };
+    return {"Conversion",
+            {source.model_flag(),
+             {"-o,--output", "OUT", "The file to write", [this](Text path) { output = path; }},
+             {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",
+              [this](Text text) {
+                target.batch =
+                    text == "dynamic" ? open_batch : read_count("--batch", text, 1, max_batch);
+              }},
+             {"--precision", "NAME", "fp32, fp16, bf16 or int8",
+              [this, one_of](Text text) { target.point.precision = one_of("precision", text); }},
+             {"--backend", "NAME", "The runtime that int8 is for (default: ort)",
+              [this](Text text) {
+                target.point.backend = read_choice("--backend", text, join(settings.backends, ","));
+              }},
+             {"--device", "NAME", "And its device",
+              [this, one_of](Text text) { target.point.device = one_of("device", text); }},
+             {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",
+              [this](Text) { options.precision.narrow_io = true; }},
+             {"--force", "", "Allow int8 without calibration data",
+              [this](Text) { target.force = true; }}}};
   }
 };
 
 }  // namespace
 
 Command convert_command(const Context& context) {
-  const auto convert = std::make_shared<Convert>(LabSettings{.backends = context.backends});
-  const auto take_batch = [convert](const std::string& text) {
-    convert->batch = text == "dynamic" ? open_batch : read_count("--batch", text, 1, max_batch);
-  };
+  const auto convert = std::make_shared<Convert>(context.lab);
   return {
       "convert",
-      "Write a checked ONNX file at another batch",
+      "Write a checked ONNX file at another batch or precision",
       {"convert model.onnx --batch 8 -o model8.onnx",
-       "convert model.onnx --batch dynamic -o any.onnx", "convert zoo:resnet18 -o resnet18.onnx"},
-      {{"Conversion",
-        {convert->source.model_flag(),
-         {"-o,--output", "OUT", "The file to write",
-          [convert](const std::string& path) { convert->output = path; }},
-         {"--batch", "N|dynamic", "The new batch; dynamic leaves it open", take_batch}}},
-       convert->source.flags(),
-       runtime_flags(convert->settings)},
+       "convert model.onnx --batch dynamic -o any.onnx",
+       "convert model.onnx --precision fp16 -o half.onnx",
+       "convert model.onnx --precision int8 --calibration-data samples.npz --max-error 2% -o "
+       "int8.onnx"},
+      {convert->own_flags(), convert->source.flags(), precision_flags(convert->options.precision),
+       data_flags(convert->options), runtime_flags(convert->settings), convert->report.flags()},
       [convert] { return convert->run(); }};
 }
 

@@ -152,8 +152,11 @@ FlagGroup runtime_flags(LabSettings& settings) {
        {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option},
        {"--op-library", "[BACKEND=]PATH", "A library of custom operators (default back end: ort)",
         [&](Text text) { take_op_library(settings, text); }},
-       {"--timeout", "SECONDS", "End a case whose load or call takes this long (default: 300)",
-        [&](Text text) { settings.limits.timeout = read_seconds("--timeout", text); }},
+       {"--timeout", "SECONDS",
+        "End a case whose load or call takes this long (default: 300; compiling: 4 h)",
+        [&](Text text) {
+          settings.compile_timeout = settings.limits.timeout = read_seconds("--timeout", text);
+        }},
        {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
         [&](Text text) { settings.limits.memory_bytes = read_bytes("--max-memory", text); }}}};
 }

@@ -10,6 +10,12 @@ namespace infermeter {
 FlagGroup axis_flags(AxisValues& values);
 FlagGroup input_flags(InputRequest& request, DimValues& dims);
 FlagGroup effort_flags(Effort& effort);
+FlagGroup precision_flags(PrecisionOptions& options);
+/// How data files are read, and the state that is carried through them.
+FlagGroup data_flags(SweepOptions& sweep);
+FlagGroup gpu_flags(GpuSettings& gpu);
+FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab);
+FlagGroup cache_flags(CacheSettings& cache);
 /// `settings.backends` must be filled in already.
 FlagGroup runtime_flags(LabSettings& settings);
 

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
+#include "cli/values.hpp"
 #include "jobs/resume.hpp"
 #include "record/result_json.hpp"
 
@@ -23,32 +24,36 @@ void show_progress(Sweep& sweep) {
       left < 120 ? fmt::format("{:.0f} s", left) : fmt::format("{:.0f} min", left / 60)));
 }
 
-void take_optimization(SweepOptions& sweep, const std::string& level) {
-  const auto levels = split(optimization_levels, ",");
-  if (std::ranges::count(levels, level) == 0) {
-    throw InputError(fmt::format("--optimization {} is not known; choose from {}", quote(level),
-                                 join(levels, ", ")));
-  }
-  sweep.optimization = level;
-}
-
 }  // namespace
 
 Measuring::Measuring(const Context& context)
-    : command_line(context.command_line), lab{.backends = context.backends} {}
+    : command_line(context.command_line), lab(context.lab) {}
 
 std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
-  FlagGroup runtime = runtime_flags(lab);
-  runtime.flags.push_back({"--optimization", "LEVEL", "none, basic, extended or all (the default)",
-                           [this](const std::string& level) { take_optimization(sweep, level); }});
+  FlagGroup effort = effort_flags(sweep.effort);
+  effort.flags.push_back({"--caches", "warm|cold",
+                          "Whether the CPU's caches are emptied before each call (default: warm)",
+                          [this](const std::string& word) {
+                            sweep.cold_caches =
+                                read_choice("--caches", word, "warm,cold") == "cold";
+                          }});
+  FlagGroup compiler = compiler_flags(sweep, lab);
+  compiler.flags.push_back({"--source", "MODEL",
+                            "What an artifact was compiled from, to check its outputs against",
+                            [this](const std::string& name) { sweep.source = name; }});
   FlagGroup output = outputs.flags();
   output.flags.push_back({"--resume", "", "Keep what the --json file holds, and measure the rest",
                           [this](const std::string&) { resume = true; }});
   return {std::move(own),
           axis_flags(sweep.axes),
           input_flags(sweep.inputs, sweep.dims),
-          effort_flags(sweep.effort),
-          runtime,
+          precision_flags(sweep.precision),
+          data_flags(sweep),
+          effort,
+          compiler,
+          cache_flags(sweep.cache),
+          gpu_flags(sweep.gpu),
+          runtime_flags(lab),
           output};
 }
 

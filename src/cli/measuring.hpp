@@ -8,8 +8,8 @@
 
 namespace infermeter {
 
-/// The part that `bench` and `compare` share: their flags, and running a sweep with progress,
-/// saving and resuming.
+/// The part that `bench`, `eval` and `compare` share: their flags, and running a sweep with
+/// progress, saving and resuming.
 struct Measuring {
   explicit Measuring(const Context& context);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -50,6 +51,21 @@ double read_bytes(const std::string& flag, const std::string& text) {
   const double number = has_unit ? parse_double(size.substr(0, size.size() - 1)).value_or(0) : 0;
   if (!std::isfinite(number) || number <= 0) refuse(flag, text, "a size such as 512M or 4G");
   return number * unit;
+}
+
+std::string read_choice(const std::string& flag, const std::string& text,
+                        std::string_view choices) {
+  const auto words = split(choices, ",");
+  if (std::ranges::count(words, lower(text)) == 0) {
+    throw InputError(
+        fmt::format("{} {} is not known; choose from {}", flag, quote(text), join(words, ", ")));
+  }
+  return lower(text);
+}
+
+std::string read_path(const std::string& flag, const std::string& text) {
+  if (text.empty()) refuse(flag, text, "a path");
+  return text;
 }
 
 std::pair<std::string, std::string> read_named(const std::string& flag, const std::string& text,

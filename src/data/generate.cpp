@@ -96,7 +96,8 @@ FeedPlan with_distinct_samples(FeedPlan plan) {
 int64_t given_samples(const FeedPlan& plan) {
   int64_t samples = 0;
   for (const InputPlan& input : plan.inputs) {
-    if (input.fill.kind != Fill::Kind::samples || !input.batch_axis) continue;
+    if (input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt || !input.batch_axis)
+      continue;
     samples = std::max(samples, input.fill.tensor.shape[*input.batch_axis]);
   }
   return samples;

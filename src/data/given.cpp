@@ -48,7 +48,9 @@ void check_sample_counts(const FeedPlan& plan) {
     return input.fill.tensor.shape[*input.batch_axis];
   };
   for (const InputPlan& input : plan.inputs) {
-    if (input.fill.kind != Fill::Kind::samples || !input.batch_axis || count(input) == 1) continue;
+    if (input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt || !input.batch_axis ||
+        count(input) == 1)
+      continue;
     if (first == nullptr) first = &input;
     if (count(input) == count(*first)) continue;
     throw InputError(
@@ -105,8 +107,11 @@ void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTen
       continue;
     }
     sizes.set_shape(*index, tensor.shape, file,
-                    plan.batch_is_open ? BatchClaim::weak : BatchClaim::none);
-    input.fill = {.kind = Fill::Kind::samples, .tensor = std::move(tensor), .origin = file};
+                    plan.batch_is_open && !each.is_excerpt ? BatchClaim::weak : BatchClaim::none);
+    input.fill = {.kind = Fill::Kind::samples,
+                  .tensor = std::move(tensor),
+                  .origin = file,
+                  .is_excerpt = each.is_excerpt};
   }
   check_sample_counts(plan);
 }

@@ -18,7 +18,8 @@ struct GivenTensor {
   std::string name;
   std::optional<size_t> position;
   Tensor tensor;
-  bool continues = false;  ///< it holds more samples for an input that has some already
+  bool continues = false;   ///< it holds more samples for an input that has some already
+  bool is_excerpt = false;  ///< it is the start of a data set, so its length implies no batch
 };
 
 /// One row of an `--input-spec` file.

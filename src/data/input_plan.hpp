@@ -22,7 +22,8 @@ struct Fill {
   bool whole = false;
   bool is_mask = false;
   Tensor tensor{};
-  std::string origin{};  ///< why, or from which file
+  std::string origin{};     ///< why, or from which file
+  bool is_excerpt = false;  ///< as in GivenTensor
 };
 
 /// One input, at the batch of its FeedPlan.

@@ -9,7 +9,7 @@
 #include "data/dimension_roles.hpp"
 #include "data/generate.hpp"
 #include "data/value_uses.hpp"
-#include "jobs/setup.hpp"
+#include "jobs/planned_model.hpp"
 
 namespace infermeter {
 namespace {
@@ -116,12 +116,7 @@ Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
   return conversion;
 }
 
-}  // namespace
-
-Conversion convert_model(Lab& lab, Subject& subject, const InputOptions& inputs,
-                         std::optional<int64_t> batch) {
-  check_option_names({&subject.model()}, inputs);
-  Setup setup(lab, subject, inputs);
+Conversion change_batch(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
   if (!batch) return keep_graph(lab, setup, batch);
   Conversion conversion =
       setup.takes_batch(*batch) ? keep_graph(lab, setup, batch) : rewrite_graph(lab, setup, *batch);
@@ -129,14 +124,74 @@ Conversion convert_model(Lab& lab, Subject& subject, const InputOptions& inputs,
   return conversion;
 }
 
-std::optional<Path> weights_path(const Subject& subject, const Path& output) {
-  return subject.has_external_data() ? std::optional<Path>(output.string() + ".data")
-                                     : std::nullopt;
+void check_convertible(const Subject& subject, const PrecisionOptions& options,
+                       const ConversionTarget& target) {
+  if (precision_of(subject.model()) == "int8") {
+    throw InputError(quote(subject.name()) + " is already quantised; convert its float32 original");
+  }
+  if (target.point.precision == "int8" && !target.force) options.require_calibration();
+}
+
+// Gives the converted graph the sizes that `sized` declares, and the inputs that it made constants.
+void adopt_declarations(const Graph& sized, Graph& graph) {
+  std::erase_if(graph.inputs, [&](const ValueInfo& input) {
+    if (!sized.weights.contains(input.name)) return false;
+    graph.weights[input.name] = sized.weights.at(input.name);
+    return true;
+  });
+  for (size_t i = 0; i < graph.inputs.size(); ++i) graph.inputs[i].dims = sized.inputs.at(i).dims;
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    graph.outputs[i].dims = sized.outputs.at(i).dims;
+}
+
+void change_precision(Lab& lab, PlannedModel& planned, const PrecisionOptions& options,
+                      const Case& point, Conversion& conversion) {
+  Converted converted = planned.variants->convert(point);
+  const PrecisionChange& change = conversion.precision.emplace(converted.change);
+  std::ranges::move(change.notes(), std::back_inserter(conversion.changes));
+  std::ranges::move(change.warnings(), std::back_inserter(conversion.warnings));
+  std::ranges::move(converted.warnings, std::back_inserter(conversion.warnings));
+  if (change.converted_nodes == 0) return;
+  adopt_declarations(conversion.model.graph, converted.model.graph);
+  conversion.model = std::move(converted.model);
+  conversion.error = converted.error;
+  if (conversion.error && !(*conversion.error <= options.error_limit(change.to))) {
+    conversion.warnings.emplace_back(
+        "the error is large; check the accuracy with `eval`, or pass --max-error");
+  }
+  if (change.to == "bf16") return;
+  // The new declarations let the runtime fold more than it could in the trials.
+  const StagedModel file(conversion.model, lab.scratch());
+  const Reference loads(
+      lab, lab.reference_config(file.path(), names_of(conversion.model.graph.outputs), "all"));
+}
+
+}  // namespace
+
+Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
+                         const InputOptions& inputs, ConversionTarget target) {
+  check_option_names({&subject.model()}, inputs);
+  Case& point = target.point;
+  const bool changes_precision =
+      !point.precision.empty() &&
+      (point.precision != precision_of(subject.model()) || point.precision == "int8");
+  if (changes_precision) check_convertible(subject, options.precision, target);
+  PlannedModel planned;
+  planned.subject = &subject;
+  planned.plan(lab, options, inputs);
+  Conversion conversion = change_batch(lab, *planned.setup, target.batch);
+  std::ranges::copy(planned.warnings, std::back_inserter(conversion.warnings));
+  point.batch = target.batch.value_or(planned.setup->plan().batch);
+  if (point.device.empty()) point.device = lab.settings().traits.at(point.backend).default_device;
+  if (changes_precision) change_precision(lab, planned, options.precision, point, conversion);
+  return conversion;
 }
 
 void save_conversion(const Conversion& conversion, const Subject& subject, const Path& output) {
   std::optional<WeightFile> weights;
-  if (const auto path = weights_path(subject, output)) weights.emplace(conversion.model, *path);
+  if (subject.has_external_data() || needs_external_data(conversion.model)) {
+    weights.emplace(conversion.model, weights_path(output));
+  }
   save_onnx(conversion.model, output, weights ? &*weights : nullptr);
 }
 

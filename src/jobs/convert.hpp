@@ -7,6 +7,7 @@
 #include "data/input_options.hpp"
 #include "jobs/lab.hpp"
 #include "jobs/subject.hpp"
+#include "jobs/sweep.hpp"
 
 namespace infermeter {
 
@@ -14,17 +15,25 @@ struct Conversion {
   Model model;
   std::vector<std::string> changes;
   std::vector<std::string> warnings;
+  std::optional<PrecisionChange> precision{};
+  std::optional<double> error{};  ///< of a change of precision, on the worst of the checked calls
 };
 
-/// The subject at a batch, or at `open_batch`, or as it is. The result has been run beside the
-/// original. Throws InputError, UnsupportedError or RunError.
-Conversion convert_model(Lab& lab, Subject& subject, const InputOptions& inputs,
-                         std::optional<int64_t> batch);
+struct ConversionTarget {
+  std::optional<int64_t> batch;  ///< or `open_batch`; nothing to leave it
+  /// Its precision is empty to leave that. Its back end and device choose the form of int8.
+  Case point{.backend = "ort"};
+  bool force = false;  ///< whether int8 may go without calibration data
+};
 
-/// Where the weights of `output` go when they stay outside it; nothing when they go inside.
-std::optional<Path> weights_path(const Subject& subject, const Path& output);
+/// The subject at another batch or precision. The result has been run beside the original. Throws
+/// InputError, UnsupportedError or RunError.
+Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
+                         const InputOptions& inputs, ConversionTarget target);
 
-/// Writes the model, and its weights where `weights_path` says.
+/// Where the weights of `output` go if they stay outside it, as they do when the subject's are.
+inline Path weights_path(const Path& output) { return output.string() + ".data"; }
+
 void save_conversion(const Conversion& conversion, const Subject& subject, const Path& output);
 
 }  // namespace infermeter

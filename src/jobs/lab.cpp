@@ -2,6 +2,7 @@
 
 #include "base/host.hpp"
 #include "base/tensor_pack.hpp"
+#include "base/text.hpp"
 #include "measure/observer.hpp"
 
 namespace infermeter {
@@ -9,6 +10,11 @@ namespace {
 
 // Leaves room for this process, and for what a worker takes between two looks at it.
 constexpr double usable_share_of_memory = 0.8;
+
+// The user's limits are meant for models, and can be too tight for a cold start.
+WorkerLimits start_limits(const LabSettings& settings) {
+  return {.timeout = std::max(settings.limits.timeout, Seconds(30))};
+}
 
 }  // namespace
 
@@ -22,8 +28,7 @@ const Availability& Lab::availability(const std::string& backend) {
   if (const auto known = probed_.find(backend); known != probed_.end()) return known->second;
   Availability found;
   try {
-    // The user's limits are meant for models, and can be too tight for a cold start.
-    Worker worker({.timeout = std::max(settings_.limits.timeout, Seconds(30))});
+    Worker worker(start_limits(settings_));
     const SessionConfig config{.backend = backend, .runtime = settings_.runtimes[backend]};
     found.probe = worker.ask({.action = Action::probe, .config = config}).probe;
   } catch (const CaseFailure& failure) {
@@ -40,17 +45,40 @@ RuntimeSettings Lab::runtime(const std::string& backend) {
   return runtime;
 }
 
-Reference::Reference(Lab& lab, const Path& model, std::vector<std::string> outputs)
-    : lab_(lab),
-      config_{.backend = "ort",
-              .runtime = lab.runtime("ort"),
-              .model_path = model,
-              .threads = default_threads(allowed_cpus()),
-              .optimization = "none",
-              .outputs = std::move(outputs)} {
-  config_.runtime.options.clear();
+std::string Lab::check_device(const SessionConfig& config) {
+  const std::string key =
+      join({config.backend, config.device, std::to_string(config.gpu.index)}, " ");
+  if (!devices_.contains(key)) {
+    try {
+      devices_.emplace(key, Worker(start_limits(settings_))
+                                .ask({.action = Action::check_device, .config = config})
+                                .device);
+    } catch (const CaseFailure& failure) {
+      devices_.emplace(key, failure);
+    }
+  }
+  if (const auto* failure = std::get_if<CaseFailure>(&devices_.at(key))) throw *failure;
+  return std::get<std::string>(devices_.at(key));
+}
+
+SessionConfig Lab::reference_config(const Path& model, std::vector<std::string> outputs,
+                                    std::string optimization) {
+  SessionConfig config{.backend = "ort",
+                       .runtime = runtime("ort"),
+                       .model_path = model,
+                       .threads = default_threads(allowed_cpus()),
+                       .optimization = std::move(optimization),
+                       .outputs = std::move(outputs)};
+  config.runtime.options.clear();
+  return config;
+}
+
+Reference::Reference(Lab& lab, SessionConfig config) : lab_(lab), config_(std::move(config)) {
   load();
 }
+
+Reference::Reference(Lab& lab, const Path& model, std::vector<std::string> outputs)
+    : Reference(lab, lab.reference_config(model, std::move(outputs))) {}
 
 void Reference::load() {
   worker_ = std::make_unique<Worker>(lab_.settings().limits);

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <variant>
 
 #include "base/scratch.hpp"
 #include "measure/worker.hpp"
@@ -13,8 +14,11 @@ namespace infermeter {
 /// How to reach the runtimes, whatever the job.
 struct LabSettings {
   std::vector<std::string> backends;                ///< the names that this build knows
+  std::map<std::string, BackendTraits> traits;      ///< by back end
   std::map<std::string, RuntimeSettings> runtimes;  ///< by back end, where the user set any
   WorkerLimits limits;
+  /// Tuning and engine builds take far longer than a load or a call.
+  Seconds compile_timeout{4 * 3600};
 };
 
 /// A back end's probe, or why it cannot be used.
@@ -34,6 +38,12 @@ class Lab {
   /// The user's settings, with the library that the probe found. Throws CaseFailure without one.
   RuntimeSettings runtime(const std::string& backend);
 
+  /// What Backend::check_device says, asked once. Throws CaseFailure.
+  std::string check_device(const SessionConfig& config);
+  /// For ONNX Runtime's CPU provider, without the user's options. Throws CaseFailure.
+  SessionConfig reference_config(const Path& model, std::vector<std::string> outputs,
+                                 std::string optimization = "none");
+
   const LabSettings& settings() const { return settings_; }
   Scratch& scratch() { return scratch_; }
 
@@ -41,12 +51,14 @@ class Lab {
   LabSettings settings_;
   Scratch scratch_;
   std::map<std::string, Availability> probed_;
+  std::map<std::string, std::variant<std::string, CaseFailure>> devices_;
 };
 
 /// A model on the reference runtime: ONNX Runtime's CPU provider, unoptimised, in a worker.
 class Reference {
  public:
-  /// Loads the model. This and `run` throw CaseFailure.
+  /// These load the model. They and `run` throw CaseFailure.
+  Reference(Lab& lab, SessionConfig config);
   Reference(Lab& lab, const Path& model, std::vector<std::string> outputs);
 
   TensorMap run(const TensorMap& inputs);

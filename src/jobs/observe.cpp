@@ -6,14 +6,6 @@
 #include "model/operators.hpp"
 
 namespace infermeter {
-namespace {
-
-const auto container_makers = by_operator<bool>(
-    {{"DictVectorizer Optional SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
-      "SequenceMap SplitToSequence ZipMap",
-      true}});
-
-}  // namespace
 
 std::vector<TensorMap> observe_values(Lab& lab, Subject& subject, Model model,
                                       const std::vector<std::string>& names,
@@ -35,7 +27,7 @@ void observe_shapes(Lab& lab, Subject& subject, Model model, std::span<const Ten
   std::vector<std::string> shapes;
   for (const Node& node : model.graph.nodes) {
     for (const std::string& output : node.outputs) {
-      if (!output.empty() && !container_makers.contains(node.op)) measured.push_back(output);
+      if (!output.empty() && !makes_container(node)) measured.push_back(output);
     }
   }
   shapes.reserve(measured.size());

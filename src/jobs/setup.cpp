@@ -8,6 +8,7 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "data/generate.hpp"
+#include "jobs/input_files.hpp"
 #include "model/hazards.hpp"
 #include "model/operators.hpp"
 
@@ -44,6 +45,7 @@ std::vector<std::string> guessed_inputs(const FeedPlan& plan) {
 }
 
 void describe_inputs(const FeedPlan& plan, Workload& work) {
+  work.plan = plan;
   work.fed = record_inputs(plan);
   if (const auto guessed = guessed_inputs(plan); !guessed.empty()) {
     work.warnings.push_back(fmt::format(
@@ -65,9 +67,14 @@ Setup::Setup(Lab& lab, Subject& subject, InputOptions options)
       options_(std::move(options)),
       plan_(plan_inputs(subject.model(), options_)) {}
 
-Reference Setup::load_original() {
-  return {lab_, subject_.runnable_path(lab_.scratch()), names_of(subject_.model().graph.outputs)};
+SessionConfig Setup::reference_config() {
+  if (subject_.is_outline())
+    throw CaseFailure(Status::unsupported, "its source model is unknown; name it with --source");
+  return lab_.reference_config(subject_.runnable_path(lab_.scratch()),
+                               names_of(subject_.model().graph.outputs));
 }
+
+Reference Setup::load_original() { return {lab_, reference_config()}; }
 
 const FeedPlan& Setup::plan() {
   if (std::exchange(plan_was_tried_, true) ||
@@ -220,7 +227,7 @@ Workload Setup::workload(int64_t batch) {
                 .batch = batch,
                 .changes = subject_.changes()};
   if (takes_batch(batch)) {
-    work.model_path = subject_.runnable_path(lab_.scratch());
+    if (!subject_.is_outline()) work.model_path = subject_.runnable_path(lab_.scratch());
     write_pack(work.inputs.path(), generate_inputs(at_batch(plan_, batch), options_.seed));
     add_reference(work);
     describe_inputs(at_batch(plan_, batch), work);
@@ -228,6 +235,7 @@ Workload Setup::workload(int64_t batch) {
     const BatchedModel model = batcher().rewrite(batch);
     work.rewritten = subject_.stage(model.model, lab_.scratch());
     work.model_path = work.rewritten.path();
+    work.rewrite_digest = digest(Blob(fingerprint_of(options_)));
     auto [inputs, expected] = batcher().check(model, work.model_path, batch);
     write_pack(work.inputs.path(), inputs);
     // Mapped from a file, so that many workloads do not add up in memory.

@@ -35,6 +35,9 @@ class Setup {
   /// Throws UnsupportedError or RunError when the model cannot be run at this batch.
   Workload workload(int64_t batch);
 
+  /// For running the model as it is on the reference runtime. Throws CaseFailure.
+  SessionConfig reference_config();
+
   /// Which inputs and flags to look at, when the model fails on its inputs.
   std::string input_advice() const;
   /// Throws CaseFailure when the inputs alone would not fit in memory.

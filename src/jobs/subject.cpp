@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "model/op_spec.hpp"
 #include "model/zoo.hpp"
 #include "transform/upgrade.hpp"
 
@@ -15,10 +16,17 @@ Subject::Subject(const std::string& name) : name_(name) {
     file_.model = build_zoo_model(name.substr(zoo.size()));
     return;
   }
+  if (is_operator()) {
+    file_.model = build_operator_model(name.substr(name.find(':') + 1));
+    return;
+  }
   file_ = load_onnx(name);
   path_ = std::filesystem::absolute(name);
   if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
 }
+
+Subject::Subject(std::string name, Model outline)
+    : name_(std::move(name)), file_{std::move(outline)}, is_outline_(true) {}
 
 std::vector<std::string> Subject::changes() const {
   if (!upgraded_) return {};

@@ -9,11 +9,16 @@
 
 namespace infermeter {
 
-/// A model that the user named: an ONNX file, or `zoo:NAME`.
+/// A model that the user named: an ONNX file, `zoo:NAME` or `op:SPEC`.
 class Subject {
  public:
   /// Throws InputError.
   explicit Subject(const std::string& name);
+  /// Stands for an artifact, of which only the inputs and outputs are known.
+  Subject(std::string name, Model outline);
+
+  bool is_outline() const { return is_outline_; }
+  bool is_operator() const { return name_.starts_with("op:"); }
 
   const std::string& name() const { return name_; }
   /// As the file has it.
@@ -40,6 +45,7 @@ class Subject {
   ModelFile file_;
   std::optional<Model> upgraded_;
   std::string digest_;
+  bool is_outline_ = false;
   std::optional<WeightFile> weights_;
   ScratchFile staged_;
 };

@@ -4,32 +4,43 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
 #include "jobs/compare.hpp"
-#include "jobs/sweep_plan.hpp"
+#include "jobs/preparer.hpp"
 #include "jobs/verify.hpp"
 #include "measure/machine.hpp"
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
+#include "record/ranking.hpp"
 
 namespace infermeter {
+
+SessionConfig SweepOptions::config_for(const Case& point) const {
+  return {.backend = point.backend,
+          .device = point.device,
+          .precision = point.precision.empty() ? "fp32" : point.precision,
+          .threads = point.threads,
+          .optimization = optimization,
+          .gpu = gpu,
+          .state = state};
+}
 
 class Sweep::State {
  public:
   State(Lab& lab, SweepOptions options)
-      : lab_(lab), options_(std::move(options)), plan_(lab, options_) {
+      : lab_(lab),
+        options_(std::move(options)),
+        plan_(lab, options_),
+        preparer_(lab, options_, plan_),
+        prepared_(plan_.rows().size()),
+        surveys_(plan_.rows().size()) {
     result_.environment = describe_machine();
-    std::map<std::pair<PlannedModel*, int64_t>, std::shared_ptr<SharedWork>> by_size;
     for (const SweepPlan::Row& row : plan_.rows()) {
-      auto& work = by_size[{row.model, row.point.batch}];
-      if (!work) work = std::make_shared<SharedWork>();
-      work_.push_back(work);
       result_.records.push_back({.point = row.point, .fingerprint = row.fingerprint});
       if (const auto& probe = lab_.availability(row.point.backend).probe) {
         result_.environment.runtimes[row.point.backend] = probe->version;
       }
     }
-    const size_t teams = work_.size() / (options_.paired ? 2 : 1);
+    const size_t teams = plan_.rows().size() / (options_.paired ? 2 : 1);
     for (size_t row = 0; row < teams; ++row)
       teams_.push_back(options_.paired ? Team{row, row + teams} : Team{row});
   }
@@ -40,8 +51,7 @@ class Sweep::State {
         .prepare = [&](size_t row) { return prepare(row); },
         .check =
             [&](size_t row, const Effective& effective, const TensorMap& outputs) {
-              verify_row(result_.records[row], *work_[row]->work, options_.optimization, effective,
-                         outputs);
+              verify_row(result_.records[row], *prepared_[row], surveys_[row], effective, outputs);
             },
         .changed =
             [&](size_t row) {
@@ -52,6 +62,7 @@ class Sweep::State {
     measure_rows(result_.records, teams_, options_.effort, lab_.settings().limits, lab_.scratch(),
                  hooks);
     update_comparisons();
+    explain_slowdowns();
     for (const std::string& warning :
          machine_warnings(result_.environment, monitor.foreign_share())) {
       result_.warn(warning);
@@ -61,66 +72,32 @@ class Sweep::State {
  private:
   friend class Sweep;
 
-  // Its scratch files go when the last of the rows that share it is done.
-  struct SharedWork {
-    std::optional<Workload> work;
-    std::exception_ptr failure;
-  };
-
-  SessionConfig configure(Record& record, const Model& model) {
-    const Case& point = record.point;
-    SessionConfig config{.backend = point.backend,
-                         .runtime = lab_.runtime(point.backend),
-                         .device = point.device,
-                         .precision = precision_of(model),
-                         .threads = point.threads,
-                         .optimization = options_.optimization,
-                         .outputs = names_of(model.graph.outputs)};
-    const Probe& probe = *lab_.availability(point.backend).probe;
-    if (std::ranges::count(probe.devices, point.device) == 0) {
-      throw UnsupportedError(fmt::format("infermeter cannot run {} on {}; pass --device {}",
-                                         point.backend, point.device, join(probe.devices, " or ")));
-    }
-    if (point.precision != config.precision) {
-      throw UnsupportedError(
-          fmt::format("the model is {}, and infermeter does not convert it; pass a file in {}",
-                      config.precision, point.precision));
-    }
-    for (const std::string& warning : probe.warnings) record.warn(warning);
-    return config;
-  }
-
   Task prepare(size_t row) {
     Record& record = result_.records[row];
-    PlannedModel& model = *plan_.rows()[row].model;
-    SharedWork& shared = *work_[row];
     // A resumed row gets its warnings anew.
     record.warnings.clear();
-    SessionConfig config = configure(record, model.subject->model());
-    if (model.failure) std::rethrow_exception(model.failure);
-    if (!shared.work && !shared.failure) {
-      try {
-        shared.work = model.setup->workload(record.point.batch);
-      } catch (const std::exception&) {
-        shared.failure = std::current_exception();
-      }
+    preparer_.check_device(row, record);
+    Prepared& prepared = prepared_[row].emplace(preparer_.prepare(row, record));
+    preparer_.compile(row, prepared, record);
+    if (prepared.config.precision != "fp32" && prepared.config.precision != "fp64") {
+      surveys_[row] = survey_task(lab_, prepared.task());
+      check_has_kernels(record, *surveys_[row]);
     }
-    if (shared.failure) std::rethrow_exception(shared.failure);
-    record.inputs = shared.work->fed;
-    for (const std::string& warning : shared.work->warnings) record.warn(warning);
-    config.model_path = shared.work->model_path;
-    for (const InputRecord& input : record.inputs) config.input_shapes[input.name] = input.shape;
-    return {config, shared.work->inputs.path()};
+    if (auto& evaluation = plan_.rows()[row].model->evaluation; evaluation && !record.accuracy) {
+      evaluation->score(prepared.config, *prepared.work, record);
+    }
+    return prepared.task();
   }
 
   void conclude(size_t row) {
     Record& record = result_.records[row];
-    const auto shared = std::move(work_[row]);
+    prepared_[row].reset();
+    const std::string advice = preparer_.release(row);
     if (record.summary) {
       for (const auto& warning : measurement_warnings(record.measurement, options_.effort))
         record.warn(warning);
-    } else if (shared && shared->work && !shared->work->advice.empty()) {
-      record.reason += "; " + shared->work->advice;
+    } else if (!advice.empty()) {
+      record.reason += "; " + advice;
     }
   }
 
@@ -131,10 +108,28 @@ class Sweep::State {
     }
   }
 
+  void explain_slowdowns() {
+    for (size_t row = 0; row < surveys_.size(); ++row) {
+      Record& record = result_.records[row];
+      Case in_fp32 = record.point;
+      in_fp32.precision = "fp32";
+      const auto other = std::ranges::find(result_.records, in_fp32, &Record::point);
+      if (!surveys_[row] || !record.summary) continue;
+      const std::string cause = surveys_[row]->cause_of_slowness(record.point.precision);
+      if (other != result_.records.end() && other->summary && is_slower(record, *other)) {
+        record.warn(fmt::format(
+            "{} is slower than fp32 here, taking {:.2f} times as long: {}", record.point.precision,
+            record.summary->latency.median.value / other->summary->latency.median.value, cause));
+      }
+    }
+  }
+
   Lab& lab_;
   SweepOptions options_;
   SweepPlan plan_;
-  std::vector<std::shared_ptr<SharedWork>> work_;  // by row
+  Preparer preparer_;
+  std::vector<std::optional<Prepared>> prepared_;  // by row, while it is being measured
+  std::vector<std::optional<Survey>> surveys_;     // by row
   std::vector<Team> teams_;
   Result result_;
 };

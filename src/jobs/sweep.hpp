@@ -7,9 +7,11 @@
 
 #include "jobs/input_files.hpp"
 #include "jobs/lab.hpp"
+#include "jobs/precision_options.hpp"
 #include "measure/stopping.hpp"
 #include "record/axes.hpp"
 #include "record/record.hpp"
+#include "runtime/artifact_cache.hpp"
 
 namespace infermeter {
 
@@ -22,6 +24,16 @@ struct SweepOptions {
   Effort effort;
   /// Measures each case of the first model beside the same case of the second, and compares them.
   bool paired = false;
+  PrecisionOptions precision;
+  StateLinks state;
+  DataRequest data;    ///< to score every case on; its `data` is empty when there is none
+  std::string source;  ///< the model that artifacts were compiled from, if the user named it
+  GpuSettings gpu;
+  CacheSettings cache;
+  bool cold_caches = false;
+
+  /// All but the runtime's settings and what depends on the model.
+  SessionConfig config_for(const Case& point) const;
 };
 
 /// Measures every combination of some models and axes.

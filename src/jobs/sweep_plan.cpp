@@ -13,6 +13,24 @@ namespace infermeter {
 
 namespace {
 
+// A runtime that is installed, but has none of the devices that the sweep would ask of it, is not.
+bool is_usable(Lab& lab, const SweepOptions& options, const std::string& backend) {
+  std::vector<std::string> devices = {
+      std::string(lab.settings().traits.at(backend).default_device)};
+  if (options.axes.contains("device")) devices = options.axes.at("device");
+  return std::ranges::any_of(devices, [&](const std::string& device) {
+    try {
+      lab.check_device({.backend = backend,
+                        .runtime = lab.runtime(backend),
+                        .device = device,
+                        .gpu = options.gpu});
+      return true;
+    } catch (const CaseFailure&) {
+      return false;
+    }
+  });
+}
+
 void check_batch_dims(const Case& point, const Setup& setup) {
   const auto& inputs = setup.subject().model().graph.inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
@@ -29,29 +47,70 @@ void check_batch_dims(const Case& point, const Setup& setup) {
 SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options_(options) {
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
-  const Case base{.backend = "ort", .device = "cpu", .threads = default_threads(allowed_cpus())};
-  const std::vector<Case> cases = expand(base, axes, options.dims);
-
+  const std::vector<Case> cases =
+      expand({.threads = default_threads(allowed_cpus())}, axes, options.dims);
+  std::vector<Case> points;
   std::vector<const Model*> models;
-  for (const std::string& name : options.models) {
-    for (const Case& point : cases) {
-      const std::string path = path_for_batch(name, point.batch);
-      const auto [subject, is_new] = subjects_.try_emplace(path, path);
-      if (!is_new) continue;
-      models.push_back(&subject->second.model());
-      std::ranges::move(subject->second.files(), std::back_inserter(files_));
-    }
-  }
-  InputOptions named = options.inputs.options;
-  named.dims = cases.front().dims;
-  check_option_names(models, named);
-
   for (const std::string& name : options.models) {
     for (Case point : cases) {
       point.model = name;
-      add_row(std::move(point), cases.size());
+      const Model* model = &source_for(points.emplace_back(with_defaults(point))).subject->model();
+      if (std::ranges::count(models, model) == 0) models.push_back(model);
     }
   }
+  const auto is_artifact = [&](const std::string& name) {
+    return backend_of_artifact(lab, name).has_value();
+  };
+  if (!options.source.empty() && std::ranges::none_of(options.models, is_artifact)) {
+    throw InputError(
+        "--source names the model that an artifact was compiled from, and there is no artifact");
+  }
+  InputOptions named = options.inputs.options;
+  named.dims = cases.front().dims;
+  if (std::ranges::none_of(sources_,
+                           [](const auto& entry) { return entry.second.failure != nullptr; })) {
+    check_option_names(models, named);
+  }
+  for (const DataRequest* request : {&options.data, &options.precision.calibration}) {
+    for (const std::string* file : {&request->data, &request->labels}) {
+      if (!file->empty()) files_.emplace_back(*file);
+    }
+  }
+  for (Case& point : points) add_row(std::move(point), cases.size());
+}
+
+Case SweepPlan::with_defaults(Case point) const {
+  const auto own = backend_of_artifact(lab_, point.model);
+  if (point.backend.empty()) point.backend = own.value_or("ort");
+  if (own && own != point.backend) {
+    throw InputError(fmt::format("{} is an artifact of {}, which {} cannot load; drop --backend",
+                                 quote(point.model), *own, point.backend));
+  }
+  if (point.device.empty()) point.device = lab_.settings().traits.at(point.backend).default_device;
+  return point;
+}
+
+SweepPlan::Source& SweepPlan::source_for(const Case& point) {
+  const std::string path = path_for_batch(point.model, point.batch);
+  const bool is_artifact = backend_of_artifact(lab_, path).has_value();
+  // An artifact may load on one device and not on another.
+  Source& source = sources_[is_artifact ? path + " " + point.device : path];
+  if (source.subject) return source;
+  if (!is_artifact) {
+    source.subject.emplace(path);
+  } else {
+    files_.emplace_back(path);
+    try {
+      source.artifact = open_artifact(lab_, path, options_.config_for(point));
+    } catch (const CaseFailure&) {
+      source.failure = std::current_exception();
+    }
+    if (options_.source.empty())
+      source.subject.emplace(path, source.artifact.value_or(Artifact{}).outline());
+    if (!source.subject) source.subject.emplace(path_for_batch(options_.source, point.batch));
+  }
+  std::ranges::move(source.subject->files(), std::back_inserter(files_));
+  return source;
 }
 
 std::vector<std::string> SweepPlan::choose_backends() {
@@ -66,7 +125,7 @@ std::vector<std::string> SweepPlan::choose_backends() {
   if (std::ranges::count(asked, "all") == 0) return asked;
   std::vector<std::string> chosen = known;
   std::erase_if(chosen, [&](const std::string& name) {
-    return !lab_.availability(name).probe && std::ranges::count(asked, name) == 0;
+    return std::ranges::count(asked, name) == 0 && !is_usable(lab_, options_, name);
   });
   // With none available, each row says how to get its runtime.
   return chosen.empty() ? known : chosen;
@@ -74,26 +133,48 @@ std::vector<std::string> SweepPlan::choose_backends() {
 
 PlannedModel& SweepPlan::plan_model(const Case& point) {
   const std::string path = path_for_batch(point.model, point.batch);
+  Source& source = source_for(point);
   const int64_t inputs_batch = options_.inputs.depends_on_batch() ? point.batch : 0;
-  PlannedModel& model = models_[{path, inputs_batch, point.dims}];
+  PlannedModel& model = models_[{&source, inputs_batch, point.dims}];
   if (model.subject != nullptr) return model;
 
   if (!inputs_.contains(inputs_batch))
     inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files_);
   InputOptions inputs = inputs_.at(inputs_batch);
   inputs.dims = point.dims;
-  if (path != point.model) inputs.file_batch = point.batch;
-  model.subject = &subjects_.at(path);
-  model.inputs_fingerprint = fingerprint_of(inputs);
+  if (path != point.model && (!source.artifact || source.subject->is_outline()))
+    inputs.file_batch = point.batch;
+  model.subject = &*source.subject;
+  if (source.artifact) model.artifact = &*source.artifact;
+  model.failure = source.failure;
   try {
-    model.setup.emplace(lab_, *model.subject, std::move(inputs));
+    if (!model.failure) model.plan(lab_, options_, std::move(inputs));
   } catch (const UnsupportedError&) {
     model.failure = std::current_exception();
   } catch (const InputError& error) {
-    if (subjects_.size() == 1) throw;
+    if (sources_.size() == 1) throw;
     throw InputError(fmt::format("for {}: {}", quote(path), error.what()));
   }
   return model;
+}
+
+// Settings at their defaults add nothing, so that results saved before they existed still resume.
+std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
+  const auto& probe = lab_.availability(point.backend).probe;
+  if (!probe) return "";
+  const RuntimeSettings runtime = lab_.runtime(point.backend);
+  std::string text =
+      fmt::format("{} {} {} {} {} {}", model.subject->digest(), probe->version, runtime.options,
+                  runtime.op_libraries, options_.optimization, model.inputs_fingerprint);
+  if (model.artifact != nullptr) text += model.artifact->digest;
+  if (point.precision != precision_of(model.subject->model())) {
+    text += options_.precision.fingerprint() + model.calibration_fingerprint;
+  }
+  if (const GpuSettings& gpu = options_.gpu; is_accelerator(point.device)) {
+    text += fmt::format(" {} {} {} {} {}", gpu.index, gpu.time_transfers, gpu.pinned,
+                        gpu.cuda_graph, gpu.tf32);
+  }
+  return digest(Blob(options_.cold_caches ? text + " cold" : text));
 }
 
 void SweepPlan::add_row(Case point, size_t cases) {
@@ -104,15 +185,11 @@ void SweepPlan::add_row(Case point, size_t cases) {
   if (point.batch == 0 && options_.paired && rows_.size() >= cases)
     point.batch = rows_[rows_.size() - cases].point.batch;
   if (point.batch == 0) point.batch = model.setup ? model.setup->default_batch() : 1;
-  if (point.precision.empty()) point.precision = precision_of(model.subject->model());
-  std::string fingerprint;
-  if (const auto& probe = lab_.availability(point.backend).probe) {
-    const RuntimeSettings runtime = lab_.runtime(point.backend);
-    fingerprint = digest(Blob(fmt::format("{} {} {} {} {} {}", model.subject->digest(),
-                                          probe->version, runtime.options, runtime.op_libraries,
-                                          options_.optimization, model.inputs_fingerprint)));
+  if (point.precision.empty()) {
+    point.precision = model.artifact != nullptr ? model.artifact->precision
+                                                : precision_of(model.subject->model());
   }
-  rows_.push_back({std::move(point), &model, fingerprint});
+  rows_.push_back({point, &model, fingerprint(point, model)});
 }
 
 }  // namespace infermeter

@@ -3,22 +3,14 @@
 #include <exception>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
 
-#include "jobs/setup.hpp"
-#include "jobs/sweep.hpp"
+#include "jobs/planned_model.hpp"
 
 namespace infermeter {
-
-/// A model with its inputs, or why it cannot be fed.
-struct PlannedModel {
-  Subject* subject = nullptr;
-  std::optional<Setup> setup;
-  std::exception_ptr failure;
-  std::string inputs_fingerprint;
-};
 
 /// Turns a sweep's options into rows. It reads every file and checks every name, so that bad input
 /// shows before anything is measured.
@@ -39,15 +31,26 @@ class SweepPlan {
   const std::vector<Path>& files() const { return files_; }
 
  private:
+  // What one name on the command line leads to.
+  struct Source {
+    std::optional<Subject> subject;
+    std::optional<Artifact> artifact;
+    std::exception_ptr failure;  // of an artifact whose runtime or device is missing
+  };
+
   std::vector<std::string> choose_backends();
+  Case with_defaults(Case point) const;
+  Source& source_for(const Case& point);
+  std::string fingerprint(const Case& point, PlannedModel& model);
   void add_row(Case point, size_t cases);
   PlannedModel& plan_model(const Case& point);
 
   Lab& lab_;
   const SweepOptions& options_;
-  std::map<std::string, Subject> subjects_;
+  std::map<std::string, Source> sources_;
   std::map<int64_t, InputOptions> inputs_;
-  std::map<std::tuple<std::string, int64_t, std::map<std::string, int64_t>>, PlannedModel> models_;
+  std::map<std::tuple<const Source*, int64_t, std::map<std::string, int64_t>>, PlannedModel>
+      models_;
   std::vector<Row> rows_;
   std::vector<Path> files_;
 };

@@ -13,7 +13,8 @@
 namespace infermeter {
 namespace {
 
-void compare_settings(Record& record, const std::string& optimization) {
+void compare_settings(Record& record, const SessionConfig& config) {
+  const std::string& optimization = config.optimization;
   const Case& asked = record.point;
   const Effective& ran = *record.effective;
   if (ran.device != asked.device) {
@@ -27,9 +28,16 @@ void compare_settings(Record& record, const std::string& optimization) {
     record.warn(fmt::format("{} threads share {}; use fewer --threads", ran.threads,
                             plural(cpus, "processor")));
   }
-  if (ran.precision != asked.precision) {
-    record.warn(fmt::format("the model is {}, but {} computed it in {} here", asked.precision,
-                            asked.backend, ran.precision));
+  if (ran.precision != config.precision) {
+    const bool is_emulated = config.precision != "fp32" && ran.precision == "fp32";
+    record.warn(fmt::format(
+        "the model is {}, but {} computed it in {} here{}", config.precision, asked.backend,
+        ran.precision, is_emulated ? ", so this is the time of emulated " + config.precision : ""));
+  }
+  if (!ran.cpu_nodes.empty()) {
+    record.warn(fmt::format("{} fell back to the CPU: {}",
+                            plural(std::ssize(ran.cpu_nodes), "node"),
+                            quote_list(ran.cpu_nodes, 3)));
   }
   if (ran.optimization != optimization) {
     record.warn(fmt::format("{} has no optimisation level {}; it ran with {}", asked.backend,
@@ -51,13 +59,33 @@ void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& 
 
 }  // namespace
 
-void verify_row(Record& record, const Workload& work, const std::string& optimization,
+void check_has_kernels(const Record& record, const Survey& survey) {
+  if (!record.conversion || record.point.precision != "bf16" || survey.precision.empty() ||
+      survey.precision == "bf16")
+    return;
+  throw UnsupportedError(fmt::format(
+      "{} has no bf16 kernels for this model on this device, and would compute it in {}",
+      record.point.backend, survey.precision));
+}
+
+void verify_row(Record& record, const Prepared& prepared, const std::optional<Survey>& survey,
                 const Effective& effective, const TensorMap& outputs) {
-  record.effective = effective;
-  record.effective->model = work.model_name;
-  record.effective->batch = work.batch;
-  record.effective->changes = work.changes;
-  compare_settings(record, optimization);
+  Effective& ran = record.effective.emplace(effective);
+  const SessionConfig& config = prepared.config;
+  ran.model = config.model_path.empty() ? path_for_batch(record.point.model, record.point.batch)
+                                        : prepared.work->model_name;
+  ran.batch = prepared.work->batch;
+  ran.changes = prepared.changes;
+  ran.caches = prepared.cold_caches ? "cold" : "warm";
+  if (survey) {
+    if (!survey->precision.empty()) ran.precision = survey->precision;
+    ran.kernels_by_precision = survey->products;
+  }
+  compare_settings(record, config);
+  verify_outputs(record, *prepared.work, outputs);
+}
+
+void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
   if (work.is_random) {
     record.warn("the outputs were not checked, as they are random");
   } else if (work.reference) {

@@ -18,6 +18,8 @@ struct Workload {
   ScratchFile rewritten;  ///< owns `model_path` when the model was rewritten
   ScratchFile inputs;
   int64_t batch = 1;
+  FeedPlan plan;               ///< at that batch
+  std::string rewrite_digest;  ///< of all that a rewrite of the batch depended on
   std::vector<InputRecord> fed;
   std::optional<TensorMap> reference;
   std::string unchecked;   ///< why there is no reference

@@ -18,7 +18,7 @@ TensorMap fetch_outputs(Worker& worker, Scratch& scratch) {
 
 Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
                    const Measurement& so_far)
-    : worker_(limits) {
+    : task_(task), worker_(limits) {
   const Reply loaded = worker_.ask({.action = Action::load, .config = task.config});
   effective_ = loaded.effective;
   observation_.load_ms = loaded.elapsed_ms;
@@ -28,6 +28,7 @@ Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& l
   Warmup warmup(effort, observation_.first_run_ms);
   int cpu = -1;
   while (const auto round = warmup.next_round()) warmup.add_round(time_calls(*round, cpu));
+  device_ms_.clear();
   observation_.warmup_ms = warmup.spent_ms();
   observation_.warmup_calls = warmup.calls();
   observation_.setup_ms = to_ms(worker_.busy_time());
@@ -49,14 +50,20 @@ void Observer::run_round(int& cpu) {
 
 void Observer::finish(int64_t turn, Measurement& measurement) {
   observation_.turn = turn;
+  observation_.device_ms = median(device_ms_);
   observation_.peak_memory_mb = worker_.ask({.action = Action::peak_memory}).peak_memory_mb;
   observation_.spent_ms = to_ms(worker_.busy_time());
   measurement.add(observation_, calls_ms_);
 }
 
-TensorMap Observer::outputs(Scratch& scratch) { return fetch_outputs(worker_, scratch); }
+TensorMap Observer::outputs(Scratch& scratch) {
+  // State has moved on with each call, and the reference is for its start.
+  return task_.config.state.empty() ? fetch_outputs(worker_, scratch)
+                                    : run_once(worker_, task_.inputs, scratch);
+}
 
-std::vector<double> Observer::time_calls(const Round& round, int& cpu) {
+std::vector<double> Observer::time_calls(Round round, int& cpu) {
+  round.cold = task_.cold_caches;
   // Processors are disturbed one by one, so rounds can be compared only on the same one. With more
   // threads, the choice of processors is the pool's.
   const bool follows = effective_.threads == 1;
@@ -66,6 +73,7 @@ std::vector<double> Observer::time_calls(const Round& round, int& cpu) {
         worker_.ask({.action = Action::round, .round = round, .cpu = follows ? cpu : -1});
     if (follows) cpu = reply.cpu;
     if (suspension_count() != suspensions) continue;
+    device_ms_.push_back(reply.device_ms);
     std::vector<double> calls_ms(reply.times_ns.size());
     // A coarse clock can read 0, which has no logarithm.
     std::ranges::transform(reply.times_ns, calls_ms.begin(), [](int64_t ns) {

@@ -13,13 +13,14 @@ namespace infermeter {
 struct Task {
   SessionConfig config;
   Path inputs;  ///< a pack
+  bool cold_caches = false;
 };
 
 /// Takes one fresh worker through its life, to get one observation of a case. Every method throws
 /// what Worker::ask throws.
 class Observer {
  public:
-  /// Starts the worker, loads the model, runs it once and warms it up.
+  /// Starts the worker, loads the model, runs it once and warms it up. `task` must outlive it.
   Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
            const Measurement& so_far);
 
@@ -29,7 +30,7 @@ class Observer {
   void run_round(int& cpu);
   /// Adds the observation. Call it once, after the last round.
   void finish(int64_t turn, Measurement& measurement);
-  /// The outputs of the last call. Call it after `finish`, so that it is no part of the peak
+  /// The outputs for the task's inputs. Call it after `finish`, so that it is no part of the peak
   /// memory.
   TensorMap outputs(Scratch& scratch);
 
@@ -37,13 +38,15 @@ class Observer {
   double resident_bytes() const { return worker_.resident_bytes(); }
 
  private:
-  std::vector<double> time_calls(const Round& round, int& cpu);
+  std::vector<double> time_calls(Round round, int& cpu);
 
+  const Task& task_;
   Worker worker_;
   Effective effective_;
   Observation observation_;
   Share share_{};
   std::vector<double> calls_ms_;
+  std::vector<double> device_ms_;  // one from each round
 };
 
 /// Runs a loaded model once on a pack of inputs, and returns its outputs.

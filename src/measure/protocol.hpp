@@ -16,12 +16,23 @@ namespace infermeter {
 inline constexpr std::string_view worker_argument = "--infermeter-worker";
 
 enum class Action {
-  probe,         ///< load the runtime of `config`
-  load,          ///< and make a session
-  first_run,     ///< bind the inputs in `file`, and run once
-  round,         ///< time calls
-  peak_memory,   ///< report it
-  save_outputs,  ///< to `file`
+  probe,           ///< load the runtime of `config`
+  check_device,    ///< and try its device
+  compile,         ///< its model, to `targets`
+  load,            ///< its model, as the session
+  first_run,       ///< bind the inputs in `file`, and run once
+  round,           ///< time calls
+  peak_memory,     ///< report it
+  save_outputs,    ///< to `file`
+  kernels,         ///< list those of the last run
+  run_steps,       ///< run on each step's inputs in `file`
+  save_summaries,  ///< of those steps, to `file`
+};
+
+struct Steps {
+  size_t count = 0;
+  StateLinks state{};         ///< it is carried from one request to the next
+  std::string output_file{};  ///< empty to keep only summaries of the inputs and outputs
 };
 
 struct Request {
@@ -30,6 +41,8 @@ struct Request {
   std::string file{};
   Round round{};
   int cpu = -1;  ///< the processor on which to start the round, if it matters
+  Steps steps{};
+  CompileTargets targets{};
 };
 
 struct Reply {
@@ -40,7 +53,11 @@ struct Reply {
   double elapsed_ms = 0;
   double peak_memory_mb = 0;
   std::vector<int64_t> times_ns;
-  int cpu = -1;  ///< the processor on which the round ended
+  int cpu = -1;          ///< the processor on which the round ended
+  double device_ms = 0;  ///< of the round's last call; 0 without a device clock
+  std::string device;    ///< what check_device said
+  Signature signature;
+  std::vector<Kernel> kernels;
 };
 
 std::string encode(const Request& request);

@@ -55,6 +55,7 @@ class Scheduler {
       }
       for (const Team& team : next) prepare(team);
       std::vector<Resident> residents;
+      std::erase_if(next, [&](const Team& team) { return run_on_accelerator(team); });
       for (const Team& team : next) {
         if (!admit(team, residents)) break;
       }
@@ -102,6 +103,21 @@ class Scheduler {
     for (const size_t row : team) {
       if (!rows_[row].task) attempt(row, [&] { rows_[row].task = hooks_.prepare(row); });
     }
+  }
+
+  // A stopped worker keeps its device memory, so each row has its turn alone. False for a CPU's
+  // team.
+  bool run_on_accelerator(Team team) {
+    if (std::ranges::none_of(
+            team, [&](size_t row) { return is_accelerator(records_[row].point.device); }))
+      return false;
+    random_.shuffle(team);
+    for (const size_t row : team) {
+      std::vector<Resident> alone;
+      admit({row}, alone);
+      run_rounds(alone);
+    }
+    return true;
   }
 
   // Starts a team's workers. False when it must wait for a turn with more memory to spare.

@@ -12,7 +12,10 @@
 #include "base/process.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
+#include "base/value_summary.hpp"
+#include "measure/cold_caches.hpp"
 #include "measure/protocol.hpp"
+#include "measure/steps.hpp"
 
 namespace infermeter {
 namespace {
@@ -50,11 +53,19 @@ class Server {
       case Action::probe:
         reply.probe = backend(request.config).probe(request.config.runtime);
         break;
+      case Action::check_device:
+        reply.device = backend(request.config).check_device(request.config);
+        break;
+      case Action::compile:
+        reply.elapsed_ms =
+            elapsed_ms([&] { backend(request.config).compile(request.config, request.targets); });
+        break;
       case Action::load:
         session_.reset();
         reply.elapsed_ms =
             elapsed_ms([&] { session_ = backend(request.config).prepare(request.config); });
         reply.effective = session_->effective();
+        if (!request.config.artifact_path.empty()) reply.signature = session_->signature();
         break;
       case Action::first_run:
         session().set_inputs(read_pack(request.file));
@@ -64,13 +75,45 @@ class Server {
         run_round(request, reply);
         break;
       case Action::peak_memory:
-        reply.peak_memory_mb =
-            memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") / bytes_per_mb;
+        reply.peak_memory_mb = (memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") -
+                                (sweeper_ ? sweeper_->bytes() : 0)) /
+                               bytes_per_mb;
         break;
       case Action::save_outputs:
         write_pack(request.file, session().outputs());
         break;
+      case Action::kernels:
+        reply.kernels = session().kernels();
+        break;
+      case Action::run_steps:
+        reply.elapsed_ms = elapsed_ms([&] { run_steps(request.file, request.steps); });
+        break;
+      case Action::save_summaries:
+        write_pack(request.file, pack_summaries(summaries_));
+        break;
     }
+  }
+
+  void run_steps(const Path& file, const Steps& steps) {
+    std::vector<TensorMap> results;
+    for (TensorMap& inputs : read_steps(file, steps.count)) {
+      for (const auto& [name, tensor] : carried_) inputs[name] = tensor;
+      session().set_inputs(inputs);
+      session().run();
+      TensorMap outputs = session().outputs();
+      for (const auto& [input, output] : steps.state) {
+        if (!outputs.contains(output))
+          throw UnsupportedError("--state names " + quote(output) + ", which is no tensor");
+        carried_[input] = outputs.at(output);
+      }
+      if (!steps.output_file.empty()) {
+        results.push_back(std::move(outputs));
+        continue;
+      }
+      outputs.merge(inputs);
+      for (const auto& [name, tensor] : outputs) summaries_[name].add(tensor);
+    }
+    if (!steps.output_file.empty()) write_steps(steps.output_file, results);
   }
 
   void run_round(const Request& request, Reply& reply) {
@@ -79,7 +122,12 @@ class Server {
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     move_to_cpu(request.cpu);
     const Clock clock;
-    const size_t calls = time_round(session(), clock, request.round, times_ns_);
+    if (request.round.cold && !sweeper_) sweeper_.emplace(session().effective().threads > 1);
+    const size_t calls = request.round.cold
+                             ? time_round_after([&] { sweeper_->sweep(); }, session(), clock,
+                                                request.round, times_ns_)
+                             : time_round(session(), clock, request.round, times_ns_);
+    reply.device_ms = session().device_ms().value_or(0);
     reply.cpu = sched_getcpu();
     reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
   }
@@ -97,6 +145,9 @@ class Server {
 
   const Backends& backends_;
   std::unique_ptr<Session> session_;
+  TensorMap carried_;
+  ValueSummaries summaries_;
+  std::optional<CacheSweeper> sweeper_;
   std::vector<int64_t> times_ns_ = std::vector<int64_t>(max_calls_per_round);
 };
 

@@ -13,6 +13,7 @@ struct Round {
   int64_t max_calls = 1;
   double duration_ms = 0;  ///< the round ends with the first call that passes this
   double lead_in_ms = 0;   ///< untimed calls first, to refill the caches and wake the thread pool
+  bool cold = false;       ///< whether the caches are emptied before each call
 };
 
 /// Times at least one call and at most `times_ns.size()`, and returns how many. Each reading of the
@@ -38,6 +39,22 @@ size_t time_round(Session& session, ClockType& clock, const Round& round,
     times_ns[calls++] = nanoseconds(now - previous).count();
     previous = now;
   } while (calls < limit && previous < end);
+  return calls;
+}
+
+/// The same with an untimed step before each call, and no lead-in.
+template <class ClockType, class Step>
+size_t time_round_after(const Step& step, Session& session, ClockType& clock, const Round& round,
+                        std::span<int64_t> times_ns) {
+  const auto limit = std::min(times_ns.size(), static_cast<size_t>(round.max_calls));
+  const auto first = clock.now();
+  size_t calls = 0;
+  do {
+    step();
+    const auto start = clock.now();
+    session.run();
+    times_ns[calls++] = std::chrono::nanoseconds(clock.now() - start).count();
+  } while (calls < limit && clock.now() - first < from_ms(round.duration_ms));
   return calls;
 }
 

@@ -16,7 +16,8 @@ constexpr std::chrono::milliseconds watch_interval{100};
 constexpr size_t max_reason_width = 600;
 
 std::string_view activity(Action action) {
-  if (action == Action::probe) return "loading the runtime";
+  if (action == Action::probe || action == Action::check_device) return "loading the runtime";
+  if (action == Action::compile) return "compiling the model";
   return action == Action::load ? "loading the model" : "running the model";
 }
 

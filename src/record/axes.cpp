@@ -13,7 +13,8 @@ namespace {
 
 constexpr auto all_axes = std::to_array<Axis>({
     {"backend", "Runtimes, or `all` that are available (default: ort)", &Case::backend},
-    {"device", "Devices (default: cpu)", &Case::device, "cpu,cuda,rocm,ref"},
+    {"device", "Devices (default: cpu, or the GPU for tensorrt and migraphx)", &Case::device,
+     "cpu,cuda,rocm,ref,tensorrt,migraphx,provider:NAME"},
     {"precision", "Precisions (default: the model as it is)", &Case::precision,
      "fp32,fp16,bf16,int8"},
     {"threads", "Thread counts (default: one for each core that this process may use)",
@@ -79,7 +80,12 @@ std::vector<std::string> parse_axis(const Axis& axis, std::string_view list) {
   const auto choices = split(axis.choices, ",");
   for (const std::string& item : split(list, ",")) {
     const std::string word = lower(trim(item));
-    if (!axis.choices.empty() && std::ranges::count(choices, word) == 0) {
+    const auto allows = [&](const std::string& choice) {
+      const size_t colon = choice.find(':');
+      if (colon == std::string::npos) return word == choice;
+      return word.size() > colon + 1 && word.starts_with(choice.substr(0, colon + 1));
+    };
+    if (!axis.choices.empty() && std::ranges::none_of(choices, allows)) {
       throw InputError(fmt::format("{} {} is not known; choose from {}", flag, quote(item),
                                    join(choices, ", ")));
     }

@@ -19,4 +19,6 @@ struct Case {
   bool operator==(const Case&) const = default;
 };
 
+inline bool is_accelerator(const std::string& device) { return device != "cpu" && device != "ref"; }
+
 }  // namespace infermeter

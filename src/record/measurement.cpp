@@ -85,6 +85,11 @@ std::vector<double> Measurement::column(double Observation::* field) const {
   return values;
 }
 
+static std::optional<double> typical_device_ms(const Measurement& measurement) {
+  const double ms = median(measurement.column(&Observation::device_ms));
+  return ms > 0 ? std::optional(ms) : std::nullopt;
+}
+
 std::optional<Summary> summarise(const Measurement& measurement) {
   if (measurement.observations.empty()) return std::nullopt;
   return Summary{
@@ -92,7 +97,8 @@ std::optional<Summary> summarise(const Measurement& measurement) {
       .load_ms = median(measurement.column(&Observation::load_ms)),
       .first_run_ms = median(measurement.column(&Observation::first_run_ms)),
       .warmup_ms = median(measurement.column(&Observation::warmup_ms)),
-      .peak_memory_mb = std::ranges::max(measurement.column(&Observation::peak_memory_mb))};
+      .peak_memory_mb = std::ranges::max(measurement.column(&Observation::peak_memory_mb)),
+      .device_ms = typical_device_ms(measurement)};
 }
 
 std::vector<double> paired_ratios(const Measurement& a, const Measurement& b) {

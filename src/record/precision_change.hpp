@@ -23,8 +23,12 @@ struct PrecisionChange {
   std::vector<KeptNode> kept;
   std::string calibration;  ///< the method; empty when no range went into the file
   int64_t calibration_samples = 0;
-  /// Whether its ranges come from generated inputs, so that only its speed means anything.
+  /// Whether it had no calibration data of its own, so that only its speed can be trusted.
   bool speed_only = false;
+
+  /// What was done, and what a user must not overlook, in words.
+  std::vector<std::string> notes() const;
+  std::vector<std::string> warnings() const;
 };
 
 }  // namespace infermeter

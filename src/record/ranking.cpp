@@ -30,6 +30,8 @@ std::vector<Group> group_rows(std::span<const Record> records,
   return groups;
 }
 
+}  // namespace
+
 // Rows that ran side by side can be told apart even where the machine's drift widens both
 // intervals.
 bool is_slower(const Record& row, const Record& than) {
@@ -40,21 +42,26 @@ bool is_slower(const Record& row, const Record& than) {
   return Comparison{.ratio = ratio}.verdict() == Verdict::slower;
 }
 
-}  // namespace
-
 std::vector<Rank> rank_records(const Result& result) {
   const std::vector<Record>& records = result.records;
   std::vector<Rank> ranks(records.size(), Rank::none);
   if (!result.comparisons.empty()) return ranks;
   auto groups = group_rows(
       records, [](Case& key) { key = {.model = key.model, .batch = key.batch, .dims = key.dims}; });
-  if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; })) {
+  if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; }) &&
+      std::ranges::none_of(records, [](const Record& record) { return record.work.has_value(); })) {
     groups = group_rows(records, [](Case& key) { key = {.batch = key.batch, .dims = key.dims}; });
   }
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };
   for (Group& group : groups) {
     if (group.size() < 2) continue;
-    std::erase_if(group, [&](size_t row) { return records[row].has_large_error(); });
+    std::erase_if(group, [&](size_t row) {
+      const Record& record = records[row];
+      // A precision that did not run is nothing to recommend.
+      const bool is_other = record.conversion && record.effective &&
+                            record.effective->precision != record.point.precision;
+      return record.has_large_error() || record.is_speed_only() || is_other;
+    });
     if (group.empty()) continue;
     const size_t fastest = std::ranges::min(group, {}, [&](size_t row) { return time(row).value; });
     std::erase_if(group, [&](size_t row) { return is_slower(records[row], records[fastest]); });

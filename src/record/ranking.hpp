@@ -9,10 +9,13 @@ namespace infermeter {
 
 enum class Rank { none, best, tie };
 
+/// Whether a measured row can be told from another, and takes longer.
+bool is_slower(const Record& row, const Record& than);
+
 /// Marks the fastest among rows that do the same work: one model at one size or, where each model
 /// has a single such row, all models at that size. If others cannot be told apart from the
-/// fastest, they and it tie. A row with a large error is never marked, and nor are the rows
-/// of a result that has verdicts of its own.
+/// fastest, they and it tie. A row with a large error, or of speed only, is never marked, and nor
+/// are the rows of a result that has verdicts of its own.
 std::vector<Rank> rank_records(const Result& result);
 
 /// Where throughput stops growing in a sweep of three or more batch sizes.

@@ -90,6 +90,7 @@ Summary read_summary(const Field& row) {
   row.read("first_run_ms", summary.first_run_ms);
   row.read("warmup_ms", summary.warmup_ms);
   row.read("peak_memory_mb", summary.peak_memory_mb);
+  summary.device_ms = row.optional<double>("device_ms");
   return summary;
 }
 
@@ -120,6 +121,39 @@ InputRecord read_input(const Field& field) {
           .values = field["values"].as<std::string>()};
 }
 
+Accuracy read_accuracy(const Field& field) {
+  Accuracy accuracy{.samples = field["samples"].as<int64_t>(),
+                    .correct = field["correct"].as<int64_t>(),
+                    .top5 = field.optional<double>("top5"),
+                    .loss = field.optional<double>("loss"),
+                    .agreement = field.optional<double>("agreement")};
+  if (accuracy.samples <= 0 || accuracy.correct < 0 || accuracy.correct > accuracy.samples) {
+    field.refuse("holds a count that cannot be");
+  }
+  field.read("output", accuracy.output);
+  field.read("scores", accuracy.scores);
+  for (const Field& item : field["classes"].items()) {
+    accuracy.classes.push_back({item["label"].as<int64_t>(),
+                                item.optional<std::string>("name").value_or(""),
+                                item["samples"].as<int64_t>(), item["predicted"].as<int64_t>(),
+                                item["correct"].as<int64_t>()});
+  }
+  return accuracy;
+}
+
+void read_extras(const Field& row, Record& record) {
+  row.read("error_limit", record.error_limit);
+  record.conversion = row.optional<PrecisionChange>("conversion");
+  if (row.has("accuracy")) record.accuracy = read_accuracy(row["accuracy"]);
+  if (row.has("compile_ms")) {
+    record.compilation = {row["compile_ms"].as<double>(),
+                          row.optional<bool>("cached").value_or(false)};
+  }
+  if (row.has("flops") || row.has("bytes")) {
+    record.work = {row.optional<double>("flops"), row.optional<double>("bytes").value_or(0)};
+  }
+}
+
 Record read_record(const Field& row) {
   Record record;
   record.point.model = row["model"].as<std::string>();
@@ -141,6 +175,7 @@ Record read_record(const Field& row) {
   if (row.has("error")) {
     record.error = {row["error"]["rel_l2"].as<double>(), row["error"]["max_abs"].as<double>()};
   }
+  read_extras(row, record);
   if (row.has("inputs")) {
     for (const Field& input : row["inputs"].items()) record.inputs.push_back(read_input(input));
   }

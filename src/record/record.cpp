@@ -41,6 +41,16 @@ double Record::samples_per_s() const {
   return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
 }
 
+std::optional<double> Record::gflop_per_s() const {
+  if (!summary || !work || !work->flops) return std::nullopt;
+  return *work->flops * calls_per_s() / 1e9;
+}
+
+std::optional<double> Record::gb_per_s() const {
+  if (!summary || !work || work->bytes == 0) return std::nullopt;
+  return work->bytes * calls_per_s() / 1e9;
+}
+
 bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
 
 Verdict Comparison::verdict() const {

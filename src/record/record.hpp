@@ -50,7 +50,7 @@ struct Compilation {
 /// What one call of a single operator has to do.
 struct Work {
   std::optional<double> flops;
-  double bytes = 0;  ///< of its operands and results
+  double bytes = 0;  ///< of its operands and results; 0 when they are not known
 };
 
 /// One tensor that a case was fed.
@@ -98,6 +98,8 @@ struct Record {
   /// These need a summary. They follow the median, and the batch that ran.
   double calls_per_s() const { return 1000 / summary->latency.median.value; }
   double samples_per_s() const;
+  std::optional<double> gflop_per_s() const;
+  std::optional<double> gb_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.
   bool has_large_error() const;
   bool is_speed_only() const { return conversion && conversion->speed_only; }

@@ -27,6 +27,44 @@ Json latency_json(const Latency& latency) {
   return json;
 }
 
+Json accuracy_json(const Accuracy& accuracy) {
+  Json classes = Json::array();
+  for (const ClassScore& score : accuracy.classes) {
+    classes.push_back({{"label", score.label},
+                       {"name", score.name.empty() ? Json() : Json(score.name)},
+                       {"samples", score.samples},
+                       {"predicted", score.predicted},
+                       {"correct", score.correct},
+                       {"precision", or_null(score.precision())},
+                       {"recall", or_null(score.recall())}});
+  }
+  return {{"samples", accuracy.samples},
+          {"correct", accuracy.correct},
+          {"top1", accuracy.top1()},
+          {"top5", or_null(accuracy.top5)},
+          {"loss", or_null(accuracy.loss)},
+          {"agreement", or_null(accuracy.agreement)},
+          {"output", accuracy.output},
+          {"scores", accuracy.scores},
+          {"classes", classes}};
+}
+
+// The figures that only some rows have.
+void add_extras(Json& json, const Record& record) {
+  const auto& compilation = record.compilation;
+  const auto& work = record.work;
+  json.update({{"error_limit", record.error_limit},
+               {"conversion", or_null(record.conversion)},
+               {"accuracy", record.accuracy ? accuracy_json(*record.accuracy) : Json()},
+               {"compile_ms", compilation ? Json(compilation->ms) : Json()},
+               {"cached", compilation ? Json(compilation->cached) : Json()},
+               {"device_ms", record.summary ? or_null(record.summary->device_ms) : Json()},
+               {"flops", work ? or_null(work->flops) : Json()},
+               {"bytes", work && work->bytes > 0 ? Json(work->bytes) : Json()},
+               {"gflop_per_s", or_null(record.gflop_per_s())},
+               {"gb_per_s", or_null(record.gb_per_s())}});
+}
+
 void add_figures(Json& json, const Record& record) {
   for (const char* key : {"latency_ms", "sample_ms", "calls_per_s", "samples_per_s", "load_ms",
                           "first_run_ms", "warmup_ms", "peak_memory_mb", "error"}) {
@@ -77,6 +115,7 @@ Json record_json(const Record& record, Rank rank) {
   json["effective"] = or_null(record.effective);
   json["warnings"] = record.warnings;
   add_figures(json, record);
+  add_extras(json, record);
   json["inputs"] = Json::array();
   for (const InputRecord& input : record.inputs) {
     json["inputs"].push_back({{"name", input.name},

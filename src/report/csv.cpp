@@ -67,6 +67,33 @@ void add_figures(Sheet& sheet, const Record& record) {
   sheet.number("calls", static_cast<double>(record.measurement.calls()));
 }
 
+// These came later than the rest, so they stand last.
+void add_extras(Sheet& sheet, const Record& record) {
+  const bool scored = record.accuracy.has_value();
+  const Accuracy accuracy = record.accuracy.value_or(Accuracy{.samples = 1});
+  sheet.number("samples", when(scored, static_cast<double>(accuracy.samples)));
+  sheet.number("correct", when(scored, static_cast<double>(accuracy.correct)));
+  sheet.number("top1", when(scored, accuracy.top1()));
+  sheet.number("top5", accuracy.top5);
+  sheet.number("loss", accuracy.loss);
+  sheet.number("agreement", accuracy.agreement);
+  const PrecisionChange change = record.conversion.value_or(PrecisionChange{});
+  sheet.text("scheme", change.scheme);
+  sheet.number("converted_flops_share", when(record.conversion.has_value(), change.flops_share));
+  sheet.text("speed_only", change.speed_only ? "true" : "false");
+  sheet.number("compile_ms",
+               when(record.compilation.has_value(), record.compilation.value_or(Compilation{}).ms));
+  sheet.number("device_ms", record.summary.value_or(Summary{}).device_ms);
+  sheet.number("gflop_per_s", record.gflop_per_s());
+  sheet.number("gb_per_s", record.gb_per_s());
+  const Effective ran = record.effective.value_or(Effective{});
+  sheet.text("pipeline", ran.pipeline);
+  sheet.text("caches", ran.caches);
+  sheet.text("gpu", ran.gpu);
+  sheet.text("driver", ran.driver);
+  sheet.text("transfers", ran.transfers);
+}
+
 // A comparison stands on the row of its B.
 void add_comparison(Sheet& sheet, const Result& result, size_t row) {
   const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
@@ -108,6 +135,7 @@ std::string write_csv(const Result& result) {
     std::vector<std::string> warnings = record.warnings;
     warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
     sheet.text("warnings", join(warnings, " | "));
+    add_extras(sheet, record);
   }
   return csv_table(sheet.grid());
 }

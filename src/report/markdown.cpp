@@ -18,10 +18,11 @@ std::string bullets(const std::vector<std::string>& sentences, std::string_view 
 std::string write_markdown(const Result& result) {
   const ResultView view = view_of(result);
   Grid grid = {view.numbers};
-  for (const Grid* part : {&view.labels, &view.headline, &view.details}) {
+  for (const Grid* part : {&view.labels, &view.headline, &view.details, &view.extras}) {
     grid.insert(grid.end(), part->begin(), part->end());
   }
   std::vector<std::string> blocks = {bullets(view.heading), markdown_table(grid),
+                                     view.classes.empty() ? "" : markdown_table(view.classes),
                                      bullets(view.findings) + bullets(view.failures) +
                                          bullets(view.notes) + bullets(view.warnings, "Warning: ")};
   std::erase(blocks, "");

@@ -9,6 +9,7 @@
 #include "record/axes.hpp"
 #include "record/ranking.hpp"
 #include "report/findings.hpp"
+#include "report/scores.hpp"
 
 namespace infermeter {
 namespace {
@@ -54,6 +55,22 @@ std::string format_rows(const std::vector<size_t>& rows) {
   return (rows.size() == 1 ? "row " : "rows ") + join(runs, ", ");
 }
 
+std::vector<std::string> describe_run(const Effective& ran) {
+  std::vector<std::string> notes = ran.changes;
+  std::vector<std::string> counts;
+  counts.reserve(ran.kernels_by_precision.size());
+  for (const auto& [precision, count] : ran.kernels_by_precision)
+    counts.push_back(fmt::format("{} in {}", count, precision));
+  if (!counts.empty())
+    notes.push_back("convolution and matrix kernels that ran: " + join(counts, ", "));
+  if (!ran.pipeline.empty()) notes.push_back("pipeline: " + ran.pipeline);
+  if (ran.caches == "cold") notes.emplace_back("the caches were emptied before each call");
+  if (!ran.gpu.empty())
+    notes.push_back(
+        fmt::format("{}, driver {}; host transfers are {}", ran.gpu, ran.driver, ran.transfers));
+  return notes;
+}
+
 class Viewer {
  public:
   explicit Viewer(const Result& result) : result_(result) {
@@ -63,11 +80,15 @@ class Viewer {
   }
 
   ResultView view() const {
-    ResultView view{.numbers = {"#"}, .headline = headline(), .details = details()};
+    ResultView view{
+        .numbers = {"#"}, .headline = headline(), .details = details(), .extras = extras()};
     for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
     add_labels(view);
     view.findings = findings_of(result_);
     view.notes = gather(notes_of);
+    std::string note;
+    view.classes = class_table(result_, note);
+    if (!note.empty()) view.notes.insert(view.notes.begin(), note);
     view.failures = gather([](const Record& record) -> std::vector<std::string> {
       if (record.status == Status::ok) return {};
       return {fmt::format("{}: {}", name_of(record.status), record.reason)};
@@ -126,6 +147,7 @@ class Viewer {
       const Record& record = result_.records[row];
       std::string mark = ranks[row] == Rank::best ? "best" : (ranks[row] == Rank::tie ? "tie" : "");
 
+      if (record.is_speed_only()) mark = "speed only";
       if (!record.complete) mark = "partial";
       if (record.status != Status::ok) mark = name_of(record.status);
       if (!record.warnings.empty()) mark += mark.empty() ? "!" : " !";
@@ -134,14 +156,55 @@ class Viewer {
     return made;
   }
 
+  // Adds the column if any row has a figure for it.
+  void add_if_any(Grid& grid, std::string title, const Cell& cell) const {
+    Column made = figures(std::move(title), cell);
+    if (std::ranges::any_of(made.cells, [](const std::string& text) { return !text.empty(); }))
+      grid.push_back(std::move(made));
+  }
+
+  template <class Format>
+  void add_score(Grid& grid, std::string title, const Format& format) const {
+    add_if_any(grid, std::move(title),
+               [&](const Record& r) { return r.accuracy ? format(*r.accuracy) : ""; });
+  }
+
   Grid headline() const {
-    return {
-        times("median", [](const Summary& s) { return s.latency.median.value; }),
-        figures("95%", format_interval),
-        figures("per sample", [](const Record& r) { return format_ms(1000 / r.samples_per_s()); }),
-        figures("samples/s", [](const Record& r) { return format_count(r.samples_per_s()); }),
-        figures("error", format_error),
-        marks()};
+    const auto figure = [](std::optional<double> value) {
+      return value ? format_figure(*value) : "";
+    };
+    Grid grid = {times("median", [](const Summary& s) { return s.latency.median.value; }),
+                 figures("95%", format_interval)};
+    add_if_any(grid, "GFLOP/s", [&](const Record& r) { return figure(r.gflop_per_s()); });
+    add_if_any(grid, "GB/s", [&](const Record& r) { return figure(r.gb_per_s()); });
+    // An operator's first axis is no batch of samples.
+    add_if_any(grid, "per sample",
+               [](const Record& r) { return r.work ? "" : format_ms(1000 / r.samples_per_s()); });
+    add_if_any(grid, "samples/s",
+               [](const Record& r) { return r.work ? "" : format_count(r.samples_per_s()); });
+    grid.push_back(figures("error", format_error));
+    add_score(grid, "top-1", [](const Accuracy& a) { return format_percent(a.top1()); });
+    add_score(grid, "loss",
+              [](const Accuracy& a) { return a.loss ? fmt::format("{:.4f}", *a.loss) : "-"; });
+    grid.push_back(marks());
+    return grid;
+  }
+
+  Grid extras() const {
+    Grid grid;
+    add_score(grid, "samples", [](const Accuracy& a) { return std::to_string(a.samples); });
+    add_score(grid, "wrong",
+              [](const Accuracy& a) { return std::to_string(a.samples - a.correct); });
+    add_score(grid, "top-5",
+              [](const Accuracy& a) { return a.top5 ? format_percent(a.top5) : ""; });
+    add_score(grid, "agreement", [](const Accuracy& a) { return format_percent(a.agreement); });
+    add_if_any(grid, "on device", [](const Record& r) {
+      return r.summary->device_ms ? format_ms(*r.summary->device_ms) : "";
+    });
+    add_if_any(grid, "compile", [](const Record& r) {
+      return r.compilation ? (r.compilation->cached ? "cached" : format_ms(r.compilation->ms)) : "";
+    });
+    return grid;
   }
 
   Grid details() const {
@@ -170,7 +233,12 @@ class Viewer {
       }
       notes.push_back("input " + quote(input.name) + ": " + describe_feed(input, "B"));
     }
-    if (record.effective) std::ranges::copy(record.effective->changes, std::back_inserter(notes));
+    if (record.effective)
+      std::ranges::move(describe_run(*record.effective), std::back_inserter(notes));
+    if (const auto& accuracy = record.accuracy) {
+      notes.push_back(
+          fmt::format("output {} was scored as {}", quote(accuracy->output), accuracy->scores));
+    }
     return notes;
   }
 

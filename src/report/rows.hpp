@@ -17,6 +17,8 @@ struct ResultView {
   Grid labels;                        ///< the settings that differ between rows
   Grid headline;                      ///< median, interval, throughput, error and mark
   Grid details;                       ///< spread, tails, start-up and memory
+  Grid extras;                        ///< the figures that only some commands or back ends give
+  Grid classes;                       ///< with lines of its own
   std::vector<std::string> findings;  ///< verdicts, and where throughput levels off
   std::vector<std::string> notes;     ///< the inputs, and what was done to the model
   std::vector<std::string> failures;

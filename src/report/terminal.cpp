@@ -37,11 +37,13 @@ std::string headline_table(const ResultView& view) {
   return out;
 }
 
-std::string details_table(const ResultView& view) {
-  const auto lines = grid_lines(beside(view.numbers, {}, view.details));
+// Without the rows that have none of these figures.
+std::string numbered_table(const Column& numbers, const Grid& figures) {
+  const auto lines = grid_lines(beside(numbers, {}, figures));
   std::string rows;
-  for (size_t row = 0; row < view.numbers.cells.size(); ++row) {
-    if (!view.details.front().cells[row].empty()) rows += lines[row + 1] + "\n";
+  for (size_t row = 0; row < numbers.cells.size(); ++row) {
+    const auto has_cell = [&](const Column& column) { return !column.cells[row].empty(); };
+    if (std::ranges::any_of(figures, has_cell)) rows += lines[row + 1] + "\n";
   }
   return rows.empty() ? "" : lines.front() + "\n" + rows;
 }
@@ -59,9 +61,15 @@ std::string paragraph(const std::vector<std::string>& sentences) {
 std::string write_terminal(const Result& result) {
   const ResultView view = view_of(result);
   if (view.numbers.cells.empty()) return "";
-  std::vector<std::string> blocks = {paragraph(view.heading),  headline_table(view),
-                                     details_table(view),      paragraph(view.notes),
-                                     paragraph(view.failures), paragraph(view.findings)};
+  std::vector<std::string> blocks = {
+      paragraph(view.heading),
+      headline_table(view),
+      numbered_table(view.numbers, view.details),
+      numbered_table(view.numbers, view.extras),
+      view.classes.empty() ? "" : join(grid_lines(view.classes), "\n") + "\n",
+      paragraph(view.notes),
+      paragraph(view.failures),
+      paragraph(view.findings)};
   std::erase(blocks, "");
   return join(blocks, "\n");
 }

@@ -3,7 +3,8 @@ import pytest
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
-    """Each test works in an empty folder, and has an empty one for scratch files."""
+    """Each test works in an empty folder, and has empty ones for scratch files and the cache."""
     (tmp_path / "scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
+    monkeypatch.setenv("INFERMETER_CACHE", str(tmp_path / "cache"))
     monkeypatch.chdir(tmp_path)

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -23,7 +24,7 @@ QUICK = ("--iterations", "2", "--warmup", "0")
 def run(*arguments, status=0, program="infermeter", **options):
     command = [program, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == status, done.stderr + done.stdout
+    assert done.returncode in np.atleast_1d(status), done.stderr + done.stdout
     return done
 
 
@@ -38,6 +39,20 @@ def rows(*arguments, **options):
 def row(*arguments, **options):
     (only,) = rows(*arguments, **options)
     return only
+
+
+def convert(model, *flags, output="out.onnx"):
+    return document("convert", model, *flags, "-o", output)
+
+
+def peak_memory_mb(*arguments):
+    """Of the command's largest process. A small Python starts it, since a fork counts too."""
+    script = (
+        "import resource, subprocess, sys;"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)"
+    )
+    return float(run("-c", script, "infermeter", *arguments, program=sys.executable).stdout)
 
 
 def refusal(*arguments):
@@ -118,8 +133,18 @@ def noise(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).normal(size=shape).astype(np.float32)
 
 
-def session(path):
+def rel_l2(got, want):
+    return np.sqrt(np.mean(np.square(got - want))) / max(np.sqrt(np.mean(np.square(want))), 1e-3)
+
+
+def operators(path):
+    return [each.op_type for each in onnx.load(path).graph.node]
+
+
+def session(path, optimised=True):
     options = onnxruntime.SessionOptions()
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 3
     options.intra_op_num_threads = 1
     return onnxruntime.InferenceSession(str(path), options)

@@ -1,6 +1,7 @@
 #include "support/scripted_backend.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -10,6 +11,7 @@
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -30,6 +32,10 @@ class ScriptedSession final : public Session {
     sleep_ms(number("load_ms", 0));
     hold(number("hold_mb", 0));
     if (!text("spin_log").empty()) std::thread(spin_into, text("spin_log")).detach();
+    if (!text("device_lock").empty()) {
+      device_ = Descriptor(open(text("device_lock").c_str(), O_WRONLY | O_CREAT, 0600));
+      if (flock(device_.get(), LOCK_EX | LOCK_NB) != 0) throw RunError("the device is full");
+    }
     if (text("fault_after").empty()) strike();
   }
 
@@ -51,6 +57,10 @@ class ScriptedSession final : public Session {
             .precision = config_.precision,
             .threads = parse_int(text("threads")).value_or(config_.threads),
             .optimization = config_.optimization};
+  }
+
+  std::optional<double> device_ms() override {
+    return device_ ? std::optional(0.25) : std::nullopt;
   }
 
  private:
@@ -88,6 +98,7 @@ class ScriptedSession final : public Session {
   }
 
   SessionConfig config_;
+  Descriptor device_;
   Tensor input_;
   int64_t calls_ = 0;
   std::vector<std::string> held_;
@@ -96,9 +107,33 @@ class ScriptedSession final : public Session {
 class ScriptedBackend final : public Backend {
  public:
   std::string_view name() const override { return "scripted"; }
-  Probe probe(const RuntimeSettings& /*settings*/) override { return {"1", "", {"cpu"}, {}}; }
+  Probe probe(const RuntimeSettings& /*settings*/) override {
+    return {"1", "", {"cpu", "cuda"}, {}};
+  }
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {
     return std::make_unique<ScriptedSession>(config);
+  }
+};
+
+class ScriptedCompiler final : public Backend {
+ public:
+  std::string_view name() const override { return "scripted-compiler"; }
+  BackendTraits traits() const override {
+    return {.artifact_extension = ".scripted", .compiles_ahead = true};
+  }
+  Probe probe(const RuntimeSettings& /*settings*/) override { return {"1", "", {"cpu"}, {}}; }
+  void compile(const SessionConfig& config, const CompileTargets& targets) override {
+    write_file(targets.artifact, artifact_for(config));
+  }
+  std::unique_ptr<Session> prepare(const SessionConfig& config) override {
+    if (map_file(config.artifact_path).view() != artifact_for(config))
+      throw RunError("wrong artifact");
+    return std::make_unique<ScriptedSession>(config);
+  }
+
+ private:
+  static std::string artifact_for(const SessionConfig& config) {
+    return format_shape(config.input_shapes.begin()->second) + std::string(400'000, '.');
   }
 };
 
@@ -107,6 +142,7 @@ class ScriptedBackend final : public Backend {
 Backends test_backends() {
   Backends backends = builtin_backends();
   backends.push_back(std::make_unique<ScriptedBackend>());
+  backends.push_back(std::make_unique<ScriptedCompiler>());
   return backends;
 }
 

@@ -1,0 +1,93 @@
+#include "jobs/compile.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "cli/outputs.hpp"
+#include "report/grid.hpp"
+
+namespace infermeter {
+namespace {
+
+void report(const Compiled& compiled) {
+  const Record& record = compiled.record;
+  std::string text;
+  if (!compiled.source.empty())
+    text += wrap("wrote the generated source into " + quote(compiled.source.string()));
+  if (!compiled.artifact.empty()) {
+    text += wrap(fmt::format("wrote {}: {} on {}, {}, batch {}, compiled in {}",
+                             quote(compiled.artifact.string()), record.point.backend,
+                             record.point.device, record.point.precision, record.point.batch,
+                             format_ms(record.compilation->ms)));
+    for (const std::string& change : compiled.changes) text += wrap(change);
+    if (record.error)
+      text += wrap(fmt::format("error against the original: {:.1e}", record.error->rel_l2));
+  }
+  print(text);
+  for (const std::string& warning : record.warnings) print_message("warning", warning);
+  if (record.status != Status::ok) {
+    print_message("error", fmt::format("batch {}: {}: {}", record.point.batch,
+                                       name_of(record.status), record.reason));
+  }
+}
+
+struct Compile {
+  LabSettings settings;
+  SweepOptions options;
+  std::string output;
+  std::string source_folder;
+  bool force = false;
+
+  int run() {
+    if (output.empty() && source_folder.empty()) throw InputError("compile needs -o OUT");
+    if (options.models.size() != 1)
+      throw InputError("compile takes one model, not " + quote_list(options.models));
+    watch_signals();
+    Lab lab(settings);
+    CompileJob job(lab, options, {output, source_folder, force});
+    for (const Path& path : job.artifacts()) check_output_path(path, job.files());
+    int status = exit_ok;
+    job.run([&](const Compiled& compiled) {
+      report(compiled);
+      if (compiled.record.status != Status::ok) status = exit_case_failed;
+    });
+    return status;
+  }
+};
+
+}  // namespace
+
+Command compile_command(const Context& context) {
+  using Text = const std::string&;
+  const auto job = std::make_shared<Compile>(context.lab);
+  SweepOptions& options = job->options;
+  return {"compile",
+          "Save a model in a runtime's own compiled form",
+          {"compile model.onnx --backend tvm -o model.so --emit-source source",
+           "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
+           "model{batch}.engine"},
+          {{"Compilation",
+            {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC",
+              [job](Text name) { job->options.models.push_back(name); }},
+             {"-o,--output", "OUT", "The file to write; {batch} is filled in",
+              [job](Text path) { job->output = path; }},
+             {"--emit-source", "DIR", "TVM: also write the generated source",
+              [job](Text path) { job->source_folder = path; }},
+             {"--force", "", "Allow int8 without calibration data",
+              [job](Text) { job->force = true; }}}},
+           axis_flags(options.axes),
+           input_flags(options.inputs, options.dims),
+           precision_flags(options.precision),
+           data_flags(options),
+           compiler_flags(options, job->settings),
+           gpu_flags(options.gpu),
+           runtime_flags(job->settings)},
+          [job] { return job->run(); }};
+}
+
+}  // namespace infermeter

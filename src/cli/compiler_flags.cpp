@@ -1,0 +1,59 @@
+#include "base/text.hpp"
+#include "cli/flags.hpp"
+#include "cli/values.hpp"
+
+namespace infermeter {
+namespace {
+
+using Text = const std::string&;
+
+constexpr int64_t most_gpus = 1024;
+constexpr int64_t most_trials = 1'000'000;
+
+}  // namespace
+
+FlagGroup gpu_flags(GpuSettings& gpu) {
+  return {"GPUs",
+          {{"--gpu", "N", "Which one, from 0",
+            [&](Text text) { gpu.index = read_count("--gpu", text, 0, most_gpus); }},
+           {"--transfers", "timed|excluded",
+            "Whether a call copies to and from the host (default: excluded)",
+            [&](Text text) {
+              gpu.time_transfers = read_choice("--transfers", text, "timed,excluded") == "timed";
+            }},
+           {"--pageable", "", "Copy from ordinary host memory, not pinned",
+            [&](Text) { gpu.pinned = false; }},
+           {"--cuda-graph", "", "Replay each call as a CUDA graph",
+            [&](Text) { gpu.cuda_graph = true; }},
+           {"--tf32", "", "Let fp32 products round to TF32", [&](Text) { gpu.tf32 = true; }}}};
+}
+
+FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab) {
+  const auto take_trials = [&](Text text) {
+    lab.runtimes["tvm"].options["trials"] =
+        std::to_string(read_count("--tune-trials", text, 0, most_trials));
+  };
+  const auto take_database = [&](Text folder) {
+    lab.runtimes["tvm"].options["database"] =
+        std::filesystem::absolute(read_path("--tune-database", folder));
+  };
+  return {
+      "Compilers",
+      {{"--optimization", "LEVEL", "none, basic, extended or all (the default)",
+        [&](Text level) {
+          sweep.optimization = read_choice("--optimization", level, optimization_levels);
+        }},
+       {"--tune-trials", "N", "TVM: MetaSchedule's budget (default: 0, untuned)", take_trials},
+       {"--tune-database", "DIR", "TVM: where tuning records are kept and reused", take_database}}};
+}
+
+FlagGroup cache_flags(CacheSettings& cache) {
+  return {"The cache of compiled models",
+          {{"--cache-dir", "DIR", "Its folder (default: $INFERMETER_CACHE, or ~/.cache/infermeter)",
+            [&](Text folder) { cache.folder = read_path("--cache-dir", folder); }},
+           {"--cache-limit", "SIZE", "Its size (default: 5G)",
+            [&](Text text) { cache.limit_bytes = read_bytes("--cache-limit", text); }},
+           {"--no-cache", "", "Neither read nor write it", [&](Text) { cache.enabled = false; }}}};
+}
+
+}  // namespace infermeter

@@ -1,0 +1,29 @@
+#include <memory>
+
+#include "cli/measuring.hpp"
+
+namespace infermeter {
+
+Command eval_command(const Context& context) {
+  const auto job = std::make_shared<Measuring>(context);
+  const FlagGroup own{"Models and labelled data",
+                      {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME",
+                        [job](const std::string& name) { job->sweep.models.push_back(name); }},
+                       {"--data", "FILE", ".npy, .npz, IDX, CSV, or a folder of images by class",
+                        [job](const std::string& file) { job->sweep.data.data = file; }},
+                       {"--labels", "FILE", "Where the data holds none",
+                        [job](const std::string& file) { job->sweep.data.labels = file; }}}};
+  return {
+      "eval",
+      "Measure accuracy on labelled data, beside the time, for every case",
+      {"eval model.onnx --data test.npz --precision fp32,fp16,int8 --calibration-data train.npz",
+       "eval mnist.onnx --data images.gz --labels labels.gz --scale 1/255",
+       "eval resnet.onnx --data val --resize 256 --crop 224 --scale 1/255 --mean 0.45 --std 0.22"},
+      job->flags(own),
+      [job] {
+        if (job->sweep.data.data.empty()) throw InputError("eval needs --data FILE");
+        return exit_status_of(job->run());
+      }};
+}
+
+}  // namespace infermeter

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "jobs/lab.hpp"
+#include "model/model.hpp"
+#include "runtime/artifact_cache.hpp"
+
+namespace infermeter {
+
+/// The back end whose compiled form a file is, by its extension. Nothing for an ONNX file.
+std::optional<std::string> backend_of_artifact(const Lab& lab, const std::string& path);
+
+/// A compiled model that the user named.
+struct Artifact {
+  Path path;
+  std::string digest;
+  std::string precision;
+  Signature signature;
+
+  /// A model with these inputs and outputs, and nothing between them.
+  Model outline() const;
+};
+
+/// Loads it once, to see its inputs and outputs. Throws CaseFailure when its runtime or its device
+/// is missing, and InputError when the file is at fault.
+Artifact open_artifact(Lab& lab, const std::string& path, SessionConfig config);
+
+/// Compiles in a worker, and returns the time that it took. Throws CaseFailure.
+Seconds compile_model(Lab& lab, const SessionConfig& config, const CompileTargets& targets);
+
+/// Puts the case's artifact at `target`, from the cache if it has it, and says which on the row.
+/// `model_digest` stands for the file that `config` names. Throws CaseFailure.
+void compile_cached(Lab& lab, const ArtifactCache& cache, const SessionConfig& config,
+                    const std::string& model_digest, const Path& target, Record& record);
+
+}  // namespace infermeter

@@ -1,0 +1,111 @@
+#include "jobs/compile.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "base/text.hpp"
+#include "jobs/verify.hpp"
+#include "model/graph.hpp"
+
+namespace infermeter {
+
+CompileJob::CompileJob(Lab& lab, SweepOptions options, CompileOrder order)
+    : lab_(lab),
+      options_(std::move(options)),
+      plan_(lab, options_),
+      preparer_(lab, options_, plan_),
+      output_(std::move(order.output)),
+      source_folder_(std::move(order.source_folder)) {
+  std::set<std::string> names;
+  for (const SweepPlan::Row& row : plan_.rows()) {
+    const Case& point = row.point;
+    const BackendTraits& traits = lab.settings().traits.at(point.backend);
+    if (row.model->artifact != nullptr)
+      throw InputError(quote(point.model) + " is compiled already");
+    if (point.precision == "int8" && precision_of(row.model->subject->model()) != "int8" &&
+        !order.force) {
+      options_.precision.require_calibration();
+    }
+    if (!names.insert(path_for_batch(output_.empty() ? source_folder_ : output_, point.batch))
+             .second) {
+      throw InputError(
+          "compile writes one file for each batch; put {batch} in its name, and give every other "
+          "axis one value");
+    }
+    if (!source_folder_.empty() && !traits.emits_source) {
+      throw InputError(point.backend +
+                       " generates no source; drop --emit-source, or pass --backend tvm");
+    }
+    if (!output_.empty() && backend_of_artifact(lab, output_).value_or("ort") != point.backend) {
+      throw InputError(fmt::format(
+          "infermeter tells an artifact's runtime by its name, so for {} it must end in {}",
+          point.backend, traits.artifact_extension));
+    }
+  }
+}
+
+std::vector<Path> CompileJob::artifacts() const {
+  std::vector<Path> paths;
+  for (const SweepPlan::Row& row : plan_.rows()) {
+    if (!output_.empty()) paths.emplace_back(path_for_batch(output_, row.point.batch));
+  }
+  return paths;
+}
+
+void CompileJob::compile(size_t row, Compiled& compiled) {
+  Record& record = compiled.record;
+  std::exception_ptr no_device;
+  try {
+    preparer_.check_device(row, record);
+  } catch (const CaseFailure&) {
+    // Source can be generated for a device that is not here.
+    if (source_folder_.empty()) throw;
+    no_device = std::current_exception();
+  }
+  Prepared prepared = preparer_.prepare(row, record);
+  compiled.changes = prepared.changes;
+  const ScratchFile made(
+      lab_.scratch().new_path(lab_.settings().traits.at(record.point.backend).artifact_extension));
+  CompileTargets targets{no_device ? "" : made.path()};
+  if (!source_folder_.empty()) {
+    const bool shares_folder =
+        plan_.rows().size() > 1 && !contains(source_folder_, batch_placeholder);
+    const Path folder = path_for_batch(source_folder_ + (shares_folder ? "/batch_{batch}" : ""),
+                                       record.point.batch);
+    std::filesystem::create_directories(folder);
+    targets.source_folder = std::filesystem::absolute(folder);
+  }
+  record.compilation = {to_ms(compile_model(lab_, prepared.config, targets))};
+  compiled.source = targets.source_folder;
+  if (output_.empty()) return;
+  if (no_device) std::rethrow_exception(no_device);
+
+  prepared.config.artifact_path = made.path();
+  Worker worker(lab_.settings().limits);
+  const Effective effective =
+      worker.ask({.action = Action::load, .config = prepared.config}).effective;
+  verify_outputs(record, *prepared.work,
+                 run_once(worker, prepared.work->inputs.path(), lab_.scratch()));
+  if (!effective.pipeline.empty()) compiled.changes.push_back("pipeline: " + effective.pipeline);
+  const Path path = path_for_batch(output_, record.point.batch);
+  AtomicFile file(path);
+  file.write(map_file(made.path()));
+  file.commit();
+  compiled.artifact = path;
+}
+
+void CompileJob::run(const std::function<void(const Compiled&)>& done) {
+  for (size_t row = 0; row < plan_.rows().size(); ++row) {
+    Compiled compiled{.record = {.point = plan_.rows()[row].point, .complete = true}};
+    try {
+      compile(row, compiled);
+    } catch (const std::exception& error) {
+      compiled.record.fail(status_of(error), error.what());
+    }
+    preparer_.release(row);
+    done(compiled);
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,283 @@
+#include "jobs/converter.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "accuracy/budget.hpp"
+#include "base/text.hpp"
+#include "measure/machine.hpp"
+#include "model/operators.hpp"
+#include "model/shapes.hpp"
+#include "precision/half.hpp"
+#include "transform/editing.hpp"
+#include "transform/raise_opset.hpp"
+#include "transform/recurrent.hpp"
+#include "transform/simplify.hpp"
+
+namespace infermeter {
+namespace {
+
+// Per-channel Q/DQ came with opset 13, and bfloat16 convolutions with 22.
+const std::map<std::string, int64_t> least_opsets = {{"fp16", 0}, {"int8", 13}, {"bf16", 22}};
+// With no budget given, fp16 must stay this far within its 1%, since other inputs do worse.
+constexpr double usual_fp16_budget = 0.006;
+constexpr int most_trials_unasked = 120;
+constexpr int most_trials = 1000;
+// Below this a recurrent layer's own kernel beats the many small nodes of its int8 form.
+constexpr int64_t least_gainful_hidden = 256;
+
+std::string host_instruction_set() {
+  const Environment machine = describe_machine();
+  if (machine.architecture != "x86_64") return "arm";
+  const auto has_vnni = [](const std::string& feature) { return contains(feature, "vnni"); };
+  return std::ranges::any_of(machine.instruction_sets, has_vnni) ? "vnni" : "avx2";
+}
+
+bool draws_random_numbers(const Model& model) {
+  bool found = false;
+  for_each_node(model.graph, [&](const Node& node) { found = found || is_random(node); });
+  return found;
+}
+
+bool is_named(const Node& node, const std::string& name) {
+  return node.name == name || node.op == name || id_of(node) == name;
+}
+
+void keep_named(const Study& study, const std::vector<std::string>& names, NodeSet& nodes,
+                Reasons& kept) {
+  for_each_node(study.model.graph, [&](const Node& node) {
+    const auto is_this = [&](const std::string& name) { return is_named(node, name); };
+    if (std::ranges::any_of(names, is_this) && nodes.erase(id_of(node)) > 0)
+      kept[id_of(node)] = "--keep-fp32 names it";
+  });
+}
+
+}  // namespace
+
+// A conversion in which the choice of nodes is still open.
+struct Converter::Recipe {
+  const Study& study;
+  std::string precision;
+  NodeSet nodes;
+  Reasons kept;
+  std::function<Model(const NodeSet&)> write;
+  bool optimised = false;  // how the runtime must run what `write` gives
+};
+
+Converter::Converter(Lab& lab, Model source, Samples samples, const PrecisionOptions& options)
+    : source_(std::move(source)),
+      source_precision_(precision_of(source_)),
+      samples_(std::move(samples)),
+      options_(options),
+      trials_(lab, wide_, samples_, options) {}
+
+const Study& Converter::study(const std::string& precision, bool expands_recurrent) {
+  const Facts inputs = samples_.plan.facts();
+  Model model = simplify(wide_);
+  model = raise_opset(model, least_opsets.at(precision), infer_shapes(model, inputs).facts);
+  model = fold_into_weights(model, infer_shapes(model, inputs).facts);
+  if (expands_recurrent) {
+    const bool all = options_.strict || options_.int8_kind == "dynamic";
+    model = expand_recurrent(std::move(model), all ? 1 : least_gainful_hidden);
+  }
+  const std::string key = fmt::format("{} {}", precision, model.graph.nodes.size());
+  if (!studies_.contains(key)) {
+    ValueSummaries values = trials_.observe(model, precision == "int8");
+    studies_.emplace(key, make_study(std::move(model), inputs, std::move(values)));
+  }
+  return studies_.at(key);
+}
+
+Deviation Converter::fit_budget(Recipe& recipe) {
+  const bool is_asked = options_.max_error || options_.max_drop;
+  const bool is_usual = !is_asked && recipe.precision == "fp16" && !options_.strict;
+  const bool can_compare = !draws_random_numbers(source_);
+  std::map<NodeSet, Deviation> seen;
+  const auto deviation = [&](const NodeSet& nodes) {
+    if (!seen.contains(nodes))
+      seen[nodes] = trials_.deviation(recipe.write(nodes), recipe.optimised);
+    return seen.at(nodes);
+  };
+  const auto holds = [&](const NodeList& list) {
+    const NodeSet nodes(list.begin(), list.end());
+    const Deviation found = deviation(nodes);
+    if (!found.failure.empty()) return false;
+    if (can_compare && is_usual) return found.worst_smooth <= usual_fp16_budget;
+    if (can_compare && options_.max_error && found.worst > *options_.max_error) return false;
+    return !options_.max_drop || trials_.accuracy_drop(recipe.write(nodes), recipe.optimised) <=
+                                     *options_.max_drop + 1e-12;
+  };
+  const auto error = [&](const NodeList& list) {
+    return deviation({list.begin(), list.end()}).typical;
+  };
+
+  NodeList ordered;
+  for_each_node(recipe.study.model.graph, [&](const Node& node) {
+    if (recipe.nodes.contains(id_of(node))) ordered.push_back(id_of(node));
+  });
+  if (const std::string failure = deviation(recipe.nodes).failure;
+      !failure.empty() && !deviation({}).failure.empty()) {
+    throw RunError("the model no longer runs once it is prepared for conversion: " + failure);
+  }
+  for (const std::string& id :
+       find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
+    const bool fails = seen.contains({id}) && !seen.at({id}).failure.empty();
+    recipe.kept[id] =
+        fails ? "ONNX Runtime refuses it once converted"
+              : (is_asked ? "it loses too much for the budget" : "it loses too much precision");
+    recipe.nodes.erase(id);
+  }
+  return deviation(recipe.nodes);
+}
+
+Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& converted,
+                              const Deviation& deviation) const {
+  Converted result{.model = converted.empty() ? source_ : std::move(model),
+                   .change = {.from = source_precision_,
+                              .to = recipe.precision,
+                              .converted_nodes = std::ssize(converted),
+                              .flops_share = recipe.study.flops_share(converted)}};
+  for_each_node(recipe.study.model.graph, [&](const Node& node) {
+    const auto reason = recipe.kept.find(id_of(node));
+    if (reason == recipe.kept.end()) return;
+    result.change.kept.push_back(
+        {node.name.empty() ? id_of(node) : node.name, node.op, reason->second});
+  });
+  if (!draws_random_numbers(source_)) result.error = converted.empty() ? 0 : deviation.worst;
+  for (const std::string& name : options_.keep) {
+    bool found = false;
+    for_each_node(recipe.study.model.graph,
+                  [&](const Node& node) { found = found || is_named(node, name); });
+    if (!found)
+      result.warnings.push_back("--keep-fp32 names " + quote(name) +
+                                ", which is no node or operator of the prepared model");
+  }
+  return result;
+}
+
+Converted Converter::to_half(const std::string& precision) {
+  const ElementType type = precision == "fp16" ? ElementType::float16 : ElementType::bfloat16;
+  const Study& known = study(precision, false);
+  auto [nodes, kept] = choose_half(known, type);
+  keep_named(known, options_.keep, nodes, kept);
+  Recipe recipe{known, precision, std::move(nodes), std::move(kept), [&](const NodeSet& some) {
+                  return write_half(known, type, some, HalfForm::simulated);
+                }};
+  const Deviation simulated = fit_budget(recipe);
+
+  recipe.write = [&](const NodeSet& some) {
+    return write_half(known, type, some,
+                      options_.narrow_io ? HalfForm::narrow_io : HalfForm::plain);
+  };
+  recipe.optimised = true;
+  Model model = recipe.write(recipe.nodes);
+  // The runtime checks a graph's types before it looks for kernels.
+  const Deviation real = trials_.deviation(model, true);
+  const bool only_loads = real.lacks_kernels && type == ElementType::bfloat16;
+  if (!real.failure.empty() && !only_loads) {
+    fit_budget(recipe);
+    model = recipe.write(recipe.nodes);
+  }
+  Converted result = describe(recipe, std::move(model), recipe.nodes, simulated);
+  result.change.scheme =
+      fmt::format("{} weights and activations, {} inputs and outputs", name_of(type),
+                  options_.narrow_io ? name_of(type) : "unchanged");
+  if (only_loads) {
+    result.warnings.emplace_back(
+        "ONNX Runtime has no bf16 kernels for it here, so its values were checked in simulation "
+        "only");
+  }
+  return result;
+}
+
+RangeMethod Converter::choose_method(const Study& study, const Int8Scheme& scheme,
+                                     const Int8Choice& choice) {
+  if (options_.method.name != "auto") return options_.method;
+  RangeMethod best;
+  if (samples_.data == nullptr || choice.calibrated.empty()) return best;
+  double least = INFINITY;
+  for (const std::string& name : split(calibration_methods, ",")) {
+    const RangeMethod method{name, options_.method.percentile};
+    const double error =
+        trials_.deviation(write_int8(study, scheme, choice, method).model, scheme.is_integer_only)
+            .typical;
+    if (error < least) best = method;
+    least = std::min(least, error);
+  }
+  return best;
+}
+
+Converted Converter::to_int8(const Study& study, const Int8Scheme& scheme,
+                             const Int8Choice& choice) {
+  const RangeMethod method = choose_method(study, scheme, choice);
+  // This processor may saturate where the one that the file is for does not.
+  const bool runs_truly =
+      scheme.is_integer_only && (scheme.avoids_saturation || host_instruction_set() != "avx2");
+  Recipe recipe{study,
+                "int8",
+                choice.nodes(),
+                choice.kept,
+                [&](const NodeSet& some) {
+                  return write_int8(study, scheme, choice.only(some), method).model;
+                },
+                runs_truly};
+  const Deviation deviation = recipe.nodes.empty() ? Deviation{} : fit_budget(recipe);
+  const Int8Choice last = choice.only(recipe.nodes);
+  auto [model, converted] = write_int8(study, scheme, last, method);
+  Converted result = describe(recipe, std::move(model), converted, deviation);
+  PrecisionChange& change = result.change;
+  if (!converted.empty())
+    change.scheme = scheme.describe(!last.calibrated.empty(), !last.dynamic.empty());
+  if (!last.calibrated.empty()) change.calibration = method.name;
+  change.calibration_samples = samples_.data != nullptr ? trials_.calibration_samples() : 0;
+  change.speed_only = options_.lacks_calibration();
+  return result;
+}
+
+std::shared_ptr<const Converted> Converter::convert(const Case& target) {
+  const std::string& precision = target.precision;
+  if (source_precision_ == "int8" || source_precision_ == "fp64") {
+    throw UnsupportedError(
+        fmt::format("the model is {}, so it cannot become {}; pass its float32 original",
+                    source_precision_ == "int8" ? "already quantised" : "fp64", precision));
+  }
+  if (wide_.graph.outputs.empty())
+    wide_ = source_precision_ == "fp32" ? source_ : widen_to_float32(source_);
+  const auto once = [&](const std::string& key, const auto& make) {
+    if (!done_.contains(key)) done_[key] = std::make_shared<const Converted>(make());
+    return done_.at(key);
+  };
+  if (precision == "fp32") {
+    return once(precision, [&] {
+      return Converted{wide_,
+                       {source_precision_, precision, "float32 arithmetic on the rounded weights",
+                        std::ssize(wide_.graph.nodes), 1}};
+    });
+  }
+  if (precision != "int8") return once(precision, [&] { return to_half(precision); });
+
+  const Int8Scheme scheme = int8_scheme_for(
+      target.backend, target.device,
+      options_.instruction_set.empty() ? host_instruction_set() : options_.instruction_set);
+  if (options_.int8_kind == "dynamic" && !scheme.allows_dynamic) {
+    throw UnsupportedError(
+        "only ONNX Runtime's CPU provider has kernels for dynamic int8; pass --int8 static");
+  }
+  const Study& known = study(precision, scheme.allows_dynamic && options_.int8_kind != "static");
+  Int8Choice choice = choose_int8(known, scheme, options_.int8_kind, options_.strict);
+  keep_named(known, options_.keep, choice.calibrated, choice.kept);
+  keep_named(known, options_.keep, choice.dynamic, choice.kept);
+  if (!options_.strict) {
+    const double factor =
+        static_cast<double>(target.batch) / static_cast<double>(samples_.plan.batch);
+    choice = keep_gainful(known, scheme, std::move(choice), factor);
+  }
+  const std::string key = fmt::format("{} {} {} {}", scheme.is_symmetric, scheme.is_integer_only,
+                                      choice.calibrated, choice.dynamic);
+  return once(key, [&] { return to_int8(known, scheme, choice); });
+}
+
+}  // namespace infermeter

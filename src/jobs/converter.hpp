@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "jobs/trials.hpp"
+#include "precision/int8.hpp"
+#include "record/precision_change.hpp"
+
+namespace infermeter {
+
+struct Converted {
+  Model model;
+  PrecisionChange change;
+  /// On the worst of the checked calls, and for 16 bits with true rounding after every node.
+  std::optional<double> error;
+  std::vector<std::string> warnings;
+};
+
+/// Brings one model to other precisions, and checks the results. Calibration runs once.
+class Converter {
+ public:
+  /// Runs nothing. `options` must outlive it.
+  Converter(Lab& lab, Model source, Samples samples, const PrecisionOptions& options);
+  Converter(const Converter&) = delete;
+  Converter& operator=(const Converter&) = delete;
+
+  /// For the precision, back end, device and batch of `target`. Targets that come to the same file
+  /// share it. Throws UnsupportedError, RunError and InputError.
+  std::shared_ptr<const Converted> convert(const Case& target);
+
+ private:
+  struct Recipe;
+  const Study& study(const std::string& precision, bool expands_recurrent);
+  Converted to_half(const std::string& precision);
+  Converted to_int8(const Study& study, const Int8Scheme& scheme, const Int8Choice& choice);
+  RangeMethod choose_method(const Study& study, const Int8Scheme& scheme, const Int8Choice& choice);
+  /// Moves nodes from `recipe.nodes` to `recipe.kept` until the budget holds.
+  Deviation fit_budget(Recipe& recipe);
+  Converted describe(const Recipe& recipe, Model model, const NodeSet& converted,
+                     const Deviation& deviation) const;
+
+  Model source_;
+  std::string source_precision_;
+  Model wide_;  // the source, in float32
+  Samples samples_;
+  const PrecisionOptions& options_;
+  Trials trials_;
+  std::map<std::string, Study> studies_;
+  std::map<std::string, std::shared_ptr<const Converted>> done_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,86 @@
+#include "jobs/evaluation.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/text.hpp"
+#include "model/graph.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int64_t samples_to_identify = 32;
+constexpr int64_t choices_between_releases = 1 << 16;
+
+}  // namespace
+
+Evaluation::Evaluation(Lab& lab, Setup& setup, const DataSet& data, StateLinks state,
+                       std::string output)
+    : lab_(lab),
+      data_(data),
+      state_(std::move(state)),
+      output_(std::move(output)),
+      seed_(setup.options().seed) {
+  try {
+    classifier_ = identify_classifier(lab, setup.reference_config(),
+                                      calls_for(setup.plan(), samples_to_identify), output_);
+  } catch (const CaseFailure&) {
+    // The first case that runs will show it.
+    classifier_.reset();
+  }
+}
+
+DataCalls Evaluation::calls_for(const FeedPlan& plan, int64_t samples) const {
+  return {data_, plan, state_, samples, seed_};
+}
+
+Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& calls,
+                                  Blob& choices) {
+  const ScratchFile path(lab_.scratch().new_path(".choices"));
+  AtomicFile file(path.path());
+  Scored scored = score_calls(lab_, config, calls, *classifier_, [&](int64_t chosen) {
+    file.write({reinterpret_cast<const char*>(&chosen), sizeof chosen});
+  });
+  file.commit(Durability::scratch);
+  choices = map_file(path.path());
+  return scored;
+}
+
+void Evaluation::score(const SessionConfig& config, const Workload& work, Record& record) {
+  if (!classifier_)
+    classifier_ =
+        identify_classifier(lab_, config, calls_for(work.plan, samples_to_identify), output_);
+  const DataCalls calls = calls_for(work.plan, data_.size());
+  Blob& baseline = baselines_[state_.empty() ? 0 : work.batch];
+  const bool is_baseline = config.backend == "ort" && config.device == "cpu" &&
+                           config.model_path == work.model_path && config.artifact_path.empty() &&
+                           config.runtime.options.empty();
+  Scored scored;
+  if (is_baseline && baseline.size() == 0) {
+    scored = score_baseline(config, calls, baseline);
+    scored.accuracy.agreement = 1;
+  } else {
+    if (work.reference && baseline.size() == 0) {
+      score_baseline(lab_.reference_config(work.model_path, config.outputs, "all"), calls,
+                     baseline);
+    }
+    int64_t seen = 0;
+    int64_t agreed = 0;
+    scored = score_calls(lab_, config, calls, *classifier_, [&](int64_t chosen) {
+      if (baseline.size() == 0) return;
+      agreed +=
+          std::memcmp(&chosen, baseline.data() + seen * sizeof chosen, sizeof chosen) == 0 ? 1 : 0;
+      if (++seen % choices_between_releases == 0) baseline.release_pages();
+    });
+    if (seen > 0)
+      scored.accuracy.agreement = static_cast<double>(agreed) / static_cast<double>(seen);
+  }
+  if (scored.invalid_samples > 0) {
+    record.warn(fmt::format("the scores of {} hold NaN; those count as wrong, and there is no loss",
+                            plural(scored.invalid_samples, "sample")));
+  }
+  record.accuracy = std::move(scored.accuracy);
+}
+
+}  // namespace infermeter

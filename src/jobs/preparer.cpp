@@ -1,0 +1,159 @@
+#include "jobs/preparer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "model/cost.hpp"
+#include "model/graph.hpp"
+#include "model/shapes.hpp"
+
+namespace infermeter {
+namespace {
+
+// Nothing when a size is unknown.
+std::optional<Work> work_of(const Model& model, const FeedPlan& plan) {
+  const Facts facts = infer_shapes(model, plan.facts()).facts;
+  Work work{.flops = 0};
+  for (const Node& node : model.graph.nodes) {
+    const auto flops = count_flops(node, facts);
+    work.flops = flops && work.flops ? std::optional(*work.flops + *flops) : std::nullopt;
+  }
+  std::vector<std::string> values = names_of(model.graph.inputs);
+  std::ranges::move(names_of(model.graph.outputs), std::back_inserter(values));
+  for (const auto& weight : model.graph.weights) values.push_back(weight.first);
+  for (const std::string& name : values) {
+    if (!facts[name].has_known_shape()) return std::nullopt;
+    work.bytes += static_cast<double>(byte_size(facts[name].type, *facts[name].shape));
+  }
+  return work;
+}
+
+void check_fits(const Artifact& artifact, const FeedPlan& plan) {
+  for (const Port& port : artifact.signature.inputs) {
+    const Shape& fed = std::ranges::find(plan.inputs, port.name, &InputPlan::name)->shape;
+    if (std::ranges::equal(fed, port.shape,
+                           [](int64_t size, int64_t own) { return own < 0 || size == own; }))
+      continue;
+    throw UnsupportedError(
+        fmt::format("the artifact was compiled for {} of {}, not {}; compile one for each batch, "
+                    "with {{batch}} in its name",
+                    quote(port.name), format_shape(port.shape), format_shape(fed)));
+  }
+}
+
+}  // namespace
+
+Preparer::Preparer(Lab& lab, const SweepOptions& options, const SweepPlan& plan)
+    : lab_(lab), options_(options), plan_(plan), cache_(options.cache) {
+  std::map<std::pair<PlannedModel*, int64_t>, std::shared_ptr<SharedWork>> by_size;
+  for (const SweepPlan::Row& row : plan.rows()) {
+    auto& work = by_size[{row.model, row.point.batch}];
+    if (!work) work = std::make_shared<SharedWork>();
+    work_.push_back(work);
+  }
+}
+
+void Preparer::check_device(size_t row, Record& record) {
+  SessionConfig config = options_.config_for(plan_.rows()[row].point);
+  config.runtime = lab_.runtime(config.backend);
+  lab_.check_device(config);
+  if (options_.cold_caches && is_accelerator(config.device)) {
+    throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
+  }
+  for (const std::string& warning : lab_.availability(config.backend).probe->warnings)
+    record.warn(warning);
+}
+
+std::shared_ptr<const Workload> Preparer::workload(size_t row) {
+  const auto& [point, model, fingerprint] = plan_.rows()[row];
+  if (model->failure) std::rethrow_exception(model->failure);
+  if (model->artifact != nullptr)
+    check_fits(*model->artifact, at_batch(model->setup->plan(), point.batch));
+  SharedWork& shared = *work_[row];
+  if (!shared.work && !shared.failure) {
+    try {
+      shared.work = std::make_shared<const Workload>(model->setup->workload(point.batch));
+    } catch (const std::exception&) {
+      shared.failure = std::current_exception();
+    }
+  }
+  if (shared.failure) std::rethrow_exception(shared.failure);
+  return shared.work;
+}
+
+void Preparer::convert(PlannedModel& model, Prepared& prepared, Record& record) {
+  const Converted converted = model.variants->convert(record.point);
+  const PrecisionChange& change = record.conversion.emplace(converted.change);
+  std::ranges::move(change.notes(), std::back_inserter(prepared.changes));
+  for (const std::string& warning : change.warnings()) record.warn(warning);
+  for (const std::string& warning : converted.warnings) record.warn(warning);
+  if (change.converted_nodes == 0) {
+    prepared.config.precision = change.from;
+    return;
+  }
+  prepared.config.model_path = prepared.converted.emplace(converted.model, lab_.scratch()).path();
+  record.error_limit = options_.precision.error_limit(change.to);
+  if (change.to == "int8" || !converted.error) return;
+  const std::string error =
+      fmt::format("in true {} arithmetic the error is up to {:.1e}", change.to, *converted.error);
+  *converted.error <= record.error_limit ? prepared.changes.push_back(error)
+                                         : record.warn(error + "; pass --max-error");
+}
+
+Prepared Preparer::prepare(size_t row, Record& record) {
+  PlannedModel& model = *plan_.rows()[row].model;
+  Prepared prepared{.work = workload(row),
+                    .config = options_.config_for(record.point),
+                    .cold_caches = options_.cold_caches};
+  const Workload& work = *prepared.work;
+  SessionConfig& config = prepared.config;
+  config.runtime = lab_.runtime(config.backend);
+  config.outputs = names_of(model.subject->model().graph.outputs);
+  for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
+  record.inputs = work.fed;
+  record.error_limit = options_.precision.error_limit("");
+  for (const std::string& warning : model.warnings) record.warn(warning);
+  for (const std::string& warning : work.warnings) record.warn(warning);
+  if (model.artifact != nullptr) {
+    config.artifact_path = model.artifact->path;
+    config.outputs = names_of(model.artifact->outline().graph.outputs);
+    record.error_limit = options_.precision.error_limit(record.point.precision);
+    return prepared;
+  }
+  config.model_path = work.model_path;
+  prepared.changes = work.changes;
+  if (record.point.precision != precision_of(model.subject->model())) {
+    convert(model, prepared, record);
+  } else if (record.point.precision == "int8" && model.calibration) {
+    record.warn(
+        "the model is already quantised, so it runs as it is; to calibrate it, pass its float32 "
+        "original");
+  }
+  if (model.subject->is_operator()) record.work = work_of(model.subject->model(), work.plan);
+  // Its operands are no longer of the sizes that were counted.
+  if (record.work && prepared.converted) record.work->bytes = 0;
+  return prepared;
+}
+
+void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
+  SessionConfig& config = prepared.config;
+  const BackendTraits& traits = lab_.settings().traits.at(config.backend);
+  if (!traits.compiles_ahead || !config.artifact_path.empty()) return;
+  // A file whose batch was rewritten names scratch files, so the original and the batch stand for
+  // it.
+  const std::string digest = prepared.converted ? prepared.converted->digest()
+                                                : plan_.rows()[row].model->subject->digest() +
+                                                      prepared.work->rewrite_digest;
+  prepared.artifact = ScratchFile(lab_.scratch().new_path(traits.artifact_extension));
+  compile_cached(lab_, cache_, config, digest, prepared.artifact.path(), record);
+  config.artifact_path = prepared.artifact.path();
+}
+
+std::string Preparer::release(size_t row) {
+  const auto shared = std::move(work_[row]);
+  return shared && shared->work ? shared->work->advice : "";
+}
+
+}  // namespace infermeter

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "jobs/survey.hpp"
+#include "jobs/sweep_plan.hpp"
+
+namespace infermeter {
+
+/// A row's model, inputs and settings, ready for a worker. Its scratch files go with it.
+struct Prepared {
+  std::shared_ptr<const Workload> work;
+  std::optional<StagedModel> converted;
+  ScratchFile artifact;
+  SessionConfig config;
+  std::vector<std::string> changes;  ///< made to the model, in words
+
+  Task task() const { return {config, work->inputs.path(), cold_caches}; }
+  bool cold_caches = false;
+};
+
+/// Takes planned rows through the changes of batch and precision, and through a compiler. The
+/// methods throw whatever fails a row.
+class Preparer {
+ public:
+  Preparer(Lab& lab, const SweepOptions& options, const SweepPlan& plan);
+
+  /// Checks that the row's runtime and device are there.
+  void check_device(size_t row, Record& record);
+  /// The ONNX file that the row stands for.
+  Prepared prepare(size_t row, Record& record);
+  /// Adds the artifact, for a back end that must compile first.
+  void compile(size_t row, Prepared& prepared, Record& record);
+  /// Lets go of the row's share of a workload. Returns advice on the inputs, for a row that failed.
+  std::string release(size_t row);
+
+ private:
+  // Rows that differ only in their runtime's settings or their precision share one.
+  struct SharedWork {
+    std::shared_ptr<const Workload> work;
+    std::exception_ptr failure;
+  };
+
+  std::shared_ptr<const Workload> workload(size_t row);
+  void convert(PlannedModel& model, Prepared& prepared, Record& record);
+
+  Lab& lab_;
+  const SweepOptions& options_;
+  const SweepPlan& plan_;
+  ArtifactCache cache_;
+  std::vector<std::shared_ptr<SharedWork>> work_;  // by row
+};
+
+}  // namespace infermeter

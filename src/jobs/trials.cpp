@@ -1,0 +1,137 @@
+#include "jobs/trials.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "accuracy/output_error.hpp"
+#include "model/graph.hpp"
+#include "precision/study.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr int64_t generated_samples = 6;
+constexpr int64_t checked_samples = 12;
+constexpr int64_t default_calibration_samples = 1000;
+// Each is one step of a sequence, and state takes many to build up.
+constexpr int64_t more_with_state = 20;
+
+double smooth_error(const TensorMap& got, const TensorMap& want) {
+  double worst = 0;
+  for (const auto& [name, tensor] : want) {
+    const auto found = got.find(name);
+    if (found == got.end() || !is_floating(tensor.type) || found->second.shape != tensor.shape)
+      continue;
+    worst = std::max(worst, tensor_error(found->second, tensor).rel_l2);
+  }
+  return worst;
+}
+
+// A model whose inputs were narrowed takes the same values, rounded.
+TensorMap in_declared_types(TensorMap inputs, const Model& model) {
+  for (const ValueInfo& input : model.graph.inputs) {
+    Tensor& tensor = inputs.at(input.name);
+    if (tensor.type == input.type) continue;
+    tensor = make_tensor(input.type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
+  }
+  return inputs;
+}
+
+int64_t few_samples(const Samples& samples) {
+  return (samples.data != nullptr ? checked_samples : generated_samples) *
+         (samples.state.empty() ? 1 : more_with_state);
+}
+
+}  // namespace
+
+Trials::Trials(Lab& lab, const Model& original, Samples samples, const PrecisionOptions& options)
+    : lab_(lab), original_(original), samples_(std::move(samples)), options_(options) {}
+
+template <class Use>
+auto Trials::with_feed(int64_t samples, const Model& model, const Use& use) const {
+  const auto& [plan, data, state, seed] = samples_;
+  std::optional<DataCalls> calls;
+  if (data != nullptr) calls.emplace(*data, plan, state, samples, seed);
+  Feed feed = calls ? calls->feed()
+                    : generated_feed(plan, state, (samples + plan.batch - 1) / plan.batch, seed);
+  feed.inputs = [&model, inputs = feed.inputs](int64_t call) {
+    return in_declared_types(inputs(call), model);
+  };
+  return use(feed);
+}
+
+SessionConfig Trials::config_for(const StagedModel& file, const Model& model,
+                                 bool optimised) const {
+  return lab_.reference_config(file.path(), names_of(model.graph.outputs),
+                               optimised ? "all" : "none");
+}
+
+int64_t Trials::calibration_samples() const {
+  if (samples_.data == nullptr) return few_samples(samples_);
+  const int64_t usual =
+      default_calibration_samples * (samples_.state.empty() ? 1 : more_with_state);
+  return std::min(options_.calibration_samples.value_or(usual), samples_.data->size());
+}
+
+ValueSummaries Trials::observe(const Model& model, bool calibrates) {
+  Model open = model;
+  // The runtime works out the type of an output that declares none.
+  for (const std::string& name : observable_values(model)) {
+    if (std::ranges::count(model.graph.outputs, name, &ValueInfo::name) == 0)
+      open.graph.outputs.push_back({name});
+  }
+  const StagedModel file(open, lab_.scratch());
+  return with_feed(
+      calibrates ? calibration_samples() : few_samples(samples_), model,
+      [&](const Feed& feed) { return summarise_feed(lab_, config_for(file, open, false), feed); });
+}
+
+Deviation Trials::deviation(const Model& model, bool optimised) {
+  const auto run = [&](const Model& each, bool fused, const auto& take) {
+    const StagedModel file(each, lab_.scratch());
+    with_feed(few_samples(samples_), each,
+              [&](const Feed& feed) { run_feed(lab_, config_for(file, each, fused), feed, take); });
+  };
+  if (expected_.empty()) {
+    std::vector<TensorMap> outputs;
+    run(original_, false, [&](int64_t, const TensorMap& each) { outputs.push_back(each); });
+    expected_ = std::move(outputs);
+  }
+  Deviation found;
+  double squares = 0;
+  try {
+    run(model, optimised, [&](int64_t call, const TensorMap& outputs) {
+      const double smooth = smooth_error(outputs, expected_[call]);
+      found.worst = std::max(found.worst, check_outputs(outputs, expected_[call]).error.rel_l2);
+      found.worst_smooth = std::max(found.worst_smooth, smooth);
+      squares += smooth * smooth;
+    });
+  } catch (const CaseFailure& failure) {
+    if (failure.is_at_limit()) throw;
+    return {infinity, infinity, infinity, failure.what(), failure.status == Status::unsupported};
+  }
+  found.typical = std::sqrt(squares / static_cast<double>(expected_.size()));
+  return found;
+}
+
+double Trials::accuracy_drop(const Model& model, bool optimised) {
+  const auto& [plan, data, state, seed] = samples_;
+  if (data == nullptr || !data->has_labels())
+    throw InputError("--max-drop needs --calibration-data with labels");
+  const DataCalls calls(*data, plan, state, calibration_samples(), seed);
+  if (!classifier_) {
+    const StagedModel file(original_, lab_.scratch());
+    const SessionConfig config = config_for(file, original_, true);
+    const Classifier found = identify_classifier(
+        lab_, config, {*data, plan, state, few_samples(samples_), seed}, options_.scores);
+    original_top1_ = score_calls(lab_, config, calls, found).accuracy.top1();
+    classifier_ = found;
+  }
+  const StagedModel file(model, lab_.scratch());
+  return original_top1_ -
+         score_calls(lab_, config_for(file, model, optimised), calls, *classifier_).accuracy.top1();
+}
+
+}  // namespace infermeter

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "jobs/classifier.hpp"
+#include "jobs/precision_options.hpp"
+#include "jobs/staged_model.hpp"
+
+namespace infermeter {
+
+/// What a model is calibrated and checked on.
+struct Samples {
+  FeedPlan plan;
+  const DataSet* data = nullptr;  ///< null for the plan's own inputs
+  StateLinks state;
+  uint64_t seed = 0;
+};
+
+/// How far a converted model's outputs are from the original's. All are infinite when it fails.
+struct Deviation {
+  double worst = 0;  ///< the error of the worst call
+  // These leave out integer outputs and changes of shape, which any rounding can cause.
+  double worst_smooth = 0;
+  double typical = 0;   ///< the root mean square over the calls
+  std::string failure;  ///< why it did not run
+  bool lacks_kernels = false;
+};
+
+/// Runs converted models on ONNX Runtime's CPU provider, beside their original. Every method throws
+/// CaseFailure when the original does not run, or when a limit is met.
+class Trials {
+ public:
+  Trials(Lab& lab, const Model& original, Samples samples, const PrecisionOptions& options);
+
+  /// What every value of the main graph holds, over the calibration samples or only a few.
+  ValueSummaries observe(const Model& model, bool calibrates);
+  int64_t calibration_samples() const;
+
+  /// Unoptimised, the runtime computes just what the graph says. Optimised, it uses its own
+  /// kernels.
+  Deviation deviation(const Model& model, bool optimised);
+  /// The top-1 accuracy that is lost on the calibration samples. Throws InputError without labels.
+  double accuracy_drop(const Model& model, bool optimised);
+
+ private:
+  template <class Use>
+  auto with_feed(int64_t samples, const Model& model, const Use& use) const;
+  SessionConfig config_for(const StagedModel& file, const Model& model, bool optimised) const;
+
+  Lab& lab_;
+  const Model& original_;
+  Samples samples_;
+  const PrecisionOptions& options_;
+  std::vector<TensorMap> expected_;
+  std::optional<Classifier> classifier_;
+  double original_top1_ = 0;
+};
+
+}  // namespace infermeter
