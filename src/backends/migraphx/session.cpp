@@ -10,6 +10,7 @@
 #include "base/text.hpp"
 #include "device/buffers.hpp"
 #include "device/gpu.hpp"
+#include "model/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -37,6 +38,8 @@ class HostMemory final : public DeviceMemory {
   DeviceInfo gpu_;
 };
 
+bool is_single(const Shape& shape) { return shape.empty() || shape == Shape{1}; }
+
 // A program's outputs have no names, only the model's order.
 std::vector<std::string> name_outputs(size_t count, const std::vector<std::string>& wanted) {
   if (wanted.size() == count) return wanted;
@@ -49,6 +52,16 @@ std::vector<std::string> name_outputs(size_t count, const std::vector<std::strin
                                quote(name), quote_list(names)));
   }
   return names;
+}
+
+// MIGraphX blurs a scalar with a list of one, so the model settles it, where there is one.
+void restore_rank(Port& output, const std::string& model_path) {
+  if (model_path.empty() || !is_single(output.shape)) return;
+  const ModelFile file = load_onnx(model_path);
+  for (const ValueInfo& declared : file.model.graph.outputs) {
+    if (declared.name != output.name || !declared.dims || declared.dims->size() > 1) continue;
+    output.shape.assign(declared.dims->size(), 1);
+  }
 }
 
 class MigraphxSession final : public Session {
@@ -66,7 +79,7 @@ class MigraphxSession final : public Session {
                          program_.get())),
         parameters_(api.make(api.program_parameters_destroy, api.program_parameters_create)),
         results_(nullptr, api.arguments_destroy) {
-    read_outputs(config.outputs);
+    read_outputs(config);
     read_parameters();
     if (facts.target == "gpu") buffers_.describe(effective_);
     if (facts.offload_copy) {
@@ -82,10 +95,7 @@ class MigraphxSession final : public Session {
       const auto given = inputs.find(input.name);
       if (given == inputs.end()) continue;
       Tensor tensor = given->second;
-      if (tensor.shape.size() <= 1 && input.shape.size() <= 1 && tensor.size() == 1 &&
-          element_count(input.shape) == 1) {
-        tensor.shape = input.shape;
-      }
+      if (is_single(tensor.shape) && is_single(input.shape)) tensor.shape = input.shape;
       if (tensor.type != input.type || tensor.shape != input.shape) {
         throw RunError(fmt::format("input {} is {} {}, but the model was compiled for {} {}",
                                    quote(input.name), name_of(tensor.type),
@@ -174,12 +184,14 @@ class MigraphxSession final : public Session {
     return std::make_unique<HostMemory>(gpu->info());
   }
 
-  void read_outputs(const std::vector<std::string>& wanted) {
+  void read_outputs(const SessionConfig& config) {
     const auto shapes =
         api_.make(api_.shapes_destroy, api_.program_get_output_shapes, program_.get());
-    for (const std::string& name : name_outputs(api_.get(api_.shapes_size, shapes.get()), wanted)) {
-      const Layout layout =
+    const size_t count = api_.get(api_.shapes_size, shapes.get());
+    for (const std::string& name : name_outputs(count, config.outputs)) {
+      Layout layout =
           read_layout(api_, api_.get(api_.shapes_get, shapes.get(), outputs_.size()), name);
+      restore_rank(layout.port, config.model_path);
       outputs_.push_back({layout, layout.stored()});
       buffers_.set_output(outputs_.back().stored, nullptr);
     }

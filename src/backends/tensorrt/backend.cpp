@@ -36,10 +36,12 @@ Library load_nvinfer(const std::string& named, const std::map<int64_t, Path>& mo
     if (!named.empty()) throw;
     // A system without the development files has the versioned name only.
     for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
+      const std::string file = fmt::format("{}.{}", package.library, module->first);
       try {
-        return Library(fmt::format("{}.{}", package.library, module->first));
-      } catch (const UnsupportedError&) {
-        continue;
+        return Library(file);
+      } catch (const UnsupportedError& error) {
+        // The loader's message begins with what it could not open, which may be a dependency.
+        if (!std::string_view(error.what()).starts_with(file)) throw;
       }
     }
     throw;

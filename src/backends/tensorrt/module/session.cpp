@@ -71,6 +71,7 @@ class TensorRtSession final : public Session {
     if (!config.model_path.empty()) effective_.options = config.runtime.options;
     effective_.options["cuda_graph"] = wants_graph_ ? "1" : "0";
     buffers_.describe(effective_);
+    settle_output_shapes();
   }
 
   void set_inputs(const TensorMap& inputs) override {
@@ -124,6 +125,25 @@ class TensorRtSession final : public Session {
   cudaStream_t stream() const { return static_cast<cudaStream_t>(gpu_->stream()); }
   void enqueue() { log_.check(context_->enqueueV3(stream()), "run the engine"); }
 
+  // An engine with a profile leaves its outputs open, even when the profile allows only one shape.
+  void settle_output_shapes() {
+    auto& [inputs, outputs] = loaded_.signature;
+    if (!std::ranges::all_of(inputs, is_known, &Port::shape)) return;
+    for (const Port& input : inputs) set_shape(input.name, input.shape);
+    for (Port& output : outputs) output.shape = output_shape(output.name);
+  }
+
+  void set_shape(const std::string& input, const Shape& shape) {
+    log_.check(context_->setInputShape(input.c_str(), dims_of(shape)),
+               "give input " + quote(input) + " its shape");
+  }
+
+  Shape output_shape(const std::string& output) {
+    const Dims dims = context_->getTensorShape(output.c_str());
+    log_.check(dims.nbDims >= 0, "find the shape of output " + quote(output));
+    return shape_of(dims);
+  }
+
   void capture() {
     gpu_->wait();
     try {
@@ -142,11 +162,9 @@ class TensorRtSession final : public Session {
       gpu_->wait();
     }
     for (const Port& input : loaded_.signature.inputs) {
-      const char* name = input.name.c_str();
-      void* address = buffers_.input_address(input.name);
-      log_.check(context_->setInputShape(name, dims_of(shapes_.at(input.name))) &&
-                     context_->setTensorAddress(name, address),
-                 "bind input " + quote(name));
+      log_.check(context_->setTensorAddress(input.name.c_str(), buffers_.input_address(input.name)),
+                 "bind input " + quote(input.name));
+      set_shape(input.name, shapes_.at(input.name));
     }
     for (const Port& output : loaded_.signature.outputs) bind_output(output);
     bound_ = true;
@@ -155,9 +173,7 @@ class TensorRtSession final : public Session {
   void bind_output(Port port) {
     const char* name = port.name.c_str();
     const std::string action = "bind output " + quote(name);
-    const Dims dims = context_->getTensorShape(name);
-    log_.check(dims.nbDims >= 0, action);
-    port.shape = shape_of(dims);
+    port.shape = output_shape(port.name);
     if (is_known(port.shape)) {
       log_.check(context_->setTensorAddress(name, buffers_.add_output(port)), action);
     } else if (wants_graph_) {
