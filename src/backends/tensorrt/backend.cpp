@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "backends/tensorrt/module.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -35,8 +37,8 @@ Library load_nvinfer(const std::string& named, const std::map<int64_t, Path>& mo
   } catch (const UnsupportedError&) {
     if (!named.empty()) throw;
     // A system without the development files has the versioned name only.
-    for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
-      const std::string file = fmt::format("{}.{}", package.library, module->first);
+    for (const int64_t major : modules | std::views::keys | std::views::reverse) {
+      const std::string file = fmt::format("{}.{}", package.library, major);
       try {
         return Library(file);
       } catch (const UnsupportedError& error) {
