@@ -4,6 +4,7 @@
 #include "backends/onnxruntime/backend.hpp"
 #include "backends/openvino/backend.hpp"
 #include "backends/tensorrt/backend.hpp"
+#include "backends/tvm/backend.hpp"
 
 namespace infermeter {
 
@@ -11,6 +12,7 @@ Backends builtin_backends() {
   Backends backends;
   backends.push_back(make_onnxruntime_backend());
   backends.push_back(make_openvino_backend());
+  backends.push_back(make_tvm_backend());
   backends.push_back(make_tensorrt_backend());
   backends.push_back(make_migraphx_backend());
   return backends;
