@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "backends/tensorrt/module.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -35,11 +37,13 @@ Library load_nvinfer(const std::string& named, const std::map<int64_t, Path>& mo
   } catch (const UnsupportedError&) {
     if (!named.empty()) throw;
     // A system without the development files has the versioned name only.
-    for (auto module = modules.rbegin(); module != modules.rend(); ++module) {
+    for (const int64_t major : modules | std::views::keys | std::views::reverse) {
+      const std::string file = fmt::format("{}.{}", package.library, major);
       try {
-        return Library(fmt::format("{}.{}", package.library, module->first));
-      } catch (const UnsupportedError&) {
-        continue;
+        return Library(file);
+      } catch (const UnsupportedError& error) {
+        // The loader's message begins with what it could not open, which may be a dependency.
+        if (!std::string_view(error.what()).starts_with(file)) throw;
       }
     }
     throw;
