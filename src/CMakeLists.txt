@@ -22,7 +22,7 @@ add_layer(record USES base PRIVATE ${json})
 add_layer(runtime USES record)
 add_layer(device USES runtime)
 
-add_layer(backends/onnxruntime USES runtime model)
+add_layer(backends/onnxruntime USES device model)
 target_include_directories(infermeter_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
 target_compile_definitions(infermeter_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
 if(OPENVINO_INCLUDE_DIR)

@@ -15,6 +15,9 @@ target_link_libraries(infermeter-tests PRIVATE
 # The tests' own code is not worth the time that optimising it takes.
 target_compile_options(infermeter-tests PRIVATE -O0)
 
+set_source_files_properties(backends/onnxruntime_devices_test.cpp PROPERTIES
+  COMPILE_OPTIONS "-isystem;${ONNXRUNTIME_INCLUDE_DIR}" COMPILE_DEFINITIONS ORT_API_MANUAL_INIT)
+
 add_test(NAME unit COMMAND infermeter-tests)
 
 add_library(twice MODULE support/twice_operator.cpp)

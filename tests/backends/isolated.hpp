@@ -68,6 +68,13 @@ inline testing::AssertionResult ended_well(const Ending& ending) {
   return testing::AssertionFailure() << name_of(ending.status) << ": " << ending.reason;
 }
 
+/// The same as a test, which is skipped without the runtime.
+inline void on_backend(const std::string& name, const std::function<void(Backend&)>& body) {
+  const Ending found = run_isolated(name, [](Backend& backend) { backend.probe({}); });
+  if (found.status == Status::unsupported) GTEST_SKIP() << found.reason;
+  EXPECT_TRUE(ended_well(run_isolated(name, body)));
+}
+
 /// Saves a model under its graph's name, and points `config` at it and at the shapes of `inputs`.
 inline void set_model(SessionConfig& config, const Model& model, const TensorMap& inputs) {
   config.model_path = test_folder().folder() / (model.graph.name + ".onnx");

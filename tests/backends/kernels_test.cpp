@@ -12,12 +12,6 @@ constexpr auto float32 = ElementType::float32;
 
 using Names = std::vector<std::string>;
 
-void on_backend(const std::string& name, const std::function<void(Backend&)>& body) {
-  const Ending found = run_isolated(name, [](Backend& backend) { backend.probe({}); });
-  if (found.status == Status::unsupported) GTEST_SKIP() << found.reason;
-  EXPECT_TRUE(ended_well(run_isolated(name, body)));
-}
-
 struct Profile {
   std::vector<Kernel> kernels;
   TensorMap outputs;
@@ -102,6 +96,41 @@ TEST(Kernels, ShowThePrecisionThatAConvolutionRanIn) {
                 Names{"int8"});
     });
   }
+}
+
+TEST(Kernels, AnArtifactTellsItsOwnPrecisionWhateverIsClaimed) {
+  for (const char* name : {"ort", "openvino"}) {
+    on_backend(name, [](Backend& backend) {
+      for (const bool quantised : {false, true}) {
+        SessionConfig config;
+        set_model(config, convolution(float32, quantised), image(float32));
+        const Path artifact = test_folder().new_path(backend.traits().artifact_extension);
+        backend.compile(config, {artifact, ""});
+        const auto session =
+            backend.prepare({.artifact_path = artifact, .precision = quantised ? "fp32" : "int8"});
+        EXPECT_EQ(session->effective().precision, quantised ? "int8" : "fp32");
+        EXPECT_EQ(session->effective().optimization, "all");
+        EXPECT_TRUE(identical(run_on(*session, image(float32)).at("y"),
+                              run_on(*backend.prepare(config), image(float32)).at("y")));
+      }
+    });
+  }
+}
+
+TEST(Kernels, OnnxRuntimeRefusesAnArtifactInAnotherProcessorsLayout) {
+  on_backend("ort", [](Backend& backend) {
+    SessionConfig config;
+    set_model(config, convolution(float32, false), image(float32));
+    const Path artifact = test_folder().new_path(".onnx");
+    backend.compile(config, {artifact, ""});
+    const std::string bytes(map_file(artifact).view());
+    if (!contains(bytes, "ReorderOutput")) return;
+    write_file(artifact, replace_all(bytes, "x86-64", "x99-64"));
+    EXPECT_TRUE(
+        throws<UnsupportedError>([&] { backend.prepare({.artifact_path = artifact}); }, "x99-64"));
+    EXPECT_TRUE(
+        throws<UnsupportedError>([&] { backend.prepare({.model_path = artifact}); }, "x99-64"));
+  });
 }
 
 TEST(Kernels, OnnxRuntimeShowsWhatItLeftInOrWidenedToFp32) {

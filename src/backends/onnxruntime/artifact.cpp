@@ -77,18 +77,18 @@ void save_model(const Model& model, const Path& path) {
 
 }  // namespace
 
-Model optimised_model(const Ort::Env& environment, const SessionConfig& config, Scratch& scratch) {
+Model optimised_model(const OnnxRuntime& runtime, const SessionConfig& config, Scratch& scratch) {
   const Path saved = scratch.new_path(".onnx");
-  Ort::SessionOptions options = session_options(config);
+  Ort::SessionOptions options = session_options(runtime, config);
   options.SetOptimizedModelFilePath(saved.c_str());
   // Without this the runtime fails past 2 GB, or refers to the weights of the original.
   options.AddConfigEntry("session.optimized_model_external_initializers_file_name",
                          scratch.new_path(".data").filename().c_str());
-  applied_optimization(load_session(environment, config, options), config);
+  applied_optimization(load_session(runtime, config, options), config);
   return load_onnx(saved).model;
 }
 
-void save_optimised_model(const Ort::Env& environment, const SessionConfig& config,
+void save_optimised_model(const OnnxRuntime& runtime, const SessionConfig& config,
                           const Path& artifact) {
   Scratch scratch;
   Model source = load_onnx(config.model_path).model;
@@ -98,7 +98,7 @@ void save_optimised_model(const Ort::Env& environment, const SessionConfig& conf
   fixed.model_path = scratch.new_path(".onnx");
   save_model(source, fixed.model_path);
 
-  Model model = optimised_model(environment, fixed, scratch);
+  Model model = optimised_model(runtime, fixed, scratch);
   record_origin(model, config.optimization);
   save_model(model, artifact);
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
-
+#include "backends/onnxruntime/runtime.hpp"
 #include "base/scratch.hpp"
 #include "model/model.hpp"
 #include "runtime/backend.hpp"
@@ -9,10 +8,10 @@
 namespace infermeter {
 
 /// The graph that the runtime would run. Its weights are views of files in `scratch`.
-Model optimised_model(const Ort::Env& environment, const SessionConfig& config, Scratch& scratch);
+Model optimised_model(const OnnxRuntime& runtime, const SessionConfig& config, Scratch& scratch);
 
 /// Saves that graph for the shapes of `config`. Past 2 GB, the weights go to `artifact` + `.data`.
-void save_optimised_model(const Ort::Env& environment, const SessionConfig& config,
+void save_optimised_model(const OnnxRuntime& runtime, const SessionConfig& config,
                           const Path& artifact);
 
 /// The highest level that was applied to a session's graph, now or when its file was saved. Throws

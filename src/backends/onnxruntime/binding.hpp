@@ -2,40 +2,36 @@
 
 #include <onnxruntime_cxx_api.h>
 
+#include "device/device.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
 
-/// A session's inputs and outputs in host memory. Its methods may throw Ort::Exception.
-class HostBinding {
+/// A session's inputs and outputs, and the copies around each run. Its methods may throw
+/// Ort::Exception.
+class Binding {
  public:
-  /// `session` must outlive this. `outputs` must hold those that carry state.
-  HostBinding(Ort::Session& session, std::vector<std::string> outputs, StateLinks state);
+  virtual ~Binding() = default;
 
   /// Inputs that are left out keep their values, and so their state.
-  void set_inputs(const TensorMap& inputs);
-  void run();
-  TensorMap outputs() const;
-
- private:
-  struct Copy {
-    std::span<char> from;
-    std::span<char> to;
-  };
-
-  void run_with_new_outputs();
-  void link_state(std::vector<Ort::Value>& outputs);
-
-  Ort::Session& session_;
-  std::vector<std::string> output_names_;
-  StateLinks state_;
-  Ort::MemoryInfo host_memory_ = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
-  Ort::RunOptions run_options_;
-  Ort::IoBinding binding_;
-  std::map<std::string, Ort::Value> inputs_;
-  std::vector<Copy> state_copies_;
-  bool has_run_ = false;
-  bool reuses_outputs_ = false;
+  virtual void set_inputs(const TensorMap& inputs) = 0;
+  /// Returns when the outputs are complete and the state is carried.
+  virtual void run() = 0;
+  virtual TensorMap outputs() = 0;
+  virtual void describe(Effective& /*effective*/) const {}
 };
+
+// In both, `session` must outlive the binding, and `outputs` must hold those that carry state.
+
+/// `uploads` is for a provider that may keep copies of the inputs; each run then makes them anew.
+std::unique_ptr<Binding> bind_on_host(Ort::Session& session,
+                                      const std::vector<std::string>& outputs, StateLinks state,
+                                      bool uploads);
+
+/// `memory` is the runtime's name for that of `device`, which must outlive the binding.
+std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
+                                        const std::vector<std::string>& outputs,
+                                        const SessionConfig& config, Device& device,
+                                        Ort::MemoryInfo memory);
 
 }  // namespace infermeter

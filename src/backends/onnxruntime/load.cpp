@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/graph.hpp"
@@ -40,9 +41,9 @@ const std::string& file_of(const SessionConfig& config) {
   return config.artifact_path.empty() ? config.model_path : config.artifact_path;
 }
 
-Ort::Session load_session(const Ort::Env& environment, const SessionConfig& config,
+Ort::Session load_session(const OnnxRuntime& runtime, const SessionConfig& config,
                           const Ort::SessionOptions& options) try {
-  return {environment, file_of(config).c_str(), options};
+  return {runtime.environment, file_of(config).c_str(), options};
 } catch (const Ort::Exception& error) {
   if (!config.artifact_path.empty()) explain_bad_artifact(config, error);
   if (error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED) explain_missing_kernel(config, error);
@@ -51,6 +52,14 @@ Ort::Session load_session(const Ort::Env& environment, const SessionConfig& conf
 
 void rethrow(const Ort::Exception& error) {
   const std::string_view message = error.what();
+  if (const auto missing = explain_missing_library(message)) {
+    throw UnsupportedError(*missing);
+  }
+  if (contains(message, "contains compiled nodes")) {
+    throw UnsupportedError(
+        "ONNX Runtime cannot save a graph that this provider has compiled; use --backend tensorrt "
+        "or migraphx, or another --device");
+  }
   if (contains(message, "is not a registered function/op")) {
     throw UnsupportedError(std::string(message) + "; pass its library with --op-library");
   }

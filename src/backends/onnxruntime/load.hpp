@@ -1,7 +1,6 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
-
+#include "backends/onnxruntime/runtime.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
@@ -10,7 +9,7 @@ namespace infermeter {
 const std::string& file_of(const SessionConfig& config);
 
 /// Throws UnsupportedError or RunError.
-Ort::Session load_session(const Ort::Env& environment, const SessionConfig& config,
+Ort::Session load_session(const OnnxRuntime& runtime, const SessionConfig& config,
                           const Ort::SessionOptions& options);
 
 /// Throws the runtime's error as UnsupportedError or RunError.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "backends/onnxruntime/providers.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -42,7 +43,7 @@ int option_number(const std::string& key, const std::string& value) {
 
 }  // namespace
 
-Ort::SessionOptions session_options(const SessionConfig& config) {
+Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config) {
   Ort::SessionOptions options;
   // Left to itself the runtime counts the machine's cores, whatever the affinity or the quota.
   options.SetIntraOpNumThreads(static_cast<int>(config.threads));
@@ -52,16 +53,23 @@ Ort::SessionOptions session_options(const SessionConfig& config) {
   for (const auto& [key, value] : config.runtime.options) {
     if (named_options.contains(key)) {
       named_options.at(key)(options, option_number(key, value));
-    } else {
+    } else if (is_session_entry(key)) {
       options.AddConfigEntry(key.c_str(), value.c_str());
     }
   }
   for (const std::string& library : config.runtime.op_libraries) {
-    options.RegisterCustomOpsLibrary(library.c_str());
+    try {
+      options.RegisterCustomOpsLibrary(library.c_str());
+    } catch (const Ort::Exception& error) {
+      throw RunError(error.what());
+    }
   }
+  append_provider(runtime, config, options);
   return options;
 }
 
-bool is_named_onnxruntime_option(const std::string& key) { return named_options.contains(key); }
+bool is_session_entry(const std::string& key) {
+  return !named_options.contains(key) && !key.starts_with(provider_option_prefix);
+}
 
 }  // namespace infermeter

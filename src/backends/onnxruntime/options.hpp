@@ -1,14 +1,14 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
-
+#include "backends/onnxruntime/runtime.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
 
-Ort::SessionOptions session_options(const SessionConfig& config);
+/// With the provider of the device, if that is not the CPU.
+Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config);
 
-/// Whether an option is set through a call of its own, and not as a session configuration entry.
-bool is_named_onnxruntime_option(const std::string& key);
+/// False for an option that has a call of its own, and for a provider's.
+bool is_session_entry(const std::string& key);
 
 }  // namespace infermeter

@@ -31,13 +31,13 @@ Profiler::Profiler(Ort::SessionOptions& options) {
   options.EnableProfiling(scratch_.new_path("").c_str());
 }
 
-std::vector<Kernel> Profiler::finish(Ort::Session& session, const Ort::Env& environment,
+std::vector<Kernel> Profiler::finish(Ort::Session& session, const OnnxRuntime& runtime,
                                      const SessionConfig& config) {
   const ScratchFile trace(session.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get());
   // The trace has no attributes, and the optimiser makes such nodes out of others.
   std::optional<Model> optimised;
   return kernels_in_trace(map_file(trace.path()).view(), [&](const std::string& node) {
-    if (!optimised) optimised = optimised_model(environment, config, scratch_);
+    if (!optimised) optimised = optimised_model(runtime, config, scratch_);
     return accuracy_level_in(*optimised, node);
   });
 }

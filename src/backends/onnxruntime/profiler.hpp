@@ -1,7 +1,6 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
-
+#include "backends/onnxruntime/runtime.hpp"
 #include "base/scratch.hpp"
 #include "runtime/backend.hpp"
 
@@ -14,7 +13,7 @@ class Profiler {
   explicit Profiler(Ort::SessionOptions& options);
 
   /// Ends the trace and gives the last run's kernels.
-  std::vector<Kernel> finish(Ort::Session& session, const Ort::Env& environment,
+  std::vector<Kernel> finish(Ort::Session& session, const OnnxRuntime& runtime,
                              const SessionConfig& config);
 
  private:

@@ -6,6 +6,7 @@
 #include "backends/onnxruntime/binding.hpp"
 #include "backends/onnxruntime/load.hpp"
 #include "backends/onnxruntime/options.hpp"
+#include "backends/onnxruntime/placement.hpp"
 #include "backends/onnxruntime/profiler.hpp"
 #include "backends/onnxruntime/values.hpp"
 #include "base/files.hpp"
@@ -26,20 +27,31 @@ std::vector<std::string> outputs_to_bind(const Ort::Session& session, const Sess
   return names;
 }
 
+Ort::MemoryInfo device_memory(GpuApi api, int64_t index) {
+  return {api == GpuApi::cuda ? "Cuda" : "Hip", OrtDeviceAllocator, static_cast<int>(index),
+          OrtMemTypeDefault};
+}
+
 class OnnxRuntimeSession final : public Session {
  public:
-  OnnxRuntimeSession(const Ort::Env& environment, Effective identity, const SessionConfig& config)
-      : environment_(environment), config_(config), effective_(std::move(identity)) {
-    Ort::SessionOptions options = session_options(config);
+  OnnxRuntimeSession(const OnnxRuntime& runtime, const SessionConfig& config)
+      : runtime_(runtime), config_(config), provider_(find_provider(runtime, config.device)) {
+    Ort::SessionOptions options = session_options(runtime, config);
+    if (provider_.api) device_ = open_gpu(*provider_.api, config.gpu.index);
+    if (!provider_.is_cpu()) placement_.emplace(runtime, options);
     if (config.profile) profiler_.emplace(options);
     const int64_t threads_before = thread_count();
-    session_ = load_session(environment, config, options);
-    // No call returns the pool's size, so count its threads. The caller's thread works too.
-    effective_.threads = thread_count() - threads_before + 1;
-    effective_.device = "cpu";
+    session_ = load_session(runtime, config, options);
+    // No call returns the pool's size, so count its threads. The caller's thread works too. Other
+    // providers start threads that are no part of the pool.
+    effective_.threads = provider_.is_cpu() ? thread_count() - threads_before + 1 : config.threads;
     effective_.optimization = applied_optimization(session_, config);
-    effective_.options = config.runtime.options;
-    binding_.emplace(session_, outputs_to_bind(session_, config), config.state);
+    if (placement_) placement_->describe(session_, provider_, effective_);
+
+    const std::vector<std::string> outputs = outputs_to_bind(session_, config);
+    binding_ = device_ ? bind_on_device(session_, outputs, config, *device_,
+                                        device_memory(*provider_.api, config.gpu.index))
+                       : bind_on_host(session_, outputs, config.state, !provider_.is_cpu());
   }
 
   void set_inputs(const TensorMap& inputs) override try {
@@ -56,22 +68,24 @@ class OnnxRuntimeSession final : public Session {
 
   Effective effective() const override {
     Effective effective = effective_;
-    // Read here, to keep it out of the load time.
-    effective.precision = config_.artifact_path.empty()
-                              ? config_.precision
-                              : precision_of(load_onnx(config_.artifact_path).model);
-#ifdef __x86_64__
-    // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
-    if (effective.precision == "fp16" || effective.precision == "bf16")
-      effective.precision = "fp32";
-#endif
+    effective.runtime_version = runtime_.version;
+    effective.library = runtime_.library.path();
+    effective.device = config_.device;
+    effective.precision = precision();
+    for (const auto& [key, value] : config_.runtime.options) {
+      if (!key.starts_with(provider_option_prefix)) effective.options[key] = value;
+    }
+    for (const auto& [key, value] : provider_options(provider_, config_)) {
+      effective.options[std::string(provider_option_prefix) + key] = value;
+    }
+    binding_->describe(effective);
     return effective;
   }
 
   Signature signature() const override { return signature_of(session_); }
 
   std::vector<Kernel> kernels() override try {
-    return profiler_ ? profiler_->finish(session_, environment_, config_) : std::vector<Kernel>();
+    return profiler_ ? profiler_->finish(session_, runtime_, config_) : std::vector<Kernel>();
   } catch (const Ort::Exception& error) {
     rethrow(error);
   }
@@ -81,19 +95,35 @@ class OnnxRuntimeSession final : public Session {
     rethrow(error);
   }
 
-  const Ort::Env& environment_;
+  // Not part of the constructor, to keep reading an artifact out of the load time.
+  std::string precision() const {
+    std::string written = config_.artifact_path.empty()
+                              ? config_.precision
+                              : precision_of(load_onnx(config_.artifact_path).model);
+#ifdef __x86_64__
+    // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
+    if (provider_.is_cpu() && (written == "fp16" || written == "bf16")) return "fp32";
+#endif
+    if (provider_.api == GpuApi::cuda && config_.gpu.tf32 && written == "fp32") return "tf32";
+    return written;
+  }
+
+  const OnnxRuntime& runtime_;
   SessionConfig config_;
+  Provider provider_;
   Effective effective_;
+  std::unique_ptr<Device> device_;
+  std::optional<Placement> placement_;
   std::optional<Profiler> profiler_;
   Ort::Session session_{nullptr};
-  std::optional<HostBinding> binding_;
+  std::unique_ptr<Binding> binding_;
 };
 
 }  // namespace
 
-std::unique_ptr<Session> make_onnxruntime_session(const Ort::Env& environment, Effective identity,
+std::unique_ptr<Session> make_onnxruntime_session(const OnnxRuntime& runtime,
                                                   const SessionConfig& config) try {
-  return std::make_unique<OnnxRuntimeSession>(environment, std::move(identity), config);
+  return std::make_unique<OnnxRuntimeSession>(runtime, config);
 } catch (const Ort::Exception& error) {
   rethrow(error);
 }

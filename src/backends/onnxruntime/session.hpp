@@ -1,13 +1,11 @@
 #pragma once
 
-#include <onnxruntime_cxx_api.h>
-
+#include "backends/onnxruntime/runtime.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
 
-/// `identity` holds the runtime's version and library. `environment` must outlive the session.
-std::unique_ptr<Session> make_onnxruntime_session(const Ort::Env& environment, Effective identity,
+std::unique_ptr<Session> make_onnxruntime_session(const OnnxRuntime& runtime,
                                                   const SessionConfig& config);
 
 }  // namespace infermeter

@@ -58,6 +58,10 @@ Port port_of(const std::string& name, const Ort::Value& value) {
   return {name, static_cast<ElementType>(info.GetElementType()), info.GetShape()};
 }
 
+bool has_bytes(const Port& port) {
+  return port.type != ElementType::undefined && port.type != ElementType::string;
+}
+
 std::span<char> bytes_of(Ort::Value& value) {
   const Port port = port_of("", value);
   return {static_cast<char*>(value.GetTensorMutableRawData()),

@@ -16,7 +16,9 @@ void collect(const std::string& name, const Ort::Value& value, TensorMap& tensor
 
 /// The type is undefined for a value that is no tensor.
 Port port_of(const std::string& name, const Ort::Value& value);
-/// The elements of a tensor that holds no strings, wherever they lie.
+/// Whether it is a tensor that holds no strings.
+bool has_bytes(const Port& port);
+/// The elements of such a tensor.
 std::span<char> bytes_of(Ort::Value& value);
 
 Signature signature_of(const Ort::Session& session);

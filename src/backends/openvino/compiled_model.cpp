@@ -45,7 +45,7 @@ void CompiledModel::read_back(const SessionConfig& config, Effective& effective)
   effective.threads = parse_int(property("INFERENCE_NUM_THREADS")).value_or(0);
   const std::string floats = property("INFERENCE_PRECISION_HINT");
   effective.precision = floats == "f32" ? "fp32" : (floats == "f16" ? "fp16" : floats);
-  if (config.precision == "int8") effective.precision = "int8";
+  if (config.precision == "int8" && config.artifact_path.empty()) effective.precision = "int8";
   effective.optimization = "all";
 }
 

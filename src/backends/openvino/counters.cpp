@@ -18,6 +18,14 @@ std::string precision_in(std::string_view exec_type) {
   return found == precisions.end() ? "" : found->second;
 }
 
+template <class Visit>
+void for_each_node(const OpenVinoApi& api, ov_infer_request_t* request, const Visit& visit) {
+  ov_profiling_info_list_t list{};
+  api.check(api.infer_request_get_profiling_info(request, &list));
+  const OpenVinoApi::Handle<ov_profiling_info_list_t> owner(&list, api.profiling_info_list_free);
+  std::ranges::for_each(std::span(list.profiling_infos, list.size), visit);
+}
+
 }  // namespace
 
 void Counters::count_run() {
@@ -38,20 +46,31 @@ std::vector<Kernel> Counters::kernels() const {
 }
 
 std::vector<Kernel> Counters::read_means() const {
-  ov_profiling_info_list_t list{};
-  api_.check(api_.infer_request_get_profiling_info(request_, &list));
-  const std::unique_ptr<ov_profiling_info_list_t, decltype(api_.profiling_info_list_free)> owner(
-      &list, api_.profiling_info_list_free);
   std::vector<Kernel> kernels;
-  for (const ov_profiling_info_t& node : std::span(list.profiling_infos, list.size)) {
+  for_each_node(api_, request_, [&](const ov_profiling_info_t& node) {
     // A node whose mean falls below a microsecond is said not to have run.
     if (node.status != ov_profiling_info_t::EXECUTED && !first_run_ms_.contains(node.node_name)) {
-      continue;
+      return;
     }
     kernels.push_back({node.node_name, node.node_type, precision_in(node.exec_type),
                        static_cast<double>(node.real_time) / 1000});
-  }
+  });
   return kernels;
+}
+
+std::string precision_of_kernels(const OpenVinoApi& api, ov_infer_request_t* request) {
+  std::map<std::string, int64_t> counts;
+  for_each_node(api, request, [&](const ov_profiling_info_t& node) {
+    const std::string op = lower(node.node_type);
+    if (contains(op, "convolution") || op == "fullyconnected" || op == "matmul") {
+      ++counts[precision_in(node.exec_type)];
+    }
+  });
+  counts.erase("");
+  if (counts.contains("int8")) return "int8";
+  const auto most =
+      std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+  return most == counts.end() ? "" : most->first;
 }
 
 }  // namespace infermeter

@@ -28,4 +28,8 @@ class Counters {
   std::map<std::string, double> first_run_ms_;
 };
 
+/// The precision of a request's convolutions and products: int8 if any is, else the commonest.
+/// Empty when it has none. The request need not have run, nor have counters.
+std::string precision_of_kernels(const OpenVinoApi& api, ov_infer_request_t* request);
+
 }  // namespace infermeter

@@ -44,6 +44,11 @@ class OpenVinoSession final : public Session {
         request_(api.make(api.infer_request_free, api.compiled_model_create_infer_request,
                           compiled_.get())) {
     compiled_.read_back(config, effective_);
+    // A blob keeps the kernels that it was compiled with, whatever precision is asked for now.
+    if (!config.artifact_path.empty()) {
+      const std::string found = precision_of_kernels(api, request_.get());
+      if (!found.empty()) effective_.precision = found;
+    }
     list_ports(inputs_);
     list_ports(outputs_);
     for (const Port& port : inputs_.ports) unfed_.insert(port.name);

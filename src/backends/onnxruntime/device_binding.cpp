@@ -1,0 +1,110 @@
+#include <fmt/format.h>
+
+#include "backends/onnxruntime/binding.hpp"
+#include "backends/onnxruntime/bound_run.hpp"
+#include "backends/onnxruntime/values.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "device/buffers.hpp"
+#include "runtime/state_link.hpp"
+
+namespace infermeter {
+namespace {
+
+// The provider computes on a stream of its own, so each side waits before the other starts.
+class DeviceBinding final : public Binding {
+ public:
+  DeviceBinding(Ort::Session& session, const std::vector<std::string>& outputs,
+                const SessionConfig& config, Device& device, Ort::MemoryInfo memory)
+      : device_(device),
+        settings_(config.gpu),
+        state_(config.state),
+        buffers_(device, config.gpu, config.state),
+        run_(session, outputs, std::move(memory)) {}
+
+  void set_inputs(const TensorMap& inputs) override {
+    // A graph goes on writing to the outputs that it was captured with.
+    if (settings_.cuda_graph && has_run_) {
+      check_unchanged(inputs);
+    } else {
+      run_.forget_outputs();
+    }
+    buffers_.set_inputs(inputs);
+    for (const auto& [name, tensor] : inputs) {
+      Ort::Value value = Ort::Value::CreateTensor(
+          run_.memory(), buffers_.input_address(name), tensor.bytes.size(), tensor.shape.data(),
+          tensor.shape.size(), static_cast<ONNXTensorElementDataType>(tensor.type));
+      inputs_.insert_or_assign(name, std::move(value));
+      run_.bind_input(name, inputs_.at(name));
+    }
+  }
+
+  void run() override {
+    if (settings_.time_transfers) {
+      buffers_.before_compute();
+      device_.wait();
+    }
+    const bool new_outputs = run_.run();
+    run_.wait();
+    has_run_ = true;
+    if (new_outputs) adopt_outputs();
+    if (!settings_.time_transfers && state_.empty()) return;
+    buffers_.after_compute();
+    device_.wait();
+    // An input that a CPU node reads is copied to the host when it is bound, and only then.
+    for (const auto& [input, output] : state_) run_.bind_input(input, inputs_.at(input));
+  }
+
+  TensorMap outputs() override {
+    TensorMap tensors = buffers_.outputs();
+    for (const auto& [name, value] : run_.outputs()) {
+      if (!tensors.contains(name)) collect(name, value, tensors);
+    }
+    return tensors;
+  }
+
+  void describe(Effective& effective) const override { buffers_.describe(effective); }
+
+ private:
+  void check_unchanged(const TensorMap& inputs) const {
+    for (const auto& [name, tensor] : inputs) {
+      const auto bound = inputs_.find(name);
+      const Port port = bound == inputs_.end() ? Port{} : port_of(name, bound->second);
+      if (port.type == tensor.type && port.shape == tensor.shape) continue;
+      throw RunError(fmt::format("input {} is now {}, but a CUDA graph keeps its first shapes",
+                                 quote(name), format_shape(tensor.shape)));
+    }
+  }
+
+  void adopt_outputs() {
+    std::map<std::string, Ort::Value> outputs = run_.outputs();
+    for (auto& [name, value] : outputs) {
+      const Port port = port_of(name, value);
+      if (has_bytes(port)) buffers_.set_output(port, value.GetTensorMutableRawData());
+    }
+    for (const auto& [input, output] : state_) {
+      if (!inputs_.contains(input))
+        throw RunError("no input " + quote(input) + " was fed; check --state");
+      check_state_link(port_of(input, inputs_.at(input)), port_of(output, outputs.at(output)));
+    }
+  }
+
+  Device& device_;
+  GpuSettings settings_;
+  StateLinks state_;
+  DeviceBuffers buffers_;
+  std::map<std::string, Ort::Value> inputs_;  // views of the buffers
+  BoundRun run_;
+  bool has_run_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
+                                        const std::vector<std::string>& outputs,
+                                        const SessionConfig& config, Device& device,
+                                        Ort::MemoryInfo memory) {
+  return std::make_unique<DeviceBinding>(session, outputs, config, device, std::move(memory));
+}
+
+}  // namespace infermeter

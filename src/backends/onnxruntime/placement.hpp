@@ -1,0 +1,27 @@
+#pragma once
+
+#include "backends/onnxruntime/providers.hpp"
+
+namespace infermeter {
+
+/// Learns which provider takes each node. It must outlive the session that is made from `options`.
+class Placement {
+ public:
+  Placement(const OnnxRuntime& runtime, Ort::SessionOptions& options);
+  Placement(const Placement&) = delete;
+  Placement& operator=(const Placement&) = delete;
+
+  /// Lists the nodes that fell back. Throws UnsupportedError when all of them did.
+  void describe(const Ort::Session& session, const Provider& provider, Effective& effective);
+
+ private:
+  void read_log_line(std::string_view line);
+  void read_assignments(const Ort::Session& session);
+
+  bool reads_log_;
+  bool listening_ = true;
+  std::string listed_provider_;                            // the one whose nodes the log is listing
+  std::map<std::string, std::vector<std::string>> nodes_;  // by provider
+};
+
+}  // namespace infermeter

@@ -1,0 +1,51 @@
+#include "backends/onnxruntime/trial.hpp"
+
+#include <fmt/format.h>
+
+#include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/options.hpp"
+#include "backends/onnxruntime/providers.hpp"
+#include "backends/onnxruntime/session.hpp"
+#include "base/error.hpp"
+#include "base/scratch.hpp"
+#include "base/text.hpp"
+#include "model/builder.hpp"
+#include "model/onnx_file.hpp"
+
+namespace infermeter {
+
+std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) {
+  const Provider provider = find_provider(runtime, config.device);
+  if (provider.is_cpu()) return "";
+
+  // A convolution, since recent releases look for cuDNN only when a kernel needs it.
+  const Shape shape = {1, 4, 8, 8};
+  GraphBuilder b("trial");
+  b.output(b.add("Conv", {b.input("x", ElementType::float32, shape), b.random({4, 4, 1, 1}, 1)}),
+           "y", ElementType::float32, shape);
+  Scratch scratch;
+  // The user's options may be about the inputs of the real model.
+  const SessionConfig trial{
+      .model_path = scratch.new_path(".onnx"), .device = config.device, .gpu = config.gpu};
+  save_onnx(b.finish(), trial.model_path);
+  if (!provider.api) {
+    SessionConfig with_options = trial;
+    with_options.runtime.options = config.runtime.options;
+    load_session(runtime, with_options, session_options(runtime, with_options));
+    return provider.name;
+  }
+  try {
+    const auto session = make_onnxruntime_session(runtime, trial);
+    session->set_inputs(
+        {{"x", make_tensor(ElementType::float32, shape, [](int64_t) { return 1; })}});
+    session->run();
+  } catch (const RunError& error) {
+    throw UnsupportedError(fmt::format(
+        "ONNX Runtime cannot run a convolution on {}; check that its build suits this GPU and the "
+        "libraries installed: {}",
+        config.device, one_line(error.what())));
+  }
+  return artifact_key(open_gpu(*provider.api, config.gpu.index)->info());
+}
+
+}  // namespace infermeter
