@@ -117,6 +117,38 @@ TEST(Kernels, AnArtifactTellsItsOwnPrecisionWhateverIsClaimed) {
   }
 }
 
+TEST(Kernels, OnnxRuntimeSavesASubgraphWithNamesOfItsOwn) {
+  // Its optimiser gives the values that it adds to both graphs the same names.
+  const auto rounded = [](const std::string& from, const std::string& to) {
+    return std::vector<Node>{{"QuantizeLinear", {from, to + "s", to + "z"}, {to + "q"}},
+                             {"DequantizeLinear", {to + "q", to + "s", to + "z"}, {to}}};
+  };
+  const auto graph = [&](const std::string& from, const std::string& to) {
+    return Graph{.name = to,
+                 .outputs = {declare(to, float32, {2})},
+                 .nodes = rounded(from, to),
+                 .weights = {{to + "s", floats({}, {0.5})},
+                             {to + "z", make_int_tensor(ElementType::int8, {}, Shape{0})}}};
+  };
+  Model model = GraphBuilder("shadows").finish();
+  model.graph = graph("x", "a");
+  model.graph.inputs = {declare("x", float32, {2}), declare("if", ElementType::boolean, {})};
+  model.graph.outputs = {declare("y", float32, {2})};
+  const auto branch = std::make_shared<Graph>(graph("a", "b"));
+  model.graph.nodes.push_back(
+      {"If", {"if"}, {"y"}, {{"then_branch", branch}, {"else_branch", branch}}});
+  const TensorMap inputs = {{"x", floats({2}, {1.1F, -2})},
+                            {"if", make_int_tensor(ElementType::boolean, {}, Shape{1})}};
+  on_backend("ort", [&](Backend& backend) {
+    SessionConfig config;
+    set_model(config, model, inputs);
+    const Path artifact = test_folder().new_path(".onnx");
+    backend.compile(config, {artifact, ""});
+    EXPECT_EQ(values_of(run_on(*backend.prepare({.artifact_path = artifact}), inputs).at("y")),
+              (std::vector<double>{1, -2}));
+  });
+}
+
 TEST(Kernels, OnnxRuntimeRefusesAnArtifactInAnotherProcessorsLayout) {
   on_backend("ort", [](Backend& backend) {
     SessionConfig config;

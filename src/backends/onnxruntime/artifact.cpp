@@ -66,6 +66,31 @@ void fix_input_shapes(Model& model, const std::map<std::string, Shape>& shapes) 
   }
 }
 
+// The optimiser makes up names for each graph by itself (1.32), and then refuses to load a subgraph
+// that repeats a name from around it.
+void rename_shadows(Graph& graph, std::set<std::string> outer, NameSource& names) {
+  Renaming renaming;
+  for (const Node& node : graph.nodes) {
+    for (const std::string& output : node.outputs) {
+      if (!output.empty() && !outer.insert(output).second) renaming[output] = names.fresh(output);
+    }
+  }
+  for (const auto& weight : graph.weights) outer.insert(weight.first);
+  for (ValueInfo& output : graph.outputs) {
+    if (renaming.contains(output.name)) output.name = renaming.at(output.name);
+  }
+  for (Node& node : graph.nodes) {
+    for (auto& attribute : node.attributes) {
+      auto* inner = std::get_if<Subgraph>(&attribute.second);
+      if (inner == nullptr) continue;
+      Graph body = **inner;
+      rename_shadows(body, outer, names);
+      *inner = std::make_shared<const Graph>(std::move(body));
+    }
+    rename_values(node, renaming);
+  }
+}
+
 void save_model(const Model& model, const Path& path) {
   size_t size = 0;
   for_each_tensor(model.graph,
@@ -81,9 +106,13 @@ Model optimised_model(const OnnxRuntime& runtime, const SessionConfig& config, S
   const Path saved = scratch.new_path(".onnx");
   Ort::SessionOptions options = session_options(runtime, config);
   options.SetOptimizedModelFilePath(saved.c_str());
-  // Without this the runtime fails past 2 GB, or refers to the weights of the original.
-  options.AddConfigEntry("session.optimized_model_external_initializers_file_name",
-                         scratch.new_path(".data").filename().c_str());
+  // Without this the runtime fails past 2 GB, or refers to the weights of the original. With it,
+  // 1.22 fails on subgraphs.
+  if (const ModelFile source = load_onnx(file_of(config));
+      !source.external_files.empty() || source.bytes.size() > most_inline_bytes / 8) {
+    options.AddConfigEntry("session.optimized_model_external_initializers_file_name",
+                           scratch.new_path(".data").filename().c_str());
+  }
   applied_optimization(load_session(runtime, config, options), config);
   return load_onnx(saved).model;
 }
@@ -100,6 +129,8 @@ void save_optimised_model(const OnnxRuntime& runtime, const SessionConfig& confi
 
   Model model = optimised_model(runtime, fixed, scratch);
   record_origin(model, config.optimization);
+  NameSource names(model.graph);
+  rename_shadows(model.graph, {}, names);
   save_model(model, artifact);
 }
 

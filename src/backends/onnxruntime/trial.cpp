@@ -34,18 +34,23 @@ std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) 
     load_session(runtime, with_options, session_options(runtime, with_options));
     return provider.name;
   }
+  // These give the causes that have remedies of their own.
+  session_options(runtime, trial);
+  const DeviceInfo gpu = open_gpu(*provider.api, config.gpu.index)->info();
   try {
     const auto session = make_onnxruntime_session(runtime, trial);
     session->set_inputs(
         {{"x", make_tensor(ElementType::float32, shape, [](int64_t) { return 1; })}});
     session->run();
-  } catch (const RunError& error) {
+  } catch (const std::runtime_error& error) {
     throw UnsupportedError(fmt::format(
-        "ONNX Runtime cannot run a convolution on {}; check that its build suits this GPU and the "
-        "libraries installed: {}",
-        config.device, one_line(error.what())));
+        "ONNX Runtime cannot run a convolution on {}; {}: {}", gpu.name,
+        provider.api == GpuApi::cuda
+            ? "see that cuDNN is installed, as by `pip install 'onnxruntime-gpu[cuda,cudnn]'`"
+            : "see that its build suits this GPU and this ROCm",
+        one_line(error.what())));
   }
-  return artifact_key(open_gpu(*provider.api, config.gpu.index)->info());
+  return artifact_key(gpu);
 }
 
 }  // namespace infermeter

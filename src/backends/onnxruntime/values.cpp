@@ -48,7 +48,10 @@ void collect(const std::string& name, const Ort::Value& value, TensorMap& tensor
     }
   } else if (const auto size = static_cast<size_t>(byte_size(tensor.type, tensor.shape));
              size > 0) {
-    tensor.bytes = Blob(std::string(static_cast<const char*>(value.GetTensorRawData()), size));
+    // The call for constant data came with 1.23.
+    void* data = nullptr;
+    Ort::ThrowOnError(Ort::GetApi().GetTensorMutableData(value, &data));
+    tensor.bytes = Blob(std::string(static_cast<const char*>(data), size));
   }
 }
 

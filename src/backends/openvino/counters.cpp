@@ -11,11 +11,12 @@ const std::map<std::string, std::string> precisions = {
     {"f32", "fp32"},  {"fp32", "fp32"}, {"f16", "fp16"}, {"fp16", "fp16"},
     {"bf16", "bf16"}, {"i8", "int8"},   {"u8", "int8"}};
 
-// A kernel's name ends with the type of its first operand, as in `brgconv_avx2_1x1_f32`.
+// A kernel's name ends with the type of its first operand, as in `brgconv_avx2_1x1_f32`. A loop's
+// begins with `unknown`, and its operand says nothing of its body.
 std::string precision_in(std::string_view exec_type) {
   const std::vector<std::string> words = split(lower(exec_type), "_");
   const auto found = precisions.find(words.back());
-  return found == precisions.end() ? "" : found->second;
+  return found == precisions.end() || words.front() == "unknown" ? "" : found->second;
 }
 
 template <class Visit>
