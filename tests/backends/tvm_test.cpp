@@ -106,6 +106,9 @@ TEST_F(Tvm, AgreesWithOnnxRuntimeAndEmitsItsSource) {
   strided["strides"] = Shape{2, 2};
   std::string y =
       b.add("BatchNormalization", {b.add("Conv", {"x", "w"}, window), "v", "v", "v", "v"});
+  y = b.add("BatchNormalization",
+            {y, b.random({4}, 1), b.random({4}, 1), b.random({4}, 1), b.random({4}, 0.1, 2)},
+            {{"epsilon", 0.5F}});
   y = b.add("MaxPool", {b.add("Relu", {b.add("Mul", {y, "x"})})}, strided);
   // TVM's importer takes no Abs of a shape, so this passes only if it is worked out first.
   const std::string batch = b.add("Gather", {b.add("Abs", {b.add("Shape", {y})}), b.ints({0})});

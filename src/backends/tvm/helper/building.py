@@ -48,7 +48,7 @@ def lower(module: tvm.IRModule, target: Target, request: Request) -> tuple[tvm.I
     legalize = pipeline.legalize_passes(target)
     fused = 1 + [step.info.name for step in legalize].index("FuseTIR")
     before = [
-        # Unless it is split up, batch normalisation also computes statistics, and does not fuse.
+        # Batch normalisation fuses with its neighbours only once it is split up.
         relax.transform.DecomposeOpsForInference(),
         relax.transform.CanonicalizeBindings(),
         *pipeline.library_dispatch_passes(target),

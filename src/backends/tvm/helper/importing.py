@@ -12,7 +12,7 @@ import tvm
 from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
 
-from folding import fold_shapes
+from folding import fold_constants
 from request import RefusalError, Request, refusing, summary
 
 # The importer goes by an operator's name alone, so it would take a stranger for its namesake.
@@ -76,7 +76,7 @@ def import_model(request: Request) -> Imported:
         if model.functions:
             model = onnx.inliner.inline_local_functions(model)
     input_names = fix_inputs(model.graph, request.shapes)
-    fold_shapes(model)
+    fold_constants(model)
     module = convert(model, request.shapes)
 
     main = module["main"]
