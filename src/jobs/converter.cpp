@@ -65,6 +65,7 @@ struct Converter::Recipe {
   Reasons kept;
   std::function<Model(const NodeSet&)> write;
   bool optimised = false;  // how the runtime must run what `write` gives
+ std::vector<std::string> warnings{};
 };
 
 Converter::Converter(Lab& lab, Model source, Samples samples, const PrecisionOptions& options)
@@ -118,13 +119,13 @@ Deviation Converter::fit_budget(Recipe& recipe) {
   for_each_node(recipe.study.model.graph, [&](const Node& node) {
     if (recipe.nodes.contains(id_of(node))) ordered.push_back(id_of(node));
   });
-  if (const std::string failure = deviation(recipe.nodes).failure;
-      !failure.empty() && !deviation({}).failure.empty()) {
+  const std::string failure = deviation(recipe.nodes).failure;
+  if (!failure.empty() && !deviation({}).failure.empty()) {
     throw RunError("the model no longer runs once it is prepared for conversion: " + failure);
   }
-  for (const std::string& id :
-       find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
-    const bool fails = seen.contains({id}) && !seen.at({id}).failure.empty();
+  if (!failure.empty()) recipe.warnings.push_back("ONNX Runtime refused the model with every node converted: " + failure);
+ for (const std::string& id : find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
+        const bool fails = !failure.empty() && !deviation(recipe.nodes).failure.empty();
     recipe.kept[id] =
         fails ? "ONNX Runtime refuses it once converted"
               : (is_asked ? "it loses too much for the budget" : "it loses too much precision");
@@ -139,7 +140,7 @@ Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& 
                    .change = {.from = source_precision_,
                               .to = recipe.precision,
                               .converted_nodes = std::ssize(converted),
-                              .flops_share = recipe.study.flops_share(converted)}};
+                              .flops_share = recipe.study.flops_share(converted)}, .warnings = recipe.warnings};
   for_each_node(recipe.study.model.graph, [&](const Node& node) {
     const auto reason = recipe.kept.find(id_of(node));
     if (reason == recipe.kept.end()) return;

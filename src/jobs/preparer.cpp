@@ -56,8 +56,10 @@ Preparer::Preparer(Lab& lab, const SweepOptions& options, const SweepPlan& plan)
 }
 
 void Preparer::check_device(size_t row, Record& record) {
-  SessionConfig config = options_.config_for(plan_.rows()[row].point);
+  const auto& [point, model, fingerprint] = plan_.rows()[row];
+  SessionConfig config = options_.config_for(point);
   config.runtime = lab_.runtime(config.backend);
+  if (model->failure && backend_of_artifact(lab_, point.model)) std::rethrow_exception(model->failure);
   lab_.check_device(config);
   if (options_.cold_caches && is_accelerator(config.device)) {
     throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
@@ -118,7 +120,7 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   for (const std::string& warning : work.warnings) record.warn(warning);
   if (model.artifact != nullptr) {
     config.artifact_path = model.artifact->path;
-    config.outputs = names_of(model.artifact->outline().graph.outputs);
+    
     record.error_limit = options_.precision.error_limit(record.point.precision);
     return prepared;
   }

@@ -20,11 +20,12 @@ void compare_settings(Record& record, const SessionConfig& config) {
   if (ran.device != asked.device) {
     throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
   }
-  if (ran.threads != asked.threads) {
+  const bool on_cpu = asked.device == "cpu";
+ if (on_cpu && ran.threads != asked.threads) {
     record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
                             asked.threads));
   }
-  if (const auto cpus = std::ssize(allowed_cpus()); ran.threads > cpus) {
+  if (const auto cpus = std::ssize(allowed_cpus()); on_cpu && ran.threads > cpus) {
     record.warn(fmt::format("{} threads share {}; use fewer --threads", ran.threads,
                             plural(cpus, "processor")));
   }

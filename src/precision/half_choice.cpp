@@ -41,9 +41,9 @@ class Hazards {
   std::optional<std::string> of(const Node& node) const {
     if (reads_shape(node)) return std::nullopt;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      // A bias that vanishes takes nothing with it.
-      const bool is_bias = i > 1 && !is_elementwise(node) && !only_moves(node);
-      if (sets_shape(node, i) || (is_bias && tiny_.contains(node.inputs[i]))) continue;
+      // A sum of products loses nothing when its bias, or an operand's epsilon, vanishes.
+      const bool can_vanish = !is_elementwise(node) && !only_moves(node) && (i > 1 || wiring_.weight(node.inputs[i]) == nullptr);
+      if (sets_shape(node, i) || (can_vanish && tiny_.contains(node.inputs[i]))) continue;
       if (reasons_.contains(node.inputs[i])) return reasons_.at(node.inputs[i]);
     }
     for (const std::string& output : node.outputs) {

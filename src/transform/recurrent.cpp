@@ -138,14 +138,14 @@ class Direction {
   Values scan(const std::string& projected, Values states) const {
     Graph body{.name = out_.names.fresh("step")};
     const Appender inside{body, out_.names};
-    for (size_t i = 0; i <= states.size(); ++i) {
-      body.inputs.push_back({out_.names.fresh("carried"), ElementType::float32});
-    }
+    // ONNX Runtime's Scan needs the shapes of its body's outputs.
+    const auto like_state = [&](std::string name) { return declare(std::move(name), ElementType::float32, {1, -1, hidden_}); };
+    for (size_t i = 0; i < states.size(); ++i) body.inputs.push_back(like_state(out_.names.fresh("carried")));
+    body.inputs.push_back(declare(out_.names.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
     Values results = step(inside, body.inputs.back().name, names_of(body.inputs));
     results.push_back(inside.add("Identity", {results.front()}));
     for (std::string& result : results) {
-      body.outputs.push_back(
-          {std::exchange(result, out_.names.fresh("scanned")), ElementType::float32});
+      body.outputs.push_back(like_state(std::exchange(result, out_.names.fresh("scanned"))));
     }
     const bool backwards = index_ == 1 || node_.get<std::string>("direction", "") == "reverse";
     states.push_back(projected);
