@@ -61,7 +61,9 @@ bool CsvReader::next(CsvRow& row) {
   while (row.cells.empty() && !rest_.empty()) {
     row.line = line_;
     do {
-      row.cells.push_back(cell());
+      const size_t length = number_length();
+      length > 0 ? row.cells.emplace_back(rest_.substr(0, length)) : row.cells.emplace_back(cell());
+      rest_.remove_prefix(length);
     } while (take(separator_));
     take_line_end();
     while (!row.cells.empty() && row.cells.back().empty()) row.cells.pop_back();
@@ -105,6 +107,16 @@ size_t CsvReader::list_length() const {
   return end == std::string_view::npos || rest_[end] == '\r' || rest_[end] == '\n' ? 0 : end + 1;
 }
 
+// The length of the next cell if it has just digits, signs and points, as most in a data set do.
+size_t CsvReader::number_length() const {
+  size_t length = 0;
+  for (const char c : rest_) {
+    if (c < '-' || c > '9') return c == separator_ || c == '\n' ? length : 0;
+    ++length;
+  }
+  return 0;
+}
+
 std::string CsvReader::cell() {
   while (rest_.starts_with(' ') || rest_.starts_with(no_break_space))
     rest_.remove_prefix(rest_.front() == ' ' ? 1 : no_break_space.size());
@@ -114,7 +126,6 @@ std::string CsvReader::cell() {
     ++end;
   text += rest_.substr(0, end);
   rest_.remove_prefix(end);
-  // Nearly every cell of a data set is plain ASCII with no spaces.
   const auto is_plain = [](unsigned char c) { return c > ' ' && c < 0x80; };
   if (std::ranges::all_of(text, is_plain)) return text;
   return std::string(trim(replace_all(decode_text(text), no_break_space, " ")));

@@ -27,6 +27,7 @@ class CsvReader {
   bool take_line_end();
   std::string quoted();
   size_t list_length() const;
+  size_t number_length() const;
   std::string cell();
 
   std::string_view rest_;

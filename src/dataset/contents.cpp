@@ -17,7 +17,7 @@ struct Source {
   std::optional<ImageFolder> images;
   std::vector<Member> members;
   std::optional<Member> label_array;
-  std::optional<Labels> labels;
+  std::optional<ClassLabels> labels;
   std::optional<int64_t> rows;  ///< of a CSV file
 };
 
@@ -48,7 +48,7 @@ Source open_source(const Path& path, Reading& reading) {
   });
 }
 
-Labels read_label_file(const Source& source, const std::string& column, Reading& reading) {
+ClassLabels read_label_file(const Source& source, const std::string& column, Reading& reading) {
   const Path path = reading.request.labels;
   const Blob packed = map_file(path);
   return using_file(path, [&] {
@@ -67,7 +67,7 @@ Labels read_label_file(const Source& source, const std::string& column, Reading&
   });
 }
 
-std::optional<Labels> find_labels(const Source& source, Reading& reading) {
+std::optional<ClassLabels> find_labels(const Source& source, Reading& reading) {
   const DataRequest& request = reading.request;
   const std::string column = source.rows ? "" : request.label_column;
   if (!request.labels.empty()) {
@@ -83,7 +83,7 @@ std::optional<Labels> find_labels(const Source& source, Reading& reading) {
   try {
     return labels_from(source.label_array->load(), reading.scratch);
   } catch (const InputError& error) {
-    return Labels{.fault = error.what()};
+    return ClassLabels{.fault = error.what()};
   }
 }
 

@@ -12,7 +12,7 @@ namespace infermeter {
 struct Contents {
   std::optional<ImageFeed> images;
   std::vector<ArrayFeed> arrays;
-  std::optional<Labels> labels;
+  std::optional<ClassLabels> labels;
 };
 
 /// Opens the file or folder, of whichever format, and the request's file of labels. Throws

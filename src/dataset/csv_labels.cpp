@@ -71,8 +71,8 @@ void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_
   number ? writer.add_number(*number, row.line) : writer.add_name(text, row.line);
 }
 
-Labels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,
-                       Scratch& scratch) {
+ClassLabels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,
+                            Scratch& scratch) {
   const Table table(text, [&](const std::string& cell) {
     return label_likelihood(cell) > 0 || (!column.empty() && lower(cell) == lower(column));
   });

@@ -12,7 +12,7 @@ void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_
 /// Reads a text file with a label, a key and a label, or a one-hot row on each line. `column`, if
 /// not empty, says where the label is. A key counts up, or is the name of the image in that place.
 /// Throws InputError.
-Labels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,
-                       Scratch& scratch);
+ClassLabels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,
+                            Scratch& scratch);
 
 }  // namespace infermeter

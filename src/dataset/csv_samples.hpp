@@ -10,7 +10,7 @@ namespace infermeter {
 
 struct CsvSamples {
   std::vector<Member> members;  ///< a matrix for each input that is fed, under its name
-  std::optional<Labels> labels;
+  std::optional<ClassLabels> labels;
   int64_t rows = 0;
 };
 

@@ -57,7 +57,7 @@ struct DataSet::State {
   Path path;
   Path labels_path;
 
-  const Labels& usable_labels() const {
+  const ClassLabels& usable_labels() const {
     if (!contents.labels)
       throw InputError(about_file(path, "it has no labels; pass --labels FILE"));
     if (!contents.labels->values) throw InputError(about_file(labels_path, contents.labels->fault));
@@ -117,7 +117,7 @@ std::vector<int64_t> DataSet::labels(std::span<const int64_t> indices) const {
 }
 
 void DataSet::check_labels(int64_t classes) const {
-  const Labels& labels = state_->usable_labels();
+  const ClassLabels& labels = state_->usable_labels();
   using_file(state_->labels_path, [&] { check_label_range(labels, classes); });
 }
 

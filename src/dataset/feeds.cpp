@@ -87,7 +87,7 @@ ArrayFeed make_feed(const Array& array, SampleSpec input, std::optional<int64_t>
   }
   const bool serves_all = fit->count == 1 && array.shape().size() <= input.shape.size();
   input.shape = fit->shape;
-  return {array, *fit, Converter(std::move(input), reading.request.preparation), serves_all};
+  return {array, *fit, ValueConverter(std::move(input), reading.request.preparation), serves_all};
 }
 
 void check_values(const ArrayFeed& feed) {

@@ -3,10 +3,10 @@
 #include <optional>
 #include <vector>
 
-#include "dataset/converter.hpp"
 #include "dataset/fit.hpp"
 #include "dataset/labels.hpp"
 #include "dataset/members.hpp"
+#include "dataset/value_converter.hpp"
 
 namespace infermeter {
 
@@ -14,7 +14,7 @@ namespace infermeter {
 struct ArrayFeed {
   Array array;
   Fit fit;
-  Converter converter;
+  ValueConverter converter;
   bool serves_all = false;  ///< it has no sample axis, and goes with every sample of the others
 
   Tensor read(std::span<const int64_t> indices) const;

@@ -18,7 +18,7 @@ Shape without_leading_ones(Shape shape, size_t rank) {
 
 // `want` with the sizes of `have`, where the two differ only in axes of size 1.
 std::optional<Shape> aligned(const Shape& have, Shape want) {
-  if (const Shape same = without_leading_ones(have, want.size()); agrees(same, want)) return same;
+  if (Shape same = without_leading_ones(have, want.size()); agrees(same, want)) return same;
   const Shape core = squeezed(have);
   if (!agrees(core, squeezed(want))) return std::nullopt;
   auto next = core.begin();

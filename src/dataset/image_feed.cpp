@@ -177,7 +177,8 @@ std::string ImageFeed::digest() const {
   std::string all;
   for (int64_t index = 0; index < size(); ++index) {
     throw_if_interrupted();
-    all = infermeter::digest(Blob(all + infermeter::digest(map_file(images_.path(index)))));
+    all += infermeter::digest(map_file(images_.path(index)));
+    all = infermeter::digest(Blob(all));
   }
   return all;
 }

@@ -4,9 +4,9 @@
 #include <span>
 #include <string>
 
-#include "dataset/converter.hpp"
 #include "dataset/image.hpp"
 #include "dataset/image_folder.hpp"
+#include "dataset/value_converter.hpp"
 
 namespace infermeter {
 
@@ -38,7 +38,7 @@ class ImageFeed {
   ImageFolder images_;
   Preparation preparation_;
   ImageLayout layout_;
-  std::optional<Converter> converter_;
+  std::optional<ValueConverter> converter_;
 };
 
 }  // namespace infermeter

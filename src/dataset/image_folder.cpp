@@ -93,8 +93,8 @@ class Lister {
   int64_t other_formats_ = 0;
 };
 
-std::optional<Labels> add_classes(const Path& root, const std::vector<std::string>& folders,
-                                  Lister& lister, Reading& reading) {
+std::optional<ClassLabels> add_classes(const Path& root, const std::vector<std::string>& folders,
+                                       Lister& lister, Reading& reading) {
   const bool are_numbers = std::ranges::all_of(folders, is_whole_number);
   LabelWriter writer(reading.scratch, "sample");
   std::vector<std::string> empty;
@@ -107,7 +107,7 @@ std::optional<Labels> add_classes(const Path& root, const std::vector<std::strin
       writer.add_number(label, sample);
   }
   if (lister.count() == 0) return std::nullopt;
-  Labels labels = writer.finish();
+  ClassLabels labels = writer.finish();
   if (are_numbers) return labels;
   labels.class_names = folders;
   if (!empty.empty())
@@ -142,7 +142,7 @@ ListedImages list_images(const Path& path, Reading& reading) {
     return {lister.finish(), std::nullopt};
   }
   Entries entries = lister.list(path);
-  std::optional<Labels> labels = add_classes(path, entries.folders, lister, reading);
+  std::optional<ClassLabels> labels = add_classes(path, entries.folders, lister, reading);
   if (!labels) {
     add_flat(path, std::move(entries.images), lister, reading);
   } else if (!entries.images.empty()) {

@@ -24,7 +24,7 @@ class ImageFolder {
 
 struct ListedImages {
   ImageFolder images;
-  std::optional<Labels> labels;
+  std::optional<ClassLabels> labels;
 };
 
 /// Lists a folder of class folders, a flat folder of images, or one image. Throws InputError if

@@ -92,10 +92,10 @@ void LabelWriter::add_name(const std::string& name, int64_t place) {
   }
 }
 
-Labels LabelWriter::finish() {
+ClassLabels LabelWriter::finish() {
   if (fault_.empty()) fault_ = find_second_spelling(arrivals_);
   if (!fault_.empty()) return {.count = count_, .fault = fault_};
-  Labels labels{.count = count_, .values = list_of(spool_, count_)};
+  ClassLabels labels{.count = count_, .values = list_of(spool_, count_)};
   if (arrivals_.empty()) return labels;
   std::vector<int64_t> sorted_place(arrivals_.size());
   for (const auto& [name, arrival] : arrivals_) {
@@ -111,7 +111,7 @@ Labels LabelWriter::finish() {
   return labels;
 }
 
-Labels labels_from(const Array& array, Scratch& scratch) {
+ClassLabels labels_from(const Array& array, Scratch& scratch) {
   const Shape& shape = array.shape();
   const int64_t count = shape.empty() ? 1 : shape.front();
   const Shape row = shape.empty() ? shape : squeezed({shape.begin() + 1, shape.end()});
@@ -138,7 +138,7 @@ int label_likelihood(std::string_view name) {
   return found == label_titles.end() ? 0 : static_cast<int>(found - label_titles.begin()) + 1;
 }
 
-void check_label_range(const Labels& labels, int64_t classes) {
+void check_label_range(const ClassLabels& labels, int64_t classes) {
   std::optional<std::pair<int64_t, int64_t>> beyond;
   int64_t least = INT64_MAX;
   int64_t most = 0;

@@ -11,7 +11,7 @@
 namespace infermeter {
 
 /// The class of each sample.
-struct Labels {
+struct ClassLabels {
   std::optional<int64_t> count;
   std::optional<Array> values;  ///< int64; nothing when there is a fault
   std::vector<std::string> class_names;
@@ -29,7 +29,7 @@ class LabelWriter {
   void add_number(double value, int64_t place);
   void add_name(const std::string& name, int64_t place);
   /// Names are numbered in sorted order.
-  Labels finish();
+  ClassLabels finish();
 
  private:
   void add(int64_t label, int64_t place, const std::string& fault);
@@ -55,13 +55,13 @@ std::optional<int64_t> one_hot_place(int64_t count, const Value& value) {
 }
 
 /// Reads labels of shape [N] or [N,1], or one-hot rows.
-Labels labels_from(const Array& array, Scratch& scratch);
+ClassLabels labels_from(const Array& array, Scratch& scratch);
 
 /// Whether the name of an array or a column says that it holds labels: 0 if not, and the more the
 /// surer.
 int label_likelihood(std::string_view name);
 
 /// Throws InputError, naming the sample, unless every label is below `classes`.
-void check_label_range(const Labels& labels, int64_t classes);
+void check_label_range(const ClassLabels& labels, int64_t classes);
 
 }  // namespace infermeter

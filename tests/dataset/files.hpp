@@ -37,6 +37,8 @@ class DataSetTest : public testing::Test {
   std::string save(const std::string& name, std::string_view bytes) {
     const Path path = scratch.folder() / name;
     std::filesystem::create_directories(path.parent_path());
+    // Replacing a file would wait for the disk.
+    std::filesystem::remove(path);
     AtomicFile file(path);
     file.write(bytes);
     file.commit(Durability::scratch);

@@ -33,6 +33,7 @@ const Path nowhere = "/dev/null/model.onnx";
 void use_data_set(const Blob& bytes, bool as_labels) {
   static Scratch scratch;
   const auto save = [](std::string_view name, std::string_view content) {
+    std::filesystem::remove(scratch.folder() / name);
     AtomicFile file(scratch.folder() / name);
     file.write(content);
     file.commit(Durability::scratch);

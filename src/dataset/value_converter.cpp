@@ -1,4 +1,4 @@
-#include "dataset/converter.hpp"
+#include "dataset/value_converter.hpp"
 
 #include <fmt/format.h>
 
@@ -75,8 +75,8 @@ bool changes_values(const Preparation& preparation) {
          std::ranges::any_of(preparation.deviation, [](double size) { return size != 1; });
 }
 
-Converter::Converter(SampleSpec input, const Preparation& preparation,
-                     std::optional<size_t> channel_axis)
+ValueConverter::ValueConverter(SampleSpec input, const Preparation& preparation,
+                               std::optional<size_t> channel_axis)
     : input_(std::move(input)),
       scale_(preparation.scale),
       channel_stride_(element_count(input_.shape)) {
@@ -99,7 +99,7 @@ Converter::Converter(SampleSpec input, const Preparation& preparation,
   channel_stride_ = element_count(std::span(input_.shape).subspan(*channel_axis + 1));
 }
 
-Tensor Converter::convert(const Tensor& stored, std::span<const int64_t> indices) const {
+Tensor ValueConverter::convert(const Tensor& stored, std::span<const int64_t> indices) const {
   Tensor result;
   if (!is_floating(input_.type)) {
     result = cast(stored, input_.type, indices);
@@ -113,8 +113,8 @@ Tensor Converter::convert(const Tensor& stored, std::span<const int64_t> indices
 }
 
 template <class Result, class Load>
-std::string Converter::prepare(int64_t count, const Load& load,
-                               std::optional<int64_t>& fault) const {
+std::string ValueConverter::prepare(int64_t count, const Load& load,
+                                    std::optional<int64_t>& fault) const {
   std::string bytes(count * sizeof(Result), '\0');
   // Locals, since a write through `out` could change any member for all that the compiler knows.
   char* const out = bytes.data();
@@ -137,7 +137,7 @@ std::string Converter::prepare(int64_t count, const Load& load,
   return bytes;
 }
 
-Tensor Converter::to_floating(const Tensor& stored, std::span<const int64_t> indices) const {
+Tensor ValueConverter::to_floating(const Tensor& stored, std::span<const int64_t> indices) const {
   const bool is_single = input_.type == ElementType::float32;
   std::optional<int64_t> fault;
   const auto with = [&](const auto& load) {
@@ -166,8 +166,8 @@ Tensor Converter::to_floating(const Tensor& stored, std::span<const int64_t> ind
   return make_tensor(input_.type, result.shape, loader<double>(result));
 }
 
-Tensor Converter::cast(const Tensor& stored, ElementType type,
-                       std::span<const int64_t> indices) const {
+Tensor ValueConverter::cast(const Tensor& stored, ElementType type,
+                            std::span<const int64_t> indices) const {
   try {
     return cast_tensor(stored, type, quote(input_.name));
   } catch (const InputError&) {

@@ -14,12 +14,12 @@ void check_preparation(const Preparation& preparation);
 bool changes_values(const Preparation& preparation);
 
 /// Turns stored values into those that one input takes.
-class Converter {
+class ValueConverter {
  public:
   /// Every size of `input` is known. Without `channel_axis`, it is the one that is as long as the
   /// preparation's lists. Throws InputError.
-  Converter(SampleSpec input, const Preparation& preparation,
-            std::optional<size_t> channel_axis = std::nullopt);
+  ValueConverter(SampleSpec input, const Preparation& preparation,
+                 std::optional<size_t> channel_axis = std::nullopt);
 
   const SampleSpec& input() const { return input_; }
   /// `stored` has a row for each of the samples at `indices`. Throws InputError, naming the sample,
