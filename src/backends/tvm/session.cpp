@@ -18,7 +18,8 @@ DLDataType dl_type(const Port& port) {
   const auto bits = static_cast<uint8_t>(traits(port.type).bits);
   switch (traits(port.type).kind) {
     case ElementKind::floating:
-      return {port.type == ElementType::bfloat16 ? kDLBfloat : kDLFloat, bits, 1};
+      if (port.type == ElementType::bfloat16) return {kDLBfloat, bits, 1};
+      return {kDLFloat, bits, 1};
     case ElementKind::signed_integer:
       return {kDLInt, bits, 1};
     case ElementKind::unsigned_integer:
