@@ -55,6 +55,18 @@ void keep_named(const Study& study, const std::vector<std::string>& names, NodeS
   });
 }
 
+// ONNX Runtime 1.32 crashes while loading some fp16 Transpose nodes that move the first axis of a
+// MatMul's operand. The search would not find that, since neither node fails alone.
+void keep_transposes_before_products(const Study& study, NodeSet& nodes, Reasons& kept) {
+  const Wiring wiring(study.model.graph);
+  const auto is_product = [](const Node* reader) { return reader->op == "MatMul"; };
+  for_each_node(study.model.graph, [&](const Node& node) {
+    const auto order = node.get<Shape>("perm", {});
+    if (node.op != "Transpose" || order.size() < 3 || order.front() == 0 || std::ranges::none_of(wiring.readers(id_of(node)), is_product)) return;
+    if (nodes.erase(id_of(node)) > 0) kept[id_of(node)] = "ONNX Runtime refuses it once converted";
+  });
+}
+
 }  // namespace
 
 // A conversion in which the choice of nodes is still open.
@@ -179,6 +191,7 @@ Converted Converter::to_half(const std::string& precision) {
   const Deviation real = trials_.deviation(model, true);
   const bool only_loads = real.lacks_kernels && type == ElementType::bfloat16;
   if (!real.failure.empty() && !only_loads) {
+    keep_transposes_before_products(known, recipe.nodes, recipe.kept);
     fit_budget(recipe);
     model = recipe.write(recipe.nodes);
   }

@@ -80,6 +80,10 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     record.warn(fmt::format("the scores of {} hold NaN; those count as wrong, and there is no loss",
                             plural(scored.invalid_samples, "sample")));
   }
+  if (const auto named = std::ssize(data_.class_names()); named > 0 && named < classifier_->scores) {
+    record.warn(fmt::format("the data names {} and the model has {}; their numbers may not match, so give labels as numbers",
+                            plural(named, "class", "classes"), classifier_->scores));
+  }
   record.accuracy = std::move(scored.accuracy);
 }
 

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -42,6 +45,16 @@ std::optional<int64_t> compute_capability(std::string_view arch) {
   if (arch.ends_with('a') || arch.ends_with('f')) arch.remove_suffix(1);
   const auto number = parse_int(arch.substr(3));
   return number >= 10 ? number : std::nullopt;
+}
+
+std::string stored_schedules(const TvmOptions& options) {
+  if (options.database.empty() || options.trials > 0) return "";
+  std::set<std::string> digests;
+  std::error_code absent;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(options.database, absent)) {
+    if (entry.is_regular_file() && entry.file_size() > 0) digests.insert(digest(map_file(entry.path())));
+  }
+  return join({digests.begin(), digests.end()}, " ");
 }
 
 }  // namespace infermeter

@@ -19,4 +19,8 @@ TvmOptions read_tvm_options(const RuntimeSettings& settings);
 /// 86 for `sm_86` and 90 for `sm_90a`; nothing for text that names no CUDA architecture.
 std::optional<int64_t> compute_capability(std::string_view arch);
 
+/// Text that changes when the database does, for a compilation that only applies it. One that tunes
+/// changes the database itself, and gets none, so that a repeated sweep finds it in the cache.
+std::string stored_schedules(const TvmOptions& options);
+
 }  // namespace infermeter
