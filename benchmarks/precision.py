@@ -125,9 +125,15 @@ def int8_peer(folder: Path) -> None:
             "--calibration-data",
             half,
         )
+        # The peer writes per-channel scales into an older opset, where they are not valid.
+        raised = folder / "raised.onnx"
+        loaded = onnx.load(model)
+        if loaded.opset_import[0].version < 13:
+            loaded = onnx.version_converter.convert_version(loaded, 13)
+        onnx.save(loaded, raised)
         for activations in ("s8", "u8"):
             theirs = folder / "theirs.onnx"
-            run(sys.executable, PEER, model, half, theirs, activations, "MinMax")
+            run(sys.executable, PEER, raised, half, theirs, activations, "MinMax")
             result = infermeter(
                 "compare", theirs, ours, "--inputs", first, "--threads", 1, "--time", 4
             )[0]
