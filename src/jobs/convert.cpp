@@ -155,7 +155,7 @@ void change_precision(Lab& lab, PlannedModel& planned, const PrecisionOptions& o
   adopt_declarations(conversion.model.graph, converted.model.graph);
   conversion.model = std::move(converted.model);
   conversion.error = converted.error;
-  if (conversion.error && !(*conversion.error <= options.error_limit(change.to))) {
+  if (conversion.error && !(*conversion.error <= options.error_limit(change.to, true))) {
     conversion.warnings.emplace_back(
         "the error is large; check the accuracy with `eval`, or pass --max-error");
   }

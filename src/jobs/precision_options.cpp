@@ -16,11 +16,12 @@ void PrecisionOptions::require_calibration() const {
       "for speed only, pass --force");
 }
 
-double PrecisionOptions::error_limit(const std::string& converted_to) const {
+double PrecisionOptions::error_limit(const std::string& precision, bool was_converted) const {
   if (max_error) return *max_error;
-  // Classifiers that keep their accuracy show errors up to about these.
-  if (converted_to == "int8") return 0.15;
-  return converted_to == "bf16" ? 0.05 : default_error_limit;
+  // Classifiers that keep their accuracy show errors up to about these. Two runtimes differ on one
+  // int8 file too, since a value that rounds the other way moves by a whole step.
+  if (precision == "int8") return was_converted ? 0.15 : 0.05;
+  return precision == "bf16" ? 0.05 : default_error_limit;
 }
 
 std::string PrecisionOptions::fingerprint() const {

@@ -27,8 +27,8 @@ struct PrecisionOptions {
   bool lacks_calibration() const { return calibration.data.empty() && int8_kind != "dynamic"; }
   /// Throws InputError if so, for a command that writes a file which someone might deploy.
   void require_calibration() const;
-  /// The error above which a row is flagged, when it was converted to that precision.
-  double error_limit(const std::string& converted_to) const;
+  /// The error above which a row of that precision is flagged.
+ double error_limit(const std::string& precision, bool was_converted) const;
   /// Text that differs whenever a conversion would, the data aside.
   std::string fingerprint() const;
 };

@@ -96,7 +96,7 @@ void Preparer::convert(PlannedModel& model, Prepared& prepared, Record& record) 
     return;
   }
   prepared.config.model_path = prepared.converted.emplace(converted.model, lab_.scratch()).path();
-  record.error_limit = options_.precision.error_limit(change.to);
+  record.error_limit = options_.precision.error_limit(change.to, true);
   if (change.to == "int8" || !converted.error) return;
   const std::string error =
       fmt::format("in true {} arithmetic the error is up to {:.1e}", change.to, *converted.error);
@@ -115,13 +115,13 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   config.outputs = names_of(model.subject->model().graph.outputs);
   for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
   record.inputs = work.fed;
-  record.error_limit = options_.precision.error_limit("");
+  record.error_limit = options_.precision.error_limit(precision_of(model.subject->model()), false);
   for (const std::string& warning : model.warnings) record.warn(warning);
   for (const std::string& warning : work.warnings) record.warn(warning);
   if (model.artifact != nullptr) {
     config.artifact_path = model.artifact->path;
     
-    record.error_limit = options_.precision.error_limit(record.point.precision);
+    record.error_limit = options_.precision.error_limit(record.point.precision, true);
     return prepared;
   }
   config.model_path = work.model_path;

@@ -5,6 +5,7 @@
 
 #include "precision/int8.hpp"
 #include "precision/int8_placement.hpp"
+#include "precision/int8_weights.hpp"
 
 namespace infermeter {
 namespace {
@@ -14,13 +15,16 @@ constexpr double depthwise_flops_per_ns = 22;
 // A layer that uses each weight only a few times waits for them to arrive.
 constexpr double weight_bytes_per_ns = 45;
 constexpr double kernel_ns = 500;
-constexpr double product_kernel_ns = 1200;
+constexpr double product_kernel_ns = 2000;
+constexpr double channel_ns = 4;
 // For each element: scaling a 32-bit sum; gathering a window's operands; quantising or
 // dequantising; the transpose that goes with that, since integer convolutions put channels last.
 constexpr double rescale_ns = 0.3;
 constexpr double window_ns = 1.2;
 constexpr double convert_ns = 0.15;
 constexpr double transpose_ns = 0.3;
+// ONNX Runtime moves a QuantizeLinear up over a MaxPool, and then pools with a slow kernel.
+constexpr double pool_ns = 4;
 constexpr double light_node_gain_ns = 0.05;
 // A gain that is smaller than this share of the time is within the model's error.
 constexpr double least_gain_share = 0.05;
@@ -51,13 +55,17 @@ class Estimator {
     const double before = std::max(compute, 4 * count / weight_bytes_per_ns);
     double after = std::max(compute / scheme_.speedup, count / weight_bytes_per_ns) +
                    rescale_ns * results + product_kernel_ns;
+    if (weights != nullptr) {
+      after += channel_ns * static_cast<double>(weights->shape[weight_axes(node, weights->shape).channel]);
+    }
+    // ConvInteger is slower than the float32 kernel.
+    if (is_dynamic && node.op == "Conv") after += before;
     if (node.op == "Conv" && weights != nullptr && !depthwise) {
       const auto window = static_cast<double>(element_count(std::span(weights->shape).subspan(2)));
       const double places = results / static_cast<double>(weights->shape[0]) *
                             static_cast<double>(node.get<int64_t>("group", 1));
       if (window > 1) after += window_ns * window * places;
-      // ConvInteger has no fast kernel.
-      if (is_dynamic) after += compute;
+      
     }
     if (is_dynamic) after += 2 * convert_ns * elements(node.inputs[0]);
     return {before, before - after};
@@ -86,7 +94,12 @@ class Estimator {
                                                    : Balance{0, light_node_gain_ns * elements(id)});
     }
     for (const std::string& value : placement.operands) {
-      if (!placement.results.contains(value)) parts.emplace_back(value, conversion(value));
+      if (placement.results.contains(value)) continue;
+      parts.emplace_back(value, conversion(value));
+      const Node* maker = wiring_.maker(value);
+      if (maker != nullptr && maker->op == "MaxPool" && scheme_.is_integer_only) {
+        parts.emplace_back(value, Balance{0, -pool_ns * elements(maker->inputs.at(0))});
+      }
     }
     for (const std::string& value : placement.results) {
       if (leaves_as_float(value, placement)) parts.emplace_back(value, conversion(value));
