@@ -37,7 +37,8 @@ void expand_window(OperatorCall& call, size_t axes) {
       throw InputError(fmt::format("{} takes one size, or one for each of {} axes", key, axes));
     }
     const std::string list = join(sizes, ",");
-    rename(call, key, attribute, std::string_view(key) == "pad" ? list + "," + list : list);
+    rename(call, key, attribute,
+           std::string_view(key) == "pad" ? fmt::format("{0},{0}", list) : list);
   }
 }
 
