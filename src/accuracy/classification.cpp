@@ -44,8 +44,9 @@ int64_t Scorer::add_scores(std::span<const double> scores, int64_t label) {
   const auto [least, most] = std::ranges::minmax(scores);
   const bool is_lone = scores.size() == 1;
   const double sum = is_lone ? 1 : std::accumulate(scores.begin(), scores.end(), 0.0);
-  sees_probabilities_ = sees_probabilities_ && least >= 0 && most <= 1 + sum_tolerance &&
-                        std::abs(sum - 1) <= tolerance_for(classes_);
+  sees_logits_ = sees_logits_ || least < 0 || most > 1 + sum_tolerance;
+  sees_probabilities_ =
+      sees_probabilities_ && !sees_logits_ && std::abs(sum - 1) <= tolerance_for(classes_);
   if (is_lone) {
     logit_loss_ += cross_entropy(std::array{0.0, most}, label);
     probability_loss_ -= std::log(std::max(label == 1 ? most : 1 - most, least_probability));

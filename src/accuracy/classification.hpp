@@ -25,6 +25,8 @@ class Scorer {
 
   /// Whether every sample's scores so far lay from 0 to 1 and summed to 1.
   bool sees_probabilities() const { return sees_probabilities_; }
+  /// Whether any lay outside 0 to 1, which no rounding of a probability does.
+  bool sees_logits() const { return sees_logits_; }
   int64_t invalid_samples() const { return invalid_; }
   /// `agreement`, `output` and the classes' names are the caller's to fill in.
   Accuracy result(bool as_probabilities) const;
@@ -41,6 +43,7 @@ class Scorer {
   double probability_loss_ = 0;
   double threshold_ = 0;
   bool sees_probabilities_ = true;
+  bool sees_logits_ = false;
   std::map<int64_t, ClassScore> by_class_;
 };
 

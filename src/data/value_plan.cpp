@@ -107,6 +107,8 @@ std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const 
       (scales || node.op == "Expand" || node.op == "Tile" || node.op == "ConstantOfShape")) {
     return constant_fill(input.type, 1, "a guess that decides a size; set it with --value");
   }
+  if (node.op == "BatchNormalization" && use.operand == 4)
+    return Fill{.range = {0.5, 1.5}, .origin = "a variance"};
   if (!is_integer(input.type)) return std::nullopt;
   if ((node.op == "LSTM" || node.op == "GRU" || node.op == "RNN") && use.operand == 4 && steps &&
       steps->size() == 3) {

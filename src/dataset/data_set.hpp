@@ -16,8 +16,8 @@ struct Preparation {
   double scale = 1;
   std::vector<double> mean{0};       ///< one value, or one for each channel
   std::vector<double> deviation{1};  ///< likewise
-  Shape resize;  ///< of images: the shorter side, or the height and the width; empty to fit
-  Shape crop;    ///< from the centre of images: the side, or the height and the width
+  Shape resize;      ///< of images: the shorter side, or the height and the width; empty to fit
+  Shape crop;        ///< from the centre of images: the side, or the height and the width
   bool bgr = false;  ///< whether the model takes an image's blue channel first
 };
 

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <set>
 
 #include "base/text.hpp"
 #include "measure/machine.hpp"
@@ -10,14 +13,39 @@
 namespace infermeter {
 namespace {
 
+// `compile` marks the file in its metadata, which lies near the end.
+bool is_optimised_onnx(const std::string& path) {
+  constexpr size_t tail_bytes = 4096;
+  std::error_code absent;
+  if (!std::filesystem::is_regular_file(path, absent)) return false;
+  const Blob bytes = map_file(path);
+  return contains(bytes.view().substr(bytes.size() - std::min(bytes.size(), tail_bytes)),
+                  "infermeter.optimization");
+}
+
+// A runtime that was rebuilt in place keeps its version, and variables can change what it
+// generates.
+std::string runtime_state(const std::string& library) {
+  std::error_code absent;
+  std::set<std::string> parts = {fmt::format(
+      "{}", std::filesystem::last_write_time(library, absent).time_since_epoch().count())};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view setting = *entry;
+    if (setting.starts_with("MIGRAPHX_") || setting.starts_with("TVM_") ||
+        setting.starts_with("NVIDIA_TF32"))
+      parts.emplace(setting);
+  }
+  return fmt::format("{} {}", library, parts);
+}
+
 std::string cache_key(Lab& lab, const SessionConfig& config, const std::string& model_digest) {
   const Environment machine = describe_machine();
-  std::string key =
-      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", machine.infermeter_version,
-                  machine.cpu, machine.instruction_sets, model_digest, config.backend,
-                  lab.availability(config.backend).probe->version, config.runtime.library,
-                  config.runtime.options, config.device, lab.check_device(config), config.precision,
-                  config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
+  std::string key = fmt::format(
+      "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", machine.infermeter_version, machine.cpu,
+      machine.instruction_sets, model_digest, config.backend,
+      lab.availability(config.backend).probe->version, runtime_state(config.runtime.library),
+      config.runtime.options, config.device, lab.check_device(config), config.precision,
+      config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
   for (const std::string& library : config.runtime.op_libraries) key += digest(map_file(library));
   return key;
 }
@@ -26,11 +54,11 @@ std::string cache_key(Lab& lab, const SessionConfig& config, const std::string& 
 
 std::optional<std::string> backend_of_artifact(const Lab& lab, const std::string& path) {
   std::string extension = lower(Path(path).extension().string());
+  if (extension == ".onnx") return is_optimised_onnx(path) ? std::optional("ort") : std::nullopt;
   // trtexec takes any name, and these are in common use.
   if (extension == ".plan" || extension == ".trt") extension = ".engine";
   for (const auto& [backend, traits] : lab.settings().traits) {
-    if (!extension.empty() && extension != ".onnx" && extension == traits.artifact_extension)
-      return backend;
+    if (!extension.empty() && extension == traits.artifact_extension) return backend;
   }
   return std::nullopt;
 }
@@ -48,6 +76,7 @@ Artifact open_artifact(Lab& lab, const std::string& path, SessionConfig config) 
   Artifact artifact{std::filesystem::absolute(path), digest(map_file(path))};
   config.runtime = lab.runtime(config.backend);
   config.artifact_path = artifact.path;
+  config.precision = "fp32";
   lab.check_device(config);
   try {
     Reply reply = Worker(lab.settings().limits).ask({.action = Action::load, .config = config});

@@ -9,7 +9,8 @@
 
 namespace infermeter {
 
-/// The back end whose compiled form a file is, by its extension. Nothing for an ONNX file.
+/// The back end whose compiled form a file is, by its extension. Nothing for an ONNX file that
+/// `compile` did not write.
 std::optional<std::string> backend_of_artifact(const Lab& lab, const std::string& path);
 
 /// A compiled model that the user named.

@@ -22,14 +22,21 @@ std::optional<int64_t> list_length(const Tensor& tensor, int64_t batch) {
 }
 
 Classifier choose_output(const TensorMap& outputs, std::vector<std::string> names, int64_t batch) {
+  std::optional<Classifier> of_scores;
   std::optional<Classifier> of_labels;
   for (const std::string& name : names) {
     const auto length =
         outputs.contains(name) ? list_length(outputs.at(name), batch) : std::nullopt;
     if (!length) continue;
-    if (is_floating(outputs.at(name).type) || length > 1) return {name, *length};
-    if (!of_labels) of_labels = {name};
+    // A list of integers is as likely to be the top classes, unless it is all that there is.
+    if (is_floating(outputs.at(name).type) || (length > 1 && names.size() == 1)) {
+      if (of_scores) of_scores->rivals.push_back(name);
+      if (!of_scores) of_scores = {name, *length};
+    } else if (length == 1 && !of_labels) {
+      of_labels = {name};
+    }
   }
+  if (of_scores) return *of_scores;
   if (of_labels) return *of_labels;
   for (std::string& name : names) {
     name = quote(name) + (outputs.contains(name) ? " is " + format_shape(outputs.at(name).shape)
@@ -98,7 +105,8 @@ Scored score_calls(Lab& lab, const SessionConfig& config, const DataCalls& calls
       if (chose) chose(chosen);
     }
   });
-  Scored scored{scorer.result(classifier.gives_probabilities), scorer.invalid_samples()};
+  Scored scored{scorer.result(classifier.gives_probabilities), scorer.invalid_samples(),
+                scorer.sees_logits()};
   scored.accuracy.output = classifier.output;
   const std::vector<std::string>& names = calls.data().class_names();
   for (ClassScore& score : scored.accuracy.classes) {

@@ -13,6 +13,7 @@ struct Classifier {
   std::string output;
   int64_t scores = 0;  ///< for each sample; 0 when the output is the class itself
   bool gives_probabilities = false;
+  std::vector<std::string> rivals{};  ///< other outputs that could be the classes
 };
 
 /// Finds out on some samples, and checks all the labels against the classes. `output` is the user's
@@ -23,6 +24,7 @@ Classifier identify_classifier(Lab& lab, const SessionConfig& config, const Data
 struct Scored {
   Accuracy accuracy;
   int64_t invalid_samples = 0;  ///< whose scores hold NaN; they count as wrong
+  bool saw_logits = false;      ///< whether a score lay outside 0 to 1
 };
 
 /// Runs the calls, telling `chose` each sample's class in their order. Throws RunError.

@@ -81,12 +81,19 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
   if (output_.empty()) return;
   if (no_device) std::rethrow_exception(no_device);
 
+  if (std::filesystem::exists(made.path().string() + ".data")) {
+    throw UnsupportedError(
+        "the optimised model is past ONNX's 2 GB for one file; run the original, which is "
+        "optimised as it loads");
+  }
   prepared.config.artifact_path = made.path();
+  const auto survey = survey_task(lab_, prepared.task());
+  check_has_kernels(record, survey);
   Worker worker(lab_.settings().limits);
   const Effective effective =
       worker.ask({.action = Action::load, .config = prepared.config}).effective;
-  verify_outputs(record, *prepared.work,
-                 run_once(worker, prepared.work->inputs.path(), lab_.scratch()));
+  verify_row(record, prepared, survey, effective,
+             run_once(worker, prepared.work->inputs.path(), lab_.scratch()));
   if (!effective.pipeline.empty()) compiled.changes.push_back("pipeline: " + effective.pipeline);
   const Path path = path_for_batch(output_, record.point.batch);
   AtomicFile file(path);

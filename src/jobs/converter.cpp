@@ -10,20 +10,16 @@
 #include "base/text.hpp"
 #include "measure/machine.hpp"
 #include "model/operators.hpp"
-#include "model/shapes.hpp"
+#include "precision/groundwork.hpp"
 #include "precision/half.hpp"
 #include "transform/editing.hpp"
-#include "transform/raise_opset.hpp"
-#include "transform/recurrent.hpp"
-#include "transform/simplify.hpp"
 
 namespace infermeter {
 namespace {
 
-// Per-channel Q/DQ came with opset 13, and bfloat16 convolutions with 22.
-const std::map<std::string, int64_t> least_opsets = {{"fp16", 0}, {"int8", 13}, {"bf16", 22}};
 // With no budget given, fp16 must stay this far within its 1%, since other inputs do worse.
 constexpr double usual_fp16_budget = 0.006;
+constexpr double suspect_error = 0.05;
 constexpr int most_trials_unasked = 120;
 constexpr int most_trials = 1000;
 // Below this a recurrent layer's own kernel beats the many small nodes of its int8 form.
@@ -42,17 +38,9 @@ bool draws_random_numbers(const Model& model) {
   return found;
 }
 
-bool is_named(const Node& node, const std::string& name) {
-  return node.name == name || node.op == name || id_of(node) == name;
-}
-
-void keep_named(const Study& study, const std::vector<std::string>& names, NodeSet& nodes,
-                Reasons& kept) {
-  for_each_node(study.model.graph, [&](const Node& node) {
-    const auto is_this = [&](const std::string& name) { return is_named(node, name); };
-    if (std::ranges::any_of(names, is_this) && nodes.erase(id_of(node)) > 0)
-      kept[id_of(node)] = "--keep-fp32 names it";
-  });
+bool has_unobserved(const Study& study, const NodeSet& nodes) {
+  return std::ranges::any_of(nodes,
+                             [&](const std::string& id) { return !study.values.contains(id); });
 }
 
 // ONNX Runtime 1.32 crashes while loading some fp16 Transpose nodes that move the first axis of a
@@ -62,7 +50,9 @@ void keep_transposes_before_products(const Study& study, NodeSet& nodes, Reasons
   const auto is_product = [](const Node* reader) { return reader->op == "MatMul"; };
   for_each_node(study.model.graph, [&](const Node& node) {
     const auto order = node.get<Shape>("perm", {});
-    if (node.op != "Transpose" || order.size() < 3 || order.front() == 0 || std::ranges::none_of(wiring.readers(id_of(node)), is_product)) return;
+    if (node.op != "Transpose" || order.size() < 3 || order.front() == 0 ||
+        std::ranges::none_of(wiring.readers(id_of(node)), is_product))
+      return;
     if (nodes.erase(id_of(node)) > 0) kept[id_of(node)] = "ONNX Runtime refuses it once converted";
   });
 }
@@ -77,7 +67,7 @@ struct Converter::Recipe {
   Reasons kept;
   std::function<Model(const NodeSet&)> write;
   bool optimised = false;  // how the runtime must run what `write` gives
- std::vector<std::string> warnings{};
+  std::vector<std::string> warnings{};
 };
 
 Converter::Converter(Lab& lab, Model source, Samples samples, const PrecisionOptions& options)
@@ -89,17 +79,17 @@ Converter::Converter(Lab& lab, Model source, Samples samples, const PrecisionOpt
 
 const Study& Converter::study(const std::string& precision, bool expands_recurrent) {
   const Facts inputs = samples_.plan.facts();
-  Model model = simplify(wide_);
-  model = raise_opset(model, least_opsets.at(precision), infer_shapes(model, inputs).facts);
-  model = fold_into_weights(model, infer_shapes(model, inputs).facts);
-  if (expands_recurrent) {
-    const bool all = options_.strict || options_.int8_kind == "dynamic";
-    model = expand_recurrent(std::move(model), all ? 1 : least_gainful_hidden);
-  }
-  const std::string key = fmt::format("{} {}", precision, model.graph.nodes.size());
+  const bool expands_all = options_.strict || options_.int8_kind == "dynamic";
+  const std::optional<int64_t> least_hidden =
+      expands_recurrent ? std::optional(expands_all ? 1 : least_gainful_hidden) : std::nullopt;
+  Groundwork work = lay_groundwork(wide_, inputs, precision, least_hidden, options_.keep);
+  unmatched_ = work.unmatched;
+  const std::string key = fmt::format("{} {}", precision, work.model.graph.nodes.size());
   if (!studies_.contains(key)) {
-    ValueSummaries values = trials_.observe(model, precision == "int8");
-    studies_.emplace(key, make_study(std::move(model), inputs, std::move(values)));
+    ValueSummaries values = trials_.observe(work.model);
+    Study made = make_study(std::move(work.model), inputs, std::move(values));
+    made.pinned = std::move(work.pinned);
+    studies_.emplace(key, std::move(made));
   }
   return studies_.at(key);
 }
@@ -132,12 +122,24 @@ Deviation Converter::fit_budget(Recipe& recipe) {
     if (recipe.nodes.contains(id_of(node))) ordered.push_back(id_of(node));
   });
   const std::string failure = deviation(recipe.nodes).failure;
-  if (!failure.empty() && !deviation({}).failure.empty()) {
-    throw RunError("the model no longer runs once it is prepared for conversion: " + failure);
+  // A large error may be no fault of the precision.
+  if (!failure.empty() || (can_compare && deviation(recipe.nodes).worst_smooth > suspect_error)) {
+    const Deviation unconverted = deviation({});
+    if (!unconverted.failure.empty())
+      throw RunError("the model no longer runs once it is prepared for conversion: " +
+                     unconverted.failure);
+    if (can_compare && unconverted.worst_smooth > default_error_limit && !options_.narrow_io) {
+      throw RunError(
+          "folding its constants and raising its opset changed the model's results; export it with "
+          "a later opset");
+    }
   }
-  if (!failure.empty()) recipe.warnings.push_back("ONNX Runtime refused the model with every node converted: " + failure);
- for (const std::string& id : find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
-        const bool fails = !failure.empty() && !deviation(recipe.nodes).failure.empty();
+  if (!failure.empty())
+    recipe.warnings.push_back("ONNX Runtime refused the model with every node converted: " +
+                              failure);
+  for (const std::string& id :
+       find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
+    const bool fails = !failure.empty() && !deviation(recipe.nodes).failure.empty();
     recipe.kept[id] =
         fails ? "ONNX Runtime refuses it once converted"
               : (is_asked ? "it loses too much for the budget" : "it loses too much precision");
@@ -152,7 +154,8 @@ Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& 
                    .change = {.from = source_precision_,
                               .to = recipe.precision,
                               .converted_nodes = std::ssize(converted),
-                              .flops_share = recipe.study.flops_share(converted)}, .warnings = recipe.warnings};
+                              .flops_share = recipe.study.flops_share(converted)},
+                   .warnings = recipe.warnings};
   for_each_node(recipe.study.model.graph, [&](const Node& node) {
     const auto reason = recipe.kept.find(id_of(node));
     if (reason == recipe.kept.end()) return;
@@ -160,13 +163,13 @@ Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& 
         {node.name.empty() ? id_of(node) : node.name, node.op, reason->second});
   });
   if (!draws_random_numbers(source_)) result.error = converted.empty() ? 0 : deviation.worst;
-  for (const std::string& name : options_.keep) {
-    bool found = false;
-    for_each_node(recipe.study.model.graph,
-                  [&](const Node& node) { found = found || is_named(node, name); });
-    if (!found)
-      result.warnings.push_back("--keep-fp32 names " + quote(name) +
-                                ", which is no node or operator of the prepared model");
+  if (!unmatched_.empty()) {
+    result.warnings.push_back("--keep-fp32 names " + quote_list(unmatched_) +
+                              ", and the model has no such node or operator");
+  }
+  if (options_.max_drop && options_.calibration.data.empty()) {
+    result.warnings.emplace_back(
+        "--max-drop chose its nodes on the very data that scores them; pass --calibration-data");
   }
   return result;
 }
@@ -175,11 +178,10 @@ Converted Converter::to_half(const std::string& precision) {
   const ElementType type = precision == "fp16" ? ElementType::float16 : ElementType::bfloat16;
   const Study& known = study(precision, false);
   auto [nodes, kept] = choose_half(known, type);
-  keep_named(known, options_.keep, nodes, kept);
   Recipe recipe{known, precision, std::move(nodes), std::move(kept), [&](const NodeSet& some) {
                   return write_half(known, type, some, HalfForm::simulated);
                 }};
-  const Deviation simulated = fit_budget(recipe);
+  Deviation deviation = fit_budget(recipe);
 
   recipe.write = [&](const NodeSet& some) {
     return write_half(known, type, some,
@@ -188,14 +190,25 @@ Converted Converter::to_half(const std::string& precision) {
   recipe.optimised = true;
   Model model = recipe.write(recipe.nodes);
   // The runtime checks a graph's types before it looks for kernels.
-  const Deviation real = trials_.deviation(model, true);
+  Deviation real = trials_.deviation(model, true);
   const bool only_loads = real.lacks_kernels && type == ElementType::bfloat16;
   if (!real.failure.empty() && !only_loads) {
     keep_transposes_before_products(known, recipe.nodes, recipe.kept);
-    fit_budget(recipe);
+    real = fit_budget(recipe);
     model = recipe.write(recipe.nodes);
   }
-  Converted result = describe(recipe, std::move(model), recipe.nodes, simulated);
+  // The simulation does not round the inputs and the outputs.
+  if (!only_loads) deviation.worst = std::max(deviation.worst, real.worst);
+  if (options_.narrow_io && !only_loads && !std::isfinite(real.worst_smooth)) {
+    throw UnsupportedError(
+        fmt::format("an input or an output does not fit in {}; drop --convert-io", precision));
+  }
+  Converted result = describe(recipe, std::move(model), recipe.nodes, deviation);
+  if (type == ElementType::float16 && has_unobserved(known, recipe.nodes)) {
+    result.warnings.emplace_back(
+        "it has subgraphs, whose values were not seen; a branch that the checks did not take could "
+        "overflow");
+  }
   result.change.scheme =
       fmt::format("{} weights and activations, {} inputs and outputs", name_of(type),
                   options_.narrow_io ? name_of(type) : "unchanged");
@@ -260,6 +273,7 @@ std::shared_ptr<const Converted> Converter::convert(const Case& target) {
   }
   if (wide_.graph.outputs.empty())
     wide_ = source_precision_ == "fp32" ? source_ : widen_to_float32(source_);
+  trials_.check_at(samples_.plan.batch);
   const auto once = [&](const std::string& key, const auto& make) {
     if (!done_.contains(key)) done_[key] = std::make_shared<const Converted>(make());
     return done_.at(key);
@@ -282,15 +296,16 @@ std::shared_ptr<const Converted> Converter::convert(const Case& target) {
   }
   const Study& known = study(precision, scheme.allows_dynamic && options_.int8_kind != "static");
   Int8Choice choice = choose_int8(known, scheme, options_.int8_kind, options_.strict);
-  keep_named(known, options_.keep, choice.calibrated, choice.kept);
-  keep_named(known, options_.keep, choice.dynamic, choice.kept);
   if (!options_.strict) {
     const double factor =
         static_cast<double>(target.batch) / static_cast<double>(samples_.plan.batch);
     choice = keep_gainful(known, scheme, std::move(choice), factor);
   }
-  const std::string key = fmt::format("{} {} {} {}", scheme.is_symmetric, scheme.is_integer_only,
-                                      choice.calibrated, choice.dynamic);
+  // The samples of a call share one dynamic scale, so the error grows with the batch.
+  const bool has_budget = options_.max_error || options_.max_drop;
+  if (has_budget && !choice.dynamic.empty()) trials_.check_at(target.batch);
+  const std::string key = fmt::format("{} {} {} {} {}", scheme.is_symmetric, scheme.is_integer_only,
+                                      choice.calibrated, choice.dynamic, trials_.checked_batch());
   return once(key, [&] { return to_int8(known, scheme, choice); });
 }
 

@@ -48,6 +48,7 @@ class Converter {
   Samples samples_;
   const PrecisionOptions& options_;
   Trials trials_;
+  std::vector<std::string> unmatched_;  // of the names to keep
   std::map<std::string, Study> studies_;
   std::map<std::string, std::shared_ptr<const Converted>> done_;
 };

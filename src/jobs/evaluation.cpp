@@ -76,13 +76,26 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     if (seen > 0)
       scored.accuracy.agreement = static_cast<double>(agreed) / static_cast<double>(seen);
   }
+  if (classifier_->gives_probabilities && scored.saw_logits) {
+    // The first few samples misled.
+    classifier_->gives_probabilities = false;
+    baselines_.clear();
+    return score(config, work, record);
+  }
+  if (!classifier_->rivals.empty()) {
+    record.warn(fmt::format("output {} was scored, not {}; --scores chooses another",
+                            quote(classifier_->output), quote_list(classifier_->rivals, 3)));
+  }
   if (scored.invalid_samples > 0) {
     record.warn(fmt::format("the scores of {} hold NaN; those count as wrong, and there is no loss",
                             plural(scored.invalid_samples, "sample")));
   }
-  if (const auto named = std::ssize(data_.class_names()); named > 0 && named < classifier_->scores) {
-    record.warn(fmt::format("the data names {} and the model has {}; their numbers may not match, so give labels as numbers",
-                            plural(named, "class", "classes"), classifier_->scores));
+  if (const auto named = std::ssize(data_.class_names());
+      named > 0 && named < classifier_->scores) {
+    record.warn(
+        fmt::format("the data names {} and the model has {}; their numbers may not match, so give "
+                    "labels as numbers",
+                    plural(named, "class", "classes"), classifier_->scores));
   }
   record.accuracy = std::move(scored.accuracy);
 }

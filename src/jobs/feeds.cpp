@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "data/generate.hpp"
 #include "data/given.hpp"
@@ -104,12 +105,16 @@ DataCalls::DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64
 
 std::vector<int64_t> DataCalls::indices(int64_t call) const {
   std::vector<int64_t> chosen(std::min(batch(), samples_ - call * batch()));
-  const double spacing = static_cast<double>(data_.size()) / static_cast<double>(samples_);
+  // One from each stretch of the set, at random: an even step would alias with labels that cycle.
+  const auto spread = [&](int64_t nth) {
+    const auto start = [&](int64_t n) {
+      return n * (data_.size() / samples_) + std::min(n, data_.size() % samples_);
+    };
+    return nth == 0 ? 0 : Random(nth).integer(start(nth), start(nth + 1) - 1);
+  };
   for (int64_t place = 0; place < std::ssize(chosen); ++place) {
     const int64_t stream_start = place * (samples_ / batch()) + std::min(place, samples_ % batch());
-    chosen[place] =
-        state_.empty() ? static_cast<int64_t>(static_cast<double>(call * batch() + place) * spacing)
-                       : stream_start + call;
+    chosen[place] = state_.empty() ? spread(call * batch() + place) : stream_start + call;
   }
   return chosen;
 }
@@ -120,7 +125,13 @@ TensorMap DataCalls::inputs(int64_t call) const {
   chosen.resize(batch(), last);
   TensorMap tensors = others_;
   for (auto& [name, samples] : data_.read(chosen)) {
-    tensors[name] = as_input(std::move(samples), input_named(plan_, name).batch_axis);
+    const auto axis = input_named(plan_, name).batch_axis;
+    if (!axis && !identical(samples, take(samples, 0, std::vector<int64_t>(batch(), 0)))) {
+      throw UnsupportedError(fmt::format(
+          "input {} has no batch axis, but differs from sample to sample; use --batch 1",
+          quote(name)));
+    }
+    tensors[name] = as_input(std::move(samples), axis);
   }
   return tensors;
 }

@@ -21,7 +21,7 @@ void add_excerpt(const DataSet& data, const std::string& origin, int64_t samples
                  const Model& model, InputOptions& options);
 
 /// Deals some of a data set's samples out to calls at the batch of a plan. Without state they are
-/// spread evenly over the set. With state they are its first ones, cut into one contiguous stream
+/// spread over the set. With state they are its first ones, cut into one contiguous stream
 /// for each place in the batch; where that is uneven, the first streams are one longer.
 class DataCalls {
  public:

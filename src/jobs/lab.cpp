@@ -46,8 +46,8 @@ RuntimeSettings Lab::runtime(const std::string& backend) {
 }
 
 std::string Lab::check_device(const SessionConfig& config) {
-  const std::string key =
-      join({config.backend, config.device, std::to_string(config.gpu.index), config.artifact_path}, " ");
+  const std::string key = join(
+      {config.backend, config.device, std::to_string(config.gpu.index), config.artifact_path}, " ");
   if (!devices_.contains(key)) {
     try {
       devices_.emplace(key, Worker(start_limits(settings_))

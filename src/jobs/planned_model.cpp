@@ -69,15 +69,21 @@ void PlannedModel::plan(Lab& lab, const SweepOptions& options, InputOptions inpu
 
   setup.emplace(lab, *subject, std::move(inputs));
   variants.emplace(lab, *setup, precision, samples, options.state);
-  if (!data) return;
   for (const InputPlan& input : setup->first_plan().inputs) {
-    if (input.fill.kind != Fill::Kind::random) continue;
+    if (input.fill.kind != Fill::Kind::random || samples == nullptr) continue;
+    if (!data) {
+      warnings.push_back(
+          fmt::format("the calibration data lacks the input {}, so that is calibrated on random "
+                      "values; add it, or pass --state or --value",
+                      quote(input.name)));
+      continue;
+    }
     throw InputError(
         fmt::format("the data does not feed the input {}; add an array of that name, or pass "
                     "--state or --value",
                     quote(input.name)));
   }
-  evaluation.emplace(lab, *setup, *data, options.state, precision.scores);
+  if (data) evaluation.emplace(lab, *setup, *data, options.state, precision.scores);
 }
 
 }  // namespace infermeter

@@ -28,7 +28,7 @@ struct PrecisionOptions {
   /// Throws InputError if so, for a command that writes a file which someone might deploy.
   void require_calibration() const;
   /// The error above which a row of that precision is flagged.
- double error_limit(const std::string& precision, bool was_converted) const;
+  double error_limit(const std::string& precision, bool was_converted) const;
   /// Text that differs whenever a conversion would, the data aside.
   std::string fingerprint() const;
 };

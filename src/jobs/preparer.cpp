@@ -23,6 +23,12 @@ std::optional<Work> work_of(const Model& model, const FeedPlan& plan) {
   std::vector<std::string> values = names_of(model.graph.inputs);
   std::ranges::move(names_of(model.graph.outputs), std::back_inserter(values));
   for (const auto& weight : model.graph.weights) values.push_back(weight.first);
+  // These read only as much of their first operand as they give.
+  const Node& first = model.graph.nodes.front();
+  if (first.op.starts_with("Gather") || first.op == "Slice" || first.op == "Shape" ||
+      first.op == "Size") {
+    std::ranges::replace(values, first.inputs.at(0), first.outputs.at(0));
+  }
   for (const std::string& name : values) {
     if (!facts[name].has_known_shape()) return std::nullopt;
     work.bytes += static_cast<double>(byte_size(facts[name].type, *facts[name].shape));
@@ -30,7 +36,12 @@ std::optional<Work> work_of(const Model& model, const FeedPlan& plan) {
   return work;
 }
 
-void check_fits(const Artifact& artifact, const FeedPlan& plan) {
+void check_fits(const Artifact& artifact, const std::string& precision, const FeedPlan& plan) {
+  if (precision != artifact.precision && artifact.precision != "unknown") {
+    throw UnsupportedError(fmt::format(
+        "the artifact is {}, and cannot be converted; compile its model with --precision {}",
+        artifact.precision, precision));
+  }
   for (const Port& port : artifact.signature.inputs) {
     const Shape& fed = std::ranges::find(plan.inputs, port.name, &InputPlan::name)->shape;
     if (std::ranges::equal(fed, port.shape,
@@ -59,7 +70,7 @@ void Preparer::check_device(size_t row, Record& record) {
   const auto& [point, model, fingerprint] = plan_.rows()[row];
   SessionConfig config = options_.config_for(point);
   config.runtime = lab_.runtime(config.backend);
-  if (model->failure && backend_of_artifact(lab_, point.model)) std::rethrow_exception(model->failure);
+  if (model->failure && model->subject->is_outline()) std::rethrow_exception(model->failure);
   lab_.check_device(config);
   if (options_.cold_caches && is_accelerator(config.device)) {
     throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
@@ -72,7 +83,7 @@ std::shared_ptr<const Workload> Preparer::workload(size_t row) {
   const auto& [point, model, fingerprint] = plan_.rows()[row];
   if (model->failure) std::rethrow_exception(model->failure);
   if (model->artifact != nullptr)
-    check_fits(*model->artifact, at_batch(model->setup->plan(), point.batch));
+    check_fits(*model->artifact, point.precision, at_batch(model->setup->plan(), point.batch));
   SharedWork& shared = *work_[row];
   if (!shared.work && !shared.failure) {
     try {
@@ -120,7 +131,7 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   for (const std::string& warning : work.warnings) record.warn(warning);
   if (model.artifact != nullptr) {
     config.artifact_path = model.artifact->path;
-    
+
     record.error_limit = options_.precision.error_limit(record.point.precision, true);
     return prepared;
   }

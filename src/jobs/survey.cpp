@@ -64,8 +64,10 @@ std::string Survey::cause_of_slowness(const std::string& asked) const {
                         : join(causes, ", and ");
 }
 
-Survey survey_task(Lab& lab, const Task& task) {
+std::optional<Survey> survey_task(Lab& lab, const Task& task) {
   SessionConfig config = task.config;
+  if (config.precision != "fp16" && config.precision != "bf16" && config.precision != "int8")
+    return std::nullopt;
   config.profile = true;
   Worker worker(lab.settings().limits);
   worker.ask({.action = Action::load, .config = config});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,8 @@ struct Survey {
 
 Survey summarise_kernels(const std::vector<Kernel>& kernels, const std::string& asked);
 
-/// Runs the task a few times under the runtime's profiler. Throws CaseFailure.
-Survey survey_task(Lab& lab, const Task& task);
+/// Runs the task a few times under the runtime's profiler, if it is in a precision that a runtime
+/// may not compute in. Throws CaseFailure.
+std::optional<Survey> survey_task(Lab& lab, const Task& task);
 
 }  // namespace infermeter

@@ -63,6 +63,7 @@ class Sweep::State {
                  hooks);
     update_comparisons();
     explain_slowdowns();
+    warn_of_idle_settings();
     for (const std::string& warning :
          machine_warnings(result_.environment, monitor.foreign_share())) {
       result_.warn(warning);
@@ -79,10 +80,8 @@ class Sweep::State {
     preparer_.check_device(row, record);
     Prepared& prepared = prepared_[row].emplace(preparer_.prepare(row, record));
     preparer_.compile(row, prepared, record);
-    if (prepared.config.precision != "fp32" && prepared.config.precision != "fp64") {
-      surveys_[row] = survey_task(lab_, prepared.task());
-      check_has_kernels(record, *surveys_[row]);
-    }
+    surveys_[row] = survey_task(lab_, prepared.task());
+    check_has_kernels(record, surveys_[row]);
     if (auto& evaluation = plan_.rows()[row].model->evaluation; evaluation && !record.accuracy) {
       evaluation->score(prepared.config, *prepared.work, record);
     }
@@ -105,6 +104,22 @@ class Sweep::State {
     result_.comparisons.clear();
     for (const Team& team : teams_) {
       if (team.size() == 2) compare_paired(result_, team[0], team[1]);
+    }
+  }
+
+  void warn_of_idle_settings() {
+    const auto& rows = result_.records;
+    const GpuSettings& gpu = options_.gpu;
+    const bool sets_gpu =
+        gpu.index != 0 || gpu.time_transfers || !gpu.pinned || gpu.cuda_graph || gpu.tf32;
+    if (sets_gpu && std::ranges::none_of(
+                        rows, [](const Record& r) { return is_accelerator(r.point.device); })) {
+      result_.warn("no case ran on a GPU, so the GPU flags had no effect; pass --device");
+    }
+    for (const auto& [backend, settings] : lab_.settings().runtimes) {
+      if (settings.options.empty() || result_.environment.runtimes.contains(backend)) continue;
+      result_.warn(
+          fmt::format("no case ran on {}, so its options had no effect; pass --backend", backend));
     }
   }
 

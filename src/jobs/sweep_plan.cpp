@@ -13,21 +13,25 @@ namespace infermeter {
 
 namespace {
 
+std::optional<std::string> identify_device(Lab& lab, const SweepOptions& options,
+                                           const Case& point) {
+  try {
+    SessionConfig config = options.config_for(point);
+    config.runtime = lab.runtime(point.backend);
+    return lab.check_device(config);
+  } catch (const CaseFailure&) {
+    return std::nullopt;
+  }
+}
+
 // A runtime that is installed, but has none of the devices that the sweep would ask of it, is not.
 bool is_usable(Lab& lab, const SweepOptions& options, const std::string& backend) {
   std::vector<std::string> devices = {
       std::string(lab.settings().traits.at(backend).default_device)};
   if (options.axes.contains("device")) devices = options.axes.at("device");
   return std::ranges::any_of(devices, [&](const std::string& device) {
-    try {
-      lab.check_device({.backend = backend,
-                        .runtime = lab.runtime(backend),
-                        .device = device,
-                        .gpu = options.gpu});
-      return true;
-    } catch (const CaseFailure&) {
-      return false;
-    }
+    return identify_device(lab, options, {.backend = backend, .device = device, .threads = 1})
+        .has_value();
   });
 }
 
@@ -58,10 +62,10 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
       if (std::ranges::count(models, model) == 0) models.push_back(model);
     }
   }
-  const auto is_artifact = [&](const std::string& name) {
-    return backend_of_artifact(lab, name).has_value();
+  const auto is_artifact = [](const auto& entry) {
+    return entry.second.artifact || entry.second.failure;
   };
-  if (!options.source.empty() && std::ranges::none_of(options.models, is_artifact)) {
+  if (!options.source.empty() && std::ranges::none_of(sources_, is_artifact)) {
     throw InputError(
         "--source names the model that an artifact was compiled from, and there is no artifact");
   }
@@ -80,7 +84,7 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
 }
 
 Case SweepPlan::with_defaults(Case point) const {
-  const auto own = backend_of_artifact(lab_, point.model);
+  const auto own = backend_of_artifact(lab_, path_for_batch(point.model, point.batch));
   if (point.backend.empty()) point.backend = own.value_or("ort");
   if (own && own != point.backend) {
     throw InputError(fmt::format("{} is an artifact of {}, which {} cannot load; drop --backend",
@@ -167,6 +171,7 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
       fmt::format("{} {} {} {} {} {}", model.subject->digest(), probe->version, runtime.options,
                   runtime.op_libraries, options_.optimization, model.inputs_fingerprint);
   if (model.artifact != nullptr) text += model.artifact->digest;
+  text += identify_device(lab_, options_, point).value_or("");
   if (point.precision != precision_of(model.subject->model())) {
     text += options_.precision.fingerprint() + model.calibration_fingerprint;
   }

@@ -40,7 +40,8 @@ TensorMap in_declared_types(TensorMap inputs, const Model& model) {
 }
 
 int64_t few_samples(const Samples& samples) {
-  return (samples.data != nullptr ? checked_samples : generated_samples) *
+  return std::max(samples.data != nullptr ? checked_samples : generated_samples,
+                  2 * samples.plan.batch) *
          (samples.state.empty() ? 1 : more_with_state);
 }
 
@@ -68,6 +69,13 @@ SessionConfig Trials::config_for(const StagedModel& file, const Model& model,
                                optimised ? "all" : "none");
 }
 
+void Trials::check_at(int64_t batch) {
+  if (batch == checked_batch()) return;
+  samples_.plan = at_batch(samples_.plan, batch);
+  expected_.clear();
+  classifier_.reset();
+}
+
 int64_t Trials::calibration_samples() const {
   if (samples_.data == nullptr) return few_samples(samples_);
   const int64_t usual =
@@ -75,7 +83,7 @@ int64_t Trials::calibration_samples() const {
   return std::min(options_.calibration_samples.value_or(usual), samples_.data->size());
 }
 
-ValueSummaries Trials::observe(const Model& model, bool calibrates) {
+ValueSummaries Trials::observe(const Model& model) {
   Model open = model;
   // The runtime works out the type of an output that declares none.
   for (const std::string& name : observable_values(model)) {
@@ -83,9 +91,9 @@ ValueSummaries Trials::observe(const Model& model, bool calibrates) {
       open.graph.outputs.push_back({name});
   }
   const StagedModel file(open, lab_.scratch());
-  return with_feed(
-      calibrates ? calibration_samples() : few_samples(samples_), model,
-      [&](const Feed& feed) { return summarise_feed(lab_, config_for(file, open, false), feed); });
+  return with_feed(calibration_samples(), model, [&](const Feed& feed) {
+    return summarise_feed(lab_, config_for(file, open, false), feed);
+  });
 }
 
 Deviation Trials::deviation(const Model& model, bool optimised) {

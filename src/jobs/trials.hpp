@@ -34,9 +34,13 @@ class Trials {
  public:
   Trials(Lab& lab, const Model& original, Samples samples, const PrecisionOptions& options);
 
-  /// What every value of the main graph holds, over the calibration samples or only a few.
-  ValueSummaries observe(const Model& model, bool calibrates);
+  /// What every value of the main graph holds, over the calibration samples.
+  ValueSummaries observe(const Model& model);
   int64_t calibration_samples() const;
+
+  /// Sets the batch of the calls from now on. It is the plan's at first.
+  void check_at(int64_t batch);
+  int64_t checked_batch() const { return samples_.plan.batch; }
 
   /// Unoptimised, the runtime computes just what the graph says. Optimised, it uses its own
   /// kernels.

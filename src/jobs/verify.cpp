@@ -21,7 +21,7 @@ void compare_settings(Record& record, const SessionConfig& config) {
     throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
   }
   const bool on_cpu = asked.device == "cpu";
- if (on_cpu && ran.threads != asked.threads) {
+  if (on_cpu && ran.threads != asked.threads) {
     record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
                             asked.threads));
   }
@@ -31,9 +31,9 @@ void compare_settings(Record& record, const SessionConfig& config) {
   }
   if (ran.precision != config.precision) {
     const bool is_emulated = config.precision != "fp32" && ran.precision == "fp32";
-    record.warn(fmt::format(
-        "the model is {}, but {} computed it in {} here{}", config.precision, asked.backend,
-        ran.precision, is_emulated ? ", so this is the time of emulated " + config.precision : ""));
+    record.warn(fmt::format("the model is {}, but {} computed it in {} here{}", config.precision,
+                            asked.backend, ran.precision,
+                            is_emulated ? ", so this is emulated " + config.precision : ""));
   }
   if (!ran.cpu_nodes.empty()) {
     record.warn(fmt::format("{} fell back to the CPU: {}",
@@ -58,15 +58,33 @@ void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& 
                   quote(check.worst_output), how));
 }
 
+void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
+  if (work.is_random) {
+    record.warn("the outputs were not checked, as they are random");
+  } else if (work.reference) {
+    compare_outputs(record, outputs, *work.reference);
+  } else {
+    record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
+  }
+  if (!outputs.empty() &&
+      std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
+    record.warn("every output is empty, so the inputs may not suit the model; try --inputs");
+  }
+  if (const auto name = find_nan(outputs)) {
+    record.warn(fmt::format(
+        "output {} holds NaN, so the inputs may not suit the model; try --inputs", quote(*name)));
+  }
+}
+
 }  // namespace
 
-void check_has_kernels(const Record& record, const Survey& survey) {
-  if (!record.conversion || record.point.precision != "bf16" || survey.precision.empty() ||
-      survey.precision == "bf16")
-    return;
+void check_has_kernels(const Record& record, const std::optional<Survey>& survey) {
+  if (!record.conversion || record.point.precision != "bf16" || !survey) return;
+  const std::string& ran = survey->precision;
+  if (ran.empty() || ran == "bf16") return;
   throw UnsupportedError(fmt::format(
       "{} has no bf16 kernels for this model on this device, and would compute it in {}",
-      record.point.backend, survey.precision));
+      record.point.backend, ran));
 }
 
 void verify_row(Record& record, const Prepared& prepared, const std::optional<Survey>& survey,
@@ -84,24 +102,6 @@ void verify_row(Record& record, const Prepared& prepared, const std::optional<Su
   }
   compare_settings(record, config);
   verify_outputs(record, *prepared.work, outputs);
-}
-
-void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
-  if (work.is_random) {
-    record.warn("the outputs were not checked, as they are random");
-  } else if (work.reference) {
-    compare_outputs(record, outputs, *work.reference);
-  } else {
-    record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
-  }
-  if (!outputs.empty() &&
-      std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
-    record.warn("every output is empty, so the inputs may not suit the model; try --inputs");
-  }
-  if (const auto name = find_nan(outputs)) {
-    record.warn(fmt::format(
-        "output {} holds NaN, so the inputs may not suit the model; try --inputs", quote(*name)));
-  }
 }
 
 }  // namespace infermeter

@@ -10,10 +10,7 @@ namespace infermeter {
 void verify_row(Record& record, const Prepared& prepared, const std::optional<Survey>& survey,
                 const Effective& effective, const TensorMap& outputs);
 
-/// The part of that which is about the outputs.
-void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs);
-
 /// Throws UnsupportedError when the model was converted to bf16 and no kernel of it ran so.
-void check_has_kernels(const Record& record, const Survey& survey);
+void check_has_kernels(const Record& record, const std::optional<Survey>& survey);
 
 }  // namespace infermeter

@@ -42,7 +42,8 @@ class Hazards {
     if (reads_shape(node)) return std::nullopt;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       // A sum of products loses nothing when its bias, or an operand's epsilon, vanishes.
-      const bool can_vanish = !is_elementwise(node) && !only_moves(node) && (i > 1 || wiring_.weight(node.inputs[i]) == nullptr);
+      const bool can_vanish = !is_elementwise(node) && !only_moves(node) &&
+                              (i > 1 || wiring_.weight(node.inputs[i]) == nullptr);
       if (sets_shape(node, i) || (can_vanish && tiny_.contains(node.inputs[i]))) continue;
       if (reasons_.contains(node.inputs[i])) return reasons_.at(node.inputs[i]);
     }
@@ -166,9 +167,10 @@ std::optional<Narrowing> narrowing_of(const Node& node, ElementType type, const 
 
 HalfChoice choose_half(const Study& study, ElementType type) {
   const Hazards hazards(study, type);
-  HalfChoice choice;
+  HalfChoice choice{.kept = study.pinned};
   for_each_node(study.model.graph, [&](const Node& node) {
     const std::string& id = id_of(node);
+    if (study.pinned.contains(id)) return;
     const auto is_float = [&](const std::string& name) { return study.is_float(name); };
     if (narrowing_of(node, type, study)) {
       if (const auto reason = hazards.of(node)) {

@@ -51,7 +51,8 @@ class HalfWriter {
   void write_graph(Graph& graph, Scope scope, bool narrows_outputs) {
     const Appender out{graph, names_};
     for (ValueInfo& output : graph.outputs) {
-      if (narrows_outputs && output.type == wide_type) output.type = type_;
+      if (narrows_outputs && output.type == wide_type && !graph.weights.contains(output.name))
+        output.type = type_;
     }
     for (Node& node : std::exchange(graph.nodes, {})) {
       const auto narrowing = narrowing_for(node, scope);
@@ -115,7 +116,8 @@ class HalfWriter {
   }
 
   std::string narrowed(const std::string& value, const Appender& out) const {
-    std::string narrow = out.cast(value, type_);
+    // OpenVINO drops a cast and goes by the first of both names, so the new one must sort later.
+    std::string narrow = out.cast(value, type_, out.names.fresh(value));
     // The Identity keeps a runtime from cancelling the two casts.
     return form_ == HalfForm::simulated ? out.cast(out.add("Identity", {narrow}), wide_type)
                                         : narrow;
@@ -131,7 +133,8 @@ class HalfWriter {
     }
     Forms& forms = scope.try_emplace(value, Forms{value}).first->second;
     if (narrow && forms.narrow.empty()) forms.narrow = narrowed(forms.wide, out);
-    if (!narrow && forms.wide.empty()) forms.wide = out.cast(forms.narrow, wide_type);
+    if (!narrow && forms.wide.empty())
+      forms.wide = out.cast(forms.narrow, wide_type, names_.fresh(forms.narrow));
     return narrow ? forms.narrow : forms.wide;
   }
 

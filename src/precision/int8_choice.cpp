@@ -17,6 +17,10 @@ bool is_finite(const Tensor& tensor) {
 // Why no scheme can take the node; empty when one may.
 std::string obstacle(const Node& node, const Study& study, const Wiring& wiring) {
   const bool is_convolution = node.op == "Conv" || node.op == "ConvTranspose";
+  if (node.op == "LSTM" || node.op == "GRU" || node.op == "RNN") {
+    return "int8 takes a recurrent layer only as dynamic products, if it is plain and large enough "
+           "to gain";
+  }
   if (!node.domain.empty() || !(is_convolution || is_matrix_product(node))) {
     return "its operator has no int8 form here";
   }
@@ -25,6 +29,8 @@ std::string obstacle(const Node& node, const Study& study, const Wiring& wiring)
       (weights == nullptr ? is_convolution : weights->shape.size() < 2 || weights->size() == 0)) {
     return "it does not multiply an activation by constant weights";
   }
+  if (weights != nullptr && !is_convolution && weights->shape.size() > 2)
+    return "its weights are a stack of matrices";
   if (weights != nullptr && !is_finite(*weights)) return "its weights are not all finite";
   const Tensor* bias = wiring.float_weight(node, 2);
   if (node.has_input(2) &&
@@ -77,10 +83,11 @@ Int8Choice choose_int8(const Study& study, const Int8Scheme& scheme, std::string
                        bool strict) {
   const Wiring wiring(study.model.graph);
   const bool prefers_dynamic = kind == "dynamic" || is_mostly_matrix_products(study);
-  Int8Choice choice;
+  Int8Choice choice{.kept = study.pinned};
   for_each_node(study.model.graph, [&](const Node& node) {
     const std::string& id = id_of(node);
-    if (!is_product(node) || !study.is_float(node.inputs.at(0))) return;
+    if (!is_product(node) || !study.is_float(node.inputs.at(0)) || study.pinned.contains(id))
+      return;
     if (std::string why = obstacle(node, study, wiring); !why.empty()) {
       choice.kept[id] = std::move(why);
       return;

@@ -56,7 +56,8 @@ class Estimator {
     double after = std::max(compute / scheme_.speedup, count / weight_bytes_per_ns) +
                    rescale_ns * results + product_kernel_ns;
     if (weights != nullptr) {
-      after += channel_ns * static_cast<double>(weights->shape[weight_axes(node, weights->shape).channel]);
+      after += channel_ns *
+               static_cast<double>(weights->shape[weight_axes(node, weights->shape).channel]);
     }
     // ConvInteger is slower than the float32 kernel.
     if (is_dynamic && node.op == "Conv") after += before;
@@ -65,7 +66,6 @@ class Estimator {
       const double places = results / static_cast<double>(weights->shape[0]) *
                             static_cast<double>(node.get<int64_t>("group", 1));
       if (window > 1) after += window_ns * window * places;
-      
     }
     if (is_dynamic) after += 2 * convert_ns * elements(node.inputs[0]);
     return {before, before - after};

@@ -31,7 +31,9 @@ bool is_light(const Node& node, const Wiring& wiring) {
 // A range that starts at 0 does a Relu's work, and that of a Clip from 0.
 const Node* absorbable_activation(const Node& node, const Study& study, const Wiring& wiring) {
   const Node* next = wiring.only_reader(id_of(node));
-  if (next == nullptr || keeps_scale(node) || !has_range(study, id_of(*next))) return nullptr;
+  if (next == nullptr || keeps_scale(node) || !has_range(study, id_of(*next)) ||
+      study.pinned.contains(id_of(*next)))
+    return nullptr;
   const Tensor* least = wiring.float_weight(*next, 1);
   const bool clips_at_zero = is_standard(*next, "Clip") && least != nullptr &&
                              value_at(*least, 0) == 0 &&
@@ -52,8 +54,8 @@ Placement spread_forwards(const Study& study, const Wiring& wiring, const NodeSe
   for (const Node& node : study.model.graph.nodes) {
     if (!products.contains(id_of(node))) {
       const auto operands = activations_of(node, study, wiring);
-      if (!is_light(node, wiring) || !std::ranges::any_of(operands, is_result) ||
-          !std::ranges::all_of(operands, is_at_hand) ||
+      if (!is_light(node, wiring) || study.pinned.contains(id_of(node)) ||
+          !std::ranges::any_of(operands, is_result) || !std::ranges::all_of(operands, is_at_hand) ||
           !std::ranges::all_of(node.outputs, is_ranged)) {
         continue;
       }

@@ -40,6 +40,7 @@ class Int8Writer {
     edit_graphs(result.model.graph, [&](Graph& graph) {
       const Appender out{graph, names_};
       measured_.clear();
+      rounded_.clear();
       for (Node& node : std::exchange(graph.nodes, {})) {
         if (choice_.dynamic.contains(id_of(node))) {
           add_dynamic(node, out);
@@ -198,8 +199,9 @@ class Int8Writer {
   NameSource names_;
   Placement placement_;
   std::map<std::string, Quantisation> quantisations_;
+  // In the graph that is being written.
   Renaming rounded_;
-  std::map<std::string, std::vector<std::string>> measured_;  // in the graph that is being written
+  std::map<std::string, std::vector<std::string>> measured_;
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ struct Study {
   ValueSummaries values;                ///< of the main graph; a subgraph cannot be looked into
   std::map<std::string, double> runs;   ///< of each node in one call
   std::map<std::string, double> flops;  ///< of each node, over those runs
+  Reasons pinned;                       ///< nodes that no conversion may touch
 
   bool is_float(const std::string& value) const {
     return facts[value].type == ElementType::float32;

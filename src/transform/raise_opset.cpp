@@ -59,8 +59,15 @@ void to_resize(const Edit& e) {
     e.set_operand(1, e.out.weight(make_float_tensor({std::ssize(*scales)}, *scales)));
   }
   const auto& scales = e.facts.input(e.node, 1).value;
-  const bool shrinks = scales && scales->size() > 0 && value_at(*scales, scales->size() - 1) < 1;
+  bool shrinks = false;
+  bool grows = false;
+  for (int64_t axis = 0; scales && axis < scales->size(); ++axis) {
+    shrinks = shrinks || value_at(*scales, axis) < 1;
+    grows = grows || value_at(*scales, axis) > 1;
+  }
   const auto mode = e.node.get<std::string>("mode", "nearest");
+  // It rounded each axis its own way, and now there is one way for all.
+  if (shrinks && grows && mode == "nearest") refuse(e);
   e.become("Resize", {e.node.inputs.at(0), "", e.node.inputs.at(1)},
            {{"mode", mode == "bilinear" ? "linear" : mode},
             {"coordinate_transformation_mode", "asymmetric"},

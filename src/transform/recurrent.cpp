@@ -139,9 +139,13 @@ class Direction {
     Graph body{.name = out_.names.fresh("step")};
     const Appender inside{body, out_.names};
     // ONNX Runtime's Scan needs the shapes of its body's outputs.
-    const auto like_state = [&](std::string name) { return declare(std::move(name), ElementType::float32, {1, -1, hidden_}); };
-    for (size_t i = 0; i < states.size(); ++i) body.inputs.push_back(like_state(out_.names.fresh("carried")));
-    body.inputs.push_back(declare(out_.names.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
+    const auto like_state = [&](std::string name) {
+      return declare(std::move(name), ElementType::float32, {1, -1, hidden_});
+    };
+    for (size_t i = 0; i < states.size(); ++i)
+      body.inputs.push_back(like_state(out_.names.fresh("carried")));
+    body.inputs.push_back(
+        declare(out_.names.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
     Values results = step(inside, body.inputs.back().name, names_of(body.inputs));
     results.push_back(inside.add("Identity", {results.front()}));
     for (std::string& result : results) {
@@ -183,14 +187,15 @@ void expand(const Node& node, const Wiring& wiring, const Facts& declared, const
 
 }  // namespace
 
-Model expand_recurrent(Model model, int64_t least_hidden) {
+Model expand_recurrent(Model model, int64_t least_hidden, const std::set<std::string>& exempt) {
   const Graph original = model.graph;
   const Wiring wiring(original);
   const Facts declared = infer_shapes(model).facts;
   NameSource names(original);
   edit_graphs(model.graph, [&](Graph& graph) {
     for (Node& node : std::exchange(graph.nodes, {})) {
-      if (is_plain(node, wiring) && node.get<int64_t>("hidden_size", 0) >= least_hidden) {
+      if (is_plain(node, wiring) && !exempt.contains(node.name) &&
+          node.get<int64_t>("hidden_size", 0) >= least_hidden) {
         expand(node, wiring, declared, {graph, names});
       } else {
         graph.nodes.push_back(std::move(node));

@@ -5,7 +5,20 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import QUICK, SCRIPTED, document, node, noise, refusal, row, rows, run, save, warned
+from support import (
+    QUICK,
+    SCRIPTED,
+    document,
+    node,
+    noise,
+    refusal,
+    row,
+    rows,
+    run,
+    save,
+    session,
+    warned,
+)
 
 COMPILER = ("--backend", "scripted-compiler")
 
@@ -46,7 +59,31 @@ def test_an_artifact_runs_at_the_batch_that_it_was_compiled_for(backend, extensi
 
 def test_the_optimised_model_is_an_onnx_file():
     run("compile", dense(), "--batch", "1,2", "-o", "m{batch}.onnx")
-    assert [each["batch"] for each in rows("m{batch}.onnx", "--batch", "1,2")] == [1, 2]
+    results = rows("m{batch}.onnx", "--batch", "1,2", "--source", "model.onnx")
+    assert [(each["batch"], each["error"]["rel_l2"] < 1e-5) for each in results] == [
+        (1, True),
+        (2, True),
+    ]
+    assert row("m1.onnx")["error"] is None
+    assert session("m1.onnx").run(None, {"x": noise(1, 8)})[0].shape == (1, 4)
+
+
+def test_a_converted_artifact_keeps_its_names_and_its_precision():
+    run("compile", dense(), "--backend", "openvino", "--precision", "fp16", "-o", "m.blob")
+    assert 0 < row("m.blob", "--source", "model.onnx")["error"]["rel_l2"] < 5e-3
+    assert "cannot be converted" in row("m.blob", "--precision", "int8", status=3)["reason"]
+
+
+def test_flags_that_no_case_uses_are_named():
+    result = document("bench", dense(), "--tf32", "--tune-trials", 3, *QUICK)
+    assert warned(result, "GPU flags")
+    assert warned(result, "no case ran on tvm")
+
+
+def test_all_leaves_out_back_ends_that_lack_the_device():
+    results = rows(copying(), "--backend", "all", "--device", "cuda", program=SCRIPTED)
+    assert "scripted" in [each["backend"] for each in results]
+    assert "openvino" not in [each["backend"] for each in results]
 
 
 def test_compile_refuses_what_it_could_not_name_or_trust():

@@ -49,7 +49,7 @@ def test_few_calls_give_no_tails():
 
 def test_a_sweep_covers_every_combination():
     models = [identity("a.onnx"), identity("b.onnx")]
-    results = rows(*models, "--backend", "all", "--batch", "1..2")
+    results = rows(*models, "--backend", "ort,openvino", "--batch", "1..2")
     assert [(each["model"], each["backend"], each["effective"]["batch"]) for each in results] == [
         (model, backend, batch)
         for model in models
@@ -95,13 +95,13 @@ def test_default_threads_follow_the_affinity():
     """Pitfall 16."""
     one_cpu = {min(os.sched_getaffinity(0))}
     pinned = rows(
-        identity(), "--backend", "all", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)
+        identity(), "--backend", "ort,openvino", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)
     )
     assert [(each["threads"], each["effective"]["threads"]) for each in pinned] == [(1, 1), (1, 1)]
 
 
 def test_settings_that_a_runtime_cannot_honour_are_on_the_row():
-    ort, openvino = rows(identity(), "--backend", "all", "--optimization", "none")
+    ort, openvino = rows(identity(), "--backend", "ort,openvino", "--optimization", "none")
     assert ort["effective"]["optimization"] == "none"
     assert openvino["effective"]["optimization"] == "all"
     assert warned(openvino, "no optimisation level 'none'")
@@ -113,7 +113,9 @@ def test_options_reach_the_runtimes():
         "ort:sesion.typo=1",
         "openvino:ENABLE_CPU_PINNING=NO",
     ]
-    ort, openvino = rows(identity(), "--backend", "all", *(f"--option={each}" for each in options))
+    ort, openvino = rows(
+        identity(), "--backend", "ort,openvino", *(f"--option={each}" for each in options)
+    )
     assert warned(ort, "sesion.typo")
     assert not warned(ort, "allow_spinning")
     assert openvino["effective"]["options"]["ENABLE_CPU_PINNING"] == "NO"
@@ -147,7 +149,7 @@ def test_a_missing_runtime_costs_only_its_own_rows():
 def test_every_format_is_written_and_the_table_fits():
     model = save([node("Relu", "x", "y")], {"x": ["N", 4]}, path="=a|b,<i>" + "long" * 40 + ".onnx")
     files = ["--json", "r.json", "--csv", "r.csv", "--markdown", "r.md"]
-    table = run("bench", model, identity(), "--backend", "all", *QUICK, *files).stdout
+    table = run("bench", model, identity(), "--backend", "ort,openvino", *QUICK, *files).stdout
     assert max(map(len, table.splitlines())) <= 100
     first = json.loads(Path("r.json").read_text())["results"][0]
     line = next(csv.DictReader(io.StringIO(Path("r.csv").read_text())))

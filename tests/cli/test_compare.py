@@ -61,14 +61,22 @@ def test_the_gate_fails_only_when_b_is_slower_and_past_the_limit(factor, limit, 
     assert warned(result, "unpaired")
 
 
+def holds(new, old):
+    """Whether all of `old` is in `new`, whose objects may have more fields."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
 def test_a_stored_result_of_schema_1_opens_whole():
     stored = json.loads(SAMPLE.read_text())
     reread = document("compare", SAMPLE, SAMPLE)
     assert stored["environment"].items() <= reread["environment"].items()
     for before, after in zip(stored["results"], reread["results"], strict=False):
         del before["rank"]
-        assert before.pop("effective").items() <= after["effective"].items()
-        assert before.items() <= after.items()
+        assert holds(after, before)
 
 
 def test_saved_rows_are_matched_by_case():

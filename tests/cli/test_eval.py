@@ -209,3 +209,30 @@ def test_mnist():
         assert errors <= {"fp32": 110, "fp16": 112, "int8": 120}[result["precision"]]
         if result["precision"] == "fp32":
             assert (errors, round(result["accuracy"]["loss"], 4)) == (110, 0.0350)
+
+
+def test_scores_come_before_a_list_of_top_classes():
+    classifier()
+    nodes = [node("MatMul", "x w", "y"), node("TopK", "y k", "best top")]
+    outputs = {"top": (np.int64, None), "y": None, "best": None}
+    save(nodes, {"x": ["N", 4]}, outputs, {"w": WEIGHTS, "k": np.array([7])})
+    (result,) = evaluate("model.onnx", "--data", "data.npz")
+    assert result["accuracy"]["output"] == "y"
+    assert warned(result, "not 'best'")
+
+
+def test_a_late_score_can_show_that_they_are_logits():
+    scores = np.full((5000, 1), 0.25, np.float32)
+    scores[4321] = 3
+    np.savez("data.npz", x=scores, labels=np.ones(5000, int))
+    save([node("Identity", "x", "y")], {"x": ["N", 1]})
+    accuracy = evaluate("model.onnx", "--data", "data.npz", "--batch", 50)[0]["accuracy"]
+    assert (accuracy["scores"], accuracy["top1"]) == ("logits", 1)
+
+
+def test_an_input_with_no_batch_cannot_differ_within_one():
+    nodes = [node("Mul", "x s", "t"), node("MatMul", "t w", "y")]
+    save(nodes, {"x": ["N", 4], "s": [4]}, weights={"w": WEIGHTS})
+    np.savez("data.npz", x=SAMPLES, s=noise(23, 4, seed=1), labels=LABELS)
+    results = evaluate("model.onnx", "--data", "data.npz", "--batch", "1,8", status=3)
+    assert [each["status"] for each in results] == ["ok", "unsupported"]

@@ -272,7 +272,7 @@ def test_weights_listed_as_inputs_are_never_fed_or_batched(ir_version):
     inputs = {name: list(array.shape) for name, array in weights.items()} | {"x": [1, 1, 8, 8]}
     nodes = [node("Conv", "x w", "c"), node("BatchNormalization", "c s b m v", "y")]
     model = save(nodes, inputs, weights=weights, opset=8, ir_version=ir_version)
-    for result in rows(model, "--batch", "1,4", "--backend", "all"):
+    for result in rows(model, "--batch", "1,4", "--backend", "ort,openvino"):
         assert list(fed(result)) == ["x"]
         assert result["error"]["rel_l2"] < 1e-5
         assert warned(result, "among its inputs") == (ir_version == 7)

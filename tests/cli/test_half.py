@@ -16,6 +16,7 @@ from support import (
     rel_l2,
     row,
     rows,
+    run,
     save,
     session,
     warned,
@@ -192,3 +193,19 @@ def test_real_models(name):
     report = convert(SHARED / "models" / f"{name}.onnx", "--precision", "fp16")
     assert report["rel_l2"] < 0.01
     assert report["conversion"]["flops_share"] > 0.5
+
+
+def test_one_large_sample_among_many_is_seen():
+    samples = np.ones((100, 8), np.float32)
+    samples[41] = 1000
+    np.save("samples.npy", samples)
+    model = save([node("Mul", "x x", "y")], {"x": ["N", 8]})
+    flags = ("--precision", "fp16", "--calibration-data", "samples.npy")
+    assert "overflow" in kept(convert(model, *flags))["y"]
+
+
+def test_an_output_that_cannot_be_narrowed_is_refused():
+    nodes = [node("Relu", "x", "r"), node("Mul", "r k", "y")]
+    model = save(nodes, {"x": [1, 8]}, weights={"k": np.float32(1e7)})
+    flags = ("--precision", "fp16", "--convert-io", "-o", "out.onnx")
+    assert "--convert-io" in run("convert", model, *flags, status=3).stderr

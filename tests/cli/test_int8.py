@@ -278,3 +278,44 @@ def test_a_quantised_model_is_not_quantised_again():
     same, other = rows("int8.onnx", *CALIBRATED, "--precision", "fp16", status=3)
     assert warned(same, "already quantised")
     assert (other["status"], "already quantised" in other["reason"]) == ("unsupported", True)
+
+
+def test_a_dynamic_budget_holds_at_the_batch_that_was_asked_for():
+    samples = noise(64, 16)
+    samples[::8] *= 300
+    np.savez("data.npz", x=samples, labels=(samples @ noise(16, 4)).argmax(1))
+    save([node("MatMul", "x w", "y")], {"x": ["N", 16]}, weights={"w": noise(16, 4)})
+    flags = (*STRICT, "--calibration-data", "data.npz", "--max-drop", "5%", "--batch")
+    counts = [convert("model.onnx", *flags, n)["conversion"]["converted_nodes"] for n in (1, 16)]
+    assert counts == [1, 0]
+
+
+def test_calibration_does_not_alias_with_samples_that_alternate():
+    samples = noise(400, 16)
+    samples[1::2] *= 50
+    np.save("samples.npy", samples)
+    save([node("MatMul", "x w", "y")], {"x": ["N", 16]}, weights={"w": noise(16, 4)})
+    convert(
+        "model.onnx",
+        *CALIBRATED,
+        "--int8",
+        "static",
+        "--calibration-samples",
+        200,
+        "--calibration",
+        "minmax",
+    )
+    assert error_of({"x": samples}) < 0.05
+
+
+def test_a_kept_operator_is_followed_through_folding():
+    report = convert(network(), *CALIBRATED, "--keep-fp32", "MatMul", "--keep-fp32", "sum")
+    assert [each["node"] for each in report["conversion"]["kept"]] == ["sum", "product"]
+
+
+def test_an_input_that_the_calibration_data_lacks_is_named():
+    save([node("Add", "x z", "y")], {"x": ["N", 4], "z": ["N", 4]})
+    np.savez("data.npz", x=noise(5, 4))
+    assert warned(
+        convert("model.onnx", *STRICT, "--calibration-data", "data.npz"), "lacks the input 'z'"
+    )

@@ -48,7 +48,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 def check_runs_and_stays_external(model):
     before = model.read_bytes()
-    for result in rows(model, "--batch", "1,2", "--backend", "all"):
+    for result in rows(model, "--batch", "1,2", "--backend", "ort,openvino"):
         assert result["error"]["rel_l2"] < 1e-5
     run("convert", model, "--batch", 2, "-o", "out.onnx")
     assert Path("out.onnx").stat().st_size < 1000

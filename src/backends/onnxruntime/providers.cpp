@@ -169,6 +169,14 @@ Options provider_options(const Provider& provider, const SessionConfig& config) 
     throw UnsupportedError(
         fmt::format("provider.{} is set by infermeter's own GPU flags; use those", key));
   }
+  for (const char* type : {"fp8", "fp16", "bf16", "int8"}) {
+    for (const char* runtime : {"trt", "migraphx"}) {
+      const std::string key = fmt::format("{}_{}_enable", runtime, type);
+      if (chosen.contains(key))
+        throw UnsupportedError(
+            fmt::format("provider.{} would change the precision unseen; use --precision", key));
+    }
+  }
   chosen["device_id"] = std::to_string(config.gpu.index);
   // The profiler sees no kernels in the replay of a graph.
   const char* graph = config.gpu.cuda_graph && !config.profile ? "1" : "0";

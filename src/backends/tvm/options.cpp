@@ -51,8 +51,10 @@ std::string stored_schedules(const TvmOptions& options) {
   if (options.database.empty() || options.trials > 0) return "";
   std::set<std::string> digests;
   std::error_code absent;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(options.database, absent)) {
-    if (entry.is_regular_file() && entry.file_size() > 0) digests.insert(digest(map_file(entry.path())));
+  for (const auto& entry :
+       std::filesystem::recursive_directory_iterator(options.database, absent)) {
+    if (entry.is_regular_file() && entry.file_size() > 0)
+      digests.insert(digest(map_file(entry.path())));
   }
   return join({digests.begin(), digests.end()}, " ");
 }

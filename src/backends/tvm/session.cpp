@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/state_link.hpp"
 
 namespace infermeter {
 namespace {
@@ -92,8 +93,10 @@ class TvmSession final : public Session {
         arguments_(inputs_.size()),
         staged_outputs_(signature_.outputs.size()) {
     for (const auto& [input, output] : config.state) {
-      inputs_[index_of(signature_.inputs, input, "input")].fed_by =
-          index_of(signature_.outputs, output, "output");
+      const size_t to = index_of(signature_.inputs, input, "input");
+      const size_t from = index_of(signature_.outputs, output, "output");
+      check_state_link(signature_.inputs[to], signature_.outputs[from]);
+      inputs_[to].fed_by = from;
     }
     for (const std::string& name : config.outputs) {
       wanted_.push_back(index_of(signature_.outputs, name, "output"));
