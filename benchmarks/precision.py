@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+
 from harness import export, format_ms, infermeter, print_header, print_row, run
 from models import PEAK_MEMORY, SHARED
 
@@ -75,9 +76,8 @@ def int8_speed(_folder: Path) -> None:
             format_ms(quantised),
             f"{speeds[-1]:.2f}",
         )
-    print(
-        f"\nmedian speed {statistics.median(speeds):.2f}, geometric mean {statistics.geometric_mean(speeds):.2f}"
-    )
+    median, mean = statistics.median(speeds), statistics.geometric_mean(speeds)
+    print(f"\nmedian speed {median:.2f}, geometric mean {mean:.2f}")
 
 
 def images(count: int, path: Path) -> Path:
@@ -103,7 +103,7 @@ def held_out_error(model: Path, original: Path, samples: dict[str, np.ndarray]) 
 
 
 def int8_peer(folder: Path) -> None:
-    """Our default int8 beside `quantize_static`, calibrated on half the samples and checked on the rest."""
+    """Our int8 beside `quantize_static`, calibrated on half the samples and checked on the rest."""
     print_header(
         "model", "peer's file", "its time", "ours over it", "verdict", "its error", "our error"
     )
@@ -148,7 +148,7 @@ def int8_peer(folder: Path) -> None:
 
 
 def calibration(folder: Path) -> None:
-    """Percentile calibration of ResNet-50, as whole commands. Memory is that of the largest process."""
+    """Percentile calibration of ResNet-50, as whole commands, and their largest process."""
     model, output = export("resnet50", folder), folder / "out.onnx"
     ours = (
         "infermeter",

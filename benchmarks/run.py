@@ -25,8 +25,7 @@ BENCHMARKS = {
     "int8-peer": precision.int8_peer,
     "calibration": precision.calibration,
     "can-mix": can_logs.can_mix,
-    "tvm-agreement": tvm_peers.tvm_agreement,
-    "tvm-tuning": tvm_peers.tvm_tuning,
+    "tvm": tvm_peers.tvm,
 }
 
 

@@ -20,7 +20,7 @@ from harness import (
 )
 from peers import COLUMNS
 
-TRIALS = 64
+TRIALS = 32
 INPUTS = {"x": [2, 64, 56, 56], "w": [64, 64, 3, 3]}
 
 # It runs in a fresh process each time, as infermeter's workers do.
@@ -67,24 +67,20 @@ def time_evaluator(artifact: Path) -> Timed:
     return Timed(float(output), wall)
 
 
-def tvm_agreement(folder: Path) -> None:
-    """One convolution on one thread, beside `time_evaluator` on the same library."""
-    model = save_convolution(folder)
-    print_header("trials", *COLUMNS)
-    for trials in (0, 8):
-        artifact, _ = compile_model(model, trials)
-        ours = partial(bench, artifact, "--threads", 1, "--time", 2)
-        with on_processors(1):
-            print_row(trials, *alternate(ours, partial(time_evaluator, artifact), pairs=11))
-
-
-def tvm_tuning(folder: Path) -> None:
-    """One convolution on one thread: untuned, tuned, and on ONNX Runtime."""
+def tvm(folder: Path) -> None:
+    """One convolution on one thread, untuned and tuned, beside `time_evaluator` and ORT."""
     model = save_convolution(folder)
     subjects = [compile_model(model, trials) for trials in (0, TRIALS)]
+    print_header("artifact", *COLUMNS)
+    for artifact, _ in subjects:
+        ours = partial(bench, artifact, "--threads", 1, "--time", 1)
+        with on_processors(1):
+            print_row(artifact.stem, *alternate(ours, partial(time_evaluator, artifact), pairs=11))
+
     print_header("back end", "pipeline", "compile", "median", "95% interval")
-    for subject, seconds in [*subjects, (model, 0.0)]:
-        row = infermeter("bench", subject, "--threads", 1)[0]["results"][0]
+    subjects.append((model, 0.0))
+    rows = infermeter("bench", *(path for path, _ in subjects), "--threads", 1)[0]["results"]
+    for row, (_, seconds) in zip(rows, subjects, strict=True):
         latency = row["latency_ms"]
         print_row(
             row["backend"],

@@ -101,12 +101,10 @@ Int8Choice choose_int8(const Study& study, const Int8Scheme& scheme, std::string
     } else if (!strict && !has_weights && scheme.allows_dynamic && kind != "static" &&
                prefers_dynamic) {
       choice.kept[id] = "it has no weights to quantise";
-    } else if (is_dynamic && is_matrix_product(node) && prefers_dynamic) {
+    } else if (is_dynamic && (!is_calibrated || (is_matrix_product(node) && prefers_dynamic))) {
       choice.dynamic.insert(id);
     } else if (is_calibrated) {
       choice.calibrated.insert(id);
-    } else if (is_dynamic) {
-      choice.dynamic.insert(id);
     } else {
       choice.kept[id] = kind == "dynamic"
                             ? "it has no dynamic int8 form"

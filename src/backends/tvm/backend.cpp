@@ -68,7 +68,7 @@ class TvmBackend final : public Backend {
   std::string check_device(const SessionConfig& config) override {
     load(config.runtime);
     check_supported(config);
-    const std::string schedules = stored_schedules(read_tvm_options(config.runtime));
+    std::string schedules = stored_schedules(read_tvm_options(config.runtime));
     if (config.device == "cpu") return schedules;
     const TvmGpu gpu = open_tvm_gpu(*api_, config.gpu.index);
     return fmt::format("{}, sm_{} {}", gpu.name, gpu.capability, schedules);
