@@ -150,7 +150,7 @@ Deviation Converter::fit_budget(Recipe& recipe) {
 
 Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& converted,
                               const Deviation& deviation) const {
-  Converted result{.model = converted.empty() ? source_ : std::move(model),
+  Converted result{.model = converted.empty() ? Model(source_) : std::move(model),
                    .change = {.from = source_precision_,
                               .to = recipe.precision,
                               .converted_nodes = std::ssize(converted),

@@ -70,9 +70,10 @@ def holds(new, old):
     return new == old
 
 
-def test_a_stored_result_of_schema_1_opens_whole():
-    stored = json.loads(SAMPLE.read_text())
-    reread = document("compare", SAMPLE, SAMPLE)
+@pytest.mark.parametrize("sample", sorted(SAMPLE.parent.glob("result_*.json")))
+def test_a_stored_result_opens_whole(sample):
+    stored = json.loads(sample.read_text())
+    reread = document("compare", sample, sample)
     assert stored["environment"].items() <= reread["environment"].items()
     for before, after in zip(stored["results"], reread["results"], strict=False):
         del before["rank"]
