@@ -20,7 +20,7 @@ from harness import (
 )
 from peers import COLUMNS
 
-TRIALS = 32
+TRIALS = 16
 INPUTS = {"x": [2, 64, 56, 56], "w": [64, 64, 3, 3]}
 
 # It runs in a fresh process each time, as infermeter's workers do.
@@ -75,7 +75,7 @@ def tvm(folder: Path) -> None:
     for artifact, _ in subjects:
         ours = partial(bench, artifact, "--threads", 1, "--time", 1)
         with on_processors(1):
-            print_row(artifact.stem, *alternate(ours, partial(time_evaluator, artifact), pairs=11))
+            print_row(artifact.stem, *alternate(ours, partial(time_evaluator, artifact), pairs=9))
 
     print_header("back end", "pipeline", "compile", "median", "95% interval")
     subjects.append((model, 0.0))

@@ -86,7 +86,7 @@ const Study& Converter::study(const std::string& precision, bool expands_recurre
   unmatched_ = work.unmatched;
   const std::string key = fmt::format("{} {}", precision, work.model.graph.nodes.size());
   if (!studies_.contains(key)) {
-    ValueSummaries values = trials_.observe(work.model);
+    ValueSummaries values = trials_.observe(work.model, precision == "int8");
     Study made = make_study(std::move(work.model), inputs, std::move(values));
     made.pinned = std::move(work.pinned);
     studies_.emplace(key, std::move(made));

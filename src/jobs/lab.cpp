@@ -69,7 +69,8 @@ SessionConfig Lab::reference_config(const Path& model, std::vector<std::string> 
                        .threads = default_threads(allowed_cpus()),
                        .optimization = std::move(optimization),
                        .outputs = std::move(outputs)};
-  config.runtime.options.clear();
+  // Nothing here is timed, and an idle pool that spins would slow the work between the calls.
+  config.runtime.options = {{"session.force_spinning_stop", "1"}};
   return config;
 }
 

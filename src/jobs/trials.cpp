@@ -7,6 +7,7 @@
 #include "accuracy/output_error.hpp"
 #include "model/graph.hpp"
 #include "precision/study.hpp"
+#include "transform/editing.hpp"
 
 namespace infermeter {
 namespace {
@@ -83,17 +84,31 @@ int64_t Trials::calibration_samples() const {
   return std::min(options_.calibration_samples.value_or(usual), samples_.data->size());
 }
 
-ValueSummaries Trials::observe(const Model& model) {
+ValueSummaries Trials::observe(const Model& model, bool ranges_only) {
+  // What such a node cuts off need not be in range. That halves the values, and lets the two fuse.
+  const Wiring wiring(model.graph);
+  Renaming stand_ins;
+  for (const Node& node : model.graph.nodes) {
+    const bool cuts = is_standard(node, "Relu") || is_standard(node, "Clip");
+    if (ranges_only && cuts && wiring.only_reader(node.inputs.at(0)) == &node &&
+        wiring.maker(node.inputs[0]) != nullptr) {
+      stand_ins[node.inputs[0]] = id_of(node);
+    }
+  }
+  std::erase_if(stand_ins, [&](const auto& entry) { return stand_ins.contains(entry.second); });
   Model open = model;
   // The runtime works out the type of an output that declares none.
   for (const std::string& name : observable_values(model)) {
-    if (std::ranges::count(model.graph.outputs, name, &ValueInfo::name) == 0)
+    if (std::ranges::count(model.graph.outputs, name, &ValueInfo::name) == 0 &&
+        !stand_ins.contains(name))
       open.graph.outputs.push_back({name});
   }
   const StagedModel file(open, lab_.scratch());
-  return with_feed(calibration_samples(), model, [&](const Feed& feed) {
-    return summarise_feed(lab_, config_for(file, open, false), feed);
+  ValueSummaries values = with_feed(calibration_samples(), model, [&](const Feed& feed) {
+    return summarise_feed(lab_, config_for(file, open, ranges_only), feed);
   });
+  for (const auto& [value, result] : stand_ins) values[value] = values.at(result);
+  return values;
 }
 
 Deviation Trials::deviation(const Model& model, bool optimised) {

@@ -35,7 +35,8 @@ class Trials {
   Trials(Lab& lab, const Model& original, Samples samples, const PrecisionOptions& options);
 
   /// What every value of the main graph holds, over the calibration samples.
-  ValueSummaries observe(const Model& model);
+  /// With `ranges_only`, a value that only a Relu or a Clip reads gets the summary of that result.
+  ValueSummaries observe(const Model& model, bool ranges_only);
   int64_t calibration_samples() const;
 
   /// Sets the batch of the calls from now on. It is the plan's at first.

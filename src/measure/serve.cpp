@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <thread>
 
@@ -111,9 +112,29 @@ class Server {
         continue;
       }
       outputs.merge(inputs);
-      for (const auto& [name, tensor] : outputs) summaries_[name].add(tensor);
+      summarise(outputs);
     }
     if (!steps.output_file.empty()) write_steps(steps.output_file, results);
+  }
+
+  // Counting a network's activations takes as long as computing them, so it gets as many threads.
+  void summarise(const TensorMap& tensors) {
+    constexpr size_t bytes_for_each_thread = size_t{1} << 20U;
+    std::vector<std::pair<ValueSummary*, const Tensor*>> tasks;
+    tasks.reserve(tensors.size());
+    size_t bytes = 0;
+    for (const auto& [name, tensor] : tensors) {
+      tasks.emplace_back(&summaries_[name], &tensor);
+      bytes += tensor.bytes.size();
+    }
+    std::atomic<size_t> next = 0;
+    const auto work = [&] {
+      for (size_t i = next++; i < tasks.size(); i = next++) tasks[i].first->add(*tasks[i].second);
+    };
+    const auto threads = static_cast<size_t>(std::max<int64_t>(session().effective().threads, 1));
+    std::vector<std::jthread> helpers(std::min(threads - 1, bytes / bytes_for_each_thread));
+    for (std::jthread& helper : helpers) helper = std::jthread(work);
+    work();
   }
 
   void run_round(const Request& request, Reply& reply) {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cmath>
 
 #include "precision/int8.hpp"
 #include "precision/int8_placement.hpp"
@@ -9,9 +10,7 @@ namespace {
 bool is_matrix_product(const Node& node) { return node.op == "MatMul" || node.op == "Gemm"; }
 
 bool is_finite(const Tensor& tensor) {
-  ValueSummary summary;
-  summary.add(tensor);
-  return !summary.has_non_finite;
+  return std::ranges::all_of(to_floats(tensor), [](float value) { return std::isfinite(value); });
 }
 
 // Why no scheme can take the node; empty when one may.

@@ -14,14 +14,23 @@ constexpr double largest_level = 127;
 constexpr double largest_pair = 127.9;
 constexpr double least_scale = 1e-20;
 
-// An index's place along one axis.
+// The place along one axis of each index in turn, without a division for each.
 struct Axis {
   int64_t stride;
   int64_t size;
+  int64_t place = 0;
+  int64_t within = 0;
 
   Axis(const Shape& shape, size_t axis)
       : stride(element_count(std::span(shape).subspan(axis + 1))), size(shape.at(axis)) {}
-  int64_t of(int64_t index) const { return index / stride % size; }
+
+  int64_t next() {
+    const int64_t current = place;
+    if (++within < stride) return current;
+    within = 0;
+    if (++place == size) place = 0;
+    return current;
+  }
 };
 
 }  // namespace
@@ -36,8 +45,8 @@ WeightAxes weight_axes(const Node& node, const Shape& weights) {
 QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool avoid_saturation,
                                   const std::vector<double>& least_scales) {
   const std::vector<float> values = to_floats(weights);
-  const Axis channels(weights.shape, axes.channel);
-  const Axis summed(weights.shape, axes.summed);
+  Axis channels(weights.shape, axes.channel);
+  Axis summed(weights.shape, axes.summed);
   // Kernels pair the weights 0 and 1, 2 and 3, ... of the summed axis. In a convolution with an odd
   // count, a pair can span two places of the window, so any two may meet.
   const bool pairs_are_known = summed.size % 2 == 0 || weights.shape.size() == 2;
@@ -47,9 +56,9 @@ QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool a
   std::vector<double> scales = least_scales;
   scales.resize(channels.size, 0);
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    double& scale = scales[channels.of(i)];
+    double& scale = scales[channels.next()];
     scale = std::max(scale, std::abs(values[i]) / largest_single);
-    if (avoid_saturation && summed.of(i) % 2 == 1) {
+    if (avoid_saturation && summed.next() % 2 == 1) {
       const double pair = static_cast<double>(values[i]) + values[i - summed.stride];
       scale = std::max(scale, std::abs(pair) / largest_pair);
     }
@@ -60,7 +69,7 @@ QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool a
     result.scales.push_back(static_cast<float>(std::max(scale, least_scale)));
   std::string bytes(values.size(), '\0');
   for (int64_t i = 0; i < std::ssize(values); ++i) {
-    const double level = std::nearbyint(values[i] / result.scales[channels.of(i)]);
+    const double level = std::rint(values[i] / result.scales[channels.next()]);
     bytes[i] =
         static_cast<char>(static_cast<int8_t>(std::clamp(level, -largest_level, largest_level)));
   }

@@ -102,8 +102,10 @@ void apply(const Affine& affine, const Layer& layer, Node& node, const Appender&
   if (!all_are(affine.scale, 1)) {
     std::vector<float> weights = to_floats(*layer.weights);
     const int64_t run = element_count(std::span(shape).subspan(layer.channel_axis + 1));
-    for (int64_t i = 0; i < std::ssize(weights); ++i) {
-      weights[i] = static_cast<float>(weights[i] * affine.scale[i / run % layer.channels()]);
+    for (int64_t first = 0; first < std::ssize(weights); first += run) {
+      const double scale = affine.scale[first / run % layer.channels()];
+      for (float& weight : std::span(weights).subspan(first, run))
+        weight = static_cast<float>(weight * scale);
     }
     node.inputs[1] = out.weight(make_float_tensor(shape, weights), node.inputs[1]);
   }
