@@ -33,7 +33,7 @@ def float_models() -> Iterator[Path]:
 
 def coverage(folder: Path) -> None:
     """The share of FLOPs that fp16 and strict int8 convert, and the error of each file."""
-    print_header("model", "fp16", "error", "in true fp16", "strict int8", "error")
+    print_header("model", "fp16", "error", "strict int8", "error")
     for path in float_models():
         cells = []
         for flags in (["fp16"], ["int8", "--strict-precision", "--force"]):
@@ -41,11 +41,7 @@ def coverage(folder: Path) -> None:
             report = infermeter("convert", path, "-o", output, "--precision", *flags)[0]
             if valid(path):
                 onnx.checker.check_model(output)
-            row = infermeter("bench", path, "--iterations", 1, "--precision", *flags[:2])[0][
-                "results"
-            ][0]
-            cells += [f"{report['conversion']['flops_share']:.1%}", f"{row['error']['rel_l2']:.1e}"]
-            cells += [f"{report['rel_l2'] or 0:.1e}"] * (flags == ["fp16"])
+            cells += [f"{report['conversion']['flops_share']:.1%}", f"{report['rel_l2'] or 0:.1e}"]
         print_row(path.stem, *cells)
 
 
