@@ -9,6 +9,7 @@ dependencies:
   - cli11=2.7.2
   - cmake=4.4.4
   - cxx-compiler=2.0.0
+  - eigen=3.4.0
   - fmt=12.2.0
   - gtest=1.18.0
   - gxx=15.3.0
@@ -20,6 +21,7 @@ dependencies:
   - ninja=1.13.2
   - nlohmann_json=3.12.0
   - onnxruntime-cpp=1.24.2=*cpu # for its headers; the library that runs is the wheel's
+  - patchelf=0.19.2 # makes the packages relocatable
   - pip=26.2.1
   - python=3.12
   - shellcheck=0.11.0
