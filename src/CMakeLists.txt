@@ -54,8 +54,9 @@ add_subdirectory(backends/tensorrt/module)
 
 add_layer(measure USES runtime PRIVATE ${json})
 add_layer(accuracy USES record)
+add_layer(profile USES model runtime PRIVATE ${json})
 add_layer(report USES record)
-add_layer(jobs USES accuracy dataset measure precision)
+add_layer(jobs USES accuracy dataset measure precision profile)
 add_layer(cli USES jobs report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 # Set on single files, so that a change rebuilds only those.

@@ -8,14 +8,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuntimeSettings, library, options, op_librari
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, index, time_transfers, pinned, cuda_graph, tf32)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, artifact_path,
                                    device, precision, threads, optimization, input_shapes, outputs,
-                                   gpu, state, profile)
+                                   gpu, state, streams, profile)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileTargets, artifact, source_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Port, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, inputs, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,

@@ -15,6 +15,7 @@ struct Case {
   int64_t threads = 0;
   int64_t batch = 0;                    ///< 0 until the model says what it is
   std::map<std::string, int64_t> dims;  ///< sizes that the user gave to named dimensions
+  int64_t streams = 1;                  ///< calls in flight at once
 
   bool operator==(const Case&) const = default;
 };

@@ -12,6 +12,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_versio
                                                 changes, kernels_by_precision, pipeline, caches,
                                                 gpu, driver, transfers, cpu_nodes)
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peaks, gflop_per_s, gb_per_s, instruction_set)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeptNode, node, op, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrecisionChange, from, to, scheme, converted_nodes, flops_share,
                                    kept, calibration, calibration_samples, speed_only)

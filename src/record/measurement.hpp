@@ -26,7 +26,8 @@ struct Observation {
   double std_ms = 0;
   double min_ms = 0;
   double max_ms = 0;
-  double device_ms = 0;  ///< by the device's own clock; 0 where there is none
+  double device_ms = 0;    ///< by the device's own clock; 0 where there is none
+  double calls_per_s = 0;  ///< of all streams together; 0 with one stream
   std::vector<double> round_medians_ms;
 };
 
@@ -67,8 +68,9 @@ struct Summary {
   double load_ms = 0;  ///< this and the next two are medians over the processes
   double first_run_ms = 0;
   double warmup_ms = 0;
-  double peak_memory_mb = 0;        ///< of the process that took the most
-  std::optional<double> device_ms;  ///< the median call, by the device's own clock
+  double peak_memory_mb = 0;            ///< of the process that took the most
+  std::optional<double> device_ms;      ///< the median call, by the device's own clock
+  std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran
 };
 
 /// Nothing before the first observation.

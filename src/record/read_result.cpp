@@ -154,6 +154,55 @@ void read_extras(const Field& row, Record& record) {
   }
 }
 
+// A time under `ms`, inside its interval where it has one.
+Estimate read_time(const Field& field) {
+  Estimate time{field["ms"].as<double>()};
+  if (field.has("ci_low") || field.has("ci_high")) {
+    time.interval = {field["ci_low"].as<double>(), field["ci_high"].as<double>()};
+  }
+  const Interval interval = time.interval.value_or(Interval{time.value, time.value});
+  if (interval.low < 0 || interval.low > time.value || interval.high < time.value) {
+    field.refuse("needs a time that is not negative, inside its interval");
+  }
+  return time;
+}
+
+KernelRow read_kernel(const Field& field) {
+  const Estimate time = read_time(field);
+  KernelRow kernel{.op = field["op"].as<std::string>(),
+                   .nodes = field["nodes"].as<std::vector<std::string>>(),
+                   .ms = time.value,
+                   .flops = field.optional<double>("flops"),
+                   .bytes = field.optional<double>("bytes"),
+                   .interval = time.interval};
+  field.read("name", kernel.name);
+  field.read("precision", kernel.precision);
+  field.read("source", kernel.source);
+  field.read("node_ops", kernel.node_ops);
+  return kernel;
+}
+
+Prediction read_prediction(const Field& field) {
+  const Estimate time = read_time(field);
+  if (!time.interval) field.refuse("has no interval");
+  Prediction prediction{.ms = time.value, .interval = *time.interval};
+  field.read("profile", prediction.profile);
+  field.read("target", prediction.target);
+  field.read("basis", prediction.basis);
+  field.read("shares", prediction.shares);
+  field.read("outside_share", prediction.outside_share);
+  if (field.has("check")) prediction.checked_ms = read_time(field["check"]);
+  return prediction;
+}
+
+void read_breakdown(const Field& row, Record& record) {
+  row.read("machine", record.machine);
+  record.peaks = row.optional<Peaks>("peaks");
+  if (row.has("prediction")) record.prediction = read_prediction(row["prediction"]);
+  if (!row.has("kernels")) return;
+  for (const Field& item : row["kernels"].items()) record.kernels.push_back(read_kernel(item));
+}
+
 Record read_record(const Field& row) {
   Record record;
   record.point.model = row["model"].as<std::string>();
@@ -171,7 +220,10 @@ Record read_record(const Field& row) {
   row.read("fingerprint", record.fingerprint);
   row.read("warnings", record.warnings);
   record.effective = row.optional<Effective>("effective");
-  if (record.status == Status::ok) record.summary = read_summary(row);
+  read_breakdown(row, record);
+  if (record.status == Status::ok && (!record.prediction || row.has("latency_ms"))) {
+    record.summary = read_summary(row);
+  }
   if (row.has("error")) {
     record.error = {row["error"]["rel_l2"].as<double>(), row["error"]["max_abs"].as<double>()};
   }

@@ -37,6 +37,8 @@ void Record::fail(Status how, std::string why) {
   accuracy.reset();
 }
 
+double Record::calls_per_s() const { return 1000 / summary->latency.median.value; }
+
 double Record::samples_per_s() const {
   return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
 }

@@ -8,6 +8,7 @@
 
 #include "base/shape.hpp"
 #include "record/accuracy.hpp"
+#include "record/breakdown.hpp"
 #include "record/case.hpp"
 #include "record/measurement.hpp"
 #include "record/precision_change.hpp"
@@ -28,6 +29,7 @@ struct Effective {
   std::string precision;
   int64_t threads = 0;
   int64_t batch = 0;
+  int64_t streams = 1;
   std::string optimization;
   std::map<std::string, std::string> options;  ///< the runtime's own settings
   std::vector<std::string> changes;            ///< what was done to the model first
@@ -89,6 +91,10 @@ struct Record {
   std::optional<Work> work;
   Measurement measurement;
   std::optional<Summary> summary;
+  std::vector<KernelRow> kernels;
+  std::optional<Peaks> peaks;
+  std::optional<Prediction> prediction;  ///< a row that has one needs no summary
+  std::string machine;                   ///< the host that measured it, in a result from several
 
   /// Adds a warning that the row does not have yet.
   void warn(const std::string& message);
@@ -96,7 +102,7 @@ struct Record {
   void fail(Status how, std::string why);
 
   /// These need a summary. They follow the median, and the batch that ran.
-  double calls_per_s() const { return 1000 / summary->latency.median.value; }
+  double calls_per_s() const;
   double samples_per_s() const;
   std::optional<double> gflop_per_s() const;
   std::optional<double> gb_per_s() const;
@@ -137,12 +143,24 @@ struct Comparison {
   bool fails_gate(double limit) const;
 };
 
+/// What `tune` concluded. Rows go by their index in the result.
+struct Tuning {
+  std::string goal;     ///< `latency` or `throughput`
+  std::string finding;  ///< in a sentence
+  bool met = false;     ///< whether the pick is within the limits
+  std::optional<size_t> pick;
+  std::optional<size_t> baseline;
+  std::vector<size_t> ties;
+  std::optional<Estimate> gain;  ///< how many times better than the baseline the pick is
+};
+
 struct Result {
   std::string command;
   Environment environment;
   std::vector<Record> records;
   std::vector<Comparison> comparisons;
   std::vector<std::string> warnings;  ///< about the run as a whole
+  std::optional<Tuning> tuning;
 
   /// Adds a warning that the result does not have yet.
   void warn(const std::string& message);

@@ -49,6 +49,43 @@ Json accuracy_json(const Accuracy& accuracy) {
           {"classes", classes}};
 }
 
+Json kernel_json(const KernelRow& kernel) {
+  Json json = {{"op", kernel.op}, {"nodes", kernel.nodes}, {"ms", kernel.ms}};
+  if (kernel.interval) add_interval(json, {kernel.ms, kernel.interval});
+  if (!kernel.source.empty()) json["source"] = kernel.source;
+  json["name"] = kernel.name;
+  json["node_ops"] = kernel.node_ops;
+  json["precision"] = kernel.precision;
+  json["flops"] = or_null(kernel.flops);
+  json["bytes"] = or_null(kernel.bytes);
+  return json;
+}
+
+Json prediction_json(const Prediction& prediction) {
+  Json json = {{"ms", prediction.ms}};
+  add_interval(json, {prediction.ms, prediction.interval});
+  json.update({{"profile", prediction.profile},
+               {"target", prediction.target},
+               {"basis", prediction.basis},
+               {"shares", prediction.shares},
+               {"outside_share", prediction.outside_share}});
+  if (const auto& checked = prediction.checked_ms) {
+    json["check"] = {{"ms", checked->value}};
+    add_interval(json["check"], *checked);
+    json["check"]["error"] = prediction.ms / checked->value - 1;
+  }
+  return json;
+}
+
+void add_breakdown(Json& json, const Record& record) {
+  if (!record.machine.empty()) json["machine"] = record.machine;
+  if (record.prediction) json["prediction"] = prediction_json(*record.prediction);
+  if (record.peaks) json["peaks"] = *record.peaks;
+  if (record.kernels.empty() && !record.prediction) return;
+  Json& kernels = json["kernels"] = Json::array();
+  for (const KernelRow& kernel : record.kernels) kernels.push_back(kernel_json(kernel));
+}
+
 // The figures that only some rows have.
 void add_extras(Json& json, const Record& record) {
   const auto& compilation = record.compilation;
@@ -116,6 +153,7 @@ Json record_json(const Record& record, Rank rank) {
   json["warnings"] = record.warnings;
   add_figures(json, record);
   add_extras(json, record);
+  add_breakdown(json, record);
   json["inputs"] = Json::array();
   for (const InputRecord& input : record.inputs) {
     json["inputs"].push_back({{"name", input.name},

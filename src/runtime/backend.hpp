@@ -49,6 +49,7 @@ struct SessionConfig {
   std::vector<std::string> outputs;           ///< empty for all of an artifact's
   GpuSettings gpu;
   StateLinks state;
+  int64_t streams = 1;
   bool profile = false;  ///< whether `kernels` will be called; such a session is never timed
 };
 
@@ -71,6 +72,7 @@ struct Kernel {
   std::string
       precision;  ///< of its arithmetic: `fp32`, `fp16`, `bf16`, `int8`, or empty if unknown
   double ms = 0;
+  std::vector<Shape> outputs{};  ///< where the runtime shows them
 };
 
 /// Where `Backend::compile` writes.
@@ -118,11 +120,15 @@ class Session {
   virtual Effective effective() const = 0;
   /// Of a session made from an artifact.
   virtual Signature signature() const { return {}; }
-  /// Of the last run of a session that was made to profile; none when the runtime shows none. Call
-  /// it once.
+  /// Of a session that was made to profile: each kernel's typical time in the runs after the first,
+  /// or in the first if it is the only one. None when the runtime shows none. Call it once.
   virtual std::vector<Kernel> kernels() { return {}; }
   /// The last run by the device's own clock, where it has one.
   virtual std::optional<double> device_ms() { return std::nullopt; }
+
+  /// A session for one more stream, which shares the loaded model and may run at the same time as
+  /// this one. Null when the runtime has no such thing.
+  virtual std::unique_ptr<Session> another_stream() { return nullptr; }
 
  private:
   virtual void launch() = 0;
