@@ -212,7 +212,7 @@ TEST(Kernels, OnnxRuntimeKeepsOddNamesApartAndCountsSubgraphs) {
   });
 }
 
-TEST(Kernels, ATraceWithUnescapedNamesGivesItsLastRunAndCountsNoTimeTwice) {
+TEST(Kernels, ATraceWithUnescapedNamesLeavesOutItsFirstRunAndCountsNoTimeTwice) {
   const std::string odd = "say \"hi\",\n\\";
   const std::string end = "SequentialExecutor::Execute";
   const std::string trace = "[\n" + event("old", 1, 8, "Abs") + event("model_run", 0, 10) +
@@ -226,6 +226,16 @@ TEST(Kernels, ATraceWithUnescapedNamesGivesItsLastRunAndCountsNoTimeTwice) {
   for (size_t size = 0; size < trace.size(); size += 7) {
     EXPECT_LE(kernels_in_trace(std::string_view(trace).substr(0, size), {}).size(), 3);
   }
+}
+
+TEST(Kernels, OneDisturbedRunDoesNotMoveAKernelsTime) {
+  std::string trace;
+  int start = 0;
+  for (const int time : {9000, 100, 5000, 120}) {
+    trace += event("n", start + 1, time, "Neg") + event("model_run", start, time + 2);
+    start += 10000;
+  }
+  EXPECT_EQ(kernels_in_trace(trace, {}).at(0).ms, 0.12);
 }
 
 TEST(Kernels, OnnxRuntimeSaysThatItLacksBf16) {

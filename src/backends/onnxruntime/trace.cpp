@@ -64,6 +64,17 @@ std::vector<std::string> input_types(const Event& event) {
   return types;
 }
 
+std::vector<Shape> output_shapes(const Event& event) {
+  std::vector<Shape> shapes;
+  std::string_view list = after(event.arguments, R"("output_type_shape" : [)");
+  while (list.starts_with("{\"")) {
+    shapes.push_back(parse_shape(before(after(list, ":"), "}")).value_or(Shape{}));
+    list = after(list, "}");
+    if (list.starts_with(',')) list.remove_prefix(1);
+  }
+  return shapes;
+}
+
 // Later releases escape names. One that no escaping could have made is taken as it stands.
 std::string unescaped(std::string_view name) {
   constexpr std::string_view escapes = "\"\\/bfnrt";
@@ -132,16 +143,13 @@ struct Step {
   int64_t own_us;
 };
 
-std::vector<Step> steps_of_last_run(const std::vector<Event>& events) {
-  const auto last = std::find_if(events.rbegin(), events.rend(),
-                                 [](const Event& event) { return event.name == "model_run"; });
-  if (last == events.rend()) return {};
-  const int64_t run_start = number_in(*last, "ts");
+// `events` are those since the run before, and end with the run's own.
+std::vector<Step> steps_of_run(std::span<const Event> events) {
+  const int64_t run_start = number_in(events.back(), "ts");
   std::vector<Step> steps;
   bool subgraph_ended = false;
-  for (const Event& event : std::span(events.begin(), last.base())) {
+  for (const Event& event : events) {
     const int64_t start = number_in(event, "ts");
-    if (event.name == "model_run" && &event != &*last) steps.clear();
     if (event.name == "SequentialExecutor::Execute") subgraph_ended = start >= run_start;
     if (start < run_start || !event.name.ends_with(kernel_suffix)) continue;
     Step step{&event, argument(event, "node_index"), number_in(event, "dur")};
@@ -159,23 +167,43 @@ std::vector<Step> steps_of_last_run(const std::vector<Event>& events) {
   return steps;
 }
 
+std::vector<std::span<const Event>> runs_in(const std::vector<Event>& events) {
+  std::vector<std::span<const Event>> runs;
+  auto first = events.begin();
+  for (auto event = events.begin(); event != events.end(); ++event) {
+    if (event->name != "model_run") continue;
+    runs.emplace_back(first, event + 1);
+    first = event + 1;
+  }
+  return runs;
+}
+
 }  // namespace
 
 std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level) {
   const std::vector<Event> events = events_in(trace);
+  std::vector<std::span<const Event>> runs = runs_in(events);
+  if (runs.size() > 1) runs.erase(runs.begin());
   std::vector<Kernel> kernels;
+  std::vector<std::vector<double>> times_ms;  // by kernel, then by run
   std::map<std::pair<std::string, std::string_view>, size_t> indices;
-  for (const Step& step : steps_of_last_run(events)) {
-    std::string_view name = step.event->name;
-    const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
-    if (is_new) {
-      name.remove_suffix(kernel_suffix.size());
-      Kernel kernel{unescaped(name), argument(*step.event, "op_name"), "", 0};
-      kernel.precision = precision_of(*step.event, kernel, accuracy_level);
-      kernels.push_back(std::move(kernel));
+  for (size_t run = 0; run < runs.size(); ++run) {
+    for (const Step& step : steps_of_run(runs[run])) {
+      std::string_view name = step.event->name;
+      const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
+      if (is_new) {
+        name.remove_suffix(kernel_suffix.size());
+        Kernel kernel{.name = unescaped(name),
+                      .op = argument(*step.event, "op_name"),
+                      .outputs = output_shapes(*step.event)};
+        kernel.precision = precision_of(*step.event, kernel, accuracy_level);
+        kernels.push_back(std::move(kernel));
+        times_ms.emplace_back(runs.size(), 0.0);
+      }
+      times_ms[entry->second][run] += static_cast<double>(step.own_us) / 1000;
     }
-    kernels[entry->second].ms += static_cast<double>(step.own_us) / 1000;
   }
+  for (size_t i = 0; i < kernels.size(); ++i) kernels[i].ms = median(times_ms[i]);
   return kernels;
 }
 

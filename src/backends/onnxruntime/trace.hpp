@@ -12,9 +12,10 @@ namespace infermeter {
 /// Gives the `accuracy_level` of the MatMulNBits node of that name, where it can be told.
 using AccuracyLevels = std::function<std::optional<int64_t>(const std::string& node)>;
 
-/// The kernels of the last whole run in the text of ONNX Runtime's profiler, in the order in which
-/// they ended. A node that runs many times, in a loop, is one kernel with the sum of its times, and
-/// the time of a node with a subgraph leaves out that of the subgraph's kernels.
+/// The kernels in the text of ONNX Runtime's profiler, in the order in which they ended, each with
+/// its median over the whole runs after the first. A node that runs many times, in a loop, is one
+/// kernel with the sum of its times, and the time of a node with a subgraph leaves out that of the
+/// subgraph's kernels.
 std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level);
 
 }  // namespace infermeter

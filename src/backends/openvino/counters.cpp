@@ -1,11 +1,16 @@
 #include "backends/openvino/counters.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
+
+// A median resists a disturbed run, but past these limits rounding would cost more than that gains.
+constexpr int64_t most_single_runs = 16;
+constexpr double least_single_ms = 0.05;
 
 const std::map<std::string, std::string> precisions = {
     {"f32", "fp32"},  {"fp32", "fp32"}, {"f16", "fp16"}, {"fp16", "fp16"},
@@ -30,8 +35,12 @@ void for_each_node(const OpenVinoApi& api, ov_infer_request_t* request, const Vi
 }  // namespace
 
 void Counters::count_run() {
-  if (++runs_ > 1) return;
-  for (const Kernel& kernel : read_means()) first_run_ms_[kernel.name] = kernel.ms;
+  if (++runs_ > most_single_runs) return;
+  for (const Kernel& kernel : read_means()) {
+    std::vector<double>& totals = totals_ms_[kernel.name];
+    totals.resize(runs_, 0);
+    totals.back() = kernel.ms * static_cast<double>(runs_);
+  }
 }
 
 std::vector<Kernel> Counters::kernels() const {
@@ -39,9 +48,13 @@ std::vector<Kernel> Counters::kernels() const {
   if (runs_ < 2) return kernels;
   const auto runs = static_cast<double>(runs_);
   for (Kernel& kernel : kernels) {
-    const auto first = first_run_ms_.find(kernel.name);
-    const double first_ms = first == first_run_ms_.end() ? 0 : first->second;
-    kernel.ms = std::max(0.0, (kernel.ms * runs - first_ms) / (runs - 1));
+    const auto found = totals_ms_.find(kernel.name);
+    const std::vector<double> totals = found == totals_ms_.end() ? std::vector{0.0} : found->second;
+    kernel.ms = std::max(0.0, (kernel.ms * runs - totals.front()) / (runs - 1));
+    if (kernel.ms < least_single_ms || totals.size() < 2) continue;
+    std::vector<double> singles(totals.size());
+    std::adjacent_difference(totals.begin(), totals.end(), singles.begin());
+    kernel.ms = std::max(0.0, median({singles.begin() + 1, singles.end()}));
   }
   return kernels;
 }
@@ -50,7 +63,7 @@ std::vector<Kernel> Counters::read_means() const {
   std::vector<Kernel> kernels;
   for_each_node(api_, request_, [&](const ov_profiling_info_t& node) {
     // A node whose mean falls below a microsecond is said not to have run.
-    if (node.status != ov_profiling_info_t::EXECUTED && !first_run_ms_.contains(node.node_name)) {
+    if (node.status != ov_profiling_info_t::EXECUTED && !totals_ms_.contains(node.node_name)) {
       return;
     }
     kernels.push_back({node.node_name, node.node_type, precision_in(node.exec_type),

@@ -6,8 +6,8 @@
 namespace infermeter {
 
 /// Kernel times from the counters of a request that was compiled with PERF_COUNT. They hold only
-/// the mean of all runs, in whole microseconds, so the last run cannot be told from the others.
-/// What can be taken out is the first, which is slow.
+/// the mean of all runs, in whole microseconds, so single runs have to be worked out from
+/// how the mean moves, with an error of a microsecond for each run so far.
 class Counters {
  public:
   /// Both must outlive this.
@@ -15,8 +15,8 @@ class Counters {
 
   /// Call it after each run.
   void count_run();
-  /// The nodes that ran, each with its mean time after the first run, or in it if it is the only
-  /// one.
+  /// The nodes that ran, each with its typical time after the first run, or in it if it is the
+  /// only one.
   std::vector<Kernel> kernels() const;
 
  private:
@@ -25,7 +25,7 @@ class Counters {
   const OpenVinoApi& api_;
   ov_infer_request_t* request_;
   int64_t runs_ = 0;
-  std::map<std::string, double> first_run_ms_;
+  std::map<std::string, std::vector<double>> totals_ms_;  // after each of the first runs
 };
 
 /// The precision of a request's convolutions and products: int8 if any is, else the commonest.
