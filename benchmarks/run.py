@@ -8,6 +8,7 @@ import can_logs
 import models
 import peers
 import precision
+import prediction
 import tvm_peers
 import verdicts
 
@@ -26,6 +27,8 @@ BENCHMARKS = {
     "calibration": precision.calibration,
     "can-mix": can_logs.can_mix,
     "tvm": tvm_peers.tvm,
+    "prediction": prediction.accuracy,
+    "prediction-speed": prediction.speed,
 }
 
 

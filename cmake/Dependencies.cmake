@@ -1,4 +1,5 @@
 find_package(CLI11 2.4 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt 10 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(JPEG REQUIRED)

@@ -55,9 +55,12 @@ add_subdirectory(backends/tensorrt/module)
 add_layer(measure USES runtime PRIVATE ${json})
 add_layer(accuracy USES record)
 add_layer(profile USES model runtime PRIVATE ${json})
+add_layer(networks USES model)
+add_layer(predict USES precision profile PRIVATE ${json} Eigen3::Eigen)
 add_layer(report USES record)
-add_layer(jobs USES accuracy dataset measure precision profile)
-add_layer(cli USES jobs report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
+add_layer(jobs USES accuracy dataset measure precision predict profile)
+add_layer(calibration USES jobs networks PRIVATE ${json})
+add_layer(cli USES calibration report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 # Set on single files, so that a change rebuilds only those.
 set_source_files_properties(cli/parser.cpp measure/machine.cpp PROPERTIES

@@ -51,6 +51,8 @@ Command convert_command(const Context& context);
 Command eval_command(const Context& context);
 Command compile_command(const Context& context);
 Command cache_command(const Context& context);
+Command calibrate_command(const Context& context);
+Command predict_command(const Context& context);
 
 /// Hands the arguments to the chosen command's flags and returns that command, or null after
 /// printing help or the version. Throws InputError.

@@ -49,6 +49,10 @@ void Outputs::check(const std::vector<Path>& inputs) const {
   }
 }
 
+bool Outputs::replaces_table() const {
+  return std::ranges::any_of(targets_, [](const auto& target) { return target.second == "-"; });
+}
+
 std::optional<Path> Outputs::json_file() const {
   const auto found = targets_.find("--json");
   if (found == targets_.end() || !is_replaceable(found->second)) return std::nullopt;

@@ -21,6 +21,8 @@ class Outputs {
 
   /// Throws InputError for a file that cannot be written, or that the command reads.
   void check(const std::vector<Path>& inputs) const;
+  bool has_targets() const { return !targets_.empty(); }
+  bool replaces_table() const;
   /// The JSON file, unless the JSON goes to a stream.
   std::optional<Path> json_file() const;
 

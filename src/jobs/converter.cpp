@@ -22,15 +22,6 @@ constexpr double usual_fp16_budget = 0.006;
 constexpr double suspect_error = 0.05;
 constexpr int most_trials_unasked = 120;
 constexpr int most_trials = 1000;
-// Below this a recurrent layer's own kernel beats the many small nodes of its int8 form.
-constexpr int64_t least_gainful_hidden = 256;
-
-std::string host_instruction_set() {
-  const Environment machine = describe_machine();
-  if (machine.architecture != "x86_64") return "arm";
-  const auto has_vnni = [](const std::string& feature) { return contains(feature, "vnni"); };
-  return std::ranges::any_of(machine.instruction_sets, has_vnni) ? "vnni" : "avx2";
-}
 
 bool draws_random_numbers(const Model& model) {
   bool found = false;
@@ -58,6 +49,13 @@ void keep_transposes_before_products(const Study& study, NodeSet& nodes, Reasons
 }
 
 }  // namespace
+
+std::string host_instruction_set() {
+  const Environment machine = describe_machine();
+  if (machine.architecture != "x86_64") return "arm";
+  const auto has_vnni = [](const std::string& feature) { return contains(feature, "vnni"); };
+  return std::ranges::any_of(machine.instruction_sets, has_vnni) ? "vnni" : "avx2";
+}
 
 // A conversion in which the choice of nodes is still open.
 struct Converter::Recipe {
@@ -266,11 +264,7 @@ Converted Converter::to_int8(const Study& study, const Int8Scheme& scheme,
 
 std::shared_ptr<const Converted> Converter::convert(const Case& target) {
   const std::string& precision = target.precision;
-  if (source_precision_ == "int8" || source_precision_ == "fp64") {
-    throw UnsupportedError(
-        fmt::format("the model is {}, so it cannot become {}; pass its float32 original",
-                    source_precision_ == "int8" ? "already quantised" : "fp64", precision));
-  }
+  check_convertible(source_precision_, precision);
   if (wide_.graph.outputs.empty())
     wide_ = source_precision_ == "fp32" ? source_ : widen_to_float32(source_);
   trials_.check_at(samples_.plan.batch);

@@ -11,6 +11,9 @@
 
 namespace infermeter {
 
+/// This machine's, as int8_scheme_for takes it.
+std::string host_instruction_set();
+
 struct Converted {
   Model model;
   PrecisionChange change;

@@ -46,6 +46,11 @@ std::string GraphBuilder::add(std::string op, std::vector<std::string> inputs,
   return name;
 }
 
+std::string GraphBuilder::add_output() {
+  Node& node = model_.graph.nodes.back();
+  return node.outputs.emplace_back(node.name + "_" + std::to_string(node.outputs.size()));
+}
+
 std::string GraphBuilder::constant(Tensor tensor) {
   std::string name = "weight_" + std::to_string(model_.graph.weights.size());
   model_.graph.weights[name] = std::move(tensor);

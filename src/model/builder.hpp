@@ -19,6 +19,8 @@ class GraphBuilder {
 
   /// Adds a node with one output.
   std::string add(std::string op, std::vector<std::string> inputs, Attributes attributes = {});
+  /// Gives the last node one more output.
+  std::string add_output();
   std::string constant(Tensor tensor);
   std::string scalar(float value);
   std::string ints(const std::vector<int64_t>& values) { return constant(make_int_list(values)); }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "model/shapes.hpp"
 #include "transform/editing.hpp"
 #include "transform/raise_opset.hpp"
@@ -33,6 +34,12 @@ NodeSet name_kept_nodes(Graph& root, const std::vector<std::string>& keep,
 }
 
 }  // namespace
+
+void check_convertible(const std::string& from, const std::string& to) {
+  if (from != "int8" && from != "fp64") return;
+  throw UnsupportedError("the model is " + (from == "int8" ? "already quantised" : from) +
+                         ", so it cannot become " + to + "; pass its float32 original");
+}
 
 Groundwork lay_groundwork(Model model, const Facts& inputs, const std::string& precision,
                           std::optional<int64_t> least_hidden,

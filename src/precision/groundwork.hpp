@@ -14,6 +14,9 @@ struct Groundwork {
   std::vector<std::string> unmatched;  ///< the names that fit none
 };
 
+/// Throws UnsupportedError for a model whose own precision no conversion starts from.
+void check_convertible(const std::string& from, const std::string& to);
+
 /// Makes a float32 model ready for `precision`, without changing what it computes. With
 /// `least_hidden`, recurrent layers of that size become matrix products. `keep` names nodes, their
 /// first outputs or operators. Throws UnsupportedError.

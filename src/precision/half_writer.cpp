@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/hollow.hpp"
 #include "model/operators.hpp"
 #include "precision/half.hpp"
 #include "transform/editing.hpp"
@@ -11,6 +12,7 @@ namespace {
 constexpr ElementType wide_type = ElementType::float32;
 
 Tensor with_type(const Tensor& tensor, ElementType type) {
+  if (is_hollow(tensor)) return hollow_tensor(type, tensor.shape);
   return make_tensor(type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
 }
 

@@ -9,6 +9,8 @@
 namespace infermeter {
 
 inline constexpr std::string_view int8_kinds = "auto,static,dynamic";
+/// Below this a recurrent layer's own kernel beats the many small nodes of its int8 form.
+inline constexpr int64_t least_gainful_hidden = 256;
 
 /// The products to quantise, by where their operands' scales come from.
 struct Int8Choice {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/hollow.hpp"
 #include "precision/int8.hpp"
 #include "precision/int8_placement.hpp"
 
@@ -10,7 +11,8 @@ namespace {
 bool is_matrix_product(const Node& node) { return node.op == "MatMul" || node.op == "Gemm"; }
 
 bool is_finite(const Tensor& tensor) {
-  return std::ranges::all_of(to_floats(tensor), [](float value) { return std::isfinite(value); });
+  return is_hollow(tensor) ||
+         std::ranges::all_of(to_floats(tensor), [](float value) { return std::isfinite(value); });
 }
 
 // Why no scheme can take the node; empty when one may.

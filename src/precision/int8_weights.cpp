@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "model/hollow.hpp"
 #include "transform/editing.hpp"
 
 namespace infermeter {
@@ -13,6 +14,7 @@ constexpr double largest_level = 127;
 // 255 * 128 fits in 16 bits. Two weights whose sum is within 127.9 steps round to at most 128.
 constexpr double largest_pair = 127.9;
 constexpr double least_scale = 1e-20;
+constexpr float scale_of_hollow = 0.001F;
 
 // The place along one axis of each index in turn, without a division for each.
 struct Axis {
@@ -44,6 +46,10 @@ WeightAxes weight_axes(const Node& node, const Shape& weights) {
 
 QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool avoid_saturation,
                                   const std::vector<double>& least_scales) {
+  if (is_hollow(weights)) {
+    return {hollow_tensor(ElementType::int8, weights.shape),
+            std::vector<float>(weights.shape.at(axes.channel), scale_of_hollow)};
+  }
   const std::vector<float> values = to_floats(weights);
   Axis channels(weights.shape, axes.channel);
   Axis summed(weights.shape, axes.summed);

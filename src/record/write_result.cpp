@@ -170,6 +170,13 @@ Json record_json(const Record& record, Rank rank) {
 
 }  // namespace
 
+std::string write_stream_line(const Record& record, size_t more) {
+  Json json = record_json(record, Rank::none);
+  if (record.kernels.empty()) json.erase("kernels");
+  json["more"] = more;
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
 std::string write_result_json(const Result& result) {
   Json json = {{"schema", result_schema},
                {"command", result.command},

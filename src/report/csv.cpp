@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "record/axes.hpp"
 #include "report/formats.hpp"
+#include "report/predictions.hpp"
 #include "report/rows.hpp"
 
 namespace infermeter {
@@ -137,7 +138,10 @@ std::string write_csv(const Result& result) {
     sheet.text("warnings", join(warnings, " | "));
     add_extras(sheet, record);
   }
-  return csv_table(sheet.grid());
+  Grid grid = sheet.grid();
+  if (has_predictions(result))
+    std::ranges::move(prediction_columns(result), std::back_inserter(grid));
+  return csv_table(grid);
 }
 
 }  // namespace infermeter

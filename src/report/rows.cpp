@@ -9,6 +9,7 @@
 #include "record/axes.hpp"
 #include "record/ranking.hpp"
 #include "report/findings.hpp"
+#include "report/predictions.hpp"
 #include "report/scores.hpp"
 
 namespace infermeter {
@@ -95,6 +96,7 @@ class Viewer {
     });
     view.warnings = gather([](const Record& record) { return record.warnings; });
     view.warnings.insert(view.warnings.end(), result_.warnings.begin(), result_.warnings.end());
+    if (has_predictions(result_)) show_predictions(result_, view);
     return view;
   }
 

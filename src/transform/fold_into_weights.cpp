@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "model/hollow.hpp"
 #include "transform/editing.hpp"
 #include "transform/simplify.hpp"
 
@@ -99,7 +100,7 @@ void apply(const Affine& affine, const Layer& layer, Node& node, const Appender&
   const auto all_are = [](const std::vector<double>& list, double value) {
     return std::ranges::count(list, value) == std::ssize(list);
   };
-  if (!all_are(affine.scale, 1)) {
+  if (!all_are(affine.scale, 1) && !is_hollow(*layer.weights)) {
     std::vector<float> weights = to_floats(*layer.weights);
     const int64_t run = element_count(std::span(shape).subspan(layer.channel_axis + 1));
     for (int64_t first = 0; first < std::ssize(weights); first += run) {

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <utility>
 
+#include "model/hollow.hpp"
 #include "model/operators.hpp"
 #include "model/shapes.hpp"
 #include "transform/editing.hpp"
@@ -67,6 +68,9 @@ std::optional<Tensor> precompute(const Node& node, std::vector<Tensor> operands,
   if (node.op == "Identity" || is_reshaping(node)) {
     first.shape = *result.shape;
     return first;
+  }
+  if (is_hollow(first) && (node.op == "Cast" || node.op == "Slice" || node.op == "Concat")) {
+    return hollow_tensor(result.type, *result.shape);
   }
   if (node.op == "Cast") {
     return make_tensor(result.type, first.shape, [&](int64_t i) { return value_at(first, i); });

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "model/facts.hpp"
+#include "model/hollow.hpp"
 
 namespace infermeter {
 
@@ -19,6 +20,7 @@ Tensor transpose(const Tensor& tensor, std::vector<int64_t> order) {
     shape[axis] = tensor.shape[source];
     strides[axis] = element_count(std::span(tensor.shape).subspan(source + 1));
   }
+  if (is_hollow(tensor)) return hollow_tensor(tensor.type, shape);
   return make_tensor(tensor.type, shape, [&](int64_t index) {
     int64_t offset = 0;
     for (size_t axis = rank; axis-- > 0; index /= shape[axis]) {

@@ -1,0 +1,218 @@
+#include "calibration/calibrate.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <deque>
+#include <memory>
+
+#include "base/host.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "cli/outputs.hpp"
+#include "cli/values.hpp"
+#include "jobs/sizing.hpp"
+#include "measure/machine.hpp"
+#include "predict/profile_file.hpp"
+
+namespace infermeter {
+namespace {
+
+// Leaves room, within five minutes, for starting and for writing the file.
+constexpr Seconds usual_budget{285};
+
+class Calibrating {
+ public:
+  explicit Calibrating(const Context& context) : lab_(context.lab) {}
+
+  std::vector<FlagGroup> flags() {
+    using Text = const std::string&;
+    return {{"Profile",
+             {{"-o,--output", "FILE", "The profile to write, or to add settings to",
+               [this](Text path) { output_ = read_path("--output", path); }},
+              {"--time", "SECONDS", "The budget in all (default: 5 minutes for each setting)",
+               [this](Text text) { budget_ = read_seconds("--time", text); }},
+              {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
+               [this](Text name) { sweep_.models.push_back(name); }},
+              {"--resume", "", "Go on from where an interrupted run stopped (the default)",
+               [this](Text) { restarts_ = false; }},
+              {"--restart", "", "Throw away what an interrupted run had timed",
+               [this](Text) { restarts_ = true; }},
+              {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
+               [this](Text path) { kept_journal_ = read_path("--journal", path); }}}},
+            axis_flags(sweep_.axes),
+            input_flags(sweep_.inputs, sweep_.dims),
+            gpu_flags(sweep_.gpu),
+            runtime_flags(lab_)};
+  }
+
+  int run() {
+    if (output_.empty()) throw InputError("name the profile to write with -o FILE");
+    const std::vector<Case> cases = settings_asked();
+    std::vector<Path> files;
+    const std::vector<OwnModel> models = own_models(files);
+    check_output_path(output_, files);
+    DeviceProfile profile = profile_to_add_to();
+    const Path journal_path = kept_journal_.empty() ? output_ + ".journal" : kept_journal_;
+    files.emplace_back(output_);
+    check_output_path(journal_path, files);
+    auto journal = std::make_optional<Journal>(journal_path);
+    if (restarts_ && std::filesystem::remove(journal_path)) journal.emplace(journal_path);
+
+    watch_signals();
+    Lab lab(lab_);
+    int status = exit_ok;
+    for (const Case& point : cases) {
+      const Seconds budget = budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_budget;
+      if (!add_setting(lab, point, budget, models, *journal, profile)) status = exit_case_failed;
+    }
+    if (status == exit_ok && kept_journal_.empty()) std::filesystem::remove(journal_path);
+    return status;
+  }
+
+ private:
+  std::vector<Case> settings_asked() const {
+    if (sweep_.models.empty() && sweep_.axes.contains("batch")) {
+      throw InputError("a profile covers every batch; --batch is for the models of --model");
+    }
+    AxisValues axes = sweep_.axes;
+    axes.erase("batch");
+    if (std::ranges::count(axes["backend"], "all") > 0) {
+      Lab lab(lab_);
+      axes["backend"] = lab_.backends;
+      std::erase_if(axes["backend"], [&](const std::string& name) {
+        return !lab.availability(name).probe || lab_.traits.at(name).default_device != "cpu";
+      });
+    }
+    std::vector<Case> cases =
+        expand({.backend = "ort", .precision = "fp32", .threads = default_threads(allowed_cpus())},
+               axes, {});
+    for (Case& point : cases) {
+      if (point.streams != 1) throw InputError("profiles are of one stream; drop --streams");
+      point.backend = read_choice("--backend", point.backend, join(lab_.backends, ","));
+      read_choice("--precision", point.precision, "fp32,fp16,int8");
+      if (point.device.empty()) point.device = lab_.traits.at(point.backend).default_device;
+    }
+    return cases;
+  }
+
+  std::vector<OwnModel> own_models(std::vector<Path>& files) {
+    AxisValues batches;
+    if (sweep_.axes.contains("batch")) batches["batch"] = sweep_.axes.at("batch");
+    std::vector<OwnModel> models;
+    std::vector<const Model*> graphs;
+    for (const std::string& name : sweep_.models) {
+      const Subject& subject = subjects_.emplace_back(name);
+      graphs.push_back(&subject.model());
+      std::ranges::move(subject.files(), std::back_inserter(files));
+      for (const Case& size : expand({}, batches, sweep_.dims)) {
+        OwnModel& model =
+            models.emplace_back(&subject, sweep_.inputs.load(size.batch, files), size.batch);
+        model.inputs.dims = size.dims;
+        size_subject(subject, model.inputs, model.batch);
+      }
+    }
+    if (!models.empty()) check_option_names(graphs, models.front().inputs);
+    return models;
+  }
+
+  DeviceProfile profile_to_add_to() const {
+    const Environment machine = describe_machine();
+    std::error_code absent;
+    if (std::filesystem::file_size(output_, absent) == 0 || absent) {
+      return {.device = machine.cpu, .origin = "calibrated by infermeter", .machine = machine};
+    }
+    DeviceProfile profile;
+    try {
+      profile = load_profile(output_);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}. Remove the file, or write to another", error.what()));
+    }
+    if (!profile.machine || profile.machine->cpu != machine.cpu) {
+      throw InputError(
+          fmt::format("{} is a profile of {}, not of this machine; write to another file",
+                      quote(output_), quote(profile.device)));
+    }
+    return profile;
+  }
+
+  // A terminal gets one line that changes, and a log a line now and then.
+  void show(const std::string& label, const CalibrationProgress& progress) {
+    constexpr Seconds between_lines{30};
+    const std::string text = fmt::format(
+        "{}: {} timed, {}", label, plural(static_cast<int64_t>(progress.networks), "network"),
+        progress.is_fitting ? "fitting" : fmt::format("{:.0f} s left", progress.left.count()));
+    ProgressLine::show(text);
+    if (isatty(STDERR_FILENO) != 0 || Clock::now() - last_line_ < between_lines) return;
+    last_line_ = Clock::now();
+    print_message("calibrating", text);
+  }
+
+  bool add_setting(Lab& lab, const Case& point, Seconds budget, const std::vector<OwnModel>& models,
+                   Journal& journal, DeviceProfile& profile) {
+    const std::string label =
+        Setting{point.backend, "", point.device, point.precision, point.threads}.label();
+    CalibrationRequest request{sweep_.config_for(point), budget, models,
+                               [&](const CalibrationProgress& progress) { show(label, progress); },
+                               [&](const std::string& text) {
+                                 ProgressLine::show("");
+                                 print_message("warning", label + ": " + text);
+                               }};
+    try {
+      const ProgressLine progress;
+      request.config.runtime = lab.runtime(point.backend);
+      lab.check_device(request.config);
+      const auto known = std::ranges::find(profile.settings, label, &Setting::label);
+      if (known != profile.settings.end() && !models.empty()) {
+        Setting extended = *known;
+        extend_setting(lab, request, extended);
+        profile.put(std::move(extended));
+      } else {
+        profile.put(calibrate(lab, request, journal));
+      }
+    } catch (const Interrupted&) {
+      print_message("interrupted", "run the same command again to go on from here");
+      throw;
+    } catch (const InputError&) {
+      throw;
+    } catch (const std::runtime_error& error) {
+      print_message("error", label + ": " + error.what());
+      return false;
+    }
+    write_file(output_, write_profile(profile));
+    const Setting& setting = *std::ranges::find(profile.settings, label, &Setting::label);
+    const Validation& held = setting.validation;
+    print(fmt::format(
+        "{}: {} timed. On {} held out, the mean error is {:.1f}% (FLOPs alone: {:.0f}%).\n", label,
+        plural(std::ssize(setting.table), "model"), held.count, 100 * held.mean_error,
+        100 * held.flops_error));
+    return true;
+  }
+
+  LabSettings lab_;
+  SweepOptions sweep_;
+  std::string output_;
+  std::string kept_journal_;
+  std::optional<Seconds> budget_;
+  bool restarts_ = false;
+  std::deque<Subject> subjects_;
+  Clock::time_point last_line_{};
+};
+
+}  // namespace
+
+Command calibrate_command(const Context& context) {
+  const auto job = std::make_shared<Calibrating>(context);
+  return {"calibrate",
+          "Build this machine's device profile, for `predict`",
+          {"calibrate -o laptop.json",
+           "calibrate -o laptop.json --backend openvino --precision fp32,int8 --threads 1",
+           "calibrate -o laptop.json --model model.onnx --batch 1,8"},
+          job->flags(),
+          [job] { return job->run(); }};
+}
+
+}  // namespace infermeter

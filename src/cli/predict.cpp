@@ -1,0 +1,186 @@
+#include <algorithm>
+#include <iostream>
+#include <memory>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "calibration/check.hpp"
+#include "cli/console.hpp"
+#include "cli/flags.hpp"
+#include "cli/measuring.hpp"
+#include "cli/model_stream.hpp"
+#include "data/input_plan.hpp"
+#include "jobs/forecast.hpp"
+#include "jobs/profiles.hpp"
+#include "measure/machine.hpp"
+#include "record/result_json.hpp"
+#include "report/predictions.hpp"
+
+namespace infermeter {
+namespace {
+
+class Predicting {
+ public:
+  explicit Predicting(const Context& context)
+      : command_line_(context.command_line), lab_(context.lab) {}
+
+  std::vector<FlagGroup> flags() {
+    using Text = const std::string&;
+    FlagGroup axes = axis_flags(sweep_.axes);
+    axes.title = "Axes (comma lists; all but --batch choose among the profiles' settings)";
+    for (Flag& flag : axes.flags)
+      flag.help.erase(std::min(flag.help.find(" (default"), flag.help.size()));
+    FlagGroup check = effort_flags(sweep_.effort);
+    check.title = "Checking";
+    check.flags.insert(check.flags.begin(), {"--check", "", "Measure here too, and show the error",
+                                             [this](Text) { checks_ = true; }});
+    return {{"Models",
+             {{"MODEL", "MODEL", "Model files, zoo:NAME or op:SPEC; - reads a stream of them",
+               [this](Text name) { sweep_.models.push_back(name); }},
+              {"--profile", "P", "A profile's file, name or pattern; repeat it for more",
+               [this](Text name) { profile_names_.push_back(name); }},
+              {"--kernels", "", "List the kernels in the table or the stream too",
+               [this](Text) { shows_kernels_ = true; }}}},
+            axes,
+            input_flags(sweep_.inputs, sweep_.dims),
+            check,
+            runtime_flags(lab_),
+            outputs_.flags()};
+  }
+
+  int run() {
+    if (profile_names_.empty()) {
+      throw InputError(
+          "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
+    }
+    for (const std::string& name : profile_names_) {
+      std::ranges::move(open_profiles(name, files_), std::back_inserter(profiles_));
+    }
+    const Forecast forecast(profiles_, sweep_.axes, sweep_.dims);
+    if (sweep_.inputs.depends_on_batch())
+      throw InputError("predict takes no {batch} in a file's name");
+    inputs_ = sweep_.inputs.load(0, files_);
+    if (std::ranges::count(sweep_.models, "-") == 0) return predict_all(forecast);
+    if (sweep_.models.size() > 1 || checks_) {
+      throw InputError(
+          "- reads all the models from standard input, and cannot go with others or --check");
+    }
+    return outputs_.has_targets() ? collect_stream(forecast) : answer_stream(forecast);
+  }
+
+ private:
+  InputOptions named_options() const {
+    InputOptions named = inputs_;
+    for (const auto& [name, sizes] : sweep_.dims) named.dims[name] = sizes.front();
+    return named;
+  }
+
+  int predict_all(const Forecast& forecast) {
+    std::vector<Forecast::Row> rows;
+    std::vector<Model> outlines;
+    for (const std::string& name : sweep_.models) {
+      const Subject subject(name);
+      std::ranges::move(subject.files(), std::back_inserter(files_));
+      outlines.push_back({.graph = {.inputs = subject.model().graph.inputs}});
+      try {
+        std::ranges::move(forecast.predict(subject, inputs_), std::back_inserter(rows));
+      } catch (const InputError& error) {
+        if (sweep_.models.size() == 1) throw;
+        throw InputError("for " + quote(name) + ": " + error.what());
+      }
+    }
+    std::vector<const Model*> models(outlines.size());
+    std::ranges::transform(outlines, models.begin(), [](const Model& model) { return &model; });
+    check_option_names(models, named_options());
+    outputs_.check(files_);
+    if (checks_) check(rows);
+    return finish(std::move(rows));
+  }
+
+  void check(std::vector<Forecast::Row>& rows) {
+    watch_signals();
+    Lab lab(lab_);
+    const ProgressLine progress;
+    for (auto& [record, predictor] : rows) {
+      if (!record.prediction) continue;
+      ProgressLine::show("measuring " + shorten(record.point.model, 60));
+      check_prediction(lab, sweep_, predictor->profile(), predictor->setting(), record);
+    }
+  }
+
+  int finish(std::vector<Forecast::Row> rows) const {
+    Result result{.command = command_line_, .environment = describe_machine()};
+    result.records.reserve(rows.size());
+    for (Forecast::Row& row : rows) result.records.push_back(std::move(row.record));
+    outputs_.finish(result);
+    if (shows_kernels_ && !outputs_.replaces_table()) print(write_predicted_kernels(result));
+    return exit_status_of(result);
+  }
+
+  // One bad model must not end a search, so it gets a row.
+  std::vector<Forecast::Row> predict_request(const Forecast& forecast,
+                                             const ModelRequest& request) {
+    try {
+      const Subject subject = request.open();
+      check_option_names({&subject.model()}, named_options());
+      if (outputs_.has_targets()) std::ranges::move(subject.files(), std::back_inserter(files_));
+      return forecast.predict(subject, inputs_);
+    } catch (const std::runtime_error& error) {
+      return forecast.refuse(request.name, error.what());
+    }
+  }
+
+  int collect_stream(const Forecast& forecast) {
+    outputs_.check(files_);
+    std::vector<Forecast::Row> rows;
+    while (const auto request = read_request(std::cin)) {
+      std::ranges::move(predict_request(forecast, *request), std::back_inserter(rows));
+    }
+    outputs_.check(files_);
+    return finish(std::move(rows));
+  }
+
+  int answer_stream(const Forecast& forecast) {
+    std::ios::sync_with_stdio(false);
+    int status = exit_ok;
+    while (const auto request = read_request(std::cin)) {
+      std::vector<Forecast::Row> rows = predict_request(forecast, *request);
+      std::string lines;
+      for (size_t row = 0; row < rows.size(); ++row) {
+        Record& record = rows[row].record;
+        if (record.status != Status::ok) status = exit_case_failed;
+        if (!shows_kernels_) record.kernels.clear();
+        lines += write_stream_line(record, rows.size() - row - 1);
+      }
+      print(lines);
+    }
+    return status;
+  }
+
+  std::string command_line_;
+  LabSettings lab_;
+  SweepOptions sweep_;
+  Outputs outputs_;
+  std::vector<std::string> profile_names_;
+  bool checks_ = false;
+  bool shows_kernels_ = false;
+  std::vector<DeviceProfile> profiles_;
+  InputOptions inputs_;
+  std::vector<Path> files_;
+};
+
+}  // namespace
+
+Command predict_command(const Context& context) {
+  const auto job = std::make_shared<Predicting>(context);
+  return {"predict",
+          "Predict latency on a profile's device, without running the model",
+          {"predict model.onnx --profile laptop.json",
+           "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
+           "predict model.onnx --profile laptop.json --check",
+           "predict - --profile laptop.json < paths.txt"},
+          job->flags(),
+          [job] { return job->run(); }};
+}
+
+}  // namespace infermeter

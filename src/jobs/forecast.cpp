@@ -1,0 +1,128 @@
+#include "jobs/forecast.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "jobs/sizing.hpp"
+#include "jobs/workload.hpp"
+#include "model/graph.hpp"
+
+namespace infermeter {
+namespace {
+
+Case case_of(const Setting& setting, Case point = {}) {
+  point.backend = setting.backend;
+  point.device = setting.device;
+  point.precision = setting.precision;
+  point.threads = setting.threads;
+  return point;
+}
+
+// Whether a setting is one that `wanted`, whose blank axes are free, asks for.
+bool suits(const Setting& setting, const Case& wanted) {
+  const auto fits = [](const std::string& own, const std::string& asked) {
+    return asked.empty() || asked == "all" || own == asked;
+  };
+  return fits(setting.backend, wanted.backend) && fits(setting.device, wanted.device) &&
+         fits(setting.precision, wanted.precision) &&
+         (wanted.threads == 0 || wanted.threads == setting.threads);
+}
+
+std::string what_there_is(const std::vector<DeviceProfile>& profiles) {
+  constexpr size_t most = 12;
+  std::vector<std::string> parts;
+  for (const DeviceProfile& profile : std::span(profiles).first(std::min(most, profiles.size()))) {
+    std::vector<std::string> labels(profile.settings.size());
+    std::ranges::transform(profile.settings, labels.begin(), &Setting::label);
+    parts.push_back(quote(profile.name) + " has " + join(labels, " and "));
+  }
+  return join(parts, "; ") + (profiles.size() > most ? "; and more" : "");
+}
+
+std::string words_for(const Case& wanted) {
+  return one_line(fmt::format("{} {} {} {}", wanted.backend, wanted.device, wanted.precision,
+                              wanted.threads > 0 ? plural(wanted.threads, "thread") : ""));
+}
+
+}  // namespace
+
+Forecast::Forecast(const std::vector<DeviceProfile>& profiles, AxisValues axes, DimValues dims)
+    : axes_(std::move(axes)), dims_(std::move(dims)) {
+  const std::vector<Case> wanted = expand({}, axes_, {});
+  for (const DeviceProfile& profile : profiles) {
+    for (const Setting& setting : profile.settings) {
+      if (std::ranges::any_of(wanted, [&](const Case& each) { return suits(setting, each); })) {
+        predictors_.emplace_back(profile, setting);
+      }
+    }
+  }
+  for (const Case& each : wanted) {
+    if (each.streams != 1) throw InputError("profiles are of one stream; drop --streams");
+    const auto serves = [&](const Predictor& predictor) {
+      return suits(predictor.setting(), each);
+    };
+    if (std::ranges::any_of(predictors_, serves)) continue;
+    throw InputError(fmt::format("no profile has a setting for {}: {}", printable(words_for(each)),
+                                 what_there_is(profiles)));
+  }
+}
+
+std::vector<const Predictor*> Forecast::predictors_for(const Subject& subject) const {
+  const std::string own = precision_of(subject.model());
+  const auto has_own = [&](const Predictor& each) { return each.setting().precision == own; };
+  std::vector<const Predictor*> chosen;
+  for (const Predictor& predictor : predictors_) {
+    const auto is_rival = [&](const Predictor& other) {
+      return has_own(other) && (own == "int8" || &other.profile() == &predictor.profile());
+    };
+    if (axes_.contains("precision") || has_own(predictor) ||
+        std::ranges::none_of(predictors_, is_rival)) {
+      chosen.push_back(&predictor);
+    }
+  }
+  return chosen;
+}
+
+std::vector<Forecast::Row> Forecast::refuse(const std::string& name,
+                                            const std::string& reason) const {
+  std::vector<Row> rows = {
+      {{.point = case_of(predictors_.front().setting(), {name})}, &predictors_.front()}};
+  rows.front().record.fail(Status::failed, reason);
+  return rows;
+}
+
+std::vector<Forecast::Row> Forecast::predict(const Subject& subject, InputOptions inputs) const {
+  AxisValues batches;
+  if (axes_.contains("batch")) batches["batch"] = axes_.at("batch");
+  const std::vector<const Predictor*> predictors = predictors_for(subject);
+  std::vector<Row> rows;
+  for (const Case& size : expand({.model = subject.name()}, batches, dims_)) {
+    inputs.dims = size.dims;
+    std::optional<SizedSubject> sized;
+    std::string refusal;
+    try {
+      sized = size_subject(subject, inputs, size.batch);
+    } catch (const UnsupportedError& error) {
+      refusal = error.what();
+    }
+    for (const Predictor* predictor : predictors) {
+      Record record{.point = case_of(predictor->setting(), size), .complete = true};
+      try {
+        if (!sized) throw UnsupportedError(refusal);
+        record.point.batch = sized->plan.batch;
+        record.inputs = record_inputs(sized->plan);
+        predictor->predict(sized->sized, record);
+      } catch (const UnsupportedError& error) {
+        record.kernels.clear();
+        record.fail(Status::unsupported, error.what());
+      }
+      rows.push_back({std::move(record), predictor});
+    }
+  }
+  return rows;
+}
+
+}  // namespace infermeter

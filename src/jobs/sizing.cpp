@@ -1,0 +1,52 @@
+#include "jobs/sizing.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "transform/batch.hpp"
+
+namespace infermeter {
+namespace {
+
+SizedModel rewritten(const Model& model, const FeedPlan& plan, int64_t batch) {
+  BatchRequest request{.own_batch = plan.batch, .batch = batch};
+  for (const InputPlan& input : plan.inputs) {
+    if (input.batch_axis) request.input_axes[input.name] = *input.batch_axis;
+  }
+  if (request.input_axes.empty()) {
+    throw UnsupportedError("no input has a batch axis; name one with --batch-axis");
+  }
+  const SizedModel single = size_model(model, plan.facts());
+  return size_model(rewrite_batch(model, single.facts, request).model,
+                    at_batch(plan, batch).facts());
+}
+
+SizedModel at_any_batch(const Model& model, const FeedPlan& plan, int64_t batch) {
+  if (batch == plan.batch) return size_model(model, plan.facts());
+  if (!plan.batch_is_open) return rewritten(model, plan, batch);
+  try {
+    return size_model(model, at_batch(plan, batch).facts());
+  } catch (const UnsupportedError&) {
+    // A model can declare an open batch and still have a batch of 1 written into its graph.
+    return rewritten(model, plan, batch);
+  }
+}
+
+}  // namespace
+
+SizedSubject size_subject(const Subject& subject, const InputOptions& options, int64_t batch) {
+  const FeedPlan plan = plan_inputs(subject.model(), options);
+  if (batch == 0) batch = plan.default_batch;
+  SizedSubject result{at_any_batch(subject.model(), plan, batch), at_batch(plan, batch)};
+  for (const InputPlan& input : result.plan.inputs) {
+    check_shape_limits(input.shape, "input " + quote(input.name));
+    if (!input.shape_guessed) continue;
+    result.sized.warnings.push_back(fmt::format(
+        "the size of {}, {}, is a guess, and the time depends on it; set it with --shape or --dim",
+        quote(input.name), format_shape(input.shape)));
+  }
+  return result;
+}
+
+}  // namespace infermeter

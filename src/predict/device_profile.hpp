@@ -1,0 +1,101 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "predict/fusion_rules.hpp"
+#include "predict/trees.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+/// One kernel of a measured model, or one line of an imported table.
+struct TableRow {
+  std::string key;           ///< as key_of writes it
+  std::optional<double> ms;  ///< nothing where only the whole model was timed
+};
+
+/// Rows that were measured together.
+struct Sample {
+  std::string name;
+  std::optional<double> ms;  ///< of the whole model, unprofiled; nothing for a table of operators
+  std::vector<TableRow> rows;
+};
+
+/// The time of the kernels of one type: a cost that follows the work, times what trees make of it.
+struct KernelModel {
+  std::vector<double> prices;  ///< milliseconds for one of each of cost_terms()
+  std::vector<Tree> trees{};   ///< their sum is the logarithm of the factor
+  int64_t rows = 0;
+  // The largest that it was fitted on.
+  double most_flops = 0;
+  double most_bytes = 0;
+};
+
+/// From the kernels' times to that of a call.
+struct WholeStep {
+  double scale = 1;
+  double kernel_ms = 0;  ///< for each kernel
+  double call_ms = 0;
+};
+
+struct Fit {
+  std::map<std::string, KernelModel, std::less<>> models;  ///< by KernelSpec::model_name
+  KernelModel fallback;                                    ///< for a type that has none
+  WholeStep whole;
+};
+
+/// How a fit did on what it was not fitted on.
+struct Validation {
+  std::string basis;  ///< what was held out, in words
+  int64_t count = 0;
+  double mean_error = 0;
+  double flops_error = 0;  ///< of a price for each FLOP and nothing else
+  Interval factors{1, 1};  ///< a prediction times these is its 90% interval
+};
+
+/// How a float32 model comes to run at another precision.
+enum class Conversion {
+  own,       ///< as this program converts it
+  all,       ///< every kernel changes
+  products,  ///< only convolutions and matrix products change
+};
+
+/// One runtime on one device, at one precision and thread count.
+struct Setting {
+  std::string backend;
+  std::string runtime_version;
+  std::string device = "cpu";
+  std::string precision = "fp32";
+  int64_t threads = 1;
+  std::string scope;  ///< what it was fitted on, in words
+  Conversion conversion = Conversion::own;
+  std::string instruction_set;  ///< as int8_scheme_for takes it
+  /// Whether arithmetic on shapes is done at load time even for a model with open sizes.
+  bool fixes_shapes = true;
+  bool has_context = true;  ///< whether its rows hold the context fields of a KernelSpec
+  double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
+  double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it
+  FusionRules rules;
+  Fit fit;
+  Validation validation;
+  std::vector<Sample> table;
+
+  /// `ort cpu fp32, 1 thread`.
+  std::string label() const;
+};
+
+struct DeviceProfile {
+  std::string name;    ///< what the user calls it; a file does not hold this
+  std::string device;  ///< in words
+  std::string origin;  ///< who measured it and how
+  std::optional<Environment> machine;
+  std::vector<Setting> settings;
+
+  /// Takes the place of a setting for the same back end, device, precision and threads.
+  void put(Setting setting);
+};
+
+}  // namespace infermeter

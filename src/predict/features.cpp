@@ -1,0 +1,127 @@
+#include "predict/features.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+namespace infermeter {
+namespace {
+
+using K = const KernelSpec&;
+
+constexpr double mb = 1024.0 * 1024.0;
+
+double real(int64_t count) { return static_cast<double>(count); }
+double at_least_one(int64_t count) { return std::max(real(count), 1.0); }
+double places(K k) { return real(k.batch) * real(k.out_height) * real(k.out_width); }
+double results(K k) { return places(k) * real(k.out_channels); }
+double window(K k) { return real(k.window_height) * real(k.window_width); }
+double traffic(K k) { return real(k.read_bytes) + real(k.written_bytes); }
+double in_group(K k) { return std::max(real(k.in_channels) / at_least_one(k.groups), 1.0); }
+double out_group(K k) { return std::max(real(k.out_channels) / at_least_one(k.groups), 1.0); }
+double elements(K k) {
+  return std::max(results(k),
+                  real(k.batch) * real(k.in_channels) * real(k.in_height) * real(k.in_width));
+}
+
+// How much more there is to do when a size is rounded up to whole tiles.
+double waste(double size, double tile) {
+  return std::ceil(std::max(size, 1.0) / tile) * tile / std::max(size, 1.0);
+}
+// The share of some bytes that a cache of about this size cannot hold.
+double spilt(double bytes, double cache) { return bytes * bytes / (bytes * bytes + cache * cache); }
+double model_bytes(K k) { return std::exp2(std::min(real(k.footprint), 100.0) / 2); }
+double power_of_two_in(double size) {
+  const auto whole = static_cast<int64_t>(size);
+  return real(std::min<int64_t>(whole & -whole, 1024));
+}
+
+constexpr auto terms = std::to_array<Quantity>({
+    {"call", [](K) { return 1.0; }},
+    {"flops", [](K k) { return real(k.flops); }},
+    {"read_bytes", [](K k) { return real(k.read_bytes); }},
+    {"written_bytes", [](K k) { return real(k.written_bytes); }},
+    {"weight_bytes", [](K k) { return real(k.weight_bytes); }},
+    {"flops_by_8_channels",
+     [](K k) {
+       return real(k.flops) * waste(real(k.out_channels), 8) * waste(real(k.in_channels), 8);
+     }},
+    {"flops_by_16_channels", [](K k) { return real(k.flops) * waste(out_group(k), 16); }},
+    {"flops_by_6_columns", [](K k) { return real(k.flops) * waste(real(k.out_width), 6); }},
+    {"flops_at_edges",
+     [](K k) {
+       return real(k.flops) * std::min(1.0, 2 * real(k.pad) / at_least_one(k.out_width));
+     }},
+    {"weight_bytes_past_16mb",
+     [](K k) { return real(k.weight_bytes) * spilt(model_bytes(k), 16 * mb); }},
+    {"weight_bytes_past_48mb",
+     [](K k) { return real(k.weight_bytes) * spilt(model_bytes(k), 48 * mb); }},
+    {"weight_bytes_by_sample", [](K k) { return real(k.weight_bytes) * real(k.batch); }},
+    {"bytes_past_1mb", [](K k) { return traffic(k) * spilt(traffic(k), mb); }},
+    {"bytes_past_16mb", [](K k) { return traffic(k) * spilt(traffic(k), 16 * mb); }},
+    {"gathered", [](K k) { return places(k) * window(k) * real(k.in_channels); }},
+    {"runs", [](K k) { return elements(k) / at_least_one(k.run); }},
+    {"lines", [](K k) { return results(k) / at_least_one(k.out_width); }},
+    {"planes", [](K k) { return real(k.batch) * real(k.out_channels); }},
+    {"groups", [](K k) { return real(k.batch) * real(k.groups); }},
+    {"places", [](K k) { return places(k) * window(k); }},
+    {"light_steps", [](K k) { return results(k) * real(k.light_steps); }},
+    {"heavy_steps", [](K k) { return results(k) * real(k.heavy_steps); }},
+    {"side_inputs", [](K k) { return results(k) * real(k.side_inputs); }},
+    {"leading_steps", [](K k) { return real(k.read_bytes) * real(k.leading_steps); }},
+    {"weight_bytes_by_line", [](K k) { return real(k.weight_bytes) * real(k.out_height); }},
+});
+
+constexpr auto features = std::to_array<Quantity>({
+    {"batch", [](K k) { return real(k.batch); }},
+    {"in_channels", [](K k) { return real(k.in_channels); }},
+    {"out_channels", [](K k) { return real(k.out_channels); }},
+    {"in_group", in_group},
+    {"out_group", out_group},
+    {"out_width", [](K k) { return real(k.out_width); }},
+    {"plane", [](K k) { return real(k.out_height) * real(k.out_width); }},
+    {"in_plane", [](K k) { return real(k.in_height) * real(k.in_width); }},
+    {"window_height", [](K k) { return real(k.window_height); }},
+    {"window_width", [](K k) { return real(k.window_width); }},
+    {"stride", [](K k) { return real(k.stride); }},
+    {"edge", [](K k) { return real(k.pad) / at_least_one(k.out_width); }},
+    {"dilation", [](K k) { return real(k.dilation); }},
+    {"groups", [](K k) { return real(k.groups); }},
+    {"run", [](K k) { return real(k.run); }},
+    {"variant", [](K k) { return real(k.variant); }},
+    {"flops", [](K k) { return real(k.flops); }},
+    {"traffic", traffic},
+    {"weight_bytes", [](K k) { return real(k.weight_bytes); }},
+    {"intensity", [](K k) { return real(k.flops) / (1 + k.bytes()); }},
+    {"shrinkage", [](K k) { return real(k.read_bytes) / at_least_one(k.written_bytes); }},
+    {"light_steps", [](K k) { return real(k.light_steps); }},
+    {"heavy_steps", [](K k) { return real(k.heavy_steps); }},
+    {"side_inputs", [](K k) { return real(k.side_inputs); }},
+    {"leading_steps", [](K k) { return real(k.leading_steps); }},
+    {"footprint", [](K k) { return real(k.footprint); }},
+    {"in_alignment", [](K k) { return power_of_two_in(real(k.in_channels)); }},
+    {"out_alignment", [](K k) { return power_of_two_in(real(k.out_channels)); }},
+    {"plane_alignment",
+     [](K k) {
+       return power_of_two_in(at_least_one(k.in_width)) *
+              power_of_two_in(at_least_one(k.in_height));
+     }},
+    {"run_alignment", [](K k) { return power_of_two_in(real(k.run)); }},
+    {"channel_waste", [](K k) { return waste(out_group(k), 32); }},
+    {"column_waste", [](K k) { return waste(real(k.out_width), 6); }},
+    {"plane_waste", [](K k) { return waste(real(k.out_height) * real(k.out_width), 16); }},
+});
+
+}  // namespace
+
+std::span<const Quantity> cost_terms() { return terms; }
+std::span<const Quantity> tree_features() { return features; }
+
+std::vector<double> values_of(std::span<const Quantity> quantities, const KernelSpec& spec) {
+  std::vector<double> values(quantities.size());
+  std::ranges::transform(quantities, values.begin(),
+                         [&](const Quantity& quantity) { return quantity.of(spec); });
+  return values;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,265 @@
+#include "predict/fit.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "predict/features.hpp"
+
+namespace infermeter {
+namespace {
+
+// Profilers count whole microseconds.
+constexpr double resolution_ms = 0.001;
+// The first of cost_terms(): a call, FLOPs and bytes. Few rows can price no more than those.
+constexpr size_t plain_terms = 5;
+constexpr size_t least_rows = 4;
+constexpr size_t rows_for_all_terms = 40;
+// A kernel this many times larger than any of its type's rows is an extrapolation.
+constexpr double trusted_growth = 4;
+constexpr size_t folds = 4;
+constexpr size_t least_held_out = 8;
+
+KernelSpec spec_in(const TableRow& row) {
+  const auto spec = parse_key(row.key);
+  if (!spec) throw InputError("the profile's row " + quote(row.key) + " is damaged");
+  return *spec;
+}
+
+double time_by(const KernelModel& model, const KernelSpec& spec) {
+  const double cost = dot(model.prices, values_of(cost_terms(), spec));
+  if (model.trees.empty()) return cost;
+  const double factor = std::exp(evaluate(model.trees, values_of(tree_features(), spec)));
+  return std::max((cost + resolution_ms) * factor - resolution_ms, cost * factor / 2);
+}
+
+void widen_range(KernelModel& model, const KernelSpec& spec) {
+  ++model.rows;
+  model.most_flops = std::max(model.most_flops, static_cast<double>(spec.flops));
+  model.most_bytes = std::max(model.most_bytes, spec.bytes());
+}
+
+struct Timed {
+  KernelSpec spec;
+  double ms;
+};
+
+KernelModel fit_model(std::span<const Timed> rows, bool is_plain) {
+  KernelModel model;
+  Matrix terms;
+  Matrix features;
+  std::vector<double> times;
+  for (const auto& [spec, ms] : rows) {
+    widen_range(model, spec);
+    terms.push_back(
+        values_of(cost_terms().first(is_plain ? plain_terms : cost_terms().size()), spec));
+    if (!is_plain) features.push_back(values_of(tree_features(), spec));
+    times.push_back(ms);
+  }
+  std::vector<double> weights(rows.size(), 1);
+  model.prices = fit_relative(terms, times, weights, resolution_ms);
+  if (is_plain) return model;
+
+  // Long kernels decide a model's time, and are also timed more exactly.
+  for (size_t row = 0; row < rows.size(); ++row) {
+    weights[row] = std::pow(dot(terms[row], model.prices) + resolution_ms, 0.3);
+  }
+  model.prices = fit_relative(terms, times, weights, resolution_ms);
+  for (size_t row = 0; row < rows.size(); ++row) {
+    times[row] =
+        std::log((times[row] + resolution_ms) / (dot(terms[row], model.prices) + resolution_ms));
+  }
+  model.trees = fit_trees(features, times, weights);
+  return model;
+}
+
+// Each type has prices of its own, drawn towards those that all types share, since a few hundred
+// sums cannot settle so many by themselves.
+Fit fit_to_wholes(std::span<const Sample* const> samples) {
+  constexpr double pull = 0.01;
+  Fit fit;
+  std::vector<std::map<std::string, std::vector<double>>> sums;
+  std::vector<double> times;
+  Matrix shared;
+  for (const Sample* sample : samples) {
+    if (!sample->ms) continue;
+    times.push_back(*sample->ms);
+    shared.emplace_back(plain_terms);
+    auto& by_type = sums.emplace_back();
+    for (const TableRow& row : sample->rows) {
+      const KernelSpec spec = spec_in(row);
+      widen_range(fit.models[spec.model_name()], spec);
+      std::vector<double>& sum = by_type.try_emplace(spec.model_name(), plain_terms).first->second;
+      for (size_t term = 0; term < plain_terms; ++term) {
+        sum[term] += cost_terms()[term].of(spec);
+        shared.back()[term] += cost_terms()[term].of(spec);
+      }
+    }
+  }
+  std::vector<double> weights(times.size(), 1);
+  fit.fallback.prices = fit_relative(shared, times, weights, resolution_ms);
+
+  const size_t columns = fit.models.size() * plain_terms;
+  Matrix rows(times.size(), std::vector<double>(columns));
+  std::ranges::transform(times, weights.begin(), [](double ms) { return 1 / (ms * ms); });
+  size_t column = 0;
+  for (const auto& [name, model] : fit.models) {
+    for (size_t term = 0; term < plain_terms; ++term, ++column) {
+      double square = 0;
+      for (size_t i = 0; i < sums.size(); ++i) {
+        if (sums[i].contains(name)) rows[i][column] = sums[i][name][term];
+        square += weights[i] * rows[i][column] * rows[i][column];
+      }
+      rows.emplace_back(columns).at(column) = 1;
+      times.push_back(fit.fallback.prices[term]);
+      weights.push_back(pull * square);
+    }
+  }
+  const std::vector<double> prices = fit_non_negative(rows, times, weights);
+  auto next = prices.begin();
+  for (auto& [name, model] : fit.models) {
+    model.prices.assign(next, next + plain_terms);
+    next += plain_terms;
+  }
+  return fit;
+}
+
+struct HeldOut {
+  Matrix sums;  // the kernels' time, their number, and 1
+  std::vector<double> measured;
+  std::vector<double> flops;
+
+  void add(const Fit& fit, std::span<const TableRow> rows, double ms) {
+    sums.push_back({0, static_cast<double>(rows.size()), 1});
+    measured.push_back(ms);
+    flops.push_back(0);
+    for (const TableRow& row : rows) {
+      const KernelSpec spec = spec_in(row);
+      sums.back()[0] += fitted_time(fit, spec).ms;
+      flops.back() += static_cast<double>(spec.flops);
+    }
+  }
+};
+
+HeldOut hold_out_samples(std::span<const Sample> table) {
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    std::vector<const Sample*> kept;
+    std::vector<const Sample*> out;
+    size_t wholes = 0;
+    for (const Sample& sample : table) {
+      (sample.ms && wholes++ % folds == fold ? out : kept).push_back(&sample);
+    }
+    const Fit fit = fit_kernels(kept);
+    for (const Sample* sample : out) held.add(fit, sample->rows, *sample->ms);
+  }
+  return held;
+}
+
+HeldOut hold_out_rows(std::span<const Sample> table) {
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    Sample kept;
+    std::vector<TableRow> out;
+    size_t count = 0;
+    for (const Sample& sample : table) {
+      for (const TableRow& row : sample.rows) {
+        if (row.ms > 0.0) (count++ % folds == fold ? out : kept.rows).push_back(row);
+      }
+    }
+    const Fit fit = fit_kernels(std::vector<const Sample*>{&kept});
+    for (const TableRow& row : out) held.add(fit, {&row, 1}, *row.ms);
+  }
+  return held;
+}
+
+}  // namespace
+
+KernelTime fitted_time(const Fit& fit, const KernelSpec& spec) {
+  if (const auto own = fit.models.find(spec.model_name()); own != fit.models.end()) {
+    const KernelModel& model = own->second;
+    const bool is_inside = static_cast<double>(spec.flops) <= trusted_growth * model.most_flops &&
+                           spec.bytes() <= trusted_growth * model.most_bytes;
+    return {time_by(model, spec), is_inside ? "fitted" : "extrapolated"};
+  }
+  const KernelModel* nearest = nullptr;
+  const std::string start = spec.type + " ";
+  for (auto other = fit.models.lower_bound(start);
+       other != fit.models.end() && other->first.starts_with(start); ++other) {
+    if (nearest == nullptr || other->second.rows > nearest->rows) nearest = &other->second;
+  }
+  if (nearest != nullptr) return {time_by(*nearest, spec), "extrapolated"};
+  return {std::max(time_by(fit.fallback, spec), resolution_ms), "unknown"};
+}
+
+Fit fit_kernels(std::span<const Sample* const> samples) {
+  std::map<std::string, std::vector<Timed>> by_model;
+  std::vector<Timed> all;
+  for (const Sample* sample : samples) {
+    for (const TableRow& row : sample->rows) {
+      if (!row.ms) continue;
+      all.push_back({spec_in(row), *row.ms});
+      by_model[all.back().spec.model_name()].push_back(all.back());
+    }
+  }
+  if (all.empty()) return fit_to_wholes(samples);
+  Fit fit{.fallback = fit_model(all, true)};
+  for (const auto& [name, rows] : by_model) {
+    if (rows.size() >= least_rows)
+      fit.models[name] = fit_model(rows, rows.size() < rows_for_all_terms);
+  }
+  return fit;
+}
+
+Validation validate(std::span<const double> predicted, std::span<const double> measured,
+                    std::span<const double> flops) {
+  // With so little to go by, a prediction is good to a factor of two at best.
+  Validation validation{.count = std::ssize(measured), .factors = {0.5, 2}};
+  if (measured.empty()) return validation;
+  std::vector<double> ratios;
+  std::vector<double> prices;
+  for (size_t i = 0; i < measured.size(); ++i) {
+    ratios.push_back(measured[i] / std::max(predicted[i], 1e-9));
+    if (flops[i] > 0) prices.push_back(measured[i] / flops[i]);
+  }
+  const double price = prices.empty() ? 0 : median(prices);
+  const auto count = static_cast<double>(measured.size());
+  for (size_t i = 0; i < measured.size(); ++i) {
+    validation.mean_error += std::abs(predicted[i] / measured[i] - 1) / count;
+    validation.flops_error += std::abs(price * flops[i] / measured[i] - 1) / count;
+  }
+  // These ranks leave a new case a chance of at most 5% to fall beyond each end.
+  std::ranges::sort(ratios);
+  const size_t outside = std::max<size_t>((ratios.size() + 1) / 20, 1) - 1;
+  const Interval seen{std::min(ratios[outside], 1.0),
+                      std::max(ratios[ratios.size() - 1 - outside], 1.0)};
+  validation.factors = ratios.size() >= least_held_out
+                           ? seen
+                           : Interval{std::min(seen.low, 0.5), std::max(seen.high, 2.0)};
+  return validation;
+}
+
+void fit_setting(Setting& setting) {
+  std::vector<const Sample*> all(setting.table.size());
+  std::ranges::transform(setting.table, all.begin(), [](const Sample& each) { return &each; });
+  setting.fit = fit_kernels(all);
+  const auto wholes = static_cast<size_t>(
+      std::ranges::count_if(all, [](const Sample* sample) { return sample->ms.has_value(); }));
+  const bool has_wholes = wholes >= folds;
+  const HeldOut held = has_wholes ? hold_out_samples(setting.table) : hold_out_rows(setting.table);
+  std::vector<double> step = {1, 0, 0};
+  if (wholes >= least_held_out) {
+    step = fit_relative(held.sums, held.measured, std::vector<double>(wholes, 1), resolution_ms);
+  }
+  setting.fit.whole = {step[0], step[1], step[2]};
+  std::vector<double> predicted(held.sums.size());
+  std::ranges::transform(held.sums, predicted.begin(),
+                         [&](const std::vector<double>& sums) { return dot(sums, step); });
+  setting.validation = validate(predicted, held.measured, held.flops);
+  setting.validation.basis =
+      has_wholes ? "whole models" : "kernels alone, as no whole model was timed";
+}
+
+}  // namespace infermeter

@@ -1,0 +1,56 @@
+#include "predict/fusion_rules.hpp"
+
+namespace infermeter {
+namespace {
+
+// With the last word gone; empty after the first.
+std::string_view broader(std::string_view question) {
+  const size_t space = question.rfind(' ');
+  return question.substr(0, space == std::string_view::npos ? 0 : space);
+}
+
+}  // namespace
+
+bool answer(const FusionRules& rules, std::string_view question) {
+  for (; !question.empty(); question = broader(question)) {
+    if (const auto rule = rules.find(question); rule != rules.end()) return rule->second;
+  }
+  return false;
+}
+
+FusionRules usual_fusion_rules() {
+  return {{"whole", true},
+          {"whole Attention", false},
+          {"absorbed nothing", true},
+          {"absorbed view", true},
+          {"absorbed linear sole product", true},
+          {"absorbed clamp sole product", true},
+          {"absorbed quantise sole product int8", true},
+          {"absorbed quantise sole other int8", true}};
+}
+
+void RuleVotes::add(const std::string& question, bool seen) {
+  Count& count = counts_[question];
+  ++(seen ? count.yes : count.no);
+}
+
+FusionRules RuleVotes::rules() const {
+  std::map<std::string_view, Count> totals;
+  for (const auto& [question, count] : counts_) {
+    for (std::string_view start = question; !start.empty(); start = broader(start)) {
+      totals[start].yes += count.yes;
+      totals[start].no += count.no;
+    }
+  }
+  // A question sorts before all that continue it, so each meets the broader rules already made.
+  FusionRules rules;
+  for (const auto& [question, total] : totals) {
+    // One word alone names a kind of question, which has no typical answer.
+    if (broader(question).empty() || total.yes == total.no) continue;
+    const bool majority = total.yes > total.no;
+    if (majority != answer(rules, question)) rules.emplace(question, majority);
+  }
+  return rules;
+}
+
+}  // namespace infermeter

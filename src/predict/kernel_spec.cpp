@@ -1,0 +1,80 @@
+#include "predict/kernel_spec.hpp"
+
+#include <array>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+using K = KernelSpec;
+
+// Stored profiles hold keys, so this order is part of their format.
+constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t K::*>>({
+    {"packed", &K::packed},
+    {"batch", &K::batch},
+    {"in_channels", &K::in_channels},
+    {"out_channels", &K::out_channels},
+    {"in_height", &K::in_height},
+    {"in_width", &K::in_width},
+    {"out_height", &K::out_height},
+    {"out_width", &K::out_width},
+    {"window_height", &K::window_height},
+    {"window_width", &K::window_width},
+    {"stride", &K::stride},
+    {"pad", &K::pad},
+    {"dilation", &K::dilation},
+    {"groups", &K::groups},
+    {"run", &K::run},
+    {"variant", &K::variant},
+    {"flops", &K::flops},
+    {"read_bytes", &K::read_bytes},
+    {"written_bytes", &K::written_bytes},
+    {"weight_bytes", &K::weight_bytes},
+    {"light_steps", &K::light_steps},
+    {"heavy_steps", &K::heavy_steps},
+    {"side_inputs", &K::side_inputs},
+    {"leading_steps", &K::leading_steps},
+    {"footprint", &K::footprint},
+});
+
+}  // namespace
+
+std::string KernelSpec::model_name() const {
+  return type + " " + precision + (packed != 0 ? " packed" : "");
+}
+
+KernelSpec KernelSpec::without_context() const {
+  KernelSpec alone = *this;
+  alone.light_steps = alone.heavy_steps = alone.side_inputs = alone.leading_steps = 0;
+  alone.footprint = 0;
+  return alone;
+}
+
+std::string key_of(const KernelSpec& spec) {
+  std::string key = spec.type + " " + spec.precision;
+  for (const auto& [name, member] : numbers) key.append(" ").append(std::to_string(spec.*member));
+  return key;
+}
+
+std::optional<KernelSpec> parse_key(std::string_view key) {
+  constexpr int64_t largest = int64_t{1} << 60;
+  const std::vector<std::string> words = split(key, " ");
+  if (words.size() != numbers.size() + 2) return std::nullopt;
+  KernelSpec spec{words[0], words[1]};
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    const auto number = parse_int(words[i + 2]);
+    if (!number || *number < 0 || *number > largest) return std::nullopt;
+    spec.*numbers[i].second = *number;
+  }
+  return spec;
+}
+
+std::string key_columns() {
+  std::string names = "type precision";
+  for (const auto& number : numbers) names.append(" ").append(number.first);
+  return names;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,213 @@
+#include "predict/operations.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/cost.hpp"
+#include "model/graph.hpp"
+#include "model/operators.hpp"
+#include "model/shapes.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int64_t most_trusted_trips = 1'000'000;
+
+enum class Product { convolution, other };
+
+const auto products = by_operator<Product>({
+    {"Conv ConvInteger ConvTranspose FusedConv QLinearConv", Product::convolution},
+    {"Attention Einsum FusedGemm FusedMatMul Gemm GRU LSTM MatMul MatMulInteger QGemm "
+     "QLinearMatMul RNN",
+     Product::other},
+});
+
+double flops_in(const Graph& graph, const Facts& facts) {
+  double flops = 0;
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const Node& node : each.nodes) flops += 1 + count_flops(node, facts).value_or(0);
+  });
+  return flops;
+}
+
+std::string precision_in(const Node& node, const Facts& facts) {
+  const ElementType type = facts.input(node, node.op == "Where" ? 1 : 0).type;
+  if (type == ElementType::float16) return "fp16";
+  if (type == ElementType::bfloat16) return "bf16";
+  return type == ElementType::int8 || type == ElementType::uint8 ? "int8" : "fp32";
+}
+
+class Lister {
+ public:
+  Lister(Operations& into, bool folds_shapes) : out_(into), folds_shapes_(folds_shapes) {}
+
+  void add_graph(const Graph& graph, double runs) {
+    for (const auto& weight : graph.weights) out_.constants.insert(weight.first);
+    for (const Node& node : graph.nodes) add_node(node, runs);
+  }
+
+  // An operator between dequantised operands and a quantised result works on the integers.
+  void read_through_dequantising() {
+    std::vector<Operation>& list = out_.list;
+    const auto is_step = [&](std::optional<size_t> index, std::string_view op) {
+      return index && list[*index].op == op;
+    };
+    std::vector<std::optional<size_t>> taken_by(list.size());
+    for (size_t index = 0; index < list.size(); ++index) {
+      Operation& operation = list[index];
+      const auto is_dequantised = [&](const std::string& value) {
+        const auto maker = out_.maker(value);
+        return is_step(maker, "DequantizeLinear") && !list[*maker].inputs.empty();
+      };
+      const auto is_quantised = [&](const std::string& value) {
+        return is_step(out_.only_reader(value), "QuantizeLinear");
+      };
+      if (operation.inputs.empty() || operation.op == "QuantizeLinear" ||
+          !std::ranges::all_of(operation.inputs, is_dequantised) ||
+          !(multiplies(operation) || std::ranges::all_of(operation.outputs, is_quantised))) {
+        continue;
+      }
+      operation.precision = "int8";
+      for (std::string& input : operation.inputs) {
+        const size_t step = *out_.maker(input);
+        if (!taken_by[step]) taken_by[step] = index;
+        input = list[step].inputs.front();
+      }
+    }
+    out_.connect();
+    for (size_t index = 0; index < list.size(); ++index) {
+      if (!taken_by[index]) continue;
+      const std::string& value = list[index].outputs.front();
+      if (!out_.readers(value).empty() || out_.results.contains(value)) continue;
+      list[*taken_by[index]].nodes.push_back(list[index].node);
+      list[index].node = nullptr;
+    }
+    std::erase_if(list, [](const Operation& operation) { return operation.node == nullptr; });
+    out_.connect();
+  }
+
+ private:
+  void add_node(const Node& node, double runs) {
+    Operation operation{node.op, &node, {&node}, {}, {}, precision_in(node, out_.facts), runs};
+    for (const std::string& input : node.inputs) {
+      if (!input.empty() && !out_.constants.contains(input)) operation.inputs.push_back(input);
+    }
+    std::ranges::copy_if(node.outputs, std::back_inserter(operation.outputs),
+                         [](const std::string& name) { return !name.empty(); });
+    if (operation.outputs.empty()) return;
+    const std::vector<Subgraph> bodies = subgraphs_of(node);
+    const bool is_known_size = folds_shapes_ && (node.op == "Shape" || node.op == "Size") &&
+                               out_.facts.input(node, 0).has_known_shape();
+    if (is_known_size || (operation.inputs.empty() && bodies.empty() && !is_random(node))) {
+      out_.constants.insert(operation.outputs.begin(), operation.outputs.end());
+      return;
+    }
+    if (is_data_dependent(node)) doubt(node, "the size of its result depends on the data");
+    if (!bodies.empty()) add_bodies(node, bodies, runs);
+    out_.list.push_back(std::move(operation));
+  }
+
+  void add_bodies(const Node& node, const std::vector<Subgraph>& bodies, double runs) {
+    out_.has_control_flow = true;
+    if (const Subgraph taken = taken_branch(node, out_.facts)) return add_graph(*taken, runs);
+    if (node.op == "If") {
+      doubt(node, "the data chooses its branch, and the costlier one was counted");
+      const auto cost = [&](const Subgraph& body) { return flops_in(*body, out_.facts); };
+      return add_graph(**std::ranges::max_element(bodies, {}, cost), runs);
+    }
+    const std::optional<int64_t> trips = trips_of(node);
+    if (!trips) {
+      doubt(node, "its number of passes is not known, and one was counted");
+    } else if (node.op == "Loop" && node.has_input(1)) {
+      out_.warnings.push_back(fmt::format("{}: all {} passes were counted, but it may stop early",
+                                          describe(node), *trips));
+    }
+    for (const Subgraph& body : bodies) {
+      add_graph(*body, runs * static_cast<double>(trips.value_or(1)));
+    }
+  }
+
+  std::optional<int64_t> trips_of(const Node& node) const {
+    int64_t trips = -1;
+    if (node.op == "Loop") {
+      const auto& limit = out_.facts.input(node, 0).value;
+      if (limit && limit->size() == 1 && is_numeric(limit->type)) trips = int_at(*limit, 0);
+    } else if (node.op == "Scan" && !node.inputs.empty()) {
+      const Shape shape = out_.facts[node.inputs.back()].shape.value_or(Shape{});
+      const auto axes = node.get<Shape>("scan_input_axes", {});
+      if (!shape.empty())
+        trips = shape[normalise_axis(axes.empty() ? 0 : axes.back(), shape.size())];
+    }
+    return trips >= 0 && trips <= most_trusted_trips ? std::optional(trips) : std::nullopt;
+  }
+
+  void doubt(const Node& node, std::string_view why) {
+    constexpr size_t most_warnings = 3;
+    out_.is_open_ended = true;
+    if (out_.warnings.size() < most_warnings) {
+      out_.warnings.push_back(fmt::format("{}: {}; measure it with `bench`", describe(node), why));
+    }
+  }
+
+  Operations& out_;
+  bool folds_shapes_;
+};
+
+}  // namespace
+
+void Operations::connect() {
+  makers.clear();
+  all_readers.clear();
+  for (size_t index = 0; index < list.size(); ++index) {
+    for (const std::string& output : list[index].outputs) makers[output] = index;
+    for (const std::string& input : list[index].inputs) {
+      std::vector<size_t>& indices = all_readers[input];
+      if (indices.empty() || indices.back() != index) indices.push_back(index);
+    }
+  }
+}
+
+std::optional<size_t> Operations::maker(const std::string& value) const {
+  const auto found = makers.find(value);
+  return found == makers.end() ? std::nullopt : std::optional(found->second);
+}
+
+const std::vector<size_t>& Operations::readers(const std::string& value) const {
+  static const std::vector<size_t> none;
+  const auto found = all_readers.find(value);
+  return found == all_readers.end() ? none : found->second;
+}
+
+std::optional<size_t> Operations::only_reader(const std::string& value) const {
+  const std::vector<size_t>& indices = readers(value);
+  return indices.size() == 1 && !results.contains(value) ? std::optional(indices.front())
+                                                         : std::nullopt;
+}
+
+Shape Operations::shape(const std::string& value) const {
+  Shape sizes = facts[value].shape.value_or(Shape{});
+  std::ranges::replace_if(sizes, [](int64_t size) { return size < 0; }, 1);
+  return sizes;
+}
+
+Operations list_operations(const Model& model, const Facts& facts, bool folds_shapes) {
+  Operations operations{facts};
+  for (const ValueInfo& output : model.graph.outputs) operations.results.insert(output.name);
+  Lister lister(operations, folds_shapes);
+  lister.add_graph(model.graph, 1);
+  operations.connect();
+  if (std::ranges::count(operations.list, "DequantizeLinear", &Operation::op) > 0) {
+    lister.read_through_dequantising();
+  }
+  return operations;
+}
+
+bool multiplies(const Operation& operation) { return products.contains(operation.op); }
+
+bool convolves(const Operation& operation) {
+  const auto found = products.find(operation.op);
+  return found != products.end() && found->second == Product::convolution;
+}
+
+}  // namespace infermeter

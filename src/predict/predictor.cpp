@@ -1,0 +1,217 @@
+#include "predict/predictor.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/graph.hpp"
+#include "model/operators.hpp"
+#include "model/shapes.hpp"
+#include "precision/groundwork.hpp"
+#include "predict/sketch.hpp"
+#include "transform/editing.hpp"
+
+namespace infermeter {
+namespace {
+
+// How far, as the logarithm of a factor, the interval allows time from these sources to be off.
+constexpr double extrapolated_doubt = 0.5;
+constexpr double unknown_doubt = 2 * std::numbers::ln2;
+// When the data decides how much work there is, the top of the interval is this many times higher.
+constexpr double open_ended_factor = 2;
+
+// The first result without a shape, of a node whose first operand has one.
+const Node* first_lost_shape(const Graph& graph, const Facts& facts, size_t& from) {
+  for (; from < graph.nodes.size(); ++from) {
+    const Node& node = graph.nodes[from];
+    if (!node.outputs.empty() && !facts[node.outputs[0]].shape && !makes_container(node) &&
+        !node.domain.empty() && facts.input(node, 0).has_known_shape()) {
+      return &graph.nodes[from++];
+    }
+  }
+  return nullptr;
+}
+
+void relabel(KernelSpec& spec, const Setting& setting) {
+  const bool is_product = spec.weight_bytes > 0 && spec.flops > 0 &&
+                          (contains(spec.type, "Conv") || spec.type == "Pointwise" ||
+                           spec.type == "Depthwise" || spec.type == "Dense");
+  if (spec.precision != "fp32" || (setting.conversion == Conversion::products && !is_product))
+    return;
+  const int64_t shrinkage = setting.precision == "int8" ? 4 : (setting.precision == "fp32" ? 1 : 2);
+  spec.precision = setting.precision;
+  for (int64_t* bytes : {&spec.read_bytes, &spec.written_bytes, &spec.weight_bytes}) {
+    *bytes /= shrinkage;
+  }
+}
+
+KernelRow row_of(const PlannedKernel& kernel) {
+  KernelRow row{.op = kernel.op,
+                .precision = kernel.spec.precision,
+                .flops = static_cast<double>(kernel.spec.flops) * kernel.runs,
+                .bytes = kernel.spec.bytes() * kernel.runs};
+  for (const Node* node : kernel.nodes) {
+    row.nodes.push_back(node->name.empty() ? id_of(*node) : node->name);
+    row.node_ops.push_back(node->op);
+  }
+  return row;
+}
+
+void warn_of_sources(Record& record) {
+  const Prediction& prediction = *record.prediction;
+  for (const std::string source : {"unknown", "extrapolated"}) {
+    std::map<std::string, int> counts;
+    for (const KernelRow& kernel : record.kernels) {
+      if (kernel.source == source) ++counts[kernel.op];
+    }
+    const double share = prediction.shares.at(source);
+    if (counts.empty() || (source == "extrapolated" && share < 0.05)) continue;
+    std::vector<std::string> parts;
+    parts.reserve(counts.size());
+    for (const auto& [op, count] : counts)
+      parts.push_back(fmt::format("{} {}", count, printable(op)));
+    record.warn(
+        fmt::format("{:.0f}% of the time is {}: {}", 100 * share,
+                    source == "unknown"
+                        ? "estimated from bytes moved, for operators that the profile or the "
+                          "shapes do not cover"
+                        : "extrapolated, for kernels unlike those that the profile was fitted on",
+                    join(parts, ", ")));
+  }
+}
+
+Interval interval_of(const Prediction& prediction, const Validation& validation) {
+  const auto widened = [&](double factor, double sign) {
+    const auto spread = [&](const char* source, double doubt) {
+      return std::log1p(prediction.shares.at(source) * std::expm1(sign * doubt));
+    };
+    return prediction.ms * std::exp(sign * std::hypot(std::log(std::max(factor, 1e-9)),
+                                                      spread("extrapolated", extrapolated_doubt),
+                                                      spread("unknown", unknown_doubt)));
+  };
+  return {widened(validation.factors.low, -1), widened(validation.factors.high, 1)};
+}
+
+}  // namespace
+
+SizedModel size_model(Model model, Facts inputs) {
+  constexpr size_t most_guesses = 200;
+  SizedModel sized{std::move(model), std::move(inputs)};
+  Inference inference = infer_shapes(sized.model, sized.inputs);
+  std::vector<std::string> guessed;
+  size_t from = 0;
+  while (const Node* node = first_lost_shape(sized.model.graph, inference.facts, from)) {
+    if (guessed.size() == most_guesses) break;
+    const Fact& first = inference.facts.input(*node, 0);
+    sized.inputs.set(node->outputs[0], {first.type, first.shape});
+    guessed.push_back(describe(*node));
+    inference = infer_shapes(sized.model, sized.inputs);
+  }
+  if (inference.failed_node && guessed.empty()) {
+    throw UnsupportedError("these sizes do not fit the " + shorten(inference.failure, 400) +
+                           "; set them with --shape or --dim");
+  }
+  if (!guessed.empty()) {
+    sized.warnings.push_back(fmt::format(
+        "the shape of the result of the {}{} is not known, and was taken to be that of its input",
+        guessed.front(),
+        guessed.size() > 1 ? fmt::format(" and {} more", guessed.size() - 1) : ""));
+  }
+  sized.facts = std::move(inference.facts);
+  return sized;
+}
+
+Operations operations_for(const SizedModel& sized, const Setting& setting) {
+  const auto is_fixed = [](const ValueInfo& input) {
+    return input.dims && is_known(declared_shape(input));
+  };
+  return list_operations(
+      sized.model, sized.facts,
+      setting.fixes_shapes || std::ranges::all_of(sized.model.graph.inputs, is_fixed));
+}
+
+Predictor::Predictor(const DeviceProfile& profile, const Setting& setting)
+    : profile_(profile), setting_(setting) {
+  size_t rows = 0;
+  for (const Sample& sample : setting.table) rows += sample.rows.size();
+  measured_ms_.reserve(rows);
+  for (const Sample& sample : setting.table) {
+    for (const auto& [key, ms] : sample.rows) {
+      if (ms) measured_ms_.emplace(key, *ms);
+    }
+  }
+}
+
+KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) const {
+  const auto [first, last] = measured_ms_.equal_range(key);
+  if (first == last) return fitted_time(setting_.fit, spec);
+  std::vector<double> times;
+  std::transform(first, last, std::back_inserter(times),
+                 [](const auto& row) { return row.second; });
+  return {median(std::move(times)), "measured"};
+}
+
+void Predictor::predict(const SizedModel& sized, Record& record) const {
+  const std::string own = precision_of(sized.model);
+  for (const std::string& warning : sized.warnings) record.warn(warning);
+  if (own != setting_.precision) check_convertible(own, setting_.precision);
+  if (own == setting_.precision || (own == "fp32" && setting_.conversion != Conversion::own)) {
+    return predict_as_it_is(sized, own != setting_.precision, record);
+  }
+  const Setting wide{.precision = "fp32"};
+  const bool is_own = setting_.conversion == Conversion::own;
+  predict_as_it_is(
+      size_model(sketch_conversion(sized.model, sized.inputs, is_own ? setting_ : wide, false),
+                 sized.inputs),
+      !is_own, record);
+}
+
+void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record& record) const {
+  Operations operations = operations_for(sized, setting_);
+  const bool is_open_ended = operations.is_open_ended;
+  for (const std::string& warning : operations.warnings) record.warn(warning);
+  for (const Operation& operation : operations.list) {
+    if (is_open_ended || !multiplies(operation) || !operation.node->domain.empty() ||
+        sized.facts[operation.outputs.front()].has_known_shape()) {
+      continue;
+    }
+    throw UnsupportedError(
+        "the size of the " + describe(*operation.node) +
+        " cannot be worked out without running the model; measure it with `bench`");
+  }
+  Prediction prediction{
+      .profile = profile_.name,
+      .target = fmt::format("{} on {}", one_line(setting_.backend + " " + setting_.runtime_version),
+                            profile_.device),
+      .basis = fmt::format("fitted on {}; the interval rests on {}", setting_.scope,
+                           setting_.validation.basis),
+      .shares = {{"measured", 0}, {"fitted", 0}, {"extrapolated", 0}, {"unknown", 0}}};
+  const WholeStep& whole = setting_.fit.whole;
+  prediction.ms = whole.call_ms;
+  double sum = 0;
+  for (PlannedKernel& kernel : plan_kernels(std::move(operations), setting_.rules)) {
+    if (relabels) relabel(kernel.spec, setting_);
+    if (!setting_.has_context) kernel.spec = kernel.spec.without_context();
+    KernelRow& row = record.kernels.emplace_back(row_of(kernel));
+    row.name = key_of(kernel.spec);
+    const KernelTime time = time_of(kernel.spec, row.name);
+    row.ms = time.ms * kernel.runs;
+    row.source = kernel.has_sizes || kernel.spec.type == "Shape" ? time.source : "unknown";
+    prediction.shares[row.source] += row.ms;
+    prediction.ms += whole.scale * row.ms + whole.kernel_ms * kernel.runs;
+    sum += row.ms;
+  }
+  if (!std::isfinite(prediction.ms)) throw UnsupportedError("the profile gives it no finite time");
+  for (auto& share : prediction.shares) share.second /= sum > 0 ? sum : 1;
+  prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
+  prediction.interval = interval_of(prediction, setting_.validation);
+  if (is_open_ended) prediction.interval.high *= open_ended_factor;
+  record.prediction = std::move(prediction);
+  warn_of_sources(record);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string_view>
+#include <unordered_map>
+
+#include "predict/fit.hpp"
+#include "predict/fusion.hpp"
+
+namespace infermeter {
+
+/// A model with the sizes that it is to run at.
+struct SizedModel {
+  Model model;
+  Facts inputs;
+  Facts facts;  ///< of all its values
+  std::vector<std::string> warnings;
+};
+
+/// Infers the shapes. Past an operator that is not known it goes on as if the result were shaped
+/// like the first operand, and says so. Throws UnsupportedError when the sizes do not fit the
+/// model.
+SizedModel size_model(Model model, Facts inputs);
+
+/// Predicts with one setting of a profile. Both must outlive it.
+class Predictor {
+ public:
+  Predictor(const DeviceProfile& profile, const Setting& setting);
+
+  const DeviceProfile& profile() const { return profile_; }
+  const Setting& setting() const { return setting_; }
+
+  /// Puts a prediction, its kernels and its warnings on a row. A model of another precision is
+  /// taken as converted to the setting's. Throws UnsupportedError.
+  void predict(const SizedModel& sized, Record& record) const;
+
+ private:
+  void predict_as_it_is(const SizedModel& sized, bool relabels, Record& record) const;
+  KernelTime time_of(const KernelSpec& spec, const std::string& key) const;
+
+  const DeviceProfile& profile_;
+  const Setting& setting_;
+  std::unordered_multimap<std::string_view, double> measured_ms_;  // by key
+};
+
+/// The operations of a model as the setting's runtime would see them.
+Operations operations_for(const SizedModel& sized, const Setting& setting);
+
+}  // namespace infermeter

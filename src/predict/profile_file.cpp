@@ -1,0 +1,260 @@
+#include "predict/profile_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include "base/decode_text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "predict/features.hpp"
+#include "record/json_fields.hpp"
+
+namespace infermeter {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WholeStep, scale, kernel_ms, call_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, basis, count, mean_error, flops_error, factors)
+NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
+                                          {Conversion::all, "all"},
+                                          {Conversion::products, "products"}})
+
+namespace {
+
+constexpr std::string_view format_name = "infermeter-profile";
+constexpr std::string_view digest_key = R"("digest":")";
+constexpr size_t digest_length = 16;
+constexpr int max_nesting = 16;
+constexpr size_t max_profile_bytes = size_t{1} << 29U;
+
+[[noreturn]] void refuse(const std::string& fault) {
+  throw InputError(fault + "; calibrate or import it again");
+}
+
+// Of all but the digest itself and the white space between values, which an editor may change.
+std::string digest_of(std::string_view text) {
+  std::string kept(text.size(), ' ');
+  char* next = kept.data();
+  bool in_string = false;
+  bool is_escaped = false;
+  for (const char c : text) {
+    if (in_string || c > ' ') *next++ = c;
+    if (c == '"' && !is_escaped) in_string = !in_string;
+    is_escaped = c == '\\' && !is_escaped;
+  }
+  kept.resize(next - kept.data());
+  const size_t at = kept.find(digest_key);
+  if (at != std::string::npos) kept.erase(at + digest_key.size(), digest_length);
+  return digest(Blob(std::move(kept)));
+}
+
+// Trees and rows are lines of text, which are many times quicker to read than JSON's own numbers.
+std::string tree_text(const Tree& tree) {
+  std::string text = std::to_string(tree.splits.size());
+  for (const auto& [feature, threshold] : tree.splits) {
+    text += fmt::format(" {} {}", feature, static_cast<float>(threshold));
+  }
+  for (const double leaf : tree.leaves) text += fmt::format(" {}", std::lround(leaf * 1e4));
+  return text;
+}
+
+template <class Number>
+Number take_number(std::string_view& text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc{} || !std::isfinite(number)) refuse("it holds a damaged number");
+  text.remove_prefix(std::min<size_t>(end - text.data() + 1, text.size()));
+  return number;
+}
+
+Tree read_tree(std::string_view text) {
+  const auto depth = take_number<size_t>(text);
+  if (depth > max_tree_depth) refuse("it holds a tree that is too deep");
+  Tree tree{std::vector<Tree::Split>(depth), std::vector<double>(size_t{1} << depth)};
+  for (auto& [feature, threshold] : tree.splits) {
+    feature = take_number<size_t>(text);
+    threshold = take_number<float>(text);
+    if (feature >= tree_features().size()) refuse("a tree needs a feature that is not known");
+  }
+  for (double& leaf : tree.leaves) leaf = take_number<int16_t>(text) / 1e4;
+  return tree;
+}
+
+Json model_json(const KernelModel& model) {
+  Json json = {{"rows", model.rows},
+               {"most_flops", model.most_flops},
+               {"most_bytes", model.most_bytes},
+               {"prices", Json::object()},
+               {"trees", Json::array()}};
+  for (size_t term = 0; term < model.prices.size(); ++term) {
+    if (model.prices[term] > 0) json["prices"][cost_terms()[term].name] = model.prices[term];
+  }
+  for (const Tree& tree : model.trees) json["trees"].push_back(tree_text(tree));
+  return json;
+}
+
+KernelModel read_model(const Json& json) {
+  KernelModel model{std::vector<double>(cost_terms().size()),
+                    {},
+                    json.at("rows"),
+                    json.at("most_flops"),
+                    json.at("most_bytes")};
+  for (const auto& [name, price] : json.at("prices").items()) {
+    const auto term = std::ranges::find(cost_terms(), name, &Quantity::name);
+    if (term == cost_terms().end()) refuse("it prices " + quote(name) + ", which is not known");
+    if (price.get<double>() < 0) refuse("it holds a negative price");
+    model.prices[term - cost_terms().begin()] = price;
+  }
+  for (const Json& tree : json.at("trees")) {
+    model.trees.push_back(read_tree(tree.get_ref<const std::string&>()));
+  }
+  return model;
+}
+
+Json sample_json(const Sample& sample) {
+  Json json = {{"name", sample.name}, {"ms", or_null(sample.ms)}, {"rows", Json::array()}};
+  for (const auto& [key, ms] : sample.rows) {
+    json["rows"].push_back(ms ? fmt::format("{}={}", key, *ms) : key + "=");
+  }
+  return json;
+}
+
+Sample read_sample(Json& json) {
+  Sample sample{json.at("name")};
+  if (!json.at("ms").is_null()) sample.ms = json.at("ms").get<double>();
+  sample.rows.reserve(json.at("rows").size());
+  for (Json& row : json.at("rows")) {
+    auto& text = row.get_ref<std::string&>();
+    const size_t sign = text.rfind('=');
+    if (sign == std::string::npos) refuse("it holds a row with no time");
+    std::string_view time = std::string_view(text).substr(sign + 1);
+    const auto ms = time.empty() ? std::nullopt : std::optional(take_number<double>(time));
+    if (ms.value_or(0) < 0 || sample.ms.value_or(1) <= 0) refuse("it holds a time that cannot be");
+    text.resize(sign);
+    sample.rows.push_back({std::move(text), ms});
+  }
+  return sample;
+}
+
+// Calls `visit` with the name and the place of each field that JSON holds as it is.
+template <class AnySetting, class Visit>
+void for_each_plain_field(AnySetting& setting, const Visit& visit) {
+  visit("backend", setting.backend);
+  visit("runtime_version", setting.runtime_version);
+  visit("device", setting.device);
+  visit("precision", setting.precision);
+  visit("threads", setting.threads);
+  visit("scope", setting.scope);
+  visit("conversion", setting.conversion);
+  visit("instruction_set", setting.instruction_set);
+  visit("fixes_shapes", setting.fixes_shapes);
+  visit("has_context", setting.has_context);
+  visit("reference_ms", setting.reference_ms);
+  visit("profiler_ms", setting.profiler_ms);
+  visit("validation", setting.validation);
+  visit("whole", setting.fit.whole);
+}
+
+Json setting_json(const Setting& setting) {
+  Json json;
+  for_each_plain_field(setting, [&](const char* key, const auto& value) { json[key] = value; });
+  json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
+  for (const auto& [question, is_so] : setting.rules) {
+    json["rules"][is_so ? "yes" : "no"].push_back(question);
+  }
+  json["fallback"] = model_json(setting.fit.fallback);
+  json["models"] = Json::object();
+  for (const auto& [name, model] : setting.fit.models) json["models"][name] = model_json(model);
+  json["table"] = Json::array();
+  for (const Sample& sample : setting.table) json["table"].push_back(sample_json(sample));
+  return json;
+}
+
+Setting read_setting(Json& json) {
+  Setting setting;
+  for_each_plain_field(setting, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  const auto [low, high] = setting.validation.factors;
+  const auto [scale, kernel_ms, call_ms] = setting.fit.whole;
+  if (low < 0 || low > 1 || high < 1 || scale < 0 || kernel_ms < 0 || call_ms < 0 ||
+      setting.threads < 1 || setting.reference_ms < 0) {
+    refuse("it holds a figure that cannot be");
+  }
+  for (const bool is_so : {true, false}) {
+    for (const Json& question : json.at("rules").at(is_so ? "yes" : "no")) {
+      setting.rules[question.get<std::string>()] = is_so;
+    }
+  }
+  setting.fit.fallback = read_model(json.at("fallback"));
+  for (const auto& [name, model] : json.at("models").items()) {
+    setting.fit.models[name] = read_model(model);
+  }
+  for (Json& sample : json.at("table")) setting.table.push_back(read_sample(sample));
+  return setting;
+}
+
+DeviceProfile read_document(Json& json, std::string_view text) {
+  if (!json.is_object() || json.value("format", "") != format_name) {
+    throw InputError("it is no device profile; `calibrate` and `profiles import` make one");
+  }
+  if (json.at("schema") != profile_schema) {
+    throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",
+                                 shorten(json.at("schema").dump(), 20), profile_schema));
+  }
+  if (json.at("digest") != digest_of(text)) refuse("it was changed after it was written");
+  DeviceProfile profile{.device = json.at("device"), .origin = json.at("origin")};
+  if (!json.at("machine").is_null()) profile.machine = json.at("machine").get<Environment>();
+  for (Json& setting : json.at("settings")) profile.settings.push_back(read_setting(setting));
+  if (profile.settings.empty()) refuse("it holds no setting");
+  return profile;
+}
+
+}  // namespace
+
+std::string write_profile(const DeviceProfile& profile) {
+  Json json = {{"format", format_name},
+               {"schema", profile_schema},
+               {"digest", std::string(digest_length, '0')},
+               {"device", profile.device},
+               {"origin", profile.origin},
+               {"machine", or_null(profile.machine)},
+               {"columns", key_columns()},
+               {"features", Json::array()},
+               {"settings", Json::array()}};
+  for (const Quantity& feature : tree_features()) json["features"].push_back(feature.name);
+  for (const Setting& setting : profile.settings) json["settings"].push_back(setting_json(setting));
+  std::string text = json.dump(0, ' ', true, Json::error_handler_t::replace) + "\n";
+  return text.replace(text.find(std::string(digest_length, '0')), digest_length, digest_of(text));
+}
+
+DeviceProfile parse_profile(std::string_view text) {
+  if (text.size() > max_profile_bytes) throw InputError("it is past the limit of 512 MB");
+  const std::string decoded = decode_text(text);
+  check_json_nesting(decoded, max_nesting);
+  Json json;
+  try {
+    json = Json::parse(decoded);
+  } catch (const Json::exception& error) {
+    throw InputError("it is cut off or not JSON: " + json_error_text(error));
+  }
+  try {
+    return read_document(json, decoded);
+  } catch (const Json::exception& error) {
+    refuse("it is damaged: " + json_error_text(error));
+  }
+}
+
+DeviceProfile load_profile(const Path& path) {
+  const Blob bytes = map_file(path);
+  try {
+    DeviceProfile profile = parse_profile(bytes.view());
+    profile.name = path.string();
+    return profile;
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("cannot use the profile {}: {}", quote(path.string()), error.what()));
+  }
+}
+
+}  // namespace infermeter

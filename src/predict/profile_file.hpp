@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/files.hpp"
+#include "predict/device_profile.hpp"
+
+namespace infermeter {
+
+inline constexpr int profile_schema = 1;
+
+/// One JSON document, as docs/prediction.md describes it.
+std::string write_profile(const DeviceProfile& profile);
+/// Throws InputError for text that is cut off, edited, newer, or no profile.
+DeviceProfile parse_profile(std::string_view text);
+/// The same, naming the file. The profile is named after it.
+DeviceProfile load_profile(const Path& path);
+
+}  // namespace infermeter

@@ -1,0 +1,72 @@
+#include "predict/sketch.hpp"
+
+#include "model/fold.hpp"
+#include "model/hollow.hpp"
+#include "model/shapes.hpp"
+#include "precision/groundwork.hpp"
+#include "precision/half.hpp"
+#include "precision/int8.hpp"
+#include "transform/editing.hpp"
+
+namespace infermeter {
+namespace {
+
+void hollow_out(Graph& graph) {
+  const auto empty = [](Tensor& tensor) {
+    if (is_floating(tensor.type) && tensor.size() > max_folded_elements) {
+      tensor = hollow_tensor(tensor.type, tensor.shape);
+    }
+  };
+  for (auto& weight : graph.weights) empty(weight.second);
+  for (Node& node : graph.nodes) {
+    for (auto& attribute : node.attributes) {
+      if (auto* tensor = std::get_if<Tensor>(&attribute.second)) empty(*tensor);
+    }
+  }
+}
+
+// What calibration would see of a well-behaved model.
+Study imagined_study(Model model, const Facts& inputs) {
+  constexpr double reach = 4;
+  const Facts facts = infer_shapes(model, inputs).facts;
+  std::vector<std::string> names = observable_values(model);
+  for (const ValueInfo& input : model.graph.inputs) names.push_back(input.name);
+  ValueSummaries values;
+  for (const std::string& name : names) {
+    const Fact& fact = facts[name];
+    if (fact.has_known_shape()) values[name] = {fact.type, *fact.shape, -reach, reach};
+  }
+  // Unlike the others, a value that follows a clamp at zero can be quantised from there.
+  for (const Node& node : model.graph.nodes) {
+    if ((node.op == "Relu" || node.op == "Clip") && values.contains(id_of(node))) {
+      values[id_of(node)].low = 0;
+    }
+  }
+  return make_study(std::move(model), inputs, std::move(values));
+}
+
+}  // namespace
+
+Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting, bool strict) {
+  edit_graphs(model.graph, hollow_out);
+  if (precision_of(model) != "fp32") model = widen_to_float32(std::move(model));
+  if (setting.precision == "fp32") return model;
+  if (setting.precision != "int8") {
+    const ElementType type =
+        setting.precision == "fp16" ? ElementType::float16 : ElementType::bfloat16;
+    const Study study =
+        imagined_study(lay_groundwork(model, inputs, setting.precision, {}, {}).model, inputs);
+    return write_half(study, type, choose_half(study, type).nodes, HalfForm::plain);
+  }
+  const Int8Scheme scheme =
+      int8_scheme_for(setting.backend, setting.device, setting.instruction_set);
+  const auto least_hidden =
+      scheme.allows_dynamic ? std::optional(strict ? 1 : least_gainful_hidden) : std::nullopt;
+  const Study study =
+      imagined_study(lay_groundwork(model, inputs, "int8", least_hidden, {}).model, inputs);
+  Int8Choice choice = choose_int8(study, scheme, "auto", strict);
+  if (!strict) choice = keep_gainful(study, scheme, std::move(choice), 1);
+  return choice.nodes().empty() ? std::move(model) : write_int8(study, scheme, choice, {}).model;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,127 @@
+#include "report/predictions.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+using Cell = std::function<std::string(const Prediction&)>;
+
+Column column_of(const Result& result, std::string title, bool is_text, const Cell& cell) {
+  Column column{std::move(title), is_text};
+  for (const Record& record : result.records) {
+    column.cells.push_back(record.prediction ? cell(*record.prediction) : "");
+  }
+  return column;
+}
+
+double share_of(const Prediction& prediction, const std::string& source) {
+  const auto found = prediction.shares.find(source);
+  return found == prediction.shares.end() ? 0 : found->second;
+}
+
+std::vector<std::string> distinct_cells(Column column) {
+  std::erase(column.cells, "");
+  std::ranges::sort(column.cells);
+  column.cells.erase(std::ranges::unique(column.cells).begin(), column.cells.end());
+  return column.cells;
+}
+
+const std::vector<std::string> sources = {"measured", "fitted", "extrapolated", "unknown"};
+
+}  // namespace
+
+bool has_predictions(const Result& result) {
+  return std::ranges::any_of(result.records,
+                             [](const Record& record) { return record.prediction.has_value(); });
+}
+
+void show_predictions(const Result& result, ResultView& view) {
+  const auto column = [&](std::string title, const Cell& cell) {
+    return column_of(result, std::move(title), false, cell);
+  };
+  const Column marks = view.headline.back();
+  view.headline = {column("predicted", [](const Prediction& p) { return format_ms(p.ms); }),
+                   column("90% interval", [](const Prediction& p) {
+                     return format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
+                   })};
+  Column checked = column("measured", [](const Prediction& p) {
+    return p.checked_ms ? format_ms(p.checked_ms->value) : "";
+  });
+  if (!distinct_cells(checked).empty()) {
+    view.headline.push_back(std::move(checked));
+    view.headline.push_back(column("95%", [](const Prediction& p) {
+      return p.checked_ms && p.checked_ms->interval
+                 ? fmt::format("±{:.1f}%", 100 * p.checked_ms->relative_width())
+                 : "";
+    }));
+    view.headline.push_back(column("error", [](const Prediction& p) {
+      return p.checked_ms ? fmt::format("{:+.1f}%", 100 * (p.ms / p.checked_ms->value - 1)) : "";
+    }));
+  }
+  view.headline.push_back(marks);
+  for (std::string& mark : view.headline.back().cells) {
+    if (mark.starts_with("best") || mark.starts_with("tie")) mark = mark.ends_with('!') ? "!" : "";
+  }
+  view.details.clear();
+  for (const std::string& source : sources) {
+    view.details.push_back(column(
+        source == "measured" ? "from rows" : source,
+        [&](const Prediction& p) { return fmt::format("{:.0f}%", 100 * share_of(p, source)); }));
+  }
+  view.extras.clear();
+  view.findings.clear();
+
+  const Column profiles = column_of(result, "profile", true, &Prediction::profile);
+  if (distinct_cells(profiles).size() > 1) view.labels.insert(view.labels.begin(), profiles);
+  view.heading.back() =
+      "predicted for " + join(distinct_cells(column("", &Prediction::target)), "; ");
+  for (const std::string& basis : distinct_cells(column("", &Prediction::basis))) {
+    view.notes.push_back(basis);
+  }
+}
+
+Grid prediction_columns(const Result& result) {
+  const auto number = [&](std::string title, const std::function<double(const Prediction&)>& get) {
+    return column_of(result, std::move(title), false,
+                     [&](const Prediction& p) { return fmt::format("{}", get(p)); });
+  };
+  Grid grid = {column_of(result, "profile", true, &Prediction::profile),
+               column_of(result, "target", true, &Prediction::target),
+               number("predicted_ms", &Prediction::ms),
+               number("predicted_low_ms", [](const Prediction& p) { return p.interval.low; }),
+               number("predicted_high_ms", [](const Prediction& p) { return p.interval.high; }),
+               column_of(result, "checked_ms", false, [](const Prediction& p) {
+                 return p.checked_ms ? fmt::format("{}", p.checked_ms->value) : "";
+               })};
+  for (const std::string& source : sources) {
+    grid.push_back(
+        number(source + "_share", [&](const Prediction& p) { return share_of(p, source); }));
+  }
+  return grid;
+}
+
+std::string write_predicted_kernels(const Result& result) {
+  constexpr size_t op_width = 22;
+  constexpr size_t nodes_width = 44;
+  std::string text;
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    if (!result.records[row].prediction) continue;
+    Grid grid = {{"operator", true}, {"time"}, {"source", true}, {"nodes", true}};
+    for (const KernelRow& kernel : result.records[row].kernels) {
+      grid[0].cells.push_back(shorten(printable(kernel.op), op_width));
+      grid[1].cells.push_back(format_ms(kernel.ms));
+      grid[2].cells.push_back(kernel.source);
+      grid[3].cells.push_back(shorten(printable(join(kernel.nodes, ", ")), nodes_width));
+    }
+    text += fmt::format("\nkernels of row {}\n{}\n", row + 1, join(grid_lines(grid), "\n"));
+  }
+  return text;
+}
+
+}  // namespace infermeter
