@@ -9,6 +9,7 @@ import models
 import peers
 import precision
 import prediction
+import tuning
 import tvm_peers
 import verdicts
 
@@ -29,6 +30,7 @@ BENCHMARKS = {
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
+    "tune": tuning.tune,
 }
 
 

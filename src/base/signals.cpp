@@ -3,6 +3,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "base/deadline.hpp"
 #include "base/error.hpp"
 
 namespace infermeter {
@@ -36,6 +37,7 @@ void watch_signals() {
 
 void throw_if_interrupted() {
   if (const int number = interrupting_signal; number != 0) throw Interrupted{number};
+  Deadline::check();
 }
 
 int suspension_count() { return suspensions; }

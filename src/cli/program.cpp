@@ -16,11 +16,11 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
     context.lab.traits[context.lab.backends.emplace_back(backend->name())] = backend->traits();
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
-  const std::vector<Command> commands = {bench_command(context),     compare_command(context),
-                                         eval_command(context),      backends_command(context),
-                                         inspect_command(context),   convert_command(context),
-                                         compile_command(context),   cache_command(context),
-                                         calibrate_command(context), predict_command(context)};
+  const std::vector<Command> commands = {
+      bench_command(context),    compare_command(context), eval_command(context),
+      backends_command(context), inspect_command(context), convert_command(context),
+      compile_command(context),  cache_command(context),   calibrate_command(context),
+      predict_command(context),  tune_command(context)};
   const Command* command = parse_arguments(commands, arguments);
   return command != nullptr ? command->run() : exit_ok;
 }

@@ -75,6 +75,12 @@ void Preparer::check_device(size_t row, Record& record) {
   if (options_.cold_caches && is_accelerator(config.device)) {
     throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
   }
+  if (record.point.streams > 1 && config.device != "cpu") {
+    throw UnsupportedError("infermeter runs several streams on a CPU only; drop --streams");
+  }
+  if (record.point.streams > 1 && options_.cold_caches) {
+    throw UnsupportedError("streams refill one another's caches; drop --caches cold or --streams");
+  }
   for (const std::string& warning : lab_.availability(config.backend).probe->warnings)
     record.warn(warning);
 }

@@ -69,6 +69,7 @@ std::optional<Survey> survey_task(Lab& lab, const Task& task) {
   if (config.precision != "fp16" && config.precision != "bf16" && config.precision != "int8")
     return std::nullopt;
   config.profile = true;
+  config.streams = 1;
   Worker worker(lab.settings().limits);
   worker.ask({.action = Action::load, .config = config});
   worker.ask({.action = Action::first_run, .file = task.inputs});

@@ -21,7 +21,8 @@ SessionConfig SweepOptions::config_for(const Case& point) const {
           .threads = point.threads,
           .optimization = optimization,
           .gpu = gpu,
-          .state = state};
+          .state = state,
+          .streams = point.streams};
 }
 
 class Sweep::State {

@@ -51,13 +51,14 @@ void check_batch_dims(const Case& point, const Setup& setup) {
 SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options_(options) {
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
-  const std::vector<Case> cases =
-      expand({.threads = default_threads(allowed_cpus())}, axes, options.dims);
+  const std::vector<Case> cases = expand({}, axes, options.dims);
+  const int64_t cores = default_threads(allowed_cpus());
   std::vector<Case> points;
   std::vector<const Model*> models;
   for (const std::string& name : options.models) {
     for (Case point : cases) {
       point.model = name;
+      if (point.threads == 0) point.threads = std::max<int64_t>(cores / point.streams, 1);
       const Model* model = &source_for(points.emplace_back(with_defaults(point))).subject->model();
       if (std::ranges::count(models, model) == 0) models.push_back(model);
     }

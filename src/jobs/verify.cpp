@@ -25,9 +25,13 @@ void compare_settings(Record& record, const SessionConfig& config) {
     record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
                             asked.threads));
   }
-  if (const auto cpus = std::ssize(allowed_cpus()); on_cpu && ran.threads > cpus) {
-    record.warn(fmt::format("{} threads share {}; use fewer --threads", ran.threads,
-                            plural(cpus, "processor")));
+  if (ran.streams != asked.streams) {
+    record.warn(fmt::format("{} ran {} for the {} calls in flight; match --streams to it",
+                            asked.backend, plural(ran.streams, "stream"), asked.streams));
+  }
+  if (const auto cpus = std::ssize(allowed_cpus()); on_cpu && ran.threads * ran.streams > cpus) {
+    record.warn(fmt::format("{} threads share {}; use fewer --threads{}", ran.threads * ran.streams,
+                            plural(cpus, "processor"), ran.streams > 1 ? " or --streams" : ""));
   }
   if (ran.precision != config.precision) {
     const bool is_emulated = config.precision != "fp32" && ran.precision == "fp32";

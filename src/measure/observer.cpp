@@ -14,6 +14,17 @@ TensorMap fetch_outputs(Worker& worker, Scratch& scratch) {
   return read_pack(file.path());
 }
 
+// A round of several streams makes about three untimed calls on each, to load them all from before
+// its start until after its end. Long calls therefore get fewer, longer rounds.
+Share for_streams(Share share, double call_ms) {
+  constexpr double untimed_calls = 3;
+  const double planned_ms = std::max(share.round.duration_ms, call_ms);
+  share.round.duration_ms = std::max(share.round.duration_ms, untimed_calls * call_ms);
+  const double part = planned_ms / (share.round.duration_ms + untimed_calls * call_ms);
+  share.rounds = 1 + static_cast<int64_t>(static_cast<double>(share.rounds) * part);
+  return share;
+}
+
 }  // namespace
 
 Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
@@ -29,10 +40,12 @@ Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& l
   int cpu = -1;
   while (const auto round = warmup.next_round()) warmup.add_round(time_calls(*round, cpu));
   device_ms_.clear();
+  calls_per_s_.clear();
   observation_.warmup_ms = warmup.spent_ms();
   observation_.warmup_calls = warmup.calls();
   observation_.setup_ms = to_ms(worker_.busy_time());
   share_ = plan_share(effort, so_far, observation_.setup_ms, warmup.call_ms());
+  if (task.config.streams > 1) share_ = for_streams(share_, warmup.call_ms());
 }
 
 bool Observer::wants_round() const {
@@ -51,6 +64,7 @@ void Observer::run_round(int& cpu) {
 void Observer::finish(int64_t turn, Measurement& measurement) {
   observation_.turn = turn;
   observation_.device_ms = median(device_ms_);
+  if (!calls_per_s_.empty()) observation_.calls_per_s = median(calls_per_s_);
   observation_.peak_memory_mb = worker_.ask({.action = Action::peak_memory}).peak_memory_mb;
   observation_.spent_ms = to_ms(worker_.busy_time());
   measurement.add(observation_, calls_ms_);
@@ -66,7 +80,7 @@ std::vector<double> Observer::time_calls(Round round, int& cpu) {
   round.cold = task_.cold_caches;
   // Processors are disturbed one by one, so rounds can be compared only on the same one. With more
   // threads, the choice of processors is the pool's.
-  const bool follows = effective_.threads == 1;
+  const bool follows = effective_.threads == 1 && task_.config.streams == 1;
   while (true) {
     const int suspensions = suspension_count();
     const Reply reply =
@@ -74,6 +88,8 @@ std::vector<double> Observer::time_calls(Round round, int& cpu) {
     if (follows) cpu = reply.cpu;
     if (suspension_count() != suspensions) continue;
     device_ms_.push_back(reply.device_ms);
+    // Several streams give the time that passed for each call that they counted.
+    if (task_.config.streams > 1) calls_per_s_.push_back(1000 / reply.elapsed_ms);
     std::vector<double> calls_ms(reply.times_ns.size());
     // A coarse clock can read 0, which has no logarithm.
     std::ranges::transform(reply.times_ns, calls_ms.begin(), [](int64_t ns) {

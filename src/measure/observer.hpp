@@ -46,7 +46,8 @@ class Observer {
   Observation observation_;
   Share share_{};
   std::vector<double> calls_ms_;
-  std::vector<double> device_ms_;  // one from each round
+  std::vector<double> device_ms_;    // one from each round
+  std::vector<double> calls_per_s_;  // likewise, where several streams run
 };
 
 /// Runs a loaded model once on a pack of inputs, and returns its outputs.

@@ -17,6 +17,7 @@
 #include "measure/cold_caches.hpp"
 #include "measure/protocol.hpp"
 #include "measure/steps.hpp"
+#include "measure/streams.hpp"
 
 namespace infermeter {
 namespace {
@@ -62,15 +63,15 @@ class Server {
             elapsed_ms([&] { backend(request.config).compile(request.config, request.targets); });
         break;
       case Action::load:
-        session_.reset();
-        reply.elapsed_ms =
-            elapsed_ms([&] { session_ = backend(request.config).prepare(request.config); });
+        reply.elapsed_ms = elapsed_ms([&] { load(request.config); });
         reply.effective = session_->effective();
+        if (streams_) streams_->describe(reply.effective);
         if (!request.config.artifact_path.empty()) reply.signature = session_->signature();
         break;
       case Action::first_run:
         session().set_inputs(read_pack(request.file));
         reply.elapsed_ms = elapsed_ms([&] { session_->run(); });
+        if (streams_) streams_->start_others(read_pack(request.file));
         break;
       case Action::round:
         run_round(request, reply);
@@ -93,6 +94,14 @@ class Server {
         write_pack(request.file, pack_summaries(summaries_));
         break;
     }
+  }
+
+  void load(const SessionConfig& config) {
+    streams_.reset();
+    session_.reset();
+    session_ = backend(config).prepare(config);
+    if (config.streams == 1 || config.profile) return;
+    streams_.emplace(*session_, config.streams, [&] { return backend(config).prepare(config); });
   }
 
   void run_steps(const Path& file, const Steps& steps) {
@@ -144,10 +153,17 @@ class Server {
     move_to_cpu(request.cpu);
     const Clock clock;
     if (request.round.cold && !sweeper_) sweeper_.emplace(session().effective().threads > 1);
-    const size_t calls = request.round.cold
-                             ? time_round_after([&] { sweeper_->sweep(); }, session(), clock,
-                                                request.round, times_ns_)
-                             : time_round(session(), clock, request.round, times_ns_);
+    size_t calls = 0;
+    if (streams_) {
+      const Streams::Timed timed = streams_->time_round(request.round, times_ns_);
+      calls = timed.calls;
+      reply.elapsed_ms = timed.ms_per_call;
+    } else if (request.round.cold) {
+      calls =
+          time_round_after([&] { sweeper_->sweep(); }, session(), clock, request.round, times_ns_);
+    } else {
+      calls = time_round(session(), clock, request.round, times_ns_);
+    }
     reply.device_ms = session().device_ms().value_or(0);
     reply.cpu = sched_getcpu();
     reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
@@ -166,6 +182,7 @@ class Server {
 
   const Backends& backends_;
   std::unique_ptr<Session> session_;
+  std::optional<Streams> streams_;
   TensorMap carried_;
   ValueSummaries summaries_;
   std::optional<CacheSweeper> sweeper_;

@@ -11,6 +11,8 @@
 namespace infermeter {
 namespace {
 
+constexpr int64_t max_streams = 256;
+
 constexpr auto all_axes = std::to_array<Axis>({
     {"backend", "Runtimes, or `all` that are available (default: ort)", &Case::backend},
     {"device", "Devices (default: cpu, or the GPU for tensorrt and migraphx)", &Case::device,
@@ -21,6 +23,8 @@ constexpr auto all_axes = std::to_array<Axis>({
      &Case::threads, "", max_threads},
     {"batch", "Batch sizes; 1..8 means 1,2,4,8 (default: the model's own, or 1)", &Case::batch, "",
      max_batch},
+    {"streams", "Calls in flight at once, each with --threads threads (default: 1)", &Case::streams,
+     "", max_streams},
 });
 
 template <class Value>

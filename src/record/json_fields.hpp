@@ -8,9 +8,9 @@
 namespace infermeter {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_version, library, device,
-                                                precision, threads, batch, optimization, options,
-                                                changes, kernels_by_precision, pipeline, caches,
-                                                gpu, driver, transfers, cpu_nodes)
+                                                precision, threads, batch, streams, optimization,
+                                                options, changes, kernels_by_precision, pipeline,
+                                                caches, gpu, driver, transfers, cpu_nodes)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peaks, gflop_per_s, gb_per_s, instruction_set)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeptNode, node, op, reason)
@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrecisionChange, from, to, scheme, converted_
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Observation, turn, load_ms, first_run_ms, warmup_ms,
                                                 warmup_calls, setup_ms, spent_ms, peak_memory_mb,
                                                 calls, median_ms, mean_ms, std_ms, min_ms, max_ms,
-                                                device_ms, round_medians_ms)
+                                                device_ms, calls_per_s, round_medians_ms)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Environment, infermeter_version, date, host, os,
                                                 cpu, architecture, instruction_sets, logical_cpus,

@@ -90,6 +90,11 @@ static std::optional<double> typical_device_ms(const Measurement& measurement) {
   return ms > 0 ? std::optional(ms) : std::nullopt;
 }
 
+static std::optional<Estimate> counted_calls_per_s(const Measurement& measurement) {
+  const std::vector<double> rates = measurement.column(&Observation::calls_per_s);
+  return std::ranges::min(rates) > 0 ? std::optional(estimate_over_time(rates)) : std::nullopt;
+}
+
 std::optional<Summary> summarise(const Measurement& measurement) {
   if (measurement.observations.empty()) return std::nullopt;
   return Summary{
@@ -98,7 +103,8 @@ std::optional<Summary> summarise(const Measurement& measurement) {
       .first_run_ms = median(measurement.column(&Observation::first_run_ms)),
       .warmup_ms = median(measurement.column(&Observation::warmup_ms)),
       .peak_memory_mb = std::ranges::max(measurement.column(&Observation::peak_memory_mb)),
-      .device_ms = typical_device_ms(measurement)};
+      .device_ms = typical_device_ms(measurement),
+      .calls_per_s = counted_calls_per_s(measurement)};
 }
 
 std::vector<double> paired_ratios(const Measurement& a, const Measurement& b) {

@@ -45,12 +45,19 @@ bool is_slower(const Record& row, const Record& than) {
 std::vector<Rank> rank_records(const Result& result) {
   const std::vector<Record>& records = result.records;
   std::vector<Rank> ranks(records.size(), Rank::none);
-  if (!result.comparisons.empty()) return ranks;
-  auto groups = group_rows(
-      records, [](Case& key) { key = {.model = key.model, .batch = key.batch, .dims = key.dims}; });
+  if (const auto& tuning = result.tuning; tuning && tuning->met) {
+    for (const size_t row : tuning->ties) ranks.at(row) = Rank::tie;
+    if (tuning->pick) ranks.at(*tuning->pick) = Rank::best;
+  }
+  if (!result.comparisons.empty() || result.tuning) return ranks;
+  auto groups = group_rows(records, [](Case& key) {
+    key = {.model = key.model, .batch = key.batch, .dims = key.dims, .streams = key.streams};
+  });
   if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; }) &&
       std::ranges::none_of(records, [](const Record& record) { return record.work.has_value(); })) {
-    groups = group_rows(records, [](Case& key) { key = {.batch = key.batch, .dims = key.dims}; });
+    groups = group_rows(records, [](Case& key) {
+      key = {.batch = key.batch, .dims = key.dims, .streams = key.streams};
+    });
   }
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };
   for (Group& group : groups) {

@@ -66,19 +66,24 @@ class Field {
   std::string path_;
 };
 
+// A positive figure under `key`, inside its interval where it has one.
+Estimate read_positive(const Field& field, std::string_view key) {
+  Estimate figure{field[key].as<double>()};
+  if (field.has("ci_low") || field.has("ci_high")) {
+    figure.interval = {field["ci_low"].as<double>(), field["ci_high"].as<double>()};
+  }
+  const Interval interval = figure.interval.value_or(Interval{figure.value, figure.value});
+  if (interval.low <= 0 || interval.low > figure.value || interval.high < figure.value) {
+    field.refuse(fmt::format("needs a positive {} inside its interval", key));
+  }
+  return figure;
+}
+
 Summary read_summary(const Field& row) {
   const Field field = row["latency_ms"];
   Summary summary;
   Latency& latency = summary.latency;
-  latency.median.value = field["median"].as<double>();
-  if (field.has("ci_low") || field.has("ci_high")) {
-    latency.median.interval = {field["ci_low"].as<double>(), field["ci_high"].as<double>()};
-  }
-  const double middle = latency.median.value;
-  const Interval interval = latency.median.interval.value_or(Interval{middle, middle});
-  if (interval.low <= 0 || interval.low > middle || interval.high < middle) {
-    field.refuse("needs a positive median inside its interval");
-  }
+  latency.median = read_positive(field, "median");
   field.read("mean", latency.mean);
   field.read("min", latency.min);
   field.read("max", latency.max);
@@ -91,6 +96,9 @@ Summary read_summary(const Field& row) {
   row.read("warmup_ms", summary.warmup_ms);
   row.read("peak_memory_mb", summary.peak_memory_mb);
   summary.device_ms = row.optional<double>("device_ms");
+  if (row.optional<int64_t>("streams") > 1) {
+    summary.calls_per_s = read_positive(row["counted"], "calls_per_s");
+  }
   return summary;
 }
 
@@ -207,6 +215,8 @@ Record read_record(const Field& row) {
   Record record;
   record.point.model = row["model"].as<std::string>();
   for (const Axis& axis : axes()) {
+    // Older results have none.
+    if (axis.name == "streams" && !row.has(axis.name)) continue;
     std::visit(
         [&]<class Value>(Value Case::* field) { record.point.*field = row[axis.name].as<Value>(); },
         axis.member);
@@ -235,6 +245,24 @@ Record read_record(const Field& row) {
   return record;
 }
 
+Tuning read_tuning(const Field& field, const std::vector<Record>& records) {
+  const auto row = [&](const Field& index) {
+    const auto number = index.as<double>();
+    const bool is_row = number >= 0 && number < static_cast<double>(records.size());
+    if (!is_row || !records[static_cast<size_t>(number)].summary)
+      index.refuse("is not the index of a measured row");
+    return static_cast<size_t>(number);
+  };
+  Tuning tuning{.goal = field["goal"].as<std::string>(),
+                .finding = field["finding"].as<std::string>(),
+                .met = field["met"].as<bool>()};
+  if (field.has("pick")) tuning.pick = row(field["pick"]);
+  if (field.has("baseline")) tuning.baseline = row(field["baseline"]);
+  for (const Field& tie : field["ties"].items()) tuning.ties.push_back(row(tie));
+  if (field.has("gain")) tuning.gain = read_positive(field["gain"], "ratio");
+  return tuning;
+}
+
 }  // namespace
 
 Result parse_result_json(std::string_view text) {
@@ -258,6 +286,7 @@ Result parse_result_json(std::string_view text) {
   root.read("environment", result.environment);
   root.read("warnings", result.warnings);
   for (const Field& row : root["results"].items()) result.records.push_back(read_record(row));
+  if (root.has("tuning")) result.tuning = read_tuning(root["tuning"], result.records);
   return result;
 }
 

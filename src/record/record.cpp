@@ -37,7 +37,9 @@ void Record::fail(Status how, std::string why) {
   accuracy.reset();
 }
 
-double Record::calls_per_s() const { return 1000 / summary->latency.median.value; }
+double Record::calls_per_s() const {
+  return summary->calls_per_s ? summary->calls_per_s->value : 1000 / summary->latency.median.value;
+}
 
 double Record::samples_per_s() const {
   return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);

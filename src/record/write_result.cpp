@@ -116,6 +116,10 @@ void add_figures(Json& json, const Record& record) {
                  {"first_run_ms", summary->first_run_ms},
                  {"warmup_ms", summary->warmup_ms},
                  {"peak_memory_mb", summary->peak_memory_mb}});
+    if (const auto& counted = summary->calls_per_s) {
+      json["counted"] = {{"calls_per_s", counted->value}};
+      add_interval(json["counted"], *counted);
+    }
   }
   if (record.error) {
     // JSON has no infinity, and null would read as "not checked".
@@ -168,6 +172,22 @@ Json record_json(const Record& record, Rank rank) {
   return json;
 }
 
+Json tuning_json(const Tuning& tuning, const std::vector<size_t>& written_as) {
+  const auto row = [&](std::optional<size_t> index) {
+    return index ? Json(written_as.at(*index)) : Json();
+  };
+  Json json = {
+      {"goal", tuning.goal},      {"finding", tuning.finding},        {"met", tuning.met},
+      {"pick", row(tuning.pick)}, {"baseline", row(tuning.baseline)}, {"ties", Json::array()},
+      {"gain", nullptr}};
+  for (const size_t tie : tuning.ties) json["ties"].push_back(row(tie));
+  if (tuning.gain) {
+    json["gain"] = {{"ratio", tuning.gain->value}};
+    add_interval(json["gain"], *tuning.gain);
+  }
+  return json;
+}
+
 }  // namespace
 
 std::string write_stream_line(const Record& record, size_t more) {
@@ -207,6 +227,7 @@ std::string write_result_json(const Result& result) {
       json["comparisons"].push_back(comparison_json(each));
     }
   }
+  if (result.tuning) json["tuning"] = tuning_json(*result.tuning, written_as);
   json["results"] = std::move(rows);
   return format_json(json);
 }

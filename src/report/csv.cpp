@@ -93,6 +93,7 @@ void add_extras(Sheet& sheet, const Record& record) {
   sheet.text("gpu", ran.gpu);
   sheet.text("driver", ran.driver);
   sheet.text("transfers", ran.transfers);
+  sheet.number("streams", static_cast<double>(record.point.streams));
 }
 
 // A comparison stands on the row of its B.
@@ -114,7 +115,9 @@ std::string write_csv(const Result& result) {
     if (!record.complete && !record.summary) continue;
     sheet.start_row();
     sheet.text("model", record.point.model);
-    for (const Axis& axis : axes()) sheet.text(axis.name, axis.text(record.point));
+    for (const Axis& axis : axes()) {
+      if (axis.name != "streams") sheet.text(axis.name, axis.text(record.point));
+    }
     sheet.text("dims", format_dim_sizes(record.point.dims));
     sheet.text("status", std::string(name_of(record.status)));
     sheet.text("reason", record.reason);

@@ -35,6 +35,8 @@ std::string describe(const Plateau& plateau, const std::vector<Record>& records)
 }  // namespace
 
 std::vector<std::string> findings_of(const Result& result) {
+  // Most rows of a search are too rough to say more.
+  if (result.tuning) return {result.tuning->finding};
   std::vector<std::string> findings;
   for (const Plateau& plateau : find_plateaus(result.records)) {
     findings.push_back(describe(plateau, result.records));

@@ -130,7 +130,8 @@ class Viewer {
     for (Column& label : labels) {
       if (std::ranges::adjacent_find(label.cells, std::not_equal_to()) != label.cells.end()) {
         view.labels.push_back(std::move(label));
-      } else if (!shown_.empty() && !label.cells[0].empty()) {
+      } else if (!shown_.empty() && !label.cells[0].empty() &&
+                 (label.title != "streams" || label.cells[0] != "1")) {
         shared.push_back(label.title + " " + label.cells[0]);
       }
     }
@@ -234,6 +235,11 @@ class Viewer {
         break;
       }
       notes.push_back("input " + quote(input.name) + ": " + describe_feed(input, "B"));
+    }
+    if (record.summary && record.summary->calls_per_s) {
+      notes.emplace_back(
+          "with several streams, threads are for each, times are per call under that load, and "
+          "throughput is counted");
     }
     if (record.effective)
       std::ranges::move(describe_run(*record.effective), std::back_inserter(notes));

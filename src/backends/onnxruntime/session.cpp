@@ -32,6 +32,36 @@ Ort::MemoryInfo device_memory(GpuApi api, int64_t index) {
           OrtMemTypeDefault};
 }
 
+// Buffers of its own on a loaded model, which any number of threads may run at once.
+class SharingSession final : public Session {
+ public:
+  SharingSession(const Session& owner, std::unique_ptr<Binding> binding)
+      : owner_(owner), binding_(std::move(binding)) {}
+
+  void set_inputs(const TensorMap& inputs) override {
+    translated([&] { binding_->set_inputs(inputs); });
+  }
+  TensorMap outputs() override {
+    return translated([&] { return binding_->outputs(); });
+  }
+  Effective effective() const override { return owner_.effective(); }
+
+ private:
+  void launch() override {
+    translated([&] { binding_->run(); });
+  }
+
+  template <class Step>
+  static std::invoke_result_t<Step> translated(const Step& step) try {
+    return step();
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
+  }
+
+  const Session& owner_;
+  std::unique_ptr<Binding> binding_;
+};
+
 class OnnxRuntimeSession final : public Session {
  public:
   OnnxRuntimeSession(const OnnxRuntime& runtime, const SessionConfig& config)
@@ -86,6 +116,16 @@ class OnnxRuntimeSession final : public Session {
 
   std::vector<Kernel> kernels() override try {
     return profiler_ ? profiler_->finish(session_, runtime_, config_) : std::vector<Kernel>();
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
+  }
+
+  std::unique_ptr<Session> another_stream() override try {
+    // Calls on one session share its pool, so a stream that is to have threads needs its own.
+    if (!provider_.is_cpu() || effective_.threads > 1) return nullptr;
+    ++effective_.streams;
+    return std::make_unique<SharingSession>(
+        *this, bind_on_host(session_, outputs_to_bind(session_, config_), config_.state, false));
   } catch (const Ort::Exception& error) {
     rethrow(error);
   }

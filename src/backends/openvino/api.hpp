@@ -42,6 +42,8 @@ struct OpenVinoApi {
   INFERMETER_FUNCTION(infer_request_get_profiling_info);
   INFERMETER_FUNCTION(infer_request_get_tensor_by_const_port);
   INFERMETER_FUNCTION(infer_request_infer);
+  INFERMETER_FUNCTION(infer_request_start_async);
+  INFERMETER_FUNCTION(infer_request_wait);
   INFERMETER_FUNCTION(model_free);
   INFERMETER_FUNCTION(model_input_by_name);
   INFERMETER_FUNCTION(model_reshape);

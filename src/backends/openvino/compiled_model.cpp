@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -15,8 +17,8 @@ std::map<std::string, std::string> properties_for(const SessionConfig& config) {
   std::map<std::string, std::string> properties = config.runtime.options;
   properties.insert({{"INFERENCE_PRECISION_HINT", precision},
                      {"PERFORMANCE_HINT", "LATENCY"},
-                     {"NUM_STREAMS", "1"},
-                     {"INFERENCE_NUM_THREADS", std::to_string(config.threads)}});
+                     {"NUM_STREAMS", std::to_string(config.streams)},
+                     {"INFERENCE_NUM_THREADS", std::to_string(config.threads * config.streams)}});
   if (config.profile) properties["PERF_COUNT"] = "YES";
   return properties;
 }
@@ -43,6 +45,10 @@ void CompiledModel::read_back(const SessionConfig& config, Effective& effective)
   effective.options["ENABLE_CPU_PINNING"] = property("ENABLE_CPU_PINNING");
   effective.device = lower(property("EXECUTION_DEVICES"));
   effective.threads = parse_int(property("INFERENCE_NUM_THREADS")).value_or(0);
+  if (config.streams > 1) {
+    effective.streams = std::max<int64_t>(parse_int(property("NUM_STREAMS")).value_or(1), 1);
+    effective.threads /= effective.streams;
+  }
   const std::string floats = property("INFERENCE_PRECISION_HINT");
   effective.precision = floats == "f32" ? "fp32" : (floats == "f16" ? "fp16" : floats);
   if (config.precision == "int8" && config.artifact_path.empty()) effective.precision = "int8";

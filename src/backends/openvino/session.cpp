@@ -35,15 +35,16 @@ bool fits(const Shape& shape, const Shape& declared) {
 
 class OpenVinoSession final : public Session {
  public:
-  OpenVinoSession(const OpenVinoApi& api, Effective identity, const SessionConfig& config)
+  OpenVinoSession(const OpenVinoApi& api, Effective identity, const SessionConfig& config,
+                  std::shared_ptr<const CompiledModel> compiled)
       : api_(api),
+        config_(config),
         effective_(std::move(identity)),
         output_names_(config.outputs),
-        state_(config.state),
-        compiled_(api, config),
+        compiled_(std::move(compiled)),
         request_(api.make(api.infer_request_free, api.compiled_model_create_infer_request,
-                          compiled_.get())) {
-    compiled_.read_back(config, effective_);
+                          compiled_->get())) {
+    compiled_->read_back(config, effective_);
     // A blob keeps the kernels that it was compiled with, whatever precision is asked for now.
     if (!config.artifact_path.empty()) {
       const std::string found = precision_of_kernels(api, request_.get());
@@ -88,6 +89,10 @@ class OpenVinoSession final : public Session {
     return counters_ ? counters_->kernels() : std::vector<Kernel>();
   }
 
+  std::unique_ptr<Session> another_stream() override {
+    return std::make_unique<OpenVinoSession>(api_, effective_, config_, compiled_);
+  }
+
  private:
   struct Link {
     TensorHandle output;
@@ -95,9 +100,15 @@ class OpenVinoSession final : public Session {
   };
 
   void launch() override {
-    api_.check(api_.infer_request_infer(request_.get()));
+    if (config_.streams == 1) {
+      api_.check(api_.infer_request_infer(request_.get()));
+    } else {
+      // Only an asynchronous request goes to whichever of the plugin's streams is free.
+      api_.check(api_.infer_request_start_async(request_.get()));
+      api_.check(api_.infer_request_wait(request_.get()));
+    }
     if (counters_) counters_->count_run();
-    if (!state_.empty()) carry_state();
+    if (!config_.state.empty()) carry_state();
   }
 
   void carry_state() {
@@ -120,7 +131,7 @@ class OpenVinoSession final : public Session {
       return Port{name, type_of(api_, tensor.get()), shape_of(api_, tensor.get())};
     };
     std::vector<Link> links;
-    for (const auto& [input, output] : state_) {
+    for (const auto& [input, output] : config_.state) {
       const PortHandle port = find_port(inputs_, input);
       if (!port) continue;
       Link link{output_named(output), tensor_at(port)};
@@ -155,7 +166,7 @@ class OpenVinoSession final : public Session {
 
   void list_ports(Side& side) const {
     size_t count = 0;
-    api_.check(side.count(compiled_.get(), &count));
+    api_.check(side.count(compiled_->get(), &count));
     for (size_t i = 0; i < count; ++i) {
       side.ports.push_back(
           describe_port(api_, port_at(side, i).get(), fmt::format("{}_{}", side.word, i)));
@@ -163,7 +174,7 @@ class OpenVinoSession final : public Session {
   }
 
   PortHandle port_at(const Side& side, size_t index) const {
-    return api_.make(api_.output_const_port_free, side.by_index, compiled_.get(), index);
+    return api_.make(api_.output_const_port_free, side.by_index, compiled_->get(), index);
   }
 
   // A port can have several names, and the signature shows one. Null when none has this name.
@@ -171,7 +182,7 @@ class OpenVinoSession final : public Session {
     const auto listed = std::ranges::find(side.ports, name, &Port::name);
     if (listed != side.ports.end()) return port_at(side, listed - side.ports.begin());
     ov_output_const_port_t* port = nullptr;
-    const bool found = side.by_name(compiled_.get(), name.c_str(), &port) == OK;
+    const bool found = side.by_name(compiled_->get(), name.c_str(), &port) == OK;
     return {found ? port : nullptr, api_.output_const_port_free};
   }
 
@@ -187,10 +198,10 @@ class OpenVinoSession final : public Session {
   }
 
   const OpenVinoApi& api_;
+  SessionConfig config_;
   Effective effective_;
   std::vector<std::string> output_names_;
-  StateLinks state_;
-  CompiledModel compiled_;
+  std::shared_ptr<const CompiledModel> compiled_;
   OpenVinoApi::Handle<ov_infer_request_t> request_;
   Side inputs_{api_.compiled_model_inputs_size, api_.compiled_model_input_by_index,
                api_.compiled_model_input_by_name, "input"};
@@ -205,7 +216,8 @@ class OpenVinoSession final : public Session {
 
 std::unique_ptr<Session> make_openvino_session(const OpenVinoApi& api, Effective identity,
                                                const SessionConfig& config) {
-  return std::make_unique<OpenVinoSession>(api, std::move(identity), config);
+  return std::make_unique<OpenVinoSession>(api, std::move(identity), config,
+                                           std::make_shared<const CompiledModel>(api, config));
 }
 
 }  // namespace infermeter

@@ -1,0 +1,167 @@
+#include "jobs/tune.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/measuring.hpp"
+#include "cli/values.hpp"
+
+namespace infermeter {
+namespace {
+
+using Text = const std::string&;
+
+constexpr Seconds usual_budget{60};
+
+// Flags that are shared with `bench`, and mean something else here. One with no help is left out.
+const std::map<std::string, std::string> own_help = {
+    {"--backend", "Runtimes (default: all that are installed)"},
+    {"--device", "Devices (default: each runtime's own, and cuda where there is one)"},
+    {"--precision", "Precisions (default: all that can win here)"},
+    {"--threads", "Thread counts (default: 1, 2, 4, ... up to the cores)"},
+    {"--batch", "Batch sizes (default: the model's own; for throughput, 1..1024 too)"},
+    {"--streams", "Calls in flight at once (default: 1; for throughput, up to the cores)"},
+    {"--dim", "The size of a named dimension"},
+    {"--time", "The budget for the whole search, which may end sooner (default: 60)"},
+    {"--iterations", "The fewest timed calls for each finalist, while the budget lasts"},
+    {"--max-error", "The pick's outputs must be within this error"},
+    {"--max-drop", "The pick may lose this much top-1 accuracy on --data"},
+    {"--resume", ""},
+    {"--source", ""},
+    {"--caches", ""}};
+
+double read_latency_ms(Text text) {
+  std::string number = lower(text);
+  double unit = 1;
+  for (const auto& [suffix, ms] : {std::pair("us", 1e-3), {"ms", 1.0}, {"s", 1e3}}) {
+    if (!number.ends_with(suffix)) continue;
+    number.resize(number.size() - std::string_view(suffix).size());
+    unit = ms;
+    break;
+  }
+  const double ms = unit * parse_double(number).value_or(0);
+  if (!std::isfinite(ms) || ms <= 0) {
+    throw InputError("--max-latency " + quote(text) +
+                     " is not valid; give milliseconds, or a time such as 500us, 5ms or 0.2s");
+  }
+  return ms;
+}
+
+double read_tail(Text text) {
+  const double percentile = parse_double(text.substr(text.starts_with('p') ? 1 : 0)).value_or(0);
+  if (!(percentile >= 50) || percentile > 100) {
+    throw InputError("--latency-percentile " + quote(text) +
+                     " is not valid; give one from 50 to 100, such as 95");
+  }
+  return percentile;
+}
+
+struct Tune {
+  Measuring shared;
+  TuneOrder order{};
+  bool has_percentile = false;
+
+  Result search(TuneJob& job) const {
+    const auto result = [&] {
+      Result made = job.result();
+      made.command = shared.command_line;
+      return made;
+    };
+    try {
+      const ProgressLine progress;
+      job.run([](Text doing) { ProgressLine::show(doing); });
+    } catch (const Interrupted&) {
+      if (const Result so_far = result(); !so_far.records.empty()) shared.outputs.finish(so_far);
+      print_message("interrupted", "nothing was chosen, and the folder is as it was");
+      throw;
+    }
+    return result();
+  }
+
+  int run() {
+    if (order.folder.empty()) throw InputError("tune needs -o DIR");
+    if (has_percentile && !order.criteria.max_latency_ms)
+      throw InputError("--latency-percentile needs --max-latency");
+    if (!shared.sweep.data.labels.empty() && shared.sweep.data.data.empty())
+      throw InputError("--labels needs --data FILE");
+    watch_signals();
+    Lab lab(shared.lab);
+    TuneJob job(lab, shared.sweep, order);
+    shared.outputs.check(job.files());
+    Result result = search(job);
+    std::vector<std::string> names;
+    try {
+      if (result.tuning->met) names = job.save(result);
+    } catch (const std::exception&) {
+      shared.outputs.finish(result);
+      throw;
+    }
+    shared.outputs.finish(result);
+    if (!result.tuning->pick) return exit_case_failed;
+    if (!result.tuning->met) {
+      print_message("gate failed", "nothing meets the limits, so no model was written");
+      return exit_gate_failed;
+    }
+    print_message("wrote",
+                  fmt::format("{} in {}", join(names, ", "), quote(order.folder.string())));
+    return exit_ok;
+  }
+
+  FlagGroup own_flags() {
+    Criteria& criteria = order.criteria;
+    return {
+        "Search",
+        {{"MODEL", "MODEL", "An ONNX file, or zoo:NAME",
+          [this](Text name) { shared.sweep.models.push_back(name); }},
+         {"-o,--output", "DIR", "The folder for the pick, its settings and programs that run it",
+          [this](Text path) { order.folder = read_path("-o", path); }},
+         {"--force", "", "Replace files of the same names there",
+          [this](Text) { order.replaces = true; }},
+         {"--goal", "latency|throughput",
+          "The shortest call (the default), or the most samples a second",
+          [&criteria](Text word) {
+            const bool is_latency = read_choice("--goal", word, "latency,throughput") == "latency";
+            criteria.goal = is_latency ? Goal::latency : Goal::throughput;
+          }},
+         {"--max-latency", "MS", "The limit on a call's time, at a percentile",
+          [&criteria](Text text) { criteria.max_latency_ms = read_latency_ms(text); }},
+         {"--latency-percentile", "P", "That percentile (default: 99)",
+          [this](Text text) {
+            order.criteria.percentile = read_tail(text);
+            has_percentile = true;
+          }},
+         {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
+          [this](Text file) { shared.sweep.data.data = read_path("--data", file); }},
+         {"--labels", "FILE", "Where the data holds none",
+          [this](Text file) { shared.sweep.data.labels = file; }}}};
+  }
+};
+
+}  // namespace
+
+Command tune_command(const Context& context) {
+  const auto tune = std::make_shared<Tune>(Measuring(context));
+  tune->shared.sweep.effort.budget = usual_budget;
+  std::vector<FlagGroup> groups = tune->shared.flags(tune->own_flags());
+  for (FlagGroup& group : groups) {
+    for (Flag& flag : group.flags) {
+      if (own_help.contains(flag.name)) flag.help = own_help.at(flag.name);
+    }
+    std::erase_if(group.flags, [](const Flag& flag) { return flag.help.empty(); });
+  }
+  return {
+      "tune",
+      "Find the fastest way to run a model within your limits, and save it",
+      {"tune model.onnx -o tuned", "tune model.onnx -o tuned --goal throughput --max-latency 20ms",
+       "tune model.onnx -o tuned --calibration-data train.npz --data test.npz --max-drop 0.5%"},
+      groups,
+      [tune] { return tune->run(); }};
+}
+
+}  // namespace infermeter

@@ -1,0 +1,133 @@
+#include "jobs/tune_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "measure/machine.hpp"
+
+namespace infermeter {
+namespace {
+
+// Batch 0 is the model's own.
+constexpr std::string_view usual_batches = "0,1,2,4,8,16,32,64,128,256,512,1024";
+
+bool has(const std::vector<std::string>& words, const std::string& word) {
+  return std::ranges::count(words, word) > 0;
+}
+
+void check_request(const Lab& lab, const SweepOptions& options) {
+  if (options.models.size() != 1) throw InputError("tune takes one model");
+  if (backend_of_artifact(lab, path_for_batch(options.models.front(), 1))) {
+    throw InputError(quote(options.models.front()) +
+                     " is compiled already; tune the model that it was made from");
+  }
+  for (const auto& [name, sizes] : options.dims) {
+    if (sizes.size() > 1)
+      throw InputError("tune takes one size for --dim " + quote(name) + "; run it once for each");
+  }
+  if (options.precision.max_drop && options.data.data.empty()) {
+    throw InputError("--max-drop needs --data FILE, on which the accuracy is measured");
+  }
+}
+
+bool is_untuned_tvm(const Lab& lab, const Case& place) {
+  if (place.backend != "tvm" || place.device != "cpu") return false;
+  const auto own = lab.settings().runtimes.find("tvm");
+  return own == lab.settings().runtimes.end() ||
+         (!own->second.options.contains("trials") && !own->second.options.contains("database"));
+}
+
+}  // namespace
+
+TunePlan::TunePlan(Lab& lab, SweepOptions options, Goal goal)
+    : lab_(lab), options_(std::move(options)) {
+  check_request(lab, options_);
+  SpaceRequest request{.goal = goal,
+                       .given = options_.axes,
+                       .cores = default_threads(allowed_cpus()),
+                       .machine = describe_machine(),
+                       .can_calibrate = !options_.precision.lacks_calibration()};
+  for (const char* axis : {"precision", "threads", "streams"}) options_.axes.erase(axis);
+  choose_places(request.given);
+  // The conversion keeps to the drop as well, but only if it has labels of its own to do that by.
+  const auto max_drop = std::exchange(options_.precision.max_drop, std::nullopt);
+  plan_batches(goal);
+  const PlannedModel& model = *sweep_->rows().front().model;
+  if (model.calibration && model.calibration->has_labels()) options_.precision.max_drop = max_drop;
+
+  const int64_t own_batch = model.setup ? model.setup->default_batch() : 1;
+  for (const Case& place : places_) {
+    std::vector<Case> cases;
+    for (const SweepPlan::Row& row : sweep_->rows()) {
+      if (row.point.backend == place.backend && row.point.device == place.device)
+        cases.push_back(row.point);
+    }
+    std::ranges::sort(cases, {}, [&](const Case& point) {
+      return std::pair(goal == Goal::throughput && point.batch != own_batch, point.batch);
+    });
+    std::ranges::move(cases, std::back_inserter(request.targets));
+  }
+  Space laid_out = lay_out_space(request);
+  space_.cases = std::move(laid_out.cases);
+  std::ranges::move(laid_out.skipped, std::back_inserter(space_.skipped));
+}
+
+void TunePlan::choose_places(const AxisValues& given) {
+  const std::vector<std::string>& known = lab_.settings().backends;
+  const std::vector<std::string> named =
+      given.contains("backend") ? given.at("backend") : std::vector<std::string>{"all"};
+  for (const std::string& name : named) {
+    if (name == "all" || has(known, name)) continue;
+    throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
+                                 join(known, ", ")));
+  }
+  for (const std::string& backend : known) {
+    const bool is_named = has(named, backend);
+    if (!is_named && !has(named, "all")) continue;
+    const auto& probe = lab_.availability(backend).probe;
+    std::vector<std::string> devices = {
+        std::string(lab_.settings().traits.at(backend).default_device)};
+    if (probe && has(probe->devices, "cuda") && !has(devices, "cuda")) devices.emplace_back("cuda");
+    if (given.contains("device")) devices = given.at("device");
+    for (const std::string& device : devices) {
+      const Case place{.backend = backend, .device = device};
+      if (!is_named && !(probe && has(probe->devices, device))) continue;
+      if (!is_named && is_untuned_tvm(lab_, place)) {
+        space_.skipped.emplace_back(
+            "tvm, which is far slower untuned; pass --tune-trials or --tune-database");
+      } else {
+        places_.push_back(place);
+      }
+    }
+  }
+  // Its row will say what is missing.
+  if (places_.empty()) {
+    places_.push_back(
+        {.backend = "ort", .device = given.contains("device") ? given.at("device")[0] : "cpu"});
+  }
+  std::vector<std::string>& backends = options_.axes["backend"] = {};
+  std::vector<std::string>& devices = options_.axes["device"] = {};
+  for (const Case& place : places_) {
+    if (!has(backends, place.backend)) backends.push_back(place.backend);
+    if (!has(devices, place.device)) devices.push_back(place.device);
+  }
+}
+
+void TunePlan::plan_batches(Goal goal) {
+  if (goal == Goal::throughput && !options_.axes.contains("batch")) {
+    options_.axes["batch"] = split(usual_batches, ",");
+    try {
+      sweep_.emplace(lab_, options_);
+      return;
+    } catch (const InputError&) {
+      // A --dim may have set the batch. Any other fault will show again.
+      options_.axes.erase("batch");
+    }
+  }
+  sweep_.emplace(lab_, options_);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "jobs/preparer.hpp"
+#include "tune/criteria.hpp"
+
+namespace infermeter {
+
+/// The folder that gets a search's pick, its settings and the programs that run it.
+class TunedFolder {
+ public:
+  /// Changes nothing. Throws InputError if the folder cannot be written, or holds a file that one
+  /// of these cases would replace. Even with `replaces`, none of `inputs` may be such a file.
+  TunedFolder(const Lab& lab, Path folder, bool replaces, const std::vector<Case>& cases,
+              std::vector<Path> inputs);
+
+  /// Every file that it may write.
+  std::vector<Path> paths() const;
+  /// Writes the result's pick, and returns the names of the files.
+  std::vector<std::string> write(const Subject& subject, const Prepared& prepared,
+                                 const Criteria& criteria, Result& result) const;
+
+ private:
+  void check() const;
+
+  Path folder_;
+  bool replaces_;
+  std::vector<Path> inputs_;
+  std::set<std::string> names_;
+};
+
+}  // namespace infermeter

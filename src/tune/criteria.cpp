@@ -1,0 +1,95 @@
+#include "tune/criteria.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double least_worthwhile_gain = 1.02;
+
+double calls_per_s(const Observation& seen) {
+  return seen.calls_per_s > 0 ? seen.calls_per_s : 1000 / seen.median_ms;
+}
+
+// The rate of `row` over that of `other`, for each turn in which both ran.
+std::vector<double> paired_rates(const Measurement& row, const Measurement& other) {
+  std::vector<double> ratios;
+  for (const Observation& seen : row.observations) {
+    const auto twin = std::ranges::find(other.observations, seen.turn, &Observation::turn);
+    if (twin != other.observations.end()) ratios.push_back(calls_per_s(seen) / calls_per_s(*twin));
+  }
+  return ratios;
+}
+
+}  // namespace
+
+double Criteria::cost_ms(const Record& row) const {
+  return goal == Goal::latency ? row.summary->latency.median.value : 1000 / row.samples_per_s();
+}
+
+Estimate Criteria::gain(const Record& row, const Record& other) const {
+  const bool is_counted =
+      goal == Goal::throughput && std::max(row.point.streams, other.point.streams) > 1;
+  std::vector<double> ratios = is_counted ? paired_rates(row.measurement, other.measurement)
+                                          : paired_ratios(row.measurement, other.measurement);
+  if (ratios.empty()) return {cost_ms(other) / cost_ms(row)};
+  if (goal == Goal::throughput) {
+    for (double& ratio : ratios)
+      ratio *= static_cast<double>(row.point.batch) / static_cast<double>(other.point.batch);
+  }
+  return estimate_typical(ratios);
+}
+
+bool Criteria::beats(const Record& row, const Record& other) const {
+  const Estimate ratio = gain(row, other);
+  return ratio.interval && ratio.interval->low > 1 && ratio.value > least_worthwhile_gain;
+}
+
+double Criteria::tail_ms(const Record& row) const {
+  const Latency& latency = row.summary->latency;
+  if (percentile == 100) return latency.max;
+  return std::clamp(row.measurement.histogram.quantile_ms(percentile / 100), latency.median.value,
+                    latency.max);
+}
+
+double Criteria::lateness(const Record& row) const {
+  return max_latency_ms ? std::max(tail_ms(row) / *max_latency_ms, 1.0) : 1;
+}
+
+std::optional<std::string> Criteria::objection(const Record& row, const Record* baseline) const {
+  if (row.is_speed_only()) return "it is speed only";
+  if (row.has_large_error()) {
+    return fmt::format("its error of {:.1e} is over the limit of {:g}",
+                       std::min(row.error->rel_l2, 1e99), row.error_limit);
+  }
+  if (!row.error && &row != baseline && (limits_error || row.conversion)) {
+    return "its error is unknown";
+  }
+  if (row.conversion && row.effective && row.effective->precision != row.point.precision) {
+    return fmt::format("it ran in {}, not in {}", row.effective->precision, row.point.precision);
+  }
+  if (!max_drop || !row.accuracy) return std::nullopt;
+  if (baseline == nullptr || !baseline->accuracy) return "the unchanged model has no accuracy";
+  const double drop = baseline->accuracy->top1() - row.accuracy->top1();
+  if (drop <= *max_drop + 1e-12) return std::nullopt;
+  return fmt::format("its top-1 accuracy is {:.2f} points lower, and --max-drop is {:g}%",
+                     100 * drop, 100 * *max_drop);
+}
+
+int64_t Criteria::calls_for_tail() const {
+  if (!max_latency_ms || percentile == 100) return 0;
+  return std::llround(std::min(5 * 100 / (100 - percentile), 1e12));
+}
+
+std::string describe_case(const Case& point) {
+  return fmt::format("{} on {}, {}, {}{}, batch {}", point.backend, point.device, point.precision,
+                     point.streams > 1 ? fmt::format("{} streams of ", point.streams) : "",
+                     plural(point.threads, "thread"), point.batch);
+}
+
+}  // namespace infermeter

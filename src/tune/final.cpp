@@ -1,0 +1,121 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tune/contest.hpp"
+
+namespace infermeter {
+namespace {
+
+// The fewest that give an interval, even past the budget.
+constexpr int least_turns = 3;
+constexpr int usual_turns = 7;
+constexpr int most_turns = 12;
+constexpr double tight_width = 0.02;
+
+bool meets(const Contest& contest, size_t row) {
+  return !contest.objection(row) && contest.criteria.lateness(contest.rows[row]) == 1;
+}
+
+// The order was fixed before these figures were taken. A later row must prove itself against an
+// earlier one, so that the luckiest of several equals is not reported as a gain.
+std::optional<size_t> choose(const Contest& contest, const Rows& finalists) {
+  std::optional<size_t> pick;
+  for (const size_t row : finalists) {
+    if (!meets(contest, row)) continue;
+    if (!pick || contest.criteria.beats(contest.rows[row], contest.rows[*pick])) pick = row;
+  }
+  return pick;
+}
+
+size_t nearest(const Contest& contest, const Rows& finalists) {
+  return std::ranges::min(finalists, {}, [&](size_t row) {
+    const Record& record = contest.rows[row];
+    const double error = record.has_large_error() ? record.error->rel_l2 : 0;
+    return std::pair(error, contest.criteria.lateness(record));
+  });
+}
+
+// Whether more turns are unlikely to change whether the baseline is kept.
+bool is_settled(const Contest& contest, const Rows& finalists) {
+  const size_t first = finalists.front();
+  if (choose(contest, finalists) != first) return true;
+  return std::ranges::all_of(finalists, [&](size_t row) {
+    const Estimate gain = contest.criteria.gain(contest.rows[row], contest.rows[first]);
+    return !meets(contest, row) || gain.relative_width() <= tight_width ||
+           (gain.interval && gain.interval->high < 1 + tight_width);
+  });
+}
+
+bool lacks_calls(const Contest& contest, const Rows& finalists) {
+  return std::ranges::any_of(finalists, [&](size_t row) {
+    const Record& record = contest.rows[row];
+    const bool may_meet = record.summary->latency.median.value <= contest.criteria.max_latency_ms;
+    return record.measurement.calls() <
+           std::max(contest.least_calls, may_meet ? contest.criteria.calls_for_tail() : 0);
+  });
+}
+
+void time_afresh(Contest& contest, Rows& finalists) {
+  const auto drop_failed = [&] {
+    std::erase_if(finalists, [&](size_t row) { return !contest.is_measured(row); });
+  };
+  drop_failed();
+  for (const size_t row : finalists) contest.rows[row].measurement = {};
+  for (int turns = 1; !finalists.empty(); ++turns) {
+    const Seconds start = contest.arena.spent();
+    contest.arena.observe(finalists, std::nullopt);
+    drop_failed();
+    if (turns < least_turns || finalists.empty()) continue;
+    if (contest.arena.spent() - start > contest.left_until(1)) break;
+    if (turns < usual_turns || lacks_calls(contest, finalists)) continue;
+    if (turns >= most_turns || is_settled(contest, finalists)) break;
+  }
+}
+
+void annotate(Contest& contest, const Rows& finalists) {
+  const Criteria& criteria = contest.criteria;
+  for (size_t row = 0; row < contest.rows.size(); ++row) {
+    Record& record = contest.rows[row];
+    if (!contest.is_measured(row)) continue;
+    if (const auto objection = contest.objection(row)) record.warn("ruled out: " + *objection);
+    if (std::ranges::count(finalists, row) == 0) {
+      record.warn("dropped before the final, so its figures are rough");
+    } else if (criteria.lateness(record) > 1) {
+      record.warn(fmt::format("its p{:g} is over --max-latency", criteria.percentile));
+    } else if (record.measurement.calls() < criteria.calls_for_tail()) {
+      record.warn(fmt::format("p{:g} needs {} calls, and is rough from fewer; raise --time",
+                              criteria.percentile, criteria.calls_for_tail()));
+    }
+  }
+}
+
+}  // namespace
+
+Tuning hold_final(Contest& contest, Rows finalists) {
+  const Criteria& criteria = contest.criteria;
+  time_afresh(contest, finalists);
+  if (contest.baseline && !contest.is_measured(*contest.baseline)) contest.baseline.reset();
+  Tuning tuning{.goal = criteria.goal == Goal::latency ? "latency" : "throughput",
+                .pick = choose(contest, finalists),
+                .baseline = contest.baseline};
+  tuning.met = tuning.pick.has_value();
+  annotate(contest, finalists);
+  if (finalists.empty()) return tuning;
+  if (!tuning.met) tuning.pick = nearest(contest, finalists);
+
+  const Record& pick = contest.rows[*tuning.pick];
+  if (tuning.baseline) {
+    tuning.gain = tuning.pick == tuning.baseline
+                      ? Estimate{1}
+                      : criteria.gain(pick, contest.rows[*tuning.baseline]);
+  }
+  for (const size_t row : finalists) {
+    if (tuning.met && row != tuning.pick && meets(contest, row) &&
+        !criteria.beats(pick, contest.rows[row]))
+      tuning.ties.push_back(row);
+  }
+  return tuning;
+}
+
+}  // namespace infermeter

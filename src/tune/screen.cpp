@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "tune/contest.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double screening_share = 0.6;
+// A conversion that never ends must leave some time for the cases after it.
+constexpr double converting_share = 0.75;
+constexpr double batch_gain = 0.97;
+constexpr double near_the_lead = 1.3;
+
+class Screening {
+ public:
+  explicit Screening(Contest& contest) : contest_(contest), rows_(contest.rows) {}
+
+  void run() {
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      const std::string why = try_row(row);
+      if (!why.empty()) ++skipped_[why];
+    }
+    for (const auto& [why, count] : skipped_) {
+      contest_.warnings.push_back(fmt::format("skipped {} {}", plural(count, "case"), why));
+    }
+  }
+
+ private:
+  // Returns why it was skipped, if it was.
+  std::string try_row(size_t row) {
+    const std::string precision = rows_[row].point.precision;
+    const bool is_converted = precision != rows_.front().point.precision;
+    std::string too_slow =
+        fmt::format("in {}, as converting to it took too long; raise --time{}", precision,
+                    precision == "int8" ? ", or lower --calibration-samples" : "");
+    if (slow_precisions_.contains(precision)) return too_slow;
+    if (std::string why = why_not_climb(row); !why.empty()) return why;
+
+    // There is no answer until one case has run, so that one may take as long as it must.
+    std::optional<Seconds> allowed;
+    if (has_run_) {
+      allowed = contest_.left_until(screening_share) * (is_converted ? converting_share : 1);
+    }
+    if (allowed && allowed->count() <= 0) return out_of_time;
+    if (!contest_.arena.observe({row}, allowed)) {
+      contest_.arena.set_aside(row);
+      if (!is_converted || rows_[row].conversion) return out_of_time;
+      slow_precisions_.insert(precision);
+      return too_slow;
+    }
+    if (contest_.is_measured(row)) {
+      judge(row, is_converted);
+    } else if (rows_[row].status == Status::ok) {
+      return fmt::format("in {}, as the conversion changed nothing that would gain", precision);
+    }
+    return "";
+  }
+
+  void judge(size_t row, bool is_converted) {
+    has_run_ = true;
+    if (!contest_.baseline && !is_converted) contest_.baseline = row;
+    const double cost = contest_.criteria.cost_ms(rows_[row]);
+    const bool is_sound = !contest_.objection(row);
+    if (is_sound && contest_.criteria.lateness(rows_[row]) == 1) best_ = std::min(best_, cost);
+    if (row != contest_.baseline && (!is_sound || cost > screening_margin * best_)) {
+      contest_.arena.set_aside(row);
+    }
+  }
+
+  // Judges a batch by the smaller ones of the same settings.
+  std::string why_not_climb(size_t row) const {
+    const Case& point = rows_[row].point;
+    if (point.batch == rows_.front().point.batch) return "";
+    const std::optional<double> limit = contest_.criteria.max_latency_ms;
+    std::map<int64_t, const Record*> smaller;
+    for (const Record& other : rows_) {
+      Case twin = other.point;
+      twin.batch = point.batch;
+      const bool was_tried = other.summary || other.status != Status::ok;
+      if (twin == point && other.point.batch < point.batch && was_tried)
+        smaller[other.point.batch] = &other;
+    }
+    double best = INFINITY;
+    int without_gain = 0;
+    for (const auto& [batch, other] : smaller) {
+      if (limit && other->summary && other->summary->latency.min > *limit) {
+        return "at larger batches than one that was already over --max-latency";
+      }
+      const double cost = other->summary ? contest_.criteria.cost_ms(*other) : INFINITY;
+      without_gain = cost < batch_gain * best ? 0 : without_gain + 1;
+      best = std::min(best, cost);
+    }
+    const int patience = best < near_the_lead * best_ ? 3 : 2;
+    return without_gain < patience ? "" : "at larger batches, as throughput had stopped rising";
+  }
+
+  static constexpr const char* out_of_time = "for want of time; raise --time, or narrow the axes";
+
+  Contest& contest_;
+  std::vector<Record>& rows_;
+  bool has_run_ = false;
+  double best_ = INFINITY;  // the least cost within the limits
+  std::set<std::string> slow_precisions_;
+  std::map<std::string, int64_t> skipped_;
+};
+
+}  // namespace
+
+void screen(Contest& contest) { Screening(contest).run(); }
+
+}  // namespace infermeter

@@ -1,0 +1,32 @@
+#pragma once
+
+// Which cases a search considers, and in what order. Nothing here runs a model.
+
+#include <string>
+#include <vector>
+
+#include "record/axes.hpp"
+#include "tune/criteria.hpp"
+
+namespace infermeter {
+
+struct SpaceRequest {
+  Goal goal = Goal::latency;
+  AxisValues given;  ///< the user's lists; those for precision, threads and streams are read
+  /// The model as it is, on each back end and device, at each batch. The first is the default.
+  std::vector<Case> targets;
+  int64_t cores = 1;
+  Environment machine;
+  bool can_calibrate = false;  ///< whether int8 would be more than speed only
+};
+
+struct Space {
+  /// The first is the baseline: the unchanged model, as near to its defaults as the lists allow.
+  /// The rest go by batch, with those that need no conversion first.
+  std::vector<Case> cases;
+  std::vector<std::string> skipped;  ///< what cannot win, and why
+};
+
+Space lay_out_space(const SpaceRequest& request);
+
+}  // namespace infermeter
