@@ -1,8 +1,14 @@
 #include "cli/program.hpp"
 
+#include <sys/prctl.h>
+
+#include <csignal>
+#include <cstdlib>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/completion.hpp"
 #include "cli/console.hpp"
 #include "measure/protocol.hpp"
 #include "measure/serve.hpp"
@@ -16,11 +22,12 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
     context.lab.traits[context.lab.backends.emplace_back(backend->name())] = backend->traits();
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
-  const std::vector<Command> commands = {
+  std::vector<Command> commands = {
       bench_command(context),    compare_command(context), eval_command(context),
       backends_command(context), inspect_command(context), convert_command(context),
       compile_command(context),  cache_command(context),   calibrate_command(context),
       predict_command(context),  tune_command(context)};
+  commands.push_back(completion_command(context, commands));
   const Command* command = parse_arguments(commands, arguments);
   return command != nullptr ? command->run() : exit_ok;
 }
@@ -30,6 +37,8 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
 int run_program(int argc, const char* const* argv, const Backends& backends) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   if (arguments.size() == 1 && arguments.front() == worker_argument) serve(backends);
+  // The libraries set this, so that a caller that is killed leaves nothing measuring.
+  if (std::getenv("INFERMETER_END_WITH_PARENT") != nullptr) prctl(PR_SET_PDEATHSIG, SIGTERM);
   try {
     return run_command(arguments, backends);
   } catch (const Interrupted& interrupt) {
