@@ -49,7 +49,8 @@ if(MIGRAPHX_INCLUDE_DIR)
 else()
   add_layer(backends/migraphx USES device EXCEPT api.cpp backend.cpp layout.cpp session.cpp)
 endif()
-add_layer(backends USES onnxruntime openvino tvm tensorrt migraphx)
+add_layer(backends/torch USES runtime PRIVATE ${json})
+add_layer(backends USES onnxruntime openvino tvm tensorrt migraphx torch)
 add_subdirectory(backends/tensorrt/module)
 
 add_layer(measure USES runtime PRIVATE ${json})
@@ -72,4 +73,4 @@ set_source_files_properties(runtime/locate.cpp PROPERTIES
 
 add_executable(infermeter cli/main.cpp)
 target_link_libraries(infermeter PRIVATE infermeter_cli infermeter_backends)
-install(TARGETS infermeter)
+add_subdirectory(library)

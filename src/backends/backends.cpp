@@ -4,6 +4,7 @@
 #include "backends/onnxruntime/backend.hpp"
 #include "backends/openvino/backend.hpp"
 #include "backends/tensorrt/backend.hpp"
+#include "backends/torch/backend.hpp"
 #include "backends/tvm/backend.hpp"
 
 namespace infermeter {
@@ -15,6 +16,7 @@ Backends builtin_backends() {
   backends.push_back(make_tvm_backend());
   backends.push_back(make_tensorrt_backend());
   backends.push_back(make_migraphx_backend());
+  if (auto torch = make_torch_backend()) backends.push_back(std::move(torch));
   return backends;
 }
 

@@ -46,12 +46,26 @@ void check_batch_dims(const Case& point, const Setup& setup) {
   }
 }
 
+// Eager PyTorch runs the module, which no conversion of the exported model changes.
+std::vector<Case> with_one_baseline(const std::vector<Case>& cases) {
+  std::vector<Case> kept;
+  for (Case point : cases) {
+    if (point.backend == "torch") {
+      point.precision.clear();
+      point.streams = Case{}.streams;
+      if (std::ranges::count(kept, point) > 0) continue;
+    }
+    kept.push_back(std::move(point));
+  }
+  return kept;
+}
+
 }  // namespace
 
 SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options_(options) {
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
-  const std::vector<Case> cases = expand({}, axes, options.dims);
+  const std::vector<Case> cases = with_one_baseline(expand({}, axes, options.dims));
   const int64_t cores = default_threads(allowed_cpus());
   std::vector<Case> points;
   std::vector<const Model*> models;

@@ -26,32 +26,49 @@ std::optional<Path> library_in(const Path& folder, std::string_view library) {
   return std::nullopt;
 }
 
-std::optional<Path> wheel_in(const Path& prefix, const RuntimePackage& package) {
+using Folders = std::vector<Path>;
+
+void add_packages_under(const Path& prefix, Folders& folders) {
+  if (prefix.empty()) return;
   for (const Path& python : list_folder(prefix / "lib")) {
     if (!python.filename().string().starts_with("python3")) continue;
-    for (const char* packages : {"site-packages", "dist-packages"}) {
-      if (auto file = library_in(python / packages / package.folder, package.library)) return file;
-    }
+    folders.insert(folders.end(), {python / "site-packages", python / "dist-packages"});
+  }
+}
+
+std::optional<Path> wheel_in(const Folders& folders, const RuntimePackage& package) {
+  for (const Path& packages : folders) {
+    if (auto file = library_in(packages / package.folder, package.library)) return file;
   }
   return std::nullopt;
 }
 
-// The environment of the `python3` that the user would get comes first.
-std::vector<Path> python_prefixes() {
-  std::vector<Path> prefixes;
+// The Python that started this program comes first, then the `python3` that the user would get.
+Folders package_folders() {
+  Folders folders;
   std::error_code error;
+  for (const std::string& folder : split(variable("INFERMETER_PYTHON_PATH"), ":")) {
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  }
   for (const std::string& folder : split(variable("PATH"), ":")) {
     if (folder.starts_with('/') && fs::exists(Path(folder) / "python3", error)) {
-      prefixes.push_back(Path(folder) / "..");
+      add_packages_under(Path(folder) / "..", folders);
       break;
     }
   }
-  prefixes.insert(prefixes.end(),
-                  {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"),
-                   fs::read_symlink("/proc/self/exe", error).parent_path().parent_path(),
-                   INFERMETER_PYTHON_PREFIX, variable("HOME") + "/.local", "/usr/local"});
-  std::erase(prefixes, Path());
-  return prefixes;
+  const Path own = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+  for (const Path& prefix : Folders{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), own}) {
+    add_packages_under(prefix, folders);
+  }
+  // For a package, the Python that it was built with is a path on some other machine.
+  if (const Path bundled = own / "lib/infermeter/bundled"; fs::exists(bundled, error)) {
+    folders.push_back(bundled);
+  } else {
+    add_packages_under(INFERMETER_PYTHON_PREFIX, folders);
+  }
+  add_packages_under(variable("HOME") + "/.local", folders);
+  add_packages_under("/usr/local", folders);
+  return folders;
 }
 
 Path named_library(const RuntimePackage& package, const Path& named) {
@@ -62,7 +79,9 @@ Path named_library(const RuntimePackage& package, const Path& named) {
                              named / package.folder, named / Path(package.folder).filename()}) {
     if (auto file = library_in(folder, package.library)) return *file;
   }
-  if (auto file = wheel_in(named, package)) return *file;
+  Folders folders;
+  add_packages_under(named, folders);
+  if (auto file = wheel_in(folders, package)) return *file;
   throw UnsupportedError(fmt::format("{} holds no {}", quote(named.string()), package.library));
 }
 
@@ -70,9 +89,7 @@ Path named_library(const RuntimePackage& package, const Path& named) {
 
 Library load_runtime(const RuntimePackage& package, const std::string& named) {
   if (!named.empty()) return Library(fs::absolute(named_library(package, named)));
-  for (const Path& prefix : python_prefixes()) {
-    if (const auto file = wheel_in(prefix, package)) return Library(fs::canonical(*file));
-  }
+  if (const auto file = wheel_in(package_folders(), package)) return Library(fs::canonical(*file));
   try {
     return Library(package.library);
   } catch (const UnsupportedError&) {
