@@ -1,6 +1,8 @@
 """Running the executable, and building small models for it."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import time
@@ -61,6 +63,19 @@ def refusal(*arguments):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     return line
+
+
+def with_package():
+    """The environment for another Python that imports infermeter."""
+    return {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+
+
+def isolated(*flags):
+    """The start of a command that runs in new namespaces. The test is skipped without them."""
+    words = ["unshare", "--map-root-user", *flags]
+    if not shutil.which("unshare") or subprocess.run([*words, "true"]).returncode != 0:
+        pytest.skip("this system gives no private namespaces")
+    return words
 
 
 def scripted(**options):

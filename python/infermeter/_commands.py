@@ -1,0 +1,87 @@
+"""One function for each command. Those that give a result warn of cases that did not run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import _executable
+from ._arguments import File, Model, as_list, is_module, staging
+from ._errors import InputError, RunError
+from ._result import Result
+from ._running import checked, execute, run_command
+
+
+def _run(
+    command: str, models: list[Any], options: Mapping[str, Any], baseline: bool = False
+) -> Result:
+    options = dict(options)
+    with staging() as stage:
+        if any(map(is_module, models)):
+            from ._torch import stage_modules
+
+            models = stage_modules(models, options, stage, baseline)
+        elif options.pop("example_inputs", None) is not None:
+            raise InputError("example_inputs is for a torch.nn.Module; pass arrays as inputs")
+        for index, model in enumerate(models):
+            if isinstance(model, Result):
+                models[index] = model.save(stage.place("AB"[index % 2], ".json"))
+        return run_command(command, [stage.model(model) for model in models], options, stage)
+
+
+def bench(models: Model | Iterable[Model], *, baseline: bool = True, **options: Any) -> Result:
+    """Measure every combination of the models and the axes.
+
+    A `torch.nn.Module` needs `example_inputs`, and gets a row for eager PyTorch unless `baseline`
+    is false.
+    """
+    return checked(_run("bench", as_list(models), options, baseline))
+
+
+def compare(a: Model | Result, b: Model | Result, **options: Any) -> Result:
+    """Say in `comparison` whether B is faster than A. Raise GateError past `max_slowdown`."""
+    return _run("compare", [a, b], options)
+
+
+def evaluate(
+    models: Model | Iterable[Model],
+    data: Any,
+    labels: Any = None,
+    *,
+    baseline: bool = True,
+    **options: Any,
+) -> Result:
+    """Measure accuracy beside the time. Data and labels are files or arrays."""
+    options = {"data": data, "labels": labels, **options}
+    return checked(_run("eval", as_list(models), options, baseline))
+
+
+def profile(model: Model, **options: Any) -> Result:
+    """Measure the time of each operator, which is in each row's `kernels`."""
+    return checked(_run("profile", [model], options))
+
+
+def calibrate(output: File, **options: Any) -> Path:
+    """Build this machine's device profile, and return its path."""
+    with staging() as stage:
+        words = ["calibrate", *stage.flags({"output": output, **options})]
+        status, messages = execute(words, stage)
+    if status != 0:
+        raise RunError(_executable.reason_in(messages, status))
+    return Path(output)
+
+
+def predict(
+    models: Model | Iterable[Model], profile: File | Iterable[File], **options: Any
+) -> Result:
+    """Predict latency from profiles, which are files or built-in names. For loops see Predictor."""
+    return checked(_run("predict", as_list(models), {"profile": as_list(profile), **options}))
+
+
+def tune(model: Model, output: File, **options: Any) -> Result:
+    """Find the fastest configuration, and write it to the folder `output`.
+
+    Raise GateError, whose result holds the nearest, when nothing meets the limits.
+    """
+    return checked(_run("tune", [model], {"output": output, **options}))

@@ -1,0 +1,66 @@
+"""Running a command for its result, and turning its exit status into an exception."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from . import _executable
+from ._arguments import Stage, positional
+from ._errors import CaseWarning, GateError, InputError, RunError
+from ._result import Result
+
+
+def identity_of(file: Path) -> tuple[int, int] | None:
+    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.is_file() else None
+
+
+def execute(words: Sequence[str], stage: Stage) -> tuple[int, str]:
+    try:
+        status, messages = _executable.run(words, stage.variables)
+    except InputError as error:
+        raise InputError(stage.restore(str(error))) from None
+    return status, stage.restore(messages)
+
+
+def run_command(
+    command: str, operands: Sequence[str], options: Mapping[str, Any], stage: Stage
+) -> Result:
+    file = Path(options.get("json") or stage.folder / "result.json")
+    if str(file) == "-" or (file.exists() and not file.is_file()):
+        raise InputError("json must name a regular file; the result itself has to_json()")
+    words = [command, *map(positional, operands), *stage.flags({**options, "json": None})]
+    return run_words(words, file, stage)
+
+
+def run_words(words: Sequence[str], file: Path, stage: Stage) -> Result:
+    """Return the result even where cases did not run, unless a verdict would rest on them."""
+    before = identity_of(file)
+    status, messages = execute([*words, f"--json={file}"], stage)
+
+    # A file that the command did not replace is some earlier run's.
+    result = None
+    if identity_of(file) not in (None, before):
+        document = json.loads(file.read_bytes())
+        result = Result(stage.restore(document) if stage.names else document)
+    errors = _executable.errors_in(messages)
+    if result is not None and status == _executable.GATE_FAILED:
+        raise GateError("; ".join(errors or result.findings()), result)
+    if result is None or errors or status not in (0, _executable.CASE_FAILED):
+        raise RunError(_executable.reason_in(messages, status), result)
+    if status != 0 and words[0] == "compare":
+        raise RunError("; ".join(result.failures() or result.warnings), result)
+    return result
+
+
+def checked(result: Result) -> Result:
+    """Raise when no case ran, and warn the public function's caller when only some did."""
+    failures = "; ".join(result.failures())
+    if failures and not any(row.status == "ok" for row in result):
+        raise RunError(failures, result)
+    if failures:
+        warnings.warn(failures, CaseWarning, stacklevel=3)
+    return result

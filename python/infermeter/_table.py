@@ -1,0 +1,97 @@
+"""Rows as flat records, and as a short table of text."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+Row = Mapping[str, Any]
+
+CASE = ("model", "machine", "backend", "device", "precision", "threads", "batch", "streams", "dims")
+
+
+def flatten(fields: Row, prefix: str = "") -> dict[str, Any]:
+    flat: dict[str, Any] = {}
+    for key, value in fields.items():
+        flat |= (
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: value}
+        )
+    return flat
+
+
+def flat_rows(rows: Iterable[Row]) -> list[dict[str, Any]]:
+    bulky = ("kernels", "measurement.observations", "measurement.histogram.")
+    lines = [flatten(row) for row in rows]
+    # A null `error` is no column of its own where other rows have `error.rel_l2`.
+    groups = {key.rpartition(".")[0] for line in lines for key in line}
+    return [
+        {key: line[key] for key in line if key not in groups and not key.startswith(bulky)}
+        for line in lines
+    ]
+
+
+def flat_kernels(rows: Iterable[Row]) -> list[dict[str, Any]]:
+    return [
+        {"row": index, **flatten({key: row[key] for key in CASE if key in row})}
+        | flatten({"kernel_precision" if k == "precision" else k: v for k, v in kernel.items()})
+        for index, row in enumerate(rows)
+        for kernel in row.get("kernels") or []
+    ]
+
+
+def _time(fields: Row | None, key: str) -> str:
+    if not fields:
+        return ""
+    low, high = fields.get("ci_low"), fields.get("ci_high")
+    return f"{fields[key]:.4g}" + ("" if low is None else f" ({low:.4g} to {high:.4g})")
+
+
+def _as_run(key: str) -> Callable[[Row], str]:
+    def cell(row: Row) -> str:
+        asked = row.get(key) or ""
+        ran = (row.get("effective") or {}).get(key) if key in ("precision", "threads") else None
+        return f"{asked} as {ran}" if ran and ran != asked else str(asked)
+
+    return cell
+
+
+COLUMNS: dict[str, Callable[[Row], str]] = {
+    **{key: _as_run(key) for key in CASE},
+    "median ms (95%)": lambda row: _time(row.get("latency_ms"), "median"),
+    "profile": lambda row: (row.get("prediction") or {}).get("profile", ""),
+    "predicted ms (90%)": lambda row: _time(row.get("prediction"), "ms"),
+    "error": lambda row: f"{row['error']['rel_l2']:.1e}" if row.get("error") else "",
+    "top-1": lambda row: f"{row['accuracy']['top1']:.2%}" if row.get("accuracy") else "",
+    "": lambda row: (row.get("rank") or "") if row["status"] == "ok" else row["status"],
+}
+
+
+def findings(document: Row) -> list[str]:
+    lines = []
+    for each in document.get("comparisons") or []:
+        lines.append(f"{each['verdict']}: B's time over A's is {_time(each, 'ratio')}")
+    if tuning := document.get("tuning"):
+        lines.append(tuning["finding"])
+    return lines
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def as_text(document: Row) -> str:
+    rows = document["results"]
+    columns = [["#", *map(str, range(len(rows)))]]
+    for title, cell in COLUMNS.items():
+        cells = [_printable(cell(row)) for row in rows]
+        if any(cells) and (title != "streams" or set(cells) != {"1"}):
+            columns.append([title, *cells])
+    padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
+    lines = ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]
+
+    notes: dict[str, list[str]] = {}
+    for index, row in enumerate(rows):
+        for note in [row.get("reason"), *row.get("warnings", [])]:
+            if note:
+                notes.setdefault(note, []).append(str(index))
+    lines += map(_printable, findings(document))
+    lines += [f"row {', '.join(about)}: {_printable(note)}" for note, about in notes.items()]
+    return "\n".join(lines + [f"warning: {_printable(w)}" for w in document.get("warnings", [])])
