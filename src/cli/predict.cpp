@@ -53,9 +53,7 @@ class Predicting {
       throw InputError(
           "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
     }
-    for (const std::string& name : profile_names_) {
-      std::ranges::move(open_profiles(name, files_), std::back_inserter(profiles_));
-    }
+    profiles_ = open_profiles(profile_names_, files_);
     const Forecast forecast(profiles_, sweep_.axes, sweep_.dims);
     if (sweep_.inputs.depends_on_batch())
       throw InputError("predict takes no {batch} in a file's name");

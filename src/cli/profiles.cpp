@@ -1,0 +1,172 @@
+#include "jobs/profiles.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/console.hpp"
+#include "cli/outputs.hpp"
+#include "cli/profile_text.hpp"
+#include "cli/values.hpp"
+#include "jobs/installed_profiles.hpp"
+
+namespace infermeter {
+namespace {
+
+struct Request {
+  std::vector<std::string> operands;  // the words after the action
+  std::optional<std::string> name;
+  bool replaces = false;
+  JsonOutput json;
+};
+
+std::string kind_of(const NamedProfile& named) {
+  return named.file.empty() ? "built-in" : "installed";
+}
+
+// A damaged profile must not hide the others.
+int list(const Request& request) {
+  std::vector<ShownProfile> shown;
+  std::vector<Path> files = installed_profiles();
+  request.json.check(files);
+  for (const NamedProfile& named :
+       find_profiles(request.operands.empty() ? "*" : request.operands.front())) {
+    try {
+      shown.push_back({named.open(), kind_of(named)});
+    } catch (const InputError& error) {
+      print_message("warning", fmt::format("{}, or drop it with `profiles remove {}`", error.what(),
+                                           named.name));
+    }
+  }
+  request.json.finish(write_profile_list(shown), write_profile_json(shown));
+  return exit_ok;
+}
+
+int show(const Request& request) {
+  const std::vector<NamedProfile> known = find_profiles("*");
+  std::vector<ShownProfile> shown;
+  std::vector<Path> files;
+  for (DeviceProfile& profile : open_profiles(request.operands, files)) {
+    const auto named = std::ranges::find(known, profile.name, &NamedProfile::name);
+    const bool is_named =
+        named != known.end() && std::ranges::count(files, Path(profile.name)) == 0;
+    shown.push_back({std::move(profile), is_named ? kind_of(*named) : "file"});
+  }
+  request.json.check(files);
+  request.json.finish(write_profile_details(shown), write_profile_json(shown));
+  return exit_ok;
+}
+
+void install_as(const DeviceProfile& profile, const std::string& name, bool replaces) {
+  const Path file = install_profile(profile, name, replaces);
+  print(fmt::format("installed {}\nuse it with --profile {}\n", printable(file.string()), name));
+}
+
+int install(const Request& request) {
+  const std::string& source = request.operands.front();
+  std::vector<Path> files;
+  const std::vector<DeviceProfile> profiles = open_profiles(source, files);
+  if (profiles.size() != 1) {
+    throw InputError(fmt::format("{} stands for {} profiles; install one at a time", quote(source),
+                                 profiles.size()));
+  }
+  install_as(profiles.front(), request.name.value_or(Path(source).stem().string()),
+             request.replaces);
+  return exit_ok;
+}
+
+int remove(const Request& request) {
+  print("removed " + printable(remove_profile(request.operands.front()).string()) + "\n");
+  return exit_ok;
+}
+
+struct Action {
+  std::string_view name;
+  std::string_view operands;  // as the help writes them
+  size_t least;
+  size_t most;
+  std::string_view flags;  // those that it takes, between spaces
+  int (*run)(const Request&);
+};
+
+constexpr auto actions = std::to_array<Action>({
+    {"list", "[PATTERN]", 0, 1, "--json", list},
+    {"show", "P...", 1, SIZE_MAX, "--json", show},
+    {"install", "P", 1, 1, "--name --force", install},
+    {"remove", "NAME", 1, 1, "", remove},
+});
+
+std::string usage_of(const Action& action) {
+  return fmt::format("{} {}", action.name, action.operands);
+}
+
+class Profiles {
+ public:
+  std::vector<FlagGroup> flags() {
+    using Text = const std::string&;
+    std::vector<std::string> usages(actions.size());
+    std::ranges::transform(actions, usages.begin(), usage_of);
+    std::vector<FlagGroup> groups = {
+        {"Action",
+         {{"ACTION", "ACTION", join(usages, ", ") + "; P is a file, a name or a pattern",
+           [this](Text word) { words_.push_back(word); }}}},
+        {"Installing",
+         {{"--name", "NAME", "What to call the profile (default: its file's name)",
+           [this](Text name) { request_.name = name; }},
+          {"--force", "", "Replace an installed profile of that name",
+           [this](Text) { request_.replaces = true; }}}},
+        request_.json.flags()};
+    for (FlagGroup& group : std::span(groups).subspan(1)) {
+      for (Flag& flag : group.flags) note_use(flag);
+    }
+    return groups;
+  }
+
+  int run() {
+    std::vector<std::string> names(actions.size());
+    std::ranges::transform(actions, names.begin(), &Action::name);
+    const std::string name = read_choice("the action", words_.front(), join(names, ","));
+    const Action& action = *std::ranges::find(actions, name, &Action::name);
+    request_.operands.assign(words_.begin() + 1, words_.end());
+    if (request_.operands.size() < action.least || request_.operands.size() > action.most) {
+      throw InputError(fmt::format("write it as `profiles {}`", usage_of(action)));
+    }
+    for (const std::string& flag : used_) {
+      if (std::ranges::count(split(action.flags, " "), flag) == 0) {
+        throw InputError(fmt::format("`profiles {}` takes no {}; drop it", name, flag));
+      }
+    }
+    return action.run(request_);
+  }
+
+ private:
+  void note_use(Flag& flag) {
+    flag.take = [this, name = split(flag.name, ",").front(), take = flag.take](const auto& value) {
+      used_.insert(name);
+      take(value);
+    };
+  }
+
+  std::vector<std::string> words_;
+  std::set<std::string> used_;
+  Request request_;
+};
+
+}  // namespace
+
+Command profiles_command(const Context& /*context*/) {
+  const auto job = std::make_shared<Profiles>();
+  return {"profiles",
+          "List, show and install device profiles",
+          {"profiles list", "profiles show laptop.json",
+           "profiles install laptop.json --name laptop", "profiles remove laptop"},
+          job->flags(),
+          [job] { return job->run(); }};
+}
+
+}  // namespace infermeter
