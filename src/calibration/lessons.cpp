@@ -76,16 +76,16 @@ Sample sample_of(const Lesson& lesson, const Setting& setting) {
     sample.ms =
         std::max(rounded(*timing.whole_ms * setting.reference_ms / timing.whole_speed.ms()), 1e-5);
   }
+  const double slowness = timing.kernels_speed.ms() / setting.reference_ms;
   const std::vector<PlannedKernel> planned = plan_kernels(lesson.operations, setting.rules);
   const std::vector<std::optional<double>> times =
-      lesson.evidence ? lesson.evidence->times_ms(planned)
+      lesson.evidence ? lesson.evidence->times_ms(planned, setting.profiler_ms * slowness)
                       : std::vector<std::optional<double>>(planned.size());
   sample.rows.reserve(planned.size());
   for (size_t i = 0; i < planned.size(); ++i) {
     TableRow& row = sample.rows.emplace_back(key_of(planned[i].spec));
     if (!times[i]) continue;
-    row.ms =
-        rounded(*times[i] * setting.reference_ms / timing.kernels_speed.ms() - setting.profiler_ms);
+    row.ms = rounded(*times[i] / slowness);
   }
   return sample;
 }

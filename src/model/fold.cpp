@@ -122,7 +122,19 @@ Tensor fold_product(const Operands& in) {
   return in.make([&](int64_t) { return product; });
 }
 
+// Its limits were attributes before opset 11.
+Tensor fold_clip(const Operands& in) {
+  const auto limit = [&](size_t operand, const char* attribute, float otherwise) -> double {
+    return in.node.has_input(operand) ? in.broadcast(operand, 0)
+                                      : in.node.get(attribute, otherwise);
+  };
+  const double low = limit(1, "min", -INFINITY);
+  const double high = limit(2, "max", INFINITY);
+  return in.make([&](int64_t at) { return std::min(std::max(value_at(in[0], at), low), high); });
+}
+
 const auto folders = by_operator<Folder>({
+    {"Clip", fold_clip},
     {"Identity Flatten Reshape Squeeze Unsqueeze",
      [](const Operands& in) { return in.reshaped(in[0]); }},
     {"Gather", fold_gather},

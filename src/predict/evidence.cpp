@@ -21,10 +21,14 @@ Evidence::Evidence(const Graph& tagged, const Operations& operations,
       continue;
     }
     const std::vector<size_t> sharers = tracer.sharers(k);
-    if (sharers.empty()) seen.ms += kernel.ms;
+    if (sharers.empty()) {
+      seen.ms += kernel.ms;
+      ++seen.timings;
+    }
     for (const size_t sharer : sharers) {
       Seen& part = seen_[operations.list[sharer].node];
       part.ms += kernel.ms / static_cast<double>(sharers.size());
+      part.timings += 1 / static_cast<double>(sharers.size());
       ++part.kernels;
     }
     // Only ONNX Runtime has convolutions in both layouts, and only their names tell them apart.
@@ -41,8 +45,9 @@ Evidence::Seen Evidence::sum_over(std::span<const Node* const> nodes) const {
     const auto found = seen_.find(node);
     if (found == seen_.end()) continue;
     const Seen& seen = found->second;
-    sum = {sum.kernels + seen.kernels, sum.ms + seen.ms, sum.is_plain || seen.is_plain,
-           sum.reorders + seen.reorders, sum.reorder_ms + seen.reorder_ms};
+    sum = {sum.kernels + seen.kernels,       sum.ms + seen.ms,
+           sum.is_plain || seen.is_plain,    sum.reorders + seen.reorders,
+           sum.reorder_ms + seen.reorder_ms, sum.timings + seen.timings};
   }
   return sum;
 }
@@ -57,17 +62,21 @@ bool Evidence::shows(Asked asked, std::span<const Node* const> nodes) const {
   return asked == Asked::packed ? !seen.is_plain : seen.reorders > 0;
 }
 
-std::vector<std::optional<double>> Evidence::times_ms(
-    std::span<const PlannedKernel> planned) const {
+std::vector<std::optional<double>> Evidence::times_ms(std::span<const PlannedKernel> planned,
+                                                      double overhead_ms) const {
+  const auto reordering_ms = [&](const Seen& seen) {
+    return seen.reorder_ms - seen.reorders * overhead_ms;
+  };
   std::vector<std::optional<double>> times;
   times.reserve(planned.size());
   for (const PlannedKernel& kernel : planned) {
     if (!kernel.nodes.empty()) {
-      double ms = sum_over(kernel.nodes).ms;
+      const Seen own = sum_over(kernel.nodes);
+      double ms = own.ms - own.timings * overhead_ms;
       // A reorder that the plan does not foresee still takes its time.
       for (const Node* node : kernel.nodes) {
         if (std::ranges::count(planned, node, &PlannedKernel::serves) == 0) {
-          ms += sum_over({&node, 1}).reorder_ms;
+          ms += reordering_ms(sum_over({&node, 1}));
         }
       }
       times.emplace_back(ms);
@@ -79,7 +88,7 @@ std::vector<std::optional<double>> Evidence::times_ms(
     }
     const Seen seen = sum_over({&kernel.serves, 1});
     times.push_back(seen.reorders > 0 && bytes > 0
-                        ? std::optional(seen.reorder_ms * kernel.spec.bytes() / bytes)
+                        ? std::optional(reordering_ms(seen) * kernel.spec.bytes() / bytes)
                         : std::nullopt);
   }
   return times;

@@ -17,8 +17,10 @@ class Evidence {
 
   /// What the runtime did, in answer to a question of the planner's.
   bool shows(Asked asked, std::span<const Node* const> nodes) const;
-  /// The time of each planned kernel. Nothing for a change of layout that did not happen.
-  std::vector<std::optional<double>> times_ms(std::span<const PlannedKernel> planned) const;
+  /// The time of each planned kernel, less `overhead_ms` for each of the runtime's own that went
+  /// into it. Nothing for a change of layout that did not happen.
+  std::vector<std::optional<double>> times_ms(std::span<const PlannedKernel> planned,
+                                              double overhead_ms) const;
 
  private:
   struct Seen {
@@ -27,6 +29,7 @@ class Evidence {
     bool is_plain = false;  ///< of a convolution
     int reorders = 0;       ///< of its inputs
     double reorder_ms = 0;
+    double timings = 0;  ///< that `ms` is the sum of
   };
   Seen sum_over(std::span<const Node* const> nodes) const;
 

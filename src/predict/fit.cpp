@@ -143,7 +143,14 @@ struct HeldOut {
   }
 };
 
-HeldOut hold_out_samples(std::span<const Sample> table) {
+// A network that takes little more than the profiler did says nothing of the models that people
+// run. Their interval allows for that overhead by itself.
+HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
+  const auto is_telling = [&](const Sample& sample) {
+    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size());
+  };
+  const bool has_enough =
+      std::ranges::count_if(table, is_telling) >= 5 * static_cast<int64_t>(least_held_out);
   HeldOut held;
   for (size_t fold = 0; fold < folds; ++fold) {
     std::vector<const Sample*> kept;
@@ -153,7 +160,9 @@ HeldOut hold_out_samples(std::span<const Sample> table) {
       (sample.ms && wholes++ % folds == fold ? out : kept).push_back(&sample);
     }
     const Fit fit = fit_kernels(kept);
-    for (const Sample* sample : out) held.add(fit, sample->rows, *sample->ms);
+    for (const Sample* sample : out) {
+      if (!has_enough || is_telling(*sample)) held.add(fit, sample->rows, *sample->ms);
+    }
   }
   return held;
 }
@@ -248,10 +257,12 @@ void fit_setting(Setting& setting) {
   const auto wholes = static_cast<size_t>(
       std::ranges::count_if(all, [](const Sample* sample) { return sample->ms.has_value(); }));
   const bool has_wholes = wholes >= folds;
-  const HeldOut held = has_wholes ? hold_out_samples(setting.table) : hold_out_rows(setting.table);
+  const HeldOut held = has_wholes ? hold_out_samples(setting.table, setting.profiler_ms)
+                                  : hold_out_rows(setting.table);
   std::vector<double> step = {1, 0, 0};
   if (wholes >= least_held_out) {
-    step = fit_relative(held.sums, held.measured, std::vector<double>(wholes, 1), resolution_ms);
+    step = fit_relative(held.sums, held.measured, std::vector<double>(held.sums.size(), 1),
+                        resolution_ms);
   }
   setting.fit.whole = {step[0], step[1], step[2]};
   std::vector<double> predicted(held.sums.size());

@@ -84,14 +84,19 @@ void warn_of_sources(Record& record) {
   }
 }
 
-Interval interval_of(const Prediction& prediction, const Validation& validation) {
+// `overhead_ms` is what the profiler would add to these kernels. A third of it may be in their
+// rows.
+Interval interval_of(const Prediction& prediction, const Validation& validation,
+                     double overhead_ms) {
+  const double small_doubt = std::log1p(overhead_ms / 3 / std::max(prediction.ms, 1e-6));
   const auto widened = [&](double factor, double sign) {
     const auto spread = [&](const char* source, double doubt) {
       return std::log1p(prediction.shares.at(source) * std::expm1(sign * doubt));
     };
-    return prediction.ms * std::exp(sign * std::hypot(std::log(std::max(factor, 1e-9)),
-                                                      spread("extrapolated", extrapolated_doubt),
-                                                      spread("unknown", unknown_doubt)));
+    return prediction.ms *
+           std::exp(sign * std::hypot(std::hypot(std::log(std::max(factor, 1e-9)), small_doubt),
+                                      spread("extrapolated", extrapolated_doubt),
+                                      spread("unknown", unknown_doubt)));
   };
   return {widened(validation.factors.low, -1), widened(validation.factors.high, 1)};
 }
@@ -208,7 +213,9 @@ void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record&
   if (!std::isfinite(prediction.ms)) throw UnsupportedError("the profile gives it no finite time");
   for (auto& share : prediction.shares) share.second /= sum > 0 ? sum : 1;
   prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
-  prediction.interval = interval_of(prediction, setting_.validation);
+  prediction.interval =
+      interval_of(prediction, setting_.validation,
+                  setting_.profiler_ms * static_cast<double>(record.kernels.size()));
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
   record.prediction = std::move(prediction);
   warn_of_sources(record);
