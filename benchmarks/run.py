@@ -6,6 +6,7 @@ from pathlib import Path
 
 import can_logs
 import models
+import paddle_twins
 import peers
 import precision
 import prediction
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
     "tune": tuning.tune,
+    "paddle": paddle_twins.paddle_twins,
 }
 
 

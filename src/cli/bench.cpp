@@ -12,7 +12,8 @@ Command bench_command(const Context& context) {
     for (const std::string& spec : operator_suite()) job->sweep.models.push_back("op:" + spec);
   };
   const Flag models{"MODEL", "MODEL",
-                    "ONNX files, compiled artifacts, zoo:NAME, op:SPEC or op:suite", take_model};
+                    "ONNX or Paddle files, compiled artifacts, zoo:NAME, op:SPEC or op:suite",
+                    take_model};
   return {"bench",
           "Measure every combination of the models and the axes",
           {"bench zoo:mobilenet_v2", "bench model.onnx --backend all --threads 1,2 --batch 1..64",

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/one_model.hpp"
 #include "cli/outputs.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "model/graph.hpp"
 #include "report/grid.hpp"
 #include "report/rows.hpp"
@@ -43,8 +44,10 @@ std::string operator_table(const Inspection& found) {
 
 std::string as_text(const Subject& subject, const Inspection& found) {
   const Model& model = subject.original();
-  std::string text = wrap(fmt::format("{}: {}, opset {}, IR version {}", subject.name(),
-                                      found.precision, model.opset(), model.ir_version));
+  const std::string format =
+      is_paddle(subject) ? "a Paddle graph, shown in ONNX's operators"
+                         : fmt::format("opset {}, IR version {}", model.opset(), model.ir_version);
+  std::string text = wrap(fmt::format("{}: {}, {}", subject.name(), found.precision, format));
   text += wrap(fmt::format("{}, {} parameters ({}), {} FLOPs at batch {}",
                            plural(found.total.nodes, "node"),
                            format_count(static_cast<double>(found.parameters)),
@@ -82,7 +85,8 @@ std::string as_json(const Subject& subject, const Inspection& found) {
   Json json = {{"schema", 1},
                {"model", subject.name()},
                {"precision", found.precision},
-               {"ir_version", model.ir_version},
+               {"format", is_paddle(subject) ? "paddle" : "onnx"},
+               {"ir_version", is_paddle(subject) ? Json() : Json(model.ir_version)},
                {"opsets", model.opsets},
                {"batch", found.batch},
                {"batch_is_open", found.batch_is_open},

@@ -6,7 +6,7 @@
 namespace infermeter {
 
 Flag OneModel::model_flag() {
-  return {"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC",
+  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
           [this](const std::string& name) { models_.push_back(name); }};
 }
 

@@ -9,6 +9,7 @@
 #include "data/dimension_roles.hpp"
 #include "data/generate.hpp"
 #include "data/value_uses.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "jobs/planned_model.hpp"
 
 namespace infermeter {
@@ -170,6 +171,7 @@ void change_precision(Lab& lab, PlannedModel& planned, const PrecisionOptions& o
 
 Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
                          const InputOptions& inputs, ConversionTarget target) {
+  if (is_paddle(subject)) throw InputError(needs_onnx(subject, "convert"));
   check_option_names({&subject.model()}, inputs);
   Case& point = target.point;
   const bool changes_precision =

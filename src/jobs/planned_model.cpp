@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jobs/paddle_subject.hpp"
 
 namespace infermeter {
 namespace {
@@ -40,6 +41,8 @@ void take_shapes(const Artifact& artifact, const Model& source, InputOptions& in
 void PlannedModel::plan(Lab& lab, const SweepOptions& options, InputOptions inputs) {
   const Model& model = subject->model();
   const PrecisionOptions& precision = options.precision;
+  if (is_paddle(*subject) && !options.data.data.empty())
+    throw InputError(needs_onnx(*subject, "measuring accuracy"));
   if (artifact != nullptr && !subject->is_outline()) take_shapes(*artifact, model, inputs);
   start_state(model, options.state, inputs);
   const auto open = [&](const DataRequest& request, std::optional<DataSet>& set) {

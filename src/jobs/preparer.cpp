@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "model/cost.hpp"
 #include "model/graph.hpp"
 #include "model/shapes.hpp"
@@ -68,6 +69,10 @@ Preparer::Preparer(Lab& lab, const SweepOptions& options, const SweepPlan& plan)
 
 void Preparer::check_device(size_t row, Record& record) {
   const auto& [point, model, fingerprint] = plan_.rows()[row];
+  if (model->artifact == nullptr && is_paddle(*model->subject)) {
+    if (const auto obstacle = paddle_obstacle(*model->subject, point))
+      throw UnsupportedError(*obstacle);
+  }
   SessionConfig config = options_.config_for(point);
   config.runtime = lab_.runtime(config.backend);
   if (model->failure && model->subject->is_outline()) std::rethrow_exception(model->failure);
@@ -172,6 +177,9 @@ void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
 
 std::string Preparer::release(size_t row) {
   const auto shared = std::move(work_[row]);
+  const auto& [point, model, fingerprint] = plan_.rows()[row];
+  // Such a row has its own remedy, and may share its workload with one that ran.
+  if (is_paddle(*model->subject) && paddle_obstacle(*model->subject, point)) return "";
   return shared && shared->work ? shared->work->advice : "";
 }
 

@@ -9,8 +9,10 @@
 #include "base/text.hpp"
 #include "data/generate.hpp"
 #include "jobs/input_files.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "model/hazards.hpp"
 #include "model/operators.hpp"
+#include "paddle/paddle_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -70,6 +72,8 @@ Setup::Setup(Lab& lab, Subject& subject, InputOptions options)
 SessionConfig Setup::reference_config() {
   if (subject_.is_outline())
     throw CaseFailure(Status::unsupported, "its source model is unknown; name it with --source");
+  if (is_paddle(subject_))
+    throw CaseFailure(Status::unsupported, "ONNX Runtime reads no Paddle model");
   return lab_.reference_config(subject_.runnable_path(lab_.scratch()),
                                names_of(subject_.model().graph.outputs));
 }
@@ -159,6 +163,8 @@ std::optional<std::string> Setup::mixing_warning(int64_t batch) {
 }
 
 Batcher& Setup::batcher() {
+  if (is_paddle(subject_))
+    throw UnsupportedError(needs_onnx(subject_, "a change of its fixed batch"));
   if (!batcher_ && !batcher_failure_) {
     try {
       batcher_.emplace(lab_, subject_, plan(), options_.seed);
@@ -227,7 +233,12 @@ Workload Setup::workload(int64_t batch) {
                 .batch = batch,
                 .changes = subject_.changes()};
   if (takes_batch(batch)) {
-    if (!subject_.is_outline()) work.model_path = subject_.runnable_path(lab_.scratch());
+    if (is_paddle(subject_)) {
+      work.model_path = subject_.files().front();
+      work.advice = "if OpenVINO cannot read it, " + paddle_conversion_advice(subject_.name());
+    } else if (!subject_.is_outline()) {
+      work.model_path = subject_.runnable_path(lab_.scratch());
+    }
     write_pack(work.inputs.path(), generate_inputs(at_batch(plan_, batch), options_.seed));
     add_reference(work);
     describe_inputs(at_batch(plan_, batch), work);

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "model/op_spec.hpp"
 #include "model/zoo.hpp"
+#include "paddle/paddle_file.hpp"
 #include "transform/upgrade.hpp"
 
 namespace infermeter {
@@ -20,7 +23,7 @@ Subject::Subject(const std::string& name) : name_(name) {
     file_.model = build_operator_model(name.substr(name.find(':') + 1));
     return;
   }
-  file_ = load_onnx(name);
+  file_ = is_paddle_path(name) ? load_paddle(name) : load_onnx(name);
   path_ = std::filesystem::absolute(name);
   if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
 }
@@ -51,6 +54,7 @@ const std::string& Subject::digest() {
 }
 
 const Path& Subject::runnable_path(Scratch& scratch) {
+  if (is_paddle(*this)) throw UnsupportedError(needs_onnx(*this, "this"));
   if (!staged_.path().empty()) return staged_.path();
   // The runtimes differ, from release to release, in which links to external data they follow.
   const auto is_link = [](const auto& external) {
@@ -67,6 +71,7 @@ const Path& Subject::runnable_path(Scratch& scratch) {
 }
 
 ScratchFile Subject::stage(const Model& variant, Scratch& scratch) {
+  if (is_paddle(*this)) throw UnsupportedError(needs_onnx(*this, "this"));
   if (!weights_) weights_.emplace(model(), scratch.new_path(".weights"));
   ScratchFile file(scratch.new_path(".onnx"));
   save_onnx(variant, file.path(), &*weights_);

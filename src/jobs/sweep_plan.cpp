@@ -8,6 +8,8 @@
 #include "base/host.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "jobs/paddle_subject.hpp"
+#include "paddle/paddle_file.hpp"
 
 namespace infermeter {
 
@@ -100,6 +102,7 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
 
 Case SweepPlan::with_defaults(Case point) const {
   const auto own = backend_of_artifact(lab_, path_for_batch(point.model, point.batch));
+  if (point.backend.empty() && is_paddle_path(point.model)) point.backend = paddle_backend;
   if (point.backend.empty()) point.backend = own.value_or("ort");
   if (own && own != point.backend) {
     throw InputError(fmt::format("{} is an artifact of {}, which {} cannot load; drop --backend",

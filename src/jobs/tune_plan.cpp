@@ -6,7 +6,9 @@
 
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "measure/machine.hpp"
+#include "paddle/paddle_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -24,6 +26,8 @@ void check_request(const Lab& lab, const SweepOptions& options) {
     throw InputError(quote(options.models.front()) +
                      " is compiled already; tune the model that it was made from");
   }
+  if (is_paddle_path(options.models.front()))
+    throw InputError(needs_onnx(Subject(path_for_batch(options.models.front(), 1)), "tune"));
   for (const auto& [name, sizes] : options.dims) {
     if (sizes.size() > 1)
       throw InputError("tune takes one size for --dim " + quote(name) + "; run it once for each");

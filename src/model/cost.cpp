@@ -66,7 +66,8 @@ double pool_flops(const Sizes& s) {
 }
 
 const auto rules = by_operator<Rule>({
-    {"Conv ConvInteger FusedConv", [](const Sizes& s) { return 2 * s.out() * s.row(1); }},
+    {"Conv ConvInteger DeformConv FusedConv",
+     [](const Sizes& s) { return 2 * s.out() * s.row(1); }},
     {"QLinearConv", [](const Sizes& s) { return 2 * s.out() * s.row(3); }},
     {"ConvTranspose", [](const Sizes& s) { return 2 * s.in(0) * s.row(1); }},
     {"MatMul MatMulInteger QLinearMatMul",

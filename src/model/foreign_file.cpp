@@ -47,7 +47,8 @@ constexpr auto extensions = std::to_array<std::pair<std::string_view, std::strin
     {".pth", pytorch},
     {".ckpt", "a checkpoint, not ONNX; export the model to ONNX"},
     {".pb", "not an ONNX model; convert a TensorFlow graph with tf2onnx"},
-    {".pdmodel", "a Paddle model, not ONNX; convert it with paddle2onnx"},
+    {".pdiparams", "a Paddle model's weights; pass the .pdmodel or .json file beside it"},
+    {".nb", "a Paddle Lite model; pass the .pdmodel or .json file that it was made from"},
     {".data", "external data, not a model; pass the .onnx file beside it"},
     {".onnx_data", "external data, not a model; pass the .onnx file beside it"},
 });

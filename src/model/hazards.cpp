@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 
+#include "model/foreign_graph.hpp"
 #include "model/graph.hpp"
 #include "model/operators.hpp"
 
@@ -38,8 +39,9 @@ bool has_denormals(const Tensor& tensor) {
   return denormal > notable_share * seen;
 }
 
+bool is_untranslated(const Node& node) { return node.domain == paddle_domain; }
 bool is_custom(const Node& node) {
-  return !node.domain.empty() && !node.domain.starts_with("ai.onnx.ml");
+  return !node.domain.empty() && !is_untranslated(node) && !node.domain.starts_with("ai.onnx.ml");
 }
 bool is_control_flow(const Node& node) { return node.op == "If" || node.op == "Loop"; }
 
@@ -61,6 +63,10 @@ constexpr auto node_hazards = std::to_array<NodeHazard>({
      true},
     {"custom_operators", is_custom,
      "it has operators outside the ONNX standard ({}), which may need --op-library", false},
+    {"untranslated_operators", is_untranslated,
+     "it has Paddle operators of unknown cost ({}); their output sizes are those that the file "
+     "records, and the open ones are guesses",
+     false},
 });
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "model/external_data.hpp"
 #include "model/foreign_file.hpp"
+#include "model/foreign_graph.hpp"
 #include "model/graph.hpp"
 #include "model/proto.hpp"
 #include "model/wire.hpp"
@@ -117,6 +118,8 @@ std::optional<size_t> WeightFile::offset_of(const Tensor& tensor) const {
 }
 
 void save_onnx(const Model& model, const Path& path, const WeightFile* weights) {
+  if (is_translated(model))
+    throw UnsupportedError("a Paddle model's weights are not read; convert it with paddle2onnx");
   const auto place = [&](const Tensor& tensor) -> std::optional<ExternalRange> {
     const auto offset = weights != nullptr ? weights->offset_of(tensor) : std::nullopt;
     if (!offset) return std::nullopt;

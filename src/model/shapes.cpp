@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "model/fold.hpp"
+#include "model/foreign_graph.hpp"
 #include "model/graph.hpp"
 #include "model/infer_node.hpp"
 #include "model/operators.hpp"
@@ -127,6 +128,7 @@ class Inferrer {
   std::vector<Fact> infer(const Node& node) {
     const Facts& facts = result_.facts;
     if (const auto value = constant_value(node)) return {fact_of(*value)};
+    if (const auto stated = stated_outputs(node, facts)) return *stated;
     if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(*branch, {}, true);
     const Fact like_first{facts.input(node, 0).type, facts.input(node, 0).shape};
     // Before opset 7 the second operand was broadcast to the first, from an axis of its choice.
