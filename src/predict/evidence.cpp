@@ -55,8 +55,10 @@ Evidence::Seen Evidence::sum_over(std::span<const Node* const> nodes) const {
 bool Evidence::shows(Asked asked, std::span<const Node* const> nodes) const {
   const Seen seen = sum_over(nodes);
   if (asked == Asked::whole) {
-    return std::ranges::count_if(
-               nodes, [&](const Node* node) { return sum_over({&node, 1}).kernels > 0; }) <= 1;
+    // A long one may leave its scale and shift to a second kernel.
+    return std::ranges::count_if(nodes, [&](const Node* node) {
+             return sum_over({&node, 1}).kernels > 0;
+           }) <= std::max<int64_t>(std::ssize(nodes) / 3, 1);
   }
   if (asked == Asked::absorbed) return seen.kernels == 0;
   return asked == Asked::packed ? !seen.is_plain : seen.reorders > 0;

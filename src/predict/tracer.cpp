@@ -23,8 +23,10 @@ const auto makings = by_operator<std::string>({
     {"DynamicQuantizeMatMul MatMulIntegerToFloat", " MatMulInteger "},
     {"FullyConnected FusedGemm FusedMatMul Gemm MatMul QGemm QLinearMatMul", " Gemm MatMul "},
     {"Convolution FusedConv GroupConvolution QLinearConv", " Conv "},
-    {"GRUCell GRUSequence LSTMCell LSTMSequence RNNSeq RNNSequence TensorIterator",
-     " GRU LSTM RNN "},
+    {"GRUCell GRUSequence", " GRU "},
+    {"LSTMCell LSTMSequence", " LSTM "},
+    {"RNNCell RNNSequence", " RNN "},
+    {"TensorIterator", " GRU LSTM RNN "},
     {"Multiply", " BatchNormalization Div Mul "},
     {"FakeQuantize", " QuantizeLinear "},
     {"StridedSlice VariadicSplit", " Slice Split "},
@@ -35,7 +37,8 @@ const auto makings = by_operator<std::string>({
 
 bool is_kin(const Kernel& kernel, const Operation& operation) {
   return std::ranges::any_of(
-      std::array{kernel.op, kernel.name.substr(0, kernel.name.find('_'))},
+      std::array{kernel.op,
+                 kernel.op == "Subgraph" ? kernel.name.substr(0, kernel.name.find('_')) : ""},
       [&](const std::string& word) {
         const auto making = makings.find(word);
         return (word == operation.op && word != "Reshape") ||
@@ -137,12 +140,14 @@ void Tracer::put(size_t kernel, Place place) {
 void Tracer::find_windows() {
   windows_.assign(all_.list.size(), {0, kernels_.size()});
   for (size_t k = 0; k < kernels_.size(); ++k) {
-    if (places_[k]) windows_[*places_[k]] = {k, k};
+    if (places_[k]) windows_[*places_[k]].second = k;
   }
   for (size_t index = 0; index < all_.list.size(); ++index) {
     for (const std::string& input : all_.list[index].inputs) {
       const Place maker = all_.maker(input);
-      if (maker) windows_[index].first = std::max(windows_[index].first, windows_[*maker].first);
+      if (!maker) continue;
+      const size_t ready = taken_[*maker] > 0 ? windows_[*maker].second : windows_[*maker].first;
+      windows_[index].first = std::max(windows_[index].first, ready);
     }
   }
   for (size_t index = all_.list.size(); index-- > 0;) {
@@ -168,7 +173,13 @@ Tracer::Place Tracer::by_kinship(size_t kernel) const {
   for (size_t index = 0; index < all_.list.size(); ++index) {
     const Operation& operation = all_.list[index];
     const auto [first, last] = windows_[index];
-    if (taken_[index] == 0 && first <= kernel && kernel <= last &&
+    // OpenVINO runs each direction of a recurrent layer by itself, and scales a normalised value in
+    // a kernel that has the node's name.
+    const bool has_two =
+        operation.node->get<std::string>("direction", "") == "bidirectional" ||
+        (operation.op.ends_with("Normalization") && kernels_[kernel].outputs.empty() &&
+         last < kernels_.size() && places_[last] == index);
+    if (taken_[index] < (has_two ? 2 : 1) && first <= kernel && kernel <= last &&
         is_kin(kernels_[kernel], operation) &&
         (operation.op == "Softmax" || operation.op == "Sqrt" ||
          fits(kernels_[kernel], operation.outputs.front()))) {
