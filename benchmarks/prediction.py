@@ -161,7 +161,9 @@ def score(name: str) -> list[Score]:
     baselines = Baselines(setting)
     flags = ["--profile", profile_of(name), "--batch", SETTINGS[name].batch]
     scores = []
-    for model, row in zip(models(), infermeter("predict", *models(), *flags)[0]["results"], strict=True):
+    for model, row in zip(
+        models(), infermeter("predict", *models(), *flags)[0]["results"], strict=True
+    ):
         first, second = (measure(name, model, turn) * setting["reference_ms"] for turn in (0, 1))
         keys = [kernel["name"] for kernel in row["kernels"]]
         others = baselines.by_flops(keys), baselines.by_nearest_rows(keys)
@@ -173,7 +175,9 @@ def score(name: str) -> list[Score]:
 def print_scores(scores: dict[str, list[Score]]) -> None:
     print_header("model", *scores)
     for row in zip(*scores.values(), strict=True):
-        print_row(row[0].model.stem, *(f"{each.error():+.1%} of {each.measured:.3g} ms" for each in row))
+        print_row(
+            row[0].model.stem, *(f"{each.error():+.1%} of {each.measured:.3g} ms" for each in row)
+        )
     titles = ["mean error", "set aside", "within 10%", "FLOPs alone", "nearest rows"]
     print_header("setting", *titles, "covered", "half-width", "two measurements differ by")
     for name, some in scores.items():
@@ -233,7 +237,9 @@ def speed(_: Path) -> None:
         start = time.perf_counter()
         subprocess.run([*command, "-"], input=paths, text=True, capture_output=True, check=True)
         rate = count / (time.perf_counter() - start)
-    print(f"\nResNet-50: {1000 * statistics.median(times):.0f} ms. MobileNetV2: {rate:.0f} a second.")
+    print(
+        f"\nResNet-50: {1000 * statistics.median(times):.0f} ms. MobileNetV2: {rate:.0f} a second."
+    )
 
 
 if __name__ == "__main__":

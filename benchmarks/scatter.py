@@ -43,4 +43,6 @@ def write_scatter(path: Path, series: Mapping[str, Sequence[tuple[float, float]]
     parts.append(label(MARGIN + SIDE / 2, size - 16, "measured, ms (dashes: 10% off)"))
     parts.append(label(-16 - SIDE / 2, 16, "predicted, ms", more=' transform="rotate(-90)"'))
     head = f'width="{size}" height="{size}" font-family="sans-serif" font-size="12"'
-    path.write_text("\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {head}>', *parts, "</svg>\n"]))
+    path.write_text(
+        "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {head}>', *parts, "</svg>\n"])
+    )

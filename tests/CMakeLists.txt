@@ -11,7 +11,7 @@ target_link_libraries(infermeter-scripted PRIVATE infermeter_cli infermeter_scri
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(infermeter-tests support/test_main.cpp ${unit_tests})
 target_link_libraries(infermeter-tests PRIVATE
-  infermeter_jobs infermeter_report infermeter_scripted GTest::gtest)
+  infermeter_calibration infermeter_report infermeter_scripted GTest::gtest)
 target_sources(infermeter-tests PRIVATE dataset/files.cpp)
 target_link_libraries(infermeter-tests PRIVATE
   infermeter_dataset JPEG::JPEG PNG::PNG ZLIB::ZLIB libzip::zip)

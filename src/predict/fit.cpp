@@ -143,11 +143,25 @@ struct HeldOut {
   }
 };
 
-// A network that takes little more than the profiler did says nothing of the models that people
-// run. Their interval allows for that overhead by itself.
+// The whole sample's time over the sum of its rows; nothing unless it has both.
+std::optional<double> whole_over_rows(const Sample& sample) {
+  double sum = 0;
+  for (const TableRow& row : sample.rows) sum += row.ms.value_or(0);
+  return sample.ms && sum > 0 ? std::optional(*sample.ms / sum) : std::nullopt;
+}
+
+// Two kinds of sample would put errors of measurement into the interval: one that takes little more
+// than the profiler did, and one whose profiled and unprofiled runs disagree, as one was disturbed.
 HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
+  constexpr double most_disagreement = 0.1;
+  std::vector<double> ratios = {1};
+  for (const Sample& sample : table) {
+    if (const auto ratio = whole_over_rows(sample)) ratios.push_back(*ratio);
+  }
+  const double usual = median(ratios);
   const auto is_telling = [&](const Sample& sample) {
-    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size());
+    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size()) &&
+           std::abs(std::log(whole_over_rows(sample).value_or(usual) / usual)) < most_disagreement;
   };
   const bool has_enough =
       std::ranges::count_if(table, is_telling) >= 5 * static_cast<int64_t>(least_held_out);
