@@ -11,6 +11,7 @@ import peers
 import precision
 import prediction
 import tuning
+import slim_tables
 import tvm_peers
 import verdicts
 
@@ -31,6 +32,7 @@ BENCHMARKS = {
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
+    "slim-rows": slim_tables.slim_rows,
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
 }

@@ -30,7 +30,7 @@ set_target_properties(twice PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_
 
 # Every build compiles the fuzz target, so that it stays sound; only clang can link it.
 add_library(infermeter_fuzz OBJECT fuzz/readers.cpp)
-target_link_libraries(infermeter_fuzz PUBLIC infermeter_dataset infermeter_record)
+target_link_libraries(infermeter_fuzz PUBLIC infermeter_dataset infermeter_imports)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(infermeter-fuzz EXCLUDE_FROM_ALL)
   target_link_libraries(infermeter-fuzz PRIVATE infermeter_fuzz)

@@ -283,8 +283,10 @@ void fit_setting(Setting& setting) {
   std::ranges::transform(held.sums, predicted.begin(),
                          [&](const std::vector<double>& sums) { return dot(sums, step); });
   setting.validation = validate(predicted, held.measured, held.flops);
-  setting.validation.basis =
-      has_wholes ? "whole models" : "kernels alone, as no whole model was timed";
+  setting.validation.basis = has_wholes
+                                 ? "whole models"
+                                 : (held.measured.empty() ? "nothing, as too little was timed"
+                                                          : "kernels alone, not on whole models");
 }
 
 }  // namespace infermeter

@@ -12,7 +12,9 @@
 #include "dataset/array.hpp"
 #include "dataset/data_set.hpp"
 #include "dataset/image.hpp"
+#include "imports/timing_csv.hpp"
 #include "model/onnx_file.hpp"
+#include "predict/profile_file.hpp"
 #include "record/result_json.hpp"
 
 namespace infermeter {
@@ -67,6 +69,8 @@ constexpr auto readers = std::to_array<void (*)(const Blob&)>({
     [](const Blob& bytes) { use_data_set(bytes, false); },
     [](const Blob& bytes) { use_data_set(bytes, true); },
     use_image,
+    [](const Blob& bytes) { write_profile(parse_profile(bytes.view())); },
+    [](const Blob& bytes) { parse_timing_csv(bytes.view()); },
 });
 
 }  // namespace

@@ -60,6 +60,8 @@ groups = [[seed] for seed in seeds] + [
     [gzip.compress(idx), labelled, saved(np.save, np.zeros((2, 3, 4, 2), ">i2")), *tables],
     [b"0 a\n1 b\n2 a\n", saved(np.save, np.eye(3)), "y\n0\n1\n2".encode("utf-16")],
     [png(), jpeg()],
+    [(Path(__file__).parent.parent / "samples" / "profile_schema_1.json").read_bytes()],
+    [b"op,model,ms,threads,shape\nrelu:1x8,,0.5,2,\n,a.onnx,3,1,1x3x8x8\n"],
 ]
 corpus = Path(sys.argv[1])
 corpus.mkdir(parents=True, exist_ok=True)

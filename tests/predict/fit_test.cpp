@@ -1,0 +1,106 @@
+#include "predict/fit.hpp"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/random.hpp"
+#include "predict/profile_file.hpp"
+
+namespace infermeter {
+namespace {
+
+KernelSpec random_spec(Random& random, const std::string& type) {
+  KernelSpec spec{.type = type, .out_channels = random.integer(1, 16) * 4};
+  spec.flops = std::llround(std::exp(random.uniform(12, 19)));
+  spec.read_bytes = std::llround(std::exp(random.uniform(9, 15)));
+  return spec;
+}
+
+// Channels that fill no block cost half as much again, which no price can express.
+double true_ms(const KernelSpec& spec) {
+  const double cost = 0.002 + 2e-8 * static_cast<double>(spec.flops) + 1e-7 * spec.bytes();
+  return cost * (spec.type == "Slow" ? 3 : 1) * (spec.out_channels % 8 == 0 ? 1 : 1.5);
+}
+
+// A whole model takes a tenth more than its kernels, and one row in fifty is wild.
+Setting measured_setting(size_t samples, bool has_kernel_times) {
+  Random random(1);
+  Setting setting{.backend = "ort"};
+  for (size_t i = 0; i < samples; ++i) {
+    Sample& sample = setting.table.emplace_back("net", 0.0);
+    for (int row = 0; row < 6; ++row) {
+      KernelSpec spec = random_spec(random, random.integer(0, 1) == 0 ? "Slow" : "Quick");
+      if (!has_kernel_times) spec.out_channels = 8;
+      *sample.ms += 1.1 * true_ms(spec);
+      const double ms =
+          true_ms(spec) * (random.integer(0, 49) == 0 ? 20 : random.uniform(0.98, 1.02));
+      sample.rows.push_back({key_of(spec), has_kernel_times ? std::optional(ms) : std::nullopt});
+    }
+  }
+  fit_setting(setting);
+  return setting;
+}
+
+TEST(Regression, GivesNoNegativeCoefficient) {
+  const std::vector<double> ones(3, 1);
+  const auto fit = fit_non_negative({{1, 1}, {1, 2}, {1, 3}}, std::vector<double>{3, 2, 1}, ones);
+  EXPECT_NEAR(fit.at(0), 2, 1e-5);
+  EXPECT_EQ(fit.at(1), 0);
+}
+
+TEST(Fit, FindsALawThroughOutliersAndTheStepToTheWholeModel) {
+  const Setting setting = measured_setting(60, true);
+  Random random(2);
+  std::vector<double> errors(100);
+  for (double& error : errors) {
+    const KernelSpec spec = random_spec(random, "Slow");
+    error = std::abs(fitted_time(setting.fit, spec).ms / true_ms(spec) - 1);
+  }
+  EXPECT_LT(median(errors), 0.05);
+  EXPECT_NEAR(setting.fit.whole.scale, 1.1, 0.06);
+  EXPECT_EQ(setting.validation.count, 60);
+  EXPECT_LT(setting.validation.mean_error, setting.validation.flops_error / 3);
+}
+
+TEST(Fit, TellsTypesApartByWholeModelTimesAlone) {
+  const Setting setting = measured_setting(60, false);
+  const auto ms = [&](const char* type) {
+    return fitted_time(setting.fit, {.type = type, .flops = 100'000'000}).ms;
+  };
+  EXPECT_NEAR(ms("Slow") / ms("Quick"), 3, 0.3);
+  EXPECT_LT(setting.validation.mean_error, 0.05);
+}
+
+TEST(Fit, SaysWhereItHasNoGroundAndNeverGivesZero) {
+  const Fit fit = measured_setting(6, true).fit;
+  EXPECT_EQ(fitted_time(fit, {.type = "Slow", .flops = 1'000'000}).source, "fitted");
+  EXPECT_EQ(fitted_time(fit, {.type = "Slow", .flops = 1'000'000'000'000}).source, "extrapolated");
+  EXPECT_EQ(fitted_time(fit, {.type = "Slow", .precision = "int8"}).source, "extrapolated");
+  const KernelTime unknown = fitted_time(fit, {.type = "Novel", .read_bytes = 1'000'000});
+  EXPECT_EQ(unknown.source, "unknown");
+  EXPECT_GT(unknown.ms, fitted_time(fit, {"Novel"}).ms);
+  EXPECT_GT(fitted_time(fit, {"Novel"}).ms, 0);
+}
+
+TEST(ProfileFile, ComesBackWholeAndRefusesEveryCutAndEveryChange) {
+  Setting setting = measured_setting(14, true);
+  setting.rules = usual_fusion_rules();
+  const std::string text = write_profile({.device = "a \"b\"\n", .settings = {setting}});
+  const DeviceProfile read = parse_profile(text);
+  EXPECT_EQ(write_profile(read), text);
+  Random random(3);
+  const KernelSpec spec = random_spec(random, "Slow");
+  EXPECT_EQ(fitted_time(read.settings.at(0).fit, spec).ms, fitted_time(setting.fit, spec).ms);
+  for (int trial = 0; trial < 40; ++trial) {
+    const auto at = static_cast<size_t>(random.integer(0, std::ssize(text) - 3));
+    EXPECT_THROW(parse_profile(text.substr(0, at)), InputError);
+    std::string edited = text;
+    edited[at] = edited[at] == '7' ? '8' : '7';
+    EXPECT_THROW(parse_profile(edited), InputError) << at;
+  }
+}
+
+}  // namespace
+}  // namespace infermeter

@@ -1,0 +1,150 @@
+#include "predict/fusion.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "calibration/lessons.hpp"
+#include "calibration/syllabus.hpp"
+#include "model/graph.hpp"
+#include "predict/composites.hpp"
+#include "profile/tags.hpp"
+
+namespace infermeter {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names ops_of(const std::vector<PlannedKernel>& kernels) {
+  Names ops(kernels.size());
+  std::ranges::transform(kernels, ops.begin(), &PlannedKernel::op);
+  return ops;
+}
+
+// Conv, Relu, Conv, Add, Softmax.
+SizedModel small_network() {
+  GraphBuilder graph("small");
+  const Shape shape = {1, 8, 4, 4};
+  const std::string x = graph.input("x", ElementType::float32, shape);
+  const std::string first =
+      graph.add("Relu", {graph.add("Conv", {x, graph.random({8, 8, 1, 1}, 1)})});
+  const std::string second = graph.add("Conv", {first, graph.random({8, 8, 1, 1}, 1)});
+  graph.output(graph.add("Softmax", {graph.add("Add", {second, first})}), "y", ElementType::float32,
+               shape);
+  return size_model(with_tagged_names(graph.finish()), {});
+}
+
+// What a runtime with a blocked layout would show of it. It names a kernel after its last node.
+Timing blocked_timing(double slowness, double overhead_ms) {
+  Timing timing{.kernels = {{"ReorderInput", "ReorderInput", "", 0.5, {{1, 8, 4, 4}}},
+                            {"zq1z_out0_nchwc", "Conv", "", 2},
+                            {"zq2z_out0_nchwc", "Conv", "", 3},
+                            {"ReorderOutput", "ReorderOutput", "", 0.25, {{1, 8, 4, 4}}},
+                            {"zq4z", "Softmax", "", 1}},
+                .kernels_speed = {slowness, slowness},
+                .whole_ms = 6.75 * slowness,
+                .whole_speed = {slowness, slowness}};
+  for (Kernel& kernel : timing.kernels) kernel.ms = (kernel.ms + overhead_ms) * slowness;
+  return timing;
+}
+
+TEST(FusionRules, TheLongestRuleAnswersAndVotesMakeNoMoreRulesThanAreNeeded) {
+  RuleVotes votes;
+  for (const char* question : {"fuse relu conv", "fuse relu dense", "fuse relu dense"})
+    votes.add(question, true);
+  votes.add("fuse relu pool", false);
+  votes.add("fuse exp conv", false);
+  const FusionRules rules = votes.rules();
+  EXPECT_EQ(rules, (FusionRules{{"fuse relu", true}, {"fuse relu pool", false}}));
+  EXPECT_TRUE(answer(rules, "fuse relu unseen"));
+  EXPECT_FALSE(answer(rules, "fuse relu pool large"));
+  EXPECT_FALSE(answer(rules, "fuse reluctant"));
+}
+
+TEST(Fusion, FollowsTheRulesThatItIsGiven) {
+  const SizedModel sized = small_network();
+  const auto plan = [&](const FusionRules& rules) {
+    return ops_of(plan_kernels(operations_for(sized, {}), rules));
+  };
+  EXPECT_EQ(plan({}), (Names{"Conv", "Relu", "Conv", "Add", "Softmax"}));
+  EXPECT_EQ(plan(usual_fusion_rules()), (Names{"Conv", "Conv", "Add", "Softmax"}));
+}
+
+TEST(Fusion, IsLearntFromARuntimesKernels) {
+  Lessons lessons;
+  lessons.emplace_back("small", small_network(), blocked_timing(1, 0), Setting{});
+  const auto kernels = plan_kernels(lessons[0].operations, learn_rules(lessons));
+  ASSERT_EQ(ops_of(kernels), (Names{"Reorder", "Conv", "Conv", "Reorder", "Softmax"}));
+  EXPECT_EQ(kernels[2].spec.side_inputs, 1);
+  EXPECT_EQ(lessons[0].evidence->times_ms(kernels, 0),
+            (std::vector<std::optional<double>>{0.5, 2, 3, 0.25, 1}));
+}
+
+TEST(Calibration, NeitherDriftNorTheProfilersOverheadGoesIntoTheTable) {
+  Lessons lessons;
+  for (const double slowness : {1.0, 1.0, 1.7}) {
+    lessons.emplace_back("small", small_network(), blocked_timing(slowness, 0.125), Setting{});
+  }
+  Setting setting{.reference_ms = typical_reference_ms(lessons), .rules = learn_rules(lessons)};
+  setting.profiler_ms = profiler_overhead_ms({blocked_timing(1.3, 0.125)}, setting.reference_ms);
+  EXPECT_NEAR(setting.profiler_ms, 0.125, 1e-9);
+  const Sample slow = sample_of(lessons.back(), setting);
+  EXPECT_EQ(slow.ms, 6.75);
+  EXPECT_EQ(slow.rows.at(1).ms, 2);
+}
+
+TEST(Composites, EverySpellingOfAFunctionIsFoundWhole) {
+  for (uint64_t seed = 0; seed < 12; ++seed) {
+    for (const std::string kind :
+         {"Gelu", "FastGelu", "Swish", "Mish", "HardSwish", "Normalization"}) {
+      Net net(seed);
+      const Value x = net.unary("Abs", net.input({1, 5, 8}));
+      net.output(kind == "Normalization" ? net.layer_norm(x) : net.activation(x, kind));
+      const SizedModel sized = size_model(net.finish(), {});
+      Operations operations = operations_for(sized, {});
+      merge_composites(operations, find_composites(operations));
+      ASSERT_EQ(operations.list.size(), 2) << kind << " " << seed;
+      EXPECT_TRUE(operations.list.back().op.ends_with(kind)) << kind << " " << seed;
+    }
+  }
+}
+
+TEST(Networks, AreSoundAndEachOfTheirNodesIsInOneKernel) {
+  uint64_t seed = 0;
+  for (const Theme& theme : all_themes()) {
+    for (const char* precision : {"fp32", "int8"}) {
+      const Setting setting{.backend = "ort", .precision = precision, .instruction_set = "avx2"};
+      const SizedModel sized = network_for(theme, ++seed, setting);
+      for (const ValueInfo& output : sized.model.graph.outputs) {
+        EXPECT_EQ(sized.facts[output.name].shape, declared_shape(output))
+            << theme.name << " " << seed;
+      }
+      const Operations operations = operations_for(sized, setting);
+      std::map<const Node*, int> counts;
+      for (const PlannedKernel& kernel : plan_kernels(operations, usual_fusion_rules())) {
+        for (const Node* node : kernel.nodes) ++counts[node];
+        EXPECT_EQ(key_of(parse_key(key_of(kernel.spec)).value()), key_of(kernel.spec));
+      }
+      for (const Operation& operation : operations.list) EXPECT_EQ(counts[operation.node], 1);
+    }
+  }
+}
+
+TEST(Syllabus, ThemesOnWhichTheFitErrsAreDrawnMoreOften) {
+  Syllabus syllabus;
+  const auto draws = [&] {
+    int count = 0;
+    for (uint64_t seed = 100; seed < 2100; ++seed)
+      count += syllabus.theme_for(seed).name == "signal" ? 1 : 0;
+    return count;
+  };
+  const int before = draws();
+  const std::string key = key_of({"Relu"});
+  std::vector<Sample> samples(4, {"plain", 1, {{key, 1.05}}});
+  samples.insert(samples.end(), 3, {"signal", 1, {{key, 3}}});
+  syllabus.weigh_by_errors({.fallback = {{1}}}, samples);
+  EXPECT_GT(draws(), 1.5 * before);
+}
+
+}  // namespace
+}  // namespace infermeter
