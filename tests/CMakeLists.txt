@@ -21,6 +21,9 @@ target_compile_options(infermeter-tests PRIVATE -O0)
 set_source_files_properties(backends/onnxruntime_devices_test.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem;${ONNXRUNTIME_INCLUDE_DIR}" COMPILE_DEFINITIONS ORT_API_MANUAL_INIT)
 
+set_source_files_properties(paddle/graph_test.cpp paddle/table_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFERMETER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
 add_test(NAME unit COMMAND infermeter-tests)
 
 add_library(twice MODULE support/twice_operator.cpp)

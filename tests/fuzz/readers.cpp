@@ -14,6 +14,8 @@
 #include "dataset/image.hpp"
 #include "imports/timing_csv.hpp"
 #include "model/onnx_file.hpp"
+#include "paddle/paddle_file.hpp"
+#include "paddle/table.hpp"
 #include "predict/profile_file.hpp"
 #include "record/result_json.hpp"
 
@@ -71,6 +73,9 @@ constexpr auto readers = std::to_array<void (*)(const Blob&)>({
     use_image,
     [](const Blob& bytes) { write_profile(parse_profile(bytes.view())); },
     [](const Blob& bytes) { parse_timing_csv(bytes.view()); },
+    [](const Blob& bytes) { parse_paddle(bytes.view()); },
+    [](const Blob& bytes) { parse_slim_table(bytes.view(), "a_threads_4.pkl"); },
+    [](const Blob& bytes) { parse_slim_key(bytes.view()); },
 });
 
 }  // namespace

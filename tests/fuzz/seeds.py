@@ -55,6 +55,7 @@ seeds = [
 idx = b"\0\0\x08\x02" + struct.pack(">II", 2, 3) + bytes(6)
 tables = [b'Title\nid;a;"b";c;label\n1;0,5;2;3;cat\n2;1;2;3;dog\n', b"1 0.5 2 3.5\n0 3 4 5\n"]
 labelled = saved(lambda file: np.savez(file, x=np.asfortranarray(array), labels=[0, 1]))
+paddle = sorted((Path(__file__).parent.parent / "samples" / "paddle").iterdir())
 groups = [[seed] for seed in seeds] + [
     [idx],
     [gzip.compress(idx), labelled, saved(np.save, np.zeros((2, 3, 4, 2), ">i2")), *tables],
@@ -62,6 +63,9 @@ groups = [[seed] for seed in seeds] + [
     [png(), jpeg()],
     [(Path(__file__).parent.parent / "samples" / "profile_schema_1.json").read_bytes()],
     [b"op,model,ms,threads,shape\nrelu:1x8,,0.5,2,\n,a.onnx,3,1,1x3x8x8\n"],
+    [file.read_bytes() for file in paddle if file.suffix in (".json", ".pdmodel")],
+    [file.read_bytes() for file in paddle if file.suffix == ".pkl"],
+    [b"pool2d in=(1, 4, 8, 8) out=(1, 4, 4, 4) stride=2 kernel=3x3 pad=1 flag_global=0 type=max)"],
 ]
 corpus = Path(sys.argv[1])
 corpus.mkdir(parents=True, exist_ok=True)
