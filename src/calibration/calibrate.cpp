@@ -41,6 +41,12 @@ Setting blank_setting(Lab& lab, const SessionConfig& config) {
           .fixes_shapes = config.backend != "ort"};
 }
 
+// Kernels inside a loop or a branch cannot be traced to their nodes.
+bool is_flat(const SizedModel& sized, const Setting& setting) {
+  const Operations operations = operations_for(sized, setting);
+  return !operations.has_control_flow && !operations.is_open_ended;
+}
+
 void add_own_models(Stopwatch& stopwatch, const CalibrationRequest& request, const Setting& setting,
                     Lessons& lessons) {
   constexpr int64_t calls = 9;
@@ -53,8 +59,7 @@ void add_own_models(Stopwatch& stopwatch, const CalibrationRequest& request, con
     Model model = with_tagged_names(
         is_converted ? sketch_conversion(sized.model, sized.inputs, setting, false) : sized.model);
     sized = size_model(model, plan.facts());
-    if (const Operations operations = operations_for(sized, setting);
-        operations.has_control_flow || operations.is_open_ended) {
+    if (!is_flat(sized, setting)) {
       request.warn(quote(name) +
                    " has control flow or work that the data decides, so it was left out");
       continue;
@@ -124,7 +129,8 @@ class Calibrator {
       const Theme* theme = syllabus_.find(entry.theme);
       if (theme == nullptr) continue;
       SizedModel sized = network_for(*theme, entry.seed, setting_);
-      if (sized.model.graph.nodes.size() == entry.nodes) keep(entry, std::move(sized));
+      if (sized.model.graph.nodes.size() == entry.nodes && is_flat(sized, setting_))
+        keep(entry, std::move(sized));
     }
   }
 
@@ -160,6 +166,7 @@ class Calibrator {
     const Theme& theme = syllabus_.theme_for(seed);
     try {
       SizedModel sized = network_for(theme, seed, setting_);
+      if (!is_flat(sized, setting_)) return;
       Model filled = sized.model;
       fill_weights(filled, seed);
       const bool wants_whole = seed % 2 == 0 || lessons_.size() < few_networks;
@@ -257,7 +264,14 @@ void extend_setting(Lab& lab, const CalibrationRequest& request, Setting& settin
   add_own_models(stopwatch, request, setting, lessons);
   if (lessons.empty()) return;
   request.show({setting.table.size() + lessons.size(), {}, true});
-  for (const Lesson& lesson : lessons) setting.table.push_back(sample_of(lesson, setting));
+  for (const Lesson& lesson : lessons) {
+    Sample sample = sample_of(lesson, setting);
+    std::erase_if(setting.table, [&](const Sample& old) {
+      return old.name == sample.name &&
+             std::ranges::equal(old.rows, sample.rows, {}, &TableRow::key, &TableRow::key);
+    });
+    setting.table.push_back(std::move(sample));
+  }
   setting.scope = wider_scope;
   fit_setting(setting);
 }

@@ -29,6 +29,10 @@ Json entry_json(const JournalEntry& entry) {
           {"kernels", kernels}};
 }
 
+std::string line_of(const JournalEntry& entry) {
+  return entry_json(entry).dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 JournalEntry read_entry(std::string_view line) {
   constexpr int max_nesting = 8;
   check_json_nesting(line, max_nesting);
@@ -76,14 +80,29 @@ std::vector<JournalEntry> Journal::entries_for(const std::string& setting) const
   return found;
 }
 
-void Journal::add(const JournalEntry& entry) {
+void Journal::forget(const std::string& start) {
+  std::erase_if(entries_,
+                [&](const JournalEntry& entry) { return entry.setting.starts_with(start); });
+  file_.close();
+  file_.clear();
+  std::string text(heading);
+  for (const JournalEntry& entry : entries_) text += line_of(entry);
+  sound_bytes_ = entries_.empty() ? 0 : text.size();
+  if (entries_.empty()) {
+    std::filesystem::remove(path_);
+  } else {
+    write_file(path_, text);
+  }
+}
+
+void Journal::add(JournalEntry entry) {
   if (!file_.is_open()) {
     std::error_code absent;
     std::filesystem::resize_file(path_, sound_bytes_, absent);
     file_.open(path_, std::ios::app);
     if (sound_bytes_ == 0) file_ << heading;
   }
-  file_ << entry_json(entry).dump(-1, ' ', true, Json::error_handler_t::replace) << '\n';
+  file_ << line_of(entries_.emplace_back(std::move(entry)));
   if (!file_.flush()) throw RunError("cannot write " + quote(path_.string()) + ": " + errno_text());
 }
 

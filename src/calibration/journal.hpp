@@ -28,7 +28,9 @@ class Journal {
 
   std::vector<JournalEntry> entries_for(const std::string& setting) const;
   /// Throws RunError.
-  void add(const JournalEntry& entry);
+  void add(JournalEntry entry);
+  /// Drops the entries whose setting starts so, and the file when none is left. Throws RunError.
+  void forget(const std::string& start);
 
  private:
   Path path_;

@@ -34,7 +34,7 @@ FusionRules learn_rules(const Lessons& lessons) {
   for (int pass = 0; pass < passes; ++pass) {
     RuleVotes votes;
     for (const Lesson& lesson : lessons) {
-      if (!lesson.evidence || lesson.operations.has_control_flow) continue;
+      if (!lesson.evidence) continue;
       plan_kernels(
           lesson.operations, rules,
           [&](Asked asked, const std::string& question, std::span<const Node* const> nodes) {

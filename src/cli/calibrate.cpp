@@ -24,6 +24,10 @@ namespace {
 // Leaves room, within five minutes, for starting and for writing the file.
 constexpr Seconds usual_budget{285};
 
+std::string label_of(const Case& point) {
+  return Setting{point.backend, "", point.device, point.precision, point.threads}.label();
+}
+
 class Calibrating {
  public:
   explicit Calibrating(const Context& context) : lab_(context.lab) {}
@@ -59,17 +63,20 @@ class Calibrating {
     const Path journal_path = kept_journal_.empty() ? output_ + ".journal" : kept_journal_;
     files.emplace_back(output_);
     check_output_path(journal_path, files);
-    auto journal = std::make_optional<Journal>(journal_path);
-    if (restarts_ && std::filesystem::remove(journal_path)) journal.emplace(journal_path);
+    Journal journal(journal_path);
+    const auto forget_these = [&] {
+      for (const Case& point : cases) journal.forget(label_of(point) + " ");
+    };
+    if (restarts_) forget_these();
 
     watch_signals();
     Lab lab(lab_);
     int status = exit_ok;
     for (const Case& point : cases) {
       const Seconds budget = budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_budget;
-      if (!add_setting(lab, point, budget, models, *journal, profile)) status = exit_case_failed;
+      if (!add_setting(lab, point, budget, models, journal, profile)) status = exit_case_failed;
     }
-    if (status == exit_ok && kept_journal_.empty()) std::filesystem::remove(journal_path);
+    if (status == exit_ok && kept_journal_.empty()) forget_these();
     return status;
   }
 
@@ -153,8 +160,7 @@ class Calibrating {
 
   bool add_setting(Lab& lab, const Case& point, Seconds budget, const std::vector<OwnModel>& models,
                    Journal& journal, DeviceProfile& profile) {
-    const std::string label =
-        Setting{point.backend, "", point.device, point.precision, point.threads}.label();
+    const std::string label = label_of(point);
     CalibrationRequest request{sweep_.config_for(point), budget, models,
                                [&](const CalibrationProgress& progress) { show(label, progress); },
                                [&](const std::string& text) {
@@ -171,6 +177,10 @@ class Calibrating {
         extend_setting(lab, request, extended);
         profile.put(std::move(extended));
       } else {
+        if (known != profile.settings.end())
+          request.warn(
+              "the profile has this setting, and it will be replaced with all that was added to "
+              "it");
         profile.put(calibrate(lab, request, journal));
       }
     } catch (const Interrupted&) {

@@ -131,8 +131,12 @@ class Predicting {
   int collect_stream(const Forecast& forecast) {
     outputs_.check(files_);
     std::vector<Forecast::Row> rows;
-    while (const auto request = read_request(std::cin)) {
-      std::ranges::move(predict_request(forecast, *request), std::back_inserter(rows));
+    try {
+      while (const auto request = read_request(std::cin)) {
+        std::ranges::move(predict_request(forecast, *request), std::back_inserter(rows));
+      }
+    } catch (const InputError& error) {
+      std::ranges::move(forecast.refuse("-", error.what()), std::back_inserter(rows));
     }
     outputs_.check(files_);
     return finish(std::move(rows));

@@ -128,7 +128,10 @@ void transposition(Draft& d) {
   unary(d);
   const auto order = d.key.fields.find("axis");
   if (order == d.key.fields.end()) return;
-  d.node.attributes["perm"] = Shape(order->second.numbers.begin(), order->second.numbers.end());
+  Shape axes(order->second.numbers.size());
+  std::ranges::transform(order->second.numbers, axes.begin(),
+                         [](double axis) { return std::llround(axis); });
+  d.node.attributes["perm"] = axes;
 }
 
 void linear_resize(Draft& d) {

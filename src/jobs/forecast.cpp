@@ -31,10 +31,10 @@ bool suits(const Setting& setting, const Case& wanted) {
          (wanted.threads == 0 || wanted.threads == setting.threads);
 }
 
-std::string what_there_is(const std::vector<DeviceProfile>& profiles) {
+std::string what_there_is(std::span<const DeviceProfile> profiles) {
   constexpr size_t most = 12;
   std::vector<std::string> parts;
-  for (const DeviceProfile& profile : std::span(profiles).first(std::min(most, profiles.size()))) {
+  for (const DeviceProfile& profile : profiles.first(std::min(most, profiles.size()))) {
     std::vector<std::string> labels(profile.settings.size());
     std::ranges::transform(profile.settings, labels.begin(), &Setting::label);
     parts.push_back(quote(profile.name) + " has " + join(labels, " and "));
@@ -113,6 +113,12 @@ std::vector<Forecast::Row> Forecast::predict(const Subject& subject, InputOption
       try {
         if (!sized) throw UnsupportedError(refusal);
         record.point.batch = sized->plan.batch;
+        if (!axes_.contains("precision") && record.point.precision != "int8" &&
+            precision_of(subject.model()) == "int8") {
+          throw UnsupportedError(
+              fmt::format("the model is int8, and {}; `calibrate --precision int8` adds that",
+                          what_there_is({&predictor->profile(), 1})));
+        }
         record.inputs = record_inputs(sized->plan);
         predictor->predict(sized->sized, record);
       } catch (const UnsupportedError& error) {

@@ -2,9 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/graph.hpp"
 #include "transform/batch.hpp"
+#include "transform/raise_opset.hpp"
 
 namespace infermeter {
 namespace {
@@ -33,12 +37,35 @@ SizedModel at_any_batch(const Model& model, const FeedPlan& plan, int64_t batch)
   }
 }
 
+void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
+  const bool branches = std::ranges::any_of(
+      sized.model.graph.nodes, [](const Node& node) { return !subgraphs_of(node).empty(); });
+  for (const InputPlan& input : plan.inputs) {
+    const Fill& fill = input.fill;
+    if (!sized.inputs[input.name].value || fill.kind != Fill::Kind::repeated ||
+        fill.origin == "--value" || !(branches || contains(fill.origin, "sizes")))
+      continue;
+    sized.is_open_ended = true;
+    sized.warnings.push_back(
+        "the value of " + quote(input.name) +
+        " is made up, and may decide a branch, a count or a size; set it with --value");
+  }
+}
+
 }  // namespace
 
 SizedSubject size_subject(const Subject& subject, const InputOptions& options, int64_t batch) {
   const FeedPlan plan = plan_inputs(subject.model(), options);
   if (batch == 0) batch = plan.default_batch;
-  SizedSubject result{at_any_batch(subject.model(), plan, batch), at_batch(plan, batch)};
+  // Operators that were once experimental have no shape rules, and later opsets have none of them.
+  constexpr int64_t first_settled_opset = 10;
+  const Model& model = subject.model();
+  const bool has_crop = std::ranges::count(model.graph.nodes, "Crop", &Node::op) > 0;
+  SizedSubject result{has_crop
+                          ? at_any_batch(raise_opset(model, first_settled_opset, {}), plan, batch)
+                          : at_any_batch(model, plan, batch),
+                      at_batch(plan, batch)};
+  warn_of_made_up_values(result.plan, result.sized);
   for (const InputPlan& input : result.plan.inputs) {
     check_shape_limits(input.shape, "input " + quote(input.name));
     if (!input.shape_guessed) continue;

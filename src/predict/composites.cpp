@@ -86,8 +86,8 @@ class Finder {
       const auto is_along_rows = [&](size_t index) {
         if (list_[index].op != "ReduceMean") return true;
         const Shape from = all_.shape(list_[index].inputs.front());
-        return !from.empty() &&
-               all_.elements(list_[index].outputs.front()) * from.back() == element_count(from);
+        return !from.empty() && element_count(Shape{all_.elements(list_[index].outputs.front()),
+                                                    from.back()}) == element_count(from);
       };
       return has("Sqrt") && std::ranges::all_of(members, is_along_rows) ? "RMSNormalization" : "";
     }

@@ -108,7 +108,9 @@ void matrix_product(Draft& d) {
   const int64_t rows = over(element_count(d.out), times(columns, stacks));
   set_product(d.spec, std::max<int64_t>(stacks, 1), rows, depth, columns);
   d.spec.flops = times(2 * element_count(d.out), depth);
-  d.spec.type = "MatMul";
+  const ElementType type = d.all.facts.input(d.node, 0).type;
+  d.spec.type = is_integer(type) && traits(type).bits > 8 ? "WideIntegerMatMul" : "MatMul";
+  if (d.spec.type != "MatMul") return;
   if (!d.all.constants.contains(d.node.inputs[second]) || weights.size() > 2) return;
   d.spec.type = d.node.op == "MatMulInteger" ? "DynamicDense" : "Dense";
   d.spec.weight_bytes = element_count(weights) * d.weight_size();
@@ -126,7 +128,10 @@ void attention(Draft& d) {
   if (d.in.size() < 2 || d.out.empty() || !d.node.domain.empty()) return;
   const int64_t queries = d.in[d.in.size() - 2];
   const int64_t stacks = over(element_count(d.in), times(queries, d.in.back()));
-  const int64_t keys = over(element_count(d.operand(1)), times(stacks, d.in.back()));
+  const Shape second = d.operand(1);
+  const int64_t keys = d.node.op == "Attention" && second.size() > 1
+                           ? second[second.size() - 2]
+                           : over(element_count(second), times(stacks, d.in.back()));
   set_product(d.spec, stacks, queries, d.in.back(), keys);
   d.spec.flops = times(2 * (element_count(d.in) + element_count(d.out)), keys);
   d.spec.variant = std::ssize(d.operation.nodes);
@@ -136,8 +141,9 @@ void attention(Draft& d) {
 void recurrent(Draft& d) {
   const Shape state = d.operand(2);
   if (d.in.size() != 3 || state.size() != 3) return;
-  set_product(d.spec, 1, d.in[1], d.in[2], state[2]);
-  d.spec.in_height = d.spec.out_height = d.in[0];
+  const bool has_batch_first = d.node.get<int64_t>("layout", 0) != 0;
+  set_product(d.spec, 1, d.in[has_batch_first ? 0 : 1], d.in[2], state[2]);
+  d.spec.in_height = d.spec.out_height = d.in[has_batch_first ? 1 : 0];
   d.spec.groups = state[0];
 }
 
@@ -258,6 +264,23 @@ void elementwise(Draft& d) {
   d.spec.variant = is_held ? along_runs : across_runs;
 }
 
+// An operator of another domain is taken to use each matrix of weights on every row, and attention
+// to set every row against every other.
+void guess_flops(Draft& d) {
+  if (d.spec.flops > 0 || d.in.empty()) return;
+  const auto elements = static_cast<double>(element_count(d.in));
+  double flops = 2 * elements * static_cast<double>(d.node.get<int64_t>("N", 0));
+  for (const std::string& input : flops > 0 ? std::vector<std::string>() : d.node.inputs) {
+    if (!d.all.constants.contains(input) || d.all.shape(input).size() != 2 ||
+        d.all.shape(input)[0] != d.in.back())
+      continue;
+    flops += 2 * elements * static_cast<double>(d.all.shape(input)[1]);
+  }
+  if (d.node.op.ends_with("Attention") && d.in.size() > 2)
+    flops += 4 * elements * static_cast<double>(d.in[1]);
+  d.spec.flops = size_of(std::max(flops, 0.0));
+}
+
 void control(Draft& d) { d.spec = {"Shape"}; }
 
 using Rule = void (*)(Draft&);
@@ -350,6 +373,7 @@ KernelSpec spec_of(const Operation& operation, const Operations& operations) {
   }
   set_image(d.spec, d.in, d.out);
   d.spec.flops = size_of(count_flops(node, operations.facts).value_or(0));
+  if (!node.domain.empty()) guess_flops(d);
   if (!node.domain.empty() && node.domain != "com.microsoft") return d.spec;
   if (const auto rule = rules.find(operation.op); rule != rules.end()) {
     rule->second(d);

@@ -32,6 +32,8 @@ struct KernelModel {
   // The largest that it was fitted on.
   double most_flops = 0;
   double most_bytes = 0;
+  double most_window = 0;  ///< 0 where it is not known, as for the next
+  double error = 0;        ///< on held-out rows, as a share of their time
 };
 
 /// From the kernels' times to that of a call.
@@ -54,6 +56,8 @@ struct Validation {
   double mean_error = 0;
   double flops_error = 0;  ///< of a price for each FLOP and nothing else
   Interval factors{1, 1};  ///< a prediction times these is its 90% interval
+  /// The doubt of a model for which the factors hold as they are; 0 when they hold for all.
+  double usual_doubt = 0;
 };
 
 /// How a float32 model comes to run at another precision.
@@ -93,6 +97,7 @@ struct DeviceProfile {
   std::string origin;  ///< who measured it and how
   std::optional<Environment> machine;
   std::vector<Setting> settings;
+  std::vector<std::string> warnings;  ///< from making it just now; a file does not hold these
 
   /// Takes the place of a setting for the same back end, device, precision and threads.
   void put(Setting setting);

@@ -35,7 +35,12 @@ double time_by(const KernelModel& model, const KernelSpec& spec) {
   return std::max((cost + resolution_ms) * factor - resolution_ms, cost * factor / 2);
 }
 
+double window_of(const KernelSpec& spec) {
+  return spec.weight_bytes > 0 ? static_cast<double>(std::max(spec.window_width, spec.stride)) : 1;
+}
+
 void widen_range(KernelModel& model, const KernelSpec& spec) {
+  model.most_window = std::max(model.most_window, window_of(spec));
   ++model.rows;
   model.most_flops = std::max(model.most_flops, static_cast<double>(spec.flops));
   model.most_bytes = std::max(model.most_bytes, spec.bytes());
@@ -130,14 +135,28 @@ struct HeldOut {
   Matrix sums;  // the kernels' time, their number, and 1
   std::vector<double> measured;
   std::vector<double> flops;
+  std::vector<std::map<std::string, double>> times_ms;      // predicted, by the kernels' model
+  std::map<std::string, std::pair<double, double>> misses;  // weighted errors, and their weights
 
   void add(const Fit& fit, std::span<const TableRow> rows, double ms) {
     sums.push_back({0, static_cast<double>(rows.size()), 1});
     measured.push_back(ms);
     flops.push_back(0);
+    times_ms.emplace_back();
     for (const TableRow& row : rows) {
       const KernelSpec spec = spec_in(row);
-      sums.back()[0] += fitted_time(fit, spec).ms;
+      const double predicted = fitted_time(fit, spec).ms;
+      sums.back()[0] += predicted;
+      times_ms.back()[spec.model_name()] += predicted;
+      if (row.ms) {
+        auto& [off, total] = misses[spec.model_name()];
+        // The root keeps one long kernel from deciding.
+        const double weight = std::sqrt(predicted);
+        off += weight *
+               std::min(std::abs(std::log((predicted + resolution_ms) / (*row.ms + resolution_ms))),
+                        1.0);
+        total += weight;
+      }
       flops.back() += static_cast<double>(spec.flops);
     }
   }
@@ -198,13 +217,50 @@ HeldOut hold_out_rows(std::span<const Sample> table) {
   return held;
 }
 
+// A model of well-known types is predicted better than the generated networks, which are made to be
+// hard. So each held-out error counts in units of its network's doubt.
+void scale_by_doubt(const HeldOut& held, std::span<const double> predicted, Setting& setting) {
+  for (auto& [name, model] : setting.fit.models) {
+    const auto miss = held.misses.find(name);
+    if (miss != held.misses.end() && miss->second.second > 0)
+      model.error = miss->second.first / miss->second.second;
+  }
+  std::vector<double> doubts(predicted.size());
+  std::ranges::transform(held.times_ms, doubts.begin(),
+                         [&](const auto& times) { return doubt_of(setting.fit, times); });
+  const double usual = setting.validation.usual_doubt = median(doubts);
+  std::vector<double> scaled(predicted.size());
+  for (size_t i = 0; i < scaled.size(); ++i) {
+    scaled[i] = std::pow(held.measured[i] / std::max(predicted[i], 1e-9), usual / doubts[i]);
+  }
+  setting.validation.factors =
+      validate(std::vector<double>(scaled.size(), 1), scaled, held.flops).factors;
+}
+
 }  // namespace
+
+double doubt_of(const Fit& fit, const std::map<std::string, double>& times_ms) {
+  constexpr double error_of_the_untried = 0.3;
+  // No choice of kernels takes away the machine's own unsteadiness.
+  constexpr double least_doubt = 0.04;
+  double total = 1e-9;
+  double squares = 0;
+  for (const auto& [name, ms] : times_ms) {
+    const auto model = fit.models.find(name);
+    const bool is_tried = model != fit.models.end() && model->second.error > 0;
+    squares += std::pow(ms * (is_tried ? model->second.error : error_of_the_untried), 2);
+    total += ms;
+  }
+  return std::hypot(std::sqrt(squares) / total, least_doubt);
+}
 
 KernelTime fitted_time(const Fit& fit, const KernelSpec& spec) {
   if (const auto own = fit.models.find(spec.model_name()); own != fit.models.end()) {
     const KernelModel& model = own->second;
-    const bool is_inside = static_cast<double>(spec.flops) <= trusted_growth * model.most_flops &&
-                           spec.bytes() <= trusted_growth * model.most_bytes;
+    const bool is_inside =
+        static_cast<double>(spec.flops) <= trusted_growth * model.most_flops &&
+        spec.bytes() <= trusted_growth * model.most_bytes &&
+        (model.most_window == 0 || window_of(spec) <= trusted_growth * model.most_window);
     return {time_by(model, spec), is_inside ? "fitted" : "extrapolated"};
   }
   const KernelModel* nearest = nullptr;
@@ -283,6 +339,8 @@ void fit_setting(Setting& setting) {
   std::ranges::transform(held.sums, predicted.begin(),
                          [&](const std::vector<double>& sums) { return dot(sums, step); });
   setting.validation = validate(predicted, held.measured, held.flops);
+  if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty())
+    scale_by_doubt(held, predicted, setting);
   setting.validation.basis = has_wholes
                                  ? "whole models"
                                  : (held.measured.empty() ? "nothing, as too little was timed"

@@ -16,6 +16,10 @@ struct KernelTime {
 /// By the model for its type, else by that for another layout or precision, else by its bytes.
 KernelTime fitted_time(const Fit& fit, const KernelSpec& spec);
 
+/// How far off a model's time may be, by the held-out errors of its types of kernel. `times_ms` go
+/// by KernelSpec::model_name.
+double doubt_of(const Fit& fit, const std::map<std::string, double>& times_ms);
+
 /// Fits a model for each type of kernel: on the rows' own times where there are any, and otherwise
 /// on the times of the whole samples. Throws InputError for a key that cannot be read.
 Fit fit_kernels(std::span<const Sample* const> samples);

@@ -138,7 +138,11 @@ class Planner {
                         is_absorbed});
       PlannedKernel& kernel = steps_.back().kernel;
       kernel.spec.packed = is_packed && !is_elementwise(*operation.node) ? 1 : 0;
-      kernel.has_sizes = all_.facts[operation.outputs.front()].has_known_shape();
+      const auto is_sized = [&](const std::string& value) {
+        return all_.facts[value].has_known_shape();
+      };
+      kernel.has_sizes =
+          is_sized(operation.outputs.front()) && std::ranges::all_of(operation.inputs, is_sized);
     }
     (follows ? steps_[index] : steps_.back()).output = operation.outputs.front();
     for (const std::string& output : operation.outputs) {

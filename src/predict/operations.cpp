@@ -87,10 +87,21 @@ class Lister {
     out_.connect();
   }
 
+  // A runtime may dequantise such weights on every call, or have a kernel of its own for them.
+  void doubt_packed_weights() {
+    for (const Operation& operation : out_.list) {
+      if (multiplies(operation) && operation.precision != "int8" && operation.node->has_input(1) &&
+          packed_weights_.contains(operation.node->inputs[1])) {
+        return doubt(*operation.node,
+                     "only its weights are quantised, and it was counted as floating point");
+      }
+    }
+  }
+
  private:
   void add_node(const Node& node, double runs) {
     Operation operation{node.op, &node, {&node}, {}, {}, precision_in(node, out_.facts), runs};
-    for (const std::string& input : node.inputs) {
+    for (const std::string& input : reads_of(node)) {
       if (!input.empty() && !out_.constants.contains(input)) operation.inputs.push_back(input);
     }
     std::ranges::copy_if(node.outputs, std::back_inserter(operation.outputs),
@@ -101,6 +112,7 @@ class Lister {
                                out_.facts.input(node, 0).has_known_shape();
     if (is_known_size || (operation.inputs.empty() && bodies.empty() && !is_random(node))) {
       out_.constants.insert(operation.outputs.begin(), operation.outputs.end());
+      if (node.op == "DequantizeLinear") packed_weights_.insert(operation.outputs.front());
       return;
     }
     if (is_data_dependent(node)) doubt(node, "the size of its result depends on the data");
@@ -152,6 +164,7 @@ class Lister {
 
   Operations& out_;
   bool folds_shapes_;
+  std::unordered_set<std::string> packed_weights_;
 };
 
 }  // namespace
@@ -200,6 +213,7 @@ Operations list_operations(const Model& model, const Facts& facts, bool folds_sh
   if (std::ranges::count(operations.list, "DequantizeLinear", &Operation::op) > 0) {
     lister.read_through_dequantising();
   }
+  lister.doubt_packed_weights();
   return operations;
 }
 

@@ -23,6 +23,7 @@ constexpr double extrapolated_doubt = 0.5;
 constexpr double unknown_doubt = 2 * std::numbers::ln2;
 // When the data decides how much work there is, the top of the interval is this many times higher.
 constexpr double open_ended_factor = 2;
+constexpr double least_call_ms = 0.001;
 
 // The first result without a shape, of a node whose first operand has one.
 const Node* first_lost_shape(const Graph& graph, const Facts& facts, size_t& from) {
@@ -86,17 +87,19 @@ void warn_of_sources(Record& record) {
 
 // `overhead_ms` is what the profiler would add to these kernels. A third of it may be in their
 // rows.
-Interval interval_of(const Prediction& prediction, const Validation& validation,
+Interval interval_of(const Prediction& prediction, const Validation& validation, double own_doubt,
                      double overhead_ms) {
+  const double scale = validation.usual_doubt > 0 ? own_doubt / validation.usual_doubt : 1;
   const double small_doubt = std::log1p(overhead_ms / 3 / std::max(prediction.ms, 1e-6));
   const auto widened = [&](double factor, double sign) {
     const auto spread = [&](const char* source, double doubt) {
       return std::log1p(prediction.shares.at(source) * std::expm1(sign * doubt));
     };
     return prediction.ms *
-           std::exp(sign * std::hypot(std::hypot(std::log(std::max(factor, 1e-9)), small_doubt),
-                                      spread("extrapolated", extrapolated_doubt),
-                                      spread("unknown", unknown_doubt)));
+           std::exp(sign *
+                    std::hypot(std::hypot(scale * std::log(std::max(factor, 1e-9)), small_doubt),
+                               spread("extrapolated", extrapolated_doubt),
+                               spread("unknown", unknown_doubt)));
   };
   return {widened(validation.factors.low, -1), widened(validation.factors.high, 1)};
 }
@@ -106,13 +109,25 @@ Interval interval_of(const Prediction& prediction, const Validation& validation,
 SizedModel size_model(Model model, Facts inputs) {
   constexpr size_t most_guesses = 200;
   SizedModel sized{std::move(model), std::move(inputs)};
+  for (Node& node : sized.model.graph.nodes) {
+    // What ONNX Runtime has fused and saved is the standard product, as far as its cost goes.
+    if (node.domain != "com.microsoft" || (node.op != "FusedConv" && node.op != "FusedGemm"))
+      continue;
+    node.op.erase(0, std::string_view("Fused").size());
+    node.domain.clear();
+    node.inputs.resize(std::min<size_t>(node.inputs.size(), 3));
+    std::erase_if(node.attributes,
+                  [](const auto& each) { return each.first.starts_with("activation"); });
+  }
   Inference inference = infer_shapes(sized.model, sized.inputs);
   std::vector<std::string> guessed;
   size_t from = 0;
   while (const Node* node = first_lost_shape(sized.model.graph, inference.facts, from)) {
     if (guessed.size() == most_guesses) break;
-    const Fact& first = inference.facts.input(*node, 0);
-    sized.inputs.set(node->outputs[0], {first.type, first.shape});
+    Fact like = {inference.facts.input(*node, 0).type, inference.facts.input(*node, 0).shape};
+    if (node->op == "MatMulNBits" && !like.shape->empty())
+      like.shape->back() = node->get<int64_t>("N", 1);
+    sized.inputs.set(node->outputs[0], like);
     guessed.push_back(describe(*node));
     inference = infer_shapes(sized.model, sized.inputs);
   }
@@ -162,6 +177,7 @@ KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) co
 
 void Predictor::predict(const SizedModel& sized, Record& record) const {
   const std::string own = precision_of(sized.model);
+  for (const std::string& warning : profile_.warnings) record.warn(warning);
   for (const std::string& warning : sized.warnings) record.warn(warning);
   if (own != setting_.precision) check_convertible(own, setting_.precision);
   if (own == setting_.precision || (own == "fp32" && setting_.conversion != Conversion::own)) {
@@ -169,18 +185,18 @@ void Predictor::predict(const SizedModel& sized, Record& record) const {
   }
   const Setting wide{.precision = "fp32"};
   const bool is_own = setting_.conversion == Conversion::own;
-  predict_as_it_is(
-      size_model(sketch_conversion(sized.model, sized.inputs, is_own ? setting_ : wide, false),
-                 sized.inputs),
-      !is_own, record);
+  SizedModel converted = size_model(
+      sketch_conversion(sized.model, sized.inputs, is_own ? setting_ : wide, false), sized.inputs);
+  converted.is_open_ended = sized.is_open_ended;
+  predict_as_it_is(converted, !is_own, record);
 }
 
 void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record& record) const {
   Operations operations = operations_for(sized, setting_);
-  const bool is_open_ended = operations.is_open_ended;
+  bool is_open_ended = operations.is_open_ended || sized.is_open_ended;
   for (const std::string& warning : operations.warnings) record.warn(warning);
   for (const Operation& operation : operations.list) {
-    if (is_open_ended || !multiplies(operation) || !operation.node->domain.empty() ||
+    if (!multiplies(operation) || !operation.node->domain.empty() ||
         sized.facts[operation.outputs.front()].has_known_shape()) {
       continue;
     }
@@ -198,6 +214,7 @@ void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record&
   const WholeStep& whole = setting_.fit.whole;
   prediction.ms = whole.call_ms;
   double sum = 0;
+  std::map<std::string, double> by_model;
   for (PlannedKernel& kernel : plan_kernels(std::move(operations), setting_.rules)) {
     if (relabels) relabel(kernel.spec, setting_);
     if (!setting_.has_context) kernel.spec = kernel.spec.without_context();
@@ -209,12 +226,15 @@ void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record&
     prediction.shares[row.source] += row.ms;
     prediction.ms += whole.scale * row.ms + whole.kernel_ms * kernel.runs;
     sum += row.ms;
+    by_model[kernel.spec.model_name()] += row.ms;
+    if (!kernel.has_sizes && kernel.spec.type != "Shape") is_open_ended = true;
   }
   if (!std::isfinite(prediction.ms)) throw UnsupportedError("the profile gives it no finite time");
+  prediction.ms = std::max(prediction.ms, least_call_ms);
   for (auto& share : prediction.shares) share.second /= sum > 0 ? sum : 1;
   prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
   prediction.interval =
-      interval_of(prediction, setting_.validation,
+      interval_of(prediction, setting_.validation, doubt_of(setting_.fit, by_model),
                   setting_.profiler_ms * static_cast<double>(record.kernels.size()));
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
   record.prediction = std::move(prediction);

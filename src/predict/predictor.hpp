@@ -14,6 +14,7 @@ struct SizedModel {
   Facts inputs;
   Facts facts;  ///< of all its values
   std::vector<std::string> warnings;
+  bool is_open_ended = false;  ///< whether a made-up value may decide how much work there is
 };
 
 /// Infers the shapes. Past an operator that is not known it goes on as if the result were shaped

@@ -16,7 +16,8 @@ namespace infermeter {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WholeStep, scale, kernel_ms, call_ms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, basis, count, mean_error, flops_error, factors)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, basis, count, mean_error, flops_error, factors,
+                                   usual_doubt)
 NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
                                           {Conversion::all, "all"},
                                           {Conversion::products, "products"}})
@@ -86,6 +87,8 @@ Json model_json(const KernelModel& model) {
   Json json = {{"rows", model.rows},
                {"most_flops", model.most_flops},
                {"most_bytes", model.most_bytes},
+               {"most_window", model.most_window},
+               {"error", model.error},
                {"prices", Json::object()},
                {"trees", Json::array()}};
   for (size_t term = 0; term < model.prices.size(); ++term) {
@@ -100,7 +103,9 @@ KernelModel read_model(const Json& json) {
                     {},
                     json.at("rows"),
                     json.at("most_flops"),
-                    json.at("most_bytes")};
+                    json.at("most_bytes"),
+                    json.at("most_window"),
+                    json.at("error")};
   for (const auto& [name, price] : json.at("prices").items()) {
     const auto term = std::ranges::find(cost_terms(), name, &Quantity::name);
     if (term == cost_terms().end()) refuse("it prices " + quote(name) + ", which is not known");
@@ -203,6 +208,13 @@ DeviceProfile read_document(Json& json, std::string_view text) {
                                  shorten(json.at("schema").dump(), 20), profile_schema));
   }
   if (json.at("digest") != digest_of(text)) refuse("it was changed after it was written");
+  const auto features = json.at("features").get<std::vector<std::string>>();
+  const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
+  if (json.at("columns") != key_columns() ||
+      !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
+    throw InputError(
+        "it describes kernels in a way that this version does not; upgrade infermeter");
+  }
   DeviceProfile profile{.device = json.at("device"), .origin = json.at("origin")};
   if (!json.at("machine").is_null()) profile.machine = json.at("machine").get<Environment>();
   for (Json& setting : json.at("settings")) profile.settings.push_back(read_setting(setting));

@@ -117,6 +117,19 @@ def test_control_flow_and_work_that_the_data_decides_are_flagged():
     assert warned(predicted(sparse)[0], "depends on the data")
 
 
+def test_a_made_up_value_that_picks_a_branch_is_flagged_and_a_lost_size_is_refused():
+    branches = {
+        side: graph([node("Relu", "x", side)], {}, {side: None})
+        for side in ("then_branch", "else_branch")
+    }
+    save([node("If", "c", "y", **branches)], {"x": [4, 4], "c": (bool, [])})
+    assert warned(predicted("model.onnx")[0], "is made up")
+    assert not warned(predicted("model.onnx", "--value", "c=1")[0], "is made up")
+    nodes = [node("Compress", "x keep", "a", axis=0), node("MatMul", "a w", "y")]
+    save(nodes, {"x": [64, 8], "keep": (bool, [64])}, weights={"w": noise(8, 8)})
+    assert "cannot be worked out" in predicted("model.onnx", status=3)[0]["reason"]
+
+
 def test_a_setting_that_the_profile_lacks_is_refused_with_those_that_it_has():
     for flags in (["--threads", "1,4"], ["--precision", "fp16"], ["--backend", "tvm"]):
         line = refusal("predict", network(), "--profile", SAMPLE, *flags)
