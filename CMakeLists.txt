@@ -20,6 +20,7 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed)
 
 include(cmake/Dependencies.cmake)
+include(cmake/EmbedFiles.cmake)
 add_subdirectory(src)
 add_subdirectory(examples)
 

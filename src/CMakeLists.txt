@@ -38,7 +38,8 @@ endif()
 if(TVM_FFI_INCLUDE_DIR)
   add_layer(backends/tvm USES runtime PRIVATE ${json} EXCEPT not_built.cpp)
   target_include_directories(infermeter_tvm SYSTEM PRIVATE ${TVM_FFI_INCLUDE_DIR})
-  include(backends/tvm/embed_helper.cmake)
+  embed_files(infermeter_tvm HEADER backends/tvm/helper_files.hpp FUNCTION tvm_helper_files
+    FILES backends/tvm/helper/*.py)
 else()
   add_layer(backends/tvm USES runtime PRIVATE ${json}
     EXCEPT api.cpp backend.cpp compiler.cpp cuda.cpp session.cpp)
