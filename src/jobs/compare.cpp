@@ -36,6 +36,19 @@ Result load_rows(const Path& path) {
   return result;
 }
 
+// The joint result has one environment, so rows from another machine must say so themselves.
+void name_machines(Result& a, Result& b) {
+  const bool one_name = a.environment.host == b.environment.host;
+  if (one_name && a.environment.cpu == b.environment.cpu) return;
+  for (Result* side : {&a, &b}) {
+    const Environment& machine = side->environment;
+    for (Record& record : side->records) {
+      if (!record.machine.empty()) continue;
+      record.machine = one_name ? fmt::format("{} ({})", machine.host, machine.cpu) : machine.host;
+    }
+  }
+}
+
 bool fed_alike(const Record& a, const Record& b) {
   return a.point.batch == b.point.batch &&
          std::ranges::equal(a.inputs, b.inputs, {}, &InputRecord::shape, &InputRecord::shape);
@@ -56,8 +69,9 @@ bool is_saved_result(const std::string& name) {
 }
 
 Result compare_saved(const Path& a, const Path& b) {
-  const Result first = load_rows(a);
-  const Result second = load_rows(b);
+  Result first = load_rows(a);
+  Result second = load_rows(b);
+  name_machines(first, second);
   Result both{.environment = second.environment, .records = first.records};
   both.records.insert(both.records.end(), second.records.begin(), second.records.end());
 

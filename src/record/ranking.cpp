@@ -11,15 +11,15 @@ constexpr size_t least_pairs = 3;
 
 using Group = std::vector<size_t>;
 
-// Groups the measured rows whose cases are equal once `blur` has cleared what may differ.
+// Groups one machine's measured rows whose cases are equal once `blur` has cleared what may differ.
 std::vector<Group> group_rows(std::span<const Record> records,
                               const std::function<void(Case&)>& blur) {
-  std::vector<Case> keys;
+  std::vector<std::pair<Case, std::string>> keys;
   std::vector<Group> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     if (!records[row].summary) continue;
-    Case key = records[row].point;
-    blur(key);
+    std::pair key(records[row].point, records[row].machine);
+    blur(key.first);
     const auto index = static_cast<size_t>(std::ranges::find(keys, key) - keys.begin());
     if (index == keys.size()) {
       keys.push_back(key);
@@ -42,14 +42,14 @@ bool is_slower(const Record& row, const Record& than) {
   return Comparison{.ratio = ratio}.verdict() == Verdict::slower;
 }
 
-std::vector<Rank> rank_records(const Result& result) {
-  const std::vector<Record>& records = result.records;
-  std::vector<Rank> ranks(records.size(), Rank::none);
-  if (const auto& tuning = result.tuning; tuning && tuning->met) {
-    for (const size_t row : tuning->ties) ranks.at(row) = Rank::tie;
-    if (tuning->pick) ranks.at(*tuning->pick) = Rank::best;
-  }
-  if (!result.comparisons.empty() || result.tuning) return ranks;
+bool can_be_recommended(const Record& record) {
+  // A precision that did not run is nothing to recommend.
+  const bool is_other = record.conversion && record.effective &&
+                        record.effective->precision != record.point.precision;
+  return !record.has_large_error() && !record.is_speed_only() && !is_other;
+}
+
+std::vector<Group> find_rivals(std::span<const Record> records) {
   auto groups = group_rows(records, [](Case& key) {
     key = {.model = key.model, .batch = key.batch, .dims = key.dims, .streams = key.streams};
   });
@@ -59,16 +59,21 @@ std::vector<Rank> rank_records(const Result& result) {
       key = {.batch = key.batch, .dims = key.dims, .streams = key.streams};
     });
   }
+  std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
+  return groups;
+}
+
+std::vector<Rank> rank_records(const Result& result) {
+  const std::vector<Record>& records = result.records;
+  std::vector<Rank> ranks(records.size(), Rank::none);
+  if (const auto& tuning = result.tuning; tuning && tuning->met) {
+    for (const size_t row : tuning->ties) ranks.at(row) = Rank::tie;
+    if (tuning->pick) ranks.at(*tuning->pick) = Rank::best;
+  }
+  if (!result.comparisons.empty() || result.tuning) return ranks;
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };
-  for (Group& group : groups) {
-    if (group.size() < 2) continue;
-    std::erase_if(group, [&](size_t row) {
-      const Record& record = records[row];
-      // A precision that did not run is nothing to recommend.
-      const bool is_other = record.conversion && record.effective &&
-                            record.effective->precision != record.point.precision;
-      return record.has_large_error() || record.is_speed_only() || is_other;
-    });
+  for (Group& group : find_rivals(records)) {
+    std::erase_if(group, [&](size_t row) { return !can_be_recommended(records[row]); });
     if (group.empty()) continue;
     const size_t fastest = std::ranges::min(group, {}, [&](size_t row) { return time(row).value; });
     std::erase_if(group, [&](size_t row) { return is_slower(records[row], records[fastest]); });

@@ -12,10 +12,15 @@ enum class Rank { none, best, tie };
 /// Whether a measured row can be told from another, and takes longer.
 bool is_slower(const Record& row, const Record& than);
 
-/// Marks the fastest among rows that do the same work: one model at one size or, where each model
-/// has a single such row, all models at that size. If others cannot be told apart from the
-/// fastest, they and it tie. A row with a large error, or of speed only, is never marked, and nor
-/// are the rows of a result that has verdicts of its own.
+/// False for a row with a large error, of speed only, or whose precision did not run.
+bool can_be_recommended(const Record& record);
+
+/// The groups of two or more measured rows that do the same work on one machine: one model at one
+/// size or, where each model has a single such row, all models at that size.
+std::vector<std::vector<size_t>> find_rivals(std::span<const Record> records);
+
+/// Marks the fastest of each group of rivals that can be recommended. If others cannot be told
+/// apart from it, they and it tie. A result that has verdicts of its own gets no marks.
 std::vector<Rank> rank_records(const Result& result);
 
 /// Where throughput stops growing in a sweep of three or more batch sizes.

@@ -245,14 +245,16 @@ Record read_record(const Field& row) {
   return record;
 }
 
+size_t read_row_index(const Field& index, const std::vector<Record>& records) {
+  const auto number = index.as<double>();
+  const bool is_row = number >= 0 && number < static_cast<double>(records.size());
+  if (!is_row || !records[static_cast<size_t>(number)].summary)
+    index.refuse("is not the index of a measured row");
+  return static_cast<size_t>(number);
+}
+
 Tuning read_tuning(const Field& field, const std::vector<Record>& records) {
-  const auto row = [&](const Field& index) {
-    const auto number = index.as<double>();
-    const bool is_row = number >= 0 && number < static_cast<double>(records.size());
-    if (!is_row || !records[static_cast<size_t>(number)].summary)
-      index.refuse("is not the index of a measured row");
-    return static_cast<size_t>(number);
-  };
+  const auto row = [&](const Field& index) { return read_row_index(index, records); };
   Tuning tuning{.goal = field["goal"].as<std::string>(),
                 .finding = field["finding"].as<std::string>(),
                 .met = field["met"].as<bool>()};
@@ -261,6 +263,11 @@ Tuning read_tuning(const Field& field, const std::vector<Record>& records) {
   for (const Field& tie : field["ties"].items()) tuning.ties.push_back(row(tie));
   if (field.has("gain")) tuning.gain = read_positive(field["gain"], "ratio");
   return tuning;
+}
+
+Comparison read_comparison(const Field& field, const std::vector<Record>& records) {
+  return {read_row_index(field["a"], records), read_row_index(field["b"], records),
+          read_positive(field, "ratio"), field["paired"].as<bool>()};
 }
 
 }  // namespace
@@ -287,6 +294,11 @@ Result parse_result_json(std::string_view text) {
   root.read("warnings", result.warnings);
   for (const Field& row : root["results"].items()) result.records.push_back(read_record(row));
   if (root.has("tuning")) result.tuning = read_tuning(root["tuning"], result.records);
+  if (root.has("comparisons")) {
+    for (const Field& item : root["comparisons"].items()) {
+      result.comparisons.push_back(read_comparison(item, result.records));
+    }
+  }
   return result;
 }
 

@@ -16,7 +16,7 @@ std::string write_result_json(const Result& result);
 /// One entry of `results` on a line of its own. `more` entries follow for the same request.
 std::string write_stream_line(const Record& record, size_t more);
 
-/// Reads all but the comparisons, which are derived. Throws InputError, naming the field at fault.
+/// Throws InputError, naming the field at fault.
 Result parse_result_json(std::string_view text);
 Result load_result(const Path& path);
 

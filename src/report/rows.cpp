@@ -20,16 +20,6 @@ using Messages = std::function<std::vector<std::string>(const Record&)>;
 
 constexpr size_t max_inputs_shown = 8;
 
-// A row describes what ran, so what the runtime reported replaces what was asked for.
-Case as_run(const Record& record) {
-  Case point = record.point;
-  if (record.effective) point.threads = record.effective->threads;
-  if (record.effective && record.effective->precision != point.precision) {
-    point.precision += " as " + record.effective->precision;
-  }
-  return point;
-}
-
 std::string format_optional_ms(std::optional<double> ms) { return ms ? format_ms(*ms) : "-"; }
 
 std::string format_error(const Record& record) {
@@ -272,6 +262,15 @@ class Viewer {
 };
 
 }  // namespace
+
+Case as_run(const Record& record) {
+  Case point = record.point;
+  if (record.effective) point.threads = record.effective->threads;
+  if (record.effective && record.effective->precision != point.precision) {
+    point.precision += " as " + record.effective->precision;
+  }
+  return point;
+}
 
 ResultView view_of(const Result& result) { return Viewer(result).view(); }
 

@@ -27,6 +27,9 @@ struct ResultView {
 
 ResultView view_of(const Result& result);
 
+/// A row describes what ran, so what the runtime reported replaces what was asked for.
+Case as_run(const Record& record);
+
 /// `float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
 std::string describe_feed(const InputRecord& input, std::string_view batch = {});
 

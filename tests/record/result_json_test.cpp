@@ -24,6 +24,18 @@ TEST(ResultJson, SurvivesARoundTrip) {
   EXPECT_EQ(write_result_json(parse_result_json(text)), text);
 }
 
+TEST(ResultJson, ComparisonsAreReadAndChecked) {
+  Result result = sample();
+  result.records.push_back(result.records.front());
+  result.comparisons = {{0, 2, {1.5, Interval{1.25, 1.75}}, true}};
+  const std::string text = write_result_json(result);
+  EXPECT_EQ(write_result_json(parse_result_json(text)), text);
+  for (const char* row : {"\"b\": 1", "\"b\": 3", "\"b\": -1"}) {
+    EXPECT_TRUE(throws([&] { parse_result_json(replace_all(text, "\"b\": 2", row)); },
+                       "comparisons[0].b is not the index of a measured row"));
+  }
+}
+
 TEST(ResultJson, ANewerSchemaIsRefused) {
   EXPECT_TRUE(throws([] { parse_result_json(R"({"schema": 2, "results": []})"); }, "upgrade"));
 }
