@@ -10,6 +10,7 @@ import paddle_twins
 import peers
 import precision
 import prediction
+import report_page
 import tuning
 import slim_tables
 import tvm_peers
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "slim-rows": slim_tables.slim_rows,
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
+    "report": report_page.report,
 }
 
 

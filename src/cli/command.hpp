@@ -55,6 +55,7 @@ Command cache_command(const Context& context);
 Command calibrate_command(const Context& context);
 Command predict_command(const Context& context);
 Command profiles_command(const Context& context);
+Command report_command(const Context& context);
 
 /// Hands the arguments to the chosen command's flags and returns that command, or null after
 /// printing help or the version. Throws InputError.

@@ -7,13 +7,17 @@
 #include "cli/console.hpp"
 #include "record/result_json.hpp"
 #include "report/formats.hpp"
+#include "report/html.hpp"
 #include "report/rows.hpp"
 
 namespace infermeter {
 namespace {
 
 const std::map<std::string, std::string (*)(const Result&)> writers = {
-    {"--json", write_result_json}, {"--csv", write_csv}, {"--markdown", write_markdown}};
+    {"--json", write_result_json},
+    {"--csv", write_csv},
+    {"--markdown", write_markdown},
+    {"--html", write_html}};
 
 bool is_replaceable(const std::string& target) { return target != "-" && !is_stream(target); }
 

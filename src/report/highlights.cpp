@@ -1,0 +1,388 @@
+#include "report/highlights.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "report/operator_times.hpp"
+#include "report/scores.hpp"
+
+namespace infermeter {
+namespace {
+
+using Rows = std::vector<size_t>;
+using Highlights = std::vector<Highlight>;
+
+constexpr size_t most_of_a_kind = 40;
+constexpr size_t most_named = 4;
+
+std::string time_text(double ms) { return replace_all(format_ms(ms), " us", " µs"); }
+std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 2 ? 3 : 2); }
+
+std::string with_interval(const Estimate& estimate, std::string (*text)(double)) {
+  if (!estimate.interval) return text(estimate.value) + " (no interval)";
+  return fmt::format("{} (95% interval {} to {})", text(estimate.value),
+                     text(estimate.interval->low), text(estimate.interval->high));
+}
+
+// Labels hold commas, so a list of them goes with semicolons.
+std::string list_of(std::vector<std::string> names) {
+  if (names.size() > most_named) {
+    const size_t more = names.size() - most_named + 1;
+    names.resize(most_named);
+    names.back() = fmt::format("and {} more", more);
+  }
+  return join(names, "; ");
+}
+
+class Writer {
+ public:
+  Writer(const Merged& merged, const Labels& labels)
+      : merged_(merged), labels_(labels), records_(merged.all.records) {}
+
+  Highlights tunings() const {
+    Highlights found;
+    for (const Tuning& tuning : merged_.tunings) {
+      const std::string& finding = tuning.finding;
+      const size_t stop = finding.find(". ");
+      Highlight& made = found.emplace_back(Highlight{finding.substr(0, stop)});
+      if (stop != std::string::npos) made.detail = finding.substr(stop + 2) + " ";
+      if (!tuning.pick) continue;
+      made.scope = labels_.of(*tuning.pick);
+      made.detail += fmt::format("In row {}, a call takes {}.", *tuning.pick + 1,
+                                 with_interval(time(*tuning.pick), time_text));
+    }
+    return found;
+  }
+
+  Highlights comparisons() const {
+    std::vector<Comparison> sorted = merged_.comparisons;
+    std::ranges::stable_sort(sorted, std::greater(), [](const Comparison& each) {
+      return std::pair(each.verdict() == Verdict::slower, each.ratio.value);
+    });
+    Highlights found;
+    for (const Comparison& comparison : sorted) found.push_back(verdict(comparison));
+    if (found.size() < 2) return found;
+    const auto count = [&](Verdict which) {
+      return std::ranges::count(sorted, which, &Comparison::verdict);
+    };
+    Highlight& first = found.front();
+    first.detail = fmt::format("The worst case: {}. {}", first.headline, first.detail);
+    first.headline = fmt::format(
+        "B is slower than A in {} of {} cases, faster in {} and ties in {}", count(Verdict::slower),
+        sorted.size(), count(Verdict::faster), count(Verdict::tie));
+    return found;
+  }
+
+  Highlight check(const PredictionCheck& check) const {
+    std::vector<double> errors;
+    Rows rows;
+    int64_t inside = 0;
+    for (const auto& [predicted, measured, measured_ms] : check.pairs) {
+      const Prediction& prediction = *records_[predicted].prediction;
+      const double ms = measured_ms.value;
+      errors.push_back(100 * std::abs(prediction.ms / ms - 1));
+      inside += prediction.interval.low <= ms && ms <= prediction.interval.high ? 1 : 0;
+      rows.push_back(predicted);
+    }
+    const std::string& machine = records_[check.pairs.front().measured].machine;
+    const std::string& target = records_[rows.front()].prediction->target;
+    Highlight made{.scope = labels_.shared_by(rows)};
+    made.headline =
+        fmt::format("{} {:.1f}% off the time measured on {}",
+                    rows.size() == 1 ? "The prediction is" : "Predictions are typically",
+                    median(errors), machine);
+    if (rows.size() > 1) {
+      made.detail = fmt::format("That is the median of {} cases, and the worst is {:.1f}%. ",
+                                rows.size(), std::ranges::max(errors));
+    }
+    made.detail +=
+        fmt::format("The 90% interval holds the measured time in {} of {}.", inside, rows.size());
+    if (!check.same_device) {
+      made.detail += fmt::format(
+          " The profile stands for {}: unless {} is such a device, this compares two devices.",
+          target.empty() ? "an unnamed device" : target, machine);
+    }
+    return made;
+  }
+
+  Highlight trade_off(const TradeOff& group) const {
+    const auto top1 = [&](size_t row) { return records_[row].accuracy->top1(); };
+    const auto names = names_of(group.rows);
+    const auto figures = [&](size_t row) {
+      return fmt::format("{} top-1 in {}", format_percent(top1(row)), time_text(time(row).value));
+    };
+    const size_t fastest = group.best.front();
+    const size_t finest = std::ranges::max(group.best, {}, top1);
+    Highlight made{.scope = labels_.shared_by(group.rows)};
+    if (group.best.size() == 1) {
+      made.headline =
+          fmt::format("{} is the best trade-off: {}", names.at(finest), figures(finest));
+    } else if (fastest == finest) {
+      made.headline =
+          fmt::format("{} rows tie as the best trade-off: {}", group.best.size(), figures(finest));
+      made.detail = fmt::format("They are: {}. ", list_of(pick(names, group.best)));
+    } else {
+      made.headline =
+          fmt::format("The best trade-offs run from {} to {}", figures(fastest), figures(finest));
+      made.detail = fmt::format("The first is {}, and the second is {}. ", names.at(fastest),
+                                names.at(finest));
+    }
+    made.detail += fmt::format("{} rows were scored on {} samples.", group.rows.size(),
+                               records_[finest].accuracy->samples);
+    made.detail += left_out(group.rows, fastest, names);
+    return made;
+  }
+
+  Highlights contests() const {
+    std::map<std::string, std::vector<Rows>> by_machine;
+    for (const Rows& rows : merged_.rivals) {
+      if (!winners(rows).empty()) by_machine[records_[rows.front()].machine].push_back(rows);
+    }
+    Highlights found;
+    Highlights singly;
+    for (const auto& entry : by_machine) {
+      const std::vector<Rows>& groups = entry.second;
+      if (groups.size() > 1) found.push_back(tally(groups));
+      for (const Rows& rows : groups) (groups.size() > 1 ? singly : found).push_back(contest(rows));
+    }
+    found.insert(found.end(), singly.begin(), singly.end());
+    return found;
+  }
+
+  // By file, since two runs of one case are no sweep.
+  Highlights plateaus() const {
+    Highlights found;
+    for (const Source& source : merged_.sources) {
+      if (source.has_verdicts) continue;
+      const auto records = std::span(records_).subspan(source.first_row, source.rows);
+      for (const Plateau& plateau : find_plateaus(records)) {
+        const Record& knee = records[plateau.knee];
+        const Record& peak = records[plateau.peak];
+        found.push_back(
+            {fmt::format("Throughput {} at batch {}",
+                         plateau.reached ? "levels off" : "is still rising", knee.point.batch),
+             fmt::format("It is {} samples/s there{}.", format_count(knee.samples_per_s()),
+                         &knee == &peak
+                             ? ", the most that was measured"
+                             : fmt::format(", within 10% of the {} at batch {}",
+                                           format_count(peak.samples_per_s()), peak.point.batch)),
+             labels_.of(source.first_row + plateau.knee)});
+      }
+    }
+    return found;
+  }
+
+  Highlights operators() const {
+    Highlights found;
+    for (size_t row = 0; row < records_.size(); ++row) {
+      const Record& record = records_[row];
+      const double sum = total_ms(record.kernels);
+      if (record.prediction || sum <= 0) continue;
+      const OperatorTime top = operator_times(record.kernels).front();
+      found.push_back({fmt::format("{} takes {:.0f}% of the time in kernels",
+                                   shorten(printable(top.op), 60), 100 * top.ms / sum),
+                       fmt::format("All kernels sum to {}.", time_text(sum)), labels_.of(row)});
+      if (record.summary) {
+        found.back().detail += fmt::format(" Without the profiler, a call takes {}.",
+                                           with_interval(time(row), time_text));
+      }
+    }
+    return found;
+  }
+
+  // The plain times of each machine, and of each profile, that has no ranked rows.
+  Highlights times() const {
+    std::set<std::string> ranked;
+    for (const Rows& rows : merged_.rivals) {
+      if (!winners(rows).empty()) ranked.insert(records_[rows.front()].machine);
+    }
+    std::map<std::pair<bool, std::string>, Rows> places;
+    for (size_t row = 0; row < records_.size(); ++row) {
+      const Record& record = records_[row];
+      if (merged_.sources[merged_.source_of[row]].has_verdicts) continue;
+      if (record.prediction) {
+        places[{true, record.prediction->profile}].push_back(row);
+      } else if (record.summary && !ranked.contains(record.machine)) {
+        places[{false, record.machine}].push_back(row);
+      }
+    }
+    Highlights found;
+    for (const auto& place : places) found.push_back(range(place.second));
+    return found;
+  }
+
+ private:
+  using Names = std::map<size_t, std::string>;
+
+  const Estimate& time(size_t row) const { return records_[row].summary->latency.median; }
+
+  Names names_of(const Rows& rows) const {
+    Names names;
+    const auto labels = labels_.tell_apart(rows);
+    for (size_t index = 0; index < rows.size(); ++index) names[rows[index]] = labels[index];
+    return names;
+  }
+
+  static std::vector<std::string> pick(const Names& names, const Rows& rows) {
+    std::vector<std::string> picked(rows.size());
+    std::ranges::transform(rows, picked.begin(), [&](size_t row) { return names.at(row); });
+    return picked;
+  }
+
+  Rows winners(Rows rows) const {
+    std::erase_if(rows, [&](size_t row) { return merged_.ranks[row] == Rank::none; });
+    std::ranges::stable_sort(rows, {}, [&](size_t row) { return time(row).value; });
+    return rows;
+  }
+
+  std::string left_out(Rows rows, size_t winner, const Names& names) const {
+    std::erase_if(rows, [&](size_t row) {
+      return can_be_recommended(records_[row]) || time(row).value >= time(winner).value;
+    });
+    if (rows.empty()) return "";
+    return fmt::format(" Quicker, but not to be recommended (see the warnings): {}.",
+                       list_of(pick(names, rows)));
+  }
+
+  Highlight verdict(const Comparison& comparison) const {
+    const Rows rows = {comparison.a, comparison.b};
+    const auto names = labels_.tell_apart(rows);
+    const Verdict which = comparison.verdict();
+    return {fmt::format("B ({}) {} A ({})", names[1],
+                        which == Verdict::tie ? "cannot be told apart from"
+                                              : fmt::format("is {} than", name_of(which)),
+                        names[0]),
+            fmt::format("B's time over A's is {}, {}: {} against {}.",
+                        with_interval(comparison.ratio, ratio_text),
+                        comparison.paired ? "paired" : "unpaired",
+                        time_text(time(comparison.b).value), time_text(time(comparison.a).value)),
+            labels_.shared_by(rows)};
+  }
+
+  Highlight contest(const Rows& rows) const {
+    const Names names = names_of(rows);
+    const Rows won = winners(rows);
+    const Estimate& best = time(won.front());
+    Rows others = rows;
+    std::erase_if(others, [&](size_t row) {
+      return merged_.ranks[row] != Rank::none || !can_be_recommended(records_[row]);
+    });
+    Highlight made{.scope = labels_.shared_by(rows)};
+    if (won.size() == 1) {
+      made.headline =
+          fmt::format("{} is the {}, at {} a call", names.at(won.front()),
+                      others.empty() ? "only one to recommend" : "fastest", time_text(best.value));
+      made.detail = fmt::format("A call takes {}.", with_interval(best, time_text));
+    } else {
+      made.headline = fmt::format("{} rows tie as the fastest, from {} a call", won.size(),
+                                  time_text(best.value));
+      made.detail = fmt::format("They cannot be told apart: {}.", list_of(pick(names, won)));
+    }
+    if (!others.empty()) {
+      const size_t next = std::ranges::min(others, {}, [&](size_t row) { return time(row).value; });
+      made.detail += fmt::format(" The next ({}) takes {:.2f} times as long.", names.at(next),
+                                 time(next).value / best.value);
+    }
+    made.detail += left_out(rows, won.front(), names);
+    return made;
+  }
+
+  Highlight tally(const std::vector<Rows>& groups) const {
+    std::map<std::string, int64_t> wins;
+    Rows all;
+    int64_t ties = 0;
+    for (const Rows& rows : groups) {
+      const Rows won = winners(rows);
+      ++(won.size() == 1 ? wins[names_of(rows).at(won.front())] : ties);
+      all.insert(all.end(), rows.begin(), rows.end());
+    }
+    std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
+    std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
+    std::vector<std::string> counts(order.size());
+    std::ranges::transform(order, counts.begin(), [](const auto& entry) {
+      return fmt::format("{} wins {}", entry.first, entry.second);
+    });
+    const bool has_leader = !order.empty() && 2 * order.front().second > std::ssize(groups);
+    Highlight made{.scope = labels_.shared_by(all)};
+    made.headline = has_leader ? fmt::format("{} is the fastest in {} of {} cases", order[0].first,
+                                             order[0].second, groups.size())
+                               : fmt::format("No one setting is the fastest in most of {} cases",
+                                             groups.size());
+    if (order.empty()) made.headline = fmt::format("The fastest rows tie in all {} cases", ties);
+    made.detail = fmt::format("A case is the same work at one size. {}{} in a tie.",
+                              counts.empty() ? "" : "Of these, " + list_of(counts) + ". ",
+                              ties == 0 ? "None ends" : plural(ties, "case ends", "cases end"));
+    if (!std::ranges::all_of(all, [&](size_t row) { return can_be_recommended(records_[row]); })) {
+      made.detail += " Rows that are not to be recommended cannot win; see the warnings.";
+    }
+    return made;
+  }
+
+  Highlight range(const Rows& rows) const {
+    const auto ms = [&](size_t row) {
+      return records_[row].prediction ? records_[row].prediction->ms : time(row).value;
+    };
+    const Record& first = records_[rows.front()];
+    const auto [least, most] = std::ranges::minmax(rows, {}, ms);
+    Highlight made{.scope = labels_.shared_by(rows)};
+    made.headline = first.prediction ? "A call is predicted to take " : "A call takes ";
+    if (rows.size() > 1) {
+      const Names names = names_of(rows);
+      made.headline += fmt::format("from {} to {}", time_text(ms(least)), time_text(ms(most)));
+      made.detail = fmt::format("Of {} rows, the first time is that of {}, and the second of {}.",
+                                rows.size(), names.at(least), names.at(most));
+    } else if (const auto& prediction = first.prediction) {
+      made.headline += time_text(prediction->ms);
+      made.detail =
+          fmt::format("The 90% interval is {} to {}.", time_text(prediction->interval.low),
+                      time_text(prediction->interval.high));
+    } else {
+      made.headline += time_text(ms(least));
+      if (first.accuracy)
+        made.headline += ", at " + format_percent(first.accuracy->top1()) + " top-1";
+      made.detail = fmt::format("The median is {}.", with_interval(time(least), time_text));
+    }
+    if (first.prediction && !first.prediction->target.empty()) {
+      made.detail += fmt::format(" The profile stands for {}.", first.prediction->target);
+    }
+    return made;
+  }
+
+  const Merged& merged_;
+  const Labels& labels_;
+  const std::vector<Record>& records_;
+};
+
+}  // namespace
+
+std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
+                                     const std::vector<TradeOff>& trade_offs,
+                                     const std::vector<PredictionCheck>& checks) {
+  const Writer writer(merged, labels);
+  Highlights checked;
+  for (const PredictionCheck& check : checks) checked.push_back(writer.check(check));
+  Highlights traded;
+  for (const TradeOff& group : trade_offs) {
+    if (group.by_top1 && !group.best.empty()) traded.push_back(writer.trade_off(group));
+  }
+
+  Highlights found;
+  Highlights rest;
+  for (const Highlights& kind :
+       {writer.tunings(), writer.comparisons(), checked, traded, writer.contests(),
+        writer.plateaus(), writer.operators(), writer.times()}) {
+    for (size_t index = 0; index < std::min(kind.size(), most_of_a_kind); ++index) {
+      (index == 0 ? found : rest).push_back(kind[index]);
+    }
+  }
+  found.insert(found.end(), rest.begin(), rest.end());
+  if (found.empty()) found.push_back({"No case has a time"});
+  return found;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/labels.hpp"
+#include "report/prediction_checks.hpp"
+#include "report/trade_offs.hpp"
+
+namespace infermeter {
+
+/// A finding that can be read without the table beside it.
+struct Highlight {
+  std::string headline;
+  std::string detail{};
+  std::string scope{};  ///< the model and the settings that it is about
+};
+
+/// At least one. First comes the chief finding of each kind, from the kind that decides most: what
+/// `tune` picked, verdicts, checked predictions, trade-offs, the fastest rows, batch sizes,
+/// operators.
+std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
+                                     const std::vector<TradeOff>& trade_offs,
+                                     const std::vector<PredictionCheck>& checks);
+
+}  // namespace infermeter

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/merged.hpp"
+
+namespace infermeter {
+
+/// One page that needs no other file and no network. See docs/report.md.
+std::string write_report(std::vector<NamedResult> results);
+/// The same for one result.
+std::string write_html(const Result& result);
+
+}  // namespace infermeter

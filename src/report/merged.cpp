@@ -1,0 +1,151 @@
+#include "report/merged.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+// Past the largest turn that a result file may hold.
+constexpr int64_t turns_per_source = int64_t{1} << 41;
+
+// Containers and cloud images share host names, so a name alone does not identify a machine.
+bool is_same_machine(const Environment& a, const Environment& b) {
+  const auto identity = [](const Environment& e) {
+    return std::tie(e.host, e.cpu, e.architecture, e.instruction_sets, e.logical_cpus,
+                    e.usable_cpus);
+  };
+  return !(a.host.empty() && a.cpu.empty()) && identity(a) == identity(b);
+}
+
+std::string add_machine(std::vector<Machine>& machines, const Environment& environment) {
+  for (const Machine& known : machines) {
+    if (known.environment && is_same_machine(*known.environment, environment)) return known.name;
+  }
+  const std::string host = environment.host.empty() ? "unnamed machine" : environment.host;
+  std::string name = host;
+  for (int number = 2; std::ranges::count(machines, name, &Machine::name) > 0; ++number) {
+    name = fmt::format("{} ({})", host, number);
+  }
+  machines.push_back({name, environment});
+  return name;
+}
+
+bool was_measured(const Record& record) {
+  return record.summary || (record.prediction && record.prediction->checked_ms);
+}
+
+void name_machines(Result& result, std::vector<Machine>& machines) {
+  const bool only_predicts =
+      std::ranges::none_of(result.records, was_measured) &&
+      std::ranges::any_of(result.records, [](const Record& r) { return r.prediction.has_value(); });
+  std::string own;
+  for (Record& record : result.records) {
+    if (only_predicts || (record.prediction && !was_measured(record))) {
+      record.machine.clear();
+    } else if (record.machine.empty() || record.machine == result.environment.host) {
+      if (own.empty()) own = add_machine(machines, result.environment);
+      record.machine = own;
+    } else if (std::ranges::count(machines, record.machine, &Machine::name) == 0) {
+      machines.push_back({record.machine, std::nullopt});
+    }
+  }
+}
+
+// Moves the numbers of `row 3` and `rows 4, 5` on by `offset`.
+std::string renumber_rows(const std::string& text, size_t offset) {
+  std::vector<std::string> words = split(text, " ");
+  bool is_due = false;
+  bool is_list = false;
+  for (std::string& word : words) {
+    const size_t digits = std::min(word.find_first_not_of("0123456789"), word.size());
+    if (const auto number = parse_int(word.substr(0, digits)); is_due && number) {
+      word.replace(0, digits, std::to_string(static_cast<size_t>(*number) + offset));
+      is_due = is_list && word.ends_with(',');
+    } else {
+      is_list = word == "rows";
+      is_due = is_list || word == "row";
+    }
+  }
+  return join(words, " ");
+}
+
+void add_verdicts(Merged& merged, const Result& result, size_t first_row) {
+  for (Comparison comparison : result.comparisons) {
+    comparison.a += first_row;
+    comparison.b += first_row;
+    merged.comparisons.push_back(comparison);
+  }
+  if (!result.tuning) return;
+  Tuning& tuning = merged.tunings.emplace_back(*result.tuning);
+  tuning.finding = renumber_rows(tuning.finding, first_row);
+  if (tuning.pick) *tuning.pick += first_row;
+  if (tuning.baseline) *tuning.baseline += first_row;
+  for (size_t& row : tuning.ties) row += first_row;
+}
+
+// A profile repeats a case that a sweep has measured, and is no rival to it.
+bool repeats_a_row(const Record& record, const std::vector<Record>& records) {
+  return !record.kernels.empty() && std::ranges::any_of(records, [&](const Record& other) {
+    return other.summary && other.kernels.empty() && other.point == record.point &&
+           other.machine == record.machine;
+  });
+}
+
+void rank(Merged& merged) {
+  const std::vector<Record>& records = merged.all.records;
+  Result open;
+  open.records.resize(records.size());
+  for (size_t row = 0; row < records.size(); ++row) {
+    const Record& record = records[row];
+    if (!merged.sources[merged.source_of[row]].has_verdicts && !record.prediction &&
+        !repeats_a_row(record, records)) {
+      open.records[row] = record;
+    }
+  }
+  merged.rivals = find_rivals(open.records);
+  merged.ranks = rank_records(open);
+
+  const auto spans_files = [&](const std::vector<size_t>& rows) {
+    return merged.source_of[rows.front()] != merged.source_of[rows.back()];
+  };
+  if (std::ranges::any_of(merged.rivals, spans_files)) {
+    merged.all.warn(
+        "rows from separate runs are ranked by their intervals, which do not cover what changed on "
+        "the machine in between; measure them in one run for a surer verdict");
+  }
+}
+
+}  // namespace
+
+Merged merge_results(std::vector<NamedResult> results) {
+  Merged merged;
+  for (auto& [name, result] : results) {
+    const size_t source = merged.sources.size();
+    const size_t first_row = merged.all.records.size();
+    merged.sources.push_back({name, result.command, result.environment, first_row,
+                              result.records.size(), !result.comparisons.empty() || result.tuning});
+    add_verdicts(merged, result, first_row);
+    name_machines(result, merged.machines);
+
+    if (!result.complete()) result.warn("the run had not finished, so its figures may change");
+    for (const std::string& warning : result.warnings) {
+      merged.all.warn(results.size() > 1 ? fmt::format("{}: {}", name, warning) : warning);
+    }
+    for (Record& record : result.records) {
+      for (Observation& seen : record.measurement.observations) {
+        seen.turn += static_cast<int64_t>(source) * turns_per_source;
+      }
+      merged.all.records.push_back(std::move(record));
+      merged.source_of.push_back(source);
+    }
+  }
+  rank(merged);
+  return merged;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,48 @@
+#pragma once
+
+// Several results as one list of rows, which remember their file and their machine.
+
+#include <string>
+#include <vector>
+
+#include "record/ranking.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+struct NamedResult {
+  std::string name;  ///< of its file; empty for the result of the running command
+  Result result;
+};
+
+struct Source {
+  std::string name;
+  std::string command;
+  Environment environment;
+  size_t first_row = 0;
+  size_t rows = 0;
+  bool has_verdicts = false;  ///< from `compare` or `tune`, so that its rows are not ranked again
+};
+
+struct Machine {
+  std::string name;                        ///< unlike any other's
+  std::optional<Environment> environment;  ///< nothing when only a row names the machine
+};
+
+struct Merged {
+  /// All rows and warnings. Each row names its machine, unless it is only a prediction.
+  Result all;
+  std::vector<Source> sources;
+  std::vector<size_t> source_of;  ///< by row
+  std::vector<Machine> machines;
+  std::vector<Comparison> comparisons;
+  std::vector<Tuning> tunings;
+  /// The rows that were ranked against each other. They may span files, and never machines.
+  std::vector<std::vector<size_t>> rivals;
+  std::vector<Rank> ranks;
+};
+
+/// Rows from different files never count as having run side by side.
+Merged merge_results(std::vector<NamedResult> results);
+
+}  // namespace infermeter

@@ -1,0 +1,86 @@
+// Throughput and latency against the batch size.
+
+function throughputOf(row) {
+  if (row.ms) return row.rate;
+  const [ms, low, high] = row.predicted;
+  return [ms, high, low].map((each) => (1000 * row.batch) / each);
+}
+
+// Rows that differ only in batch. Where a batch was measured twice, each run is a series of its own.
+function batchSeries(rows) {
+  const hasRepeats = (series) => new Set(series.map((row) => row.batch)).size < series.length;
+  const byRepeat = (series) => {
+    const seen = new Map();
+    return groupBy(series, (row) =>
+      seen.set(row.batch, (seen.get(row.batch) ?? 0) + 1).get(row.batch),
+    );
+  };
+  return groupBy(rows, (row) => valuesOf(row, except(["batch"])))
+    .flatMap((series) => (hasRepeats(series) ? groupBy(series, (row) => row.source) : [series]))
+    .flatMap(byRepeat)
+    .filter((series) => series.length > 1)
+    .map((series) => series.sort((a, b) => a.batch - b.batch));
+}
+
+function batchPanel(allSeries) {
+  const rows = allSeries.flat();
+  const label = tellApart(rows, ["batch"]);
+  const styles = allSeries.map((series) => styleOf(series[0]));
+  styles.forEach((style, index) => {
+    if (styles.indexOf(style) < index) styles[index] = extent(styles)[1] + 1;
+  });
+  const batches = [...new Set(rows.map((row) => row.batch))].sort((a, b) => a - b);
+  const x = {
+    ...logScale(batches, String),
+    ticks: thinned(batches, batches.at(-1) > 999 ? 7 : 10),
+  };
+
+  const draw = (title, y, estimateOf, write) => {
+    const plot = new Plot(x, "batch (logarithmic)", y, title);
+    allSeries.forEach((series, index) => {
+      const style = styles[index];
+      const points = series.map((row) => [row.batch, estimateOf(row)[0]]);
+      plot.line(points, `${colourClass(style)} ${series[0].ms ? "" : "dashed"}`);
+      for (const row of series) {
+        const hint = describeRow(row, estimateText(estimateOf(row), write));
+        plot.point([row.batch], estimateOf(row), {
+          style,
+          hint,
+          row,
+          hollow: !row.ms || !row.sound,
+        });
+      }
+    });
+    return plot.titled;
+  };
+  const rates = reach(rows.map(throughputOf));
+  const [least, most] = extent(rates);
+  const isWide = most > 30 * least;
+  const rateScale = isWide ? logScale(rates, countTick) : linearScale(0, 1.06 * most, countTick);
+  const timeScale = logScale(reach(rows.map((row) => row.time)), timeTick);
+  return panel(
+    sharedBy(rows),
+    legend(allSeries.map((series, index) => ({ style: styles[index], text: label(series[0]) }))),
+    sideBySide(
+      draw(`Samples a second${isWide ? " (logarithmic)" : ""}`, rateScale, throughputOf, countText),
+      draw("Time of a call (logarithmic)", timeScale, (row) => row.time, timeText),
+    ),
+  );
+}
+
+function batchSection(rows) {
+  const timed = rows.filter(
+    (row) => row.batch > 0 && row.time?.[0] > 0 && throughputOf(row)?.[0] > 0,
+  );
+  const panels = groupBy(timed, (row) => [valuesOf(row, named([...PLACE, ...WORK])), !row.ms])
+    .map(batchSeries)
+    .filter((series) => series.length > 0);
+  if (panels.length === 0) return null;
+  return section(
+    "batch",
+    "Batch size",
+    "Whiskers are 95% intervals. A hollow point is not to be recommended or, on a dashed line, is a " +
+      "prediction with its 90% interval.",
+    someOf(panels, 3, "charts", batchPanel, 12),
+  );
+}

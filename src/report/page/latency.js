@@ -1,0 +1,109 @@
+// The time of a call with its spread, and the verdicts of `compare`.
+
+function histogramShape(scale, { from, to, bars }) {
+  const tallest = extent(bars)[1];
+  if (!(tallest > 0)) return null;
+  const edge = (index) => (100 * scale.at(from * (to / from) ** (index / bars.length))).toFixed(2);
+  const half = (count) => (9 * Math.sqrt(Math.max(count, 0) / tallest)).toFixed(2);
+  const d = bars
+    .map((count, i) => `M${edge(i)} -${half(count)}H${edge(i + 1)}V${half(count)}H${edge(i)}z`)
+    .join("");
+  return svg(
+    "svg",
+    { viewBox: "0 -10 100 20", preserveAspectRatio: "none" },
+    svg("path", { d, class: "spread" }),
+  );
+}
+
+function timeHint(row) {
+  return describeRow(
+    row,
+    row.ms
+      ? `median ${estimateText(row.ms, timeText)}`
+      : `predicted ${estimateText(row.time, timeText)}`,
+  );
+}
+
+function latencyPanel(rows) {
+  const label = tellApart(rows);
+  const ends = rows.flatMap((row) => [row.histogram?.from, row.histogram?.to, row.p99]);
+  const scale = logScale([...reach(rows.map((row) => row.time)), ...ends], timeTick, { most: 5 });
+  // Rows that do the same work stand together, from the fastest.
+  const sizes = groupBy(rows, (row) => valuesOf(row, named(["dims", "batch", "streams"])));
+  const sorted = sizes.flatMap((same) => same.sort((a, b) => a.time[0] - b.time[0]));
+  const line = (row) => ({
+    label: [html("span", { class: isWinner(row) ? "winner" : null }, label(row)), " ", tagsOf(row)],
+    drawing: [
+      row.histogram && histogramShape(scale, row.histogram),
+      row.p90 && upright(scale, row.p90, "tail", "35%", "65%"),
+      row.p99 && upright(scale, row.p99, "tail", "18%", "82%"),
+      dotAndWhisker(scale, row.time, !row.ms),
+    ],
+    value: [timeText(row.time[0]), " ", quiet(halfWidth(row.time))],
+    opensGroup: sizes.length < rows.length && sizes.slice(1).some((same) => same[0] === row),
+    hint: timeHint(row),
+    style: styleOf(row),
+    row,
+  });
+  const target = rows[0].ms ? "" : joined([rows[0].target, rows[0].basis]);
+  return panel(sharedBy(rows), strips(sorted, scale, "rows", line), note(target));
+}
+
+function latencySection(rows) {
+  const timed = rows.filter((row) => row.time);
+  const panels = groupBy(timed, (row) => [valuesOf(row, named(PLACE)), !row.ms]).flatMap(
+    (place) => {
+      const models = groupBy(place, (row) => valueOf(row, "model"));
+      // A few rows to a model read best on one axis.
+      return place.length <= 3 * models.length ? [place] : models;
+    },
+  );
+  if (panels.length === 0) return null;
+  const explanation = [
+    timed.some((row) => row.ms) &&
+      "A dot is the median, on a bar for its 95% interval. The shape behind it shows how the calls " +
+        "spread, less the slowest 1%, and the ticks are p90 and p99.",
+    timed.some((row) => !row.ms) && "A hollow dot is a prediction, with its 90% interval.",
+    "The axis is logarithmic.",
+  ];
+  return section(
+    "latency",
+    "Latency",
+    explanation.filter(Boolean).join(" "),
+    someOf(panels, 3, "charts", latencyPanel, 12),
+  );
+}
+
+function comparisonSection(rows) {
+  const shown = new Set(rows);
+  const comparisons = data.comparisons.filter(
+    ({ a, b }) => shown.has(allRows[a]) || shown.has(allRows[b]),
+  );
+  if (comparisons.length === 0) return null;
+  const scale = logScale([1, ...reach(comparisons.map((each) => each.ratio))], changeTick, {
+    most: 5,
+  });
+  const line = ({ a, b, ratio, verdict }) => {
+    const pair = [allRows[a], allRows[b]];
+    const label = tellApart(pair);
+    const kind = { faster: "good", slower: "bad", tie: "plain" }[verdict];
+    return {
+      label: [
+        `${label(pair[1])} over ${label(pair[0])} `,
+        tag(verdict, kind),
+        " ",
+        quiet(sharedBy(pair)),
+      ],
+      drawing: [upright(scale, 1, "axis"), dotAndWhisker(scale, ratio)],
+      value: [change(ratio[0]), " ", quiet(halfWidth(ratio))],
+      hint: estimateText(ratio, (value) => value.toFixed(3)),
+      row: pair[1],
+    };
+  };
+  return section(
+    "comparison",
+    "Comparison",
+    "B's time over A's, with its 95% interval. It is a tie when the interval holds 1.",
+    panel("", strips(comparisons, scale, "comparisons", line)),
+  );
+}

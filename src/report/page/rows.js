@@ -1,0 +1,81 @@
+// The rows, and how they are named. See page_data.cpp for the fields.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const settings = data.settings;
+const allRows = data.rows;
+allRows.forEach((row, index) => {
+  row.index = index;
+  row.time = row.ms ?? row.predicted;
+  row.file = data.sources[row.source].name;
+});
+
+const PLACE = ["machine", "profile"];
+const WORK = ["model", "dims"];
+const WINNING = ["best", "pick", "tie"];
+
+const named = (names) => settings.filter((setting) => names.includes(setting.name));
+const except = (names) => settings.filter((setting) => !names.includes(setting.name));
+const valuesOf = (row, some) => some.map((setting) => setting.values[row.index]);
+const valueOf = (row, name) => valuesOf(row, named([name]))[0];
+const joined = (phrases) => phrases.filter(Boolean).join(", ");
+const phraseOf = (row, some) => joined(some.map((setting) => setting.phrases[row.index]));
+const isWinner = (row) => row.marks.some((mark) => WINNING.includes(mark));
+
+function varies(setting, rows) {
+  return rows.some((row) => setting.values[row.index] !== setting.values[rows[0].index]);
+}
+
+const worthSaying = settings.filter(
+  (setting) =>
+    ["model", "profile"].includes(setting.name) || new Set(setting.values.filter(Boolean)).size > 1,
+);
+
+// What the rows have in common that not every row of the page has.
+function sharedBy(rows) {
+  return phraseOf(
+    rows[0],
+    worthSaying.filter((setting) => !varies(setting, rows)),
+  );
+}
+
+// For each of the rows, what sets it apart from the others, ignoring the settings in `apart`.
+function tellApart(rows, apart = []) {
+  const telling = except(apart).filter((setting) => varies(setting, rows));
+  const labels = new Map(rows.map((row) => [row, phraseOf(row, telling)]));
+  for (const twins of groupBy(rows, (row) => [labels.get(row), valuesOf(row, named(apart))])) {
+    if (twins.length < 2) continue;
+    const byFile = new Set(twins.map((row) => row.file)).size === twins.length;
+    for (const row of twins) {
+      labels.set(row, joined([labels.get(row), byFile ? row.file : `row ${row.index + 1}`]));
+    }
+  }
+  const fallback = named(["backend", "precision"]);
+  return (row) => labels.get(row) || phraseOf(row, fallback);
+}
+
+// A way of running keeps one colour and one shape through the page.
+const COLOURS = 8;
+const ways = except([...PLACE, ...WORK, "batch"]);
+const styleOf = numbering((row) => JSON.stringify(valuesOf(row, ways)));
+allRows.filter((row) => row.time).forEach(styleOf);
+
+const colourClass = (style) => `colour${style % COLOURS}`;
+
+function tag(text, kind) {
+  return html("span", { class: `tag ${kind}` }, text);
+}
+
+function tagsOf(row) {
+  const kindOf = (mark) => {
+    if (row.reason != null) return "bad";
+    if (WINNING.includes(mark)) return "good";
+    return ["predicted", "default"].includes(mark) ? "plain" : "warn";
+  };
+  const warned = row.warnings.length > 0 && tag("!", "warn");
+  if (warned) warned.title = row.warnings.join("\n");
+  return [row.marks.map((mark) => tag(mark, kindOf(mark))), warned];
+}
+
+function describeRow(row, ...lines) {
+  return [`Row ${row.index + 1}: ${sharedBy([row])}`, ...lines, ...row.warnings].join("\n");
+}
