@@ -25,6 +25,8 @@ MODELS = (
     "rl_go1_policy_tf2onnx",
     "ultraface_rfb320",
 )
+# The size of text line that this model is made for.
+SHAPES = {"ppocr_cls": ("--shape", "x=1x3x48x192")}
 SPACE = {"backend": "ort,openvino", "precision": "fp32,fp16,int8", "threads": "1,2", "batch": "1,8"}
 GOALS = ("latency", "throughput")
 # Student's two-sided 95% points, by degrees of freedom.
@@ -75,7 +77,8 @@ class Trial:
         self.folder.mkdir(parents=True, exist_ok=True)
         place = SHARED / "models" / name
         self.model = next(place.glob("*.onnx")) if place.is_dir() else place.with_suffix(".onnx")
-        self.flags = [self.model, "--calibration-data", self.write_samples()]
+        self.flags = [self.model, *SHAPES.get(name, ())]
+        self.flags += ["--calibration-data", self.write_samples()]
         axes = [f"--{axis}={values}" for axis, values in SPACE.items()]
         self.sweep, self.sweep_s = self.kept(
             "sweep", lambda: infermeter("bench", *self.flags, *axes)
@@ -91,7 +94,7 @@ class Trial:
 
     def write_samples(self) -> Path:
         path = self.folder / "samples.npz"
-        (only,) = infermeter("inspect", self.model)[0]["inputs"]
+        (only,) = infermeter("inspect", *self.flags)[0]["inputs"]
         shape = (32, *only["shape"][1:])
         np.savez(path, **{only["name"]: np.random.default_rng(0).random(shape, np.float32)})
         return path
