@@ -75,7 +75,9 @@ class TuneJob::State {
     finalists_ = race(contest);
     stage = "timing afresh";
     for (const size_t row : finalists_) {
-      if (contest.is_measured(row)) candidates_.score(row, contest.left_until(1) / 2);
+      if (!contest.is_measured(row)) continue;
+      candidates_.score(
+          row, criteria_.max_drop ? std::nullopt : std::optional(contest.left_until(1) / 2));
     }
     tuning_ = hold_final(contest, finalists_);
     if (tuning_->met) candidates_.score(*tuning_->pick, std::nullopt);

@@ -163,7 +163,7 @@ def test_the_python_program_runs_the_pick(backend):
     assert session("out/tuned.onnx").run(None, inputs)[0].shape == (4, 64)
 
 
-def test_the_python_program_takes_odd_names_strings_and_state():
+def test_the_programs_take_odd_names_strings_and_state():
     nodes = [node("Add", f"{ODD_NAME} s", "y"), node("Identity", "text", "echo")]
     inputs = {ODD_NAME: [1, 2], "s": [1, 2], "text": (np.object_, [1])}
     save(nodes, inputs, {"y": [1, 2], "echo": (np.object_, [1])})
@@ -174,3 +174,5 @@ def test_the_python_program_takes_odd_names_strings_and_state():
     total, echo = call()
     assert np.array_equal(total, 2 * fed[ODD_NAME])
     assert list(echo) == ["héllo"]
+    header = next(Path(sys.prefix, "include").rglob("onnxruntime_cxx_api.h"))
+    run("-std=c++17", "-fsyntax-only", "-isystem", header.parent, "out/run.cpp", program="c++")
