@@ -91,6 +91,10 @@ void TunePlan::choose_places(const AxisValues& given) {
   for (const std::string& backend : known) {
     const bool is_named = has(named, backend);
     if (!is_named && !has(named, "all")) continue;
+    if (backend == "torch") {
+      space_.skipped.emplace_back("eager PyTorch, which runs no file that could be saved");
+      continue;
+    }
     const auto& probe = lab_.availability(backend).probe;
     std::vector<std::string> devices = {
         std::string(lab_.settings().traits.at(backend).default_device)};
