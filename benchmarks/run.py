@@ -9,6 +9,7 @@ import models
 import peers
 import precision
 import prediction
+import python_api
 import tuning
 import tvm_peers
 import verdicts
@@ -30,6 +31,7 @@ BENCHMARKS = {
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
+    "python": python_api.python_api,
     "tune": tuning.tune,
 }
 

@@ -27,7 +27,10 @@ def _run(
         for index, model in enumerate(models):
             if isinstance(model, Result):
                 models[index] = model.save(stage.place("AB"[index % 2], ".json"))
-        return run_command(command, [stage.model(model) for model in models], options, stage)
+        operands = [stage.model(model) for model in models]
+        result = run_command(command, operands, options, stage)
+    # A search is expected to meet candidates that cannot run.
+    return result if command == "tune" else checked(result)
 
 
 def bench(models: Model | Iterable[Model], *, baseline: bool = True, **options: Any) -> Result:
@@ -36,7 +39,7 @@ def bench(models: Model | Iterable[Model], *, baseline: bool = True, **options: 
     A `torch.nn.Module` needs `example_inputs`, and gets a row for eager PyTorch unless `baseline`
     is false.
     """
-    return checked(_run("bench", as_list(models), options, baseline))
+    return _run("bench", as_list(models), options, baseline)
 
 
 def compare(a: Model | Result, b: Model | Result, **options: Any) -> Result:
@@ -54,12 +57,12 @@ def evaluate(
 ) -> Result:
     """Measure accuracy beside the time. Data and labels are files or arrays."""
     options = {"data": data, "labels": labels, **options}
-    return checked(_run("eval", as_list(models), options, baseline))
+    return _run("eval", as_list(models), options, baseline)
 
 
 def profile(model: Model, **options: Any) -> Result:
     """Measure the time of each operator, which is in each row's `kernels`."""
-    return checked(_run("profile", [model], options))
+    return _run("profile", [model], options)
 
 
 def calibrate(output: File, **options: Any) -> Path:
@@ -76,7 +79,7 @@ def predict(
     models: Model | Iterable[Model], profile: File | Iterable[File], **options: Any
 ) -> Result:
     """Predict latency from profiles, which are files or built-in names. For loops see Predictor."""
-    return checked(_run("predict", as_list(models), {"profile": as_list(profile), **options}))
+    return _run("predict", as_list(models), {"profile": as_list(profile), **options})
 
 
 def tune(model: Model, output: File, **options: Any) -> Result:
@@ -84,4 +87,4 @@ def tune(model: Model, output: File, **options: Any) -> Result:
 
     Raise GateError, whose result holds the nearest, when nothing meets the limits.
     """
-    return checked(_run("tune", [model], {"output": output, **options}))
+    return _run("tune", [model], {"output": output, **options})

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import os
+import sys
+import traceback
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -51,16 +54,20 @@ def run_words(words: Sequence[str], file: Path, stage: Stage) -> Result:
         raise GateError("; ".join(errors or result.findings()), result)
     if result is None or errors or status not in (0, _executable.CASE_FAILED):
         raise RunError(_executable.reason_in(messages, status), result)
-    if status != 0 and words[0] == "compare":
-        raise RunError("; ".join(result.failures() or result.warnings), result)
+    if status != 0 and words[0] in ("compare", "tune"):
+        raise RunError("; ".join(result.failures() or result.findings() + result.warnings), result)
     return result
 
 
 def checked(result: Result) -> Result:
-    """Raise when no case ran, and warn the public function's caller when only some did."""
+    """Raise when no case ran, and warn when only some did."""
     failures = "; ".join(result.failures())
     if failures and not any(row.status == "ok" for row in result):
         raise RunError(failures, result)
     if failures:
-        warnings.warn(failures, CaseWarning, stacklevel=3)
+        # The warning points at the first line outside this package.
+        package = str(Path(__file__).parent) + os.sep
+        files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+        level = next((n for n, file in enumerate(files, 1) if not file.startswith(package)), 1)
+        warnings.warn(failures, CaseWarning, stacklevel=level)
     return result

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -63,6 +64,11 @@ def refusal(*arguments):
     assert done.stdout == ""
     (line,) = done.stderr.splitlines()
     return line
+
+
+def flags_of(command):
+    options = run(command, "--help").stdout.partition("Examples:")[0]
+    return set(re.findall(r"^ +(?:-\w, +)?(--[\w-]+)", options, flags=re.MULTILINE))
 
 
 def with_package():

@@ -61,6 +61,7 @@ def test_files_travel_and_keep_their_names():
     assert result.environment.host
     turns = [{each.turn for each in row.measurement.observations} for row in result[:2]]
     assert not turns[0] & turns[1]
+    assert "host1" in result.to_html()
 
 
 def test_a_model_sends_nothing_from_outside_its_folder():
@@ -112,3 +113,4 @@ def test_two_nodes_of_which_one_is_killed():
     assert all(row.machine for row in killed)
     assert sum("started again" in warning for warning in killed.warnings) == 1
     assert Path("most.txt").read_text() == "1"
+    run("report", "mixed.json", "killed.json", "-o", "report.html")

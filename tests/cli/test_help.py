@@ -7,16 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from support import refusal, run
+from support import flags_of, refusal, run
 
 
 def commands():
     return refusal().partition("choose from ")[2].split(", ")
-
-
-def flags_of(command):
-    options = run(command, "--help").stdout.partition("Examples:")[0]
-    return set(re.findall(r"^ +(?:-\w, +)?(--[\w-]+)", options, flags=re.MULTILINE))
 
 
 def complete(shell, line):

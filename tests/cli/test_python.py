@@ -142,6 +142,18 @@ def test_a_result_is_saved_loaded_and_framed():
         _ = result[0].latency_ms.medain
 
 
+def test_a_notebook_shows_the_report_in_a_frame_of_its_own():
+    view = infermeter.bench(adder('"><script>x</script>'), **FAST)._repr_html_()
+    assert view.startswith("<iframe sandbox=")
+    assert view.count("<") == 2
+    assert "&lt;!doctype html" in view.lower()
+
+
+def test_profile_gives_kernels():
+    kernels = infermeter.profile(adder(), **FAST).to_pandas("kernels")
+    assert "Add" in set(kernels["op"])
+
+
 @pytest.mark.parametrize(
     "text", ["", "[]", '{"schema": 2}', '{"schema": 1, "results": [3]}', "[" * 100_000]
 )

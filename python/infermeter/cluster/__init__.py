@@ -37,47 +37,7 @@ def run(
     unless `shared_files` says that they see the same paths. A job fails when no node has offered
     its resources for `wait` seconds.
     """
-    return checked(_run(list(jobs), address, json, retries, shared_files, wait))
-
-
-def bench(
-    models: Models, *, resources: Mapping[str, float] | None = None, **options: Any
-) -> Result:
-    """`infermeter.bench`, with one job for each model, or for each list of models to compare.
-
-    It takes the keyword arguments of `run` too.
-    """
-    return checked(_sweep("bench", models, resources, options))
-
-
-def evaluate(
-    models: Models,
-    data: Any,
-    labels: Any = None,
-    *,
-    resources: Mapping[str, float] | None = None,
-    **options: Any,
-) -> Result:
-    """`infermeter.evaluate`, in the same way."""
-    return checked(_sweep("eval", models, resources, {"data": data, "labels": labels, **options}))
-
-
-def _sweep(
-    command: str, models: Models, resources: Mapping[str, float] | None, options: dict[str, Any]
-) -> Result:
-    settings = {key: options.pop(key) for key in _SETTINGS if key in options}
-    jobs = [Job(each, command=command, resources=resources, **options) for each in as_list(models)]
-    return _run(jobs, **settings)
-
-
-def _run(
-    jobs: list[Job],
-    address: str | None = None,
-    json: File | None = None,
-    retries: int = 3,
-    shared_files: bool = False,
-    wait: float = 60,
-) -> Result:
+    jobs = list(jobs)
     try:
         from ._dispatch import Dispatcher, connected
     except ImportError as error:
@@ -107,7 +67,37 @@ def _run(
     for job, outcome in zip(jobs, ended, strict=True):
         if job.command == "compare" and outcome.problem:
             raise RunError(outcome.problem, result)
-    return result
+    return checked(result)
+
+
+def bench(
+    models: Models, *, resources: Mapping[str, float] | None = None, **options: Any
+) -> Result:
+    """`infermeter.bench`, with one job for each model, or for each list of models to compare.
+
+    It takes the keyword arguments of `run` too.
+    """
+    return _sweep("bench", models, resources, options)
+
+
+def evaluate(
+    models: Models,
+    data: Any,
+    labels: Any = None,
+    *,
+    resources: Mapping[str, float] | None = None,
+    **options: Any,
+) -> Result:
+    """`infermeter.evaluate`, in the same way."""
+    return _sweep("eval", models, resources, {"data": data, "labels": labels, **options})
+
+
+def _sweep(
+    command: str, models: Models, resources: Mapping[str, float] | None, options: dict[str, Any]
+) -> Result:
+    settings = {key: options.pop(key) for key in _SETTINGS if key in options}
+    jobs = [Job(each, command=command, resources=resources, **options) for each in as_list(models)]
+    return run(jobs, **settings)
 
 
 def _check_writable(file: File) -> None:
