@@ -1,6 +1,5 @@
 """The Python package beside the command line."""
 
-import json
 import statistics
 import subprocess
 import time
@@ -14,7 +13,9 @@ import infermeter
 from harness import Timed
 
 
-def _latency() -> None:
+def latency(_: Path) -> None:
+    """MobileNetV2 at one thread, through the package and through the command in turn."""
+
     def through_python() -> Timed:
         start = time.perf_counter()
         (row,) = infermeter.bench("zoo:mobilenet_v2", threads=1, time=1)
@@ -26,7 +27,8 @@ def _latency() -> None:
     harness.print_header(
         "Python", "command", "ratio", "95% interval", "fastest", "Python's wait", "command's wait"
     )
-    harness.print_row(*harness.alternate(through_python, through_command, pairs=15))
+    with harness.on_processors(1):
+        harness.print_row(*harness.alternate(through_python, through_command, pairs=15))
 
 
 def _rate(count: int, work: Callable[[], object]) -> float:
@@ -35,46 +37,33 @@ def _rate(count: int, work: Callable[[], object]) -> float:
     return count / (time.perf_counter() - start)
 
 
-def _predictor(name: str, count: int, profile: str, folder: Path) -> None:
-    path = harness.export(name, folder)
-    light = folder / "light.onnx"
-    onnx.save(onnx.load(path), light, save_as_external_data=True, location=f"{name}.weights")
-    models = {
-        "path": path,
-        "whole": onnx.load(path),
-        "light": onnx.load(light, load_external_data=False),
-    }
+def _compare_rates(model: Path | onnx.ModelProto, count: int, profile: Path) -> list[str]:
+    """The command reads the same requests from a pipe, all of them made beforehand."""
+    if isinstance(model, Path):
+        requests = f"{model}\n".encode() * count
+    else:
+        content = model.SerializeToString()
+        requests = (f"@{len(content)} model\n".encode() + content) * count
 
     def command() -> None:
-        words = ["infermeter", "predict", "-", "--profile", profile]
-        done = subprocess.run(
-            words, input=f"{path}\n" * count, text=True, capture_output=True, check=True
-        )
-        last = json.loads(done.stdout.splitlines()[count - 1])
-        assert last["status"] == "ok", last
+        words = ["infermeter", "predict", "-", "--profile", str(profile)]
+        subprocess.run(words, input=requests, stdout=subprocess.DEVNULL, check=True)
 
-    def python(model: Path | onnx.ModelProto) -> Callable[[], None]:
-        def work() -> None:
-            with infermeter.Predictor(profile) as predictor:
-                for _ in range(count):
-                    predictor(model)
+    def python() -> None:
+        with infermeter.Predictor(profile) as predictor:
+            for _ in range(count):
+                predictor(model)
 
-        return work
-
-    ways = [command, *map(python, models.values())]
-    rounds = [[_rate(count, way) for way in ways] for _ in range(5)]
-    shares = [statistics.median(each[i] / each[0] for each in rounds) for i in range(1, len(ways))]
-    rate = statistics.median(each[0] for each in rounds)
-    harness.print_row(name, f"{rate:.0f}", *(f"{share:.0%}" for share in shares))
+    pairs = [(_rate(count, command), _rate(count, python)) for _ in range(5)]
+    rates = [f"{statistics.median(side):.0f}" for side in zip(*pairs, strict=True)]
+    return [*rates, f"{statistics.median(ours / theirs for theirs, ours in pairs):.0%}"]
 
 
-def python_api(folder: Path) -> None:
-    """MobileNetV2's latency through both, then the predictor's rate as a share of the command's."""
-    with harness.on_processors(1):
-        _latency()
-    harness.print_header(
-        "model", "command, models/s", "paths", "ModelProto", "ModelProto without weights"
-    )
-    profile = str(infermeter.calibrate(folder / "profile.json", threads=1, time=3))
-    for name, count in (("onenet", 1000), ("mobilenet_v2", 100)):
-        _predictor(name, count, profile, folder)
+def predictor(folder: Path) -> None:
+    """Models a second, start-up included, from `predict -` and from a Predictor."""
+    profile = infermeter.calibrate(folder / "profile.json", threads=1, time=3)
+    harness.print_header("model", "given as", "command", "Predictor", "share")
+    for name, paths, protos in (("onenet", 1000, 200), ("mobilenet_v2", 200, 20)):
+        path = harness.export(name, folder)
+        harness.print_row(name, "path", *_compare_rates(path, paths, profile))
+        harness.print_row(name, "ModelProto", *_compare_rates(onnx.load(path), protos, profile))

@@ -31,7 +31,8 @@ BENCHMARKS = {
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
-    "python": python_api.python_api,
+    "python-latency": python_api.latency,
+    "python-predictor": python_api.predictor,
     "tune": tuning.tune,
 }
 
