@@ -11,6 +11,7 @@ import peers
 import precision
 import prediction
 import report_page
+import python_api
 import tuning
 import slim_tables
 import tvm_peers
@@ -34,6 +35,8 @@ BENCHMARKS = {
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
     "slim-rows": slim_tables.slim_rows,
+    "python-latency": python_api.latency,
+    "python-predictor": python_api.predictor,
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,

@@ -1,0 +1,69 @@
+"""The Python package beside the command line."""
+
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import onnx
+
+import harness
+import infermeter
+from harness import Timed
+
+
+def latency(_: Path) -> None:
+    """MobileNetV2 at one thread, through the package and through the command in turn."""
+
+    def through_python() -> Timed:
+        start = time.perf_counter()
+        (row,) = infermeter.bench("zoo:mobilenet_v2", threads=1, time=1)
+        return Timed(row.latency_ms.median, time.perf_counter() - start)
+
+    def through_command() -> Timed:
+        return harness.bench("zoo:mobilenet_v2", "--threads", 1, "--time", 1)
+
+    harness.print_header(
+        "Python", "command", "ratio", "95% interval", "fastest", "Python's wait", "command's wait"
+    )
+    with harness.on_processors(1):
+        harness.print_row(*harness.alternate(through_python, through_command, pairs=15))
+
+
+def _rate(count: int, work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return count / (time.perf_counter() - start)
+
+
+def _compare_rates(model: Path | onnx.ModelProto, count: int, profile: Path) -> list[str]:
+    """The command reads the same requests from a pipe, all of them made beforehand."""
+    if isinstance(model, Path):
+        requests = f"{model}\n".encode() * count
+    else:
+        content = model.SerializeToString()
+        requests = (f"@{len(content)} model\n".encode() + content) * count
+
+    def command() -> None:
+        words = ["infermeter", "predict", "-", "--profile", str(profile)]
+        subprocess.run(words, input=requests, stdout=subprocess.DEVNULL, check=True)
+
+    def python() -> None:
+        with infermeter.Predictor(profile) as predictor:
+            for _ in range(count):
+                predictor(model)
+
+    pairs = [(_rate(count, command), _rate(count, python)) for _ in range(5)]
+    rates = [f"{statistics.median(side):.0f}" for side in zip(*pairs, strict=True)]
+    return [*rates, f"{statistics.median(ours / theirs for theirs, ours in pairs):.0%}"]
+
+
+def predictor(folder: Path) -> None:
+    """Models a second, start-up included, from `predict -` and from a Predictor."""
+    profile = infermeter.calibrate(folder / "profile.json", threads=1, time=3)
+    harness.print_header("model", "given as", "command", "Predictor", "share")
+    for name, paths, protos in (("onenet", 1000, 200), ("mobilenet_v2", 200, 20)):
+        path = harness.export(name, folder)
+        harness.print_row(name, "path", *_compare_rates(path, paths, profile))
+        harness.print_row(name, "ModelProto", *_compare_rates(onnx.load(path), protos, profile))
