@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import can_logs
+import kernels
 import models
 import paddle_twins
 import peers
@@ -35,6 +36,7 @@ BENCHMARKS = {
     "slim-rows": slim_tables.slim_rows,
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
+    "kernel-sums": kernels.kernel_sums,
 }
 
 

@@ -41,7 +41,7 @@ if(TVM_FFI_INCLUDE_DIR)
   include(backends/tvm/embed_helper.cmake)
 else()
   add_layer(backends/tvm USES runtime PRIVATE ${json}
-    EXCEPT api.cpp backend.cpp compiler.cpp cuda.cpp session.cpp)
+    EXCEPT api.cpp backend.cpp compiler.cpp cuda.cpp kernel_timer.cpp session.cpp)
 endif()
 add_layer(backends/tensorrt USES device PRIVATE ${json})
 if(MIGRAPHX_INCLUDE_DIR)
@@ -56,7 +56,10 @@ add_subdirectory(backends/tensorrt/module)
 
 add_layer(measure USES runtime PRIVATE ${json})
 add_layer(accuracy USES record)
-add_layer(profile USES model runtime PRIVATE ${json})
+add_layer(profile USES transform runtime PRIVATE ${json})
+# The probe of peak arithmetic must be at its best in every kind of build.
+set_source_files_properties(profile/peak_loops.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-sanitize=all")
 add_layer(networks USES model)
 add_layer(predict USES precision profile PRIVATE ${json} Eigen3::Eigen)
 add_layer(report USES record)

@@ -51,6 +51,7 @@ Command convert_command(const Context& context);
 Command eval_command(const Context& context);
 Command compile_command(const Context& context);
 Command tune_command(const Context& context);
+Command profile_command(const Context& context);
 Command cache_command(const Context& context);
 Command calibrate_command(const Context& context);
 Command predict_command(const Context& context);

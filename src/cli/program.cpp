@@ -23,10 +23,11 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
   std::vector<Command> commands = {
-      bench_command(context),    compare_command(context),  eval_command(context),
-      backends_command(context), inspect_command(context),  convert_command(context),
-      compile_command(context),  cache_command(context),    calibrate_command(context),
-      predict_command(context),  profiles_command(context), tune_command(context)};
+      bench_command(context),     compare_command(context), eval_command(context),
+      backends_command(context),  inspect_command(context), convert_command(context),
+      compile_command(context),   cache_command(context),   profile_command(context),
+      calibrate_command(context), predict_command(context), profiles_command(context),
+      tune_command(context)};
   commands.push_back(completion_command(context, commands));
   const Command* command = parse_arguments(commands, arguments);
   return command != nullptr ? command->run() : exit_ok;

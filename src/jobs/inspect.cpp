@@ -85,7 +85,7 @@ Inspection inspect_model(const Subject& subject, const InputOptions& options) {
     result.hazards.push_back(
         {"open_sizes", "some sizes are open and were guessed; set them with --shape or --dim"});
   }
-  if (!subject.changes().empty()) {
+  if (subject.model().opset() != subject.original().opset()) {
     result.hazards.push_back(
         {"old_opset",
          fmt::format("its opset, {}, is too old for ONNX Runtime, so it is upgraded before it runs",

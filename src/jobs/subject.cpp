@@ -9,9 +9,35 @@
 #include "model/op_spec.hpp"
 #include "model/zoo.hpp"
 #include "paddle/paddle_file.hpp"
+#include "transform/editing.hpp"
 #include "transform/upgrade.hpp"
 
 namespace infermeter {
+namespace {
+
+bool repeats_node_names(const Graph& root) {
+  bool repeats = false;
+  for_each_graph(root, [&](const Graph& graph) {
+    std::unordered_set<std::string_view> seen;
+    for (const Node& node : graph.nodes) {
+      if (!node.name.empty() && !seen.insert(node.name).second) repeats = true;
+    }
+  });
+  return repeats;
+}
+
+Model with_distinct_node_names(Model model) {
+  NameSource names(model.graph);
+  edit_graphs(model.graph, [&](Graph& graph) {
+    std::unordered_set<std::string> seen;
+    for (Node& node : graph.nodes) {
+      if (!node.name.empty() && !seen.insert(node.name).second) node.name = names.fresh(node.name);
+    }
+  });
+  return model;
+}
+
+}  // namespace
 
 Subject::Subject(const std::string& name) : name_(name) {
   constexpr std::string_view zoo = "zoo:";
@@ -26,15 +52,23 @@ Subject::Subject(const std::string& name) : name_(name) {
   file_ = is_paddle_path(name) ? load_paddle(name) : load_onnx(name);
   path_ = std::filesystem::absolute(name);
   if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
+  if (repeats_node_names(model().graph)) upgraded_ = with_distinct_node_names(model());
 }
 
 Subject::Subject(std::string name, Model outline)
     : name_(std::move(name)), file_{std::move(outline)}, is_outline_(true) {}
 
 std::vector<std::string> Subject::changes() const {
-  if (!upgraded_) return {};
-  return {fmt::format("upgraded from opset {} to {}; the error is against the upgraded model",
-                      original().opset(), model().opset())};
+  std::vector<std::string> changes;
+  if (!upgraded_) return changes;
+  if (needs_upgrade(original())) {
+    changes.push_back(
+        fmt::format("upgraded from opset {} to {}; the error is against the upgraded model",
+                    original().opset(), model().opset()));
+  }
+  if (repeats_node_names(original().graph))
+    changes.emplace_back("nodes that share a name were renamed, as ONNX Runtime refuses them");
+  return changes;
 }
 
 std::vector<Path> Subject::files() const {

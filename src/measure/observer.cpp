@@ -77,6 +77,7 @@ TensorMap Observer::outputs(Scratch& scratch) {
 }
 
 std::vector<double> Observer::time_calls(Round round, int& cpu) {
+  round.max_calls = std::min(round.max_calls, task_.most_calls_per_round.value_or(round.max_calls));
   round.cold = task_.cold_caches;
   // Processors are disturbed one by one, so rounds can be compared only on the same one. With more
   // threads, the choice of processors is the pool's.

@@ -14,6 +14,7 @@ struct Task {
   SessionConfig config;
   Path inputs;  ///< a pack
   bool cold_caches = false;
+  std::optional<int64_t> most_calls_per_round{};
 };
 
 /// Takes one fresh worker through its life, to get one observation of a case. Every method throws
@@ -28,6 +29,8 @@ class Observer {
   /// A round during which the user suspended the program is thrown away and run again. A case with
   /// one thread starts on `cpu`, unless that is negative, and leaves in it where it ended.
   void run_round(int& cpu);
+  /// Of a task that profiles. Call it once, after the last round; it counts against the budget.
+  std::vector<Kernel> kernels() { return worker_.ask({.action = Action::kernels}).kernels; }
   /// Adds the observation. Call it once, after the last round.
   void finish(int64_t turn, Measurement& measurement);
   /// The outputs for the task's inputs. Call it after `finish`, so that it is no part of the peak

@@ -187,6 +187,7 @@ class Scheduler {
   void retire(Resident& resident) {
     Record& record = records_[resident.row];
     const bool kept = attempt(resident.row, [&] {
+      if (hooks_.observed) hooks_.observed(resident.row, *resident.observer);
       // On a copy, so that an interrupt cannot leave figures whose outputs were never checked.
       Measurement measurement = record.measurement;
       resident.observer->finish(turn_, measurement);

@@ -20,6 +20,8 @@ struct SchedulerHooks {
   std::function<void(size_t row, const Effective&, const TensorMap& outputs)> check;
   /// Called after a row has gained an observation, finished or failed.
   std::function<void(size_t row)> changed;
+  /// If it is set, it is called with each worker that has run its last round, and may fail the row.
+  std::function<void(size_t row, Observer&)> observed{};
 };
 
 /// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is

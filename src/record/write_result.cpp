@@ -3,6 +3,7 @@
 
 #include "record/axes.hpp"
 #include "record/json_fields.hpp"
+#include "record/kernel_totals.hpp"
 #include "record/ranking.hpp"
 #include "record/result_json.hpp"
 
@@ -77,6 +78,31 @@ Json prediction_json(const Prediction& prediction) {
   return json;
 }
 
+void add_peak_shares(Json& json, const KernelRow& kernel, const Record& record) {
+  json["arithmetic_share"] = or_null(arithmetic_share(kernel, record.peaks));
+  json["bandwidth_share"] = or_null(bandwidth_share(kernel, record.peaks));
+}
+
+Json total_json(const KernelTotal& total, const Record& record) {
+  const KernelRow& sum = total.sum;
+  Json json = sum.op.empty() ? Json::object() : Json{{"op", sum.op}};
+  json.update({{"kernels", total.count}, {"ms", sum.ms}});
+  add_interval(json, {sum.ms, sum.interval});
+  json.update({{"flops", or_null(sum.flops)}, {"bytes", or_null(sum.bytes)}});
+  add_peak_shares(json, sum, record);
+  return json;
+}
+
+// These follow from the kernels and the peaks, and are not read back.
+void add_profile_totals(Json& json, const Record& record) {
+  for (size_t i = 0; i < record.kernels.size(); ++i)
+    add_peak_shares(json["kernels"][i], record.kernels[i], record);
+  json["kernel_sum"] = total_json(total_of(record.kernels), record);
+  Json& operators = json["operators"] = Json::array();
+  for (const KernelTotal& total : totals_by_operator(record.kernels))
+    operators.push_back(total_json(total, record));
+}
+
 void add_breakdown(Json& json, const Record& record) {
   if (!record.machine.empty()) json["machine"] = record.machine;
   if (record.prediction) json["prediction"] = prediction_json(*record.prediction);
@@ -84,6 +110,7 @@ void add_breakdown(Json& json, const Record& record) {
   if (record.kernels.empty() && !record.prediction) return;
   Json& kernels = json["kernels"] = Json::array();
   for (const KernelRow& kernel : record.kernels) kernels.push_back(kernel_json(kernel));
+  if (!record.prediction) add_profile_totals(json, record);
 }
 
 // The figures that only some rows have.

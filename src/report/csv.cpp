@@ -4,7 +4,9 @@
 
 #include "base/text.hpp"
 #include "record/axes.hpp"
+#include "record/kernel_totals.hpp"
 #include "report/formats.hpp"
+#include "report/kernels.hpp"
 #include "report/predictions.hpp"
 #include "report/rows.hpp"
 
@@ -25,6 +27,14 @@ class Sheet {
     number(low, value ? std::optional(value->low) : std::nullopt);
     number(high, value ? std::optional(value->high) : std::nullopt);
   }
+  /// Starts a row with the cells that the last one has in its first `columns`.
+  void repeat_row(size_t columns) {
+    for (next_ = 0; next_ < columns; ++next_) {
+      std::vector<std::string>& cells = grid_[next_].cells;
+      cells.push_back(cells.back());
+    }
+  }
+  size_t filled() const { return next_; }
   const Grid& grid() const { return grid_; }
 
  private:
@@ -106,10 +116,40 @@ void add_comparison(Sheet& sheet, const Result& result, size_t row) {
   sheet.text("verdict", is_b ? std::string(name_of(comparison.verdict())) : "");
 }
 
+// A line for each kernel, after its row's cells. A row without kernels keeps its one line.
+void add_kernels(Sheet& sheet, const Record& record) {
+  const size_t columns = sheet.filled();
+  const bool has_any = is_profiled(record);
+  const std::vector<KernelRow> none(1);
+  const std::vector<KernelRow>& kernels = has_any ? record.kernels : none;
+  const double sum_ms = total_of(kernels).sum.ms;
+  const Peaks peaks = record.peaks.value_or(Peaks{});
+  for (const KernelRow& kernel : kernels) {
+    if (&kernel != kernels.data()) sheet.repeat_row(columns);
+    sheet.number("kernel_sum_ms", when(has_any, sum_ms));
+    sheet.number("peak_gflop_per_s", when(record.peaks.has_value(), peaks.gflop_per_s));
+    sheet.number("peak_gb_per_s", when(record.peaks.has_value(), peaks.gb_per_s));
+    sheet.text("kernel_op", kernel.op);
+    sheet.text("kernel_name", kernel.name);
+    sheet.text("kernel_nodes", join(kernel.nodes, " | "));
+    sheet.text("kernel_node_ops", join(kernel.node_ops, " | "));
+    sheet.text("kernel_precision", kernel.precision);
+    sheet.number("kernel_ms", when(has_any, kernel.ms));
+    sheet.interval("kernel_ci_low_ms", "kernel_ci_high_ms", kernel.interval);
+    sheet.number("kernel_flops", kernel.flops);
+    sheet.number("kernel_bytes", kernel.bytes);
+    sheet.number("kernel_arithmetic_share", arithmetic_share(kernel, record.peaks));
+    sheet.number("kernel_bandwidth_share", bandwidth_share(kernel, record.peaks));
+  }
+}
+
 }  // namespace
 
 std::string write_csv(const Result& result) {
   Sheet sheet;
+  // The columns of predictions have one line for each row.
+  const bool has_kernels =
+      !has_predictions(result) && std::ranges::any_of(result.records, is_profiled);
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
     if (!record.complete && !record.summary) continue;
@@ -140,6 +180,7 @@ std::string write_csv(const Result& result) {
     warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
     sheet.text("warnings", join(warnings, " | "));
     add_extras(sheet, record);
+    if (has_kernels) add_kernels(sheet, record);
   }
   Grid grid = sheet.grid();
   if (has_predictions(result))

@@ -1,5 +1,6 @@
 #include "base/text.hpp"
 #include "report/formats.hpp"
+#include "report/kernels.hpp"
 #include "report/rows.hpp"
 
 namespace infermeter {
@@ -25,6 +26,10 @@ std::string write_markdown(const Result& result) {
                                      view.classes.empty() ? "" : markdown_table(view.classes),
                                      bullets(view.findings) + bullets(view.failures) +
                                          bullets(view.notes) + bullets(view.warnings, "Warning: ")};
+  for (const KernelTable& table : kernel_tables(result, Room::unlimited)) {
+    blocks.insert(blocks.end(), {"**" + markdown_text(table.title) + "**\n",
+                                 markdown_table(table.grid), bullets({table.note})});
+  }
   std::erase(blocks, "");
   return join(blocks, "\n");
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.hpp"
 #include "report/formats.hpp"
+#include "report/kernels.hpp"
 #include "report/rows.hpp"
 
 namespace infermeter {
@@ -70,6 +71,10 @@ std::string write_terminal(const Result& result) {
       paragraph(view.notes),
       paragraph(view.failures),
       paragraph(view.findings)};
+  for (const KernelTable& table : kernel_tables(result, Room::terminal)) {
+    blocks.push_back(wrap(table.title) + join(grid_lines(table.grid), "\n") + "\n" +
+                     paragraph({table.note}));
+  }
   std::erase(blocks, "");
   return join(blocks, "\n");
 }

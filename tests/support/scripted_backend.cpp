@@ -59,6 +59,11 @@ class ScriptedSession final : public Session {
             .optimization = config_.optimization};
   }
 
+  std::vector<Kernel> kernels() override {
+    if (text("kernel_ms").empty()) return {};
+    return {{"copy", "Identity", "fp32", number("kernel_ms", 0)}};
+  }
+
   std::optional<double> device_ms() override {
     return device_ ? std::optional(0.25) : std::nullopt;
   }

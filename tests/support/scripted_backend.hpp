@@ -12,6 +12,7 @@ namespace infermeter {
 ///   fault              crash, hang, hog, refuse or wrong
 ///   fault_after        the number of calls before it (default: it strikes while loading)
 ///   fault_threads      it strikes only cases with this thread count
+///   kernel_ms          the time that its profiler gives for its one kernel; it has none without
 ///   hold_mb            memory to keep
 ///   threads, device    what to report in place of what was asked for
 ///   spin_log           a file to which a background thread appends its process's id, all the time

@@ -62,12 +62,18 @@ std::vector<Kernel> Counters::kernels() const {
 std::vector<Kernel> Counters::read_means() const {
   std::vector<Kernel> kernels;
   for_each_node(api_, request_, [&](const ov_profiling_info_t& node) {
-    // A node whose mean falls below a microsecond is said not to have run.
-    if (node.status != ov_profiling_info_t::EXECUTED && !totals_ms_.contains(node.node_name)) {
+    // The nodes that were fused into a kernel follow it, and have no implementation of their own.
+    if (!kernels.empty() && node.status != ov_profiling_info_t::EXECUTED &&
+        std::string_view(node.exec_type) == "undef") {
+      kernels.back().name.append(" + ").append(node.node_name);
       return;
     }
     kernels.push_back({node.node_name, node.node_type, precision_in(node.exec_type),
                        static_cast<double>(node.real_time) / 1000});
+  });
+  // A node whose mean falls below a microsecond is said not to have run.
+  std::erase_if(kernels, [&](const Kernel& kernel) {
+    return kernel.ms == 0 && !totals_ms_.contains(kernel.name);
   });
   return kernels;
 }

@@ -16,7 +16,7 @@ class Counters {
   /// Call it after each run.
   void count_run();
   /// The nodes that ran, each with its typical time after the first run, or in it if it is the
-  /// only one.
+  /// only one. A name lists the nodes that were fused into the kernel too, after ` + `.
   std::vector<Kernel> kernels() const;
 
  private:

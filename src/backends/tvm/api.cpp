@@ -68,6 +68,14 @@ TVMFFIAny tvm_device(DLDevice device) {
 
 TVMFFIAny tvm_tensor(DLTensor& tensor) { return pointer(kTVMFFIDLTensorPtr, &tensor); }
 
+std::string_view text_of(const TVMFFIAny& value) {
+  if (value.type_index == kTVMFFIRawStr) return value.v_c_str;
+  if (value.type_index == kTVMFFISmallStr) return {value.v_bytes, value.small_str_len};
+  if (value.type_index != kTVMFFIStr) return {};
+  const TVMFFIByteArray& bytes = *TVMFFIBytesGetByteArrayPtr(value.v_obj);
+  return {bytes.data, bytes.size};
+}
+
 TvmApi::TvmApi(const std::string& named)
     : ffi_(with_global_scope(load_ffi(named))),
       runtime_(with_global_scope(load_runtime(runtime_package, named))) {
@@ -103,6 +111,12 @@ TvmValue TvmApi::method(const TvmValue& module, const char* name) const {
     throw RunError("the TVM library has no function " + quote(name) + "; compile it again");
   }
   return function;
+}
+
+TvmValue TvmApi::callback(void* self, TVMFFISafeCallType body) const {
+  TVMFFIObjectHandle function = nullptr;
+  check(create_function_(self, body, [](void*) {}, &function));
+  return own(pointer(kTVMFFIFunction, function));
 }
 
 TvmValue TvmApi::call(const TvmValue& function, std::initializer_list<TVMFFIAny> arguments) const {

@@ -25,6 +25,8 @@ TVMFFIAny tvm_int(int64_t value);
 TVMFFIAny tvm_text(const char* text);
 TVMFFIAny tvm_device(DLDevice device);
 TVMFFIAny tvm_tensor(DLTensor& tensor);
+/// Empty for a value that is no string.
+std::string_view text_of(const TVMFFIAny& value);
 
 /// TVM's runtime, loaded and called through tvm-ffi's C interface, which keeps its binary form from
 /// one release to the next. Calls throw RunError with TVM's message.
@@ -39,6 +41,8 @@ class TvmApi {
 
   TvmValue global(std::string_view name) const;
   TvmValue method(const TvmValue& module, const char* name) const;
+  /// A function that TVM can call back. `self` is handed to `body`, and must outlive its calls.
+  TvmValue callback(void* self, TVMFFISafeCallType body) const;
   TvmValue call(const TvmValue& function, std::initializer_list<TVMFFIAny> arguments) const;
   TvmValue call(std::string_view global_name, std::initializer_list<TVMFFIAny> arguments) const {
     return call(global(global_name), arguments);
@@ -64,6 +68,7 @@ class TvmApi {
   decltype(name)* member = ffi_.function<decltype(name)>(#name)
   // NOLINTEND(bugprone-macro-parentheses)
   INFERMETER_FUNCTION(get_global_, TVMFFIFunctionGetGlobal);
+  INFERMETER_FUNCTION(create_function_, TVMFFIFunctionCreate);
   INFERMETER_FUNCTION(call_, TVMFFIFunctionCall);
   INFERMETER_FUNCTION(take_error_, TVMFFIErrorMoveFromRaised);
   INFERMETER_FUNCTION(add_reference_, TVMFFIObjectIncRef);

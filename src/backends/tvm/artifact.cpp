@@ -104,6 +104,9 @@ TvmArtifact read_tvm_artifact(const Path& path) {
         .kernels_by_precision = json.at("kernels_by_precision"),
         .signature = {read_ports(json.at("inputs")), read_ports(json.at("outputs"))},
         .parallel = json.at("parallel")};
+    for (const Json& call : json.value("calls", Json::array())) {
+      artifact.calls.push_back({call.at("symbol"), call.at("values"), call.at("precision")});
+    }
     check_processor(path, artifact, json.at("machine"));
     return artifact;
   } catch (const Json::exception& error) {

@@ -8,6 +8,13 @@ namespace infermeter {
 // An artifact is the shared library that TVM exported, followed by a description in JSON and by a
 // footer with a digest of both. Loaders ignore what follows a library, so TVM itself can load it.
 
+/// One call of a kernel in the library's `main`.
+struct TvmCall {
+  std::string symbol;
+  std::vector<std::string> values;  ///< those of the ONNX graph that it computes
+  std::string precision;
+};
+
 struct TvmArtifact {
   std::string version;
   std::string device;
@@ -17,8 +24,9 @@ struct TvmArtifact {
   std::string pipeline;
   std::string precision;
   std::map<std::string, int64_t> kernels_by_precision;
-  Signature signature;    ///< in the order of the library's `main`
-  bool parallel = false;  ///< whether any loop runs on the thread pool
+  Signature signature;           ///< in the order of the library's `main`
+  bool parallel = false;         ///< whether any loop runs on the thread pool
+  std::vector<TvmCall> calls{};  ///< in their order; none where the compiler could not follow them
 };
 
 /// Writes atomically.

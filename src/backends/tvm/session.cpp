@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backends/tvm/kernel_timer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "runtime/state_link.hpp"
@@ -65,16 +66,16 @@ int64_t start_threads(const TvmApi& api, int64_t threads) {
   return api.call("runtime.NumThreads", {}).any.v_int64;
 }
 
-TvmValue load_main(const TvmApi& api, const Path& path, DLDevice device) {
+TvmValue load_machine(const TvmApi& api, const Path& path, DLDevice device) {
   const TvmValue library =
       api.call("ffi.Module.load_from_file.so",
                {tvm_text(std::filesystem::absolute(path).c_str()), tvm_text("so")});
-  const TvmValue machine = api.call(api.method(library, "vm_load_executable"), {});
+  TvmValue machine = api.call(api.method(library, "vm_load_executable"), {});
   // The last device is the host, which computes shapes.
   api.call(api.method(machine, "vm_initialization"),
            {tvm_int(device.device_type), tvm_int(device.device_id), tvm_int(pooled_allocator),
             tvm_int(host.device_type), tvm_int(host.device_id), tvm_int(pooled_allocator)});
-  return api.method(machine, "main");
+  return machine;
 }
 
 class TvmSession final : public Session {
@@ -88,7 +89,8 @@ class TvmSession final : public Session {
         times_transfers_(on_gpu_ && config.gpu.time_transfers),
         device_(on_gpu_ ? DLDevice{kDLCUDA, static_cast<int32_t>(config.gpu.index)} : host),
         staging_device_(config.gpu.pinned ? DLDevice{kDLCUDAHost, 0} : host),
-        main_(load_main(api, config.artifact_path, device_)),
+        machine_(load_machine(api, config.artifact_path, device_)),
+        main_(api.method(machine_, "main")),
         inputs_(signature_.inputs.size()),
         arguments_(inputs_.size()),
         staged_outputs_(signature_.outputs.size()) {
@@ -105,6 +107,7 @@ class TvmSession final : public Session {
       wanted_.push_back(i);
     }
     read_back(artifact, config);
+    if (config.profile) timer_.emplace(api, machine_, artifact.calls, [this] { synchronise(); });
   }
   TvmSession(const TvmSession&) = delete;
   TvmSession& operator=(const TvmSession&) = delete;
@@ -140,6 +143,9 @@ class TvmSession final : public Session {
 
   Effective effective() const override { return effective_; }
   Signature signature() const override { return signature_; }
+  std::vector<Kernel> kernels() override {
+    return timer_ ? timer_->kernels() : std::vector<Kernel>();
+  }
 
  private:
   struct Input {
@@ -150,6 +156,7 @@ class TvmSession final : public Session {
 
   void launch() override {
     if (times_transfers_) upload();
+    if (timer_) timer_->start_run();
     api_.call_into(main_, arguments_, result_);
   }
 
@@ -237,6 +244,8 @@ class TvmSession final : public Session {
   bool times_transfers_;
   DLDevice device_;
   DLDevice staging_device_;
+  std::optional<KernelTimer> timer_;
+  TvmValue machine_;
   TvmValue main_;
   TvmValue get_item_ = api_.global("ffi.ArrayGetItem");
   TvmValue copy_ = api_.global("runtime.TVMTensorCopyFromTo");

@@ -16,7 +16,8 @@ from tvm.relax.backend.cpu_generic import pipeline as cpu_pipeline
 from tvm.relax.backend.cuda import pipeline as cuda_pipeline
 from tvm.target import Target
 
-from importing import computed_precision, count_kernels, import_model
+from importing import PRECISIONS, Imported, computed_precision, count_kernels, import_model
+from lineage import Call, list_calls
 from request import RefusalError, Request, refusing
 from targets import make_target, needed_cpu_flags, processor_name
 from tuning import tune
@@ -42,28 +43,37 @@ def link(compiler: list[str], output: str, objects: list[str], options: Sequence
         raise OSError(f"{compiler[0]} could not link the library: {' '.join(done.stderr.split())}")
 
 
-def lower(module: tvm.IRModule, target: Target, request: Request) -> tuple[tvm.IRModule, str]:
-    """TVM's default pipeline for the target, with tuning after its fusion. Also gives a label."""
+def lower(
+    imported: Imported, target: Target, request: Request
+) -> tuple[tvm.IRModule, str, list[Call]]:
+    """TVM's default pipeline for the target, with tuning after its fusion.
+
+    Also gives a label for the pipeline, and the kernels that the module calls.
+    """
     pipeline = cpu_pipeline if request.device == "cpu" else cuda_pipeline
     legalize = pipeline.legalize_passes(target)
-    fused = 1 + [step.info.name for step in legalize].index("FuseTIR")
+    steps = [step.info.name for step in legalize]
+    grouping, fused = steps.index("FuseOps"), 1 + steps.index("FuseTIR")
     before = [
         # Batch normalisation fuses with its neighbours only once it is split up.
         relax.transform.DecomposeOpsForInference(),
         relax.transform.CanonicalizeBindings(),
         *pipeline.library_dispatch_passes(target),
-        *legalize[:fused],
-        relax.transform.DeadCodeElimination(),
+        *legalize[:grouping],
     ]
+    fusion = [*legalize[grouping + 1 : fused], relax.transform.DeadCodeElimination()]
     after = legalize[fused:] + pipeline.dataflow_lower_passes(target)
     label = ""
     with target:
-        module = tvm.transform.Sequential(before)(module)
+        plain = tvm.transform.Sequential(before)(imported.module)
+        grouped = legalize[grouping](plain)
+        calls = list_calls(plain, grouped, imported.names)
+        module = tvm.transform.Sequential(fusion)(grouped)
         if request.trials or request.database:
             module, label = tune(module, target, request)
         module = tvm.transform.Sequential(after + pipeline.finalize_passes(target))(module)
     untuned = "unscheduled" if request.device == "cpu" else "default GPU schedules"
-    return module, f"fused, {label or untuned + ' (untuned)'}"
+    return module, f"fused, {label or untuned + ' (untuned)'}", calls
 
 
 def check_native(executable: relax.VMExecutable) -> None:
@@ -95,7 +105,7 @@ def build(request: Request) -> dict[str, object]:
     target = make_target(request)
     imported = import_model(request)
     with refusing("TVM cannot compile the model"):
-        module, label = lower(imported.module, target, request)
+        module, label, calls = lower(imported, target, request)
         with target:
             executable = relax.build(module, target, relax_pipeline=None)
     check_native(executable)
@@ -115,6 +125,14 @@ def build(request: Request) -> dict[str, object]:
         "parallel": bool(request.library) and has_parallel_loop(Path(request.library)),
         "precision": computed_precision(request.precision, kernels),
         "kernels_by_precision": kernels,
+        "calls": [
+            {
+                "symbol": call.symbol,
+                "values": call.values,
+                "precision": PRECISIONS.get(call.type, ""),
+            }
+            for call in calls
+        ],
         "inputs": imported.inputs,
         "outputs": imported.outputs,
     }

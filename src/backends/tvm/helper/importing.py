@@ -13,6 +13,7 @@ from tvm import relax
 from tvm.relax.frontend.onnx import from_onnx
 
 from folding import fold_constants
+from lineage import Names, name_variables, watching_importer
 from request import RefusalError, Request, refusing, summary
 
 # The importer goes by an operator's name alone, so it would take a stranger for its namesake.
@@ -26,6 +27,7 @@ class Imported:
     # In the order of `main`, under the file's own names, which the importer changes.
     inputs: list[dict[str, object]]
     outputs: list[dict[str, object]]
+    names: Names
 
 
 def fix_inputs(graph: onnx.GraphProto, shapes: dict[str, list[int]]) -> list[str]:
@@ -77,7 +79,8 @@ def import_model(request: Request) -> Imported:
             model = onnx.inliner.inline_local_functions(model)
     input_names = fix_inputs(model.graph, request.shapes)
     fold_constants(model)
-    module = convert(model, request.shapes)
+    with watching_importer() as importers:
+        module = convert(model, request.shapes)
 
     main = module["main"]
     output_names = [value.name for value in model.graph.output]
@@ -86,6 +89,7 @@ def import_model(request: Request) -> Imported:
         module,
         [port(name, value.ty) for name, value in zip(input_names, main.params, strict=True)],
         [port(name, result) for name, result in zip(output_names, results, strict=True)],
+        name_variables(module, importers),
     )
 
 
