@@ -5,15 +5,16 @@ import tempfile
 from pathlib import Path
 
 import can_logs
+import kernels
 import models
 import paddle_twins
 import peers
 import precision
 import prediction
-import report_page
 import python_api
-import tuning
+import report_page
 import slim_tables
+import tuning
 import tvm_peers
 import verdicts
 
@@ -40,6 +41,7 @@ BENCHMARKS = {
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,
+    "kernel-sums": kernels.kernel_sums,
 }
 
 
