@@ -9,6 +9,7 @@ import kernels
 import models
 import paddle_twins
 import peers
+import phones
 import precision
 import prediction
 import python_api
@@ -38,6 +39,9 @@ BENCHMARKS = {
     "slim-rows": slim_tables.slim_rows,
     "python-latency": python_api.latency,
     "python-predictor": python_api.predictor,
+    "phones": phones.held_out,
+    "phones-onnx": phones.from_onnx,
+    "phones-speed": phones.speed,
     "tune": tuning.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,

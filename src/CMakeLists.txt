@@ -65,9 +65,13 @@ add_layer(networks USES model)
 add_layer(predict USES precision profile PRIVATE ${json} Eigen3::Eigen)
 add_layer(report USES record PRIVATE ${json})
 embed_files(infermeter_report HEADER report/page_files.hpp FUNCTION page_files FILES report/page/*)
+add_layer(phones USES predict)
+embed_files(infermeter_phones HEADER phones/built_in.hpp FUNCTION phone_files
+  FILES phones/parameters.txt)
 add_layer(imports USES paddle predict)
 add_layer(tune USES runtime)
-add_layer(jobs USES accuracy dataset imports measure paddle precision predict profile tune PRIVATE ${json})
+add_layer(jobs USES accuracy dataset imports measure paddle phones precision predict profile tune
+  PRIVATE ${json})
 add_layer(calibration USES jobs networks PRIVATE ${json})
 add_layer(cli USES calibration report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 

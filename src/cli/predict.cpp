@@ -179,6 +179,7 @@ Command predict_command(const Context& context) {
           "Predict latency on a profile's device, without running the model",
           {"predict model.onnx --profile laptop.json",
            "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
+           "predict model.onnx --profile 'pixel4-*'",
            "predict model.onnx --profile laptop.json --check",
            "predict - --profile laptop.json < paths.txt"},
           job->flags(),

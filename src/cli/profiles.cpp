@@ -13,7 +13,11 @@
 #include "cli/outputs.hpp"
 #include "cli/profile_text.hpp"
 #include "cli/values.hpp"
+#include "jobs/importing.hpp"
 #include "jobs/installed_profiles.hpp"
+#include "phones/phone_fit.hpp"
+#include "predict/profile_file.hpp"
+#include "record/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,6 +26,9 @@ struct Request {
   std::vector<std::string> operands;  // the words after the action
   std::optional<std::string> name;
   bool replaces = false;
+  std::optional<Path> output;
+  std::vector<std::string> left_out;
+  ImportRequest tables;
   JsonOutput json;
 };
 
@@ -80,8 +87,43 @@ int install(const Request& request) {
   return exit_ok;
 }
 
+int import_tables(const Request& request) {
+  if (!request.output && !request.name) {
+    throw InputError("name the file to write with -o, or install the profile with --name");
+  }
+  ImportRequest tables = request.tables;
+  tables.files.assign(request.operands.begin(), request.operands.end());
+  auto [profile, files] = import_profile(tables);
+  profile.name = request.output ? request.output->string() : *request.name;
+  if (request.output) check_output_path(*request.output, files);
+  for (const std::string& warning : profile.warnings) print_message("warning", warning);
+  if (request.name) install_as(profile, *request.name, request.replaces);
+  if (request.output) write_file(*request.output, write_profile(profile));
+  const std::vector<ShownProfile> shown = {
+      {std::move(profile), request.output ? "file" : "installed"}};
+  print(write_profile_list(shown));
+  return exit_ok;
+}
+
 int remove(const Request& request) {
   print("removed " + printable(remove_profile(request.operands.front()).string()) + "\n");
+  return exit_ok;
+}
+
+int fit_phone_times(const Request& request) {
+  if (!request.output) throw InputError("name the file to write with -o");
+  const std::vector<Path> files = published_files(request.operands.front());
+  check_output_path(*request.output, files);
+  request.json.check({files[0], files[1], *request.output});
+  const PhoneParameters parameters =
+      fit_phones(read_published(request.operands.front()), request.left_out);
+  write_file(*request.output, write_phone_parameters(parameters));
+  std::vector<ShownProfile> shown;
+  shown.reserve(parameters.entries.size());
+  for (const auto& entry : parameters.entries) {
+    shown.push_back({phone_profile(parameters, entry), "file"});
+  }
+  request.json.finish(write_profile_list(shown), write_profile_json(shown));
   return exit_ok;
 }
 
@@ -97,8 +139,11 @@ struct Action {
 constexpr auto actions = std::to_array<Action>({
     {"list", "[PATTERN]", 0, 1, "--json", list},
     {"show", "P...", 1, SIZE_MAX, "--json", show},
+    {"import", "FILE...", 1, SIZE_MAX, "-o --name --force --threads --device --backend",
+     import_tables},
     {"install", "P", 1, 1, "--name --force", install},
     {"remove", "NAME", 1, 1, "", remove},
+    {"fit-phones", "FOLDER", 1, 1, "-o --without --json", fit_phone_times},
 });
 
 std::string usage_of(const Action& action) {
@@ -113,13 +158,28 @@ class Profiles {
     std::ranges::transform(actions, usages.begin(), usage_of);
     std::vector<FlagGroup> groups = {
         {"Action",
-         {{"ACTION", "ACTION", join(usages, ", ") + "; P is a file, a name or a pattern",
+         {{"ACTION", "ACTION", join(usages, ", ") + "; P is a FILE, a name or a pattern",
            [this](Text word) { words_.push_back(word); }}}},
         {"Installing",
          {{"--name", "NAME", "What to call the profile (default: its file's name)",
            [this](Text name) { request_.name = name; }},
           {"--force", "", "Replace an installed profile of that name",
            [this](Text) { request_.replaces = true; }}}},
+        {"Making profiles",
+         {{"-o,--output", "FILE", "The file to write",
+           [this](Text path) { request_.output = read_path("-o", path); }},
+          {"--threads", "N", "Of imported times, in place of what a file's name says",
+           [this](Text text) {
+             request_.tables.threads = read_count("--threads", text, 1, max_threads);
+           }},
+          {"--device", "WORDS", "What they were measured on",
+           [this](Text text) { request_.tables.device = text; }},
+          {"--backend", "NAME", "The runtime that they were measured with",
+           [this](Text text) { request_.tables.backend = lower(text); }},
+          {"--without", "FAMILIES", "Leave these families of networks out of the phones' fit",
+           [this](Text list) {
+             std::ranges::move(split(lower(list), ","), std::back_inserter(request_.left_out));
+           }}}},
         request_.json.flags()};
     for (FlagGroup& group : std::span(groups).subspan(1)) {
       for (Flag& flag : group.flags) note_use(flag);
@@ -162,9 +222,11 @@ class Profiles {
 Command profiles_command(const Context& /*context*/) {
   const auto job = std::make_shared<Profiles>();
   return {"profiles",
-          "List, show and install device profiles",
-          {"profiles list", "profiles show laptop.json",
-           "profiles install laptop.json --name laptop", "profiles remove laptop"},
+          "List, show, import and install device profiles",
+          {"profiles list", "profiles show pixel4-1large-fp32",
+           "profiles install laptop.json --name laptop", "profiles remove laptop",
+           "profiles import SD710_threads_4_power_mode_0.pkl --name SD710",
+           "profiles fit-phones data/phones -o phones.txt"},
           job->flags(),
           [job] { return job->run(); }};
 }

@@ -102,16 +102,18 @@ std::vector<Forecast::Row> Forecast::predict(const Subject& subject, InputOption
   for (const Case& size : expand({.model = subject.name()}, batches, dims_)) {
     inputs.dims = size.dims;
     std::optional<SizedSubject> sized;
+    std::optional<Plans> plans;
     std::string refusal;
     try {
       sized = size_subject(subject, inputs, size.batch);
+      plans.emplace(sized->sized);
     } catch (const UnsupportedError& error) {
       refusal = error.what();
     }
     for (const Predictor* predictor : predictors) {
       Record record{.point = case_of(predictor->setting(), size), .complete = true};
       try {
-        if (!sized) throw UnsupportedError(refusal);
+        if (!sized || !plans) throw UnsupportedError(refusal);
         record.point.batch = sized->plan.batch;
         if (!axes_.contains("precision") && record.point.precision != "int8" &&
             precision_of(subject.model()) == "int8") {
@@ -120,7 +122,7 @@ std::vector<Forecast::Row> Forecast::predict(const Subject& subject, InputOption
                           what_there_is({&predictor->profile(), 1})));
         }
         record.inputs = record_inputs(sized->plan);
-        predictor->predict(sized->sized, record);
+        predictor->predict(*plans, record);
       } catch (const UnsupportedError& error) {
         record.kernels.clear();
         record.fail(Status::unsupported, error.what());

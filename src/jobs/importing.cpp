@@ -77,7 +77,7 @@ class Importer {
     const auto named =
         std::ranges::find_if(all, [](const SlimTable& each) { return each.threads.has_value(); });
     const int64_t threads = named != all.end() ? *named->threads : usual_slim_threads;
-    result_.warnings.push_back(
+    result_.profile.warnings.push_back(
         fmt::format("the name of {} gives no thread count, so {} was taken; `profiles import "
                     "--threads` sets it",
                     quote(file.string()), threads));
@@ -92,7 +92,8 @@ class Importer {
           fmt::format("the tables are named for two devices, {} and {}; import them apart",
                       quote(device), quote(table.device)));
     }
-    result_.warnings.insert(result_.warnings.end(), table.warnings.begin(), table.warnings.end());
+    result_.profile.warnings.insert(result_.profile.warnings.end(), table.warnings.begin(),
+                                    table.warnings.end());
     const int64_t threads = threads_of(table, file, all);
     std::map<std::string, Sample> by_precision;
     std::set<std::string> exact;

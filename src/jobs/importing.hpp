@@ -18,7 +18,7 @@ struct ImportRequest {
 
 struct Imported {
   DeviceProfile profile;  ///< with a setting for each precision and thread count
-  std::vector<std::string> warnings;
+
   std::vector<Path> files;  ///< all that were read
 };
 

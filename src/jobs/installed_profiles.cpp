@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "phones/built_in.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {
@@ -59,6 +60,9 @@ void check_installable(const std::string& name, bool replaces) {
         "{} cannot name a profile; give --name up to {} letters, digits and - _ . +, starting with "
         "a letter or a digit",
         quote(name), longest_name));
+  }
+  if (find_built_in_phone(lower(name)) != nullptr) {
+    throw InputError(quote(name) + " is a built-in profile; choose another --name");
   }
   if (profile_folder().empty()) {
     throw InputError("there is no folder for profiles; set XDG_DATA_HOME to an absolute path");

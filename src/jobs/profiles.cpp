@@ -7,7 +7,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "jobs/importing.hpp"
 #include "jobs/installed_profiles.hpp"
+#include "paddle/table.hpp"
+#include "phones/built_in.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {
@@ -16,6 +19,7 @@ namespace {
 std::vector<NamedProfile> matching(const std::string& pattern) {
   std::vector<NamedProfile> found;
   for (const Path& file : installed_profiles()) found.push_back({file.stem().string(), file});
+  for (const auto& entry : built_in_phones().entries) found.push_back({entry.name});
   std::erase_if(found, [&](const NamedProfile& each) {
     return ::fnmatch(pattern.c_str(), each.name.c_str(), FNM_CASEFOLD) != 0;
   });
@@ -43,13 +47,33 @@ bool is_file(const Path& path) {
 
 std::vector<DeviceProfile> open_file(const Path& path) {
   std::vector<DeviceProfile> profiles;
-  profiles.push_back(load_profile(path));
+  const Blob bytes = map_file(path);
+  if (is_pickle(bytes.view()) || path.extension() == ".pkl" || path.extension() == ".csv") {
+    Imported imported = import_profile({{path}});
+    imported.profile.name = path.string();
+    profiles.push_back(std::move(imported.profile));
+    return profiles;
+  }
+  if (!is_phone_parameters(bytes.view())) {
+    profiles.push_back(load_profile(path));
+    return profiles;
+  }
+  try {
+    const PhoneParameters parameters = parse_phone_parameters(bytes.view());
+    for (const auto& entry : parameters.entries) {
+      profiles.push_back(phone_profile(parameters, entry));
+      profiles.back().name = path.string() + ":" + entry.name;
+    }
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
+  }
   return profiles;
 }
 
 }  // namespace
 
 DeviceProfile NamedProfile::open() const {
+  if (file.empty()) return phone_profile(built_in_phones(), *find_built_in_phone(name));
   DeviceProfile profile = load_profile(file);
   profile.name = name;
   return profile;

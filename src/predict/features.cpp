@@ -35,6 +35,11 @@ double power_of_two_in(double size) {
   const auto whole = static_cast<int64_t>(size);
   return real(std::min<int64_t>(whole & -whole, 1024));
 }
+// Where TFLite's GPU delegate takes Winograd's method, on the GPUs that have it.
+bool suits_winograd(K k) {
+  return k.window_height == 3 && k.window_width == 3 && k.stride == 1 && k.dilation == 1 &&
+         std::min(k.in_channels, k.out_channels) >= 64 && places(k) > 400;
+}
 
 constexpr auto terms = std::to_array<Quantity>({
     {"call", [](K) { return 1.0; }},
@@ -70,6 +75,11 @@ constexpr auto terms = std::to_array<Quantity>({
     {"side_inputs", [](K k) { return results(k) * real(k.side_inputs); }},
     {"leading_steps", [](K k) { return real(k.read_bytes) * real(k.leading_steps); }},
     {"weight_bytes_by_line", [](K k) { return real(k.weight_bytes) * real(k.out_height); }},
+    {"weight_bytes_reused", [](K k) { return places(k) > 1 ? real(k.weight_bytes) : 0; }},
+    {"depth", [](K k) { return places(k) > 1 ? window(k) * in_group(k) : 0; }},
+    {"flops_irregular",
+     [](K k) { return window(k) == 9 && k.in_channels % 8 == 0 ? 0 : real(k.flops); }},
+    {"flops_without_winograd", [](K k) { return suits_winograd(k) ? 0 : real(k.flops); }},
 });
 
 constexpr auto features = std::to_array<Quantity>({

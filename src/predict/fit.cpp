@@ -173,13 +173,17 @@ std::optional<double> whole_over_rows(const Sample& sample) {
 // than the profiler did, and one whose profiled and unprofiled runs disagree, as one was disturbed.
 HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
   constexpr double most_disagreement = 0.1;
+  const auto is_long = [&](const Sample& sample) {
+    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size());
+  };
   std::vector<double> ratios = {1};
   for (const Sample& sample : table) {
-    if (const auto ratio = whole_over_rows(sample)) ratios.push_back(*ratio);
+    const auto ratio = whole_over_rows(sample);
+    if (ratio && is_long(sample)) ratios.push_back(*ratio);
   }
   const double usual = median(ratios);
   const auto is_telling = [&](const Sample& sample) {
-    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size()) &&
+    return is_long(sample) &&
            std::abs(std::log(whole_over_rows(sample).value_or(usual) / usual)) < most_disagreement;
   };
   const bool has_enough =
@@ -194,7 +198,11 @@ HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
     }
     const Fit fit = fit_kernels(kept);
     for (const Sample* sample : out) {
-      if (!has_enough || is_telling(*sample)) held.add(fit, sample->rows, *sample->ms);
+      if (has_enough && !is_telling(*sample)) continue;
+      // Each of its two timings errs by itself, so their mean is nearer to its true time. `usual`
+      // keeps that mean at the level of the unprofiled runs.
+      const double disagreement = has_enough ? whole_over_rows(*sample).value_or(usual) / usual : 1;
+      held.add(fit, sample->rows, *sample->ms / std::sqrt(disagreement));
     }
   }
   return held;

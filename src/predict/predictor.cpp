@@ -37,17 +37,26 @@ const Node* first_lost_shape(const Graph& graph, const Facts& facts, size_t& fro
   return nullptr;
 }
 
+bool is_product(const KernelSpec& spec) {
+  return spec.weight_bytes > 0 && spec.flops > 0 &&
+         (contains(spec.type, "Conv") || spec.type == "Pointwise" || spec.type == "Depthwise" ||
+          spec.type == "Dense");
+}
+
 void relabel(KernelSpec& spec, const Setting& setting) {
-  const bool is_product = spec.weight_bytes > 0 && spec.flops > 0 &&
-                          (contains(spec.type, "Conv") || spec.type == "Pointwise" ||
-                           spec.type == "Depthwise" || spec.type == "Dense");
-  if (spec.precision != "fp32" || (setting.conversion == Conversion::products && !is_product))
+  if (spec.precision != "fp32" || (setting.conversion == Conversion::products && !is_product(spec)))
     return;
   const int64_t shrinkage = setting.precision == "int8" ? 4 : (setting.precision == "fp32" ? 1 : 2);
   spec.precision = setting.precision;
   for (int64_t* bytes : {&spec.read_bytes, &spec.written_bytes, &spec.weight_bytes}) {
     *bytes /= shrinkage;
   }
+}
+
+// A batch, a sequence in the place of an image, or a convolution that classifiers do not have.
+bool is_unlike_cnns(const KernelSpec& spec) {
+  return spec.batch > 1 || (spec.in_height == 1 && spec.in_width > 1) || spec.dilation > 1 ||
+         (is_product(spec) && spec.variant != 0);
 }
 
 KernelRow row_of(const PlannedKernel& kernel) {
@@ -154,6 +163,40 @@ Operations operations_for(const SizedModel& sized, const Setting& setting) {
       setting.fixes_shapes || std::ranges::all_of(sized.model.graph.inputs, is_fixed));
 }
 
+Plans::Plans(const SizedModel& sized) : sized_(sized), precision_(precision_of(sized.model)) {}
+
+const Plans::Plan& Plans::for_setting(const Setting& setting) {
+  const auto found = std::ranges::find_if(plans_, [&](const Plan& plan) {
+    return plan.setting->fixes_shapes == setting.fixes_shapes &&
+           plan.setting->rules == setting.rules;
+  });
+  if (found != plans_.end()) return *found;
+  Operations operations = operations_for(sized_, setting);
+  for (const Operation& operation : operations.list) {
+    if (!multiplies(operation) || !operation.node->domain.empty() ||
+        sized_.facts[operation.outputs.front()].has_known_shape()) {
+      continue;
+    }
+    throw UnsupportedError(
+        "the size of the " + describe(*operation.node) +
+        " cannot be worked out without running the model; measure it with `bench`");
+  }
+  Plan plan{&setting, {}, operations.warnings, operations.is_open_ended || sized_.is_open_ended};
+  plan.kernels = plan_kernels(std::move(operations), setting.rules);
+  return plans_.emplace_back(std::move(plan));
+}
+
+Plans& Plans::widened() {
+  if (!wide_) {
+    wide_model_ = std::make_unique<SizedModel>(
+        size_model(sketch_conversion(sized_.model, sized_.inputs, {.precision = "fp32"}, false),
+                   sized_.inputs));
+    wide_model_->is_open_ended = sized_.is_open_ended;
+    wide_ = std::make_unique<Plans>(*wide_model_);
+  }
+  return *wide_;
+}
+
 Predictor::Predictor(const DeviceProfile& profile, const Setting& setting)
     : profile_(profile), setting_(setting) {
   size_t rows = 0;
@@ -176,34 +219,30 @@ KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) co
 }
 
 void Predictor::predict(const SizedModel& sized, Record& record) const {
-  const std::string own = precision_of(sized.model);
-  for (const std::string& warning : profile_.warnings) record.warn(warning);
-  for (const std::string& warning : sized.warnings) record.warn(warning);
-  if (own != setting_.precision) check_convertible(own, setting_.precision);
-  if (own == setting_.precision || (own == "fp32" && setting_.conversion != Conversion::own)) {
-    return predict_as_it_is(sized, own != setting_.precision, record);
-  }
-  const Setting wide{.precision = "fp32"};
-  const bool is_own = setting_.conversion == Conversion::own;
-  SizedModel converted = size_model(
-      sketch_conversion(sized.model, sized.inputs, is_own ? setting_ : wide, false), sized.inputs);
-  converted.is_open_ended = sized.is_open_ended;
-  predict_as_it_is(converted, !is_own, record);
+  Plans plans(sized);
+  predict(plans, record);
 }
 
-void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record& record) const {
-  Operations operations = operations_for(sized, setting_);
-  bool is_open_ended = operations.is_open_ended || sized.is_open_ended;
-  for (const std::string& warning : operations.warnings) record.warn(warning);
-  for (const Operation& operation : operations.list) {
-    if (!multiplies(operation) || !operation.node->domain.empty() ||
-        sized.facts[operation.outputs.front()].has_known_shape()) {
-      continue;
-    }
-    throw UnsupportedError(
-        "the size of the " + describe(*operation.node) +
-        " cannot be worked out without running the model; measure it with `bench`");
+void Predictor::predict(Plans& plans, Record& record) const {
+  const SizedModel& sized = plans.sized();
+  const std::string& own = plans.precision();
+  for (const std::string& warning : profile_.warnings) record.warn(warning);
+  for (const std::string& warning : sized.warnings) record.warn(warning);
+  if (own == setting_.precision) return predict_as_it_is(plans, false, record);
+  check_convertible(own, setting_.precision);
+  if (setting_.conversion != Conversion::own) {
+    return predict_as_it_is(own == "fp32" ? plans : plans.widened(), true, record);
   }
+  SizedModel converted =
+      size_model(sketch_conversion(sized.model, sized.inputs, setting_, false), sized.inputs);
+  converted.is_open_ended = sized.is_open_ended;
+  Plans of_converted(converted);
+  predict_as_it_is(of_converted, false, record);
+}
+
+void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) const {
+  const Plans::Plan& plan = plans.for_setting(setting_);
+  for (const std::string& warning : plan.warnings) record.warn(warning);
   Prediction prediction{
       .profile = profile_.name,
       .target = fmt::format("{} on {}", one_line(setting_.backend + " " + setting_.runtime_version),
@@ -214,8 +253,9 @@ void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record&
   const WholeStep& whole = setting_.fit.whole;
   prediction.ms = whole.call_ms;
   double sum = 0;
+  bool is_open_ended = plan.is_open_ended;
   std::map<std::string, double> by_model;
-  for (PlannedKernel& kernel : plan_kernels(std::move(operations), setting_.rules)) {
+  for (PlannedKernel kernel : plan.kernels) {
     if (relabels) relabel(kernel.spec, setting_);
     if (!setting_.has_context) kernel.spec = kernel.spec.without_context();
     KernelRow& row = record.kernels.emplace_back(row_of(kernel));
@@ -223,6 +263,9 @@ void Predictor::predict_as_it_is(const SizedModel& sized, bool relabels, Record&
     const KernelTime time = time_of(kernel.spec, row.name);
     row.ms = time.ms * kernel.runs;
     row.source = kernel.has_sizes || kernel.spec.type == "Shape" ? time.source : "unknown";
+    if (setting_.knows_only_cnns && row.source == "fitted" && is_unlike_cnns(kernel.spec)) {
+      row.source = "extrapolated";
+    }
     prediction.shares[row.source] += row.ms;
     prediction.ms += whole.scale * row.ms + whole.kernel_ms * kernel.runs;
     sum += row.ms;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 #include <unordered_map>
 
@@ -22,6 +23,33 @@ struct SizedModel {
 /// model.
 SizedModel size_model(Model model, Facts inputs);
 
+/// The work on one model that need not be done again for each setting. The model must outlive it.
+class Plans {
+ public:
+  struct Plan {
+    const Setting* setting = nullptr;  ///< the first that asked for it
+    std::vector<PlannedKernel> kernels{};
+    std::vector<std::string> warnings{};
+    bool is_open_ended = false;
+  };
+
+  explicit Plans(const SizedModel& sized);
+
+  const SizedModel& sized() const { return sized_; }
+  const std::string& precision() const { return precision_; }
+  /// Good until the next call. Throws UnsupportedError.
+  const Plan& for_setting(const Setting& setting);
+  /// The same for the model's float32 form.
+  Plans& widened();
+
+ private:
+  const SizedModel& sized_;
+  std::string precision_;
+  std::vector<Plan> plans_;
+  std::unique_ptr<SizedModel> wide_model_;
+  std::unique_ptr<Plans> wide_;
+};
+
 /// Predicts with one setting of a profile. Both must outlive it.
 class Predictor {
  public:
@@ -33,9 +61,10 @@ class Predictor {
   /// Puts a prediction, its kernels and its warnings on a row. A model of another precision is
   /// taken as converted to the setting's. Throws UnsupportedError.
   void predict(const SizedModel& sized, Record& record) const;
+  void predict(Plans& plans, Record& record) const;
 
  private:
-  void predict_as_it_is(const SizedModel& sized, bool relabels, Record& record) const;
+  void predict_as_it_is(Plans& plans, bool relabels, Record& record) const;
   KernelTime time_of(const KernelSpec& spec, const std::string& key) const;
 
   const DeviceProfile& profile_;

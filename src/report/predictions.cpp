@@ -32,6 +32,15 @@ std::vector<std::string> distinct_cells(Column column) {
   return column.cells;
 }
 
+// Of many, only the devices are named: the profiles' names tell their cores apart.
+std::vector<std::string> targets_of(Column targets) {
+  constexpr size_t most_in_full = 3;
+  if (distinct_cells(targets).size() > most_in_full) {
+    for (std::string& target : targets.cells) target = target.substr(0, target.find(", "));
+  }
+  return distinct_cells(std::move(targets));
+}
+
 const std::vector<std::string> sources = {"measured", "fitted", "extrapolated", "unknown"};
 
 }  // namespace
@@ -50,6 +59,9 @@ void show_predictions(const Result& result, ResultView& view) {
                    column("90% interval", [](const Prediction& p) {
                      return format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
                    })};
+  view.headline.push_back(column("outside", [](const Prediction& p) {
+    return fmt::format("{:.0f}%", 100 * p.outside_share);
+  }));
   Column checked = column("measured", [](const Prediction& p) {
     return p.checked_ms ? format_ms(p.checked_ms->value) : "";
   });
@@ -79,11 +91,12 @@ void show_predictions(const Result& result, ResultView& view) {
 
   const Column profiles = column_of(result, "profile", true, &Prediction::profile);
   if (distinct_cells(profiles).size() > 1) view.labels.insert(view.labels.begin(), profiles);
-  view.heading.back() =
-      "predicted for " + join(distinct_cells(column("", &Prediction::target)), "; ");
+  view.heading.back() = "predicted for " + join(targets_of(column("", &Prediction::target)), "; ");
   for (const std::string& basis : distinct_cells(column("", &Prediction::basis))) {
     view.notes.push_back(basis);
   }
+  view.notes.emplace_back(
+      "outside is the share of the time in kernels unlike those fitted on; it widens the interval");
 }
 
 Grid prediction_columns(const Result& result) {
