@@ -40,7 +40,7 @@ def network(path="model.onnx", shape=(1, 16, 28, 28), more=()):
 
 def test_a_stored_profile_still_gives_the_same_prediction():
     (only,) = predicted("zoo:resnet18")
-    assert only["prediction"]["ms"] == pytest.approx(PINNED, rel=1e-3)
+    assert only["prediction"]["ms"] == pytest.approx(45.754, rel=1e-3)
 
 
 def test_a_prediction_has_an_interval_sources_and_fused_kernels_and_needs_no_runtime():
