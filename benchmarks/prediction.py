@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from harness import infermeter, on_processors, print_header, print_row, run
 from scatter import write_scatter
 

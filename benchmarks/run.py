@@ -15,7 +15,7 @@ import prediction
 import python_api
 import report_page
 import slim_tables
-import tuning
+import tune_sweeps
 import tvm_peers
 import verdicts
 
@@ -42,7 +42,7 @@ BENCHMARKS = {
     "phones": phones.held_out,
     "phones-onnx": phones.from_onnx,
     "phones-speed": phones.speed,
-    "tune": tuning.tune,
+    "tune": tune_sweeps.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,
     "kernel-sums": kernels.kernel_sums,

@@ -7,6 +7,7 @@ import statistics
 from pathlib import Path
 
 import numpy as np
+
 from harness import infermeter, print_header, print_row, run
 
 TABLE = Path(__file__).resolve().parents[2] / "shared" / "data" / "paddle" / "conv2d.pkl"

@@ -4,6 +4,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+
 from support import QUICK, SCRIPTED, document, refusal, run, scripted, wait_until
 from test_predict import network
 

@@ -48,6 +48,7 @@ def stand_ins(in_own_folder):
         np.savez(name, x=samples, labels=labels)
     for batch in (1, 2):
         Path(f"inputs-{batch}.json").write_text(json.dumps({"x": samples[:batch].tolist()}))
+    Path("timings.csv").write_text("op,ms\nrelu:1x64,0.01\n")
     Path("inputs.csv").write_text('name,shape,dtype\nx,"[1,64]",float32\n')
     for name, array in (("images", abs(samples) * 50), ("labels", labels)):
         head = struct.pack(f">{1 + array.ndim}I", 0x800 + array.ndim, *array.shape)

@@ -2,6 +2,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+
 from support import SHARED, document, needs_shared, node, noise, refusal, run, save, warned
 
 RK3288 = SHARED / "paddle" / "rk3288_threads_4_power_mode_0.pkl"
@@ -9,7 +10,8 @@ RK3288 = SHARED / "paddle" / "rk3288_threads_4_power_mode_0.pkl"
 
 def key(channels, bits=None, batch=1):
     return (
-        f"conv2d in=({batch}, 8, 14, 14) weight=({channels}, 8, 3, 3) out=({batch}, {channels}, 14, 14) "
+        f"conv2d in=({batch}, 8, 14, 14) weight=({channels}, 8, 3, 3) "
+        f"out=({batch}, {channels}, 14, 14) "
         f"pad=1 stride=1 group=1 dilation=1 quant={bits and True} bit_length={bits}"
     )
 
