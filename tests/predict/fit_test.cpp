@@ -60,7 +60,8 @@ TEST(Fit, FindsALawThroughOutliersAndTheStepToTheWholeModel) {
   }
   EXPECT_LT(median(errors), 0.05);
   EXPECT_NEAR(setting.fit.whole.scale, 1.1, 0.06);
-  EXPECT_EQ(setting.validation.count, 60);
+  // The four whose rows hold a wild time disagree with their whole times, and are no part of it.
+  EXPECT_EQ(setting.validation.count, 56);
   EXPECT_LT(setting.validation.mean_error, setting.validation.flops_error / 3);
 }
 
