@@ -45,9 +45,10 @@ Estimate Criteria::gain(const Record& row, const Record& other) const {
   return estimate_typical(ratios);
 }
 
-bool Criteria::beats(const Record& row, const Record& other) const {
+bool Criteria::beats(const Record& row, const Record& other, double caution) const {
   const Estimate ratio = gain(row, other);
-  return ratio.interval && ratio.interval->low > 1 && ratio.value > least_worthwhile_gain;
+  return ratio.interval && ratio.value > least_worthwhile_gain &&
+         ratio.value > std::pow(ratio.value / ratio.interval->low, caution);
 }
 
 double Criteria::tail_ms(const Record& row) const {

@@ -25,8 +25,9 @@ struct Criteria {
   double cost_ms(const Record& row) const;
   /// How many times better `row` is than `other`, from the turns that they shared if any.
   Estimate gain(const Record& row, const Record& other) const;
-  /// Whether `row` is surely better, and by enough to be worth a change.
-  bool beats(const Record& row, const Record& other) const;
+  /// Whether `row` is surely better, and by enough to be worth a change. `caution` multiplies the
+  /// reach of the interval, for a test that is one of several.
+  bool beats(const Record& row, const Record& other, double caution = 1) const;
 
   /// The time at the percentile. With too few calls that is the slowest of them.
   double tail_ms(const Record& row) const;

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "tune/contest.hpp"
 
@@ -12,6 +13,9 @@ constexpr int least_turns = 3;
 constexpr int usual_turns = 7;
 constexpr int most_turns = 12;
 constexpr double tight_width = 0.02;
+// Several rivals and several looks give equals more chances to beat the baseline. So only the first
+// rival, at the last look, meets the plain 95% interval; the rest meet one this much wider.
+constexpr double caution = 1.6;
 
 bool meets(const Contest& contest, size_t row) {
   return !contest.objection(row) && contest.criteria.lateness(contest.rows[row]) == 1;
@@ -19,11 +23,18 @@ bool meets(const Contest& contest, size_t row) {
 
 // The order was fixed before these figures were taken. A later row must prove itself against an
 // earlier one, so that the luckiest of several equals is not reported as a gain.
-std::optional<size_t> choose(const Contest& contest, const Rows& finalists) {
+std::optional<size_t> choose(const Contest& contest, const Rows& finalists, bool is_last_look) {
+  bool has_plain_test = is_last_look;
   std::optional<size_t> pick;
   for (const size_t row : finalists) {
     if (!meets(contest, row)) continue;
-    if (!pick || contest.criteria.beats(contest.rows[row], contest.rows[*pick])) pick = row;
+    if (!pick) {
+      pick = row;
+      continue;
+    }
+    const bool is_plain = std::exchange(has_plain_test, false) || pick != contest.baseline;
+    if (contest.criteria.beats(contest.rows[row], contest.rows[*pick], is_plain ? 1 : caution))
+      pick = row;
   }
   return pick;
 }
@@ -39,7 +50,7 @@ size_t nearest(const Contest& contest, const Rows& finalists) {
 // Whether more turns are unlikely to change whether the baseline is kept.
 bool is_settled(const Contest& contest, const Rows& finalists) {
   const size_t first = finalists.front();
-  if (choose(contest, finalists) != first) return true;
+  if (choose(contest, finalists, false) != first) return true;
   return std::ranges::all_of(finalists, [&](size_t row) {
     const Estimate gain = contest.criteria.gain(contest.rows[row], contest.rows[first]);
     return !meets(contest, row) || gain.relative_width() <= tight_width ||
@@ -97,7 +108,7 @@ Tuning hold_final(Contest& contest, Rows finalists) {
   time_afresh(contest, finalists);
   if (contest.baseline && !contest.is_measured(*contest.baseline)) contest.baseline.reset();
   Tuning tuning{.goal = criteria.goal == Goal::latency ? "latency" : "throughput",
-                .pick = choose(contest, finalists),
+                .pick = choose(contest, finalists, true),
                 .baseline = contest.baseline};
   tuning.met = tuning.pick.has_value();
   annotate(contest, finalists);
