@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "jobs/paddle_subject.hpp"
 #include "jobs/verify.hpp"
 #include "measure/machine.hpp"
 #include "measure/quality.hpp"
@@ -75,6 +76,8 @@ Profiling::Profiling(Lab& lab, SweepOptions options)
       pairs_(plan_.rows().size()) {
   result_.environment = describe_machine();
   for (const auto& [point, model, fingerprint] : plan_.rows()) {
+    if (model->artifact == nullptr && is_paddle(*model->subject))
+      throw InputError(needs_onnx(*model->subject, "profile"));
     result_.records.push_back({.point = point, .fingerprint = fingerprint});
     const auto& probe = lab_.availability(point.backend).probe;
     if (probe) result_.environment.runtimes[point.backend] = probe->version;

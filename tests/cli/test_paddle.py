@@ -97,6 +97,7 @@ def test_bench_never_runs_without_the_real_weights():
 def test_commands_that_need_onnx_say_so():
     model = SAMPLES / "small.pdmodel"
     assert "paddle2onnx" in refusal("convert", model, "-o", "out.onnx")
+    assert "paddle2onnx" in refusal("profile", model)
     assert "paddle2onnx" in refusal("tune", model, "-o", "tuned")
     assert "paddle2onnx" in refusal("eval", model, "--data", "any.npz")
     assert (
