@@ -79,12 +79,17 @@ std::vector<TimingLine> parse_timing_csv(std::string_view bytes) {
   std::vector<CsvRow> rows = parse_csv(bytes);
   std::erase_if(
       rows, [](const CsvRow& row) { return row.cells.empty() || row.cells[0].starts_with('#'); });
-  const Columns columns = rows.empty() ? Columns{} : columns_in(rows.front());
-  if (!columns.contains("ms") || !(columns.contains("op") || columns.contains("model"))) {
+  // Titles may stand above the header.
+  rows.erase(rows.begin(), std::ranges::find_if(rows, [](const CsvRow& row) {
+               const Columns titles = columns_in(row);
+               return titles.contains("ms") && (titles.contains("op") || titles.contains("model"));
+             }));
+  if (rows.empty()) {
     throw InputError(
-        "it is neither a pickled table, nor CSV whose first line names the columns ms, and op or "
+        "it is neither a pickled table, nor CSV whose header names the columns ms, and op or "
         "model");
   }
+  const Columns columns = columns_in(rows.front());
   if (rows.size() == 1) throw InputError("it has no line after its header");
   std::vector<TimingLine> lines;
   for (const CsvRow& row : std::span(rows).subspan(1)) {
