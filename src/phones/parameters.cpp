@@ -40,7 +40,7 @@ std::vector<double> numbers_in(const Words& words, size_t count) {
   std::vector<double> numbers;
   for (const std::string& word : std::span(words).subspan(2)) {
     numbers.push_back(parse_double(word).value_or(-1));
-    if (!(numbers.back() >= 0 && numbers.back() <= largest_number)) {
+    if (std::isnan(numbers.back()) || numbers.back() < 0 || numbers.back() > largest_number) {
       refuse(quote(word) + " is not a figure that it can hold");
     }
   }

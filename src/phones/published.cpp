@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 
 #include "base/csv.hpp"
@@ -80,7 +81,7 @@ Published read_times(const Table& table) {
     PublishedSetting& setting = data.settings.emplace_back(PublishedSetting{name});
     for (const CsvRow& row : table.body()) {
       const double us = parse_double(table.cell(row, title)).value_or(0);
-      if (!(us >= 1 && us <= longest_us)) {
+      if (std::isnan(us) || us < 1 || us > longest_us) {
         table.refuse(row, quote(table.cell(row, title)) + " is no time, in " + quote(title));
       }
       setting.ms.push_back(us / 1000);
