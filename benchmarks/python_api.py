@@ -54,16 +54,21 @@ def _compare_rates(model: Path | onnx.ModelProto, count: int, profile: Path) -> 
             for _ in range(count):
                 predictor(model)
 
-    pairs = [(_rate(count, command), _rate(count, python)) for _ in range(5)]
-    rates = [f"{statistics.median(side):.0f}" for side in zip(*pairs, strict=True)]
-    return [*rates, f"{statistics.median(ours / theirs for theirs, ours in pairs):.0%}"]
+    def listed() -> None:
+        with infermeter.Predictor(profile) as predictor:
+            predictor.rows([model] * count)
+
+    rounds = [[_rate(count, way) for way in (command, python, listed)] for _ in range(5)]
+    shares = [statistics.median(each[way] / each[0] for each in rounds) for way in (1, 2)]
+    rate = statistics.median(each[0] for each in rounds)
+    return [f"{rate:.0f}", *(f"{share:.0%}" for share in shares)]
 
 
 def predictor(folder: Path) -> None:
-    """Models a second, start-up included, from `predict -` and from a Predictor."""
+    """A Predictor's rate as a share of that of `predict -`, start-up included."""
     profile = infermeter.calibrate(folder / "profile.json", threads=1, time=3)
-    harness.print_header("model", "given as", "command", "Predictor", "share")
-    for name, paths, protos in (("onenet", 1000, 200), ("mobilenet_v2", 200, 20)):
+    harness.print_header("model", "given as", "command, models/s", "call by call", "as a list")
+    for name, paths, protos in (("onenet", 1000, 200), ("mobilenet_v2", 200, 40)):
         path = harness.export(name, folder)
         harness.print_row(name, "path", *_compare_rates(path, paths, profile))
         harness.print_row(name, "ModelProto", *_compare_rates(onnx.load(path), protos, profile))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -13,13 +14,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import IO, Any, cast
 
-from . import _executable
+from . import _executable, _outline
 from ._arguments import (
     OUTPUT_FLAGS,
     File,
     OnnxModel,
     as_list,
     graph_name,
+    is_a,
     is_file,
     serialise,
     staging,
@@ -28,17 +30,8 @@ from ._errors import InputError, RunError
 from ._result import Fields
 
 
-def _request(model: OnnxModel) -> bytes:
-    if not is_file(model):
-        content = serialise(model)
-        name = " ".join(graph_name(model).split()) or "model"
-        return f"@{len(content)} {name}\n".encode(errors="replace") + content
-    name = os.fsdecode(cast(File, model))
-    if "\n" in name or "\r" in name:
-        raise InputError(f"{name!r} spans lines; rename it")
-    # The caller may have changed its folder since the process started.
-    is_whole = name.startswith(("/", "zoo:", "op:"))
-    return os.fsencode(name if is_whole else f"{Path.cwd()}/{name}") + b"\n"
+def _name(model: OnnxModel) -> str:
+    return os.fsdecode(cast(File, model)) if is_file(model) else graph_name(model)
 
 
 class _Connection:
@@ -46,38 +39,60 @@ class _Connection:
 
     def __init__(self, flags: list[str]) -> None:
         self.owner = os.getpid()
-        self._messages = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the process)
-        self._process = subprocess.Popen(
-            [_executable.executable(), "predict", "-", *flags],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._messages,
-            env=_executable.environment(),
-            start_new_session=True,
-        )
+        self._folder = folder = Path(tempfile.mkdtemp(prefix="im-")).absolute()
+        # A model's external data is looked for beside its name.
+        self._place = str(folder / "model")
+        _outline.make_weights(folder)
+        with (folder / "messages").open("wb") as messages:
+            self._process = subprocess.Popen(
+                [_executable.executable(), "predict", "-", *flags],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=messages,
+                env=_executable.environment(),
+                start_new_session=True,
+            )
         self._requests = cast(IO[bytes], self._process.stdin)
         self._answers = cast(IO[bytes], self._process.stdout)
-        self.close = weakref.finalize(self, self._end, self._process, self._messages, os.getpid())
+        self.close = weakref.finalize(self, self._end, self._process, folder, self.owner)
 
     @staticmethod
-    def _end(process: subprocess.Popen[bytes], messages: IO[bytes], owner: int) -> None:
+    def _end(process: subprocess.Popen[bytes], folder: Path, owner: int) -> None:
         if os.getpid() == owner:
-            with contextlib.suppress(BrokenPipeError), messages, process:
+            with contextlib.suppress(BrokenPipeError), process:
                 process.kill()
+            shutil.rmtree(folder, ignore_errors=True)
 
-    def ask(self, request: bytes) -> list[Fields]:
-        with contextlib.suppress(BrokenPipeError):
-            self._requests.write(request)
+    def request(self, model: OnnxModel) -> bytes:
+        if not is_file(model):
+            is_proto = is_a(model, "onnx", "ModelProto")
+            content = serialise(_outline.outline(model) if is_proto else model)
+            return os.fsencode(f"@{len(content)} {self._place}\n") + content
+        name = _name(model)
+        if "\n" in name or "\r" in name:
+            raise InputError(f"{name!r} spans lines; rename it")
+        # The caller may have changed its folder since the process started.
+        is_whole = name.startswith(("/", "zoo:", "op:"))
+        return os.fsencode(name if is_whole else f"{Path.cwd()}/{name}") + b"\n"
+
+    def send(self, requests: list[bytes]) -> None:
+        # If the process has ended or was closed, the reader says so.
+        with contextlib.suppress(BrokenPipeError, ValueError):
+            self._requests.writelines(requests)
             self._requests.flush()
+
+    def receive(self, name: str) -> list[Fields]:
         rows = []
         while (line := self._answers.readline()).endswith(b"\n"):
-            rows.append(Fields(json.loads(line.decode())))
-            if not rows[-1].pop("more"):
+            rows.append(row := Fields(json.loads(line.decode()), model=name))
+            if row["reason"]:
+                row["reason"] = row["reason"].replace(self._place, name)
+            if not row.pop("more"):
                 return rows
         status = self._process.wait()
-        self._messages.seek(0)
-        reason = _executable.reason_in(self._messages.read().decode(errors="replace"), status)
-        raise (InputError if status == _executable.BAD_INPUT else RunError)(reason)
+        messages = (self._folder / "messages").read_text(errors="replace")
+        kind = InputError if status == _executable.BAD_INPUT else RunError
+        raise kind(_executable.reason_in(messages, status))
 
 
 class Predictor:
@@ -98,31 +113,32 @@ class Predictor:
         self._lock = threading.Lock()
         self._connection: _Connection | None = None
         # A bad profile or flag should show here, and not at the first model.
-        self._ask(b"@0 empty\n")
+        self.rows(b"")
 
-    def _ask(self, request: bytes) -> list[Fields]:
+    def rows(self, models: OnnxModel | Iterable[OnnxModel]) -> list[Fields]:
+        """Return a row for each model, profile, setting and size, whatever its `status`."""
+        listed = as_list(models)
         with self._lock:
             if self._connection is None or self._connection.owner != os.getpid():
                 self._connection = _Connection(self._flags)
+            connection = self._connection
+            requests = [connection.request(model) for model in listed]
             try:
-                return self._connection.ask(request)
+                if len(requests) == 1:
+                    connection.send(requests)
+                else:
+                    # Answers must be read meanwhile, or both pipes would fill.
+                    threading.Thread(target=connection.send, args=[requests], daemon=True).start()
+                return [row for model in listed for row in connection.receive(_name(model))]
             except BaseException:
-                # Its answer may still come, and would be taken for the next model's.
-                self._connection.close()
+                # Their answers may still come, and would be taken for the next models'.
+                connection.close()
                 self._connection = None
                 raise
 
-    def rows(self, model: OnnxModel) -> list[Fields]:
-        """Return a row for each profile, setting and size, whatever its `status`."""
-        rows = self._ask(_request(model))
-        if is_file(model):
-            for row in rows:
-                row["model"] = os.fsdecode(cast(File, model))
-        return rows
-
     def predict(self, model: OnnxModel) -> Fields:
         """Return the model's one row, whose `prediction` has `ms`, `ci_low` and `ci_high`."""
-        row, *others = self.rows(model)
+        row, *others = self.rows([model])
         if others:
             raise InputError(
                 f"there are {len(others) + 1} predictions for each model; call rows(), or give the "

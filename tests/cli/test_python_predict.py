@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import infermeter
-from support import build, document, node, noise
+from support import build, document, node, noise, run
 
 
 @pytest.fixture(scope="module")
@@ -49,9 +49,24 @@ def test_answers_stay_with_their_models(profile):
         assert predictor.rows(b"no model")[0].status == "failed"
         with ThreadPoolExecutor(4) as pool:
             answers = list(pool.map(predictor.rows, models))
+        # More than either pipe holds.
+        together = predictor.rows([model.SerializeToString() for model in models] * 4)
     for model, rows in zip(models, answers, strict=True):
-        name = model.graph.name.replace("\n", " ")
-        assert [(row.model, row.batch) for row in rows] == [(name, 1), (name, 8)]
+        size = model.graph.initializer[0].dims[0]
+        assert [row.inputs[0].shape for row in rows] == [[1, size], [8, size]]
+    apart = [row.prediction for rows in answers for row in rows]
+    assert [row.prediction for row in together] == apart * 4
+
+
+@pytest.mark.parametrize("name", ["zoo:onenet", "zoo:mobilenet_v2"])
+def test_leaving_the_weights_out_changes_nothing(profile, name):
+    run("convert", name, "-o", "model.onnx")
+    model = onnx.load("model.onnx")
+    before = model.SerializeToString()
+    with infermeter.Predictor(profile, kernels=True) as predictor:
+        assert predictor(model).kernels == predictor("model.onnx").kernels
+    assert model.SerializeToString() == before
+    assert not list(Path(os.environ["TMPDIR"]).iterdir())
 
 
 def test_a_predictor_outlives_bad_models_and_its_process(profile):
