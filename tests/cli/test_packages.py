@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import QUICK, ROOT, isolated, run
+from support import QUICK, ROOT, document, isolated, run
 
 SYSTEM = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent"}
 
@@ -46,6 +46,12 @@ def test_the_tarball_measures_with_its_own_runtime(prefix):
     (row,) = json.loads(done.stdout)["results"]
     assert row["error"]["rel_l2"] < 1e-5
     assert Path(row["effective"]["library"]).is_relative_to(prefix)
+
+
+def test_the_tarball_has_the_built_in_profiles(prefix):
+    words = ("predict", "zoo:mobilenet_v2", "--profile", "pixel4-1large-fp32", "--json", "-")
+    (row,) = json.loads(alone(prefix / "bin/infermeter", *words).stdout)["results"]
+    assert row["prediction"] == document(*words[:-2])["results"][0]["prediction"]
 
 
 def test_every_bundled_library_has_its_licence(prefix):
