@@ -56,7 +56,8 @@ std::vector<StoredInput> write_inputs(const Workload& work, const Path& path) {
     const Tensor& tensor = tensors.at(input.name);
     const size_t offset = file.size();
     file.write(tensor.bytes);
-    for (const std::string& text : tensor.strings) file.write(std::string(text.c_str()) + '\0');
+    for (const std::string& text : tensor.strings)
+      file.write(text.substr(0, text.find('\0')) + '\0');
     stored.push_back({{input.name, tensor.type, tensor.shape}, offset, file.size() - offset});
   }
   file.commit();

@@ -35,6 +35,10 @@ std::vector<Group> group_rows(std::span<const Record> records,
 // Rows that ran side by side can be told apart even where the machine's drift widens both
 // intervals.
 bool is_slower(const Record& row, const Record& than) {
+  // A few pairs can leave their ratio open where the rows' own intervals lie wholly apart.
+  const auto& own = row.summary->latency.median.interval;
+  const auto& other = than.summary->latency.median.interval;
+  if (own && other && own->low > other->high) return true;
   const std::vector<double> pairs = paired_ratios(than.measurement, row.measurement);
   const Estimate ratio = pairs.size() >= least_pairs
                              ? estimate_typical(pairs)
