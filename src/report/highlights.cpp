@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "report/operator_times.hpp"
+#include "record/kernel_totals.hpp"
 #include "report/scores.hpp"
 
 namespace infermeter {
@@ -181,9 +181,9 @@ class Writer {
     Highlights found;
     for (size_t row = 0; row < records_.size(); ++row) {
       const Record& record = records_[row];
-      const double sum = total_ms(record.kernels);
+      const double sum = total_of(record.kernels).sum.ms;
       if (record.prediction || sum <= 0) continue;
-      const OperatorTime top = operator_times(record.kernels).front();
+      const KernelRow top = totals_by_operator(record.kernels).front().sum;
       found.push_back({fmt::format("{} takes {:.0f}% of the time in kernels",
                                    shorten(printable(top.op), 60), 100 * top.ms / sum),
                        fmt::format("All kernels sum to {}.", time_text(sum)), labels_.of(row)});
@@ -240,6 +240,14 @@ class Writer {
     return rows;
   }
 
+  std::optional<size_t> runner_up(Rows rows) const {
+    std::erase_if(rows, [&](size_t row) {
+      return merged_.ranks[row] != Rank::none || !can_be_recommended(records_[row]);
+    });
+    if (rows.empty()) return std::nullopt;
+    return std::ranges::min(rows, {}, [&](size_t row) { return time(row).value; });
+  }
+
   std::string left_out(Rows rows, size_t winner, const Names& names) const {
     std::erase_if(rows, [&](size_t row) {
       return can_be_recommended(records_[row]) || time(row).value >= time(winner).value;
@@ -268,25 +276,21 @@ class Writer {
     const Names names = names_of(rows);
     const Rows won = winners(rows);
     const Estimate& best = time(won.front());
-    Rows others = rows;
-    std::erase_if(others, [&](size_t row) {
-      return merged_.ranks[row] != Rank::none || !can_be_recommended(records_[row]);
-    });
+    const std::optional<size_t> next = runner_up(rows);
     Highlight made{.scope = labels_.shared_by(rows)};
     if (won.size() == 1) {
       made.headline =
           fmt::format("{} is the {}, at {} a call", names.at(won.front()),
-                      others.empty() ? "only one to recommend" : "fastest", time_text(best.value));
+                      next ? "fastest" : "only one to recommend", time_text(best.value));
       made.detail = fmt::format("A call takes {}.", with_interval(best, time_text));
     } else {
       made.headline = fmt::format("{} rows tie as the fastest, from {} a call", won.size(),
                                   time_text(best.value));
       made.detail = fmt::format("They cannot be told apart: {}.", list_of(pick(names, won)));
     }
-    if (!others.empty()) {
-      const size_t next = std::ranges::min(others, {}, [&](size_t row) { return time(row).value; });
-      made.detail += fmt::format(" The next ({}) takes {:.2f} times as long.", names.at(next),
-                                 time(next).value / best.value);
+    if (next) {
+      made.detail += fmt::format(" The next ({}) takes {:.2f} times as long.", names.at(*next),
+                                 time(*next).value / best.value);
     }
     made.detail += left_out(rows, won.front(), names);
     return made;
@@ -296,9 +300,13 @@ class Writer {
     std::map<std::string, int64_t> wins;
     Rows all;
     int64_t ties = 0;
+    std::vector<double> margins;
     for (const Rows& rows : groups) {
       const Rows won = winners(rows);
       ++(won.size() == 1 ? wins[names_of(rows).at(won.front())] : ties);
+      if (const auto next = runner_up(rows); next && won.size() == 1) {
+        margins.push_back(time(*next).value / time(won.front()).value);
+      }
       all.insert(all.end(), rows.begin(), rows.end());
     }
     std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
@@ -314,9 +322,14 @@ class Writer {
                                : fmt::format("No one setting is the fastest in most of {} cases",
                                              groups.size());
     if (order.empty()) made.headline = fmt::format("The fastest rows tie in all {} cases", ties);
-    made.detail = fmt::format("A case is the same work at one size. {}{} in a tie.",
-                              counts.empty() ? "" : "Of these, " + list_of(counts) + ". ",
-                              ties == 0 ? "None ends" : plural(ties, "case ends", "cases end"));
+    made.detail = "A case is the same work at one size.";
+    if (counts.size() > (has_leader ? 1U : 0U))
+      made.detail += " Of these, " + list_of(counts) + ".";
+    if (ties > 0) made.detail += " " + plural(ties, "case ends", "cases end") + " in a tie.";
+    if (!margins.empty()) {
+      made.detail += fmt::format(
+          " The next row typically takes {:.2f} times as long as the winner.", median(margins));
+    }
     if (!std::ranges::all_of(all, [&](size_t row) { return can_be_recommended(records_[row]); })) {
       made.detail += " Rows that are not to be recommended cannot win; see the warnings.";
     }

@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "report/operator_times.hpp"
+#include "record/kernel_totals.hpp"
 #include "report/rows.hpp"
 
 namespace infermeter {
@@ -91,13 +91,16 @@ void add_measured(Json& json, const Record& record) {
 }
 
 void add_kernels(Json& json, const Record& record, size_t most) {
-  json["kernelMs"] = total_ms(record.kernels);
+  json["kernelMs"] = total_of(record.kernels).sum.ms;
   json["kernelCount"] = record.kernels.size();
-  for (const OperatorTime& time : operator_times(record.kernels)) {
-    json["operators"].push_back({{"op", printable(time.op)},
-                                 {"count", time.kernels},
-                                 {"ms", time.ms},
-                                 {"sources", time.ms_by_source}});
+  std::map<std::string, std::map<std::string, double>> ms_by_source;  // by operator
+  for (const KernelRow& kernel : record.kernels)
+    ms_by_source[kernel.op][kernel.source] += kernel.ms;
+  for (const auto& [sum, count] : totals_by_operator(record.kernels)) {
+    json["operators"].push_back({{"op", printable(sum.op)},
+                                 {"count", count},
+                                 {"ms", sum.ms},
+                                 {"sources", ms_by_source[sum.op]}});
   }
   std::vector<const KernelRow*> slowest(record.kernels.size());
   std::ranges::transform(record.kernels, slowest.begin(), [](const auto& each) { return &each; });

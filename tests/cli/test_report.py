@@ -66,6 +66,14 @@ def test_rows_that_cannot_be_told_apart_tie():
     assert "cannot be told apart: 1 thread; 2 threads" in lead(data)["detail"]
 
 
+def test_a_sweep_leads_with_the_setting_that_wins_most_cases():
+    times = {1: (3, 2), 2: (6, 3), 4: (8, 8)}
+    rows = [measured(times[b][t - 1], batch=b, threads=t) for b in times for t in (1, 2)]
+    found = lead(report(rows))
+    assert found["headline"] == "2 threads is the fastest in 2 of 3 cases"
+    assert "1 case ends in a tie. The next row typically takes 1.75 times" in found["detail"]
+
+
 def test_files_of_one_machine_are_ranked_together_but_never_as_pairs():
     def run_of(ms, **axes):
         row = measured(ms, width=0.3, **axes)

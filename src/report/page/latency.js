@@ -64,6 +64,8 @@ function latencySection(rows) {
       "A dot is the median, on a bar for its 95% interval. The shape behind it shows how the calls " +
         "spread, less the slowest 1%, and the ticks are p90 and p99.",
     timed.some((row) => !row.ms) && "A hollow dot is a prediction, with its 90% interval.",
+    timed.some((row) => row.marks.includes("best")) &&
+      "Rows that ran side by side are ranked pair by pair, so the best may overlap the next.",
     "The axis is logarithmic.",
   ];
   return section(

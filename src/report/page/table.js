@@ -1,6 +1,7 @@
 // The table of all rows, which sorts by any column and opens a row's details.
 
 const ROWS_AT_ONCE = 2000;
+const ROWS_WORTH_DEFERRING = 200;
 
 // `key` gives a row's number, if it has one, and `write` its text.
 const FIGURES = [
@@ -149,7 +150,7 @@ function tableSection(rows) {
     `Click a heading to sort, and a row for its details.${isMixed ? " Figures sort within each machine or profile." : ""}`,
     html(
       "div",
-      { class: "scroller" },
+      { class: rows.length > ROWS_WORTH_DEFERRING ? "scroller tall" : "scroller" },
       html("table", {}, html("thead", {}, html("tr", {}, heads)), body),
     ),
     more,
