@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from harness import format_ms, infermeter, print_header, print_row, run
+from harness import Timed, alternate, bench, format_ms, infermeter, print_header, print_row, run
 from models import SHARED
 
 Row = dict[str, Any]
@@ -68,6 +68,11 @@ def cost_ratio(row: Row, other: Row, goal: str) -> tuple[float, str]:
     return math.exp(mean), "tie" if abs(mean) <= reach else ("better" if mean < 0 else "worse")
 
 
+def time_program(folder: Path) -> Timed:
+    printed, seconds = run(sys.executable, folder / "run.py", 0.7)
+    return Timed(float(re.findall(r"median (\S+) ms", printed)[0]), seconds)
+
+
 class Trial:
     """One model's steps. Each is kept in the folder, and is not run again if it is there."""
 
@@ -105,8 +110,7 @@ class Trial:
             output = self.folder / goal
             flags = [*self.flags, *axes, "--streams=1", "--goal", goal, "-o", output, "--force"]
             result, seconds = infermeter("tune", *flags)
-            printed = [run(sys.executable, output / "run.py", 0.7)[0] for _ in range(3)]
-            times = [float(re.findall(r"median (\S+) ms", text)[0]) for text in printed]
+            times = [time_program(output).ms for _ in range(3)]
             return {"result": result, "seconds": seconds, "python_ms": statistics.median(times)}
 
         return self.kept(f"tune-{goal}", search)
@@ -125,6 +129,19 @@ class Trial:
         ]
         return infermeter("bench", *self.flags, *axes, "--time", 3)
 
+    def beside_bench(self, goal: str) -> Any:
+        """The ratio of `run.py` to `bench` on the saved model, run in turn, and its range."""
+        pick, folder = self.rivals(goal)[0], self.folder / goal
+        flags = [f"--{axis}={pick[axis]}" for axis in ("backend", "threads", "batch")]
+        flags += [*SHAPES.get(self.name, ()), "--time=0.7"]
+        cells = self.kept(
+            f"python-{goal}",
+            lambda: alternate(
+                lambda: time_program(folder), lambda: bench(folder / "tuned.onnx", *flags), 5
+            ),
+        )
+        return f"{float(cells[2]):.2f} ({cells[3]})"
+
     def report(self, goal: str) -> float:
         """Print a row, and return the gain."""
         fresh = {tuple(row[axis] for axis in SPACE): row for row in self.afresh}
@@ -141,6 +158,7 @@ class Trial:
             f"{1 / over_default:.2f}, {against_default}",
             format_ms(figure),
             f"{tuned['python_ms'] / figure:.2f}",
+            self.beside_bench(goal),
         )
         return 1 / over_default
 
@@ -166,6 +184,6 @@ def tune(folder: Path) -> None:
             "its call",
             "`run.py` over that",
         )
-        print_header("model", f"pick for {goal}", *titles)
+        print_header("model", f"pick for {goal}", *titles, "`run.py` over `bench`, in turn")
         gains = [trial.report(goal) for trial in trials]
         print(f"\ngeometric mean gain: {statistics.geometric_mean(gains):.2f}")
