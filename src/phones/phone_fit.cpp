@@ -37,6 +37,13 @@ Numbers fit_freely(const Matrix& amounts, const Numbers& ms) {
   return fit_relative(amounts, ms, Numbers(ms.size(), 1), resolution_ms);
 }
 
+// Weighing outliers down, as fit_freely does, would make FLOPs alone look worse than they are.
+Numbers fit_line(const Matrix& flops, const Numbers& ms) {
+  Numbers weights(ms.size());
+  std::ranges::transform(ms, weights.begin(), [](double each) { return 1 / (each * each); });
+  return fit_non_negative(flops, ms, weights);
+}
+
 double geometric_mean(const Numbers& values) {
   double sum = 0;
   for (const double value : values) sum += std::log(value);
@@ -107,7 +114,7 @@ std::vector<Validation> hold_out_families(const Kind& kind, const Networks& netw
     std::ranges::set_difference(networks.used, members, std::back_inserter(kept));
     const Matrix prices = kind.fit(kept);
     for (size_t i = 0; i < kind.ms.size(); ++i) {
-      const Numbers line = fit_freely(pick(networks.flops, kept), pick(kind.ms[i], kept));
+      const Numbers line = fit_line(pick(networks.flops, kept), pick(kind.ms[i], kept));
       for (const size_t member : members) {
         predicted[i].push_back(dot(prices[i], kind.amounts[member]));
         by_flops[i].push_back(dot(line, networks.flops[member]));

@@ -31,7 +31,8 @@ const std::vector<Charge> charges = {
     {"gathered", "gathered", "Conv StemConv"},
     {"product_read", "read_bytes", dense + "*"},
     {"product_written", "written_bytes", dense + "Sigmoid *"},
-    {"weight", "weight_bytes", products + "*"},
+    {"weight", "weight_bytes", products},
+    {"weight", "weight_bytes_by_line", "*"},  // a recurrent layer reads them at every step
     {"reused_weight", "weight_bytes_reused", dense},
     {"grouped_flop", "flops", "GroupedConv"},
     {"grouped_written", "written_bytes", "GroupedConv"},

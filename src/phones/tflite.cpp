@@ -165,6 +165,8 @@ FusionRules tflite_rules(bool is_gpu) {
   // TFLite has no Swish or Mish. Sums, products and pools have an activation of their own.
   rules["whole Swish"] = rules["whole Mish"] = false;
   rules["absorbed clamp sole"] = true;
+  // A quantised model is taken to be so throughout, as those that were measured were.
+  rules["absorbed quantise"] = rules["absorbed DequantizeLinear"] = true;
   for (const std::string next : {"Conv", "MaxPool", "AveragePool"}) {
     for (const std::string part : {"inner", "outer"}) {
       rules[join({"absorbed Pad plain", part, next}, " ")] = true;

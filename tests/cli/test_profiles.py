@@ -87,6 +87,26 @@ def test_the_gpu_links_a_sum_but_not_a_gate():
     assert gpu == "Conv GlobalAveragePool Conv Mul"
 
 
+def test_a_quantised_model_costs_what_its_float_form_does_at_int8():
+    weights = {"w": noise(32, 32, 3, 3), "s": np.float32(0.1), "z": np.int8(0)}
+    weights["q"] = np.ones((32, 32, 3, 3), np.int8)
+    inputs = {"x": [1, 32, 56, 56]}
+    pool = {"kernel_shape": [2, 2]}
+    plain = [node("Conv", "x w", "a"), node("MaxPool", "a", "y", **pool)]
+    quantised = [
+        node("QuantizeLinear", "x s z", "xq"),
+        node("DequantizeLinear", "xq s z", "xd"),
+        node("DequantizeLinear", "q s z", "wd"),
+        node("Conv", "xd wd", "a"),
+        node("QuantizeLinear", "a s z", "aq"),
+        node("DequantizeLinear", "aq s z", "ad"),
+        node("MaxPool", "ad", "y", **pool),
+    ]
+    want = prediction(save(plain, inputs, weights=weights), profile="pixel4-1large-int8")
+    got = prediction(save(quantised, inputs, weights=weights), profile="pixel4-1large-*")
+    assert got["ms"] == pytest.approx(want["ms"])
+
+
 def test_a_batch_lies_outside_and_widens_the_interval():
     one, eight = (row["prediction"] for row in predicted("zoo:resnet18", "--batch", "1,8"))
     assert eight["outside_share"] == pytest.approx(1)
