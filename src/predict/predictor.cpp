@@ -59,6 +59,13 @@ bool is_unlike_cnns(const KernelSpec& spec) {
          (is_product(spec) && spec.variant != 0);
 }
 
+SizedModel converted_for(const SizedModel& sized, const Setting& setting) {
+  SizedModel converted =
+      size_model(sketch_conversion(sized.model, sized.inputs, setting, false), sized.inputs);
+  converted.is_open_ended = sized.is_open_ended;
+  return converted;
+}
+
 KernelRow row_of(const PlannedKernel& kernel) {
   KernelRow row{.op = kernel.op,
                 .precision = kernel.spec.precision,
@@ -188,10 +195,7 @@ const Plans::Plan& Plans::for_setting(const Setting& setting) {
 
 Plans& Plans::widened() {
   if (!wide_) {
-    wide_model_ = std::make_unique<SizedModel>(
-        size_model(sketch_conversion(sized_.model, sized_.inputs, {.precision = "fp32"}, false),
-                   sized_.inputs));
-    wide_model_->is_open_ended = sized_.is_open_ended;
+    wide_model_ = std::make_unique<SizedModel>(converted_for(sized_, {.precision = "fp32"}));
     wide_ = std::make_unique<Plans>(*wide_model_);
   }
   return *wide_;
@@ -228,20 +232,23 @@ void Predictor::predict(Plans& plans, Record& record) const {
   const std::string& own = plans.precision();
   for (const std::string& warning : profile_.warnings) record.warn(warning);
   for (const std::string& warning : sized.warnings) record.warn(warning);
-  if (own == setting_.precision) return predict_as_it_is(plans, false, record);
+  if (own == setting_.precision) {
+    // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
+    const bool is_uniform = setting_.conversion == Conversion::all && setting_.table.empty();
+    return predict_as_it_is(plans, is_uniform, record);
+  }
   check_convertible(own, setting_.precision);
   if (setting_.conversion != Conversion::own) {
     return predict_as_it_is(own == "fp32" ? plans : plans.widened(), true, record);
   }
-  SizedModel converted =
-      size_model(sketch_conversion(sized.model, sized.inputs, setting_, false), sized.inputs);
-  converted.is_open_ended = sized.is_open_ended;
+  const SizedModel converted = converted_for(sized, setting_);
   Plans of_converted(converted);
   predict_as_it_is(of_converted, false, record);
 }
 
 void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) const {
   const Plans::Plan& plan = plans.for_setting(setting_);
+  bool is_open_ended = plan.is_open_ended;
   for (const std::string& warning : plan.warnings) record.warn(warning);
   Prediction prediction{
       .profile = profile_.name,
@@ -253,7 +260,6 @@ void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) co
   const WholeStep& whole = setting_.fit.whole;
   prediction.ms = whole.call_ms;
   double sum = 0;
-  bool is_open_ended = plan.is_open_ended;
   std::map<std::string, double> by_model;
   for (PlannedKernel kernel : plan.kernels) {
     if (relabels) relabel(kernel.spec, setting_);
