@@ -21,7 +21,7 @@ namespace {
 
 using Text = const std::string&;
 
-std::string describe(const Conversion& conversion, Text output) {
+std::string describe(const SavedConversion& conversion, Text output) {
   std::string text = wrap("wrote " + quote(output));
   for (Text change : conversion.changes) text += wrap(change);
   if (conversion.error)
@@ -61,7 +61,7 @@ struct Convert {
 
     watch_signals();
     Lab lab(settings);
-    const Conversion conversion = convert_model(lab, subject, options, inputs, target);
+    const SavedConversion conversion = convert_model(lab, subject, options, inputs, target);
     save_conversion(conversion, subject, output);
     report.finish(describe(conversion, output),
                   format_json({{"schema", 1},
@@ -80,7 +80,7 @@ struct Convert {
       if (values.size() != 1) throw InputError(fmt::format("convert takes one --{}", axis));
       return values.front();
     };
-    return {"Conversion",
+    return {"SavedConversion",
             {source.model_flag(),
              {"-o,--output", "OUT", "The file to write", [this](Text path) { output = path; }},
              {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",

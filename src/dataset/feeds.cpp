@@ -75,12 +75,12 @@ ArrayFeed make_feed(const Array& array, SampleSpec input, std::optional<int64_t>
                     "the first axis",
                     quote(input.name), format_shape(array.shape()), format_shape(input.shape)));
   }
-  if (fit->order != Fit::Order::same) {
+  if (fit->order != SampleFit::Order::same) {
     const std::string_view action =
-        fit->order == Fit::Order::assumed
+        fit->order == SampleFit::Order::assumed
             ? "reshaped, on the assumption that the channels lie in the model's order,"
-            : (fit->order == Fit::Order::channels_to_front ? "transposed from NHWC to NCHW,"
-                                                           : "transposed from NCHW to NHWC,");
+            : (fit->order == SampleFit::Order::channels_to_front ? "transposed from NHWC to NCHW,"
+                                                                 : "transposed from NCHW to NHWC,");
     reading.warnings.push_back(fmt::format("the array for {} is {}, and is {} into samples of {}",
                                            quote(input.name), format_shape(array.shape()), action,
                                            format_shape(fit->shape)));

@@ -13,7 +13,7 @@ namespace infermeter {
 /// An array that feeds one of a model's inputs.
 struct ArrayFeed {
   Array array;
-  Fit fit;
+  SampleFit fit;
   ValueConverter converter;
   bool serves_all = false;  ///< it has no sample axis, and goes with every sample of the others
 

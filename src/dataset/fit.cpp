@@ -26,26 +26,28 @@ std::optional<Shape> aligned(const Shape& have, Shape want) {
   return want;
 }
 
-std::optional<Fit> as_it_is(const Shape& have, const Shape& want) {
+std::optional<SampleFit> as_it_is(const Shape& have, const Shape& want) {
   const auto shape = aligned(have, want);
-  return shape ? std::optional(Fit{.shape = *shape}) : std::nullopt;
+  return shape ? std::optional(SampleFit{.shape = *shape}) : std::nullopt;
 }
 
-std::optional<Fit> transposed(const Shape& have, const Shape& want) {
+std::optional<SampleFit> transposed(const Shape& have, const Shape& want) {
   const Shape image = without_leading_ones(have, 3);
   if (image.size() != 3) return std::nullopt;
-  const auto attempt = [&](int64_t channels, const Shape& moved, Fit::Order order) {
+  const auto attempt = [&](int64_t channels, const Shape& moved, SampleFit::Order order) {
     const bool are_channels = channels <= 4 || std::ranges::min(image) == channels;
     auto fit = are_channels && want.size() >= 3 ? as_it_is(moved, want) : std::nullopt;
     if (fit && channels > 1) fit->order = order;
     return fit;
   };
-  const auto fit = attempt(image[2], {image[2], image[0], image[1]}, Fit::Order::channels_to_front);
+  const auto fit =
+      attempt(image[2], {image[2], image[0], image[1]}, SampleFit::Order::channels_to_front);
   return fit ? fit
-             : attempt(image[0], {image[1], image[2], image[0]}, Fit::Order::channels_to_back);
+             : attempt(image[0], {image[1], image[2], image[0]},
+                       SampleFit::Order::channels_to_back);
 }
 
-std::optional<Fit> reshaped(const Shape& have, const Shape& want) {
+std::optional<SampleFit> reshaped(const Shape& have, const Shape& want) {
   const auto open = std::ranges::count_if(want, [](int64_t size) { return size < 0; });
   const int64_t count = element_count(have);
   const bool is_flat = squeezed(have).size() <= 1;
@@ -55,10 +57,11 @@ std::optional<Fit> reshaped(const Shape& have, const Shape& want) {
   if (is_flat && open == 1 && fixed > 0 && count % fixed == 0)
     shape[std::ranges::min_element(want) - want.begin()] = count / fixed;
   const size_t rank = std::max(squeezed(have).size(), squeezed(shape).size());
-  if (squeezed(have) == squeezed(shape)) return Fit{.shape = shape};
+  if (squeezed(have) == squeezed(shape)) return SampleFit{.shape = shape};
   if (element_count(shape) != count || (!is_flat && squeezed(shape).size() > 1))
     return std::nullopt;
-  return Fit{.shape = shape, .order = rank > 2 ? Fit::Order::assumed : Fit::Order::same};
+  return SampleFit{.shape = shape,
+                   .order = rank > 2 ? SampleFit::Order::assumed : SampleFit::Order::same};
 }
 
 template <class Element>
@@ -79,10 +82,10 @@ Shape squeezed(Shape shape) {
   return shape;
 }
 
-std::optional<Fit> fit_samples(const Shape& stored, const Shape& wanted,
-                               std::optional<int64_t> count) {
-  std::vector<Fit> fits;
-  const auto consider = [&](std::optional<Fit> fit, int64_t samples) {
+std::optional<SampleFit> fit_samples(const Shape& stored, const Shape& wanted,
+                                     std::optional<int64_t> count) {
+  std::vector<SampleFit> fits;
+  const auto consider = [&](std::optional<SampleFit> fit, int64_t samples) {
     if (fit) fits.push_back({samples, fit->shape, fit->order});
   };
   for (const auto rule : {as_it_is, transposed, reshaped}) {
@@ -95,13 +98,13 @@ std::optional<Fit> fit_samples(const Shape& stored, const Shape& wanted,
     consider(reshaped({size}, wanted), stored.front() / size);
   }
   if (fits.empty()) return std::nullopt;
-  const auto counted = std::ranges::find(fits, count, &Fit::count);
+  const auto counted = std::ranges::find(fits, count, &SampleFit::count);
   return counted != fits.end() ? *counted : fits.front();
 }
 
-Tensor reorder(const Tensor& samples, const Fit& fit) {
-  const bool to_front = fit.order == Fit::Order::channels_to_front;
-  if (!to_front && fit.order != Fit::Order::channels_to_back) return samples;
+Tensor reorder(const Tensor& samples, const SampleFit& fit) {
+  const bool to_front = fit.order == SampleFit::Order::channels_to_front;
+  if (!to_front && fit.order != SampleFit::Order::channels_to_back) return samples;
   const int64_t length = element_count(fit.shape);
   const int64_t channels = to_front ? squeezed(fit.shape).front() : squeezed(fit.shape).back();
   const int64_t rows = to_front ? length / channels : channels;

@@ -7,7 +7,7 @@
 namespace infermeter {
 
 /// How a stored array is cut into the samples of an input.
-struct Fit {
+struct SampleFit {
   enum class Order {
     same,
     assumed,  ///< one side is flat, so nothing says where the channels are
@@ -23,11 +23,11 @@ struct Fit {
 /// Fits an array that has elements to an input's sample shape, whose open sizes are negative. Axes
 /// of size 1 may come and go, and either side may be flat; no other reshaping is done. Where there
 /// are several readings, one with `count` samples comes first.
-std::optional<Fit> fit_samples(const Shape& stored, const Shape& wanted,
-                               std::optional<int64_t> count = std::nullopt);
+std::optional<SampleFit> fit_samples(const Shape& stored, const Shape& wanted,
+                                     std::optional<int64_t> count = std::nullopt);
 
 /// Puts the elements of stored samples into the model's order.
-Tensor reorder(const Tensor& samples, const Fit& fit);
+Tensor reorder(const Tensor& samples, const SampleFit& fit);
 
 /// The shape without its axes of size 1.
 Shape squeezed(Shape shape);

@@ -51,7 +51,7 @@ void declare_outputs(Graph& graph, const std::map<std::string, int64_t>& fixed,
 }
 
 // For a model that already takes the batch, only its declarations change.
-Conversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
+SavedConversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
   Subject& subject = setup.subject();
   const int64_t size = batch > 0 ? *batch : setup.plan().batch + (batch == open_batch ? 1 : 0);
   const Workload work = setup.workload(size);
@@ -59,7 +59,7 @@ Conversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
     throw RunError(fmt::format("cannot check the result, as the original does not run: {}{}",
                                work.unchecked, work.advice.empty() ? "" : "; " + work.advice));
   }
-  Conversion conversion{subject.model(), subject.changes(), {}};
+  SavedConversion conversion{subject.model(), subject.changes(), {}};
   Graph& graph = conversion.model.graph;
   declare_outputs(graph,
                   declare_inputs(graph, at_batch(setup.plan(), size), setup.options(), batch > 0),
@@ -81,7 +81,7 @@ Conversion keep_graph(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
 
 // The rewrite holds for the shapes that it saw, so an input that could change them must go.
 void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t seed,
-                         Conversion& conversion) {
+                         SavedConversion& conversion) {
   const ValueUses uses(original);
   Graph& graph = conversion.model.graph;
   for (const InputPlan& input : plan.inputs) {
@@ -94,7 +94,7 @@ void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t s
   }
 }
 
-Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
+SavedConversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
   Subject& subject = setup.subject();
   if (batch > 0) setup.check_room(batch);
   Batcher& batcher = setup.batcher();
@@ -103,7 +103,7 @@ Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
   for (const int64_t size : batch > 0 ? std::vector{batch} : std::vector<int64_t>{1, 2, 5}) {
     batcher.check(model, file.path(), size);
   }
-  Conversion conversion{{}, subject.changes(), batcher.warnings(model)};
+  SavedConversion conversion{{}, subject.changes(), batcher.warnings(model)};
   std::ranges::move(batcher.describe(model), std::back_inserter(conversion.changes));
   for (size_t i = 0; i < model.model.graph.inputs.size(); ++i) {
     const InputPlan& input = batcher.plan().inputs[i];
@@ -117,9 +117,9 @@ Conversion rewrite_graph(Lab& lab, Setup& setup, int64_t batch) {
   return conversion;
 }
 
-Conversion change_batch(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
+SavedConversion change_batch(Lab& lab, Setup& setup, std::optional<int64_t> batch) {
   if (!batch) return keep_graph(lab, setup, batch);
-  Conversion conversion =
+  SavedConversion conversion =
       setup.takes_batch(*batch) ? keep_graph(lab, setup, batch) : rewrite_graph(lab, setup, *batch);
   if (const auto mixing = setup.mixing_warning(*batch)) conversion.warnings.push_back(*mixing);
   return conversion;
@@ -146,7 +146,7 @@ void adopt_declarations(const Graph& sized, Graph& graph) {
 }
 
 void change_precision(Lab& lab, PlannedModel& planned, const PrecisionOptions& options,
-                      const Case& point, Conversion& conversion) {
+                      const Case& point, SavedConversion& conversion) {
   Converted converted = planned.variants->convert(point);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
   std::ranges::move(change.notes(), std::back_inserter(conversion.changes));
@@ -169,8 +169,8 @@ void change_precision(Lab& lab, PlannedModel& planned, const PrecisionOptions& o
 
 }  // namespace
 
-Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
-                         const InputOptions& inputs, ConversionTarget target) {
+SavedConversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
+                              const InputOptions& inputs, ConversionTarget target) {
   if (is_paddle(subject)) throw InputError(needs_onnx(subject, "convert"));
   check_option_names({&subject.model()}, inputs);
   Case& point = target.point;
@@ -181,7 +181,7 @@ Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options
   PlannedModel planned;
   planned.subject = &subject;
   planned.plan(lab, options, inputs);
-  Conversion conversion = change_batch(lab, *planned.setup, target.batch);
+  SavedConversion conversion = change_batch(lab, *planned.setup, target.batch);
   std::ranges::copy(planned.warnings, std::back_inserter(conversion.warnings));
   point.batch = target.batch.value_or(planned.setup->plan().batch);
   if (point.device.empty()) point.device = lab.settings().traits.at(point.backend).default_device;
@@ -189,7 +189,8 @@ Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options
   return conversion;
 }
 
-void save_conversion(const Conversion& conversion, const Subject& subject, const Path& output) {
+void save_conversion(const SavedConversion& conversion, const Subject& subject,
+                     const Path& output) {
   std::optional<WeightFile> weights;
   if (subject.has_external_data() || needs_external_data(conversion.model)) {
     weights.emplace(conversion.model, weights_path(output));

@@ -11,7 +11,7 @@
 
 namespace infermeter {
 
-struct Conversion {
+struct SavedConversion {
   Model model;
   std::vector<std::string> changes;
   std::vector<std::string> warnings;
@@ -28,12 +28,12 @@ struct ConversionTarget {
 
 /// The subject at another batch or precision. The result has been run beside the original. Throws
 /// InputError, UnsupportedError or RunError.
-Conversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
-                         const InputOptions& inputs, ConversionTarget target);
+SavedConversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
+                              const InputOptions& inputs, ConversionTarget target);
 
 /// Where the weights of `output` go if they stay outside it, as they do when the subject's are.
 inline Path weights_path(const Path& output) { return output.string() + ".data"; }
 
-void save_conversion(const Conversion& conversion, const Subject& subject, const Path& output);
+void save_conversion(const SavedConversion& conversion, const Subject& subject, const Path& output);
 
 }  // namespace infermeter

@@ -39,7 +39,7 @@ std::string phrase_of(const Axis& axis, const std::string& value) {
   return plural(parse_int(value).value_or(0), axis.name.substr(0, axis.name.size() - 1));
 }
 
-bool varies(const Setting& setting, std::span<const size_t> rows) {
+bool varies(const RowSetting& setting, std::span<const size_t> rows) {
   return std::ranges::any_of(
       rows, [&](size_t row) { return setting.values[row] != setting.values[rows.front()]; });
 }
@@ -69,7 +69,7 @@ Labels::Labels(const Merged& merged)
       add(value == "0" ? "" : value, phrase_of(axis, value));
     }
   }
-  for (const Setting& setting : settings_) {
+  for (const RowSetting& setting : settings_) {
     std::set<std::string> distinct(setting.values.begin(), setting.values.end());
     distinct.erase("");
     worth_saying_.push_back(distinct.size() > 1 || setting.name == "model" ||
@@ -90,7 +90,7 @@ std::vector<std::string> Labels::tell_apart(std::span<const size_t> rows) const 
       for (const size_t index : twins) append(index, phrase_for(rows[index]));
     }
   };
-  for (const Setting& setting : settings_) {
+  for (const RowSetting& setting : settings_) {
     if (!varies(setting, rows)) continue;
     for (size_t index = 0; index < rows.size(); ++index)
       append(index, setting.phrases[rows[index]]);

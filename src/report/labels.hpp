@@ -9,7 +9,7 @@
 namespace infermeter {
 
 /// One thing in which rows may differ. Both lists go by row, and hold printable text.
-struct Setting {
+struct RowSetting {
   std::string name;
   std::vector<std::string> values{};   ///< `2`
   std::vector<std::string> phrases{};  ///< `2 threads`
@@ -21,7 +21,7 @@ class Labels {
   explicit Labels(const Merged& merged);
 
   /// The machine, the profile, the model, its dimensions and each axis.
-  const std::vector<Setting>& settings() const { return settings_; }
+  const std::vector<RowSetting>& settings() const { return settings_; }
   /// For each of the rows, what sets it apart from the others: `ort, 2 threads`.
   std::vector<std::string> tell_apart(std::span<const size_t> rows) const;
   /// Their model, and whatever else they share that not every row of the page does.
@@ -30,7 +30,7 @@ class Labels {
 
  private:
   const Merged& merged_;
-  std::vector<Setting> settings_;
+  std::vector<RowSetting> settings_;
   std::vector<bool> worth_saying_;  // by setting
 };
 

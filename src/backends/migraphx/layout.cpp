@@ -45,7 +45,7 @@ bool is_row_major(const Shape& shape, const Shape& strides) {
 
 }  // namespace
 
-Port Layout::stored() const {
+Port BufferLayout::stored() const {
   if (strides.empty()) return port;
   int64_t last = 0;
   for (size_t axis = 0; axis < strides.size(); ++axis)
@@ -53,7 +53,7 @@ Port Layout::stored() const {
   return {port.name, port.type, {last + 1}};
 }
 
-Tensor Layout::unpack(const Tensor& stored) const {
+Tensor BufferLayout::unpack(const Tensor& stored) const {
   if (strides.empty()) return stored;
   std::vector<int64_t> places(element_count(port.shape));
   for (int64_t element = 0; element < std::ssize(places); ++element) {
@@ -67,7 +67,8 @@ Tensor Layout::unpack(const Tensor& stored) const {
   return tensor;
 }
 
-Layout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape, const std::string& name) {
+BufferLayout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape,
+                         const std::string& name) {
   const migraphx_shape_datatype_t type = api.get(api.shape_type, shape);
   if (type == migraphx_shape_tuple_type || api.get(api.shape_dynamic, shape)) {
     throw UnsupportedError(
@@ -79,8 +80,8 @@ Layout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape, const s
     throw UnsupportedError(
         fmt::format("{} has an 8-bit or 4-bit float type; cast it inside the model", quote(name)));
   }
-  Layout layout{{name, known->second, read_sizes(api.shape_lengths, shape)},
-                read_sizes(api.shape_strides, shape)};
+  BufferLayout layout{{name, known->second, read_sizes(api.shape_lengths, shape)},
+                      read_sizes(api.shape_strides, shape)};
   // MIGraphX has no rank 0. It writes a scalar as one element with no stride.
   if (layout.port.shape == Shape{1} && layout.strides == Shape{0}) layout.port.shape.clear();
   if (is_row_major(layout.port.shape, layout.strides)) layout.strides.clear();

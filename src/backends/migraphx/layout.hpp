@@ -6,7 +6,7 @@
 namespace infermeter {
 
 /// A tensor of a MIGraphX program, whose elements need not lie in row-major order.
-struct Layout {
+struct BufferLayout {
   Port port;
   Shape strides;  ///< in elements; empty when it is row-major
 
@@ -17,7 +17,8 @@ struct Layout {
 };
 
 /// Throws UnsupportedError for a dynamic shape, and for a type that has no counterpart here.
-Layout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape, const std::string& name);
+BufferLayout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape,
+                         const std::string& name);
 
 /// Whether the library gives the element types the numbers that this build's header does.
 bool numbers_types_alike(const MigraphxApi& api);

@@ -128,7 +128,7 @@ class MigraphxSession final : public Session {
 
  private:
   struct Output {
-    Layout layout;
+    BufferLayout layout;
     Port stored;
     void* address = nullptr;
   };
@@ -189,7 +189,7 @@ class MigraphxSession final : public Session {
         api_.make(api_.shapes_destroy, api_.program_get_output_shapes, program_.get());
     const size_t count = api_.get(api_.shapes_size, shapes.get());
     for (const std::string& name : name_outputs(count, config.outputs)) {
-      Layout layout =
+      BufferLayout layout =
           read_layout(api_, api_.get(api_.shapes_get, shapes.get(), outputs_.size()), name);
       restore_rank(layout.port, config.model_path);
       outputs_.push_back({layout, layout.stored()});
@@ -209,7 +209,7 @@ class MigraphxSession final : public Session {
         bind(name, output_buffers_.back().get());
         continue;
       }
-      const Layout layout = read_layout(api_, shape_of(name), name);
+      const BufferLayout layout = read_layout(api_, shape_of(name), name);
       if (!layout.strides.empty()) {
         throw UnsupportedError(fmt::format(
             "input {} is not row-major in this program; compile it from ONNX", quote(name)));

@@ -18,20 +18,22 @@ std::string between(std::string_view text, char open, char close) {
 
 }  // namespace
 
-Placement::Placement(const OnnxRuntime& runtime, Ort::SessionOptions& options)
+NodePlacement::NodePlacement(const OnnxRuntime& runtime, Ort::SessionOptions& options)
     : reads_log_(runtime.minor_version < first_version_with_assignments) {
   if (!reads_log_) {
     options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
     return;
   }
   const auto listen = [](void* self, OrtLoggingLevel, const char*, const char*, const char*,
-                         const char* line) { static_cast<Placement*>(self)->read_log_line(line); };
+                         const char* line) {
+    static_cast<NodePlacement*>(self)->read_log_line(line);
+  };
   options.SetLogSeverityLevel(ORT_LOGGING_LEVEL_VERBOSE);
   Ort::ThrowOnError(Ort::GetApi().SetUserLoggingFunction(options, listen, this));
 }
 
-void Placement::describe(const Ort::Session& session, const Provider& provider,
-                         Effective& effective) {
+void NodePlacement::describe(const Ort::Session& session, const Provider& provider,
+                             Effective& effective) {
   listening_ = false;
   if (!reads_log_) read_assignments(session);
   if (!nodes_.empty() && !nodes_.contains(provider.name)) {
@@ -51,7 +53,7 @@ void Placement::describe(const Ort::Session& session, const Provider& provider,
 
 // ` Node(s) placed on [Provider]. Number of nodes: 2`, then `  Op (name)` for each. When one
 // provider has them all, they are not listed.
-void Placement::read_log_line(std::string_view line) {
+void NodePlacement::read_log_line(std::string_view line) {
   if (!listening_) return;
   if (line.starts_with(" All nodes placed on [")) {
     nodes_[between(line, '[', ']')];
@@ -66,7 +68,7 @@ void Placement::read_log_line(std::string_view line) {
   }
 }
 
-void Placement::read_assignments(const Ort::Session& session) {
+void NodePlacement::read_assignments(const Ort::Session& session) {
   for (const auto& part : session.GetEpGraphAssignmentInfo()) {
     for (const auto& node : part.GetNodes()) {
       nodes_[part.GetEpName()].push_back(node.GetName().empty() ? node.GetOperatorType()

@@ -5,11 +5,11 @@
 namespace infermeter {
 
 /// Learns which provider takes each node. It must outlive the session that is made from `options`.
-class Placement {
+class NodePlacement {
  public:
-  Placement(const OnnxRuntime& runtime, Ort::SessionOptions& options);
-  Placement(const Placement&) = delete;
-  Placement& operator=(const Placement&) = delete;
+  NodePlacement(const OnnxRuntime& runtime, Ort::SessionOptions& options);
+  NodePlacement(const NodePlacement&) = delete;
+  NodePlacement& operator=(const NodePlacement&) = delete;
 
   /// Lists the nodes that fell back. Throws UnsupportedError when all of them did.
   void describe(const Ort::Session& session, const Provider& provider, Effective& effective);

@@ -153,7 +153,7 @@ class OnnxRuntimeSession final : public Session {
   Provider provider_;
   Effective effective_;
   std::unique_ptr<Device> device_;
-  std::optional<Placement> placement_;
+  std::optional<NodePlacement> placement_;
   std::optional<Profiler> profiler_;
   Ort::Session session_{nullptr};
   std::unique_ptr<Binding> binding_;
