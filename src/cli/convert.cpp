@@ -80,7 +80,7 @@ struct Convert {
       if (values.size() != 1) throw InputError(fmt::format("convert takes one --{}", axis));
       return values.front();
     };
-    return {"SavedConversion",
+    return {"Conversion",
             {source.model_flag(),
              {"-o,--output", "OUT", "The file to write", [this](Text path) { output = path; }},
              {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",

@@ -130,7 +130,7 @@ TEST(OnnxRuntimeDevices, ASessionWhoseNodesAllFellBackIsRefused) {
     for (const int64_t version : {runtime.minor_version, int64_t{22}}) {
       runtime.minor_version = version;
       Ort::SessionOptions options;
-      Placement placement(runtime, options);
+      NodePlacement placement(runtime, options);
       const Ort::Session session(runtime.environment, running_sum().model_path.c_str(), options);
       Effective effective;
       EXPECT_TRUE(throws<UnsupportedError>(
