@@ -38,7 +38,7 @@ std::vector<std::string> kernel_types(const Setting& setting) {
 }
 
 std::string field(std::string_view name, const std::string& text) {
-  constexpr size_t indent = 18;
+  constexpr size_t indent = 20;
   return fmt::format("  {:<{}}", name, indent - 2) +
          wrap(std::string(indent, '.') + printable(text), indent).substr(indent);
 }
