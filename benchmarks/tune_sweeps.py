@@ -101,7 +101,8 @@ class Trial:
         path = self.folder / "samples.npz"
         (only,) = infermeter("inspect", *self.flags)[0]["inputs"]
         shape = (32, *only["shape"][1:])
-        np.savez(path, **{only["name"]: np.random.default_rng(0).random(shape, np.float32)})
+        samples = {only["name"]: np.random.default_rng(0).random(shape, np.float32)}
+        np.savez(path, allow_pickle=False, **samples)
         return path
 
     def tune(self, goal: str, axes: list[str]) -> Any:

@@ -22,7 +22,7 @@ struct KernelRow {
   std::optional<double> bytes{};
   /// Of a predicted one: `measured`, `fitted`, `extrapolated` or `unknown`.
   std::string source{};
-  std::optional<Interval> interval{};  ///< of a measured one, 95%
+  std::optional<Interval> interval{};   ///< of a measured one, 95%
   std::vector<std::string> node_ops{};  ///< the operator of each of `nodes`
 };
 
