@@ -1,7 +1,6 @@
 // The table of all rows, which sorts by any column and opens a row's details.
 
 const ROWS_AT_ONCE = 2000;
-const ROWS_WORTH_DEFERRING = 200;
 
 // `key` gives a row's number, if it has one, and `write` its text.
 const FIGURES = [
@@ -143,16 +142,13 @@ function tableSection(rows) {
     return html("th", attributes, html("button", { type: "button" }, column.title));
   });
   list(rows);
+  const table = html("table", {}, html("thead", {}, html("tr", {}, heads)), body);
   const isMixed = named(PLACE).some((setting) => varies(setting, rows));
   return section(
     "table",
     "All rows",
     `Click a heading to sort, and a row for its details.${isMixed ? " Figures sort within each machine or profile." : ""}`,
-    html(
-      "div",
-      { class: rows.length > ROWS_WORTH_DEFERRING ? "scroller tall" : "scroller" },
-      html("table", {}, html("thead", {}, html("tr", {}, heads)), body),
-    ),
+    html("div", { class: "scroller" }, table),
     more,
   );
 }
