@@ -19,6 +19,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed)
 
+# Most of a file's compile time goes to its headers, so files are compiled in batches.
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files as one")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedFiles.cmake)
 add_subdirectory(src)

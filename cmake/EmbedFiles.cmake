@@ -24,6 +24,7 @@ function(embed_files target)
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${embed_FUNCTION}.cpp)
   configure_file(${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embedded_files.cpp.in ${source} @ONLY)
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${files}")
+  set_source_files_properties(${source} PROPERTIES
+    OBJECT_DEPENDS "${files}" SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${source})
 endfunction()

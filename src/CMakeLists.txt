@@ -55,7 +55,7 @@ add_layer(backends/torch USES runtime PRIVATE ${json})
 add_layer(backends USES onnxruntime openvino tvm tensorrt migraphx torch)
 add_subdirectory(backends/tensorrt/module)
 
-add_layer(measure USES runtime PRIVATE ${json})
+add_layer(measure USES device PRIVATE ${json})
 add_layer(accuracy USES record)
 add_layer(profile USES transform runtime PRIVATE ${json})
 # The probe of peak arithmetic must be at its best in every kind of build.

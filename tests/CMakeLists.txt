@@ -1,4 +1,6 @@
 find_package(GTest REQUIRED)
+# Tests of different folders give their helpers the same names.
+set(CMAKE_UNITY_BUILD OFF)
 
 add_library(infermeter_scripted STATIC support/scripted_backend.cpp)
 target_include_directories(infermeter_scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

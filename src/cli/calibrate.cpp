@@ -22,7 +22,7 @@ namespace infermeter {
 namespace {
 
 // Leaves room, within five minutes, for starting and for writing the file.
-constexpr Seconds usual_budget{285};
+constexpr Seconds usual_calibration_budget{285};
 
 std::string label_of(const Case& point) {
   return Setting{point.backend, "", point.device, point.precision, point.threads}.label();
@@ -33,7 +33,6 @@ class Calibrating {
   explicit Calibrating(const Context& context) : lab_(context.lab) {}
 
   std::vector<FlagGroup> flags() {
-    using Text = const std::string&;
     return {{"Profile",
              {{"-o,--output", "FILE", "The profile to write, or to add settings to",
                [this](Text path) { output_ = read_path("--output", path); }},
@@ -73,7 +72,8 @@ class Calibrating {
     Lab lab(lab_);
     int status = exit_ok;
     for (const Case& point : cases) {
-      const Seconds budget = budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_budget;
+      const Seconds budget =
+          budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_calibration_budget;
       if (!add_setting(lab, point, budget, models, journal, profile)) status = exit_case_failed;
     }
     if (status == exit_ok && kept_journal_.empty()) forget_these();

@@ -17,6 +17,9 @@ enum ExitStatus : int {
   exit_case_failed = 3
 };
 
+/// What a flag was given.
+using Text = const std::string&;
+
 struct Flag {
   std::string name;   ///< `--time`, `-o,--output`, or a word with no dash for required arguments
   std::string value;  ///< what its value is called in the help; empty for a switch

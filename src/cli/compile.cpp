@@ -63,7 +63,6 @@ struct Compile {
 }  // namespace
 
 Command compile_command(const Context& context) {
-  using Text = const std::string&;
   const auto job = std::make_shared<Compile>(context.lab);
   SweepOptions& options = job->options;
   return {"compile",

@@ -5,8 +5,6 @@
 namespace infermeter {
 namespace {
 
-using Text = const std::string&;
-
 constexpr int64_t most_gpus = 1024;
 constexpr int64_t most_trials = 1'000'000;
 
@@ -20,12 +18,15 @@ FlagGroup gpu_flags(GpuSettings& gpu) {
             "Whether a call copies to and from the host (default: excluded)",
             [&](Text text) {
               gpu.time_transfers = read_choice("--transfers", text, "timed,excluded") == "timed";
+              gpu.transfers_given = true;
             }},
            {"--pageable", "", "Copy from ordinary host memory, not pinned",
             [&](Text) { gpu.pinned = false; }},
            {"--cuda-graph", "", "Replay each call as a CUDA graph",
             [&](Text) { gpu.cuda_graph = true; }},
-           {"--tf32", "", "Let fp32 products round to TF32", [&](Text) { gpu.tf32 = true; }}}};
+           {"--tf32", "", "Let fp32 products round to TF32", [&](Text) { gpu.tf32 = true; }},
+           {"--channels-last", "", "Have ONNX Runtime on cuda convolve in the NHWC layout",
+            [&](Text) { gpu.channels_last = true; }}}};
 }
 
 FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab) {

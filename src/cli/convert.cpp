@@ -19,8 +19,6 @@
 namespace infermeter {
 namespace {
 
-using Text = const std::string&;
-
 std::string describe(const SavedConversion& conversion, Text output) {
   std::string text = wrap("wrote " + quote(output));
   for (Text change : conversion.changes) text += wrap(change);

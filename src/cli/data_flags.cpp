@@ -9,8 +9,6 @@
 namespace infermeter {
 namespace {
 
-using Text = const std::string&;
-
 // Takes 1/255 as well as 0.0039.
 double read_number(Text flag, Text text) {
   const auto parts = split(text, "/");

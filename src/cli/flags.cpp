@@ -11,8 +11,6 @@
 namespace infermeter {
 namespace {
 
-using Text = const std::string&;
-
 constexpr int64_t max_calls = 100'000'000;
 
 // Takes `BACKEND` and a separator off the front of the text.
@@ -125,7 +123,10 @@ FlagGroup effort_flags(Effort& effort) {
   return {
       "Effort",
       {{"--time", "SECONDS", "The budget for each case, loading included (default: 5)",
-        [&](Text text) { effort.budget = read_seconds("--time", text); }},
+        [&](Text text) {
+          effort.budget = read_seconds("--time", text);
+          effort.budget_is_given = true;
+        }},
        {"--warmup", "N", "Warm-up calls for each process (default: until times settle)",
         [&](Text text) { effort.warmup = read_count("--warmup", text, 0, max_calls); }},
        {"--iterations", "N", "Timed calls for each case, in place of the budget",

@@ -25,7 +25,6 @@ class Predicting {
       : command_line_(context.command_line), lab_(context.lab) {}
 
   std::vector<FlagGroup> flags() {
-    using Text = const std::string&;
     FlagGroup axes = axis_flags(sweep_.axes);
     axes.title = "Axes (comma lists; all but --batch choose among the profiles' settings)";
     for (Flag& flag : axes.flags)

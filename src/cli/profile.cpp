@@ -17,7 +17,7 @@ struct ProfileRequest {
   std::optional<std::string> trace{};
 };
 
-void show_progress(const Result& result) {
+void show_profiling_progress(const Result& result) {
   ProgressLine::show(fmt::format("profiling: {} of {} cases done",
                                  std::ranges::count(result.records, true, &Record::complete),
                                  result.records.size()));
@@ -52,10 +52,10 @@ int run_profile(const ProfileRequest& request) {
   result.command = measuring.command_line;
   try {
     const ProgressLine progress;
-    show_progress(result);
+    show_profiling_progress(result);
     job.run([&] {
       measuring.outputs.save_progress(result);
-      show_progress(result);
+      show_profiling_progress(result);
     });
   } catch (const Interrupted&) {
     const auto has_news = [](const Record& record) { return record.complete || record.summary; };

@@ -153,7 +153,6 @@ std::string usage_of(const Action& action) {
 class Profiles {
  public:
   std::vector<FlagGroup> flags() {
-    using Text = const std::string&;
     std::vector<std::string> usages(actions.size());
     std::ranges::transform(actions, usages.begin(), usage_of);
     std::vector<FlagGroup> groups = {

@@ -15,8 +15,6 @@
 namespace infermeter {
 namespace {
 
-using Text = const std::string&;
-
 constexpr Seconds usual_budget{60};
 
 // Flags that are shared with `bench`, and mean something else here. One with no help is left out.

@@ -12,7 +12,8 @@
 namespace infermeter {
 namespace {
 
-constexpr std::array words = {"the", "model", "runs", "fast", "on", "small", "batches", "today"};
+constexpr std::array sample_words = {"the", "model", "runs",    "fast",
+                                     "on",  "small", "batches", "today"};
 
 // The first `count` slices along an axis, starting over where there are too few.
 Tensor cycle(const Tensor& tensor, size_t axis, int64_t count) {
@@ -25,7 +26,7 @@ Tensor cycle(const Tensor& tensor, size_t axis, int64_t count) {
 Tensor random_words(const Shape& shape, Random& random) {
   Tensor tensor{ElementType::string, shape, {}, {}};
   for (int64_t i = 0; i < tensor.size(); ++i)
-    tensor.strings.emplace_back(words.at(random.next() % words.size()));
+    tensor.strings.emplace_back(sample_words.at(random.next() % sample_words.size()));
   return tensor;
 }
 

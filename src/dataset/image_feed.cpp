@@ -58,7 +58,7 @@ Shape full_shape(Shape shape, const ImageLayout& layout) {
   return shape;
 }
 
-bool agrees(ImageSize size, ImageSize wanted) {
+bool size_agrees(ImageSize size, ImageSize wanted) {
   return (wanted.height < 0 || size.height == wanted.height) &&
          (wanted.width < 0 || size.width == wanted.width);
 }
@@ -80,7 +80,7 @@ ImageFeed::ImageFeed(ImageFolder images, Reading& reading)
   layout_ = *layout_of(input);
   if (!preparation_.crop.empty()) {
     const ImageSize crop = size_of(preparation_.crop);
-    if (!agrees(crop, layout_.size)) {
+    if (!size_agrees(crop, layout_.size)) {
       throw InputError(fmt::format("--crop gives {}, but {} takes images of {}; crop to that size",
                                    format_size(crop), quote(input.name),
                                    format_size(layout_.size)));

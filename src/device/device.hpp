@@ -14,7 +14,6 @@ struct DeviceInfo {
 
 enum class Memory { device, pinned };
 enum class Direction { to_device, to_host, within_device };
-enum class Mark { start, end };
 
 /// Memory that a runtime computes in. Copies are done in order, and are complete only after `wait`.
 /// It must outlive what it hands out. Its methods throw RunError.
@@ -35,10 +34,9 @@ class Device : public DeviceMemory {
   /// The vendor's handle, for a runtime to enqueue its work on.
   virtual void* stream() const = 0;
 
-  /// Enqueues a reading of the device's own clock.
-  virtual void mark(Mark which) = 0;
-  /// The time between the last two marks, once they have been waited for.
-  virtual double marked_ms() = 0;
+  /// Waits for what `enqueue` puts on the stream, and returns its time by the device's own clock.
+  /// The stream is held while it is being filled, so that time spent launching is left out.
+  virtual double time_ms(const std::function<void()>& enqueue) = 0;
 
   /// Records what `enqueue` puts on the stream, without running it, and returns a function that
   /// enqueues it all as one graph. The graph keeps the addresses that it saw.

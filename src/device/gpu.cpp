@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <future>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,6 +23,27 @@ constexpr int capability_major = 75;
 constexpr int capability_minor = 76;
 
 using Handle = std::shared_ptr<void>;
+
+// Keeps a stream from starting on later work while it lives. A runtime may wait for the stream in
+// the middle of a call, so the hold also ends by itself.
+class StreamHold {
+ public:
+  StreamHold(const GpuRuntime& runtime, void* stream) {
+    const auto hold = [](void* released) {
+      constexpr std::chrono::milliseconds longest{20};
+      const std::unique_ptr<std::future<void>> owner(static_cast<std::future<void>*>(released));
+      owner->wait_for(longest);
+    };
+    auto* released = new std::future<void>(release_.get_future());
+    if (runtime.launch_host_function.function(stream, hold, released) == 0) return;
+    // The time then includes the launches.
+    delete released;
+    runtime.get_last_error.function();
+  }
+
+ private:
+  std::promise<void> release_;  // its end makes the future ready
+};
 
 class Gpu final : public Device {
  public:
@@ -61,11 +83,14 @@ class Gpu final : public Device {
   void* stream() const override { return stream_.get(); }
   void wait() override { runtime_.check(runtime_.stream_synchronize, stream()); }
 
-  void mark(Mark which) override {
-    runtime_.check(runtime_.event_record, (which == Mark::start ? start_ : end_).get(), stream());
-  }
-
-  double marked_ms() override {
+  double time_ms(const std::function<void()>& enqueue) override {
+    {
+      const StreamHold hold(runtime_, stream());
+      runtime_.check(runtime_.event_record, start_.get(), stream());
+      enqueue();
+      runtime_.check(runtime_.event_record, end_.get(), stream());
+    }
+    wait();
     float ms = 0;
     runtime_.check(runtime_.event_elapsed_time, &ms, start_.get(), end_.get());
     return ms;

@@ -40,6 +40,7 @@ struct GpuRuntime {
   Call<void**, unsigned> stream_create{*this, "StreamCreateWithFlags"};
   Call<void*> stream_destroy{*this, "StreamDestroy"};
   Call<void*> stream_synchronize{*this, "StreamSynchronize"};
+  Call<void*, void (*)(void*), void*> launch_host_function{*this, "LaunchHostFunc"};
   Call<void**> event_create{*this, "EventCreate"};
   Call<void*> event_destroy{*this, "EventDestroy"};
   Call<void*, void*> event_record{*this, "EventRecord"};

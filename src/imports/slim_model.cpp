@@ -107,7 +107,7 @@ void concat(Draft& d) {
   d.result(Draft::known(d.key.output.value()));
 }
 
-void split(Draft& d) {
+void split_parts(Draft& d) {
   Shape part = d.in();
   d.operand(part, false);
   for (const double size : d.key.fields.at("sections").numbers) {
@@ -154,7 +154,7 @@ const auto forms = by_operator<Form>({
     {"elementwise_div", {"Div", binary}},
     {"scale", {"Mul", scale}},
     {"concat", {"Concat", concat}},
-    {"split", {"Split", split}},
+    {"split", {"Split", split_parts}},
     {"shuffle_channel", {"Transpose", shuffle}},
     {"transpose transpose2", {"Transpose", transposition}},
     {"bilinear_interp bilinear_interp_v2", {"Resize", linear_resize}},

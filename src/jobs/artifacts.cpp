@@ -46,6 +46,8 @@ std::string cache_key(Lab& lab, const SessionConfig& config, const std::string& 
       lab.availability(config.backend).probe->version, runtime_state(config.runtime.library),
       config.runtime.options, config.device, lab.check_device(config), config.precision,
       config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
+  for (const auto& [input, range] : config.shape_ranges)
+    key += fmt::format(" {} {} {} {}", input, range.least, range.usual, range.most);
   for (const std::string& library : config.runtime.op_libraries) key += digest(map_file(library));
   return key;
 }

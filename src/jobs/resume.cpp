@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-[[noreturn]] void refuse(const std::string& cause) {
+[[noreturn]] void refuse_to_resume(const std::string& cause) {
   throw InputError("cannot resume: " + cause + "; repeat the same command, or drop --resume");
 }
 
@@ -26,7 +26,7 @@ void resume_from(Result earlier, Result& result) {
   const Environment& now = result.environment;
   if (then.cpu != now.cpu || then.usable_cpus != now.usable_cpus ||
       then.instruction_sets != now.instruction_sets) {
-    refuse("the result was measured on other processors");
+    refuse_to_resume("the result was measured on other processors");
   }
   std::vector<bool> taken(result.records.size());
   for (Record& saved : earlier.records) {
@@ -37,10 +37,12 @@ void resume_from(Result earlier, Result& result) {
       continue;
     }
     if (row == taken.size()) {
-      refuse("the result holds a case that this command lacks (" + describe(saved.point) + ")");
+      refuse_to_resume("the result holds a case that this command lacks (" + describe(saved.point) +
+                       ")");
     }
     if (saved.fingerprint != result.records[row].fingerprint) {
-      refuse("the model, inputs, options or runtime have changed for " + describe(saved.point));
+      refuse_to_resume("the model, inputs, options or runtime have changed for " +
+                       describe(saved.point));
     }
     taken[row] = true;
     // This command's effort, which may be greater, decides whether the row is done.

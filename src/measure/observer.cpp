@@ -1,6 +1,7 @@
 #include "measure/observer.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/signals.hpp"
 #include "base/tensor_pack.hpp"
@@ -29,26 +30,29 @@ Share for_streams(Share share, double call_ms) {
 
 Observer::Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
                    const Measurement& so_far)
-    : task_(task), worker_(limits) {
+    : task_(task), effort_(effort.on_device(task.config.device)), worker_(limits) {
   const Reply loaded = worker_.ask({.action = Action::load, .config = task.config});
   effective_ = loaded.effective;
   observation_.load_ms = loaded.elapsed_ms;
   observation_.first_run_ms =
       worker_.ask({.action = Action::first_run, .file = task.inputs}).elapsed_ms;
 
-  Warmup warmup(effort, observation_.first_run_ms);
+  Warmup warmup(effort_, observation_.first_run_ms);
   int cpu = -1;
-  while (const auto round = warmup.next_round()) warmup.add_round(time_calls(*round, cpu));
-  device_ms_.clear();
+  while (const auto round = warmup.next_round()) {
+    const std::vector<double> calls_ms = time_calls(*round, cpu);
+    warmup.add_round(calls_ms, std::exchange(gpu_, {}).value_or(GpuReadings{}).clock_mhz);
+  }
   calls_per_s_.clear();
   observation_.warmup_ms = warmup.spent_ms();
   observation_.warmup_calls = warmup.calls();
   observation_.setup_ms = to_ms(worker_.busy_time());
-  share_ = plan_share(effort, so_far, observation_.setup_ms, warmup.call_ms());
+  share_ = plan_share(effort_, so_far, observation_.setup_ms, warmup.call_ms());
   if (task.config.streams > 1) share_ = for_streams(share_, warmup.call_ms());
 }
 
 bool Observer::wants_round() const {
+  if (std::ssize(calls_ms_) < share_.least_calls) return true;
   return std::ssize(observation_.round_medians_ms) < share_.rounds &&
          std::ssize(calls_ms_) < share_.calls;
 }
@@ -63,7 +67,12 @@ void Observer::run_round(int& cpu) {
 
 void Observer::finish(int64_t turn, Measurement& measurement) {
   observation_.turn = turn;
-  observation_.device_ms = median(device_ms_);
+  if (is_accelerator(task_.config.device) && !task_.config.profile) {
+    observation_.device_ms = worker_.ask({.action = Action::device_time}).device_ms;
+    if (gpu_ && effort_.reads_energy && measurement.observations.empty())
+      add_readings(gpu_, worker_.ask({.action = Action::energy}).gpu);
+  }
+  add_readings(measurement.gpu, gpu_);
   if (!calls_per_s_.empty()) observation_.calls_per_s = median(calls_per_s_);
   observation_.peak_memory_mb = worker_.ask({.action = Action::peak_memory}).peak_memory_mb;
   observation_.spent_ms = to_ms(worker_.busy_time());
@@ -88,7 +97,7 @@ std::vector<double> Observer::time_calls(Round round, int& cpu) {
         worker_.ask({.action = Action::round, .round = round, .cpu = follows ? cpu : -1});
     if (follows) cpu = reply.cpu;
     if (suspension_count() != suspensions) continue;
-    device_ms_.push_back(reply.device_ms);
+    add_readings(gpu_, reply.gpu);
     // Several streams give the time that passed for each call that they counted.
     if (task_.config.streams > 1) calls_per_s_.push_back(1000 / reply.elapsed_ms);
     std::vector<double> calls_ms(reply.times_ns.size());

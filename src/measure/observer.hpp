@@ -44,13 +44,14 @@ class Observer {
   std::vector<double> time_calls(Round round, int& cpu);
 
   const Task& task_;
+  Effort effort_;
   Worker worker_;
   Effective effective_;
   Observation observation_;
   Share share_{};
   std::vector<double> calls_ms_;
-  std::vector<double> device_ms_;    // one from each round
-  std::vector<double> calls_per_s_;  // likewise, where several streams run
+  std::vector<double> calls_per_s_;  // one from each round, where several streams run
+  std::optional<GpuReadings> gpu_;
 };
 
 /// Runs a loaded model once on a pack of inputs, and returns its outputs.

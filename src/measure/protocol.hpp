@@ -22,6 +22,8 @@ enum class Action {
   load,            ///< its model, as the session
   first_run,       ///< bind the inputs in `file`, and run once
   round,           ///< time calls
+  device_time,     ///< make a few calls by the device's own clock
+  energy,          ///< call without a pause, for as long as the GPU's energy counter needs
   peak_memory,     ///< report it
   save_outputs,    ///< to `file`
   kernels,         ///< list those of the last run
@@ -53,9 +55,10 @@ struct Reply {
   double elapsed_ms = 0;
   double peak_memory_mb = 0;
   std::vector<int64_t> times_ns;
-  int cpu = -1;          ///< the processor on which the round ended
-  double device_ms = 0;  ///< of the round's last call; 0 without a device clock
-  std::string device;    ///< what check_device said
+  int cpu = -1;                    ///< the processor on which the round ended
+  double device_ms = 0;            ///< 0 without a device clock
+  std::optional<GpuReadings> gpu;  ///< after a round, or with the energy, where NVML is present
+  std::string device;              ///< what check_device said
   Signature signature;
   std::vector<Kernel> kernels;
 };

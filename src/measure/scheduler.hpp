@@ -22,6 +22,10 @@ struct SchedulerHooks {
   std::function<void(size_t row)> changed;
   /// If it is set, it is called with each worker that has run its last round, and may fail the row.
   std::function<void(size_t row, Observer&)> observed{};
+  /// If it is set, it is called once before `prepare`, up to `most_begun` rows ahead. What it
+  /// starts may go on until that row's `prepare` returns, and nothing is timed meanwhile.
+  std::function<void(size_t row)> begin{};
+  size_t most_begun = 1;
 };
 
 /// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is

@@ -14,6 +14,7 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/value_summary.hpp"
+#include "device/nvml.hpp"
 #include "measure/cold_caches.hpp"
 #include "measure/protocol.hpp"
 #include "measure/steps.hpp"
@@ -72,9 +73,16 @@ class Server {
         session().set_inputs(read_pack(request.file));
         reply.elapsed_ms = elapsed_ms([&] { session_->run(); });
         if (streams_) streams_->start_others(read_pack(request.file));
+        if (on_accelerator_ && !sensors_) sensors_ = GpuSensors::of_current_gpu();
         break;
       case Action::round:
         run_round(request, reply);
+        break;
+      case Action::device_time:
+        reply.device_ms = time_on_device();
+        break;
+      case Action::energy:
+        if (sensors_) reply.gpu = sensors_->read_energy([&] { return keep_busy(); });
         break;
       case Action::peak_memory:
         reply.peak_memory_mb = (memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") -
@@ -100,6 +108,7 @@ class Server {
     streams_.reset();
     session_.reset();
     session_ = backend(config).prepare(config);
+    on_accelerator_ = is_accelerator(config.device);
     if (config.streams == 1 || config.profile) return;
     streams_.emplace(*session_, config.streams, [&] { return backend(config).prepare(config); });
   }
@@ -164,9 +173,31 @@ class Server {
     } else {
       calls = time_round(session(), clock, request.round, times_ns_);
     }
-    reply.device_ms = session().device_ms().value_or(0);
     reply.cpu = sched_getcpu();
+    if (sensors_) reply.gpu = sensors_->read();
     reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
+  }
+
+  // Apart from the rounds, since reading the device's clock would add to their times.
+  double time_on_device() {
+    constexpr size_t most_calls = 15;
+    const auto end = Clock::now() + std::chrono::milliseconds(50);
+    std::vector<double> times_ms;
+    do {
+      times_ms.push_back(session().device_ms().value_or(0));
+    } while (times_ms.size() < most_calls && Clock::now() < end);
+    return median(std::move(times_ms));
+  }
+
+  // Returns the calls that were made meanwhile, on all streams.
+  double keep_busy() {
+    const Round round{.max_calls = max_calls_per_round, .duration_ms = 50};
+    const Clock clock;
+    if (!streams_) return static_cast<double>(time_round(session(), clock, round, times_ns_));
+    double ms_per_call = 0;
+    const double ms =
+        elapsed_ms([&] { ms_per_call = streams_->time_round(round, times_ns_).ms_per_call; });
+    return ms / ms_per_call;
   }
 
   Backend& backend(const SessionConfig& config) const {
@@ -183,6 +214,8 @@ class Server {
   const Backends& backends_;
   std::unique_ptr<Session> session_;
   std::optional<Streams> streams_;
+  bool on_accelerator_ = false;
+  std::optional<GpuSensors> sensors_;
   TensorMap carried_;
   ValueSummaries summaries_;
   std::optional<CacheSweeper> sweeper_;

@@ -5,6 +5,8 @@
 #include <limits>
 #include <numeric>
 
+#include "record/case.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -13,13 +15,15 @@ constexpr int64_t unlimited = std::numeric_limits<int64_t>::max();
 // The rest of the budget is left for the reference run and for processes that overrun.
 constexpr double planned_share_of_budget = 0.85;
 constexpr double planned_processes = 12;
-// The fewest that give an interval worth having, however slowly the model loads.
-constexpr size_t least_processes = 3;
 // Stopping at the first lucky streak would make intervals too narrow.
 constexpr size_t processes_before_early_stop = 8;
 constexpr double round_ms = 25;
 // A warm-up round counts as progress when it beats the best before it by this factor.
 constexpr double warmup_gain = 0.97;
+// As in trtexec.
+constexpr double gpu_warmup_ms = 200;
+constexpr int64_t calls_for_p99 = 500;
+constexpr double longest_for_least_calls_ms = 2500;
 
 double planned_ms(const Effort& effort) { return to_ms(effort.budget) * planned_share_of_budget; }
 double slot_ms(const Effort& effort) { return planned_ms(effort) / planned_processes; }
@@ -30,13 +34,25 @@ double spent_ms(const Measurement& measurement) {
 }
 
 int64_t fixed_calls(const Effort& effort, const Measurement& so_far, double setup_ms) {
-  const auto processes = static_cast<int64_t>(std::clamp<double>(
-      planned_ms(effort) / setup_ms, least_processes, processes_before_early_stop));
+  const auto processes = static_cast<int64_t>(
+      std::clamp<double>(planned_ms(effort) / setup_ms, static_cast<double>(effort.least_processes),
+                         processes_before_early_stop));
   const int64_t processes_left = std::max<int64_t>(processes - std::ssize(so_far.observations), 1);
   return (*effort.iterations - so_far.calls() + processes_left - 1) / processes_left;
 }
 
 }  // namespace
+
+Effort Effort::on_device(const std::string& device) const {
+  Effort effort = *this;
+  if (!is_accelerator(device)) return effort;
+  effort.least_warmup_ms = gpu_warmup_ms;
+  effort.reads_energy = !iterations && budget >= Effort{}.budget;
+  if (iterations || budget_is_given) return effort;
+  effort.least_processes = few_processes;
+  effort.least_calls = calls_for_p99 / static_cast<int64_t>(few_processes);
+  return effort;
+}
 
 Warmup::Warmup(const Effort& effort, double first_run_ms)
     : effort_(effort), call_ms_(first_run_ms), best_ms_(first_run_ms) {}
@@ -46,18 +62,22 @@ std::optional<Round> Warmup::next_round() const {
     if (calls_ >= *effort_.warmup) return std::nullopt;
     return Round{.max_calls = *effort_.warmup - calls_, .duration_ms = round_ms};
   }
-  const double limit_ms = slot_ms(effort_) / 2;
-  if (calls_ > 0 && (rounds_without_gain_ >= 2 || spent_ms_ + call_ms_ > limit_ms)) {
+  const double limit_ms = std::max(slot_ms(effort_) / 2, 5 * effort_.least_warmup_ms);
+  if (calls_ > 0 && spent_ms_ >= effort_.least_warmup_ms &&
+      (rounds_without_gain_ >= 2 || spent_ms_ + call_ms_ > limit_ms)) {
     return std::nullopt;
   }
   return Round{.max_calls = unlimited, .duration_ms = std::min(round_ms / 3, limit_ms / 4)};
 }
 
-void Warmup::add_round(std::span<const double> calls_ms) {
+void Warmup::add_round(std::span<const double> calls_ms, std::optional<double> clock_mhz) {
   calls_ += std::ssize(calls_ms);
   spent_ms_ += std::reduce(calls_ms.begin(), calls_ms.end());
   call_ms_ = median({calls_ms.begin(), calls_ms.end()});
-  rounds_without_gain_ = call_ms_ < warmup_gain * best_ms_ ? 0 : rounds_without_gain_ + 1;
+  const bool has_risen = clock_mhz_ && clock_mhz && *clock_mhz_ < warmup_gain * *clock_mhz;
+  clock_mhz_ = clock_mhz;
+  rounds_without_gain_ =
+      has_risen || call_ms_ < warmup_gain * best_ms_ ? 0 : rounds_without_gain_ + 1;
   best_ms_ = std::min(best_ms_, call_ms_);
 }
 
@@ -74,8 +94,12 @@ Share plan_share(const Effort& effort, const Measurement& so_far, double setup_m
   const double duration_ms = std::min(round_ms, timed_ms / 4);
   const auto whole_calls = [&](double ms) { return std::ceil(ms / call_ms) * call_ms; };
   const double rounds = std::round(timed_ms / (whole_calls(duration_ms) + whole_calls(lead_in_ms)));
-  return {
-      {unlimited, duration_ms, lead_in_ms}, std::max<int64_t>(std::lround(rounds), 1), unlimited};
+  const bool is_quick =
+      static_cast<double>(effort.least_calls) * call_ms <= longest_for_least_calls_ms;
+  return {{unlimited, duration_ms, lead_in_ms},
+          std::max<int64_t>(std::lround(rounds), 1),
+          unlimited,
+          is_quick ? effort.least_calls : 0};
 }
 
 bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,
@@ -90,7 +114,7 @@ bool is_finished(const Effort& effort, std::span<const Measurement* const> cases
     processes = std::min(processes, measurement->observations.size());
     spent += spent_ms(*measurement) / static_cast<double>(cases.size());
   }
-  if (processes < least_processes) return false;
+  if (processes < effort.least_processes) return false;
   if (processes >= processes_before_early_stop && estimate.relative_width() <= target_width) {
     return true;
   }
@@ -106,7 +130,8 @@ Seconds time_left(const Effort& effort, const Measurement& so_far) {
     const auto calls = static_cast<double>(so_far.calls());
     return from_ms(spent * std::max(static_cast<double>(*effort.iterations) / calls - 1, 0.0));
   }
-  return from_ms(std::max({planned_ms(effort) - spent, spent * (least_processes / done - 1), 0.0}));
+  const auto least = static_cast<double>(effort.least_processes);
+  return from_ms(std::max({planned_ms(effort) - spent, spent * (least / done - 1), 0.0}));
 }
 
 }  // namespace infermeter

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 
 #include "base/clock.hpp"
 #include "measure/timing.hpp"
@@ -17,6 +18,16 @@ struct Effort {
   Seconds budget{5};                  ///< for each case, loading included
   std::optional<int64_t> warmup;      ///< calls for each process, in place of settling
   std::optional<int64_t> iterations;  ///< timed calls for each case, in place of the budget
+  bool budget_is_given = false;       ///< if not, a GPU's case may pass it; see `on_device`
+
+  double least_warmup_ms = 0;
+  size_t least_processes = 3;  ///< the fewest that give an interval worth having
+  int64_t least_calls = 0;     ///< for each process, unless they would take seconds
+  bool reads_energy = false;
+
+  /// A GPU's clocks take long to rise, and each of its processes a second to start. So it warms up
+  /// for longer, and by default goes on until it has a sound interval and a p99.
+  Effort on_device(const std::string& device) const;
 };
 
 /// A case may stop early once its interval is this tight.
@@ -31,7 +42,8 @@ class Warmup {
 
   /// Nothing when it is over.
   std::optional<Round> next_round() const;
-  void add_round(std::span<const double> calls_ms);
+  /// A GPU's clock that has risen since the round before counts as progress too.
+  void add_round(std::span<const double> calls_ms, std::optional<double> clock_mhz = {});
 
   int64_t calls() const { return calls_; }
   double spent_ms() const { return spent_ms_; }
@@ -42,6 +54,7 @@ class Warmup {
   Effort effort_;
   double call_ms_;
   double best_ms_;
+  std::optional<double> clock_mhz_;
   double spent_ms_ = 0;
   int64_t calls_ = 0;
   int rounds_without_gain_ = 0;
@@ -50,8 +63,9 @@ class Warmup {
 /// The timed work of one process.
 struct Share {
   Round round;
-  int64_t rounds;  ///< it ends after this many rounds,
-  int64_t calls;   ///< or this many calls
+  int64_t rounds;           ///< it ends after this many rounds,
+  int64_t calls;            ///< or this many calls,
+  int64_t least_calls = 0;  ///< but not before this many
 };
 
 /// `setup_ms` and `call_ms` are those of the process that is about to be timed.

@@ -33,10 +33,18 @@ Worker::Worker(WorkerLimits limits)
     : limits_(limits), process_({"/proc/self/exe", std::string(worker_argument)}) {}
 
 Reply Worker::ask(const Request& request) {
+  send(request);
+  return receive(request.action);
+}
+
+void Worker::send(const Request& request) {
   process_.resume();
   // A failed send shows up as a closed channel.
   process_.channel().send(encode(request));
-  const std::string message = await_reply(request.action);
+}
+
+Reply Worker::receive(Action action) {
+  const std::string message = await_reply(action);
   process_.stop();
   Reply reply = decode_reply(message);
   if (reply.status != Status::ok) {

@@ -37,6 +37,9 @@ class Worker {
   /// Throws CaseFailure when the worker refuses, crashes, hangs or passes its memory limit, and
   /// Interrupted when the user stops the run.
   Reply ask(const Request& request);
+  /// The two halves of `ask`, between which the worker runs unwatched.
+  void send(const Request& request);
+  Reply receive(Action action);
 
   /// False once it has crashed or been killed.
   bool alive() const { return !process_.has_exited(); }

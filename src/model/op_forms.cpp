@@ -59,7 +59,7 @@ void pool(OperatorCall& call) {
   if (!call.attributes.contains("kernel_shape")) throw InputError("it needs kernel=SIZE");
 }
 
-void dense(OperatorCall& call) { call.attributes.emplace("transB", "1"); }
+void transpose_weights(OperatorCall& call) { call.attributes.emplace("transB", "1"); }
 
 void add_vectors(OperatorCall& call, const Shape& shape, std::initializer_list<const char*> names) {
   const ElementType type = call.operands.front().type;
@@ -97,7 +97,7 @@ constexpr auto short_forms = std::to_array<ShortForm>({
     {"conv3d", "Conv", "x w bias", "1x8x16x16x16:8x8x3x3x3:pad=1", convolution<3>},
     {"conv2d_transpose", "ConvTranspose", "x w bias", "1x64x28x28:64x32x2x2:stride=2",
      convolution<2>},
-    {"dense", "Gemm", "x w bias", "32x512:1000x512", dense},
+    {"dense", "Gemm", "x w bias", "32x512:1000x512", transpose_weights},
     {"matmul", "MatMul", "a b", "128x256:256x64"},
     {"add", "Add", "a b", "64x64:64x64"},
     {"subtract", "Sub", "a b", "64x64:64x64"},

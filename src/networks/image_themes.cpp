@@ -335,7 +335,7 @@ void build_backbone(Net& net, const Brief& brief, const Backbone& kind) {
 }
 
 template <const Backbone& kind>
-void build(Net& net, const Brief& brief) {
+void build_image_net(Net& net, const Brief& brief) {
   build_backbone(net, brief, kind);
 }
 
@@ -357,23 +357,23 @@ constexpr Backbone mixing_net{mixing, 14, 48, smooth};
 constexpr Backbone hourglass_net{hourglass, 8, 40, usual};
 constexpr Backbone attending_net{attending, 12, 40, smooth};
 
-constexpr auto themes = std::to_array<Theme>({
-    {"plain", 2, build<plain_net>},
-    {"residual", 2, build<residual_net>},
-    {"bottleneck", 2, build<bottleneck_net>},
-    {"grouped", 2, build<grouped_net>},
-    {"separable", 1.5, build<separable_net>},
-    {"inverted", 5, build<inverted_net>},
-    {"shuffled", 1.5, build<shuffled_net>},
-    {"growing", 1.5, build<growing_net>},
-    {"branching", 2, build<branching_net>},
-    {"mixing", 2, build<mixing_net>},
-    {"hourglass", 2, build<hourglass_net>},
-    {"attending", 1.5, build<attending_net>},
+constexpr auto image_theme_table = std::to_array<Theme>({
+    {"plain", 2, build_image_net<plain_net>},
+    {"residual", 2, build_image_net<residual_net>},
+    {"bottleneck", 2, build_image_net<bottleneck_net>},
+    {"grouped", 2, build_image_net<grouped_net>},
+    {"separable", 1.5, build_image_net<separable_net>},
+    {"inverted", 5, build_image_net<inverted_net>},
+    {"shuffled", 1.5, build_image_net<shuffled_net>},
+    {"growing", 1.5, build_image_net<growing_net>},
+    {"branching", 2, build_image_net<branching_net>},
+    {"mixing", 2, build_image_net<mixing_net>},
+    {"hourglass", 2, build_image_net<hourglass_net>},
+    {"attending", 1.5, build_image_net<attending_net>},
 });
 
 }  // namespace
 
-std::span<const Theme> image_themes() { return themes; }
+std::span<const Theme> image_themes() { return image_theme_table; }
 
 }  // namespace infermeter

@@ -129,7 +129,7 @@ void perceptron(Net& net, const Brief& brief) {
   net.output(net.chance(0.5) ? net.unary("Softmax", x) : x);
 }
 
-constexpr auto themes = std::to_array<Theme>({
+constexpr auto sequence_theme_table = std::to_array<Theme>({
     {"transformer", 4, transformer},
     {"recurrent", 1.5, recurrent},
     {"signal", 1, signal},
@@ -183,6 +183,6 @@ Value feed_forward(Net& net, const Value& x, const std::string& activation) {
   return net.dense(y, x.shape.back());
 }
 
-std::span<const Theme> sequence_themes() { return themes; }
+std::span<const Theme> sequence_themes() { return sequence_theme_table; }
 
 }  // namespace infermeter

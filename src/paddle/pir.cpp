@@ -19,7 +19,7 @@ using Tree = nlohmann::json;
 
 constexpr int max_depth = 64;
 
-const std::map<std::string, ElementType> element_types = {
+const std::map<std::string, ElementType> pir_element_types = {
     {"t_bool", ElementType::boolean},  {"t_i8", ElementType::int8},
     {"t_ui8", ElementType::uint8},     {"t_i16", ElementType::int16},
     {"t_i32", ElementType::int32},     {"t_i64", ElementType::int64},
@@ -40,8 +40,8 @@ const Tree& list_at(const Tree& item, const char* key) {
 
 Fact read_type(const Tree& type) {
   if (kind_of(type) != "t_dtensor") return {};
-  const auto element = element_types.find(kind_of(type.at("D").at(0)));
-  Fact fact{element == element_types.end() ? ElementType::undefined : element->second, Shape{}};
+  const auto element = pir_element_types.find(kind_of(type.at("D").at(0)));
+  Fact fact{element == pir_element_types.end() ? ElementType::undefined : element->second, Shape{}};
   for (const Tree& size : type.at("D").at(1))
     fact.shape->push_back(static_cast<int64_t>(std::clamp(size.get<double>(), -1.0, 0x1p53)));
   return fact;

@@ -10,7 +10,7 @@ namespace infermeter {
 namespace {
 
 constexpr size_t half_bins = ValueSummary::bins / 2;
-constexpr double least_scale = 1e-20;
+constexpr double least_range_scale = 1e-20;
 
 // How far from 0 one side must reach so that at most `outside` elements lie beyond it.
 template <class Iterator>
@@ -80,8 +80,8 @@ Quantisation choose_quantisation(const ValueSummary& values, const RangeMethod& 
     high = std::min(high, reach);
   }
   if (is_symmetric)
-    return {static_cast<float>(std::max(std::max(high, -low) / 127, least_scale)), 0};
-  const double scale = std::max((high - low) / 255, least_scale);
+    return {static_cast<float>(std::max(std::max(high, -low) / 127, least_range_scale)), 0};
+  const double scale = std::max((high - low) / 255, least_range_scale);
   return {static_cast<float>(scale), static_cast<int>(std::lround(-low / scale))};
 }
 

@@ -285,7 +285,7 @@ void control(Draft& d) { d.spec = {"Shape"}; }
 
 using Rule = void (*)(Draft&);
 
-const auto rules = by_operator<Rule>({
+const auto sizing_rules = by_operator<Rule>({
     {"Conv ConvInteger ConvTranspose FusedConv QLinearConv", convolution},
     {"FusedGemm FusedMatMul Gemm MatMul MatMulInteger QGemm QLinearMatMul", matrix_product},
     {"Einsum", einsum},
@@ -375,7 +375,7 @@ KernelSpec spec_of(const Operation& operation, const Operations& operations) {
   d.spec.flops = size_of(count_flops(node, operations.facts).value_or(0));
   if (!node.domain.empty()) guess_flops(d);
   if (!node.domain.empty() && node.domain != "com.microsoft") return d.spec;
-  if (const auto rule = rules.find(operation.op); rule != rules.end()) {
+  if (const auto rule = sizing_rules.find(operation.op); rule != sizing_rules.end()) {
     rule->second(d);
   } else if (is_elementwise(node)) {
     elementwise(d);

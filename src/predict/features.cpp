@@ -41,7 +41,7 @@ bool suits_winograd(K k) {
          std::min(k.in_channels, k.out_channels) >= 64 && places(k) > 400;
 }
 
-constexpr auto terms = std::to_array<Quantity>({
+constexpr auto term_table = std::to_array<Quantity>({
     {"call", [](K) { return 1.0; }},
     {"flops", [](K k) { return real(k.flops); }},
     {"read_bytes", [](K k) { return real(k.read_bytes); }},
@@ -82,7 +82,7 @@ constexpr auto terms = std::to_array<Quantity>({
     {"flops_without_winograd", [](K k) { return suits_winograd(k) ? 0 : real(k.flops); }},
 });
 
-constexpr auto features = std::to_array<Quantity>({
+constexpr auto feature_table = std::to_array<Quantity>({
     {"batch", [](K k) { return real(k.batch); }},
     {"in_channels", [](K k) { return real(k.in_channels); }},
     {"out_channels", [](K k) { return real(k.out_channels); }},
@@ -124,8 +124,8 @@ constexpr auto features = std::to_array<Quantity>({
 
 }  // namespace
 
-std::span<const Quantity> cost_terms() { return terms; }
-std::span<const Quantity> tree_features() { return features; }
+std::span<const Quantity> cost_terms() { return term_table; }
+std::span<const Quantity> tree_features() { return feature_table; }
 
 std::vector<double> values_of(std::span<const Quantity> quantities, const KernelSpec& spec) {
   std::vector<double> values(quantities.size());

@@ -8,35 +8,35 @@
 namespace infermeter {
 namespace {
 
-using K = KernelSpec;
+using Spec = KernelSpec;
 
 // Stored profiles hold keys, so this order is part of their format.
-constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t K::*>>({
-    {"packed", &K::packed},
-    {"batch", &K::batch},
-    {"in_channels", &K::in_channels},
-    {"out_channels", &K::out_channels},
-    {"in_height", &K::in_height},
-    {"in_width", &K::in_width},
-    {"out_height", &K::out_height},
-    {"out_width", &K::out_width},
-    {"window_height", &K::window_height},
-    {"window_width", &K::window_width},
-    {"stride", &K::stride},
-    {"pad", &K::pad},
-    {"dilation", &K::dilation},
-    {"groups", &K::groups},
-    {"run", &K::run},
-    {"variant", &K::variant},
-    {"flops", &K::flops},
-    {"read_bytes", &K::read_bytes},
-    {"written_bytes", &K::written_bytes},
-    {"weight_bytes", &K::weight_bytes},
-    {"light_steps", &K::light_steps},
-    {"heavy_steps", &K::heavy_steps},
-    {"side_inputs", &K::side_inputs},
-    {"leading_steps", &K::leading_steps},
-    {"footprint", &K::footprint},
+constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t Spec::*>>({
+    {"packed", &Spec::packed},
+    {"batch", &Spec::batch},
+    {"in_channels", &Spec::in_channels},
+    {"out_channels", &Spec::out_channels},
+    {"in_height", &Spec::in_height},
+    {"in_width", &Spec::in_width},
+    {"out_height", &Spec::out_height},
+    {"out_width", &Spec::out_width},
+    {"window_height", &Spec::window_height},
+    {"window_width", &Spec::window_width},
+    {"stride", &Spec::stride},
+    {"pad", &Spec::pad},
+    {"dilation", &Spec::dilation},
+    {"groups", &Spec::groups},
+    {"run", &Spec::run},
+    {"variant", &Spec::variant},
+    {"flops", &Spec::flops},
+    {"read_bytes", &Spec::read_bytes},
+    {"written_bytes", &Spec::written_bytes},
+    {"weight_bytes", &Spec::weight_bytes},
+    {"light_steps", &Spec::light_steps},
+    {"heavy_steps", &Spec::heavy_steps},
+    {"side_inputs", &Spec::side_inputs},
+    {"leading_steps", &Spec::leading_steps},
+    {"footprint", &Spec::footprint},
 });
 
 }  // namespace

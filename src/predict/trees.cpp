@@ -12,7 +12,7 @@ namespace infermeter {
 namespace {
 
 constexpr size_t bins = 32;
-constexpr size_t least_rows = 24;
+constexpr size_t least_rows_in_leaf = 24;
 constexpr size_t most_trees = 160;
 constexpr double learning_rate = 0.1;
 // A leaf is pulled towards 0 as if it held this many more rows that need no correction.
@@ -132,7 +132,7 @@ double evaluate(std::span<const Tree> trees, std::span<const double> features) {
 
 std::vector<Tree> fit_trees(const Matrix& rows, std::span<const double> targets,
                             std::span<const double> weights) {
-  if (rows.size() < least_rows) return {};
+  if (rows.size() < least_rows_in_leaf) return {};
   std::vector<Column> storage;
   for (size_t feature = 0; feature < rows.front().size(); ++feature) {
     Column column = binned(rows, feature);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 
 namespace infermeter {
@@ -16,6 +17,8 @@ struct Case {
   int64_t batch = 0;                    ///< 0 until the model says what it is
   std::map<std::string, int64_t> dims;  ///< sizes that the user gave to named dimensions
   int64_t streams = 1;                  ///< calls in flight at once
+  /// The GPU flags that a search turned on for this case, beyond the command's own.
+  std::set<std::string> gpu_flags{};
 
   bool operator==(const Case&) const = default;
 };

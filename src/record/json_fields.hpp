@@ -10,7 +10,11 @@ namespace infermeter {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_version, library, device,
                                                 precision, threads, batch, streams, optimization,
                                                 options, changes, kernels_by_precision, pipeline,
-                                                caches, gpu, driver, transfers, cpu_nodes)
+                                                caches, gpu, driver, transfers, cpu_nodes,
+                                                software_adapter)
+
+void to_json(Json& json, const GpuReadings& readings);
+void from_json(const Json& json, GpuReadings& readings);
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peaks, gflop_per_s, gb_per_s, instruction_set)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeptNode, node, op, reason)

@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "record/gpu_readings.hpp"
 #include "record/statistics.hpp"
 
 namespace infermeter {
@@ -43,6 +44,7 @@ struct Histogram {
 struct Measurement {
   std::vector<Observation> observations;
   Histogram histogram;
+  std::optional<GpuReadings> gpu{};
 
   /// Adds an observation, filling in its statistics from the times of its calls.
   void add(Observation observation, std::span<const double> calls_ms);

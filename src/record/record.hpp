@@ -25,7 +25,7 @@ struct Effective {
   std::string model;  ///< with `{batch}` filled in
   std::string runtime_version;
   std::string library;
-  std::string device;
+  std::string device;  ///< with `+cpu` where arithmetic fell back to the CPU
   std::string precision;
   int64_t threads = 0;
   int64_t batch = 0;
@@ -42,6 +42,7 @@ struct Effective {
   std::string driver;
   std::string transfers;               ///< to and from the host: `timed` or `excluded`
   std::vector<std::string> cpu_nodes;  ///< those that fell back to the CPU
+  bool software_adapter = false;       ///< whether `gpu` is only a driver that computes on the CPU
 };
 
 struct Compilation {
@@ -92,6 +93,7 @@ struct Record {
   Measurement measurement;
   std::optional<Summary> summary;
   std::vector<KernelRow> kernels;
+  std::optional<double> idle_ms;  ///< of a GPU's call, the part that none of `kernels` fills
   std::optional<Peaks> peaks;
   std::optional<Prediction> prediction;  ///< a row that has one needs no summary
   std::string machine;                   ///< the host that measured it, in a result from several
@@ -104,6 +106,7 @@ struct Record {
   /// These need a summary. They follow the median, and the batch that ran.
   double calls_per_s() const;
   double samples_per_s() const;
+  /// These go by the device's own clock, where it has one.
   std::optional<double> gflop_per_s() const;
   std::optional<double> gb_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.

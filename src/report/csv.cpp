@@ -117,7 +117,7 @@ void add_comparison(Sheet& sheet, const Result& result, size_t row) {
 }
 
 // A line for each kernel, after its row's cells. A row without kernels keeps its one line.
-void add_kernels(Sheet& sheet, const Record& record) {
+void add_kernel_lines(Sheet& sheet, const Record& record) {
   const size_t columns = sheet.filled();
   const bool has_any = is_profiled(record);
   const std::vector<KernelRow> none(1);
@@ -180,7 +180,7 @@ std::string write_csv(const Result& result) {
     warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
     sheet.text("warnings", join(warnings, " | "));
     add_extras(sheet, record);
-    if (has_kernels) add_kernels(sheet, record);
+    if (has_kernels) add_kernel_lines(sheet, record);
   }
   Grid grid = sheet.grid();
   if (has_predictions(result))

@@ -8,7 +8,7 @@
 namespace infermeter {
 namespace {
 
-std::string describe(const Comparison& comparison) {
+std::string describe_finding(const Comparison& comparison) {
   const Estimate& ratio = comparison.ratio;
   const std::string interval =
       ratio.interval
@@ -19,7 +19,7 @@ std::string describe(const Comparison& comparison) {
                      interval, comparison.paired ? "paired" : "unpaired");
 }
 
-std::string describe(const Plateau& plateau, const std::vector<Record>& records) {
+std::string describe_finding(const Plateau& plateau, const std::vector<Record>& records) {
   const Record& knee = records[plateau.knee];
   const Record& peak = records[plateau.peak];
   if (!plateau.reached) {
@@ -39,9 +39,10 @@ std::vector<std::string> findings_of(const Result& result) {
   if (result.tuning) return {result.tuning->finding};
   std::vector<std::string> findings;
   for (const Plateau& plateau : find_plateaus(result.records)) {
-    findings.push_back(describe(plateau, result.records));
+    findings.push_back(describe_finding(plateau, result.records));
   }
-  for (const Comparison& comparison : result.comparisons) findings.push_back(describe(comparison));
+  for (const Comparison& comparison : result.comparisons)
+    findings.push_back(describe_finding(comparison));
   return findings;
 }
 

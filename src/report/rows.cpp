@@ -15,7 +15,7 @@
 namespace infermeter {
 namespace {
 
-using Cell = std::function<std::string(const Record&)>;
+using RecordCell = std::function<std::string(const Record&)>;
 using Messages = std::function<std::vector<std::string>(const Record&)>;
 
 constexpr size_t max_inputs_shown = 8;
@@ -91,13 +91,13 @@ class Viewer {
   }
 
  private:
-  Column column(std::string title, bool is_text, const Cell& cell) const {
+  Column column(std::string title, bool is_text, const RecordCell& cell) const {
     Column made{std::move(title), is_text};
     for (const size_t row : shown_) made.cells.push_back(cell(result_.records[row]));
     return made;
   }
 
-  Column figures(std::string title, const Cell& cell) const {
+  Column figures(std::string title, const RecordCell& cell) const {
     return column(std::move(title), false,
                   [&](const Record& r) { return r.summary ? cell(r) : ""; });
   }
@@ -150,7 +150,7 @@ class Viewer {
   }
 
   // Adds the column if any row has a figure for it.
-  void add_if_any(Grid& grid, std::string title, const Cell& cell) const {
+  void add_if_any(Grid& grid, std::string title, const RecordCell& cell) const {
     Column made = figures(std::move(title), cell);
     if (std::ranges::any_of(made.cells, [](const std::string& text) { return !text.empty(); }))
       grid.push_back(std::move(made));

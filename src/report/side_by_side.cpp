@@ -15,7 +15,7 @@ namespace infermeter {
 namespace {
 
 constexpr size_t most_terminal_sides = 3;
-constexpr size_t op_width = 18;
+constexpr size_t paired_op_width = 18;
 constexpr size_t title_width = 14;
 
 struct Side {
@@ -65,7 +65,7 @@ class MainNodes {
 };
 
 // Steps that a runtime added have no nodes, and go by their operator either way.
-std::vector<Line> lines_of(std::span<const Side> sides, bool by_node) {
+std::vector<Line> paired_lines_of(std::span<const Side> sides, bool by_node) {
   const MainNodes main_nodes(sides);
   std::vector<Line> lines;
   std::map<std::pair<bool, std::string>, size_t> indices;
@@ -124,11 +124,11 @@ KernelTable table_of(std::span<const Side> sides, bool by_node, Room room) {
   const bool has_ratio = sides.size() == 2;
   if (has_ratio)
     table.grid.push_back({fmt::format("#{}/#{}", sides[1].row + 1, sides[0].row + 1), true});
-  std::vector<Line> lines = lines_of(sides, by_node);
+  std::vector<Line> lines = paired_lines_of(sides, by_node);
   lines.resize(lines_to_show(lines.size(), room, table));
   std::vector<std::vector<std::string>> nodes;
   for (const Line& line : lines) {
-    std::vector<std::string> cells = {fit(line.op, op_width)};
+    std::vector<std::string> cells = {fit(line.op, paired_op_width)};
     for (const auto& [sum, count] : line.totals) {
       cells.push_back(count > 0 ? format_kernel_ms(sum.ms) : "-");
       cells.push_back(format_reach({sum.ms, sum.interval}));

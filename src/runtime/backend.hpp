@@ -31,6 +31,15 @@ struct GpuSettings {
   bool pinned = true;  ///< whether the host's side of those copies is pinned memory
   bool cuda_graph = false;
   bool tf32 = false;
+  bool channels_last = false;    ///< whether convolutions prefer the NHWC layout
+  bool transfers_given = false;  ///< whether `time_transfers` is the user's choice
+};
+
+/// The shapes that one input of a dynamic engine may take.
+struct ShapeRange {
+  Shape least;
+  Shape usual;
+  Shape most;
 };
 
 /// For each input that carries state, the output that feeds it.
@@ -51,6 +60,11 @@ struct SessionConfig {
   StateLinks state;
   int64_t streams = 1;
   bool profile = false;  ///< whether `kernels` will be called; such a session is never timed
+  /// Whether such a session is of no use without the kernels' true times. If not, they may be 0.
+  bool needs_times = true;
+  std::map<std::string, ShapeRange> shape_ranges{};  ///< by input, for `compile`
+  /// A folder in which a runtime that compiles as it loads may keep that for the case's workers.
+  std::string engine_folder{};
 };
 
 /// An input or an output of a compiled model.
@@ -96,6 +110,8 @@ struct BackendTraits {
   /// Whether `prepare` takes artifacts only, so that `compile` must come first.
   bool compiles_ahead = false;
   bool emits_source = false;
+  /// Whether its compiler times nothing unless it is told to tune, so that several can run at once.
+  bool compiles_side_by_side = false;
 };
 
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.
@@ -123,7 +139,7 @@ class Session {
   /// Of a session that was made to profile: each kernel's typical time in the runs after the first,
   /// or in the first if it is the only one. None when the runtime shows none. Call it once.
   virtual std::vector<Kernel> kernels() { return {}; }
-  /// The last run by the device's own clock, where it has one.
+  /// Runs once more, and gives the computation's time by the device's own clock, where it has one.
   virtual std::optional<double> device_ms() { return std::nullopt; }
 
   /// A session for one more stream, which shares the loaded model and may run at the same time as

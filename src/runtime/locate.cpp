@@ -43,6 +43,8 @@ std::optional<Path> wheel_in(const Folders& folders, const RuntimePackage& packa
   return std::nullopt;
 }
 
+}  // namespace
+
 // The Python that started this program comes first, then the `python3` that the user would get.
 Folders package_folders() {
   Folders folders;
@@ -70,6 +72,8 @@ Folders package_folders() {
   add_packages_under("/usr/local", folders);
   return folders;
 }
+
+namespace {
 
 Path named_library(const RuntimePackage& package, const Path& named) {
   std::error_code error;

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/library.hpp"
 
@@ -14,6 +15,9 @@ struct RuntimePackage {
   std::string_view folder;   ///< under site-packages
   std::string_view library;  ///< the file's name, without a version
 };
+
+/// The folders of Python packages that are in reach, in the order in which they are searched.
+std::vector<Path> package_folders();
 
 /// Loads the library that the user named, a file or a folder that holds it. With none named, tries
 /// the wheels of the Python environments in reach, then the system's loader. Throws

@@ -171,7 +171,8 @@ class Direction {
   const Appender& out_;
 };
 
-void expand(const Node& node, const Wiring& wiring, const Facts& declared, const Appender& out) {
+void expand_node(const Node& node, const Wiring& wiring, const Facts& declared,
+                 const Appender& out) {
   const auto& shape = declared.input(node, x).shape;
   const bool has_one_step = shape && !shape->empty() && shape->front() == 1;
   std::vector<Values> parts(3);
@@ -196,7 +197,7 @@ Model expand_recurrent(Model model, int64_t least_hidden, const std::set<std::st
     for (Node& node : std::exchange(graph.nodes, {})) {
       if (is_plain(node, wiring) && !exempt.contains(node.name) &&
           node.get<int64_t>("hidden_size", 0) >= least_hidden) {
-        expand(node, wiring, declared, {graph, names});
+        expand_node(node, wiring, declared, {graph, names});
       } else {
         graph.nodes.push_back(std::move(node));
       }

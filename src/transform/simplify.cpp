@@ -38,7 +38,8 @@ void make_names_unique(Graph& root) {
   });
 }
 
-std::optional<Tensor> slice(Tensor tensor, const Node& node, const Facts& facts, const Shape& to) {
+std::optional<Tensor> slice_values(Tensor tensor, const Node& node, const Facts& facts,
+                                   const Shape& to) {
   const auto starts = facts.ints(node, "starts", 1);
   const auto axes = facts.ints(node, "axes", 3);
   if (!starts || !axes || (node.has_input(4) && !facts.input(node, 4).value)) return std::nullopt;
@@ -76,7 +77,7 @@ std::optional<Tensor> precompute(const Node& node, std::vector<Tensor> operands,
     return make_tensor(result.type, first.shape, [&](int64_t i) { return value_at(first, i); });
   }
   if (node.op == "Transpose") return transpose(first, node.get<Shape>("perm", {}));
-  if (node.op == "Slice") return slice(first, node, facts, *result.shape);
+  if (node.op == "Slice") return slice_values(first, node, facts, *result.shape);
   if (node.op == "Concat") {
     return concatenate(operands, normalise_axis(node.get<int64_t>("axis", 0), first.shape.size()));
   }

@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-constexpr std::string_view frame =
+constexpr std::string_view frame_in_cpp =
     R"text(// Runs the model as `infermeter tune` chose, and times it. Start it in this folder.
 // @summary@
 //
@@ -123,7 +123,7 @@ constexpr std::string_view ort_strings =
     }
 )text";
 
-constexpr std::string_view openvino_call = R"text(ov::CompiledModel load() {
+constexpr std::string_view openvino_call_in_cpp = R"text(ov::CompiledModel load() {
   ov::Core core;
 @extensions@  const auto model = core.read_model(model_file);
   std::map<std::string, ov::PartialShape> shapes;
@@ -152,7 +152,7 @@ std::function<void()> make_call() {
 }
 )text";
 
-constexpr std::string_view tvm_call =
+constexpr std::string_view tvm_call_in_cpp =
     R"text(// Returns a function that runs the model once. Each stream needs its own.
 std::function<void()> make_call() {
   using namespace tvm::ffi;
@@ -183,7 +183,7 @@ size_t input_index(const Deployment& deployment, const std::string& name) {
          inputs.begin();
 }
 
-std::string ort_option(const std::string& key, const std::string& value) {
+std::string ort_option_in_cpp(const std::string& key, const std::string& value) {
   const int64_t count = option_count(value);
   const std::string verb = count != 0 ? "Enable" : "Disable";
   if (key == "enable_cpu_mem_arena") return verb + "CpuMemArena()";
@@ -204,7 +204,7 @@ std::string ort_type(ElementType type) {
 
 using Values = std::map<std::string, std::string>;
 
-Values for_ort(const Deployment& deployment) {
+Values for_ort_in_cpp(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
   Values values = {
       {"threads", std::to_string(config.threads)},
@@ -217,7 +217,7 @@ Values for_ort(const Deployment& deployment) {
       {"outputs", output_literals(config)},
       {"state", ""}};
   for (const auto& [key, value] : deployment.options)
-    values["options"] += "  options." + ort_option(key, value) + ";\n";
+    values["options"] += "  options." + ort_option_in_cpp(key, value) + ";\n";
   for (const std::string& library : config.runtime.op_libraries)
     values["options"] += "  options.RegisterCustomOpsLibrary(" + literal(library) + ");\n";
   for (const auto& [input, output] : config.state) {
@@ -229,7 +229,7 @@ Values for_ort(const Deployment& deployment) {
           {"runtime", fill_in(ort_call, values)}};
 }
 
-Values for_openvino(const Deployment& deployment) {
+Values for_openvino_in_cpp(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
   Values values = {{"extensions", ""}, {"options", ""}, {"state", ""}};
   for (const std::string& library : config.runtime.op_libraries)
@@ -244,10 +244,10 @@ Values for_openvino(const Deployment& deployment) {
   }
   return {{"headers", "#include <openvino/openvino.hpp>"},
           {"libraries", "-lopenvino"},
-          {"runtime", fill_in(openvino_call, values)}};
+          {"runtime", fill_in(openvino_call_in_cpp, values)}};
 }
 
-Values for_tvm(const Deployment& deployment) {
+Values for_tvm_in_cpp(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
   std::string state;
   for (const auto& [input, output] : config.state) {
@@ -259,8 +259,8 @@ Values for_tvm(const Deployment& deployment) {
   }
   return {{"headers", "#include <tvm/ffi/container/tensor.h>\n#include <tvm/ffi/extra/module.h>"},
           {"libraries", "-Wl,--no-as-needed -ltvm_ffi -ltvm_runtime"},
-          {"runtime",
-           fill_in(tvm_call, {{"threads", std::to_string(config.threads)}, {"state", state}})}};
+          {"runtime", fill_in(tvm_call_in_cpp,
+                              {{"threads", std::to_string(config.threads)}, {"state", state}})}};
 }
 
 }  // namespace
@@ -268,7 +268,8 @@ Values for_tvm(const Deployment& deployment) {
 std::string cpp_program(const Deployment& deployment) {
   const std::string& backend = deployment.config.backend;
   const bool is_ort = backend == "ort";
-  Values values = (is_ort ? for_ort : (backend == "tvm" ? for_tvm : for_openvino))(deployment);
+  Values values = (is_ort ? for_ort_in_cpp
+                          : (backend == "tvm" ? for_tvm_in_cpp : for_openvino_in_cpp))(deployment);
   values.insert({{"summary", deployment.summary},
                  {"model", literal(deployment.model_file)},
                  {"batch", std::to_string(deployment.batch)},
@@ -280,7 +281,7 @@ std::string cpp_program(const Deployment& deployment) {
                                     is_ort ? ort_type(port.type) : literal(name_of(port.type)),
                                     fmt::join(port.shape, ", "), offset, bytes);
   }
-  return fill_in(frame, values);
+  return fill_in(frame_in_cpp, values);
 }
 
 }  // namespace infermeter

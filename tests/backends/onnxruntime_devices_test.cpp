@@ -44,8 +44,11 @@ class LateDevice final : public Device {
     for (const auto& work : std::exchange(queue, {})) work();
   }
   void* stream() const override { return nullptr; }
-  void mark(Mark /*which*/) override {}
-  double marked_ms() override { return 0; }
+  double time_ms(const std::function<void()>& enqueue) override {
+    enqueue();
+    wait();
+    return 1;
+  }
   std::function<void()> capture(const std::function<void()>& enqueue) override { return enqueue; }
 
   std::vector<std::function<void()>> queue;

@@ -36,13 +36,10 @@ TEST_P(Gpus, OneThatIsThereCopiesTimesAndReplaysAGraph) {
     for (const uint64_t seed : {2, 3}) {
       buffers.set_inputs({{"x", noise({256}, seed)}});
       buffers.before_compute();
-      gpu->mark(Mark::start);
-      graph();
-      gpu->mark(Mark::end);
+      EXPECT_GE(gpu->time_ms(graph), 0);
       buffers.after_compute();
       gpu->wait();
       EXPECT_TRUE(identical(buffers.outputs().at("y"), noise({256}, seed)));
-      EXPECT_GE(gpu->marked_ms(), 0);
     }
   });
   if (ending.status == Status::unsupported) GTEST_SKIP() << ending.reason;

@@ -31,8 +31,12 @@ void ScriptedDevice::wait() {
   for (const auto& work : std::exchange(queue_, {})) work();
 }
 
-void ScriptedDevice::mark(Mark which) {
-  enqueue([this, which] { marks_ms_[which] = clock_ms; }, 0);
+double ScriptedDevice::time_ms(const std::function<void()>& enqueue) {
+  wait();
+  const double start_ms = clock_ms;
+  enqueue();
+  wait();
+  return clock_ms - start_ms;
 }
 
 std::function<void()> ScriptedDevice::capture(const std::function<void()>& enqueue) {

@@ -16,8 +16,7 @@ class ScriptedDevice final : public Device {
   void copy(void* to, const void* from, size_t size_bytes, Direction direction) override;
   void* stream() const override { return nullptr; }
   void wait() override;
-  void mark(Mark which) override;
-  double marked_ms() override { return marks_ms_.at(Mark::end) - marks_ms_.at(Mark::start); }
+  double time_ms(const std::function<void()>& enqueue) override;
   std::function<void()> capture(const std::function<void()>& enqueue) override;
 
   /// Enqueues work that takes `ms` on the device's clock.
@@ -33,7 +32,6 @@ class ScriptedDevice final : public Device {
 
   std::vector<std::function<void()>> queue_;
   std::map<const void*, size_t> device_memory_;
-  std::map<Mark, double> marks_ms_;
 };
 
 }  // namespace infermeter

@@ -24,10 +24,11 @@ const std::map<std::string, OptionSetter> named_options = {
      [](Ort::SessionOptions& o, int count) { o.SetInterOpNumThreads(count); }},
 };
 
-const std::map<std::string, GraphOptimizationLevel> levels = {{"none", ORT_DISABLE_ALL},
-                                                              {"basic", ORT_ENABLE_BASIC},
-                                                              {"extended", ORT_ENABLE_EXTENDED},
-                                                              {"all", ORT_ENABLE_ALL}};
+const std::map<std::string, GraphOptimizationLevel> graph_levels = {
+    {"none", ORT_DISABLE_ALL},
+    {"basic", ORT_ENABLE_BASIC},
+    {"extended", ORT_ENABLE_EXTENDED},
+    {"all", ORT_ENABLE_ALL}};
 
 int option_number(const std::string& key, const std::string& value) {
   const std::string word = lower(value);
@@ -48,8 +49,8 @@ Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionCon
   // Left to itself the runtime counts the machine's cores, whatever the affinity or the quota.
   options.SetIntraOpNumThreads(static_cast<int>(config.threads));
   // An artifact has been optimised already.
-  options.SetGraphOptimizationLevel(config.artifact_path.empty() ? levels.at(config.optimization)
-                                                                 : ORT_DISABLE_ALL);
+  options.SetGraphOptimizationLevel(
+      config.artifact_path.empty() ? graph_levels.at(config.optimization) : ORT_DISABLE_ALL);
   for (const auto& [key, value] : config.runtime.options) {
     if (named_options.contains(key)) {
       named_options.at(key)(options, option_number(key, value));

@@ -112,8 +112,8 @@ std::string precision_by_types(const std::vector<std::string>& types, bool widen
   return "";
 }
 
-std::string precision_of(const Event& event, const Kernel& kernel,
-                         const AccuracyLevels& accuracy_level) {
+std::string kernel_precision(const Event& event, const Kernel& kernel,
+                             const AccuracyLevels& accuracy_level) {
   const std::string provider = argument(event, "provider");
   const bool on_cpu = provider == "CPUExecutionProvider";
   // The others compile parts of the graph, and do as they please inside.
@@ -196,7 +196,7 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevel
         Kernel kernel{.name = unescaped(name),
                       .op = argument(*step.event, "op_name"),
                       .outputs = output_shapes(*step.event)};
-        kernel.precision = precision_of(*step.event, kernel, accuracy_level);
+        kernel.precision = kernel_precision(*step.event, kernel, accuracy_level);
         kernels.push_back(std::move(kernel));
         times_ms.emplace_back(runs.size(), 0.0);
       }
