@@ -36,7 +36,7 @@ else()
     EXCEPT api.cpp backend.cpp compiled_model.cpp counters.cpp session.cpp tensors.cpp)
 endif()
 if(TVM_FFI_INCLUDE_DIR)
-  add_layer(backends/tvm USES runtime PRIVATE ${json} EXCEPT not_built.cpp)
+  add_layer(backends/tvm USES device PRIVATE ${json} EXCEPT not_built.cpp)
   target_include_directories(infermeter_tvm SYSTEM PRIVATE ${TVM_FFI_INCLUDE_DIR})
   embed_files(infermeter_tvm HEADER backends/tvm/helper_files.hpp FUNCTION tvm_helper_files
     FILES backends/tvm/helper/*.py)

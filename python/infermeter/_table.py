@@ -6,6 +6,7 @@ from typing import Any
 Row = Mapping[str, Any]
 
 CASE = ("model", "machine", "backend", "device", "precision", "threads", "batch", "streams", "dims")
+READ_BACK = ("device", "precision", "threads")
 
 
 def flatten(fields: Row, prefix: str = "") -> dict[str, Any]:
@@ -47,7 +48,7 @@ def _time(fields: Row | None, key: str) -> str:
 def _as_run(key: str) -> Callable[[Row], str]:
     def cell(row: Row) -> str:
         asked = row.get(key) or ""
-        ran = (row.get("effective") or {}).get(key) if key in ("precision", "threads") else None
+        ran = (row.get("effective") or {}).get(key) if key in READ_BACK else None
         return f"{asked} as {ran}" if ran and ran != asked else str(asked)
 
     return cell
@@ -55,6 +56,7 @@ def _as_run(key: str) -> Callable[[Row], str]:
 
 COLUMNS: dict[str, Callable[[Row], str]] = {
     **{key: _as_run(key) for key in CASE},
+    "flags": lambda row: " ".join(row.get("gpu_flags", [])),
     "median ms (95%)": lambda row: _time(row.get("latency_ms"), "median"),
     "profile": lambda row: (row.get("prediction") or {}).get("profile", ""),
     "predicted ms (90%)": lambda row: _time(row.get("prediction"), "ms"),

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "cli/values.hpp"
+#include "runtime/plugins.hpp"
 
 namespace infermeter {
 namespace {
@@ -84,7 +85,9 @@ FlagGroup axis_flags(AxisValues& values) {
     group.flags.push_back({"--" + name, "LIST", std::string(axis.help), [&, name](Text list) {
                              // A repeated flag adds to its list.
                              values[name].push_back(list);
-                             values[name] = parse_axis(axis, join(values[name], ","));
+                             values[name] = parse_axis(
+                                 axis, join(values[name], ","),
+                                 name == "device" ? plugin_devices() : std::vector<std::string>());
                            }});
   }
   return group;

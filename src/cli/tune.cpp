@@ -30,6 +30,8 @@ const std::map<std::string, std::string> own_help = {
     {"--iterations", "The fewest timed calls for each finalist, while the budget lasts"},
     {"--max-error", "The pick's outputs must be within this error"},
     {"--max-drop", "The pick may lose this much top-1 accuracy on --data"},
+    {"--transfers",
+     "Whether a GPU's call copies to and from the host (default: if devices compete)"},
     {"--resume", ""},
     {"--source", ""},
     {"--caches", ""}};

@@ -52,6 +52,10 @@ std::string cache_key(Lab& lab, const SessionConfig& config, const std::string& 
   return key;
 }
 
+WorkerLimits compile_limits(const Lab& lab) {
+  return {lab.settings().compile_timeout, lab.settings().limits.memory_bytes};
+}
+
 }  // namespace
 
 std::optional<std::string> backend_of_artifact(const Lab& lab, const std::string& path) {
@@ -92,24 +96,32 @@ Artifact open_artifact(Lab& lab, const std::string& path, SessionConfig config) 
 }
 
 Seconds compile_model(Lab& lab, const SessionConfig& config, const CompileTargets& targets) {
-  WorkerLimits limits = lab.settings().limits;
-  limits.timeout = lab.settings().compile_timeout;
-  return from_ms(Worker(limits)
+  return from_ms(Worker(compile_limits(lab))
                      .ask({.action = Action::compile, .config = config, .targets = targets})
                      .elapsed_ms);
 }
 
-void compile_cached(Lab& lab, const ArtifactCache& cache, const SessionConfig& config,
-                    const std::string& model_digest, const Path& target, Record& record) {
-  const std::string key = cache_key(lab, config, model_digest);
-  if (const auto earlier = cache.fetch(key, target)) {
-    record.compilation = {to_ms(*earlier), true};
+CachedCompilation::CachedCompilation(Lab& lab, const ArtifactCache& cache,
+                                     const SessionConfig& config, const std::string& model_digest,
+                                     Path target)
+    : cache_(cache),
+      key_(cache_key(lab, config, model_digest)),
+      target_(std::move(target)),
+      earlier_(cache.fetch(key_, target_)) {
+  if (earlier_) return;
+  worker_.emplace(compile_limits(lab))
+      .send({.action = Action::compile, .config = config, .targets = {target_}});
+}
+
+void CachedCompilation::finish(Record& record) {
+  if (earlier_) {
+    record.compilation = {to_ms(*earlier_), true};
     return;
   }
-  const Seconds time = compile_model(lab, config, {target});
+  const Seconds time = from_ms(worker_->receive(Action::compile).elapsed_ms);
   record.compilation = {to_ms(time), false};
   try {
-    cache.store(key, target, time);
+    cache_.store(key_, target_, time);
   } catch (const RunError& error) {
     record.warn(fmt::format(
         "the compiled model was not cached: {}; see --cache-dir and --cache-limit", error.what()));

@@ -31,9 +31,22 @@ Artifact open_artifact(Lab& lab, const std::string& path, SessionConfig config);
 /// Compiles in a worker, and returns the time that it took. Throws CaseFailure.
 Seconds compile_model(Lab& lab, const SessionConfig& config, const CompileTargets& targets);
 
-/// Puts the case's artifact at `target`, from the cache if it has it, and says which on the row.
-/// `model_digest` stands for the file that `config` names. Throws CaseFailure.
-void compile_cached(Lab& lab, const ArtifactCache& cache, const SessionConfig& config,
-                    const std::string& model_digest, const Path& target, Record& record);
+/// Puts a case's artifact at `target`, from the cache if it has it. Its methods throw CaseFailure.
+class CachedCompilation {
+ public:
+  /// Leaves a worker compiling. `model_digest` stands for the file that `config` names.
+  CachedCompilation(Lab& lab, const ArtifactCache& cache, const SessionConfig& config,
+                    const std::string& model_digest, Path target);
+
+  /// Waits for the artifact, and says on the row where it came from.
+  void finish(Record& record);
+
+ private:
+  const ArtifactCache& cache_;
+  std::string key_;
+  Path target_;
+  std::optional<Seconds> earlier_;
+  std::optional<Worker> worker_;
+};
 
 }  // namespace infermeter

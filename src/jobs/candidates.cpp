@@ -117,6 +117,7 @@ void Candidates::take_turn(const Rows& rows) {
     all.observations.emplace_back(seen.measurement.observations.at(0)).turn += first_turn;
     for (const auto& [bin, count] : seen.measurement.histogram.counts)
       all.histogram.counts[bin] += count;
+    add_readings(all.gpu, seen.measurement.gpu);
     record.summary = summarise(all);
   };
   measure_rows(fresh, teams, effort_, lab_.settings().limits, lab_.scratch(),
@@ -140,7 +141,9 @@ bool Candidates::score(size_t row, std::optional<Seconds> allowed) {
   Record& record = rows_[row];
   auto& evaluation = plan_.rows()[states_[row].planned].model->evaluation;
   if (!evaluation || record.accuracy) return true;
-  const std::pair key(states_[row].planned, record.point.precision);
+  const std::pair key(
+      states_[row].planned,
+      record.point.precision + (record.point.gpu_flags.contains("--tf32") ? " as tf32" : ""));
   if (accuracies_.contains(key)) {
     record.accuracy = accuracies_.at(key);
     return true;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "accuracy/budget.hpp"
 #include "base/text.hpp"
@@ -172,13 +173,27 @@ Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& 
   return result;
 }
 
-Converted Converter::to_half(const std::string& precision) {
+// Which operators have bf16 kernels changes with each release, so the runtime is asked.
+void Converter::keep_what_has_no_kernel(Recipe& recipe, const Case& target) {
+  for (size_t before = 0; std::exchange(before, recipe.nodes.size()) != recipe.nodes.size();) {
+    const std::string refusal = trials_.refusal(
+        write_half(recipe.study, ElementType::bfloat16, recipe.nodes, HalfForm::plain), target);
+    for_each_node(recipe.study.model.graph, [&](const Node& node) {
+      if (contains(refusal, "kernels for " + quote(node.op)) && recipe.nodes.erase(id_of(node)) > 0)
+        recipe.kept[id_of(node)] = "its operator has no bf16 kernel on " + target.device;
+    });
+  }
+}
+
+Converted Converter::to_half(const Case& target, bool asks_device) {
+  const std::string& precision = target.precision;
   const ElementType type = precision == "fp16" ? ElementType::float16 : ElementType::bfloat16;
   const Study& known = study(precision, false);
   auto [nodes, kept] = choose_half(known, type);
   Recipe recipe{known, precision, std::move(nodes), std::move(kept), [&](const NodeSet& some) {
                   return write_half(known, type, some, HalfForm::simulated);
                 }};
+  if (asks_device) keep_what_has_no_kernel(recipe, target);
   Deviation deviation = fit_budget(recipe);
 
   recipe.write = [&](const NodeSet& some) {
@@ -210,7 +225,7 @@ Converted Converter::to_half(const std::string& precision) {
   result.change.scheme =
       fmt::format("{} weights and activations, {} inputs and outputs", name_of(type),
                   options_.narrow_io ? name_of(type) : "unchanged");
-  if (only_loads) {
+  if (only_loads && !asks_device) {
     result.warnings.emplace_back(
         "ONNX Runtime has no bf16 kernels for it here, so its values were checked in simulation "
         "only");
@@ -279,7 +294,12 @@ std::shared_ptr<const Converted> Converter::convert(const Case& target) {
                         std::ssize(wide_.graph.nodes), 1}};
     });
   }
-  if (precision != "int8") return once(precision, [&] { return to_half(precision); });
+  if (precision != "int8") {
+    const bool asks_device =
+        precision == "bf16" && target.backend == "ort" && is_accelerator(target.device);
+    return once(precision + (asks_device ? target.device : ""),
+                [&] { return to_half(target, asks_device); });
+  }
 
   const Int8Scheme scheme = int8_scheme_for(
       target.backend, target.device,

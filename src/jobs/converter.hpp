@@ -37,7 +37,8 @@ class Converter {
  private:
   struct Recipe;
   const Study& study(const std::string& precision, bool expands_recurrent);
-  Converted to_half(const std::string& precision);
+  Converted to_half(const Case& target, bool asks_device);
+  void keep_what_has_no_kernel(Recipe& recipe, const Case& target);
   Converted to_int8(const Study& study, const Int8Scheme& scheme, const Int8Choice& choice);
   RangeMethod choose_method(const Study& study, const Int8Scheme& scheme, const Int8Choice& choice);
   /// Moves nodes from `recipe.nodes` to `recipe.kept` until the budget holds.

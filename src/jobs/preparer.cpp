@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
+#include "base/host.hpp"
 #include "base/text.hpp"
 #include "jobs/paddle_subject.hpp"
 #include "model/cost.hpp"
@@ -80,8 +82,9 @@ void Preparer::check_device(size_t row, Record& record) {
   if (options_.cold_caches && is_accelerator(config.device)) {
     throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
   }
-  if (record.point.streams > 1 && config.device != "cpu") {
-    throw UnsupportedError("infermeter runs several streams on a CPU only; drop --streams");
+  if (config.gpu.channels_last && is_accelerator(config.device) &&
+      (config.backend != "ort" || config.device != "cuda")) {
+    throw UnsupportedError("only ort on cuda lets its layout be chosen; drop --channels-last");
   }
   if (record.point.streams > 1 && options_.cold_caches) {
     throw UnsupportedError("streams refill one another's caches; drop --caches cold or --streams");
@@ -134,6 +137,10 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   const Workload& work = *prepared.work;
   SessionConfig& config = prepared.config;
   config.runtime = lab_.runtime(config.backend);
+  if (is_accelerator(config.device)) {
+    prepared.engine_folder = std::make_unique<Scratch>();
+    config.engine_folder = prepared.engine_folder->folder();
+  }
   config.outputs = names_of(model.subject->model().graph.outputs);
   for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
   record.inputs = work.fed;
@@ -161,18 +168,50 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   return prepared;
 }
 
-void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
-  SessionConfig& config = prepared.config;
+void Preparer::start_compiling(size_t row, Prepared& prepared) {
+  const SessionConfig& config = prepared.config;
   const BackendTraits& traits = lab_.settings().traits.at(config.backend);
-  if (!traits.compiles_ahead || !config.artifact_path.empty()) return;
+  if (!traits.compiles_ahead || !config.artifact_path.empty() || prepared.compiling) return;
   // A file whose batch was rewritten names scratch files, so the original and the batch stand for
   // it.
   const std::string digest = prepared.converted ? prepared.converted->digest()
                                                 : plan_.rows()[row].model->subject->digest() +
                                                       prepared.work->rewrite_digest;
   prepared.artifact = ScratchFile(lab_.scratch().new_path(traits.artifact_extension));
-  compile_cached(lab_, cache_, config, digest, prepared.artifact.path(), record);
-  config.artifact_path = prepared.artifact.path();
+  prepared.compiling =
+      std::make_unique<CachedCompilation>(lab_, cache_, config, digest, prepared.artifact.path());
+}
+
+void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
+  start_compiling(row, prepared);
+  if (!prepared.compiling) return;
+  std::exchange(prepared.compiling, nullptr)->finish(record);
+  prepared.config.artifact_path = prepared.artifact.path();
+}
+
+void Preparer::compile_in_background(size_t row, Prepared& prepared) {
+  // A compiler that tunes times kernels, so nothing may run beside it.
+  const auto tunes = [](const auto& runtime) {
+    const auto trials = runtime.second.options.find("trials");
+    return trials != runtime.second.options.end() && trials->second != "0";
+  };
+  if (lab_.settings().traits.at(prepared.config.backend).compiles_side_by_side &&
+      std::ranges::none_of(lab_.settings().runtimes, tunes)) {
+    start_compiling(row, prepared);
+  }
+}
+
+size_t Preparer::most_compiling() const {
+  constexpr double bytes_for_each = 4096 * bytes_per_mb;
+  // Some compilers choose their kernels by timing them.
+  const auto must_be_alone = [&](const SweepPlan::Row& row) {
+    const BackendTraits& traits = lab_.settings().traits.at(row.point.backend);
+    return traits.compiles_ahead && !traits.compiles_side_by_side;
+  };
+  if (std::ranges::any_of(plan_.rows(), must_be_alone)) return 1;
+  const double room = std::min(default_threads(allowed_cpus()) / 2.0,
+                               lab_.settings().limits.memory_bytes / bytes_for_each);
+  return static_cast<size_t>(std::max(room, 1.0));
 }
 
 std::string Preparer::release(size_t row) {

@@ -19,6 +19,8 @@ struct Prepared {
 
   Task task() const { return {config, work->inputs.path(), cold_caches}; }
   bool cold_caches = false;
+  std::unique_ptr<Scratch> engine_folder{};
+  std::unique_ptr<CachedCompilation> compiling{};
 };
 
 /// Takes planned rows through the changes of batch and precision, and through a compiler. The
@@ -33,6 +35,11 @@ class Preparer {
   Prepared prepare(size_t row, Record& record);
   /// Adds the artifact, for a back end that must compile first.
   void compile(size_t row, Prepared& prepared, Record& record);
+  /// Starts on that, where the compiler may run beside others. `compile` must follow before
+  /// anything is timed.
+  void compile_in_background(size_t row, Prepared& prepared);
+  /// How many of those this machine has room for.
+  size_t most_compiling() const;
   /// Lets go of the row's share of a workload. Returns advice on the inputs, for a row that failed.
   std::string release(size_t row);
 
@@ -44,6 +51,7 @@ class Preparer {
   };
 
   std::shared_ptr<const Workload> workload(size_t row);
+  void start_compiling(size_t row, Prepared& prepared);
   void convert(PlannedModel& model, Prepared& prepared, Record& record);
 
   Lab& lab_;

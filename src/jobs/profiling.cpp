@@ -41,6 +41,21 @@ std::optional<Model> optimised_form(Lab& lab, SessionConfig config) {
   }
 }
 
+// The rest of the call is no measurement, so the kernels are held to the device's clock instead,
+// which was read in other processes. That also counts the gaps from one kernel to the next.
+void account_for_idling(Record& record, double sum_ms) {
+  constexpr double longest_gaps_ms = 0.01;
+  record.idle_ms = std::max(record.summary->latency.median.value - sum_ms, 0.0);
+  const double device_ms = *record.summary->device_ms;
+  const double gaps_ms = longest_gaps_ms * static_cast<double>(record.kernels.size() + 1);
+  if ((1 + notable_gap) * sum_ms + gaps_ms >= device_ms) return;
+  record.warn(
+      fmt::format("the kernels sum to {}, but the device's clock reads {}; either the runtime "
+                  "waits for the GPU "
+                  "within a call, or the profile lacks kernels",
+                  format_ms(sum_ms), format_ms(device_ms)));
+}
+
 void report_overhead(const Record& twin, Record& record) {
   const std::vector<double> ratios = paired_ratios(record.measurement, twin.measurement);
   if (!ratios.empty()) {
@@ -54,6 +69,8 @@ void report_overhead(const Record& twin, Record& record) {
   }
   const double call_ms = record.summary->latency.median.value;
   const double sum_ms = total_of(record.kernels).sum.ms;
+  if (record.summary->device_ms && sum_ms <= (1 + notable_gap) * call_ms)
+    return account_for_idling(record, sum_ms);
   if (std::abs(sum_ms / call_ms - 1) <= notable_gap) return;
   record.warn(fmt::format(
       "the kernels sum to {:.2f} times the unprofiled latency, or {} {} for each: {}",

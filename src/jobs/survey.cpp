@@ -56,6 +56,9 @@ std::string Survey::cause_of_slowness(const std::string& asked) const {
     causes.push_back(fmt::format("{:.0f}% of its time goes to {} of type or layout",
                                  100 * conversion_share, plural(conversions, "conversion")));
   }
+  if (conversion_share == 0 && conversions > 0)
+    causes.push_back(
+        fmt::format("it makes {} of type or layout", plural(conversions, "conversion")));
   for (const auto& [kind, count] : products) {
     if (kind != asked)
       causes.push_back(fmt::format("{} ran in {}", plural(count, "product"), kind));
@@ -69,6 +72,7 @@ std::optional<Survey> survey_task(Lab& lab, const Task& task) {
   if (config.precision != "fp16" && config.precision != "bf16" && config.precision != "int8")
     return std::nullopt;
   config.profile = true;
+  config.needs_times = false;
   config.streams = 1;
   Worker worker(lab.settings().limits);
   worker.ask({.action = Action::load, .config = config});

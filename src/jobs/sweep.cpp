@@ -15,12 +15,15 @@
 namespace infermeter {
 
 SessionConfig SweepOptions::config_for(const Case& point) const {
+  GpuSettings settings = gpu;
+  for (const auto& [flag, setting] : gpu_switches)
+    settings.*setting |= point.gpu_flags.contains(std::string(flag));
   return {.backend = point.backend,
           .device = point.device,
           .precision = point.precision.empty() ? "fp32" : point.precision,
           .threads = point.threads,
           .optimization = optimization,
-          .gpu = gpu,
+          .gpu = settings,
           .state = state,
           .streams = point.streams};
 }
@@ -59,7 +62,9 @@ class Sweep::State {
               if (result_.records[row].complete) conclude(row);
               update_comparisons();
               changed();
-            }};
+            },
+        .begin = [&](size_t row) { begin(row); },
+        .most_begun = preparer_.most_compiling()};
     measure_rows(result_.records, teams_, options_.effort, lab_.settings().limits, lab_.scratch(),
                  hooks);
     update_comparisons();
@@ -74,12 +79,18 @@ class Sweep::State {
  private:
   friend class Sweep;
 
-  Task prepare(size_t row) {
+  void begin(size_t row) {
     Record& record = result_.records[row];
     // A resumed row gets its warnings anew.
     record.warnings.clear();
     preparer_.check_device(row, record);
     Prepared& prepared = prepared_[row].emplace(preparer_.prepare(row, record));
+    preparer_.compile_in_background(row, prepared);
+  }
+
+  Task prepare(size_t row) {
+    Record& record = result_.records[row];
+    Prepared& prepared = *prepared_[row];
     preparer_.compile(row, prepared, record);
     surveys_[row] = survey_task(lab_, prepared.task());
     check_has_kernels(record, surveys_[row]);
@@ -111,8 +122,8 @@ class Sweep::State {
   void warn_of_idle_settings() {
     const auto& rows = result_.records;
     const GpuSettings& gpu = options_.gpu;
-    const bool sets_gpu =
-        gpu.index != 0 || gpu.time_transfers || !gpu.pinned || gpu.cuda_graph || gpu.tf32;
+    const bool sets_gpu = gpu.index != 0 || gpu.time_transfers || !gpu.pinned || gpu.cuda_graph ||
+                          gpu.tf32 || gpu.channels_last;
     if (sets_gpu && std::ranges::none_of(
                         rows, [](const Record& r) { return is_accelerator(r.point.device); })) {
       result_.warn("no case ran on a GPU, so the GPU flags had no effect; pass --device");
@@ -165,7 +176,8 @@ Seconds Sweep::time_left() const {
   Seconds left{0};
   for (const Record& record : state_->result_.records) {
     if (!record.complete)
-      left += infermeter::time_left(state_->options_.effort, record.measurement);
+      left += infermeter::time_left(state_->options_.effort.on_device(record.point.device),
+                                    record.measurement);
   }
   return left;
 }

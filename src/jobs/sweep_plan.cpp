@@ -196,6 +196,7 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
   if (const GpuSettings& gpu = options_.gpu; is_accelerator(point.device)) {
     text += fmt::format(" {} {} {} {} {}", gpu.index, gpu.time_transfers, gpu.pinned,
                         gpu.cuda_graph, gpu.tf32);
+    if (gpu.channels_last) text += " channels last";
   }
   return digest(Blob(options_.cold_caches ? text + " cold" : text));
 }

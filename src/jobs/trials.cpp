@@ -139,6 +139,21 @@ Deviation Trials::deviation(const Model& model, bool optimised) {
   return found;
 }
 
+std::string Trials::refusal(const Model& model, const Case& target) try {
+  const StagedModel file(model, lab_.scratch());
+  // Unoptimised, so that the message names one of the model's own operators.
+  const Reference loaded(lab_, {.backend = target.backend,
+                                .runtime = lab_.runtime(target.backend),
+                                .model_path = file.path(),
+                                .device = target.device,
+                                .precision = target.precision,
+                                .optimization = "none"});
+  return "";
+} catch (const CaseFailure& failure) {
+  if (failure.is_at_limit()) throw;
+  return failure.what();
+}
+
 double Trials::accuracy_drop(const Model& model, bool optimised) {
   const auto& [plan, data, state, seed] = samples_;
   if (data == nullptr || !data->has_labels())

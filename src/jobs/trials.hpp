@@ -48,6 +48,8 @@ class Trials {
   Deviation deviation(const Model& model, bool optimised);
   /// The top-1 accuracy that is lost on the calibration samples. Throws InputError without labels.
   double accuracy_drop(const Model& model, bool optimised);
+  /// Why the target's own runtime and device do not load the model; empty when they do.
+  std::string refusal(const Model& model, const Case& target);
 
  private:
   template <class Use>

@@ -28,6 +28,7 @@ std::vector<Record> rows_of(const Space& space) {
 
 Effort effort_of_processes(Effort effort) {
   effort.budget *= part_for_a_case;
+  effort.budget_is_given = true;
   return effort;
 }
 
@@ -69,7 +70,8 @@ class TuneJob::State {
                     {observe, std::bind_front(&Candidates::score, &candidates_),
                      [&](size_t row) { candidates_.set_aside(row); }, [&] { return spent(); }},
                     effort.budget,
-                    effort.iterations.value_or(0)};
+                    effort.iterations.value_or(0),
+                    plan_.space().compiled};
     screen(contest);
     stage = "racing";
     finalists_ = race(contest);

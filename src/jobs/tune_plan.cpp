@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "jobs/paddle_subject.hpp"
 #include "measure/machine.hpp"
+#include "model/graph.hpp"
 #include "paddle/paddle_file.hpp"
 
 namespace infermeter {
@@ -38,7 +39,7 @@ void check_request(const Lab& lab, const SweepOptions& options) {
 }
 
 bool is_untuned_tvm(const Lab& lab, const Case& place) {
-  if (place.backend != "tvm" || place.device != "cpu") return false;
+  if (place.backend != "tvm") return false;
   const auto own = lab.settings().runtimes.find("tvm");
   return own == lab.settings().runtimes.end() ||
          (!own->second.options.contains("trials") && !own->second.options.contains("database"));
@@ -53,15 +54,25 @@ TunePlan::TunePlan(Lab& lab, SweepOptions options, Goal goal)
                        .given = options_.axes,
                        .cores = default_threads(allowed_cpus()),
                        .machine = describe_machine(),
-                       .can_calibrate = !options_.precision.lacks_calibration()};
+                       .can_calibrate = !options_.precision.lacks_calibration(),
+                       .gpu = options_.gpu};
+  for (const auto& [backend, traits] : lab.settings().traits) {
+    if (traits.compiles_ahead) request.compilers.insert(backend);
+  }
   for (const char* axis : {"precision", "threads", "streams"}) options_.axes.erase(axis);
   choose_places(request.given);
+  // A CPU's inputs and outputs are on the host, so a GPU that competes with it must fetch them too.
+  if (options_.axes.at("device").size() > 1 && !options_.gpu.transfers_given)
+    options_.gpu.time_transfers = true;
   // The conversion keeps to the drop as well, but only if it has labels of its own to do that by.
   const auto max_drop = std::exchange(options_.precision.max_drop, std::nullopt);
   plan_batches(goal);
   const PlannedModel& model = *sweep_->rows().front().model;
   if (model.calibration && model.calibration->has_labels()) options_.precision.max_drop = max_drop;
 
+  request.has_convolutions = false;
+  for_each_node(model.subject->model().graph,
+                [&](const Node& node) { request.has_convolutions |= contains(node.op, "Conv"); });
   const int64_t own_batch = model.setup ? model.setup->default_batch() : 1;
   for (const Case& place : places_) {
     std::vector<Case> cases;
@@ -76,6 +87,7 @@ TunePlan::TunePlan(Lab& lab, SweepOptions options, Goal goal)
   }
   Space laid_out = lay_out_space(request);
   space_.cases = std::move(laid_out.cases);
+  space_.compiled = std::move(laid_out.compiled);
   std::ranges::move(laid_out.skipped, std::back_inserter(space_.skipped));
 }
 

@@ -17,7 +17,8 @@ void compare_settings(Record& record, const SessionConfig& config) {
   const std::string& optimization = config.optimization;
   const Case& asked = record.point;
   const Effective& ran = *record.effective;
-  if (ran.device != asked.device) {
+  const bool fell_back = ran.device == asked.device + std::string(with_cpu);
+  if (ran.device != asked.device && !fell_back) {
     throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
   }
   const bool on_cpu = asked.device == "cpu";
@@ -33,13 +34,18 @@ void compare_settings(Record& record, const SessionConfig& config) {
     record.warn(fmt::format("{} threads share {}; use fewer --threads{}", ran.threads * ran.streams,
                             plural(cpus, "processor"), ran.streams > 1 ? " or --streams" : ""));
   }
-  if (ran.precision != config.precision) {
+  if (ran.precision != config.precision && !(config.gpu.tf32 && ran.precision == "tf32")) {
     const bool is_emulated = config.precision != "fp32" && ran.precision == "fp32";
     record.warn(fmt::format("the model is {}, but {} computed it in {} here{}", config.precision,
                             asked.backend, ran.precision,
                             is_emulated ? ", so this is emulated " + config.precision : ""));
   }
-  if (!ran.cpu_nodes.empty()) {
+  if (ran.software_adapter)
+    record.warn("its adapter computes on the CPU, so these are no GPU's times");
+  if (config.gpu.transfers_given && !config.gpu.time_transfers && ran.transfers == "timed") {
+    record.warn(fmt::format("on {}, transfers are always timed", asked.device));
+  }
+  if (fell_back) {
     record.warn(fmt::format("{} fell back to the CPU: {}",
                             plural(std::ssize(ran.cpu_nodes), "node"),
                             quote_list(ran.cpu_nodes, 3)));

@@ -56,6 +56,18 @@ std::vector<std::string> measurement_warnings(const Measurement& measurement,
   if (is_still_warming(measurement)) {
     warnings.emplace_back("times were still falling after the warm-up; raise --warmup or --time");
   }
+  const GpuReadings gpu = measurement.gpu.value_or(GpuReadings{});
+  if (gpu.is_throttled()) {
+    warnings.push_back(
+        fmt::format("the GPU was throttled ({}), so its speed depends on its load and cooling; for "
+                    "steady times lock its clock with `nvidia-smi -lgc`",
+                    join({gpu.throttled_by->begin(), gpu.throttled_by->end()}, ", ")));
+  }
+  if (gpu.other_processes > 0) {
+    warnings.push_back(
+        fmt::format("the GPU was shared with {}; stop what nvidia-smi lists, or pass another --gpu",
+                    plural(*gpu.other_processes, "other process", "other processes")));
+  }
   return warnings;
 }
 

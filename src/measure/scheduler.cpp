@@ -53,7 +53,7 @@ class Scheduler {
         if (workers > max_resident_workers) break;
         next.push_back(team);
       }
-      for (const Team& team : next) prepare(team);
+      prepare(next);
       std::vector<Resident> residents;
       std::erase_if(next, [&](const Team& team) { return run_on_accelerator(team); });
       for (const Team& team : next) {
@@ -89,7 +89,9 @@ class Scheduler {
                                              ? paired_ratios(*cases[0], *cases[1])
                                              : cases[0]->column(&Observation::median_ms);
     const auto estimate = cases.size() == 2 ? estimate_typical : estimate_over_time;
-    const bool finished = !observed.empty() && is_finished(effort_, cases, estimate(observed));
+    const bool finished =
+        !observed.empty() &&
+        is_finished(effort_.on_device(records_[team[0]].point.device), cases, estimate(observed));
     std::erase_if(team, [&](size_t row) {
       Record& record = records_[row];
       record.complete =
@@ -99,9 +101,16 @@ class Scheduler {
     });
   }
 
-  void prepare(const Team& team) {
-    for (const size_t row : team) {
-      if (!rows_[row].task) attempt(row, [&] { rows_[row].task = hooks_.prepare(row); });
+  void prepare(const std::vector<Team>& teams) {
+    std::vector<size_t> rows;
+    for (const Team& team : teams)
+      std::ranges::copy_if(team, std::back_inserter(rows),
+                           [&](size_t row) { return !rows_[row].task; });
+    for (size_t next = 0, begun = 0; next < rows.size(); ++next) {
+      for (; hooks_.begin && begun < std::min(next + hooks_.most_begun, rows.size()); ++begun)
+        attempt(rows[begun], [&] { hooks_.begin(rows[begun]); });
+      const size_t row = rows[next];
+      if (!records_[row].complete) attempt(row, [&] { rows_[row].task = hooks_.prepare(row); });
     }
   }
 

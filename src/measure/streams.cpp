@@ -120,8 +120,11 @@ void Streams::describe(Effective& effective) const {
 }
 
 void Streams::start_others(const TensorMap& inputs) {
+  // While a first run captures a CUDA graph, no other thread may allocate on the GPU.
+  std::mutex one_at_a_time;
   on_each([&](size_t stream) {
     if (stream == 0) return;
+    const std::scoped_lock lock(one_at_a_time);
     sessions_[stream]->set_inputs(inputs);
     sessions_[stream]->run();
   });

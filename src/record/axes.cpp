@@ -16,7 +16,7 @@ constexpr int64_t max_streams = 256;
 constexpr auto all_axes = std::to_array<Axis>({
     {"backend", "Runtimes, or `all` that are available (default: ort)", &Case::backend},
     {"device", "Devices (default: cpu, or the GPU for tensorrt and migraphx)", &Case::device,
-     "cpu,cuda,rocm,ref,tensorrt,migraphx,provider:NAME"},
+     "cpu,cuda,rocm,ref,tensorrt,migraphx,webgpu,provider:NAME"},
     {"precision", "Precisions (default: the model as it is)", &Case::precision,
      "fp32,fp16,bf16,int8"},
     {"threads", "Thread counts (default: one for each core that this process may use)",
@@ -72,7 +72,8 @@ std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t m
   return sizes;
 }
 
-std::vector<std::string> parse_axis(const Axis& axis, std::string_view list) {
+std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
+                                    const std::vector<std::string>& more_choices) {
   const std::string flag = "--" + std::string(axis.name);
   std::vector<std::string> values;
   if (std::holds_alternative<int64_t Case::*>(axis.member)) {
@@ -81,7 +82,8 @@ std::vector<std::string> parse_axis(const Axis& axis, std::string_view list) {
     }
     return values;
   }
-  const auto choices = split(axis.choices, ",");
+  auto choices = split(axis.choices, ",");
+  for (const std::string& choice : more_choices) add_new(choices, choice);
   for (const std::string& item : split(list, ",")) {
     const std::string word = lower(trim(item));
     const auto allows = [&](const std::string& choice) {
@@ -115,6 +117,10 @@ std::vector<Case> expand(const Case& base, const AxisValues& values, const DimVa
     });
   }
   return cases;
+}
+
+std::string format_gpu_flags(const Case& point) {
+  return join({point.gpu_flags.begin(), point.gpu_flags.end()}, " ");
 }
 
 std::string format_dim_sizes(const std::map<std::string, int64_t>& dims) {

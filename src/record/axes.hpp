@@ -35,13 +35,17 @@ using AxisValues = std::map<std::string, std::vector<std::string>, std::less<>>;
 using DimValues = std::map<std::string, std::vector<int64_t>>;
 
 /// Reads a comma list, dropping repeats. Throws InputError.
-std::vector<std::string> parse_axis(const Axis& axis, std::string_view list);
+std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
+                                    const std::vector<std::string>& more_choices = {});
 /// Reads a comma list of sizes, in which `1..8` is 1, 2, 4, 8. Throws InputError, naming `flag`.
 std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t most,
                                  std::string_view flag);
 
 /// Every combination. An axis with no values keeps the one in `base`.
 std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims);
+
+/// `--cuda-graph --tf32`.
+std::string format_gpu_flags(const Case& point);
 
 /// `sequence=128 width=64`.
 std::string format_dim_sizes(const std::map<std::string, int64_t>& dims);

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 namespace infermeter {
 
@@ -22,6 +23,9 @@ struct Case {
 
   bool operator==(const Case&) const = default;
 };
+
+/// It follows the name of the device that ran, where some arithmetic fell back to the CPU.
+inline constexpr std::string_view with_cpu = "+cpu";
 
 inline bool is_accelerator(const std::string& device) { return device != "cpu" && device != "ref"; }
 

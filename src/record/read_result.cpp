@@ -205,6 +205,7 @@ Prediction read_prediction(const Field& field) {
 
 void read_breakdown(const Field& row, Record& record) {
   row.read("machine", record.machine);
+  record.idle_ms = row.optional<double>("idle_ms");
   record.peaks = row.optional<Peaks>("peaks");
   if (row.has("prediction")) record.prediction = read_prediction(row["prediction"]);
   if (!row.has("kernels")) return;
@@ -222,6 +223,7 @@ Record read_record(const Field& row) {
         axis.member);
   }
   row.read("dims", record.point.dims);
+  row.read("gpu_flags", record.point.gpu_flags);
   const auto status = parse_status(row["status"].as<std::string>());
   if (!status) row["status"].refuse("is not a known status");
   record.status = *status;
@@ -242,6 +244,7 @@ Record read_record(const Field& row) {
     for (const Field& input : row["inputs"].items()) record.inputs.push_back(read_input(input));
   }
   if (row.has("measurement")) record.measurement = read_measurement(row["measurement"]);
+  record.measurement.gpu = row.optional<GpuReadings>("gpu");
   return record;
 }
 

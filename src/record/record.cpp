@@ -14,6 +14,12 @@ void add_once(std::vector<std::string>& messages, const std::string& message) {
   if (std::ranges::count(messages, message) == 0) messages.push_back(message);
 }
 
+// A GPU's operator can take less than its launch does.
+double computed_calls_per_s(const Record& record) {
+  const auto& device_ms = record.summary->device_ms;
+  return device_ms && !record.summary->calls_per_s ? 1000 / *device_ms : record.calls_per_s();
+}
+
 }  // namespace
 
 std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
@@ -47,12 +53,12 @@ double Record::samples_per_s() const {
 
 std::optional<double> Record::gflop_per_s() const {
   if (!summary || !work || !work->flops) return std::nullopt;
-  return *work->flops * calls_per_s() / 1e9;
+  return *work->flops * computed_calls_per_s(*this) / 1e9;
 }
 
 std::optional<double> Record::gb_per_s() const {
   if (!summary || !work || work->bytes == 0) return std::nullopt;
-  return work->bytes * calls_per_s() / 1e9;
+  return work->bytes * computed_calls_per_s(*this) / 1e9;
 }
 
 bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }

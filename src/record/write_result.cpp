@@ -106,6 +106,7 @@ void add_profile_totals(Json& json, const Record& record) {
 void add_breakdown(Json& json, const Record& record) {
   if (!record.machine.empty()) json["machine"] = record.machine;
   if (record.prediction) json["prediction"] = prediction_json(*record.prediction);
+  if (record.idle_ms) json["idle_ms"] = *record.idle_ms;
   if (record.peaks) json["peaks"] = *record.peaks;
   if (record.kernels.empty() && !record.prediction) return;
   Json& kernels = json["kernels"] = Json::array();
@@ -123,6 +124,7 @@ void add_extras(Json& json, const Record& record) {
                {"compile_ms", compilation ? Json(compilation->ms) : Json()},
                {"cached", compilation ? Json(compilation->cached) : Json()},
                {"device_ms", record.summary ? or_null(record.summary->device_ms) : Json()},
+               {"gpu", or_null(record.measurement.gpu)},
                {"flops", work ? or_null(work->flops) : Json()},
                {"bytes", work && work->bytes > 0 ? Json(work->bytes) : Json()},
                {"gflop_per_s", or_null(record.gflop_per_s())},
@@ -176,6 +178,7 @@ Json record_json(const Record& record, Rank rank) {
     std::visit([&](auto field) { json[axis.name] = record.point.*field; }, axis.member);
   }
   json["dims"] = record.point.dims;
+  if (!record.point.gpu_flags.empty()) json["gpu_flags"] = record.point.gpu_flags;
   json["status"] = name_of(record.status);
   json["reason"] = record.status == Status::ok ? Json() : Json(record.reason);
   json["complete"] = record.complete;

@@ -106,6 +106,18 @@ void add_extras(Sheet& sheet, const Record& record) {
   sheet.number("streams", static_cast<double>(record.point.streams));
 }
 
+void add_gpu_figures(Sheet& sheet, const Record& record) {
+  const GpuReadings gpu = record.measurement.gpu.value_or(GpuReadings{});
+  sheet.text("effective_device", record.effective ? record.effective->device : "");
+  sheet.text("gpu_flags", replace_all(format_gpu_flags(record.point), "--", ""));
+  sheet.number("gpu_memory_mb", gpu.memory_mb);
+  sheet.number("gpu_clock_mhz", gpu.clock_mhz);
+  sheet.text("gpu_throttled", gpu.throttled_by ? fmt::format("{}", gpu.is_throttled()) : "");
+  sheet.number("gpu_power_w", gpu.power_w);
+  sheet.number("gpu_energy_mj", gpu.energy_mj);
+  sheet.number("idle_ms", record.idle_ms);
+}
+
 // A comparison stands on the row of its B.
 void add_comparison(Sheet& sheet, const Result& result, size_t row) {
   const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
@@ -150,6 +162,10 @@ std::string write_csv(const Result& result) {
   // The columns of predictions have one line for each row.
   const bool has_kernels =
       !has_predictions(result) && std::ranges::any_of(result.records, is_profiled);
+  const bool has_gpu =
+      !has_predictions(result) && std::ranges::any_of(result.records, [](const Record& record) {
+        return is_accelerator(record.point.device);
+      });
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
     if (!record.complete && !record.summary) continue;
@@ -180,6 +196,7 @@ std::string write_csv(const Result& result) {
     warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
     sheet.text("warnings", join(warnings, " | "));
     add_extras(sheet, record);
+    if (has_gpu) add_gpu_figures(sheet, record);
     if (has_kernels) add_kernel_lines(sheet, record);
   }
   Grid grid = sheet.grid();

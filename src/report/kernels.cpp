@@ -38,7 +38,7 @@ std::vector<std::string> figures_of(const KernelRow& kernel, const Record& recor
 KernelTable kernels_of(const Record& record, const std::string& row, Room room) {
   std::vector<KernelRow> kernels = record.kernels;
   std::ranges::stable_sort(kernels, std::greater(), &KernelRow::ms);
-  const double sum_ms = total_of(kernels).sum.ms;
+  const double sum_ms = total_of(kernels).sum.ms + record.idle_ms.value_or(0);
   KernelTable table{"kernels" + row + ", the slowest first", figure_columns()};
   kernels.resize(lines_to_show(kernels.size(), room, table));
   std::vector<std::vector<std::string>> nodes;
@@ -59,13 +59,18 @@ KernelTable kernels_of(const Record& record, const std::string& row, Room room) 
 
 KernelTable operators_of(const Record& record, const std::string& row, Room room) {
   std::vector<KernelTotal> totals = totals_by_operator(record.kernels);
-  const double sum_ms = total_of(record.kernels).sum.ms;
+  const double sum_ms = total_of(record.kernels).sum.ms + record.idle_ms.value_or(0);
   KernelTable table{"operators" + row, figure_columns()};
   totals.resize(lines_to_show(totals.size(), room, table));
   Column counts{"kernels"};
   for (const KernelTotal& total : totals) {
     add_line(table.grid, figures_of(total.sum, record, sum_ms, room));
     counts.cells.push_back(std::to_string(total.count));
+  }
+  if (record.idle_ms) {
+    add_line(table.grid, figures_of({.op = "(waiting for launches)", .ms = *record.idle_ms}, record,
+                                    sum_ms, room));
+    counts.cells.emplace_back("-");
   }
   table.grid.push_back(std::move(counts));
   return table;
@@ -93,6 +98,11 @@ KernelTable sums_of(const Result& result, const std::vector<size_t>& rows) {
               format_reach(call), fmt::format("{:.2f}", sum.ms / call.value),
               peaks ? format_figure(peaks->gflop_per_s) : "-",
               peaks ? format_figure(peaks->gb_per_s) : "-"});
+    if (record.idle_ms) {
+      table.note =
+          "On a GPU the kernels' times are the device's own, and it waits for launches in the rest "
+          "of a call.";
+    }
     if (!peaks) continue;
     table.note = fmt::format(
         "arith and bandw are shares of these peaks: fp32 with {}, and main memory. Integer kernels "

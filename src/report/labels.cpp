@@ -49,6 +49,7 @@ bool varies(const RowSetting& setting, std::span<const size_t> rows) {
 Labels::Labels(const Merged& merged)
     : merged_(merged), settings_{{"machine"}, {"profile"}, {"model"}, {"dims"}} {
   for (const Axis& axis : axes()) settings_.push_back({std::string(axis.name)});
+  settings_.push_back({"flags"});
   const auto models = short_model_names(merged.all.records);
   for (const Record& record : merged.all.records) {
     auto setting = settings_.begin();
@@ -68,6 +69,7 @@ Labels::Labels(const Merged& merged)
       const std::string value = axis.text(point);
       add(value == "0" ? "" : value, phrase_of(axis, value));
     }
+    add(format_gpu_flags(point), format_gpu_flags(point));
   }
   for (const RowSetting& setting : settings_) {
     std::set<std::string> distinct(setting.values.begin(), setting.values.end());

@@ -92,6 +92,7 @@ void add_measured(Json& json, const Record& record) {
 
 void add_kernels(Json& json, const Record& record, size_t most) {
   json["kernelMs"] = total_of(record.kernels).sum.ms;
+  if (record.idle_ms) json["idleMs"] = *record.idle_ms;
   json["kernelCount"] = record.kernels.size();
   std::map<std::string, std::map<std::string, double>> ms_by_source;  // by operator
   for (const KernelRow& kernel : record.kernels)

@@ -116,6 +116,8 @@ class Viewer {
       labels.push_back(column(std::string(axis.name), axis.most == 0,
                               [&](const Record& r) { return axis.text(as_run(r)); }));
     }
+    labels.push_back(
+        column("flags", true, [](const Record& r) { return format_gpu_flags(r.point); }));
     std::vector<std::string> shared;
     for (Column& label : labels) {
       if (std::ranges::adjacent_find(label.cells, std::not_equal_to()) != label.cells.end()) {
@@ -194,6 +196,20 @@ class Viewer {
     add_if_any(grid, "on device", [](const Record& r) {
       return r.summary->device_ms ? format_ms(*r.summary->device_ms) : "";
     });
+    const auto add_reading = [&](std::string title, auto GpuReadings::* field, const auto& format) {
+      add_if_any(grid, std::move(title), [&](const Record& r) {
+        const auto& gpu = r.measurement.gpu;
+        return gpu && (*gpu).*field ? format(*((*gpu).*field)) : "";
+      });
+    };
+    add_reading("GPU memory", &GpuReadings::memory_mb,
+                [](double mb) { return format_bytes(mb * bytes_per_mb); });
+    add_reading("clock", &GpuReadings::clock_mhz,
+                [](double mhz) { return fmt::format("{:.0f} MHz", mhz); });
+    add_reading("power", &GpuReadings::power_w,
+                [](double watts) { return format_figure(watts) + " W"; });
+    add_reading("energy", &GpuReadings::energy_mj,
+                [](double mj) { return format_figure(mj) + " mJ"; });
     add_if_any(grid, "compile", [](const Record& r) {
       return r.compilation ? (r.compilation->cached ? "cached" : format_ms(r.compilation->ms)) : "";
     });
@@ -266,6 +282,8 @@ class Viewer {
 Case as_run(const Record& record) {
   Case point = record.point;
   if (record.effective) point.threads = record.effective->threads;
+  if (record.effective && record.effective->device.ends_with(with_cpu))
+    point.device = record.effective->device;
   if (record.effective && record.effective->precision != point.precision) {
     point.precision += " as " + record.effective->precision;
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -34,6 +35,14 @@ struct GpuSettings {
   bool channels_last = false;    ///< whether convolutions prefer the NHWC layout
   bool transfers_given = false;  ///< whether `time_transfers` is the user's choice
 };
+
+/// The settings that a search may turn on, by their flags.
+inline constexpr auto gpu_switches =
+    std::to_array<std::pair<std::string_view, bool GpuSettings::*>>({
+        {"--cuda-graph", &GpuSettings::cuda_graph},
+        {"--channels-last", &GpuSettings::channels_last},
+        {"--tf32", &GpuSettings::tf32},
+    });
 
 /// The shapes that one input of a dynamic engine may take.
 struct ShapeRange {

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -32,7 +33,8 @@ struct Contest {
   Criteria criteria;
   Arena arena;
   Seconds budget;
-  int64_t least_calls = 0;  ///< for each finalist, while time lasts
+  int64_t least_calls = 0;      ///< for each finalist, while time lasts
+  std::set<size_t> compiled{};  ///< the rows that a compiler must make first
 
   std::optional<size_t> baseline{};  ///< the first unconverted row that ran
   std::vector<std::string> warnings{};

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "record/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -68,7 +69,8 @@ std::optional<std::string> Criteria::objection(const Record& row, const Record* 
     return fmt::format("its error of {:.1e} is over the limit of {:g}",
                        std::min(row.error->rel_l2, 1e99), row.error_limit);
   }
-  if (!row.error && &row != baseline && (limits_error || row.conversion)) {
+  if (!row.error && &row != baseline &&
+      (limits_error || row.conversion || row.point.gpu_flags.contains("--tf32"))) {
     return "its error is unknown";
   }
   if (row.conversion && row.effective && row.effective->precision != row.point.precision) {
@@ -88,9 +90,10 @@ int64_t Criteria::calls_for_tail() const {
 }
 
 std::string describe_case(const Case& point) {
-  return fmt::format("{} on {}, {}, {}{}, batch {}", point.backend, point.device, point.precision,
+  return fmt::format("{} on {}, {}, {}{}, batch {}{}", point.backend, point.device, point.precision,
                      point.streams > 1 ? fmt::format("{} streams of ", point.streams) : "",
-                     plural(point.threads, "thread"), point.batch);
+                     plural(point.threads, "thread"), point.batch,
+                     point.gpu_flags.empty() ? "" : ", " + format_gpu_flags(point));
 }
 
 }  // namespace infermeter

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/text.hpp"
 #include "tune/contest.hpp"
@@ -14,6 +15,10 @@ namespace {
 constexpr double screening_share = 0.6;
 // A conversion that never ends must leave some time for the cases after it.
 constexpr double converting_share = 0.75;
+// So must a compilation, which is likelier to be slow.
+constexpr double compiling_share = 0.5;
+// More than any setting gains over one that was tried on the same device.
+constexpr double out_of_reach = 5;
 constexpr double batch_gain = 0.97;
 constexpr double near_the_lead = 1.3;
 
@@ -40,17 +45,32 @@ class Screening {
         fmt::format("in {}, as converting to it took too long; raise --time{}", precision,
                     precision == "int8" ? ", or lower --calibration-samples" : "");
     if (slow_precisions_.contains(precision)) return too_slow;
+    const Case& point = rows_[row].point;
+    const bool is_compiled = contest_.compiled.contains(row);
+    std::string slow_compiler = fmt::format("of {} on {}, as compiling took too long; raise --time",
+                                            point.backend, point.device);
+    if (skipped_.contains(slow_compiler)) return slow_compiler;
+    if (is_device_out_of_reach(point))
+      return fmt::format("on {}, which is far behind another device", point.device);
+    if (is_setting_behind(point))
+      return "at larger batches, in GPU settings that had fallen behind";
     if (std::string why = why_not_climb(row); !why.empty()) return why;
 
     // There is no answer until one case has run, so that one may take as long as it must.
     std::optional<Seconds> allowed;
     if (has_run_) {
-      allowed = contest_.left_until(screening_share) * (is_converted ? converting_share : 1);
+      const auto later_compiled =
+          std::distance(contest_.compiled.upper_bound(row), contest_.compiled.end());
+      const bool could_starve =
+          is_compiled && std::cmp_less(later_compiled, rows_.size() - row - 1);
+      allowed = contest_.left_until(screening_share) *
+                (could_starve ? compiling_share : (is_converted ? converting_share : 1));
     }
     if (allowed && allowed->count() <= 0) return out_of_time;
     if (!contest_.arena.observe({row}, allowed)) {
       contest_.arena.set_aside(row);
-      if (!is_converted || rows_[row].conversion) return out_of_time;
+      if (!is_converted || rows_[row].conversion)
+        return is_compiled && !rows_[row].compilation ? slow_compiler : out_of_time;
       slow_precisions_.insert(precision);
       return too_slow;
     }
@@ -71,6 +91,42 @@ class Screening {
     if (row != contest_.baseline && (!is_sound || cost > screening_margin * best_)) {
       contest_.arena.set_aside(row);
     }
+  }
+
+  // The least cost among the sound rows that have run and pass the test.
+  template <class Test>
+  double least_cost(const Test& test) const {
+    double least = INFINITY;
+    for (size_t row = 0; row < rows_.size(); ++row) {
+      if (contest_.is_measured(row) && test(rows_[row].point) && !contest_.objection(row))
+        least = std::min(least, contest_.criteria.cost_ms(rows_[row]));
+    }
+    return least;
+  }
+
+  bool is_device_out_of_reach(const Case& point) const {
+    // A batch can multiply a GPU's throughput many times.
+    if (is_accelerator(point.device) && contest_.criteria.goal == Goal::throughput) return false;
+    const double own = least_cost([&](const Case& other) { return other.device == point.device; });
+    return std::isfinite(own) && own > out_of_reach * best_;
+  }
+
+  // Each process on a GPU takes a second to start, so only the leading settings climb the batches.
+  bool is_setting_behind(const Case& point) const {
+    if (!is_accelerator(point.device)) return false;
+    const auto is_rival = [&](const Case& other) {
+      return other.backend == point.backend && other.device == point.device;
+    };
+    Case twin = point;
+    twin.batch = 0;
+    for (const Record& other : rows_) {
+      if (other.summary && is_rival(other.point) && other.point.batch < point.batch)
+        twin.batch = std::max(twin.batch, other.point.batch);
+    }
+    return least_cost([&](const Case& other) { return other == twin; }) >
+           near_the_lead * least_cost([&](const Case& other) {
+             return is_rival(other) && other.batch == twin.batch;
+           });
   }
 
   // Judges a batch by the smaller ones of the same settings.

@@ -63,6 +63,13 @@ std::string why_hopeless(const SpaceRequest& request, const Case& target,
   if (precision == "int8" && !request.can_calibrate) {
     return "int8, which would be speed only; pass --calibration-data";
   }
+  const bool is_named = request.given.contains("precision");
+  if (precision == "int8" && target.backend == "ort" && target.device == "cuda" && !is_named) {
+    return "int8 on ort's cuda, which computes it in fp32";
+  }
+  if (precision == "bf16" && is_accelerator(target.device) && !is_named) {
+    return "bf16 on a GPU, where fp16 is as fast; pass --precision to try it";
+  }
   if ((precision != "fp16" && precision != "bf16") || is_accelerator(target.device)) return "";
   const bool is_real =
       request.machine.architecture == "x86_64" || precision == "bf16"
@@ -70,6 +77,58 @@ std::string why_hopeless(const SpaceRequest& request, const Case& target,
           : target.device == "cpu";
   return is_real ? ""
                  : fmt::format("{} on this processor, where it would only be emulated", precision);
+}
+
+// Whether turning the setting on could change this case.
+bool can_switch_on(const SpaceRequest& request, const Case& point, bool GpuSettings::* setting) {
+  const bool is_ort_cuda = point.backend == "ort" && point.device == "cuda";
+  const bool is_tensorrt = point.backend == "tensorrt" || point.device == "tensorrt";
+  if (request.gpu.*setting || !(is_ort_cuda || is_tensorrt)) return false;
+  if (setting == &GpuSettings::channels_last) return is_ort_cuda && request.has_convolutions;
+  // TF32 is a precision too, and not among those that the user listed.
+  return setting != &GpuSettings::tf32 ||
+         (point.precision == "fp32" && !request.given.contains("precision"));
+}
+
+std::vector<Case> with_gpu_switches(const SpaceRequest& request, const Case& plain) {
+  std::vector<Case> cases = {plain};
+  for (const auto& [flag, setting] : gpu_switches) {
+    if (!can_switch_on(request, plain, setting)) continue;
+    for (Case point : std::vector(cases)) {
+      point.gpu_flags.emplace(flag);
+      cases.push_back(std::move(point));
+    }
+  }
+  return cases;
+}
+
+// How much of a GPU's speed a case is likely to leave unused. Tensor cores count for most, then the
+// launches that a graph saves, then the layout.
+int handicap_of(const SpaceRequest& request, const Case& point) {
+  int handicap = 0;
+  for (const auto& [flag, setting] : gpu_switches) {
+    if (!can_switch_on(request, point, setting) || point.gpu_flags.contains(std::string(flag)))
+      continue;
+    handicap += setting == &GpuSettings::tf32 ? 4 : (setting == &GpuSettings::cuda_graph ? 2 : 1);
+  }
+  return handicap;
+}
+
+bool must_compile(const SpaceRequest& request, const Case& point) {
+  return request.compilers.contains(point.backend) || point.device == "tensorrt" ||
+         point.device == "migraphx";
+}
+
+void put_likeliest_first(const SpaceRequest& request, const Case& baseline,
+                         std::vector<Case>& cases) {
+  // A CPU's cases are quick to try, so they come before a GPU's long shots.
+  constexpr int cpu_handicap = 2;
+  std::ranges::stable_sort(cases, {}, [&](const Case& point) {
+    const bool on_gpu = is_accelerator(point.device);
+    return std::tuple(point.batch, must_compile(request, point),
+                      on_gpu ? handicap_of(request, point) : cpu_handicap, on_gpu,
+                      point.precision != baseline.precision, -point.threads * point.streams);
+  });
 }
 
 void add_new(std::vector<std::string>& messages, const std::string& message) {
@@ -103,16 +162,18 @@ Space lay_out_space(const SpaceRequest& request) {
         point.precision = precision;
         point.threads = threads;
         point.streams = streams;
-        if (point != baseline && std::ranges::count(space.cases, point) == 0)
-          space.cases.push_back(point);
+        for (const Case& each : with_gpu_switches(request, point)) {
+          if (each != baseline && std::ranges::count(space.cases, each) == 0)
+            space.cases.push_back(each);
+        }
       }
     }
   }
-  std::ranges::stable_sort(space.cases, {}, [&](const Case& point) {
-    return std::tuple(point.batch, point.precision != baseline.precision,
-                      -point.threads * point.streams);
-  });
+  put_likeliest_first(request, baseline, space.cases);
   space.cases.insert(space.cases.begin(), baseline);
+  for (size_t row = 0; row < space.cases.size(); ++row) {
+    if (must_compile(request, space.cases[row])) space.compiled.insert(row);
+  }
   return space;
 }
 

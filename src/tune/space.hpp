@@ -2,10 +2,12 @@
 
 // Which cases a search considers, and in what order. Nothing here runs a model.
 
+#include <set>
 #include <string>
 #include <vector>
 
 #include "record/axes.hpp"
+#include "runtime/backend.hpp"
 #include "tune/criteria.hpp"
 
 namespace infermeter {
@@ -18,12 +20,16 @@ struct SpaceRequest {
   int64_t cores = 1;
   Environment machine;
   bool can_calibrate = false;  ///< whether int8 would be more than speed only
+  GpuSettings gpu{};           ///< the command's own; what is on there stays on
+  bool has_convolutions = true;
+  std::set<std::string> compilers{};  ///< the back ends that compile a model first
 };
 
 struct Space {
   /// The first is the baseline: the unchanged model, as near to its defaults as the lists allow.
-  /// The rest go by batch, with those that need no conversion first.
+  /// The rest go by batch, with the likeliest first and those that must be compiled last.
   std::vector<Case> cases;
+  std::set<size_t> compiled;         ///< those cases
   std::vector<std::string> skipped;  ///< what cannot win, and why
 };
 

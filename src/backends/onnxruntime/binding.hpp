@@ -18,6 +18,8 @@ class Binding {
   /// Returns when the outputs are complete and the state is carried.
   virtual void run() = 0;
   virtual TensorMap outputs() = 0;
+  /// As Session::device_ms.
+  virtual std::optional<double> device_ms() { return std::nullopt; }
   virtual void describe(Effective& /*effective*/) const {}
 };
 
@@ -29,9 +31,10 @@ std::unique_ptr<Binding> bind_on_host(Ort::Session& session,
                                       bool uploads);
 
 /// `memory` is the runtime's name for that of `device`, which must outlive the binding.
+/// `shares_stream` says that the provider computes on the device's stream.
 std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
                                         const std::vector<std::string>& outputs,
                                         const SessionConfig& config, Device& device,
-                                        Ort::MemoryInfo memory);
+                                        Ort::MemoryInfo memory, bool shares_stream = false);
 
 }  // namespace infermeter

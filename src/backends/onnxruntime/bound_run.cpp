@@ -20,7 +20,9 @@ BoundRun::BoundRun(Ort::Session& session, const std::vector<std::string>& output
     outputs_.push_back({name, port == declared.end() || !has_bytes(*port)});
   }
   // A run would take the session's level, which may be verbose.
-  run_options_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  finishing_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  enqueuing_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  enqueuing_.AddConfigEntry("disable_synchronize_execution_providers", "1");
 }
 
 void BoundRun::bind_input(const std::string& name, const Ort::Value& value) {
@@ -32,10 +34,11 @@ void BoundRun::forget_outputs() {
   has_run_ = false;
 }
 
-bool BoundRun::run() {
+bool BoundRun::run(bool finish) {
+  const Ort::RunOptions& options = finish ? finishing_ : enqueuing_;
   if (reuses_outputs_) {
     try {
-      session_.Run(run_options_, binding_);
+      session_.Run(options, binding_);
       return false;
     } catch (const Ort::Exception&) {
       // An output's shape changes from run to run, so it does not fit its buffer.
@@ -46,7 +49,7 @@ bool BoundRun::run() {
   for (const auto& [name, on_host] : outputs_) {
     binding_.BindOutput(name.c_str(), on_host ? host_memory_ : memory_);
   }
-  session_.Run(run_options_, binding_);
+  session_.Run(options, binding_);
   if (std::exchange(has_run_, true)) return true;
   // A sequence or a map cannot be filled twice, so a model that has one takes this path every time.
   reuses_outputs_ = std::ranges::all_of(binding_.GetOutputValues(), [](const Ort::Value& value) {

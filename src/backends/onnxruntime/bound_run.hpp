@@ -17,8 +17,9 @@ class BoundRun {
   void bind_input(const std::string& name, const Ort::Value& value);
   /// For inputs of new shapes, or whose values may size the outputs.
   void forget_outputs();
-  /// Returns whether the outputs are new ones.
-  bool run();
+  /// Returns whether the outputs are new ones. Unless the providers `finish`, their work may still
+  /// be on its stream.
+  bool run(bool finish = true);
   /// Waits until the providers have written the outputs.
   void wait() { binding_.SynchronizeOutputs(); }
   /// Of the last run. They share their elements with the runtime's.
@@ -34,7 +35,8 @@ class BoundRun {
   std::vector<Output> outputs_;
   Ort::MemoryInfo memory_;
   Ort::MemoryInfo host_memory_;
-  Ort::RunOptions run_options_;
+  Ort::RunOptions finishing_;
+  Ort::RunOptions enqueuing_;
   Ort::IoBinding binding_;
   bool has_run_ = false;
   bool reuses_outputs_ = false;

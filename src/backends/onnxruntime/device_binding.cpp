@@ -11,12 +11,17 @@
 namespace infermeter {
 namespace {
 
-// The provider computes on a stream of its own, so each side waits before the other starts.
+// ONNX Runtime (1.32) frees the pinned memory that kernels borrow only in a run that it waits for
+// itself. This is rare enough to stay out of a p99.
+constexpr int64_t runs_between_clean_ups = 256;
+
 class DeviceBinding final : public Binding {
  public:
   DeviceBinding(Ort::Session& session, const std::vector<std::string>& outputs,
-                const SessionConfig& config, Device& device, Ort::MemoryInfo memory)
+                const SessionConfig& config, Device& device, Ort::MemoryInfo memory,
+                bool shares_stream)
       : device_(device),
+        shares_stream_(shares_stream),
         settings_(config.gpu),
         state_(config.state),
         buffers_(device, config.gpu, config.state),
@@ -24,7 +29,7 @@ class DeviceBinding final : public Binding {
 
   void set_inputs(const TensorMap& inputs) override {
     // A graph goes on writing to the outputs that it was captured with.
-    if (settings_.cuda_graph && has_run_) {
+    if (settings_.cuda_graph && runs_ > 0) {
       check_unchanged(inputs);
     } else {
       run_.forget_outputs();
@@ -40,19 +45,21 @@ class DeviceBinding final : public Binding {
   }
 
   void run() override {
-    if (settings_.time_transfers) {
-      buffers_.before_compute();
-      device_.wait();
-    }
-    const bool new_outputs = run_.run();
-    run_.wait();
-    has_run_ = true;
-    if (new_outputs) adopt_outputs();
-    if (!settings_.time_transfers && state_.empty()) return;
-    buffers_.after_compute();
-    device_.wait();
-    // An input that a CPU node reads is copied to the host when it is bound, and only then.
-    for (const auto& [input, output] : state_) run_.bind_input(input, inputs_.at(input));
+    buffers_.before_compute();
+    // With a stream each, one side waits before the other starts.
+    if (!shares_stream_ && settings_.time_transfers) device_.wait();
+    const bool cleans_up = ++runs_ % runs_between_clean_ups == 0;
+    const bool new_outputs = run_.run(!shares_stream_ || cleans_up);
+    if (!shares_stream_) run_.wait();
+    finish_call(new_outputs);
+  }
+
+  std::optional<double> device_ms() override {
+    if (!shares_stream_) return std::nullopt;
+    bool new_outputs = false;
+    const double ms = device_.time_ms([&] { new_outputs = run_.run(false); });
+    finish_call(new_outputs);
+    return ms;
   }
 
   TensorMap outputs() override {
@@ -66,6 +73,14 @@ class DeviceBinding final : public Binding {
   void describe(Effective& effective) const override { buffers_.describe(effective); }
 
  private:
+  void finish_call(bool new_outputs) {
+    if (new_outputs) adopt_outputs();
+    buffers_.after_compute();
+    device_.wait();
+    // An input that a CPU node reads is copied to the host when it is bound, and only then.
+    for (const auto& [input, output] : state_) run_.bind_input(input, inputs_.at(input));
+  }
+
   void check_unchanged(const TensorMap& inputs) const {
     for (const auto& [name, tensor] : inputs) {
       const auto bound = inputs_.find(name);
@@ -90,12 +105,13 @@ class DeviceBinding final : public Binding {
   }
 
   Device& device_;
+  bool shares_stream_;
   GpuSettings settings_;
   StateLinks state_;
   DeviceBuffers buffers_;
   std::map<std::string, Ort::Value> inputs_;  // views of the buffers
   BoundRun run_;
-  bool has_run_ = false;
+  int64_t runs_ = 0;
 };
 
 }  // namespace
@@ -103,8 +119,9 @@ class DeviceBinding final : public Binding {
 std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
                                         const std::vector<std::string>& outputs,
                                         const SessionConfig& config, Device& device,
-                                        Ort::MemoryInfo memory) {
-  return std::make_unique<DeviceBinding>(session, outputs, config, device, std::move(memory));
+                                        Ort::MemoryInfo memory, bool shares_stream) {
+  return std::make_unique<DeviceBinding>(session, outputs, config, device, std::move(memory),
+                                         shares_stream);
 }
 
 }  // namespace infermeter

@@ -30,7 +30,7 @@ constexpr auto wheel_libraries = std::to_array<std::pair<std::string_view, Wheel
 constexpr std::string_view get_cuda =
     "run `pip install 'onnxruntime-gpu[cuda,cudnn]'`, or add its folder to LD_LIBRARY_PATH";
 constexpr std::string_view get_tensorrt =
-    "install that major version of TensorRT, with `pip install tensorrt` or on LD_LIBRARY_PATH";
+    "run `pip install 'tensorrt<NEXT'`, or add that major version of TensorRT to LD_LIBRARY_PATH";
 
 // By the start of a library's name; the first that fits.
 constexpr auto remedies = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -44,25 +44,49 @@ constexpr auto remedies = std::to_array<std::pair<std::string_view, std::string_
     {"", "install it, or add its folder to LD_LIBRARY_PATH"},
 });
 
+// The major version of CUDA that the provider beside this library was linked to; 0 if none shows.
+int64_t linked_cuda(const Path& runtime_library) {
+  constexpr std::string_view stem = "libcudart.so.";
+  const Path provider = runtime_library.parent_path() / "libonnxruntime_providers_cuda.so";
+  if (std::error_code absent; !std::filesystem::is_regular_file(provider, absent)) return 0;
+  const Blob bytes = map_file(provider);
+  const size_t at = bytes.view().find(stem);
+  return at == std::string_view::npos
+             ? 0
+             : parse_int(bytes.view().substr(at + stem.size(), 2)).value_or(0);
+}
+
+// From CUDA 13 on, its wheels share one folder. cuDNN has its own in every version.
+bool suits_cuda(const std::string& wheel, int64_t major) {
+  if (major == 0 || wheel == "cudnn") return true;
+  const auto own = wheel.starts_with("cu") ? parse_int(wheel.substr(2)) : std::nullopt;
+  return own ? own == major : major < 13;
+}
+
+// If the provider needs a library that does not load, it will say so.
+void try_loading(const Path& file) try {
+  const Library loaded(file);
+} catch (const UnsupportedError&) {
+  return;
+}
+
 }  // namespace
 
 void preload_wheels(const Path& runtime_library, Wheels wheels) {
+  const int64_t major = linked_cuda(runtime_library);
   const Path packages = runtime_library.parent_path().parent_path().parent_path();
   std::vector<Path> files = list_folder(packages / "tensorrt_libs");
   for (const Path& wheel : list_folder(packages / "nvidia")) {
-    std::ranges::copy(list_folder(wheel / "lib"), std::back_inserter(files));
+    if (suits_cuda(wheel.filename(), major))
+      std::ranges::copy(list_folder(wheel / "lib"), std::back_inserter(files));
   }
   for (const auto& [name, part_of] : wheel_libraries) {
     for (const Path& file : files) {
-      if (part_of > wheels || !file.filename().string().starts_with(name)) continue;
-      try {
-        const Library loaded(file);
-      } catch (const UnsupportedError&) {
-        // It may be another CUDA's. If the provider needs it, that will say so.
-        continue;
-      }
+      if (part_of <= wheels && file.filename().string().starts_with(name)) try_loading(file);
     }
   }
+  // Our buffers and stream must come from the provider's own CUDA runtime, wherever that lies.
+  if (major > 0) try_loading(fmt::format("libcudart.so.{}", major));
 }
 
 std::optional<std::string> explain_missing_library(std::string_view message) {
@@ -72,8 +96,9 @@ std::optional<std::string> explain_missing_library(std::string_view message) {
   const std::string_view library = message.substr(start, end - start);
   const auto* remedy = std::ranges::find_if(
       remedies, [&](const auto& entry) { return library.starts_with(entry.first); });
+  const int64_t major = parse_int(split(library, ".").back()).value_or(10);
   return fmt::format("ONNX Runtime's provider needs {}, which was not found: {}", library,
-                     remedy->second);
+                     replace_all(remedy->second, "NEXT", std::to_string(major + 1)));
 }
 
 }  // namespace infermeter

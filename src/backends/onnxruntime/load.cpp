@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -11,15 +14,42 @@
 namespace infermeter {
 namespace {
 
+// As in `Could not find an implementation for MaxPool(22) node with name`, and `Provider type for
+// MaxPool node with name`. Empty for any other error.
+std::string operator_without_kernel(std::string_view message) {
+  const size_t end = message.find(" node with name");
+  const size_t start = message.rfind(" for ", end);
+  if (end == std::string_view::npos || start == std::string_view::npos) return "";
+  return split(message.substr(start, end - start), " (").at(2);
+}
+
 // The runtime names the node that has no kernel, but not its type.
 void explain_missing_kernel(const SessionConfig& config, const Ort::Exception& error) {
+  const std::string op = operator_without_kernel(error.what());
+  if (op.empty() && error.GetOrtErrorCode() != ORT_NOT_IMPLEMENTED) return;
   if (config.precision != "bf16" && precision_of(load_onnx(file_of(config)).model) != "bf16")
     return;
-  throw UnsupportedError(
-      fmt::format("ONNX Runtime has no bf16 kernels for this model on {}; try --precision fp16 or "
-                  "another --backend ({})",
-                  config.device, one_line(error.what())));
+  throw UnsupportedError(fmt::format(
+      "ONNX Runtime has no bf16 kernels for {} on {}; try --precision fp16 or another --backend{}",
+      op.empty() ? "this model" : quote(op), config.device,
+      op.empty() ? " (" + one_line(error.what()) + ")" : ""));
 }
+
+struct KnownFailure {
+  std::string_view words;
+  std::string_view cause;
+};
+
+constexpr auto graph_obstacles = std::to_array<KnownFailure>({
+    {"has control flow nodes", "it has branches or loops"},
+    {"graph capture feature", "some of its nodes run on the CPU"},
+    {"cuda graph feature", "some of its nodes run on the CPU"},
+    {"stream is capturing", "a node waits for the GPU in the middle of a call"},
+    {"error during capture", "a node waits for the GPU in the middle of a call"},
+});
+
+constexpr std::array out_of_memory_words = {"Failed to allocate memory", "out of memory",
+                                            "_ALLOC_FAILED"};
 
 void explain_bad_artifact(const SessionConfig& config, const Ort::Exception& error) {
   std::string cause = one_line(error.what());
@@ -46,7 +76,7 @@ Ort::Session load_session(const OnnxRuntime& runtime, const SessionConfig& confi
   return {runtime.environment, file_of(config).c_str(), options};
 } catch (const Ort::Exception& error) {
   if (!config.artifact_path.empty()) explain_bad_artifact(config, error);
-  if (error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED) explain_missing_kernel(config, error);
+  explain_missing_kernel(config, error);
   rethrow(error);
 }
 
@@ -54,6 +84,17 @@ void rethrow(const Ort::Exception& error) {
   const std::string_view message = error.what();
   if (const auto missing = explain_missing_library(message)) {
     throw UnsupportedError(*missing);
+  }
+  for (const auto& [words, cause] : graph_obstacles) {
+    if (!contains(message, words)) continue;
+    throw UnsupportedError(
+        fmt::format("a CUDA graph cannot hold this model, as {}; leave out --cuda-graph", cause));
+  }
+  if (std::ranges::any_of(out_of_memory_words,
+                          [&](const char* words) { return contains(message, words); })) {
+    throw RunError(fmt::format(
+        "out of memory on the device; pass a smaller --batch, or stop its other programs ({})",
+        one_line(message.substr(message.size() - std::min<size_t>(message.size(), 70)))));
   }
   if (contains(message, "contains compiled nodes")) {
     throw UnsupportedError(

@@ -44,7 +44,8 @@ int option_number(const std::string& key, const std::string& value) {
 
 }  // namespace
 
-Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config) {
+Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config,
+                                    void* stream) {
   Ort::SessionOptions options;
   // Left to itself the runtime counts the machine's cores, whatever the affinity or the quota.
   options.SetIntraOpNumThreads(static_cast<int>(config.threads));
@@ -65,12 +66,13 @@ Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionCon
       throw RunError(error.what());
     }
   }
-  append_provider(runtime, config, options);
+  append_provider(runtime, config, stream, options);
   return options;
 }
 
 bool is_session_entry(const std::string& key) {
-  return !named_options.contains(key) && !key.starts_with(provider_option_prefix);
+  return !named_options.contains(key) && !key.starts_with(provider_option_prefix) &&
+         key != plugin_option;
 }
 
 }  // namespace infermeter

@@ -5,8 +5,9 @@
 
 namespace infermeter {
 
-/// With the provider of the device, if that is not the CPU.
-Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config);
+/// With the provider of the device, if that is not the CPU, which is lent `stream`, if any.
+Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config,
+                                    void* stream = nullptr);
 
 /// False for an option that has a call of its own, and for a provider's.
 bool is_session_entry(const std::string& key);

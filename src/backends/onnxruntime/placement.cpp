@@ -4,12 +4,21 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/operators.hpp"
 
 namespace infermeter {
 namespace {
 
 // Older releases tell it only to their verbose log.
 constexpr int64_t first_version_with_assignments = 24;
+
+// The runtime moves the sums on a tensor's shape to the CPU on purpose, and they are made of these.
+const auto sizing_operators = by_operator<bool>(
+    {{"Abs Add And Cast Ceil Clip Concat ConstantOfShape Div Equal Expand Flatten Floor Gather "
+      "Greater GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg Not Or Pow Range "
+      "Reciprocal ReduceMax ReduceMin ReduceProd Reshape Shape Size Slice Split Sqrt Squeeze Sub "
+      "Tile Transpose Unsqueeze Where",
+      true}});
 
 std::string between(std::string_view text, char open, char close) {
   const size_t start = text.find(open) + 1;
@@ -42,6 +51,7 @@ void NodePlacement::describe(const Ort::Session& session, const Provider& provid
         "--precision",
         provider.name, nodes_.begin()->first));
   }
+  if (computes_on_cpu_) effective.device += with_cpu;
   for (const auto& [name, nodes] : nodes_) {
     if (Provider{name, {}}.is_cpu()) {
       effective.cpu_nodes = nodes;
@@ -49,6 +59,12 @@ void NodePlacement::describe(const Ort::Session& session, const Provider& provid
       effective.options["nodes_on_" + name] = std::to_string(nodes.size());
     }
   }
+}
+
+void NodePlacement::add_node(const std::string& provider, const std::string& op,
+                             const std::string& name) {
+  nodes_[provider].push_back(name.empty() ? op : name);
+  if (Provider{provider, {}}.is_cpu() && !sizing_operators.contains(op)) computes_on_cpu_ = true;
 }
 
 // ` Node(s) placed on [Provider]. Number of nodes: 2`, then `  Op (name)` for each. When one
@@ -63,16 +79,14 @@ void NodePlacement::read_log_line(std::string_view line) {
     listed_provider_.clear();
   } else if (const std::string_view op = trim(line.substr(0, line.find('(')));
              !op.starts_with("Memcpy")) {
-    const std::string name = between(line, '(', ')');
-    nodes_[listed_provider_].emplace_back(name.empty() ? op : name);
+    add_node(listed_provider_, std::string(op), between(line, '(', ')'));
   }
 }
 
 void NodePlacement::read_assignments(const Ort::Session& session) {
   for (const auto& part : session.GetEpGraphAssignmentInfo()) {
     for (const auto& node : part.GetNodes()) {
-      nodes_[part.GetEpName()].push_back(node.GetName().empty() ? node.GetOperatorType()
-                                                                : node.GetName());
+      add_node(part.GetEpName(), node.GetOperatorType(), node.GetName());
     }
   }
 }

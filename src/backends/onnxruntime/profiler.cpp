@@ -1,9 +1,12 @@
 #include "backends/onnxruntime/profiler.hpp"
 
+#include <fmt/format.h>
+
 #include <set>
 
 #include "backends/onnxruntime/artifact.hpp"
 #include "backends/onnxruntime/trace.hpp"
+#include "base/error.hpp"
 #include "model/graph.hpp"
 
 namespace infermeter {
@@ -27,7 +30,15 @@ std::optional<int64_t> accuracy_level_in(const Model& model, const std::string& 
 
 }  // namespace
 
-Profiler::Profiler(Ort::SessionOptions& options) {
+Profiler::Profiler(const Provider& provider, const SessionConfig& config,
+                   Ort::SessionOptions& options)
+    : recorder_(provider.api == GpuApi::cuda ? record_activity(config) : nullptr),
+      has_times_(recorder_ || !(provider.api || provider.plugin)) {
+  if (config.needs_times && !has_times_) {
+    throw UnsupportedError(fmt::format(
+        "on {}, ONNX Runtime shows only how long each kernel takes to launch; use `bench`",
+        config.device));
+  }
   options.EnableProfiling(scratch_.new_path("").c_str());
 }
 
@@ -36,10 +47,19 @@ std::vector<Kernel> Profiler::finish(Ort::Session& session, const OnnxRuntime& r
   const ScratchFile trace(session.EndProfilingAllocated(Ort::AllocatorWithDefaultOptions()).get());
   // The trace has no attributes, and the optimiser makes such nodes out of others.
   std::optional<Model> optimised;
-  return kernels_in_trace(map_file(trace.path()).view(), [&](const std::string& node) {
-    if (!optimised) optimised = optimised_model(runtime, config, scratch_);
-    return accuracy_level_in(*optimised, node);
-  });
+  const TraceActivity activity{static_cast<int64_t>(session.GetProfilingStartTimeNs()),
+                               recorder_ ? recorder_->take() : std::vector<DeviceWork>()};
+  std::vector<Kernel> kernels = kernels_in_trace(
+      map_file(trace.path()).view(),
+      [&](const std::string& node) {
+        if (!optimised) optimised = optimised_model(runtime, config, scratch_);
+        return accuracy_level_in(*optimised, node);
+      },
+      recorder_ ? &activity : nullptr);
+  if (!has_times_) {
+    for (Kernel& kernel : kernels) kernel.ms = 0;
+  }
+  return kernels;
 }
 
 }  // namespace infermeter

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "backends/onnxruntime/runtime.hpp"
+#include "backends/onnxruntime/providers.hpp"
 #include "base/scratch.hpp"
+#include "device/cupti.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
@@ -10,7 +11,9 @@ namespace infermeter {
 /// which writes the trace when it ends.
 class Profiler {
  public:
-  explicit Profiler(Ort::SessionOptions& options);
+  /// Throws UnsupportedError when the kernels' times are needed, and only those of their launches
+  /// can be had.
+  Profiler(const Provider& provider, const SessionConfig& config, Ort::SessionOptions& options);
 
   /// Ends the trace and gives the last run's kernels.
   std::vector<Kernel> finish(Ort::Session& session, const OnnxRuntime& runtime,
@@ -18,6 +21,8 @@ class Profiler {
 
  private:
   Scratch scratch_;
+  std::unique_ptr<ActivityRecorder> recorder_;
+  bool has_times_;
 };
 
 }  // namespace infermeter

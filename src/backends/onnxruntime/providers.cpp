@@ -9,6 +9,7 @@
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/gpu_runtime.hpp"
 
 namespace infermeter {
 namespace {
@@ -42,28 +43,35 @@ constexpr auto gpu_providers = std::to_array<GpuProvider>({
 
 std::string short_name(const std::string& name) { return replace_all(name, name_suffix, ""); }
 
+auto keys_and_values(const Options& chosen) {
+  std::pair<std::vector<const char*>, std::vector<const char*>> lists;
+  for (const auto& [key, value] : chosen) {
+    lists.first.push_back(key.c_str());
+    lists.second.push_back(value.c_str());
+  }
+  return lists;
+}
+
 // The providers that have a structure of options, and four calls for it.
 template <class Settings, class Update, class Append>
 void append_with(OrtStatus* (*create)(Settings**), Update update, Append append,
-                 void (*release)(Settings*), const Options& chosen, Ort::SessionOptions& options) {
-  std::vector<const char*> keys;
-  std::vector<const char*> values;
-  for (const auto& [key, value] : chosen) {
-    keys.push_back(key.c_str());
-    values.push_back(value.c_str());
-  }
+                 void (*release)(Settings*), const Options& chosen, Ort::SessionOptions& options,
+                 OrtStatus* (*set_pointer)(Settings*, const char*, void*) = nullptr,
+                 void* stream = nullptr) {
+  const auto [keys, values] = keys_and_values(chosen);
   Settings* settings = nullptr;
   Ort::ThrowOnError(create(&settings));
   const std::unique_ptr<Settings, decltype(release)> owner(settings, release);
   Ort::ThrowOnError(update(settings, keys.data(), values.data(), keys.size()));
+  if (stream != nullptr) Ort::ThrowOnError(set_pointer(settings, "user_compute_stream", stream));
   Ort::ThrowOnError(append(options, settings));
 }
 
-void append_cuda(const Options& chosen, Ort::SessionOptions& options) {
+void append_cuda(const Options& chosen, void* stream, Ort::SessionOptions& options) {
   const OrtApi& api = Ort::GetApi();
   append_with(api.CreateCUDAProviderOptions, api.UpdateCUDAProviderOptions,
               api.SessionOptionsAppendExecutionProvider_CUDA_V2, api.ReleaseCUDAProviderOptions,
-              chosen, options);
+              chosen, options, api.UpdateCUDAProviderOptionsWithValue, stream);
 }
 
 void append_by_name(const OnnxRuntime& runtime, const std::string& name, const Options& chosen,
@@ -77,7 +85,7 @@ void append_by_name(const OnnxRuntime& runtime, const std::string& name, const O
 // Before 1.23 its options were a structure that changed with each release.
 void append_old_migraphx(const OnnxRuntime& runtime, const SessionConfig& config,
                          const Options& chosen, Ort::SessionOptions& options) {
-  if (chosen.size() > 1) {
+  if (chosen.size() - chosen.count("migraphx_model_cache_dir") > 1) {
     throw UnsupportedError("MIGraphX provider options need ONNX Runtime 1.23 or later");
   }
   Ort::ThrowOnError(runtime.library.function<OrtStatus*(OrtSessionOptions*, int)>(
@@ -86,18 +94,24 @@ void append_old_migraphx(const OnnxRuntime& runtime, const SessionConfig& config
 }
 
 void append(const OnnxRuntime& runtime, const Provider& provider, const SessionConfig& config,
-            Ort::SessionOptions& options) {
+            void* stream, Ort::SessionOptions& options) {
   const OrtApi& api = Ort::GetApi();
   const Options chosen = provider_options(provider, config);
-  if (provider.name == cuda) {
-    append_cuda(chosen, options);
+  if (provider.plugin) {
+    const OrtEpDevice* device = provider.plugin->device;
+    const auto [keys, values] = keys_and_values(chosen);
+    Ort::ThrowOnError(api.SessionOptionsAppendExecutionProvider_V2(
+        options, runtime.environment, &device, 1, keys.data(), values.data(), keys.size()));
+  } else if (provider.name == cuda) {
+    append_cuda(chosen, stream, options);
   } else if (provider.name == tensorrt) {
     append_with(api.CreateTensorRTProviderOptions, api.UpdateTensorRTProviderOptions,
                 api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
-                api.ReleaseTensorRTProviderOptions, chosen, options);
+                api.ReleaseTensorRTProviderOptions, chosen, options,
+                api.UpdateTensorRTProviderOptionsWithValue, stream);
     // What TensorRT cannot take then stays on the GPU.
     append_cuda({{"device_id", chosen.at("device_id")}, {"use_tf32", config.gpu.tf32 ? "1" : "0"}},
-                options);
+                stream, options);
   } else if (provider.name == rocm) {
     append_with(api.CreateROCMProviderOptions, api.UpdateROCMProviderOptions,
                 api.SessionOptionsAppendExecutionProvider_ROCM, api.ReleaseROCMProviderOptions,
@@ -113,9 +127,27 @@ void append(const OnnxRuntime& runtime, const Provider& provider, const SessionC
   }
 }
 
+void load_provider_libraries(const OnnxRuntime& runtime, const Provider& provider,
+                             const SessionConfig& config) {
+  if (provider.api != GpuApi::cuda) return;
+  // The TensorRT provider has no option for this. NVIDIA's libraries read it as they start.
+  if (provider.name == tensorrt && !config.gpu.tf32) setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
+  // Without a driver, the rest would load in vain, and 1.22's provider would crash.
+  preload_wheels(runtime.library.path(), Wheels::cuda_runtime);
+  load_gpu_runtime(GpuApi::cuda);
+  preload_wheels(runtime.library.path(),
+                 provider.name == tensorrt ? Wheels::tensorrt : Wheels::cuda);
+}
+
 }  // namespace
 
-Provider find_provider(const OnnxRuntime& runtime, const std::string& device) {
+bool Provider::chooses_precision(const SessionConfig& config) const {
+  return name == tensorrt &&
+         (config.precision == "fp16" || config.precision == "bf16" || config.precision == "int8");
+}
+
+Provider find_provider(const OnnxRuntime& runtime, const SessionConfig& config) {
+  const std::string& device = config.device;
   const bool is_named = device.starts_with(by_name);
   const std::string wanted = lower(is_named ? device.substr(by_name.size()) : device);
   const auto matches = [&](std::string_view name) {
@@ -123,15 +155,26 @@ Provider find_provider(const OnnxRuntime& runtime, const std::string& device) {
   };
   const auto* gpu = std::ranges::find_if(gpu_providers, matches, &GpuProvider::name);
   const bool is_gpu = gpu != gpu_providers.end();
-  if (!is_named && !is_gpu && device != "cpu") {
+  const bool may_be_built_in = is_named || is_gpu || device == "cpu";
+  std::vector<std::string> names = Ort::GetAvailableProviders();
+  if (const auto found = std::ranges::find_if(names, matches);
+      may_be_built_in && found != names.end()) {
+    return {*found, is_gpu ? std::optional(gpu->api) : std::nullopt};
+  }
+  if (const PluginFiles plugins = plugins_in_reach(config.runtime); plugins.contains(wanted)) {
+    const Plugin plugin = open_plugin(runtime, wanted, plugins.at(wanted), config.gpu.index);
+    return {plugin.device.EpName(), std::nullopt, plugin};
+  }
+  if (device == "webgpu") {
+    throw UnsupportedError(
+        "ONNX Runtime's WebGPU provider was not found; run `pip install onnxruntime-ep-webgpu`, or "
+        "pass --option ort:plugin=PATH");
+  }
+  if (!may_be_built_in) {
     throw UnsupportedError(
         fmt::format("infermeter cannot run ort on {}; pass --device cpu, cuda, "
-                    "tensorrt, migraphx, rocm or provider:NAME",
+                    "tensorrt, migraphx, rocm, webgpu or provider:NAME",
                     device));
-  }
-  std::vector<std::string> names = Ort::GetAvailableProviders();
-  if (const auto found = std::ranges::find_if(names, matches); found != names.end()) {
-    return {*found, is_gpu ? std::optional(gpu->api) : std::nullopt};
   }
   std::ranges::transform(names, names.begin(), short_name);
   throw UnsupportedError(fmt::format(
@@ -141,17 +184,32 @@ Provider find_provider(const OnnxRuntime& runtime, const std::string& device) {
       join(names, ", "), is_gpu ? fmt::format("{}, or ", gpu->remedy) : ""));
 }
 
-std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime) {
+std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
+                                          const RuntimeSettings& settings) {
   std::vector<std::string> devices = {"cpu"};
+  const auto add_if_it_loads = [&](const std::string& device) {
+    // The user's other options are meant for one of these providers only.
+    SessionConfig config{.device = device};
+    if (const auto named = settings.options.find(std::string(plugin_option));
+        named != settings.options.end())
+      config.runtime.options = {*named};
+    try {
+      Ort::SessionOptions options;
+      append_provider(runtime, config, nullptr, options);
+    } catch (const UnsupportedError&) {
+      return;
+    }
+    if (std::ranges::count(devices, device) == 0) devices.push_back(device);
+  };
   for (const std::string& name : Ort::GetAvailableProviders()) {
     const auto* gpu = std::ranges::find(gpu_providers, name, &GpuProvider::name);
     if (gpu != gpu_providers.end()) {
-      if (gpu->api == GpuApi::cuda) preload_wheels(runtime.library.path(), Wheels::cuda_runtime);
-      if (has_gpu(gpu->api)) devices.emplace_back(gpu->device);
+      if (gpu->api == GpuApi::cuda || has_gpu(gpu->api)) add_if_it_loads(std::string(gpu->device));
     } else if (short_name(name) != "CPU" && short_name(name) != "Azure") {  // which has no kernels
       devices.push_back(std::string(by_name) + lower(short_name(name)));
     }
   }
+  for (const auto& [name, library] : plugins_in_reach(settings)) add_if_it_loads(name);
   return devices;
 }
 
@@ -162,9 +220,12 @@ Options provider_options(const Provider& provider, const SessionConfig& config) 
     if (key.starts_with(provider_option_prefix))
       chosen[key.substr(provider_option_prefix.size())] = value;
   }
+  if (provider.plugin)
+    chosen.insert(provider.plugin->options.begin(), provider.plugin->options.end());
   if (!provider.api) return chosen;
   // Our buffers and our record of the row follow these settings, so they must be the only ones.
-  for (const char* key : {"device_id", "use_tf32", "enable_cuda_graph", "trt_cuda_graph_enable"}) {
+  for (const char* key : {"device_id", "use_tf32", "enable_cuda_graph", "trt_cuda_graph_enable",
+                          "user_compute_stream", "has_user_compute_stream"}) {
     if (!chosen.contains(key)) continue;
     throw UnsupportedError(
         fmt::format("provider.{} is set by infermeter's own GPU flags; use those", key));
@@ -182,31 +243,40 @@ Options provider_options(const Provider& provider, const SessionConfig& config) 
   const char* graph = config.gpu.cuda_graph && !config.profile ? "1" : "0";
   if (provider.name == cuda) {
     chosen.insert({{"use_tf32", config.gpu.tf32 ? "1" : "0"}, {"enable_cuda_graph", graph}});
+    if (config.gpu.channels_last) chosen["prefer_nhwc"] = "1";
   } else if (provider.name == tensorrt) {
     chosen["trt_cuda_graph_enable"] = graph;
     // Without its switch, TensorRT builds fp32 kernels whatever the model is written in.
-    if (config.precision == "fp16" || config.precision == "bf16" || config.precision == "int8") {
+    if (provider.chooses_precision(config)) {
       chosen.emplace(fmt::format("trt_{}_enable", config.precision), "1");
     }
+  }
+  if (config.engine_folder.empty()) return chosen;
+  if (provider.name == tensorrt) {
+    chosen.insert(
+        {{"trt_engine_cache_enable", "1"}, {"trt_engine_cache_path", config.engine_folder}});
+  } else if (provider.name == migraphx) {
+    chosen.emplace("migraphx_model_cache_dir", config.engine_folder);
   }
   return chosen;
 }
 
-void append_provider(const OnnxRuntime& runtime, const SessionConfig& config,
+std::unique_ptr<Device> open_provider_gpu(const OnnxRuntime& runtime, const Provider& provider,
+                                          const SessionConfig& config) {
+  load_provider_libraries(runtime, provider, config);
+  return open_gpu(*provider.api, config.gpu.index);
+}
+
+void append_provider(const OnnxRuntime& runtime, const SessionConfig& config, void* stream,
                      Ort::SessionOptions& options) {
-  const Provider provider = find_provider(runtime, config.device);
+  const Provider provider = find_provider(runtime, config);
   if (provider.is_cpu()) return;
   if (config.gpu.cuda_graph && provider.api != GpuApi::cuda) {
     throw UnsupportedError("CUDA graphs need --device cuda or tensorrt, not " + config.device);
   }
-  if (provider.api == GpuApi::cuda) {
-    // The TensorRT provider has no option for this. NVIDIA's libraries read it as they start.
-    if (provider.name == tensorrt && !config.gpu.tf32) setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
-    preload_wheels(runtime.library.path(),
-                   provider.name == tensorrt ? Wheels::tensorrt : Wheels::cuda);
-  }
+  load_provider_libraries(runtime, provider, config);
   try {
-    append(runtime, provider, config, options);
+    append(runtime, provider, config, stream, options);
   } catch (const Ort::Exception& error) {
     if (const auto missing = explain_missing_library(error.what()))
       throw UnsupportedError(*missing);

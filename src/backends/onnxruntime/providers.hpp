@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "backends/onnxruntime/runtime.hpp"
+#include "backends/onnxruntime/plugins.hpp"
 #include "device/gpu.hpp"
 #include "runtime/backend.hpp"
 
@@ -12,23 +12,32 @@ namespace infermeter {
 struct Provider {
   std::string name;           ///< as the runtime spells it
   std::optional<GpuApi> api;  ///< for those that we can hand device memory
+  std::optional<Plugin> plugin{};
 
   bool is_cpu() const { return name == "CPUExecutionProvider"; }
+  /// Whether it may lower any node to the model's precision, those that were kept in fp32 too.
+  bool chooses_precision(const SessionConfig& config) const;
 };
 
 /// Options with this prefix are the provider's, not the session's.
 inline constexpr std::string_view provider_option_prefix = "provider.";
 
 /// Throws UnsupportedError, with the way to get it, for a provider that the library lacks.
-Provider find_provider(const OnnxRuntime& runtime, const std::string& device);
-/// The devices whose provider is in the library, less the GPUs that are not in sight.
-std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime);
+Provider find_provider(const OnnxRuntime& runtime, const SessionConfig& config);
+/// The devices whose provider loads and finds its hardware.
+std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
+                                          const RuntimeSettings& settings);
+/// Loads NVIDIA's libraries for a provider that has an `api`, and opens its GPU through them.
+/// Throws UnsupportedError.
+std::unique_ptr<Device> open_provider_gpu(const OnnxRuntime& runtime, const Provider& provider,
+                                          const SessionConfig& config);
 
 /// What the provider is told: the user's options, then those that follow from `config`.
 std::map<std::string, std::string> provider_options(const Provider& provider,
                                                     const SessionConfig& config);
-/// Puts the provider ahead of the CPU. Throws UnsupportedError with the cause and the remedy.
-void append_provider(const OnnxRuntime& runtime, const SessionConfig& config,
+/// Puts the provider ahead of the CPU. NVIDIA's compute on `stream`, unless it is null. Throws
+/// UnsupportedError with the cause and the remedy.
+void append_provider(const OnnxRuntime& runtime, const SessionConfig& config, void* stream,
                      Ort::SessionOptions& options);
 
 }  // namespace infermeter

@@ -65,23 +65,35 @@ class SharingSession final : public Session {
 class OnnxRuntimeSession final : public Session {
  public:
   OnnxRuntimeSession(const OnnxRuntime& runtime, const SessionConfig& config)
-      : runtime_(runtime), config_(config), provider_(find_provider(runtime, config.device)) {
-    Ort::SessionOptions options = session_options(runtime, config);
-    if (provider_.api) device_ = open_gpu(*provider_.api, config.gpu.index);
+      : runtime_(runtime), config_(config), provider_(find_provider(runtime, config)) {
+    if (provider_.api) device_ = open_provider_gpu(runtime, provider_, config);
+    const bool shares_stream = provider_.api == GpuApi::cuda;
+    Ort::SessionOptions options =
+        session_options(runtime, config, shares_stream ? device_->stream() : nullptr);
+    if (const auto& plugin = provider_.plugin) {
+      effective_.gpu =
+          plugin->adapter + (plugin->is_software ? ", a software adapter on the CPU" : "");
+      effective_.driver = plugin->driver;
+      effective_.software_adapter = plugin->is_software;
+    }
+    if (provider_.chooses_precision(config))
+      effective_.pipeline = "TensorRT chose each layer's precision";
     if (!provider_.is_cpu()) placement_.emplace(runtime, options);
-    if (config.profile) profiler_.emplace(options);
+    if (config.profile) profiler_.emplace(provider_, config, options);
     const int64_t threads_before = thread_count();
     session_ = load_session(runtime, config, options);
     // No call returns the pool's size, so count its threads. The caller's thread works too. Other
     // providers start threads that are no part of the pool.
     effective_.threads = provider_.is_cpu() ? thread_count() - threads_before + 1 : config.threads;
     effective_.optimization = applied_optimization(session_, config);
+    effective_.device = config.device;
     if (placement_) placement_->describe(session_, provider_, effective_);
 
     const std::vector<std::string> outputs = outputs_to_bind(session_, config);
-    binding_ = device_ ? bind_on_device(session_, outputs, config, *device_,
-                                        device_memory(*provider_.api, config.gpu.index))
-                       : bind_on_host(session_, outputs, config.state, !provider_.is_cpu());
+    binding_ = device_
+                   ? bind_on_device(session_, outputs, config, *device_,
+                                    device_memory(*provider_.api, config.gpu.index), shares_stream)
+                   : bind_on_host(session_, outputs, config.state, !provider_.is_cpu());
   }
 
   void set_inputs(const TensorMap& inputs) override try {
@@ -100,19 +112,27 @@ class OnnxRuntimeSession final : public Session {
     Effective effective = effective_;
     effective.runtime_version = runtime_.version;
     effective.library = runtime_.library.path();
-    effective.device = config_.device;
     effective.precision = precision();
     for (const auto& [key, value] : config_.runtime.options) {
-      if (!key.starts_with(provider_option_prefix)) effective.options[key] = value;
+      if (!key.starts_with(provider_option_prefix) && key != plugin_option)
+        effective.options[key] = value;
     }
     for (const auto& [key, value] : provider_options(provider_, config_)) {
-      effective.options[std::string(provider_option_prefix) + key] = value;
+      // The folder is gone when the command ends.
+      if (value.empty() || value != config_.engine_folder)
+        effective.options[std::string(provider_option_prefix) + key] = value;
     }
     binding_->describe(effective);
     return effective;
   }
 
   Signature signature() const override { return signature_of(session_); }
+
+  std::optional<double> device_ms() override try {
+    return binding_->device_ms();
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
+  }
 
   std::vector<Kernel> kernels() override try {
     return profiler_ ? profiler_->finish(session_, runtime_, config_) : std::vector<Kernel>();

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <utility>
 
 #include "base/text.hpp"
 
@@ -141,6 +142,7 @@ struct Step {
   const Event* event;
   std::string place;  // the node's index in its graph, then those of the nodes around it
   int64_t own_us;
+  std::optional<double> device_ms{};
 };
 
 // `events` are those since the run before, and end with the run's own.
@@ -178,17 +180,59 @@ std::vector<std::span<const Event>> runs_in(const std::vector<Event>& events) {
   return runs;
 }
 
+// The trace rounds a start and a length down to whole microseconds.
+HostSpan span_of(const Event& event, const TraceActivity& activity) {
+  const int64_t start = activity.start_ns + 1000 * number_in(event, "ts");
+  return {start, start + 1000 * (number_in(event, "dur") + 1)};
+}
+
+// Gives the GPU's steps their device times. Returns for each run the time of the work that was
+// launched outside its steps, since the run before.
+std::vector<double> take_device_times(std::span<const std::span<const Event>> runs,
+                                      std::vector<std::vector<Step>>& steps,
+                                      const TraceActivity& activity) {
+  std::vector<HostSpan> spans;
+  int64_t since = activity.start_ns;
+  for (size_t run = 0; run < runs.size(); ++run) {
+    for (const Step& step : steps[run]) spans.push_back(span_of(*step.event, activity));
+    const int64_t end = span_of(runs[run].back(), activity).end_ns;
+    spans.push_back({std::exchange(since, end), end});
+  }
+  // Rounding can put the end of a span before that of one inside it.
+  for (size_t i = 1; i < spans.size(); ++i)
+    spans[i].end_ns = std::max(spans[i].end_ns, spans[i - 1].end_ns);
+  const std::vector<double> busy_ms = busy_ms_by_span(spans, activity.work);
+  std::vector<double> outside_ms;
+  auto busy = busy_ms.begin();
+  for (std::vector<Step>& run : steps) {
+    for (Step& step : run) {
+      if (argument(*step.event, "provider") != "CPUExecutionProvider") step.device_ms = *busy;
+      ++busy;
+    }
+    outside_ms.push_back(*busy++);
+  }
+  return outside_ms;
+}
+
 }  // namespace
 
-std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level) {
+std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level,
+                                     const TraceActivity* activity) {
   const std::vector<Event> events = events_in(trace);
-  std::vector<std::span<const Event>> runs = runs_in(events);
-  if (runs.size() > 1) runs.erase(runs.begin());
+  const std::vector<std::span<const Event>> runs = runs_in(events);
+  std::vector<std::vector<Step>> steps(runs.size());
+  std::ranges::transform(runs, steps.begin(), steps_of_run);
+  std::vector<double> transfers_ms(runs.size());
+  if (activity != nullptr) transfers_ms = take_device_times(runs, steps, *activity);
+  if (runs.size() > 1) {
+    steps.erase(steps.begin());
+    transfers_ms.erase(transfers_ms.begin());
+  }
   std::vector<Kernel> kernels;
   std::vector<std::vector<double>> times_ms;  // by kernel, then by run
   std::map<std::pair<std::string, std::string_view>, size_t> indices;
-  for (size_t run = 0; run < runs.size(); ++run) {
-    for (const Step& step : steps_of_run(runs[run])) {
+  for (size_t run = 0; run < steps.size(); ++run) {
+    for (const Step& step : steps[run]) {
       std::string_view name = step.event->name;
       const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
       if (is_new) {
@@ -198,12 +242,15 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevel
                       .outputs = output_shapes(*step.event)};
         kernel.precision = kernel_precision(*step.event, kernel, accuracy_level);
         kernels.push_back(std::move(kernel));
-        times_ms.emplace_back(runs.size(), 0.0);
+        times_ms.emplace_back(steps.size(), 0.0);
       }
-      times_ms[entry->second][run] += static_cast<double>(step.own_us) / 1000;
+      times_ms[entry->second][run] +=
+          step.device_ms.value_or(static_cast<double>(step.own_us) / 1000);
     }
   }
   for (size_t i = 0; i < kernels.size(); ++i) kernels[i].ms = median(times_ms[i]);
+  if (const double ms = median(transfers_ms); ms > 0)
+    kernels.push_back({.name = "Transfers", .op = "Transfers", .ms = ms});
   return kernels;
 }
 

@@ -15,7 +15,7 @@
 namespace infermeter {
 
 std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) {
-  const Provider provider = find_provider(runtime, config.device);
+  const Provider provider = find_provider(runtime, config);
   if (provider.is_cpu()) return "";
 
   // A convolution, since recent releases look for cuDNN only when a kernel needs it.
@@ -32,11 +32,11 @@ std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) 
     SessionConfig with_options = trial;
     with_options.runtime.options = config.runtime.options;
     load_session(runtime, with_options, session_options(runtime, with_options));
-    return provider.name;
+    return provider.name + (provider.plugin ? " " + provider.plugin->adapter : "");
   }
   // These give the causes that have remedies of their own.
+  const DeviceInfo gpu = open_provider_gpu(runtime, provider, config)->info();
   session_options(runtime, trial);
-  const DeviceInfo gpu = open_gpu(*provider.api, config.gpu.index)->info();
   try {
     const auto session = make_onnxruntime_session(runtime, trial);
     session->set_inputs(

@@ -21,6 +21,10 @@ void check_supported(const SessionConfig& config) {
   if (config.device == "cuda" && config.gpu.cuda_graph) {
     throw UnsupportedError("infermeter captures no CUDA graph with TVM; run it without one");
   }
+  if (config.device == "cuda" && config.streams > 1) {
+    throw UnsupportedError(
+        "TVM puts every call on one CUDA stream; drop --streams, or use --backend ort");
+  }
 }
 
 std::vector<std::string> release_of(const std::string& version) {

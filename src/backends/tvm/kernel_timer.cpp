@@ -1,19 +1,26 @@
 #include "backends/tvm/kernel_timer.hpp"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-constexpr size_t most_runs_kept = 2000;
+constexpr int64_t most_runs_kept = 2000;
+
+int64_t real_time_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
 
 }  // namespace
 
 KernelTimer::KernelTimer(const TvmApi& api, const TvmValue& machine, std::vector<TvmCall> calls,
-                         std::function<void()> synchronise)
-    : calls_(std::move(calls)), synchronise_(std::move(synchronise)) {
+                         const SessionConfig& config)
+    : calls_(std::move(calls)),
+      on_gpu_(config.device == "cuda"),
+      recorder_(on_gpu_ ? record_activity(config) : nullptr) {
   // Its arguments are the function, its symbol, whether it is yet to run, and more.
   const auto instrument = [](void* self, const TVMFFIAny* arguments, int32_t /*count*/,
                              TVMFFIAny* /*result*/) noexcept {
@@ -28,21 +35,22 @@ KernelTimer::KernelTimer(const TvmApi& api, const TvmValue& machine, std::vector
 }
 
 void KernelTimer::start_run() {
-  if (++runs_ == 2) {
-    for (Site& site : sites_) site.times_ms.clear();
+  if (++runs_ > most_runs_kept) return;
+  if (runs_ == 2) {
+    spans_.clear();
+    span_sites_.clear();
   }
   for (auto& entry : symbols_) entry.second.calls_in_run = 0;
 }
 
 void KernelTimer::on_call(std::string_view symbol, bool is_before) {
   // These allocate, free and check shapes.
-  if (symbol.starts_with("vm.builtin.")) return;
-  synchronise_();
+  if (symbol.starts_with("vm.builtin.") || runs_ > most_runs_kept) return;
   if (is_before) {
-    start_ = Clock::now();
+    start_ns_ = real_time_ns();
     return;
   }
-  const double ms = to_ms(Clock::now() - start_);
+  spans_.push_back({start_ns_, real_time_ns()});
   auto known = symbols_.find(symbol);
   if (known == symbols_.end()) known = symbols_.emplace(symbol, Symbol{}).first;
   auto& [sites, calls_in_run] = known->second;
@@ -50,8 +58,17 @@ void KernelTimer::on_call(std::string_view symbol, bool is_before) {
     sites.push_back(sites_.size());
     sites_.push_back({known->first, calls_in_run});
   }
-  std::vector<double>& times_ms = sites_[sites[calls_in_run++]].times_ms;
-  if (times_ms.size() < most_runs_kept) times_ms.push_back(ms);
+  span_sites_.push_back(sites[calls_in_run++]);
+}
+
+std::vector<double> KernelTimer::times_of_spans() const {
+  if (on_gpu_)
+    return busy_ms_by_span(spans_, recorder_ ? recorder_->take() : std::vector<DeviceWork>());
+  std::vector<double> times_ms(spans_.size());
+  std::ranges::transform(spans_, times_ms.begin(), [](const HostSpan& span) {
+    return static_cast<double>(span.end_ns - span.start_ns) / 1e6;
+  });
+  return times_ms;
 }
 
 // Counted from the end, since a reshape becomes a view everywhere but at an output.
@@ -65,12 +82,16 @@ const TvmCall* KernelTimer::call_at(const Site& site) const {
 
 std::vector<Kernel> KernelTimer::kernels() const {
   std::vector<Kernel> kernels;
-  for (const Site& site : sites_) {
-    if (site.times_ms.empty()) continue;
+  std::map<size_t, std::vector<double>> by_site;
+  const std::vector<double> spans_ms = times_of_spans();
+  for (size_t span = 0; span < spans_ms.size(); ++span)
+    by_site[span_sites_[span]].push_back(spans_ms[span]);
+  for (const auto& [index, times_ms] : by_site) {
+    const Site& site = sites_[index];
     const TvmCall* call = call_at(site);
     kernels.push_back(
         {call == nullptr || call->values.empty() ? site.symbol : join(call->values, " + "),
-         site.symbol, call == nullptr ? "" : call->precision, median(site.times_ms)});
+         site.symbol, call == nullptr ? "" : call->precision, median(times_ms)});
   }
   return kernels;
 }

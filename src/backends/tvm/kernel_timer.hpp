@@ -1,22 +1,21 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "backends/tvm/api.hpp"
 #include "backends/tvm/artifact.hpp"
-#include "base/clock.hpp"
+#include "device/cupti.hpp"
 
 namespace infermeter {
 
 /// Times the kernels that a virtual machine calls, as its instrument.
 class KernelTimer {
  public:
-  /// `machine` must not run once this is gone. `synchronise` waits for its device.
+  /// `machine` must not run once this is gone.
   KernelTimer(const TvmApi& api, const TvmValue& machine, std::vector<TvmCall> calls,
-              std::function<void()> synchronise);
+              const SessionConfig& config);
   KernelTimer(const KernelTimer&) = delete;
   KernelTimer& operator=(const KernelTimer&) = delete;
 
@@ -31,7 +30,6 @@ class KernelTimer {
   struct Site {
     std::string symbol;
     size_t occurrence;
-    std::vector<double> times_ms{};
   };
   struct Symbol {
     std::vector<size_t> sites;
@@ -39,13 +37,17 @@ class KernelTimer {
   };
 
   void on_call(std::string_view symbol, bool is_before);
+  std::vector<double> times_of_spans() const;
   const TvmCall* call_at(const Site& site) const;
 
   std::vector<TvmCall> calls_;
-  std::function<void()> synchronise_;
+  bool on_gpu_;
+  std::unique_ptr<ActivityRecorder> recorder_;
   std::vector<Site> sites_;
   std::map<std::string, Symbol, std::less<>> symbols_;
-  Clock::time_point start_;
+  std::vector<HostSpan> spans_;  // of the calls, which on a GPU only launch
+  std::vector<size_t> span_sites_;
+  int64_t start_ns_ = 0;
   int64_t runs_ = 0;
 };
 

@@ -8,6 +8,7 @@
 #include "backends/tvm/kernel_timer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "device/gpu.hpp"
 #include "runtime/state_link.hpp"
 
 namespace infermeter {
@@ -107,7 +108,7 @@ class TvmSession final : public Session {
       wanted_.push_back(i);
     }
     read_back(artifact, config);
-    if (config.profile) timer_.emplace(api, machine_, artifact.calls, [this] { synchronise(); });
+    if (config.profile) timer_.emplace(api, machine_, artifact.calls, config);
   }
   TvmSession(const TvmSession&) = delete;
   TvmSession& operator=(const TvmSession&) = delete;
@@ -145,6 +146,15 @@ class TvmSession final : public Session {
   Signature signature() const override { return signature_; }
   std::vector<Kernel> kernels() override {
     return timer_ ? timer_->kernels() : std::vector<Kernel>();
+  }
+
+  std::optional<double> device_ms() override {
+    if (!on_gpu_) return std::nullopt;
+    // TVM launches on the default stream.
+    if (!gpu_) gpu_ = open_gpu(GpuApi::cuda, device_.device_id, nullptr);
+    const double ms = gpu_->time_ms([&] { api_.call_into(main_, arguments_, result_); });
+    wait();
+    return ms;
   }
 
  private:
@@ -244,6 +254,7 @@ class TvmSession final : public Session {
   bool times_transfers_;
   DLDevice device_;
   DLDevice staging_device_;
+  std::unique_ptr<Device> gpu_;
   std::optional<KernelTimer> timer_;
   TvmValue machine_;
   TvmValue main_;

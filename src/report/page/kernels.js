@@ -61,6 +61,7 @@ function operatorPanel(row) {
   const whole = row.predicted
     ? `The prediction for a call is ${estimateText(row.predicted, timeText)}.`
     : row.ms && `Without the profiler, a call takes ${estimateText(row.ms, timeText)}.`;
+  const idle = row.idleMs ? ` The GPU waits for launches in the other ${timeText(row.idleMs)}.` : "";
   const listed =
     row.kernels.length < row.kernelCount ? ` The slowest ${row.kernels.length} are listed.` : "";
   return panel(
@@ -68,7 +69,7 @@ function operatorPanel(row) {
     sources.length > 0 && html("div", { class: "legend colour0" }, sources.map(key)),
     sideBySide(side("By operator", operatorBars(row)), side("Slowest kernels", kernelBars(row))),
     note(
-      `The sum of ${plural(row.kernelCount, "kernel")} is ${timeText(row.kernelMs)}.${listed} ${whole ?? ""}`,
+      `The sum of ${plural(row.kernelCount, "kernel")} is ${timeText(row.kernelMs)}.${listed} ${whole ?? ""}${idle}`,
     ),
   );
 }

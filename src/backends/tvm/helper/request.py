@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from sys import executable
+from traceback import extract_tb
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,11 @@ def require(purpose: str, wheels: dict[str, str]) -> None:
 def summary(error: Exception) -> str:
     """The start of a message, since TVM's can hold a whole program."""
     text = " ".join(str(error).split())
-    if isinstance(error, LookupError) or not text:
+    if not text:
+        # A bare assertion says what it wanted only in its own line.
+        failed = extract_tb(error.__traceback__)[-1]
+        text = f"{type(error).__name__} at `{failed.line}`"
+    elif isinstance(error, LookupError):
         text = f"{type(error).__name__} {text}"
     return text if len(text) <= 240 else text[:240] + "..."
 
