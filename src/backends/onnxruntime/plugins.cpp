@@ -84,7 +84,8 @@ Plugin open_plugin(const OnnxRuntime& runtime, const std::string& name, const Pa
   }
   const bool is_webgpu = name == "webgpu";
   Plugin plugin = is_webgpu ? choose_webgpu_adapter(index) : Plugin{};
-  register_plugin(runtime, name, library);
+  // A second try is refused, and leaves the first one's provider broken (1.32).
+  if (devices_of(runtime, library).empty()) register_plugin(runtime, name, library);
   const std::vector<Ort::ConstEpDevice> devices = devices_of(runtime, library);
   if (devices.empty()) {
     throw UnsupportedError(fmt::format(
