@@ -5,7 +5,6 @@
 #include <cstdlib>
 #include <thread>
 
-#include "backends/migraphx/layout.hpp"
 #include "backends/migraphx/session.hpp"
 #include "base/error.hpp"
 #include "base/scratch.hpp"
@@ -14,9 +13,6 @@
 
 namespace infermeter {
 namespace {
-
-template <class Object>
-using Handle = MigraphxApi::Handle<Object>;
 
 std::string device_of(const std::string& target) { return target == "gpu" ? "rocm" : target; }
 
@@ -50,7 +46,9 @@ int64_t threads_in_force(const SessionConfig& config) {
 class MigraphxBackend final : public Backend {
  public:
   std::string_view name() const override { return "migraphx"; }
-  BackendTraits traits() const override { return migraphx_traits; }
+  BackendTraits traits() const override {
+    return {.default_device = "rocm", .artifact_extension = ".mxr", .compiles_ahead = true};
+  }
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);
@@ -88,7 +86,7 @@ class MigraphxBackend final : public Backend {
     api.call(api.program_compile, program.get(), target.get(), options.get());
     // MIGraphX does not notice a write that fails, and a failure must leave an earlier file whole.
     Scratch scratch;
-    const Blob bytes = save(program.get(), scratch);
+    const Blob bytes = api.serialize(program.get(), scratch);
     const MxrFacts facts = read_mxr_facts(bytes.view(), scratch.folder().string());
     if (!facts.padded_operator.empty()) {
       throw UnsupportedError(fmt::format(
@@ -117,20 +115,9 @@ class MigraphxBackend final : public Backend {
  private:
   void load(const RuntimeSettings& settings) {
     if (api_) return;
-    const MigraphxApi api = load_migraphx(settings.library);
-    identity_.library = api.library.path();
-    // ROCm 7.1 renumbered them, and kept the library's name.
-    if (!numbers_types_alike(api)) {
-      throw UnsupportedError(
-          fmt::format("{} numbers its types unlike the header of this build; build infermeter with "
-                      "MIGRAPHX_INCLUDE_DIR at that library's headers",
-                      identity_.library));
-    }
-    api_ = api;
-    // The library tells its version only in the files that it saves.
-    Scratch scratch;
-    const auto empty = api.make(api.program_destroy, api.program_create);
-    identity_.runtime_version = read_mxr_facts(save(empty.get(), scratch).view(), "").version;
+    api_ = load_migraphx(settings.library);
+    identity_.library = api_->library.path();
+    identity_.runtime_version = api_->version;
   }
 
   bool has_target(const char* target) const {
@@ -143,7 +130,7 @@ class MigraphxBackend final : public Backend {
   }
 
   // MIGraphX uses the thread's current GPU.
-  Handle<migraphx_target> select_target(const SessionConfig& config) {
+  MigraphxHandle<mgx::Target> select_target(const SessionConfig& config) {
     const std::string& device = config.device;
     if (device != "rocm" && device != "cpu" && device != "ref") {
       throw UnsupportedError(
@@ -163,7 +150,7 @@ class MigraphxBackend final : public Backend {
     return api_->make(api_->target_destroy, api_->target_create, target);
   }
 
-  Handle<migraphx_program> parse(const SessionConfig& config) const {
+  MigraphxHandle<mgx::Program> parse(const SessionConfig& config) const {
     if (!config.runtime.op_libraries.empty()) {
       throw UnsupportedError("migraphx loads no operator libraries; use --backend ort");
     }
@@ -176,13 +163,6 @@ class MigraphxBackend final : public Backend {
                sizes.data(), sizes.size());
     }
     return api.make(api.program_destroy, api.parse_onnx, config.model_path.c_str(), options.get());
-  }
-
-  Blob save(migraphx_program_t program, Scratch& scratch) const {
-    const Path path = scratch.new_path(".mxr");
-    const auto options = api_->make(api_->file_options_destroy, api_->file_options_create);
-    api_->call(api_->save, program, path.c_str(), options.get());
-    return map_file(path);
   }
 
   Effective identity_;

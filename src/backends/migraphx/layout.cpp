@@ -2,33 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
-#include <utility>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-constexpr auto element_types = std::to_array<std::pair<migraphx_shape_datatype_t, ElementType>>({
-    {migraphx_shape_bool_type, ElementType::boolean},
-    {migraphx_shape_half_type, ElementType::float16},
-    {migraphx_shape_bf16_type, ElementType::bfloat16},
-    {migraphx_shape_float_type, ElementType::float32},
-    {migraphx_shape_double_type, ElementType::float64},
-    {migraphx_shape_int8_type, ElementType::int8},
-    {migraphx_shape_int16_type, ElementType::int16},
-    {migraphx_shape_int32_type, ElementType::int32},
-    {migraphx_shape_int64_type, ElementType::int64},
-    {migraphx_shape_uint8_type, ElementType::uint8},
-    {migraphx_shape_uint16_type, ElementType::uint16},
-    {migraphx_shape_uint32_type, ElementType::uint32},
-    {migraphx_shape_uint64_type, ElementType::uint64},
-});
-
-Shape read_sizes(decltype(migraphx_shape_lengths)* function, const_migraphx_shape_t shape) {
+Shape read_sizes(decltype(MigraphxApi::shape_lengths) function, const mgx::Shape* shape) {
   const size_t* sizes = nullptr;
   size_t count = 0;
   MigraphxApi::call(function, &sizes, &count, shape);
@@ -67,16 +47,15 @@ Tensor BufferLayout::unpack(const Tensor& stored) const {
   return tensor;
 }
 
-BufferLayout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape,
-                         const std::string& name) {
-  const migraphx_shape_datatype_t type = api.get(api.shape_type, shape);
-  if (type == migraphx_shape_tuple_type || api.get(api.shape_dynamic, shape)) {
+BufferLayout read_layout(const MigraphxApi& api, const mgx::Shape* shape, const std::string& name) {
+  const mgx::TypeNumber type = api.get(api.shape_type, shape);
+  if (type == migraphx_tuple || api.get(api.shape_dynamic, shape)) {
     throw UnsupportedError(
         fmt::format("{} has no fixed shape in this MIGraphX program; compile it for fixed shapes",
                     quote(name)));
   }
-  const auto* known = std::ranges::find(element_types, type, [](const auto& t) { return t.first; });
-  if (known == element_types.end()) {
+  const auto known = api.types.find(type);
+  if (known == api.types.end()) {
     throw UnsupportedError(
         fmt::format("{} has an 8-bit or 4-bit float type; cast it inside the model", quote(name)));
   }
@@ -86,17 +65,6 @@ BufferLayout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape,
   if (layout.port.shape == Shape{1} && layout.strides == Shape{0}) layout.port.shape.clear();
   if (is_row_major(layout.port.shape, layout.strides)) layout.strides.clear();
   return layout;
-}
-
-bool numbers_types_alike(const MigraphxApi& api) {
-  return std::ranges::all_of(element_types, [&](const auto& type) {
-    try {
-      const auto scalar = api.make(api.shape_destroy, api.shape_create_scalar, type.first);
-      return std::cmp_equal(api.get(api.shape_bytes, scalar.get()), byte_size(type.second, {}));
-    } catch (const std::runtime_error&) {
-      return false;
-    }
-  });
 }
 
 }  // namespace infermeter

@@ -17,10 +17,6 @@ struct BufferLayout {
 };
 
 /// Throws UnsupportedError for a dynamic shape, and for a type that has no counterpart here.
-BufferLayout read_layout(const MigraphxApi& api, const_migraphx_shape_t shape,
-                         const std::string& name);
-
-/// Whether the library gives the element types the numbers that this build's header does.
-bool numbers_types_alike(const MigraphxApi& api);
+BufferLayout read_layout(const MigraphxApi& api, const mgx::Shape* shape, const std::string& name);
 
 }  // namespace infermeter

@@ -15,9 +15,6 @@
 namespace infermeter {
 namespace {
 
-template <class Object>
-using Handle = MigraphxApi::Handle<Object>;
-
 // For programs that take the host's addresses: the CPU targets', and a GPU's with `offload_copy`.
 class HostMemory final : public DeviceMemory {
  public:
@@ -74,6 +71,7 @@ class MigraphxSession final : public Session {
         program_(load(config.artifact_path)),
         context_(api.get(api.program_experimental_get_context, program_.get())),
         memory_(open_memory(config.gpu.index, facts)),
+        clock_(dynamic_cast<Device*>(memory_.get())),
         buffers_(*memory_, takes_device_memory(facts) ? config.gpu : GpuSettings{}, config.state),
         shapes_(api.make(api.program_parameter_shapes_destroy, api.program_get_parameter_shapes,
                          program_.get())),
@@ -126,6 +124,15 @@ class MigraphxSession final : public Session {
     return signature;
   }
 
+  std::optional<double> device_ms() override {
+    if (clock_ == nullptr) return std::nullopt;
+    buffers_.before_compute();
+    const double ms = clock_->time_ms([this] { compute(); });
+    collect_outputs();
+    wait();
+    return ms;
+  }
+
  private:
   struct Output {
     BufferLayout layout;
@@ -139,8 +146,16 @@ class MigraphxSession final : public Session {
 
   void launch() override {
     buffers_.before_compute();
+    compute();
+    collect_outputs();
+  }
+
+  void compute() {
     results_ =
         api_.make(api_.arguments_destroy, api_.program_run, program_.get(), parameters_.get());
+  }
+
+  void collect_outputs() {
     for (size_t i = 0; i < outputs_.size(); ++i) {
       place(outputs_[i],
             api_.get(api_.argument_buffer, api_.get(api_.arguments_get, results_.get(), i)));
@@ -166,7 +181,7 @@ class MigraphxSession final : public Session {
     }
   }
 
-  Handle<migraphx_program> load(const std::string& path) const {
+  MigraphxHandle<mgx::Program> load(const std::string& path) const {
     const auto options = api_.make(api_.file_options_destroy, api_.file_options_create);
     try {
       return api_.make(api_.program_destroy, api_.load, path.c_str(), options.get());
@@ -219,7 +234,7 @@ class MigraphxSession final : public Session {
     std::ranges::sort(inputs_, {}, &Port::name);
   }
 
-  const_migraphx_shape_t shape_of(const std::string& parameter) const {
+  const mgx::Shape* shape_of(const std::string& parameter) const {
     return api_.get(api_.program_parameter_shapes_get, shapes_.get(), parameter.c_str());
   }
 
@@ -232,13 +247,14 @@ class MigraphxSession final : public Session {
   const MigraphxApi& api_;
   Effective effective_;
   bool carries_state_;
-  Handle<migraphx_program> program_;
-  migraphx_context_t context_;  // the C API has no way to free one
+  MigraphxHandle<mgx::Program> program_;
+  mgx::Context* context_;  // the C API has no way to free one
   std::unique_ptr<DeviceMemory> memory_;
+  Device* clock_;  // null unless the program computes in a GPU's memory
   DeviceBuffers buffers_;
-  Handle<migraphx_program_parameter_shapes> shapes_;
-  Handle<migraphx_program_parameters> parameters_;
-  Handle<migraphx_arguments> results_;
+  MigraphxHandle<mgx::ParameterShapes> shapes_;
+  MigraphxHandle<mgx::Parameters> parameters_;
+  MigraphxHandle<mgx::Arguments> results_;
   std::vector<Port> inputs_;
   std::vector<Output> outputs_;
   std::vector<std::shared_ptr<void>> output_buffers_;
