@@ -1,18 +1,14 @@
 #!/usr/bin/env bash
-# migraphx.sh FOLDER [ARGS]: checks the MIGraphX back end against the real library, on its `ref`
+# migraphx.sh FOLDER [ARGS]: checks the tarball of build/release against real MIGraphX, on its `ref`
 # target, or with ARGS runs `infermeter ARGS` there. FOLDER keeps a Debian unstable root.
-#
-# That library needs the root's newer C library. The project is built as usual, but linked to start
-# through the root's loader, so only making the root takes privileges.
 set -euo pipefail
 
 project=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
-build=$project/build/migraphx
+build=$project/build/release
 mkdir -p "$1"
 folder=$(readlink -f "$1")
 shift
 root=$folder/root
-libraries=$root/usr/lib/$(uname -m)-linux-gnu
 
 say() { echo "migraphx: $*" >&2; }
 fail() { say "$@" && exit 2; }
@@ -37,21 +33,23 @@ make_root() {
   touch "$folder/complete"
 }
 
-build() {
-  [[ -f $build/build.ninja ]] ||
-    cmake -S "$project" -B "$build" --preset release --log-level=WARNING \
-      -DCMAKE_PREFIX_PATH="$(python -c 'import sys; print(sys.prefix)')" \
-      -DMIGRAPHX_INCLUDE_DIR="$root/usr/include" \
-      -DCMAKE_EXE_LINKER_FLAGS="-Wl,--dynamic-linker=$loader"
-  ninja -C "$build" --quiet "$@"
+# That MIGraphX needs the root's newer C library. In a private mount namespace the root's /usr takes
+# the place of the system's, so a program runs unchanged, and the caller's files stay in reach.
+in_root() {
+  # shellcheck disable=SC2016 # the inner shell expands them
+  ROCM_PATH=/usr unshare --map-root-user --mount sh -ec '
+    mount --bind "$0/etc/ld.so.cache" /etc/ld.so.cache
+    mount --bind "$0/usr" /usr
+    exec "$@"' "$root" "$@"
 }
 
-# The build's own search path comes first, and holds an older C++ library than MIGraphX may need.
-in_root() {
-  LD_LIBRARY_PATH=$libraries:$libraries/migraphx/lib LD_PRELOAD=$libraries/libstdc++.so.6 "$@"
+# With no Python environment in sight, as for a user who has only the tarball.
+packaged() {
+  in_root env -i PATH=/usr/bin HOME="$work" ROCM_PATH=/usr "$work/tarball/bin/infermeter" "$@"
 }
-infermeter() { in_root "$build/bin/infermeter" "$@"; }
-driver() { in_root "$loader" "$root/usr/bin/migraphx-driver" "$@"; }
+
+# Prints a Python expression of `d`, the JSON document on standard input.
+field() { python -c "import json, sys; d = json.load(sys.stdin); print($1)"; }
 
 # The built-in models would take `ref` minutes.
 write_model() {
@@ -66,30 +64,58 @@ dense (float[1, 2] x) => (float[1, 3] y) <float[2, 3] w = {1, -2, 3, -4, 5, -6}>
 END
 }
 
-check() {
-  work=$(mktemp -d)
-  trap 'rm -rf "$work"' EXIT
-  say "the conformance suite"
-  INFERMETER_TEST_DEVICES=migraphx:ref in_root "$build/bin/infermeter-tests" --gtest_brief=1 \
-    --gtest_filter='*Conformance*:Migraphx.*'
-
-  say "our .mxr in migraphx-driver"
-  write_model "$work/model.onnx"
-  infermeter compile "$work/model.onnx" --backend migraphx --device ref -o "$work/ours.mxr"
-  driver run "$work/ours.mxr" --migraphx --ref >"$work/log"
-
-  say "migraphx-driver's .mxr in ours"
-  driver compile "$work/model.onnx" --ref --binary --output "$work/theirs.mxr" >"$work/log"
-  infermeter bench "$work/theirs.mxr" --device ref --warmup 1 --iterations 4
-  say "all passed"
+unpack_tarball() {
+  python "$project/tools/package.py" "$build" --output "$work" >/dev/null
+  mkdir "$work/tarball"
+  tar --extract --file "$work"/*.tar.gz --directory "$work/tarball" --strip-components 1
 }
 
+check_header() {
+  local version prefix
+  version=$(packaged backends --json - |
+    field 'next(b.get("version") or sys.exit(b["reason"]) for b in d["backends"] if b["name"] == "migraphx")')
+  say "our declarations against the header of $version"
+  prefix=$(python -c 'import sys; print(sys.prefix)')
+  # The root's own C library has its headers there too, and they must not hide the compiler's.
+  g++ -std=c++20 -I"$project/src" -idirafter "$root/usr/include" -o "$work/header" \
+    "$project/tools/migraphx_header.cpp" "$project/src/backends/migraphx/types.cpp" \
+    "$build/src/libinfermeter_base.a" -L"$prefix/lib" -Wl,-rpath,"$prefix/lib" -lfmt -lxxhash -ldl
+  "$work/header" "$version"
+}
+
+check_conformance() {
+  say "the conformance cases, and those that are particular to MIGraphX"
+  INFERMETER_TEST_DEVICES=migraphx:ref in_root "$build/bin/infermeter-tests" --gtest_brief=1 \
+    --gtest_filter='*Conformance*:Migraphx.*'
+}
+
+check_artifacts() {
+  local agrees
+  say "a row against the bundled reference"
+  write_model "$work/model.onnx"
+  agrees=$(packaged bench "$work/model.onnx" --backend migraphx --device ref --warmup 1 \
+    --iterations 4 --json - | field 'd["results"][0]["error"]["rel_l2"] < 1e-5')
+  [[ $agrees == True ]] || fail "its outputs differ from ONNX Runtime's"
+
+  say "our .mxr in migraphx-driver"
+  packaged compile "$work/model.onnx" --backend migraphx --device ref -o "$work/ours.mxr"
+  in_root migraphx-driver run "$work/ours.mxr" --migraphx --ref >"$work/log"
+
+  say "migraphx-driver's .mxr in ours"
+  in_root migraphx-driver compile "$work/model.onnx" --ref --binary --output "$work/theirs.mxr" >"$work/log"
+  packaged bench "$work/theirs.mxr" --device ref --warmup 1 --iterations 4
+}
+
+unshare --map-root-user --mount true || fail "this system gives no private mount namespaces"
 [[ -f $folder/complete ]] || make_root >&2
-loader=$(echo "$libraries"/ld-linux-*)
 if (($# > 0)); then
-  build infermeter >&2
-  infermeter "$@"
+  in_root "$build/bin/infermeter" "$@"
 else
-  build infermeter infermeter-tests >&2
-  check
+  work=$(mktemp -d)
+  trap 'rm -rf "$work"' EXIT
+  unpack_tarball
+  check_header
+  check_conformance
+  check_artifacts
+  say "all passed"
 fi
