@@ -105,7 +105,7 @@ def add_licences(folder: Path, libraries: list[Path]) -> None:
 
 
 def add_onnxruntime(prefix: Path) -> None:
-    """The maker's own build, unchanged, laid out as in its wheel."""
+    """The maker's own build, unchanged, laid out as in its wheel, where no Python imports it."""
     wheel = importlib.metadata.distribution("onnxruntime")
     package = Path(str(wheel.locate_file("onnxruntime")))
     for target, patterns in {

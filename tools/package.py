@@ -47,11 +47,11 @@ def main() -> None:
         prefix = Path(folder, f"infermeter-{wheel_file.version()}-linux-{bundle.MACHINE}")
         install(options.build, prefix)
         bundle.make_relocatable(prefix)
+        bundle.add_onnxruntime(prefix)
         tag = f"py3-none-{bundle.platform_tag(prefix)}"
         print(options.output / wheel_file.write(options.output, tag, wheel_contents(prefix)))
         if options.wheel_only:
             return
-        bundle.add_onnxruntime(prefix)
         shutil.copy(wheel_file.ROOT / "README.md", prefix)
         tarball = options.output / f"{prefix.name}.tar.gz"
         with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:

@@ -4,6 +4,7 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "measure/observer.hpp"
+#include "runtime/locate.hpp"
 
 namespace infermeter {
 namespace {
@@ -14,6 +15,17 @@ constexpr double usable_share_of_memory = 0.8;
 // The user's limits are meant for models, and can be too tight for a cold start.
 WorkerLimits start_limits(const LabSettings& settings) {
   return {.timeout = std::max(settings.limits.timeout, Seconds(30))};
+}
+
+// The bundled build keeps errors comparable, whatever is measured. But a build that the user names
+// may have operators that it lacks, and an operator library was made for the user's build.
+RuntimeSettings reference_runtime(Lab& lab) {
+  const auto& given = lab.settings().runtimes;
+  const auto own = given.find("ort");
+  const bool needs_own =
+      own != given.end() && (!own->second.library.empty() || !own->second.op_libraries.empty());
+  const auto bundled = bundled_onnxruntime();
+  return bundled && !needs_own ? RuntimeSettings{.library = *bundled} : lab.runtime("ort");
 }
 
 }  // namespace
@@ -64,7 +76,7 @@ std::string Lab::check_device(const SessionConfig& config) {
 SessionConfig Lab::reference_config(const Path& model, std::vector<std::string> outputs,
                                     std::string optimization) {
   SessionConfig config{.backend = "ort",
-                       .runtime = runtime("ort"),
+                       .runtime = reference_runtime(*this),
                        .model_path = model,
                        .threads = default_threads(allowed_cpus()),
                        .optimization = std::move(optimization),

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <optional>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,14 +17,36 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// Wheels hold their libraries under versioned names only.
-std::optional<Path> library_in(const Path& folder, std::string_view library) {
-  for (const Path& file : list_folder(folder)) {
-    const std::string name = file.filename();
-    if (name == library || name.starts_with(std::string(library) + ".")) return file;
+// The `__version__` of the Python package in a folder, or nothing.
+std::string imported_version(const Path& package) {
+  for (const std::string& line : split(read_system_file(package / "__init__.py"), "\n")) {
+    const auto parts = split(line, "\"'");
+    if (line.starts_with("__version__") && parts.size() > 2) return parts[1];
   }
-  return std::nullopt;
+  return "";
 }
+
+// Wheels hold their libraries under versioned names only. `onnxruntime` and `onnxruntime-gpu` fill
+// the same folder, so there can be two, and Python imports the one that was installed last.
+std::optional<Path> library_in(const Path& folder, std::string_view library) {
+  const std::string versioned = std::string(library) + ".";
+  std::vector<Path> files = list_folder(folder);
+  std::erase_if(files, [&](const Path& file) {
+    const std::string name = file.filename();
+    return name != library && !name.starts_with(versioned);
+  });
+  if (files.empty()) return std::nullopt;
+  const Path imported = folder / (versioned + imported_version(folder / ".."));
+  return std::ranges::count(files, imported) > 0 ? imported : files.front();
+}
+
+Path own_prefix() {
+  std::error_code error;
+  return fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
+}
+
+// tools/bundle.py fills it. A checkout's build has none.
+Path bundle_folder() { return own_prefix() / "lib/infermeter/bundled"; }
 
 using Folders = std::vector<Path>;
 
@@ -43,38 +65,6 @@ std::optional<Path> wheel_in(const Folders& folders, const RuntimePackage& packa
   return std::nullopt;
 }
 
-}  // namespace
-
-// The Python that started this program comes first, then the `python3` that the user would get.
-Folders package_folders() {
-  Folders folders;
-  std::error_code error;
-  for (const std::string& folder : split(variable("INFERMETER_PYTHON_PATH"), ":")) {
-    if (folder.starts_with('/')) folders.emplace_back(folder);
-  }
-  for (const std::string& folder : split(variable("PATH"), ":")) {
-    if (folder.starts_with('/') && fs::exists(Path(folder) / "python3", error)) {
-      add_packages_under(Path(folder) / "..", folders);
-      break;
-    }
-  }
-  const Path own = fs::read_symlink("/proc/self/exe", error).parent_path().parent_path();
-  for (const Path& prefix : Folders{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), own}) {
-    add_packages_under(prefix, folders);
-  }
-  // For a package, the Python that it was built with is a path on some other machine.
-  if (const Path bundled = own / "lib/infermeter/bundled"; fs::exists(bundled, error)) {
-    folders.push_back(bundled);
-  } else {
-    add_packages_under(INFERMETER_PYTHON_PREFIX, folders);
-  }
-  add_packages_under(variable("HOME") + "/.local", folders);
-  add_packages_under("/usr/local", folders);
-  return folders;
-}
-
-namespace {
-
 Path named_library(const RuntimePackage& package, const Path& named) {
   std::error_code error;
   if (!fs::is_directory(named, error)) return named;
@@ -91,12 +81,42 @@ Path named_library(const RuntimePackage& package, const Path& named) {
 
 }  // namespace
 
+// The Python that started this program comes first, then the `python3` that the user would get.
+std::vector<Path> package_folders() {
+  Folders folders;
+  std::error_code error;
+  for (const std::string& folder : split(variable("INFERMETER_PYTHON_PATH"), ":")) {
+    if (folder.starts_with('/')) folders.emplace_back(folder);
+  }
+  for (const std::string& folder : split(variable("PATH"), ":")) {
+    if (folder.starts_with('/') && fs::exists(Path(folder) / "python3", error)) {
+      add_packages_under(Path(folder) / "..", folders);
+      break;
+    }
+  }
+  for (const Path& prefix :
+       Folders{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), own_prefix()}) {
+    add_packages_under(prefix, folders);
+  }
+  // For a package, the Python that it was built with is a path on some other machine.
+  if (!fs::exists(bundle_folder(), error)) add_packages_under(INFERMETER_PYTHON_PREFIX, folders);
+  add_packages_under(variable("HOME") + "/.local", folders);
+  add_packages_under("/usr/local", folders);
+  return folders;
+}
+
+std::optional<Path> bundled_onnxruntime() {
+  return wheel_in({bundle_folder()},
+                  {.folder = "onnxruntime/capi", .library = "libonnxruntime.so"});
+}
+
 Library load_runtime(const RuntimePackage& package, const std::string& named) {
   if (!named.empty()) return Library(fs::absolute(named_library(package, named)));
   if (const auto file = wheel_in(package_folders(), package)) return Library(fs::canonical(*file));
   try {
     return Library(package.library);
   } catch (const UnsupportedError&) {
+    if (const auto file = wheel_in({bundle_folder()}, package)) return Library(*file);
     throw UnsupportedError(
         fmt::format("{} was not found; run `pip install {}`, or pass --runtime {}=PATH",
                     package.library, package.wheel, package.backend));

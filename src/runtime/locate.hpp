@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,9 +20,12 @@ struct RuntimePackage {
 /// The folders of Python packages that are in reach, in the order in which they are searched.
 std::vector<Path> package_folders();
 
+/// The CPU build that the wheel and the tarball carry. A checkout's build has none.
+std::optional<Path> bundled_onnxruntime();
+
 /// Loads the library that the user named, a file or a folder that holds it. With none named, tries
-/// the wheels of the Python environments in reach, then the system's loader. Throws
-/// UnsupportedError with the remedy.
+/// the wheels of the Python environments in reach, then the system's loader, then what is bundled.
+/// Throws UnsupportedError with the remedy.
 Library load_runtime(const RuntimePackage& package, const std::string& named);
 
 }  // namespace infermeter

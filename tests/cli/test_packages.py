@@ -1,17 +1,25 @@
 """The wheel and the tarball, outside the checkout and with the build environment hidden."""
 
+import ctypes.util
 import json
 import re
+import shutil
 import sys
 import tarfile
+import tempfile
+import venv
 import zipfile
 from pathlib import Path
 
+import numpy
+import onnxruntime
 import pytest
 
-from support import QUICK, ROOT, document, isolated, run
+from support import QUICK, ROOT, document, identity, isolated, node, row, run, save
 
 SYSTEM = {"PATH": "/usr/bin:/bin", "HOME": "/nonexistent"}
+VERSION = onnxruntime.__version__
+ORT_LIBRARY = Path(onnxruntime.__file__).parent / f"capi/libonnxruntime.so.{VERSION}"
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +37,34 @@ def prefix(dist):
         archive.extractall(dist / "unpacked", filter="data")
     (top,) = (dist / "unpacked").iterdir()
     return top.rename(dist / "moved elsewhere")
+
+
+@pytest.fixture(scope="module")
+def site(dist):
+    """The wheel, installed."""
+    (wheel,) = dist.glob("*.whl")
+    install = ("-m", "pip", "install", "--no-index", "--no-deps", "--target", dist / "site", wheel)
+    run(*install, program=sys.executable)
+    return dist / "site"
+
+
+def add_runtime(folder, version=VERSION):
+    """Lay a copy of the library out as its wheel does. As with pip, the last one is imported."""
+    capi = Path(folder, "onnxruntime/capi").absolute()
+    capi.mkdir(parents=True, exist_ok=True)
+    (capi.parent / "__init__.py").write_text(f'"""A runtime."""\n\n__version__ = "{version}"\n')
+    return Path(shutil.copy(ORT_LIBRARY, capi / f"libonnxruntime.so.{version}"))
+
+
+def measured(prefix, *words, model=None, **variables):
+    """The library that a row names, and every ONNX Runtime that was loaded on the way."""
+    log = Path(tempfile.mkdtemp(), "loader")
+    variables = {**SYSTEM, **variables, "LD_DEBUG": "files", "LD_DEBUG_OUTPUT": log}
+    result = row(model or identity(), *words, program=prefix / "bin/infermeter", env=variables)
+    assert result["error"]["rel_l2"] == 0
+    text = "".join(file.read_text() for file in log.parent.iterdir())
+    loaded = re.findall(r"calling init: (.*/libonnxruntime\.so.*)", text)
+    return Path(result["effective"]["library"]), set(map(Path, loaded))
 
 
 def alone(*command, **options):
@@ -72,16 +108,78 @@ def test_a_project_links_the_library_with_the_systems_compiler(prefix):
     assert "'missing.onnx'" in alone("build/latency", "missing.onnx", status=2).stderr
 
 
-def test_the_wheel_installs_and_measures_its_pythons_runtime(dist):
+def test_the_wheel_needs_no_onnxruntime_and_writes_over_none(dist):
     (wheel,) = dist.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
-        assert not [name for name in archive.namelist() if "libonnxruntime" in name]
-        assert "infermeter/py.typed" in archive.namelist()
-    install = ("-m", "pip", "install", "--no-index", "--no-deps", "--target", "site", wheel)
-    run(*install, program=sys.executable)
-    variables = {**SYSTEM, "PYTHONPATH": "site"}
-    done = run(
-        "bench", "zoo:onenet", *QUICK, "--json", "-", program="site/bin/infermeter", env=variables
-    )
-    library = json.loads(done.stdout)["results"][0]["effective"]["library"]
-    assert Path(library).is_relative_to(Path(sys.prefix).resolve())
+        names = archive.namelist()
+        (metadata,) = [archive.read(name).decode() for name in names if name.endswith("/METADATA")]
+    assert "infermeter/py.typed" in names
+    assert all(re.match(r"infermeter(/|-.*\.dist-info/)", name) for name in names)
+    assert "infermeter/_native/share/infermeter/licenses/onnxruntime/LICENSE" in names
+    needs = re.findall(r"^Requires-Dist: (onnxruntime.*)", metadata, flags=re.MULTILINE)
+    assert needs == ['onnxruntime>=1.20; extra == "ort"']
+
+
+def test_the_wheel_measures_its_pythons_runtime_against_the_bundled_one(site):
+    add_runtime("other/lib/python3.12/site-packages")
+    other = Path("other").absolute()
+    library, loaded = measured(site, PYTHONPATH=site, VIRTUAL_ENV=other)
+    assert library == ORT_LIBRARY.resolve()
+    assert loaded == {library, *site.rglob(ORT_LIBRARY.name)}
+    assert len(loaded) == 2
+
+
+def test_the_wheel_measures_in_a_python_without_onnxruntime(site):
+    venv.create("bare")
+    Path("bare/numpy").symlink_to(Path(numpy.__file__).parent)
+    variables = {**SYSTEM, "PYTHONPATH": f"{site}:bare"}
+    words = ("-m", "infermeter", "bench", identity(), *QUICK, "--json", "-")
+    done = run(*words, program="bare/bin/python", env=variables)
+    (result,) = json.loads(done.stdout)["results"]
+    assert result["error"]["rel_l2"] == 0
+    assert Path(result["effective"]["library"]).is_relative_to(site)
+
+
+@pytest.mark.parametrize("versions", [("1.22.0", "1.32.0"), ("1.32.0", "1.22.0")])
+def test_of_two_versions_in_one_folder_the_imported_one_is_measured(prefix, versions):
+    _, last = [add_runtime("packages", version) for version in versions]
+    library, _ = measured(prefix, INFERMETER_PYTHON_PATH=Path("packages").absolute())
+    assert library == last
+
+
+def test_the_bundle_comes_after_the_home_folder_and_the_systems_loader(prefix):
+    own = add_runtime(".local/lib/python3.12/site-packages")
+    assert measured(prefix, HOME=Path.cwd())[0] == own
+    own = own.rename(Path.cwd() / "libonnxruntime.so")
+    assert measured(prefix, LD_LIBRARY_PATH=Path.cwd())[0] == own
+
+
+def test_a_named_runtime_is_the_reference_too(prefix):
+    own = add_runtime("packages")
+    assert measured(prefix, "--runtime", "ort=packages") == (own, {own})
+
+
+def test_an_operator_library_is_loaded_into_the_users_runtime_alone(prefix):
+    own = add_runtime("packages")
+    twice = node("Twice", "x", "y", domain="org.example")
+    flags = ("--op-library", ROOT / "build/release/bin/libtwice.so")
+    model = save([twice], {"x": [1, 4]})
+    found = measured(prefix, *flags, model=model, INFERMETER_PYTHON_PATH=own.parents[2])
+    assert found == (own, {own})
+
+
+@pytest.mark.parametrize("package", ["prefix", "site"])
+@pytest.mark.parametrize(
+    ("backend", "library"), [("tensorrt", "nvinfer"), ("migraphx", "migraphx_c")]
+)
+def test_a_gpu_back_end_lacks_only_its_vendors_library(request, package, backend, library):
+    if ctypes.util.find_library(library) or any(Path("/opt/rocm/lib").glob(f"lib{library}.*")):
+        pytest.skip(f"this machine has lib{library}")
+    folder = request.getfixturevalue(package)
+    variables = {**SYSTEM, "PYTHONPATH": folder}
+    listed = document("backends", program=folder / "bin/infermeter", env=variables)["backends"]
+    (entry,) = [each for each in listed if each["name"] == backend]
+    cause, remedy = entry["reason"].split("; ")
+    assert re.fullmatch(rf"lib{library}\.so\S* was not found", cause)
+    assert "install" in remedy
+    assert "build" not in remedy
