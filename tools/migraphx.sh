@@ -84,7 +84,10 @@ check_header() {
 }
 
 check_conformance() {
-  say "the conformance cases, and those that are particular to MIGraphX"
+  say "the tarball's own conformance cases"
+  packaged backends --check --backend migraphx --device ref
+
+  say "the unit tests that need the library"
   INFERMETER_TEST_DEVICES=migraphx:ref in_root "$build/bin/infermeter-tests" --gtest_brief=1 \
     --gtest_filter='*Conformance*:Migraphx.*'
 }

@@ -80,7 +80,7 @@ def test_an_unknown_release_is_refused_by_name(library, version, renumbered):
 
 
 def test_the_librarys_reason_reaches_the_row(library):
-    """In a program that is compiled with -fPIE, the library would crash on its own std::cerr."""
+    """The library gives it only on std::cerr, so the two must share that object."""
     flags = ("--backend", "migraphx", "--device", "ref", "--runtime", f"migraphx={library}")
     result = row(identity(), *flags, env=release("2.14.0", True), status=3)
     assert result["status"] == "unsupported"
