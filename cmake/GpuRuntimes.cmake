@@ -13,13 +13,9 @@ function(vendor_headers target)
   endforeach()
 endfunction()
 
-find_path(MIGRAPHX_INCLUDE_DIR migraphx/api/export.h HINTS $ENV{ROCM_PATH}/include /opt/rocm/include
-  DOC "The folder that holds migraphx/migraphx.h")
-if(MIGRAPHX_INCLUDE_DIR)
-  # MIGraphX is loaded to prefer its own symbols. With -fPIE a program takes std::cerr into itself,
-  # and MIGraphX would write to the dead one that stays in the C++ library.
-  set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
-endif()
+# MIGraphX is loaded to prefer its own symbols. With -fPIE a program takes std::cerr into itself,
+# and MIGraphX would write to the dead one that stays in the C++ library.
+set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
 
 find_path(TENSORRT_INCLUDE_DIR NvOnnxParser.h
   PATHS /usr/include/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu
