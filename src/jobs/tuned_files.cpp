@@ -79,6 +79,14 @@ std::map<std::string, std::string> options_in_force(const Record& pick,
   std::map<std::string, std::string> options = pick.effective->options;
   // OpenVINO reports a choice of its own here, which it should be left to make again.
   if (!config.runtime.options.contains("ENABLE_CPU_PINNING")) options.erase("ENABLE_CPU_PINNING");
+  // It describes our buffers, and is no option of the runtime's.
+  options.erase("host_memory");
+  // A provider's caches lie in folders of ours, and save only time at the start.
+  std::erase_if(options, [](const auto& option) {
+    const std::string& key = option.first;
+    return (key.starts_with("provider.trt_") || key.starts_with("provider.migraphx_")) &&
+           contains(key, "cache");
+  });
   return options;
 }
 
@@ -116,6 +124,7 @@ Json settings_json(const Deployment& deployment, const Criteria& criteria, const
                    {"transfers", pick.effective->transfers},
                    {"pinned", gpu.pinned},
                    {"cuda_graph", gpu.cuda_graph},
+                   {"channels_last", gpu.channels_last},
                    {"tf32", gpu.tf32}};
   }
   return json;

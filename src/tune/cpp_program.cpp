@@ -4,31 +4,18 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "tune/program_parts.hpp"
 #include "tune/programs.hpp"
 
 namespace infermeter {
 namespace {
 
-constexpr std::string_view frame_in_cpp =
+constexpr std::string_view cpp_frame =
     R"text(// Runs the model as `infermeter tune` chose, and times it. Start it in this folder.
 // @summary@
 //
 //   c++ -std=c++17 -O2 -pthread run.cpp -o run @libraries@ && ./run [SECONDS]
-@headers@
-
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <fstream>
-#include <functional>
-#include <future>
-#include <memory>
-#include <numeric>
-#include <string>
-#include <vector>
-
+@includes@
 const char* const model_file = @model@;
 constexpr int batch = @batch@, streams = @streams@;
 
@@ -50,6 +37,7 @@ void fill(const Input& input, void* data) {
 }
 
 @runtime@
+
 std::vector<double> time_calls(const std::function<void()>& call, double seconds) {
   std::vector<double> times;
   auto before = std::chrono::steady_clock::now();
@@ -64,19 +52,28 @@ std::vector<double> time_calls(const std::function<void()>& call, double seconds
 
 int main(int argc, char** argv) {
   const double seconds = argc > 1 ? std::max(std::atof(argv[1]), 0.001) : 3;
-  std::vector<std::function<void()>> calls(streams);
-  std::generate(calls.begin(), calls.end(), make_call);
-  std::vector<std::future<std::vector<double>>> running;
-  for (const auto& call : calls) {
-    running.push_back(std::async(std::launch::async, [&] {
+  std::vector<std::promise<void>> loaded(streams);
+  std::vector<std::vector<double>> timed(streams);
+  std::promise<void> start;
+  const std::shared_future<void> started = start.get_future();
+  std::vector<std::thread> threads;
+  // A GPU's runtime keeps state for each thread, so a stream stays on the one that loaded it.
+  for (int i = 0; i < streams; ++i) {
+    const std::future<void> is_loaded = loaded[i].get_future();
+    threads.emplace_back([&, i, started] {
+      const std::function<void()> call = make_call();
+      loaded[i].set_value();
+      started.wait();
       time_calls(call, 0.2 * seconds);  // warms up
-      return time_calls(call, 0.8 * seconds);
-    }));
+      timed[i] = time_calls(call, 0.8 * seconds);
+    });
+    is_loaded.wait();
   }
+  start.set_value();
+  for (std::thread& thread : threads) thread.join();
   std::vector<double> all;
   double rate = 0;
-  for (auto& stream : running) {
-    const std::vector<double> times = stream.get();
+  for (const std::vector<double>& times : timed) {
     rate += batch * times.size() / std::accumulate(times.begin(), times.end(), 0.0);
     all.insert(all.end(), times.begin(), times.end());
   }
@@ -85,15 +82,29 @@ int main(int argc, char** argv) {
 }
 )text";
 
-constexpr std::string_view ort_call = R"text(std::shared_ptr<Ort::Session> load() {
-  static Ort::Env environment;
+constexpr std::string_view cpp_ort_options = R"text(Ort::Env& environment() {
+  static Ort::Env only;
+  return only;
+}
+
+Ort::SessionOptions session_options() {
+  environment();  // a provider logs to it as soon as it is added
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(@threads@);
   options.SetGraphOptimizationLevel(@level@);
-@options@  return std::make_shared<Ort::Session>(environment, model_file, options);
+@options@  return options;
 }
 
-// Returns a function that runs the model once. Each stream needs its own.
+)text";
+
+constexpr std::string_view cpp_ort_load = R"text(std::shared_ptr<Ort::Session> load() {
+  return std::make_shared<Ort::Session>(environment(), model_file, session_options());
+}
+
+)text";
+
+constexpr std::string_view cpp_ort_host_call =
+    R"text(// Returns a function that runs the model once. Each stream needs its own.
 std::function<void()> make_call() {
   @session@
   std::vector<const char*> names;
@@ -123,7 +134,7 @@ constexpr std::string_view ort_strings =
     }
 )text";
 
-constexpr std::string_view openvino_call_in_cpp = R"text(ov::CompiledModel load() {
+constexpr std::string_view cpp_openvino_call = R"text(ov::CompiledModel load() {
   ov::Core core;
 @extensions@  const auto model = core.read_model(model_file);
   std::map<std::string, ov::PartialShape> shapes;
@@ -152,7 +163,7 @@ std::function<void()> make_call() {
 }
 )text";
 
-constexpr std::string_view tvm_call_in_cpp =
+constexpr std::string_view cpp_tvm_call =
     R"text(// Returns a function that runs the model once. Each stream needs its own.
 std::function<void()> make_call() {
   using namespace tvm::ffi;
@@ -183,7 +194,7 @@ size_t input_index(const Deployment& deployment, const std::string& name) {
          inputs.begin();
 }
 
-std::string ort_option_in_cpp(const std::string& key, const std::string& value) {
+std::string cpp_ort_option(const std::string& key, const std::string& value) {
   const int64_t count = option_count(value);
   const std::string verb = count != 0 ? "Enable" : "Disable";
   if (key == "enable_cpu_mem_arena") return verb + "CpuMemArena()";
@@ -202,36 +213,39 @@ std::string ort_type(ElementType type) {
   return "ONNX_TENSOR_ELEMENT_DATA_TYPE_" + name;
 }
 
-using Values = std::map<std::string, std::string>;
-
-Values for_ort_in_cpp(const Deployment& deployment) {
+std::string cpp_session_options(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
-  Values values = {
-      {"threads", std::to_string(config.threads)},
-      {"level", ort_level(config)},
-      {"options", ""},
-      {"session", config.threads == 1 || config.streams == 1
+  std::string options;
+  for (const auto& [key, value] : ort_session_options(deployment))
+    options += "  options." + cpp_ort_option(key, value) + ";\n";
+  for (const std::string& library : config.runtime.op_libraries)
+    options += "  options.RegisterCustomOpsLibrary(" + literal(library) + ");\n";
+  if (overrides_tf32(config)) options += "  setenv(\"NVIDIA_TF32_OVERRIDE\", \"0\", 1);\n";
+  return fill_in(cpp_ort_options, {{"threads", std::to_string(config.threads)},
+                                   {"level", ort_level(config)},
+                                   {"options", options}});
+}
+
+// For inputs and outputs on the host.
+std::string cpp_ort_call(const Deployment& deployment) {
+  const SessionConfig& config = deployment.config;
+  TextMap values = {
+      {"session", shares_ort_session(config)
                       ? "static const auto session = load();"
-                      : "const auto session = load();  // for a thread pool of its own"},
+                      : "const auto session = load();  // so that the streams run side by side"},
       {"strings", std::string(deployment.has_strings() ? ort_strings : "")},
       {"outputs", output_literals(config)},
       {"state", ""}};
-  for (const auto& [key, value] : deployment.options)
-    values["options"] += "  options." + ort_option_in_cpp(key, value) + ";\n";
-  for (const std::string& library : config.runtime.op_libraries)
-    values["options"] += "  options.RegisterCustomOpsLibrary(" + literal(library) + ");\n";
   for (const auto& [input, output] : config.state) {
     values["state"] += fmt::format("    values->at({}) = std::move(results[{}]);  // the state\n",
                                    input_index(deployment, input), output_index(config, output));
   }
-  return {{"headers", "#include <onnxruntime_cxx_api.h>"},
-          {"libraries", "-lonnxruntime"},
-          {"runtime", fill_in(ort_call, values)}};
+  return fill_in(cpp_ort_host_call, values);
 }
 
-Values for_openvino_in_cpp(const Deployment& deployment) {
+std::string cpp_for_openvino(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
-  Values values = {{"extensions", ""}, {"options", ""}, {"state", ""}};
+  TextMap values = {{"extensions", ""}, {"options", ""}, {"state", ""}};
   for (const std::string& library : config.runtime.op_libraries)
     values["extensions"] += "  core.add_extension(" + literal(library) + ");\n";
   for (const auto& [key, value] : deployment.options)
@@ -242,12 +256,10 @@ Values for_openvino_in_cpp(const Deployment& deployment) {
     values["state"] += fmt::format("    request.get_tensor({}).copy_to(request.get_tensor({}));\n",
                                    literal(output), literal(input));
   }
-  return {{"headers", "#include <openvino/openvino.hpp>"},
-          {"libraries", "-lopenvino"},
-          {"runtime", fill_in(openvino_call_in_cpp, values)}};
+  return fill_in(cpp_openvino_call, values);
 }
 
-Values for_tvm_in_cpp(const Deployment& deployment) {
+std::string cpp_for_tvm(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
   std::string state;
   for (const auto& [input, output] : config.state) {
@@ -257,31 +269,114 @@ Values for_tvm_in_cpp(const Deployment& deployment) {
                         ? ""
                         : fmt::format(".cast<Array<Any>>()[{}]", output_index(config, output)));
   }
-  return {{"headers", "#include <tvm/ffi/container/tensor.h>\n#include <tvm/ffi/extra/module.h>"},
-          {"libraries", "-Wl,--no-as-needed -ltvm_ffi -ltvm_runtime"},
-          {"runtime", fill_in(tvm_call_in_cpp,
-                              {{"threads", std::to_string(config.threads)}, {"state", state}})}};
+  return fill_in(cpp_tvm_call, {{"threads", std::to_string(config.threads)}, {"state", state}});
+}
+
+std::string cpp_pairs(std::string_view name, const TextMap& pairs) {
+  return fmt::format("const std::map<std::string, std::string> {} = {{{}}};\n", name,
+                     pair_literals(pairs, "{{{}, {}}}"));
+}
+
+std::string cpp_gpu_settings(const Deployment& deployment) {
+  const SessionConfig& config = deployment.config;
+  return fmt::format(
+      "constexpr int gpu = {};\n"
+      "constexpr bool transfers = {};  // whether each call copies its inputs in and its outputs "
+      "back\n"
+      "constexpr bool pinned = {};\n"
+      "const std::vector<const char*> outputs = {{{}}};\n"
+      "// For each input that carries state, the output that feeds it.\n{}",
+      config.gpu.index, config.gpu.time_transfers, config.gpu.pinned, output_literals(config),
+      cpp_pairs("state", config.state));
+}
+
+ProgramText cpp_runtime(const Deployment& deployment) {
+  const SessionConfig& config = deployment.config;
+  const OrtProviderOptions providers = ort_provider_options(deployment);
+  ProgramText text;
+  switch (program_kind(config).value()) {
+    case ProgramKind::ort:
+      return {{"#include <onnxruntime_cxx_api.h>"},
+              cpp_session_options(deployment).append(cpp_ort_load) + cpp_ort_call(deployment)};
+    case ProgramKind::openvino:
+      return {{"#include <openvino/openvino.hpp>"}, cpp_for_openvino(deployment)};
+    case ProgramKind::tvm:
+      return {{"#include <tvm/ffi/container/tensor.h>", "#include <tvm/ffi/extra/module.h>"},
+              cpp_for_tvm(deployment)};
+    case ProgramKind::ort_cuda:
+      text.code = fmt::format(
+          "{}constexpr bool fixed_outputs = {};\n{}{}\n{}", cpp_gpu_settings(deployment),
+          reuses_outputs(deployment), cpp_pairs("tensorrt_options", providers.tensorrt),
+          cpp_pairs("cuda_options", providers.cuda), cpp_session_options(deployment));
+      text.add_part("ort_cuda.hpp");
+      break;
+    case ProgramKind::ort_plugin:
+      text.code = fmt::format("const char* const plugin = {};\nconstexpr int gpu = {};\n{}\n{}",
+                              literal(config.device), config.gpu.index,
+                              cpp_pairs("plugin_options", providers.plugin),
+                              cpp_session_options(deployment));
+      text.add_part("ort_plugin.hpp");
+      text.code += cpp_ort_call(deployment);
+      break;
+    case ProgramKind::tvm_cuda:
+      text.code = cpp_gpu_settings(deployment) + "\n";
+      text.add_part("tvm_cuda.hpp");
+      break;
+    case ProgramKind::tensorrt:
+      text.code = fmt::format("{}constexpr bool cuda_graph = {};\n\n", cpp_gpu_settings(deployment),
+                              config.gpu.cuda_graph);
+      text.add_part("tensorrt_cuda.hpp");
+      break;
+  }
+  return text;
+}
+
+std::string cpp_libraries(ProgramKind kind) {
+  const std::string tvm = "-Wl,--no-as-needed -ltvm_ffi -ltvm_runtime";
+  const std::map<ProgramKind, std::string> libraries = {
+      {ProgramKind::ort, "-lonnxruntime"},
+      {ProgramKind::ort_cuda, "-lonnxruntime -lcudart"},
+      {ProgramKind::ort_plugin, "-lonnxruntime"},
+      {ProgramKind::openvino, "-lopenvino"},
+      {ProgramKind::tvm, tvm},
+      {ProgramKind::tvm_cuda, tvm + " -ltvm_runtime_cuda"},
+      {ProgramKind::tensorrt, "-lnvinfer -lcudart"}};
+  return libraries.at(kind);
+}
+
+// The runtime's headers, and then the standard library's, which have no extension.
+std::string cpp_includes(std::set<std::string> lines) {
+  for (const char* name :
+       {"algorithm", "chrono", "cstdio", "cstdlib", "cstring", "fstream", "functional", "future",
+        "memory", "numeric", "string", "thread", "vector"}) {
+    lines.insert(fmt::format("#include <{}>", name));
+  }
+  std::string runtime;
+  std::string standard;
+  for (const std::string& line : lines) (contains(line, ".") ? runtime : standard) += line + "\n";
+  return runtime + "\n" + standard;
 }
 
 }  // namespace
 
 std::string cpp_program(const Deployment& deployment) {
-  const std::string& backend = deployment.config.backend;
-  const bool is_ort = backend == "ort";
-  Values values = (is_ort ? for_ort_in_cpp
-                          : (backend == "tvm" ? for_tvm_in_cpp : for_openvino_in_cpp))(deployment);
-  values.insert({{"summary", deployment.summary},
-                 {"model", literal(deployment.model_file)},
-                 {"batch", std::to_string(deployment.batch)},
-                 {"streams", std::to_string(deployment.config.streams)},
-                 {"type", is_ort ? "ONNXTensorElementDataType" : "std::string"},
-                 {"inputs", ""}});
+  const bool is_ort = deployment.config.backend == "ort";
+  std::string inputs;
   for (const auto& [port, offset, bytes] : deployment.inputs) {
-    values["inputs"] += fmt::format("    {{{}, {}, {{{}}}, {}, {}}},\n", literal(port.name),
-                                    is_ort ? ort_type(port.type) : literal(name_of(port.type)),
-                                    fmt::join(port.shape, ", "), offset, bytes);
+    inputs += fmt::format("    {{{}, {}, {{{}}}, {}, {}}},\n", literal(port.name),
+                          is_ort ? ort_type(port.type) : literal(name_of(port.type)),
+                          fmt::join(port.shape, ", "), offset, bytes);
   }
-  return fill_in(frame_in_cpp, values);
+  const ProgramText runtime = cpp_runtime(deployment);
+  return fill_in(cpp_frame, {{"summary", join(program_notes(deployment), "\n// ")},
+                             {"libraries", cpp_libraries(program_kind(deployment.config).value())},
+                             {"includes", cpp_includes(runtime.imports)},
+                             {"model", literal(deployment.model_file)},
+                             {"batch", std::to_string(deployment.batch)},
+                             {"streams", std::to_string(deployment.config.streams)},
+                             {"type", is_ort ? "ONNXTensorElementDataType" : "std::string"},
+                             {"inputs", inputs},
+                             {"runtime", std::string(trim(runtime.code))}});
 }
 
 }  // namespace infermeter

@@ -7,18 +7,48 @@
 #include "base/text.hpp"
 
 namespace infermeter {
+namespace {
+
+constexpr std::string_view provider_key = "provider.";
+
+// `provider:CUDAExecutionProvider` is `cuda` too.
+std::string ort_device(const SessionConfig& config) {
+  return replace_all(replace_all(lower(config.device), "provider:", ""), "executionprovider", "");
+}
+
+std::optional<ProgramKind> ort_program_kind(const SessionConfig& config) {
+  const std::string device = ort_device(config);
+  if (device == "cpu") return ProgramKind::ort;
+  if (device == "cuda" || device == "tensorrt") return ProgramKind::ort_cuda;
+  if (device == "migraphx" || device == "rocm" || config.device.starts_with("provider:"))
+    return std::nullopt;
+  return ProgramKind::ort_plugin;
+}
+
+}  // namespace
 
 bool Deployment::has_strings() const {
   return std::ranges::any_of(
       inputs, [](const StoredInput& input) { return input.port.type == ElementType::string; });
 }
 
+std::optional<ProgramKind> program_kind(const SessionConfig& config) {
+  if (config.backend == "ort") return ort_program_kind(config);
+  const std::map<std::pair<std::string, std::string>, ProgramKind> kinds = {
+      {{"openvino", "cpu"}, ProgramKind::openvino},
+      {{"tvm", "cpu"}, ProgramKind::tvm},
+      {{"tvm", "cuda"}, ProgramKind::tvm_cuda},
+      {{"tensorrt", "cuda"}, ProgramKind::tensorrt}};
+  const auto found = kinds.find({config.backend, config.device});
+  return found == kinds.end() ? std::nullopt : std::optional(found->second);
+}
+
 std::optional<std::string> why_no_programs(const Deployment& deployment) {
   const SessionConfig& config = deployment.config;
-  const bool is_known =
-      config.backend == "ort" || config.backend == "openvino" || config.backend == "tvm";
-  if (!is_known || config.device != "cpu") {
-    return "they exist only for ort, openvino and tvm on a CPU";
+  const auto kind = program_kind(config);
+  if (!kind) return fmt::format("there are none for {} on {}", config.backend, config.device);
+  if (kind == ProgramKind::tensorrt && !reuses_outputs(deployment)) {
+    return "the data may decide the sizes of the outputs, and those for TensorRT need them fixed";
   }
   for (const StoredInput& input : deployment.inputs) {
     const ElementType type = input.port.type;
@@ -51,7 +81,7 @@ std::string literal(std::string_view text) {
   return out + "\"";
 }
 
-std::string fill_in(std::string_view text, const std::map<std::string, std::string>& values) {
+std::string fill_in(std::string_view text, const TextMap& values) {
   std::string out;
   bool is_name = false;
   for (const std::string& piece : split(text, "@")) {
@@ -69,6 +99,60 @@ std::string output_literals(const SessionConfig& config) {
   std::vector<std::string> names(config.outputs.size());
   std::ranges::transform(config.outputs, names.begin(), literal);
   return join(names, ", ");
+}
+
+std::vector<std::string> program_notes(const Deployment& deployment) {
+  std::vector<std::string> notes = {deployment.summary};
+  const auto kind = program_kind(deployment.config);
+  if (kind == ProgramKind::tensorrt) {
+    notes.emplace_back("infermeter's programs for TensorRT have never been run with its library.");
+  } else if (kind == ProgramKind::ort_plugin) {
+    notes.emplace_back("Each call here copies its inputs to the device and its outputs back.");
+    notes.emplace_back("settings.json says whether that was measured too.");
+  }
+  return notes;
+}
+
+std::string pair_literals(const TextMap& pairs, std::string_view format) {
+  std::vector<std::string> texts;
+  for (const auto& [key, value] : pairs)
+    texts.push_back(fmt::format(fmt::runtime(format), literal(key), literal(value)));
+  return join(texts, ", ");
+}
+
+bool reuses_outputs(const Deployment& deployment) {
+  // A graph goes on writing to the outputs that it was captured with.
+  return deployment.has_fixed_outputs || deployment.config.gpu.cuda_graph;
+}
+
+bool shares_ort_session(const SessionConfig& config) {
+  // Calls on one session share its thread pool, and its place on a device.
+  return config.streams == 1 || (config.threads == 1 && program_kind(config) == ProgramKind::ort);
+}
+
+TextMap ort_session_options(const Deployment& deployment) {
+  TextMap options = deployment.options;
+  std::erase_if(options, [](const auto& entry) { return entry.first.starts_with(provider_key); });
+  return options;
+}
+
+OrtProviderOptions ort_provider_options(const Deployment& deployment) {
+  const SessionConfig& config = deployment.config;
+  TextMap chosen;
+  for (const auto& [key, value] : deployment.options) {
+    if (key.starts_with(provider_key)) chosen[key.substr(provider_key.size())] = value;
+  }
+  if (program_kind(config) == ProgramKind::ort_plugin) return {.plugin = chosen};
+  const std::string index = std::to_string(config.gpu.index);
+  chosen["device_id"] = index;
+  if (ort_device(config) == "cuda") return {.cuda = chosen};
+  // What TensorRT cannot take then stays on the GPU.
+  return {.cuda = {{"device_id", index}, {"use_tf32", config.gpu.tf32 ? "1" : "0"}},
+          .tensorrt = chosen};
+}
+
+bool overrides_tf32(const SessionConfig& config) {
+  return ort_device(config) == "tensorrt" && !config.gpu.tf32;
 }
 
 std::string ort_level(const SessionConfig& config) {

@@ -1,0 +1,87 @@
+// A part of run.cpp: tensors on an NVIDIA GPU, and the copies that surround a call.
+
+#include <cuda_runtime_api.h>
+
+#include <map>
+#include <stdexcept>
+
+void check(cudaError_t status) {
+  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+using Memory = std::shared_ptr<void>;
+
+Memory device_bytes(size_t size) {
+  void* address = nullptr;
+  check(cudaMalloc(&address, std::max<size_t>(size, 1)));
+  return {address, cudaFree};
+}
+
+Memory host_bytes(size_t size) {
+  if (!transfers || !pinned) return {std::malloc(size), std::free};
+  void* address = nullptr;
+  check(cudaHostAlloc(&address, std::max<size_t>(size, 1), 0));
+  return {address, cudaFreeHost};
+}
+
+// A tensor on the GPU. With `transfers` each call copies it from or to `host`, unless it is state.
+struct Buffer {
+  Memory device, host;
+  size_t size = 0, host_size = 0;
+  bool is_transferred = false;
+};
+
+// A CUDA stream and its tensors.
+struct Buffers {
+  Buffers() {
+    check(cudaSetDevice(gpu));
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    for (const Input& input : inputs) {
+      Buffer& buffer =
+          in[input.name] = {device_bytes(input.size), host_bytes(input.size), input.size,
+                            input.size, transfers && state.count(input.name) == 0};
+      fill(input, buffer.host.get());
+      copy(buffer.device, buffer.host, buffer.size, cudaMemcpyHostToDevice);
+    }
+    wait();
+  }
+  Buffers(const Buffers&) = delete;
+  ~Buffers() { cudaStreamDestroy(stream); }
+
+  void set_output(const std::string& name, Memory device, size_t size) {
+    Buffer& buffer = out[name];
+    buffer.device = std::move(device);
+    buffer.size = size;
+    buffer.is_transferred = transfers;
+    for (const auto& link : state) buffer.is_transferred &= link.second != name;
+    if (!buffer.is_transferred || size <= buffer.host_size) return;
+    buffer.host = host_bytes(size);
+    buffer.host_size = size;
+  }
+
+  void before_run() const {
+    for (const auto& [name, each] : in) {
+      if (each.is_transferred) copy(each.device, each.host, each.size, cudaMemcpyHostToDevice);
+    }
+  }
+
+  void after_run() const {
+    for (const auto& [name, each] : out) {
+      if (each.is_transferred) copy(each.host, each.device, each.size, cudaMemcpyDeviceToHost);
+    }
+    for (const auto& [input, output] : state) {
+      const Buffer& to = in.at(input);
+      copy(to.device, out.at(output).device, to.size, cudaMemcpyDeviceToDevice);
+    }
+    wait();
+  }
+
+  void copy(const Memory& to, const Memory& from, size_t size, cudaMemcpyKind kind) const {
+    if (size > 0 && to != from) check(cudaMemcpyAsync(to.get(), from.get(), size, kind, stream));
+  }
+
+  void wait() const { check(cudaStreamSynchronize(stream)); }
+
+  cudaStream_t stream = nullptr;
+  std::map<std::string, Buffer> in, out;
+};

@@ -1,0 +1,107 @@
+// A part of run.cpp: ONNX Runtime's CUDA and TensorRT providers.
+
+#include <onnxruntime_cxx_api.h>
+
+#include "cuda_buffers.hpp"
+
+// Both providers' options are made, set, given to a session and freed in the same way.
+template <class Settings, class Update, class Lend, class Append, class Release>
+void append_provider(Ort::SessionOptions& options, const std::map<std::string, std::string>& chosen,
+                     cudaStream_t stream, OrtStatus* (*create)(Settings**), Update update,
+                     Lend lend, Append append, Release release) {
+  std::vector<const char*> keys, values;
+  for (const auto& [key, value] : chosen) {
+    keys.push_back(key.c_str());
+    values.push_back(value.c_str());
+  }
+  Settings* settings = nullptr;
+  Ort::ThrowOnError(create(&settings));
+  const std::shared_ptr<Settings> owner(settings, release);
+  Ort::ThrowOnError(update(settings, keys.data(), values.data(), keys.size()));
+  Ort::ThrowOnError(lend(settings, "user_compute_stream", stream));
+  Ort::ThrowOnError(append(options, settings));
+}
+
+Ort::Session load(cudaStream_t stream) {
+  const OrtApi& api = Ort::GetApi();
+  Ort::SessionOptions options = session_options();
+  if (!tensorrt_options.empty()) {
+    append_provider(options, tensorrt_options, stream, api.CreateTensorRTProviderOptions,
+                    api.UpdateTensorRTProviderOptions, api.UpdateTensorRTProviderOptionsWithValue,
+                    api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+                    api.ReleaseTensorRTProviderOptions);
+  }
+  append_provider(options, cuda_options, stream, api.CreateCUDAProviderOptions,
+                  api.UpdateCUDAProviderOptions, api.UpdateCUDAProviderOptionsWithValue,
+                  api.SessionOptionsAppendExecutionProvider_CUDA_V2,
+                  api.ReleaseCUDAProviderOptions);
+  return {environment(), model_file, options};
+}
+
+// By ONNX's number for the type. Strings and the types after these stay on the host.
+constexpr size_t element_sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 8, 16, 2};
+
+size_t element_size(const Ort::TypeInfo& info) {
+  if (info.GetONNXType() != ONNX_TYPE_TENSOR) return 0;
+  const size_t type = info.GetTensorTypeAndShapeInfo().GetElementType();
+  return type < std::size(element_sizes) ? element_sizes[type] : 0;
+}
+
+struct Runner {
+  Runner() {
+    options.AddConfigEntry("disable_synchronize_execution_providers", "1");
+    for (size_t i = 0; i < session.GetOutputCount(); ++i) {
+      const auto name = session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions());
+      output_element_sizes[name.get()] = element_size(session.GetOutputTypeInfo(i));
+    }
+    for (const Input& input : inputs) bind(input);
+    // This finds the outputs' sizes, and captures the CUDA graph if there is one.
+    run_into_new_outputs();
+    buffers.wait();
+  }
+
+  void call() {
+    buffers.before_run();
+    fixed_outputs ? session.Run(options, binding) : run_into_new_outputs();
+    buffers.after_run();
+    for (const Input& input : inputs) {
+      if (state.count(input.name) > 0) bind(input);
+    }
+  }
+
+  // An input that a node on the CPU reads is copied now, so bind it again when it changes.
+  void bind(const Input& input) {
+    binding.BindInput(input.name, Ort::Value::CreateTensor(
+                                      on_gpu, buffers.in.at(input.name).device.get(), input.size,
+                                      input.shape.data(), input.shape.size(), input.type));
+  }
+
+  void run_into_new_outputs() {
+    binding.ClearBoundOutputs();
+    for (const char* name : outputs) {
+      binding.BindOutput(name, output_element_sizes.at(name) > 0 ? on_gpu : on_host);
+    }
+    session.Run(options, binding);
+    std::vector<Ort::Value> values = binding.GetOutputValues();
+    for (size_t i = 0; i < values.size(); ++i) {
+      const size_t size = output_element_sizes.at(outputs[i]);
+      if (size == 0) continue;
+      const Memory kept_by_binding(Memory(), values[i].GetTensorMutableRawData());
+      buffers.set_output(outputs[i], kept_by_binding,
+                         size * values[i].GetTensorTypeAndShapeInfo().GetElementCount());
+    }
+  }
+
+  Buffers buffers;
+  Ort::Session session = load(buffers.stream);
+  Ort::IoBinding binding{session};
+  Ort::RunOptions options;
+  Ort::MemoryInfo on_gpu{"Cuda", OrtDeviceAllocator, gpu, OrtMemTypeDefault};
+  Ort::MemoryInfo on_host = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
+  std::map<std::string, size_t> output_element_sizes;
+};
+
+// Returns a function that runs the model once. Each stream needs its own, made on its thread.
+std::function<void()> make_call() {
+  return [runner = std::make_shared<Runner>()] { runner->call(); };
+}

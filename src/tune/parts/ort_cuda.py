@@ -1,0 +1,97 @@
+"""ONNX Runtime's CUDA and TensorRT providers."""
+
+import contextlib
+import ctypes
+import importlib
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import onnxruntime as ort
+
+from . import FIXED_OUTPUTS, GPU, MODEL, OUTPUTS, PROVIDERS, STATE, session_options
+from .cuda_buffers import Array, Buffers, Stream
+
+
+def load_cudart() -> ctypes.CDLL:
+    """Loads NVIDIA's libraries, and returns the CUDA runtime that the provider will use."""
+    if missing := PROVIDERS.keys() - ort.get_available_providers():
+        remedy = "install 'onnxruntime-gpu[cuda,cudnn]' in its place"
+        raise RuntimeError(f"this onnxruntime has no {min(missing)}; {remedy}")
+    if hasattr(ort, "preload_dlls"):  # since 1.21
+        ort.preload_dlls()
+    if "TensorrtExecutionProvider" in PROVIDERS:
+        with contextlib.suppress(ImportError):  # the system may have it instead
+            importlib.import_module("tensorrt_libs")
+    major = (getattr(ort, "cuda_version", "") or "12").split(".")[0]
+    return ctypes.CDLL(f"libcudart.so.{major}")
+
+
+def load(stream: Stream) -> Any:
+    lent = {"user_compute_stream": str(stream.handle)}
+    providers = [(name, options | lent) for name, options in PROVIDERS.items()]
+    session = ort.InferenceSession(MODEL, session_options(), providers, enable_fallback=False)
+    session.disable_fallback()
+    # ONNX Runtime goes on without a provider whose libraries do not load.
+    if missing := PROVIDERS.keys() - session.get_providers():
+        raise RuntimeError(f"{min(missing)} did not start; ONNX Runtime has said why above")
+    return session
+
+
+def place_of(value: Any) -> tuple[int, str, list[int]]:
+    kind = value.data_type().removeprefix("tensor(").removesuffix(")")
+    dtype = {"float": "float32", "bfloat16": "uint16"}.get(kind, kind)
+    return value.data_ptr() if all(value.shape()) else 0, dtype, value.shape()
+
+
+def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
+    """Returns a function that runs the model once. Each stream needs its own, made on its thread.
+
+    It replaces the arrays in `inputs`. With TRANSFERS, each call uploads what those then hold.
+    A call returns the outputs by name, and `.numpy()` gives the values of each.
+    """
+    stream = Stream(load_cudart())
+    session = load(stream)
+    buffers = Buffers(stream, inputs)
+    binding = session.io_binding()
+    options = ort.RunOptions()
+    options.add_run_config_entry("disable_synchronize_execution_providers", "1")
+    run = partial(session.run_with_iobinding, binding, options)
+    kinds = {output.name: output.type for output in session.get_outputs()}
+    on_gpu = {name for name in OUTPUTS if kinds[name].startswith("tensor")}
+    on_gpu -= {name for name in OUTPUTS if kinds[name] == "tensor(string)"}
+    results: dict[str, Any] = {}
+
+    def bind_input(name: str) -> None:
+        """An input that a node on the CPU reads is copied now, so bind it again when it changes."""
+        host, address = inputs[name], buffers.inputs[name].address
+        binding.bind_input(name, "cuda", GPU, host.dtype, host.shape, address)
+
+    def run_into_new_outputs() -> None:
+        binding.clear_binding_outputs()
+        for name in OUTPUTS:
+            binding.bind_output(name, *(("cuda", GPU) if name in on_gpu else ("cpu", 0)))
+        run()
+        results.update(zip(OUTPUTS, binding.get_outputs(), strict=True))
+        buffers.set_outputs({name: place_of(results[name]) for name in on_gpu})
+        results.update(buffers.outputs)
+
+    for name in inputs:
+        bind_input(name)
+    # This finds the outputs' sizes, and captures the CUDA graph if there is one.
+    run_into_new_outputs()
+    stream.wait()
+    launch = run if FIXED_OUTPUTS else run_into_new_outputs
+    before, after = buffers.before, buffers.after
+
+    def call() -> dict[str, Any]:
+        for step in before:
+            step()
+        launch()
+        for step in after:
+            step()
+        for name in STATE:
+            bind_input(name)
+        return results
+
+    return call

@@ -1,0 +1,93 @@
+// A part of run.cpp: a TensorRT engine.
+
+#include <NvInfer.h>
+
+#include <iterator>
+
+#include "cuda_buffers.hpp"
+
+namespace trt = nvinfer1;
+
+struct Logger : trt::ILogger {
+  void log(Severity severity, const char* message) noexcept override {
+    if (severity <= Severity::kWARNING) std::fprintf(stderr, "TensorRT: %s\n", message);
+  }
+};
+
+template <class Result>
+Result must(Result result, const char* action) {
+  if (!result) throw std::runtime_error(std::string("TensorRT could not ") + action);
+  return result;
+}
+
+size_t element_size(trt::DataType type) {
+  if (type == trt::DataType::kINT64) return 8;
+  if (type == trt::DataType::kFLOAT || type == trt::DataType::kINT32) return 4;
+  return type == trt::DataType::kHALF || type == trt::DataType::kBF16 ? 2 : 1;
+}
+
+struct Runner {
+  Runner() {
+    static Logger logger;
+    std::ifstream file(model_file, std::ios::binary);
+    const std::string plan(std::istreambuf_iterator<char>(file), {});
+    runtime.reset(must(trt::createInferRuntime(logger), "start"));
+    engine.reset(must(runtime->deserializeCudaEngine(plan.data(), plan.size()), "load the engine"));
+    context.reset(must(engine->createExecutionContext(), "make room to run the engine"));
+    context->setNvtxVerbosity(trt::ProfilingVerbosity::kNONE);
+    for (const Input& input : inputs) bind_input(input);
+    for (const char* name : outputs) bind_output(name);
+    // The first run does work on the host that a graph cannot hold.
+    enqueue();
+    buffers.wait();
+    if (cuda_graph) capture();
+  }
+
+  void call() {
+    buffers.before_run();
+    graph ? check(cudaGraphLaunch(graph.get(), buffers.stream)) : enqueue();
+    buffers.after_run();
+  }
+
+  void bind_input(const Input& input) {
+    // An engine has no input that the model never reads.
+    if (engine->getTensorIOMode(input.name) != trt::TensorIOMode::kINPUT) return;
+    trt::Dims dims{static_cast<int32_t>(input.shape.size()), {}};
+    std::copy(input.shape.begin(), input.shape.end(), dims.d);
+    must(context->setInputShape(input.name, dims), "shape an input");
+    must(context->setTensorAddress(input.name, buffers.in.at(input.name).device.get()),
+         "bind an input");
+  }
+
+  void bind_output(const char* name) {
+    const trt::Dims dims = context->getTensorShape(name);
+    size_t size = element_size(engine->getTensorDataType(name));
+    for (int i = 0; i < dims.nbDims; ++i) size *= dims.d[i];
+    buffers.set_output(name, device_bytes(size), size);
+    must(context->setTensorAddress(name, buffers.out.at(name).device.get()), "bind an output");
+  }
+
+  void enqueue() { must(context->enqueueV3(buffers.stream), "run the engine"); }
+
+  void capture() {
+    cudaGraph_t recorded = nullptr;
+    cudaGraphExec_t ready = nullptr;
+    check(cudaStreamBeginCapture(buffers.stream, cudaStreamCaptureModeThreadLocal));
+    enqueue();
+    check(cudaStreamEndCapture(buffers.stream, &recorded));
+    check(cudaGraphInstantiateWithFlags(&ready, recorded, 0));
+    check(cudaGraphDestroy(recorded));
+    graph.reset(ready, cudaGraphExecDestroy);
+  }
+
+  Buffers buffers;
+  std::unique_ptr<trt::IRuntime> runtime;
+  std::unique_ptr<trt::ICudaEngine> engine;
+  std::unique_ptr<trt::IExecutionContext> context;
+  std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> graph;
+};
+
+// Returns a function that runs the model once. Each stream needs its own, made on its thread.
+std::function<void()> make_call() {
+  return [runner = std::make_shared<Runner>()] { runner->call(); };
+}

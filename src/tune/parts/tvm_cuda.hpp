@@ -1,0 +1,78 @@
+// A part of run.cpp: TVM on an NVIDIA GPU.
+
+#include <tvm/ffi/container/tensor.h>
+#include <tvm/ffi/extra/module.h>
+
+#include <map>
+
+namespace ffi = tvm::ffi;
+
+struct Runner {
+  Runner() {
+    const int cuda = kDLCUDA, cpu = kDLCPU, pooled = 2;
+    machine->GetFunction("vm_initialization").value()(cuda, gpu, pooled, cpu, 0, pooled);
+    for (const Input& input : inputs) {
+      const DLDataType type = ffi::StringToDLDataType(input.type);
+      const auto staged =
+          allocate(ffi::Shape(input.shape), type, host, nullptr).cast<ffi::Tensor>();
+      fill(input, staged.data_ptr());
+      on_host.push_back(staged);
+      on_gpu.push_back(
+          allocate(ffi::Shape(input.shape), type, device, nullptr).cast<ffi::Tensor>());
+      copy(staged, on_gpu.back());
+    }
+    wait(device, 0);
+  }
+
+  void call() {
+    for (size_t i = 0; transfers && i < inputs.size(); ++i) {
+      if (state.count(inputs[i].name) == 0) copy(on_host[i], on_gpu[i]);
+    }
+    const std::vector<ffi::AnyView> arguments(on_gpu.begin(), on_gpu.end());
+    ffi::Any all;
+    run.CallPacked(arguments.data(), static_cast<int>(arguments.size()), &all);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const ffi::Any value = outputs.size() == 1 ? all : all.cast<ffi::Array<ffi::Any>>()[i];
+      take(outputs[i], value.cast<ffi::Tensor>());
+    }
+    wait(device, 0);
+  }
+
+  // Leaves an output in `results`: on the host with `transfers`, unless it is state.
+  void take(const std::string& name, const ffi::Tensor& value) {
+    bool is_state = false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      const auto link = state.find(inputs[i].name);
+      if (link == state.end() || link->second != name) continue;
+      on_gpu[i] = value;
+      is_state = true;
+    }
+    ffi::Tensor& result = results[name];
+    if (!transfers || is_state) {
+      result = value;
+      return;
+    }
+    const auto shape = value.shape();
+    if (!result.defined() || !std::equal(shape.begin(), shape.end(), result.shape().begin())) {
+      result = allocate(ffi::Shape(shape), value.dtype(), host, nullptr).cast<ffi::Tensor>();
+    }
+    copy(value, result);
+  }
+
+  const DLDevice device{kDLCUDA, gpu}, host{pinned ? kDLCUDAHost : kDLCPU, 0};
+  const ffi::Module library = ffi::Module::LoadFromFile(std::string("./") + model_file);
+  const ffi::Module machine =
+      library->GetFunction("vm_load_executable").value()().cast<ffi::Module>();
+  const ffi::Function run = machine->GetFunction("main").value();
+  const ffi::Function allocate =
+      ffi::Function::GetGlobalRequired("runtime.TVMTensorAllocWithScope");
+  const ffi::Function copy = ffi::Function::GetGlobalRequired("runtime.TVMTensorCopyFromTo");
+  const ffi::Function wait = ffi::Function::GetGlobalRequired("runtime.Device_StreamSync");
+  std::vector<ffi::Tensor> on_host, on_gpu;
+  std::map<std::string, ffi::Tensor> results;
+};
+
+// Returns a function that runs the model once. Each stream needs its own, made on its thread.
+std::function<void()> make_call() {
+  return [runner = std::make_shared<Runner>()] { runner->call(); };
+}
