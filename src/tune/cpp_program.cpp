@@ -311,10 +311,10 @@ ProgramText cpp_runtime(const Deployment& deployment) {
       text.add_part("ort_cuda.hpp");
       break;
     case ProgramKind::ort_plugin:
-      text.code = fmt::format("const char* const plugin = {};\nconstexpr int gpu = {};\n{}\n{}",
-                              literal(config.device), config.gpu.index,
-                              cpp_pairs("plugin_options", providers.plugin),
-                              cpp_session_options(deployment));
+      text.code = fmt::format(
+          "const char* const plugin = {};\nconstexpr int plugin_device_index = {};\n{}\n{}",
+          literal(config.device), plugin_device_index(config),
+          cpp_pairs("plugin_options", providers.plugin), cpp_session_options(deployment));
       text.add_part("ort_plugin.hpp");
       text.code += cpp_ort_call(deployment);
       break;

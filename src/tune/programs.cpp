@@ -110,6 +110,10 @@ std::vector<std::string> program_notes(const Deployment& deployment) {
     notes.emplace_back("Each call here copies its inputs to the device and its outputs back.");
     notes.emplace_back("settings.json says whether that was measured too.");
   }
+  if (deployment.config.device == "webgpu") {
+    notes.emplace_back("Where it finds no device, set ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER=1.");
+    notes.emplace_back("A container may need that for a real GPU, but it also allows the CPU.");
+  }
   return notes;
 }
 
@@ -149,6 +153,11 @@ OrtProviderOptions ort_provider_options(const Deployment& deployment) {
   // What TensorRT cannot take then stays on the GPU.
   return {.cuda = {{"device_id", index}, {"use_tf32", config.gpu.tf32 ? "1" : "0"}},
           .tensorrt = chosen};
+}
+
+int64_t plugin_device_index(const SessionConfig& config) {
+  // WebGPU goes by its option `adapterIndex` instead.
+  return config.device == "webgpu" ? 0 : config.gpu.index;
 }
 
 bool overrides_tf32(const SessionConfig& config) {

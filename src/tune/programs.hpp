@@ -69,6 +69,8 @@ struct OrtProviderOptions {
   TextMap plugin, cuda, tensorrt;
 };
 OrtProviderOptions ort_provider_options(const Deployment& deployment);
+/// Which of a plugin provider's devices to ask for.
+int64_t plugin_device_index(const SessionConfig& config);
 /// Whether TF32 must be turned off in the environment, as its TensorRT provider has no such option.
 bool overrides_tf32(const SessionConfig& config);
 /// ONNX Runtime's constant for the level of optimisation.

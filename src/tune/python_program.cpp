@@ -290,8 +290,8 @@ ProgramText python_runtime(const Deployment& deployment) {
       add_python_ort_cuda(deployment, text);
       break;
     case ProgramKind::ort_plugin:
-      text.code = fmt::format("PLUGIN, GPU = {}, {}\nPLUGIN_OPTIONS = {}\n\n\n{}",
-                              literal(replace_all(config.device, "-", "_")), config.gpu.index,
+      text.code = fmt::format("PLUGIN, PLUGIN_DEVICE = {}, {}\nPLUGIN_OPTIONS = {}\n\n\n{}",
+                              literal(config.device), plugin_device_index(config),
                               python_dict(ort_provider_options(deployment).plugin),
                               python_session_options(deployment));
       text.add_part("ort_plugin.py");

@@ -16,5 +16,6 @@ CUDA_GRAPH: bool
 FIXED_OUTPUTS: bool
 PROVIDERS: dict[str, dict[str, str]]
 PLUGIN: str
+PLUGIN_DEVICE: int
 PLUGIN_OPTIONS: dict[str, str]
 session_options: Callable[[], Any]

@@ -49,7 +49,7 @@ size_t element_size(const Ort::TypeInfo& info) {
 
 struct Runner {
   Runner() {
-    options.AddConfigEntry("disable_synchronize_execution_providers", "1");
+    not_waiting.AddConfigEntry("disable_synchronize_execution_providers", "1");
     for (size_t i = 0; i < session.GetOutputCount(); ++i) {
       const auto name = session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions());
       output_element_sizes[name.get()] = element_size(session.GetOutputTypeInfo(i));
@@ -62,7 +62,7 @@ struct Runner {
 
   void call() {
     buffers.before_run();
-    fixed_outputs ? session.Run(options, binding) : run_into_new_outputs();
+    fixed_outputs ? run() : run_into_new_outputs();
     buffers.after_run();
     for (const Input& input : inputs) {
       if (state.count(input.name) > 0) bind(input);
@@ -76,12 +76,15 @@ struct Runner {
                                       input.shape.data(), input.shape.size(), input.type));
   }
 
+  // ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.
+  void run() { session.Run(++runs % 256 == 0 ? waiting : not_waiting, binding); }
+
   void run_into_new_outputs() {
     binding.ClearBoundOutputs();
     for (const char* name : outputs) {
       binding.BindOutput(name, output_element_sizes.at(name) > 0 ? on_gpu : on_host);
     }
-    session.Run(options, binding);
+    run();
     std::vector<Ort::Value> values = binding.GetOutputValues();
     for (size_t i = 0; i < values.size(); ++i) {
       const size_t size = output_element_sizes.at(outputs[i]);
@@ -95,7 +98,8 @@ struct Runner {
   Buffers buffers;
   Ort::Session session = load(buffers.stream);
   Ort::IoBinding binding{session};
-  Ort::RunOptions options;
+  Ort::RunOptions waiting, not_waiting;
+  size_t runs = 0;
   Ort::MemoryInfo on_gpu{"Cuda", OrtDeviceAllocator, gpu, OrtMemTypeDefault};
   Ort::MemoryInfo on_host = Ort::MemoryInfo::CreateCpu(OrtArenaAllocator, OrtMemTypeDefault);
   std::map<std::string, size_t> output_element_sizes;

@@ -3,8 +3,8 @@
 import contextlib
 import ctypes
 import importlib
+import itertools
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import onnxruntime as ort
@@ -54,9 +54,10 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
     session = load(stream)
     buffers = Buffers(stream, inputs)
     binding = session.io_binding()
-    options = ort.RunOptions()
-    options.add_run_config_entry("disable_synchronize_execution_providers", "1")
-    run = partial(session.run_with_iobinding, binding, options)
+    not_waiting = ort.RunOptions()
+    not_waiting.add_run_config_entry("disable_synchronize_execution_providers", "1")
+    # ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.
+    options = itertools.cycle([not_waiting] * 255 + [ort.RunOptions()])
     kinds = {output.name: output.type for output in session.get_outputs()}
     on_gpu = {name for name in OUTPUTS if kinds[name].startswith("tensor")}
     on_gpu -= {name for name in OUTPUTS if kinds[name] == "tensor(string)"}
@@ -66,6 +67,9 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
         """An input that a node on the CPU reads is copied now, so bind it again when it changes."""
         host, address = inputs[name], buffers.inputs[name].address
         binding.bind_input(name, "cuda", GPU, host.dtype, host.shape, address)
+
+    def run() -> None:
+        session.run_with_iobinding(binding, next(options))
 
     def run_into_new_outputs() -> None:
         binding.clear_binding_outputs()

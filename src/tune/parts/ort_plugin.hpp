@@ -15,9 +15,9 @@ Ort::ConstEpDevice plugin_device() {
   environment().RegisterExecutionProviderLibrary(plugin, library);
   int index = 0;
   for (const auto& device : environment().GetEpDevices()) {
-    if (built_in.count(device.EpName()) == 0 && index++ == gpu) return device;
+    if (built_in.count(device.EpName()) == 0 && index++ == plugin_device_index) return device;
   }
-  throw std::runtime_error("the plugin has no such device; check its driver");
+  throw std::runtime_error("the plugin does not find its device; check the driver");
 }
 
 std::shared_ptr<Ort::Session> load() {

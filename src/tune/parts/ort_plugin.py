@@ -2,25 +2,35 @@
 
 import importlib
 import os
+import sys
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import onnxruntime as ort
 
-from . import GPU, MODEL, PLUGIN, PLUGIN_OPTIONS, session_options
+from . import MODEL, PLUGIN, PLUGIN_DEVICE, PLUGIN_OPTIONS, session_options
+
+
+def plugin_library() -> str:
+    """The one that $ORT_PLUGIN names, or else the one in the plugin's wheel."""
+    if named := os.environ.get("ORT_PLUGIN"):
+        return named
+    for folder in sys.path:
+        for path in Path(folder).glob(f"onnxruntime_ep_*/libonnxruntime_providers_{PLUGIN}.so*"):
+            importlib.import_module(path.parent.name)  # it loads what the library needs
+            return str(path)
+    raise RuntimeError(f"install the {PLUGIN} plugin's wheel, or set ORT_PLUGIN to its library")
 
 
 @cache
 def plugin_device() -> Any:
-    """The plugin is the library that $ORT_PLUGIN names, or else the one in its wheel."""
-    library = os.environ.get("ORT_PLUGIN")
-    library = library or importlib.import_module(f"onnxruntime_ep_{PLUGIN}").get_library_path()
     built_in = {device.ep_name for device in ort.get_ep_devices()}
-    ort.register_execution_provider_library(PLUGIN, library)
+    ort.register_execution_provider_library(PLUGIN, plugin_library())
     devices = [device for device in ort.get_ep_devices() if device.ep_name not in built_in]
-    if len(devices) <= GPU:
-        raise RuntimeError(f"the {PLUGIN} plugin has no device {GPU}; check its driver")
-    return devices[GPU]
+    if len(devices) <= PLUGIN_DEVICE:
+        raise RuntimeError(f"the {PLUGIN} plugin does not find its device; check the driver")
+    return devices[PLUGIN_DEVICE]
 
 
 def load() -> Any:
