@@ -65,6 +65,8 @@ embed_files(infermeter_phones HEADER phones/built_in.hpp FUNCTION phone_files
   FILES phones/parameters.txt)
 add_layer(imports USES paddle predict)
 add_layer(tune USES runtime)
+embed_files(infermeter_tune HEADER tune/program_parts.hpp FUNCTION program_part_files
+  FILES tune/parts/*.py tune/parts/*.hpp)
 add_layer(jobs USES accuracy dataset imports measure paddle phones precision predict profile tune
   PRIVATE ${json})
 add_layer(calibration USES jobs networks PRIVATE ${json})

@@ -44,3 +44,4 @@ endif()
 
 target_sources(infermeter-tests PRIVATE support/scripted_device.cpp)
 target_link_libraries(infermeter-tests PRIVATE infermeter_device)
+add_subdirectory(stand_ins/cuda)
