@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from ._eager_graph import EagerGraph
+
 # The keys and indices that lead to a tensor in nested tuples, lists and mappings.
 Place = tuple[Any, ...]
 
@@ -52,6 +54,25 @@ def with_leaves(tree: Any, leaves: Mapping[Place, Any], place: Place = ()) -> An
     return tree
 
 
+def gpu_kind() -> str:
+    return "rocm" if torch.version.hip else "cuda"
+
+
+def describe_torch() -> str:
+    devices = ["cpu", *([gpu_kind()] if torch.cuda.is_available() else [])]
+    return json.dumps({"version": str(torch.__version__), "devices": devices})
+
+
+def _call_of(config: Mapping[str, Any]) -> Call:
+    if graph := config.get("graph"):
+        inputs: dict[str, Place] = {name: (1, name) for name in graph["inputs"]}
+        outputs: dict[str, Place] = {name: (name,) for name in graph["outputs"]}
+        return Call(EagerGraph(graph), ((), dict.fromkeys(inputs)), inputs, outputs)
+    with Path(config["module"]).open("rb") as file:
+        call: Call = pickle.load(file)
+    return call
+
+
 class Session:
     """Its methods take and give JSON, in which a tensor is a type, a shape and an address."""
 
@@ -62,8 +83,7 @@ class Session:
         self._kind = config["device"]
         self._on_gpu = self._kind != "cpu"
         self._device = torch.device("cuda", config["gpu"]) if self._on_gpu else torch.device("cpu")
-        with Path(config["module"]).open("rb") as file:
-            self._call: Call = pickle.load(file)
+        self._call = _call_of(config)
         self._module = self._call.module.to(self._device)
         self._state: dict[str, str] = config["state"]
         self._wanted: list[str] = config["outputs"] or list(self._call.outputs)

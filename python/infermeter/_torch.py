@@ -5,9 +5,6 @@ from __future__ import annotations
 import copy
 import inspect
 import json
-import os
-import sys
-import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,9 +12,9 @@ from typing import Any
 import torch
 
 from ._arguments import Stage, is_module, spell
-from ._eager import Call, leaves_of, pick, with_leaves
+from ._eager import Call, describe_torch, gpu_kind, leaves_of, pick, with_leaves
+from ._embedding import torch_variables
 from ._errors import InputError
-from ._executable import module_path
 
 
 def _describe(module: Any, examples: Any) -> Call:
@@ -93,20 +90,12 @@ def _export(module: Any, examples: Any, settings: Mapping[str, Any], path: Path)
     return call
 
 
-def _python_library() -> str | None:
-    name = f"libpython{sysconfig.get_config_var('LDVERSION')}.so.1.0"
-    folder = Path(sysconfig.get_config_var("LIBDIR") or "/usr/lib")
-    multiarch = sysconfig.get_config_var("MULTIARCH") or ""
-    places = [folder / name, folder / multiarch / name, Path(sys.base_prefix, "lib", name)]
-    return next((str(place) for place in places if place.is_file()), None)
-
-
 def _add_baseline(call: Call, options: dict[str, Any], stage: Stage) -> None:
     try:
         import cloudpickle
     except ImportError as error:
         raise ImportError(f"{error}; run `pip install 'infermeter[torch]'`") from error
-    module, description = stage.folder / "module.pickle", stage.folder / "torch.json"
+    module = stage.folder / "module.pickle"
     try:
         with module.open("wb") as file:
             cloudpickle.dump(call, file)
@@ -114,26 +103,8 @@ def _add_baseline(call: Call, options: dict[str, Any], stage: Stage) -> None:
         raise InputError(
             f"cannot copy the module to a worker ({error}); pass baseline=False"
         ) from error
-    facts = {
-        "module": str(module),
-        "python": sys.executable,
-        "path": module_path(),
-        "library": _python_library(),
-        "package": str(Path(torch.__file__).parent),
-        "version": str(torch.__version__),
-        "devices": ["cpu", *([_gpu_kind()] if torch.cuda.is_available() else [])],
-    }
-    description.write_text(json.dumps(facts))
-    stage.variables["INFERMETER_TORCH"] = str(description)
-    # Conda's libraries find each other through the RPATH of its python, which a worker lacks.
-    if Path(sys.base_prefix, "conda-meta").is_dir():
-        folders = [str(Path(sys.base_prefix, "lib")), os.environ.get("LD_LIBRARY_PATH")]
-        stage.variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
+    stage.variables.update(torch_variables(module=str(module), **json.loads(describe_torch())))
     options["backend"] = "torch," + spell(options.get("backend") or "ort")
-
-
-def _gpu_kind() -> str:
-    return "rocm" if torch.version.hip else "cuda"
 
 
 def stage_modules(
@@ -155,7 +126,7 @@ def stage_modules(
     last = [module for module in models if is_module(module)][-1]
     gpus = [each.device for each in (*last.parameters(), *last.buffers()) if each.is_cuda]
     if gpus and options.get("device") is None and "profile" not in options:
-        options.update(device=_gpu_kind(), gpu=options.get("gpu", gpus[0].index))
+        options.update(device=gpu_kind(), gpu=options.get("gpu", gpus[0].index))
     if all(options.get(key) is None for key in ("inputs", "data", "profile", "shape", "dim")):
         options["inputs"] = {name: pick(call.arguments, at) for name, at in call.inputs.items()}
     if baseline:

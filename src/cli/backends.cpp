@@ -1,30 +1,83 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <memory>
 
 #include "base/json.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/outputs.hpp"
+#include "cli/values.hpp"
+#include "conformance/check_report.hpp"
+#include "measure/machine.hpp"
+#include "record/axes.hpp"
 #include "report/grid.hpp"
 
 namespace infermeter {
 namespace {
 
-struct ListBackends {
+struct BackendsCommand {
   LabSettings settings;
   JsonOutput output;
+  bool checks = false;
+  bool verbose = false;
+  AxisValues chosen;
+  GpuSettings gpu;
 
-  int run() const {
+  FlagGroup check_flags() {
+    FlagGroup group{
+        "Checking",
+        {{"--check", "", "Run the conformance cases on every device; exit with 1 if one fails",
+          [this](const std::string&) { checks = true; }}}};
+    // These three are read as `bench` reads them.
+    const auto borrow = [&](const FlagGroup& from, const std::string& name, std::string help) {
+      group.flags.push_back(*std::ranges::find(from.flags, name, &Flag::name));
+      group.flags.back().help = std::move(help);
+    };
+    borrow(axis_flags(chosen), "--backend", "Check only these back ends");
+    borrow(axis_flags(chosen), "--device", "Check only these devices");
+    borrow(gpu_flags(gpu), "--gpu", "Which GPU to check, from 0");
+    group.flags.push_back({"-v,--verbose", "", "Also say what each case that passed saw",
+                           [this](const std::string&) { verbose = true; }});
+    return group;
+  }
+
+  int run() {
+    if (!checks && (!chosen.empty() || gpu.index != 0 || verbose))
+      throw InputError("--backend, --device, --gpu and -v are for a check; add --check");
     output.check({});
     watch_signals();
     Lab lab(settings);
+    return checks ? check(lab) : list(lab);
+  }
+
+  int check(Lab& lab) {
+    CheckOptions options{chosen["backend"], chosen["device"], gpu.index, ProgressLine::show};
+    const std::string known = join(checkable_backends(settings), ",") + ",all";
+    for (std::string& name : options.backends) name = read_choice("--backend", name, known);
+    if (std::ranges::count(options.backends, "all") > 0) options.backends.clear();
+    std::vector<DeviceCheck> results;
+    {
+      const ProgressLine progress;
+      results = check_backends(lab, options);
+    }
+    const char* home = std::getenv("HOME");
+    const CheckReport report(describe_machine(), home != nullptr ? home : "", std::move(results));
+    output.finish(report.text(verbose), report.json());
+    if (report.outcome() == Outcome::passed) return exit_ok;
+    return report.outcome() == Outcome::failed ? exit_gate_failed : exit_case_failed;
+  }
+
+  int list(Lab& lab) const {
     std::string text;
-    Json list = Json::array();
+    Json entries = Json::array();
     for (const std::string& name : settings.backends) {
       const Availability& found = lab.availability(name);
-      Json& entry = list.emplace_back(Json{{"name", name}, {"available", found.probe.has_value()}});
+      Json& entry =
+          entries.emplace_back(Json{{"name", name}, {"available", found.probe.has_value()}});
       if (const auto& probe = found.probe) {
         text += fmt::format("{} {} on {}\n  {}\n", name, printable(probe->version),
                             join(probe->devices, ", "), printable(probe->library));
@@ -36,7 +89,7 @@ struct ListBackends {
         entry["reason"] = found.reason;
       }
     }
-    output.finish(text, format_json({{"schema", 1}, {"backends", list}}));
+    output.finish(text, format_json({{"schema", 1}, {"backends", entries}}));
     return exit_ok;
   }
 };
@@ -44,12 +97,13 @@ struct ListBackends {
 }  // namespace
 
 Command backends_command(const Context& context) {
-  const auto list = std::make_shared<ListBackends>(context.lab);
+  const auto command = std::make_shared<BackendsCommand>(context.lab);
   return {"backends",
-          "List each back end with its version and devices, or why it is missing",
-          {"backends", "backends --runtime ort=build/Release"},
-          {runtime_flags(list->settings), list->output.flags()},
-          [list] { return list->run(); }};
+          "List each back end with its version and devices, or check that they work",
+          {"backends", "backends --runtime ort=build/Release", "backends --check",
+           "backends --check --backend ort --device cuda"},
+          {command->check_flags(), runtime_flags(command->settings), command->output.flags()},
+          [command] { return command->run(); }};
 }
 
 }  // namespace infermeter

@@ -1,11 +1,14 @@
 // What every back end must do, on its default device. INFERMETER_TEST_DEVICES, such as
 // `migraphx:ref,ort:cuda`, names the devices instead, and then one that is missing is a failure.
+// The cases of `backends --check` come first; the rest are about refusals and artifacts.
 
 #include <cmath>
 #include <cstdlib>
 
 #include "backends/isolated.hpp"
 #include "base/host.hpp"
+#include "conformance/check.hpp"
+#include "conformance/output_cases.hpp"
 #include "model/builder.hpp"
 
 namespace infermeter {
@@ -86,7 +89,7 @@ class Conformance : public testing::TestWithParam<std::string> {
   /// For what a compiler or a GPU may decline, so long as it says `unsupported`.
   void require_or_decline(const std::function<void()>& body) {
     const Ending ending = attempt(body);
-    if (ending.status == Status::unsupported && (traits_.compiles_ahead || !on_cpu())) {
+    if (ending.status == Status::unsupported && may_decline()) {
       GTEST_SKIP() << "unsupported: " << ending.reason;
     }
     EXPECT_TRUE(ended_well(ending));
@@ -119,20 +122,12 @@ class Conformance : public testing::TestWithParam<std::string> {
         {.backend = config_.backend, .artifact_path = artifact, .device = config_.device});
   }
 
-  void check_types(const std::string& name, const std::vector<ElementType>& types) {
-    GraphBuilder b(name);
-    TensorMap inputs;
-    for (const ElementType type : types) {
-      const std::string x(name_of(type));
-      inputs[x] = make_int_tensor(type, {3}, Shape{1, 0, 100});
-      b.output(b.add("Identity", {b.input(x, type, {3})}), x + "_out", type, {3});
-    }
-    const TensorMap outputs = run_on(*load(b.finish(), inputs), inputs);
-    for (const auto& [x, tensor] : inputs)
-      EXPECT_TRUE(identical(outputs.at(x + "_out"), tensor)) << x;
+  LabSettings lab_settings() const {
+    return {.backends = {config_.backend}, .traits = {{config_.backend, traits_}}};
   }
 
   bool on_cpu() const { return config_.device == "cpu"; }
+  bool may_decline() const { return traits_.compiles_ahead || !on_cpu(); }
 
   Backend* backend_ = nullptr;  // inside `attempt`
   BackendTraits traits_;
@@ -141,13 +136,36 @@ class Conformance : public testing::TestWithParam<std::string> {
 
 }  // namespace
 
-TEST_P(Conformance, NamesItsVersionAndDevice) {
+TEST_P(Conformance, PassesTheCasesOfTheProductsCheck) {
+  Lab lab(lab_settings());
+  const DeviceCheck check = check_backends(lab, {{config_.backend}, {config_.device}}).at(0);
+  EXPECT_EQ(check.outcome(), Outcome::passed) << check.reason;
+  const std::set<std::string> required = {"outputs", "new_inputs", "fp32", "state", "wait"};
+  for (const CaseResult& result : check.cases) {
+    if (result.outcome == Outcome::unsupported && may_decline() && !required.contains(result.name))
+      continue;
+    EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail;
+  }
+}
+
+// The check loads these on GPUs only, so a fault in them would otherwise show nowhere else.
+TEST_P(Conformance, ComputesTheGraphsThatTheCheckTimes) {
+  Lab lab(lab_settings());
+  GraphRunner runner(lab, config_);
+  const std::vector<KnownGraph> graphs = {product_graph(128), upload_graph()};
+  runner.compile(graphs);
+  for (const KnownGraph& graph : graphs) {
+    runner.load(graph);
+    EXPECT_NO_THROW(expect_right_call(runner, graph)) << graph.name();
+  }
+}
+
+TEST_P(Conformance, NamesItsVersionAndDevices) {
   require([&] {
     const Probe probe = backend_->probe({});
     EXPECT_TRUE(parse_int(split(probe.version, ".").front())) << probe.version;
     EXPECT_TRUE(std::filesystem::exists(probe.library));
     EXPECT_FALSE(probe.devices.empty());
-    EXPECT_EQ(load(relu(), relu_inputs())->effective().device, config_.device);
   });
 }
 
@@ -155,38 +173,6 @@ TEST_P(Conformance, RefusesADeviceThatItDoesNotKnow) {
   require([&] {
     config_.device = "abacus";
     EXPECT_TRUE(throws<UnsupportedError>([&] { backend_->check_device(config_); }, "abacus"));
-  });
-}
-
-TEST_P(Conformance, OutputsFollowNewInputsAndStayRightOverManyCalls) {
-  require([&] {
-    const auto session = load(relu(), relu_inputs());
-    const TensorMap first = run_on(*session, relu_inputs());
-    for (const float x : {2.0F, 4.0F, 6.0F}) {
-      const TensorMap inputs = {{"x", floats({3, 2}, {-x, x, -3, 4, -5, x})}};
-      EXPECT_EQ(values_of(run_on(*session, inputs).at("y")), (Values{0, x, 0, 4, 0, x}));
-    }
-    for (int call = 0; call < 5; ++call) session->run();
-    EXPECT_EQ(values_of(session->outputs().at("y")), (Values{0, 6, 0, 4, 0, 6}));
-    EXPECT_EQ(values_of(first.at("y")), relu_outputs);
-  });
-}
-
-// Pitfall 9: bf16 and TF32 both round these values to 1.
-TEST_P(Conformance, Fp32IsTrueFp32) {
-  require([&] {
-    constexpr int64_t size = 64;
-    constexpr double value = 1 + 0x1p-12;
-    GraphBuilder b("identity");
-    const std::string identity = b.constant(
-        make_tensor(float32, {size, size}, [](int64_t i) { return i % (size + 1) == 0 ? 1 : 0; }));
-    b.output(b.add("MatMul", {b.input("x", float32, {size, size}), identity}), "y", float32,
-             {size, size});
-    const TensorMap inputs = {
-        {"x", make_tensor(float32, {size, size}, [](int64_t) { return value; })}};
-    const auto session = load(b.finish(), inputs);
-    EXPECT_EQ(session->effective().precision, "fp32");
-    EXPECT_EQ(values_of(run_on(*session, inputs).at("y")), Values(size * size, value));
   });
 }
 
@@ -202,14 +188,15 @@ TEST_P(Conformance, ReadsItsThreadsBack) {
   }
 }
 
-TEST_P(Conformance, CarriesTheWideTypes) {
-  require_or_decline(
-      [&] { check_types("wide", {ElementType::float16, ElementType::int32, ElementType::int64}); });
-}
-
-TEST_P(Conformance, CarriesTheOneByteTypes) {
-  require_or_decline(
-      [&] { check_types("bytes", {ElementType::uint8, ElementType::int8, ElementType::boolean}); });
+// The product's cases leave it out, since TensorRT takes int8 only with a scale.
+TEST_P(Conformance, CarriesInt8) {
+  require_or_decline([&] {
+    constexpr auto int8 = ElementType::int8;
+    GraphBuilder b("int8");
+    b.output(b.add("Identity", {b.input("x", int8, {3})}), "y", int8, {3});
+    const TensorMap inputs = {{"x", make_int_tensor(int8, {3}, Shape{1, 0, -100})}};
+    EXPECT_TRUE(identical(run_on(*load(b.finish(), inputs), inputs).at("y"), inputs.at("x")));
+  });
 }
 
 TEST_P(Conformance, TakesScalarsOddNamesAndUnusedInputs) {
@@ -256,19 +243,6 @@ TEST_P(Conformance, AWrongShapeFailsAndTheSessionLivesOn) {
     const auto session = load(relu(), relu_inputs());
     EXPECT_TRUE(throws<RunError>([&] { run_on(*session, {{"x", noise({3, 3})}}); }, "x"));
     EXPECT_EQ(values_of(run_on(*session, relu_inputs()).at("y")), relu_outputs);
-  });
-}
-
-TEST_P(Conformance, CarriesStateFromRunToRunUntilInputsAreSetAgain) {
-  require([&] {
-    config_.state = {{"sum", "next"}};
-    const auto session = load(accumulator(), accumulator_inputs());
-    for (int stream = 0; stream < 2; ++stream) {
-      EXPECT_EQ(values_of(run_on(*session, accumulator_inputs()).at("next")), (Values{11, 22}));
-      for (int call = 0; call < 3; ++call) session->run();
-      EXPECT_EQ(values_of(session->outputs().at("next")), (Values{14, 28}));
-      EXPECT_EQ(values_of(session->outputs().at("both")), (Values{1, 2, 13, 26}));
-    }
   });
 }
 

@@ -8,11 +8,13 @@
 #include <thread>
 
 #include "backends/backends.hpp"
+#include "backends/onnxruntime/backend.hpp"
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "support/computing_session.hpp"
 
 namespace infermeter {
 namespace {
@@ -116,8 +118,12 @@ class ScriptedBackend final : public Backend {
     return {"1", "", {"cpu", "cuda"}, {}};
   }
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {
+    if (config.runtime.options.contains("computes")) return make_computing_session(*real_, config);
     return std::make_unique<ScriptedSession>(config);
   }
+
+ private:
+  std::unique_ptr<Backend> real_ = make_onnxruntime_backend();
 };
 
 class ScriptedCompiler final : public Backend {

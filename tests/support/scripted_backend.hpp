@@ -17,6 +17,7 @@ namespace infermeter {
 ///   threads, device    what to report in place of what was asked for
 ///   spin_log           a file to which a background thread appends its process's id, all the time
 ///   device_lock        a file that stands for a device: a second session that finds it held fails
+///   computes           it computes the model instead, as computing_session.hpp describes
 ///
 /// `scripted-compiler` is the same, but loads only the artifacts that it has compiled.
 Backends test_backends();

@@ -3,14 +3,18 @@
 
 #include "backends/torch/backend.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
 
+#include "backends/torch/graph_json.hpp"
 #include "backends/torch/python.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "model/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -70,47 +74,88 @@ class TorchSession final : public Session {
 
 class TorchBackend final : public Backend {
  public:
-  explicit TorchBackend(Path description) : description_(std::move(description)) {}
+  explicit TorchBackend(std::string description) : description_(std::move(description)) {}
 
   std::string_view name() const override { return "torch"; }
 
-  // It imports nothing, since importing PyTorch takes seconds.
   Probe probe(const RuntimeSettings& /*settings*/) override {
-    const Json module = read_description();
-    if (module.at("library").is_null()) {
-      throw UnsupportedError(
-          "eager PyTorch runs in Python's shared library, which was not found; install your "
-          "system's libpython3 package, or pass baseline=False");
+    const Json& torch = facts();
+    return {torch.at("version"), torch.at("library"), torch.at("devices"), {}};
+  }
+
+  std::string check_device(const SessionConfig& config) override {
+    const Json& torch = facts();
+    const std::vector<std::string> devices = torch.at("devices");
+    if (devices.size() == 1 && (config.device == "cuda" || config.device == "rocm")) {
+      throw UnsupportedError(fmt::format(
+          "PyTorch {} finds no GPU; install a build for {} and its driver, or pass --device cpu",
+          torch.at("version").get<std::string>(), config.device));
     }
-    return {module.at("version"), module.at("library"), module.at("devices"), {}};
+    return Backend::check_device(config);
   }
 
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {
+    const Json& torch = facts();
+    const bool has_module = torch.contains("module");
     if (config.device != "cpu" && (config.gpu.time_transfers || config.gpu.cuda_graph)) {
       throw UnsupportedError(
-          "eager PyTorch is timed without transfers and CUDA graphs; pass baseline=False");
+          fmt::format("eager PyTorch is timed without transfers and CUDA graphs{}",
+                      has_module ? "; pass baseline=False" : ""));
     }
-    const Json module = read_description();
-    if (!python_) {
-      python_.emplace(module.at("library").get<std::string>(), module.at("python"),
-                      module.at("path"));
+    // Only the thread that started Python may call it.
+    if (config.streams > 1) throw UnsupportedError("eager PyTorch runs one call at a time");
+    Json request = {{"device", config.device}, {"gpu", config.gpu.index},
+                    {"tf32", config.gpu.tf32}, {"threads", config.threads},
+                    {"state", config.state},   {"outputs", config.outputs}};
+    if (has_module) {
+      request["module"] = torch.at("module");
+    } else if (config.profile) {
+      throw UnsupportedError("eager PyTorch gives no kernel times");
+    } else {
+      request["graph"] = graph_json(load_onnx(config.model_path).model.graph);
     }
-    const Json request = {{"module", module.at("module")}, {"device", config.device},
-                          {"gpu", config.gpu.index},       {"tf32", config.gpu.tf32},
-                          {"threads", config.threads},     {"state", config.state},
-                          {"outputs", config.outputs}};
-    return std::make_unique<TorchSession>(*python_, request,
-                                          Effective{.runtime_version = module.at("version"),
-                                                    .library = module.at("package"),
+    return std::make_unique<TorchSession>(python(), request,
+                                          Effective{.runtime_version = torch.at("version"),
+                                                    .library = torch.at("package"),
                                                     .precision = config.precision,
                                                     .optimization = config.optimization,
                                                     .pipeline = "eager, in inference mode"});
   }
 
  private:
-  Json read_description() const { return Json::parse(map_file(description_).view()); }
+  // Importing PyTorch takes seconds, so a caller that has it loaded describes it in advance.
+  const Json& facts() {
+    if (facts_.is_null()) facts_ = Json::parse(description_);
+    if (facts_.at("package").is_null())
+      throw UnsupportedError("this Python has no PyTorch; run `pip install 'infermeter[torch]'`");
+    if (facts_.at("library").is_null()) {
+      throw UnsupportedError(
+          fmt::format("eager PyTorch runs in Python's shared library, which was not found; install "
+                      "your system's libpython3 package{}",
+                      facts_.contains("module") ? ", or pass baseline=False" : ""));
+    }
+    if (!facts_.contains("version")) facts_.update(describe_by_import());
+    return facts_;
+  }
 
-  Path description_;
+  Json describe_by_import() try {
+    const Python& started = python();
+    const Python::Object eager = started.import("infermeter._eager");
+    return Json::parse(started.text(started.call(started.attribute(eager, "describe_torch"))));
+  } catch (const RunError& error) {
+    throw UnsupportedError(fmt::format("PyTorch cannot be imported: {}", error.what()));
+  }
+
+  const Python& python() {
+    if (!python_) {
+      python_.emplace(facts_.at("library").get<std::string>(), facts_.at("python"),
+                      facts_.at("path"));
+    }
+    return *python_;
+  }
+
+  std::string description_;
+  Json facts_;
   std::optional<Python> python_;
 };
 

@@ -5,7 +5,8 @@
 namespace infermeter {
 
 /// Eager PyTorch, as the baseline for a module that the Python package has exported. The package
-/// describes the module in the file that `INFERMETER_TORCH` names; without that, this is null.
+/// describes its Python and the module as JSON in `INFERMETER_TORCH`; without that, this is null.
+/// With no module, it runs the conformance graphs operator by operator.
 std::unique_ptr<Backend> make_torch_backend();
 
 }  // namespace infermeter
