@@ -46,7 +46,7 @@ else()
 endif()
 add_layer(backends/tensorrt USES device PRIVATE ${json})
 add_layer(backends/migraphx USES device model)
-add_layer(backends/torch USES runtime PRIVATE ${json})
+add_layer(backends/torch USES model runtime PRIVATE ${json})
 add_layer(backends USES onnxruntime openvino tvm tensorrt migraphx torch)
 add_subdirectory(backends/tensorrt/module)
 
@@ -70,7 +70,8 @@ embed_files(infermeter_tune HEADER tune/program_parts.hpp FUNCTION program_part_
 add_layer(jobs USES accuracy dataset imports measure paddle phones precision predict profile tune
   PRIVATE ${json})
 add_layer(calibration USES jobs networks PRIVATE ${json})
-add_layer(cli USES calibration report PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
+add_layer(conformance USES jobs report PRIVATE ${json})
+add_layer(cli USES calibration conformance PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 # Set on single files, so that a change rebuilds only those.
 set_source_files_properties(cli/parser.cpp measure/machine.cpp PROPERTIES

@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 # Tests of different folders give their helpers the same names.
 set(CMAKE_UNITY_BUILD OFF)
 
-add_library(infermeter_scripted STATIC support/scripted_backend.cpp)
+add_library(infermeter_scripted STATIC support/computing_session.cpp support/scripted_backend.cpp)
 target_include_directories(infermeter_scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(infermeter_scripted PUBLIC infermeter_backends)
 
@@ -13,7 +13,7 @@ target_link_libraries(infermeter-scripted PRIVATE infermeter_cli infermeter_scri
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(infermeter-tests support/test_main.cpp ${unit_tests})
 target_link_libraries(infermeter-tests PRIVATE
-  infermeter_calibration infermeter_report infermeter_scripted GTest::gtest)
+  infermeter_calibration infermeter_conformance infermeter_scripted GTest::gtest)
 target_sources(infermeter-tests PRIVATE dataset/files.cpp)
 target_link_libraries(infermeter-tests PRIVATE
   infermeter_dataset JPEG::JPEG PNG::PNG ZLIB::ZLIB libzip::zip)
