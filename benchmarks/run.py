@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import can_logs
+import gpu
 import kernels
 import models
 import paddle_twins
@@ -47,16 +48,18 @@ BENCHMARKS = {
     "report": report_page.report,
     "kernel-sums": kernels.kernel_sums,
 }
+# These need a GPU, so they run only when they are named.
+KNOWN = {**BENCHMARKS, "gpu-times": gpu.times, "gpu-tune": gpu.tune}
 
 
 def main(names: list[str]) -> int:
-    if unknown := [name for name in names if name not in BENCHMARKS]:
-        print(f"no benchmark {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}", file=sys.stderr)
+    if unknown := [name for name in names if name not in KNOWN]:
+        print(f"no benchmark {unknown[0]!r}; choose from {', '.join(KNOWN)}", file=sys.stderr)
         return 2
     for name in names or BENCHMARKS:
-        print(f"\n## {name}\n\n{BENCHMARKS[name].__doc__}")
+        print(f"\n## {name}\n\n{KNOWN[name].__doc__}")
         with tempfile.TemporaryDirectory() as folder:
-            BENCHMARKS[name](Path(folder))
+            KNOWN[name](Path(folder))
     return 0
 
 

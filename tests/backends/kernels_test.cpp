@@ -238,6 +238,34 @@ TEST(Kernels, OneDisturbedRunDoesNotMoveAKernelsTime) {
   EXPECT_EQ(kernels_in_trace(trace, {}).at(0).ms, 0.12);
 }
 
+TEST(Kernels, AGpusNodesGetTheTimeOfTheWorkThatTheyLaunched) {
+  constexpr int64_t origin = 1'700'000'000'000'000'000;
+  std::string trace;
+  TraceActivity activity{origin, {}};
+  const auto on_gpu = [](const std::string& text) { return replace_all(text, "CPUExec", "CUDAExec"); };
+  for (const int run : {1000, 11000, 21000}) {
+    const auto work = [&](int64_t launched_us, int64_t start_us, int64_t us) {
+      const auto at = [&](int64_t time_us) { return origin + 1000 * (run + time_us); };
+      activity.work.push_back({at(launched_us), at(start_us), at(start_us + us)});
+    };
+    trace += on_gpu(event("conv", run + 10, 20, "Conv") + event("view", run + 40, 2, "Reshape")) +
+             event("shape", run + 50, 7, "Gather") + on_gpu(event("inner", run + 70, 10, "Neg")) +
+             event("SequentialExecutor::Execute", run + 70, 10) +
+             on_gpu(event("loop", run + 60, 40, "Loop")) + event("model_run", run, 110);
+    work(-20, -10, 50);
+    // They run long after their node has returned, and overlap by 100 us.
+    work(15, 200, 1000);
+    work(25, 1100, 500);
+    work(75, 2000, 250);
+    work(90, 3000, 30);
+  }
+  std::map<std::string, int64_t> times_us;
+  for (const Kernel& kernel : kernels_in_trace(trace, {}, &activity))
+    times_us.emplace(kernel.name, std::llround(1000 * kernel.ms));
+  EXPECT_EQ(times_us, (std::map<std::string, int64_t>{
+    {"conv", 1400}, {"view", 0}, {"shape", 7}, {"inner", 250}, {"loop", 30}, {"Transfers", 50}}));
+}
+
 TEST(Kernels, OnnxRuntimeSaysThatItLacksBf16) {
   on_backend("ort", [](Backend& backend) {
     Model model = convolution(ElementType::bfloat16, false);

@@ -159,10 +159,36 @@ TEST(OnnxRuntimeDevices, Tf32IsOffUnlessAskedFor) {
   EXPECT_TRUE(throws<UnsupportedError>([&] { provider_options(cuda, config); }, "use_tf32"));
 }
 
+TEST(OnnxRuntimeDevices, TensorRtKeepsItsEnginesForTheCasesWorkers) {
+  const Options chosen = provider_options({"TensorrtExecutionProvider", GpuApi::cuda}, {.engine_folder = "engines"});
+  EXPECT_EQ(chosen.at("trt_engine_cache_enable"), "1");
+  EXPECT_EQ(chosen.at("trt_engine_cache_path"), "engines");
+}
+
+TEST(OnnxRuntimeDevices, OnlyTheWheelsOfTheProvidersOwnCudaAreLoaded) {
+  for (const std::string major : {"12", "13"}) {
+    on_backend("ort", [&](Backend&) {
+      const Scratch site;
+      const Path capi = site.folder() / "onnxruntime/capi";
+      std::filesystem::create_directories(capi);
+      write_file(capi / "libonnxruntime_providers_cuda.so", "needs libcudart.so." + major);
+      for (const auto& [wheel, version] : {std::pair("cu13", "13"), {"cuda_runtime", "12"}}) {
+        const Path lib = site.folder() / "nvidia" / wheel / "lib";
+        std::filesystem::create_directories(lib);
+        std::filesystem::copy_file(Library("libz.so.1").path(), lib / (std::string("libcudart.so.") + version));
+      }
+      preload_wheels(capi / "libonnxruntime.so", Wheels::cuda);
+      const std::string mapped = read_system_file("/proc/self/maps");
+      EXPECT_EQ(contains(mapped, "cu13/lib/libcudart"), major == "13");
+      EXPECT_EQ(contains(mapped, "cuda_runtime/lib/libcudart"), major == "12");
+    });
+  }
+}
+
 TEST(OnnxRuntimeDevices, AMissingLibraryHasItsRemedy) {
   const std::map<std::string, std::string> remedies = {{"libcuda.so.1", "NVIDIA driver"},
                                                        {"libcudnn.so.9", "[cuda,cudnn]"},
-                                                       {"libnvinfer.so.10", "TensorRT"},
+                                                       {"libnvinfer.so.10", "'tensorrt<11'"},
                                                        {"libMIOpen.so.1", "LD_LIBRARY_PATH"}};
   for (const auto& [library, remedy] : remedies) {
     const auto text =

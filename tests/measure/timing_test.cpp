@@ -86,6 +86,29 @@ TEST(Warmup, AFixedCountIsKept) {
   EXPECT_EQ(warmup.next_round()->max_calls, 3);
 }
 
+TEST(Warmup, AGpuGetsAFifthOfASecondAndUntilItsClockStopsRising) {
+  const auto rounds_with = [](double rise) {
+    Warmup warmup(Effort{}.on_device("cuda"), 10);
+    for (double mhz = 345; warmup.next_round(); mhz = std::min(mhz * rise, 1980.0))
+      warmup.add_round(std::vector{10.0}, mhz);
+    return warmup.calls();
+  };
+  EXPECT_EQ(rounds_with(1), 20);
+  // It takes 36 steps of 5% to come within 3% of the top.
+  EXPECT_GT(rounds_with(1.05), 36);
+}
+
+TEST(Stopping, ByDefaultAGpuGetsFiveProcessesAndAP99) {
+  const Effort usual = Effort{.budget = 10ms}.on_device("cuda");
+  EXPECT_FALSE(finished(usual, measured({}, alternating(4, 0.2))));
+  EXPECT_TRUE(finished(usual, measured({}, alternating(5, 0.2))));
+  EXPECT_EQ(plan_share(usual, {}, 1000, 12).least_calls, 100);
+  EXPECT_EQ(plan_share(usual, {}, 1000, 400).least_calls, 0);
+  const Effort given = Effort{.budget = 10ms, .budget_is_given = true}.on_device("cuda");
+  EXPECT_TRUE(finished(given, measured({}, alternating(3, 0.2))));
+  EXPECT_EQ(plan_share(given, {}, 1000, 12).least_calls, 0);
+}
+
 TEST(Stopping, ATightIntervalStopsEarlyButNotTooEarly) {
   EXPECT_FALSE(finished({}, measured({}, alternating(7, 0.001))));
   EXPECT_TRUE(finished({}, measured({}, alternating(8, 0.001))));

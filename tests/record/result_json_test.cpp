@@ -24,6 +24,22 @@ TEST(ResultJson, SurvivesARoundTrip) {
   EXPECT_EQ(write_result_json(parse_result_json(text)), text);
 }
 
+TEST(ResultJson, KeepsAGpusReadingsAndLeavesMissingOnesMissing) {
+  Result result = sample();
+  Record& row = result.records.front();
+  row.point.gpu_flags = {"--cuda-graph"};
+  row.idle_ms = 0.25;
+  add_readings(row.measurement.gpu, {{.memory_mb = 900, .clock_mhz = 1980, .throttled_by = {{"power limit"}}}});
+  add_readings(row.measurement.gpu, {{.memory_mb = 700, .clock_mhz = 1700, .throttled_by = std::set<std::string>()}});
+  const Record read = parse_result_json(write_result_json(result)).records.front();
+  EXPECT_EQ(read.point, row.point);
+  EXPECT_EQ(read.idle_ms, 0.25);
+  EXPECT_EQ(read.measurement.gpu->memory_mb, 900);
+  EXPECT_EQ(read.measurement.gpu->clock_mhz, 1700);
+  EXPECT_TRUE(read.measurement.gpu->is_throttled());
+  EXPECT_FALSE(read.measurement.gpu->energy_mj);
+}
+
 TEST(ResultJson, ComparisonsAreReadAndChecked) {
   Result result = sample();
   result.records.push_back(result.records.front());
