@@ -4,8 +4,7 @@
 
 namespace infermeter {
 
-/// Finds TensorRT's library, and hands the work to the module for its major version: the virtual
-/// tables differ from one to the next.
+/// TensorRT 10 and 11, through our own declarations of their calls.
 std::unique_ptr<Backend> make_tensorrt_backend();
 
 }  // namespace infermeter

@@ -4,7 +4,7 @@
 
 namespace infermeter {
 
-// What can be known of engines without TensorRT's headers.
+// What can be known of engines without TensorRT's library.
 
 /// The engine in a file's bytes. Some exporters put a length and a JSON object in front of it.
 std::string_view engine_in(std::string_view file);

@@ -1,37 +1,40 @@
+#include "backends/tensorrt/session.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "backends/tensorrt/module/engine.hpp"
+#include "backends/tensorrt/engine.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "device/buffers.hpp"
 #include "device/gpu.hpp"
 
-namespace infermeter {
+namespace infermeter::trt {
 namespace {
 
-using namespace nvinfer1;
-
 // TensorRT asks for such an output's memory, and tells its shape, while it enqueues.
-class DataSizedOutput final : public IOutputAllocator {
+class DataSizedOutput final : public OutputAllocator {
  public:
   DataSizedOutput(DeviceBuffers& buffers, Port port) : buffers_(buffers), port_(std::move(port)) {}
 
-  void* reallocateOutputAsync(const char* /*name*/, void* /*current*/, uint64_t size,
-                              uint64_t /*alignment*/, cudaStream_t /*stream*/) override {
+  void* reallocate(const char* /*name*/, void* /*current*/, uint64_t size_bytes,
+                   uint64_t /*alignment*/, void* /*stream*/) noexcept override {
     try {
-      return address_ = buffers_.reserve_output(port_.name, size);
-    } catch (const RunError&) {
+      return address_ = buffers_.reserve_output(port_.name, size_bytes);
+    } catch (const std::exception&) {
       return nullptr;
     }
   }
 
-  void notifyShape(const char* /*name*/, const Dims& dims) noexcept override {
-    std::copy_n(dims.d, port_.shape.size(), port_.shape.begin());
+  void notify_shape(const char* /*name*/, const Dims& dims) noexcept override {
+    std::copy_n(dims.sizes.begin(), port_.shape.size(), port_.shape.begin());
   }
 
-  void publish() { buffers_.set_output(port_, address_); }
+  void publish() {
+    if (!is_known(port_.shape)) throw RunError("TensorRT gave no size for " + quote(port_.name));
+    buffers_.set_output(port_, address_);
+  }
 
  private:
   DeviceBuffers& buffers_;
@@ -39,33 +42,38 @@ class DataSizedOutput final : public IOutputAllocator {
   void* address_ = nullptr;
 };
 
-struct LayerTimes final : IProfiler {
-  void reportLayerTime(const char* name, float ms) noexcept override {
+struct LayerTimes final : Profiler {
+  void report_layer(const char* name, float ms) noexcept override {
     kernels.push_back({.name = name, .ms = ms});
   }
 
   std::vector<Kernel> kernels;
 };
 
-class TensorRtSession final : public Session {
+class EngineSession final : public Session {
  public:
-  TensorRtSession(const Library& nvinfer, TensorRtLog& log, const SessionConfig& config,
-                  Effective identity)
-      : log_(log),
-        effective_(std::move(identity)),
+  // With no engine to share, it loads one.
+  EngineSession(Api& api, const SessionConfig& config, std::shared_ptr<const LoadedEngine> shared)
+      : api_(api),
+        config_(config),
+        effective_(api.identity()),
         wants_graph_(config.gpu.cuda_graph && !config.profile),
         gpu_(open_gpu(GpuApi::cuda, config.gpu.index)),
         buffers_(*gpu_, config.gpu, config.state),
-        loaded_(read_engine(nvinfer, log, config.artifact_path)),
-        context_(log.own(loaded_.engine->createExecutionContext(), "make room to run the engine")) {
+        loaded_(shared ? std::move(shared)
+                       : std::make_shared<LoadedEngine>(read_engine(api, config.artifact_path))),
+        signature_(loaded_->signature),
+        context_(
+            api.own(api.call(*loaded_->engine, Engine::create_context, Allocation::at_creation),
+                    "make room to run the engine")) {
     // Otherwise an engine with detailed verbosity describes each layer to NVTX in every call.
-    context_->setNvtxVerbosity(ProfilingVerbosity::kNONE);
+    call(Context::set_nvtx_verbosity, Verbosity::none);
     if (config.profile) {
-      context_->setProfiler(&layer_times_);
-      context_->setEnqueueEmitsProfile(false);
+      call(Context::set_profiler, layer_times_.as(api.major()));
+      call(Context::set_enqueue_emits_profile, false);
     }
     effective_.device = "cuda";
-    effective_.precision = precision_in_name(loaded_.engine->getName());
+    effective_.precision = precision_in_name(api.call(*loaded_->engine, Engine::name));
     effective_.threads = 1;
     effective_.optimization = "all";
     if (!config.model_path.empty()) effective_.options = config.runtime.options;
@@ -77,7 +85,7 @@ class TensorRtSession final : public Session {
   void set_inputs(const TensorMap& inputs) override {
     TensorMap used;
     std::map<std::string, Shape> shapes = shapes_;
-    for (const Port& input : loaded_.signature.inputs) {
+    for (const Port& input : signature_.inputs) {
       const auto given = inputs.find(input.name);
       if (given == inputs.end()) continue;
       if (given->second.type != input.type) {
@@ -87,7 +95,7 @@ class TensorRtSession final : public Session {
       shapes[input.name] = given->second.shape;
       used.insert(*given);
     }
-    const size_t profile = choose_profile(loaded_.profiles, shapes);
+    const size_t profile = choose_profile(loaded_->profiles, shapes);
     buffers_.set_inputs(used);
     if (bound_ && shapes == shapes_) return;
     shapes_ = std::move(shapes);
@@ -96,25 +104,38 @@ class TensorRtSession final : public Session {
 
   TensorMap outputs() override { return buffers_.outputs(); }
   Effective effective() const override { return effective_; }
-  Signature signature() const override { return loaded_.signature; }
-  std::optional<double> device_ms() override { return gpu_->marked_ms(); }
+  Signature signature() const override { return signature_; }
+
+  std::optional<double> device_ms() override {
+    return gpu_->time_ms([this] { compute(); });
+  }
 
   std::vector<Kernel> kernels() override {
-    log_.check(context_->reportToProfiler(), "time its layers");
-    const auto inspector = log_.own(loaded_.engine->createEngineInspector(), "inspect the engine");
-    if (const char* layers = inspector->getEngineInformation(LayerInformationFormat::kJSON)) {
-      describe_layers(layers, layer_times_.kernels);
-    }
+    api_.check(call(Context::report_to_profiler), "time its layers");
+    const auto inspector =
+        api_.own(api_.call(*loaded_->engine, Engine::create_inspector), "inspect the engine");
+    const char* layers = api_.call(*inspector, Inspector::engine_information, LayerFormat::json);
+    if (layers != nullptr) describe_layers(layers, layer_times_.kernels);
     return std::move(layer_times_.kernels);
   }
 
+  // From TensorRT 10 on, contexts may share a profile.
+  std::unique_ptr<Session> another_stream() override {
+    auto session = std::make_unique<EngineSession>(api_, config_, loaded_);
+    ++effective_.streams;
+    return session;
+  }
+
  private:
+  template <class Result, class... Arguments>
+  Result call(Method<Context, Result(Arguments...)> method,
+              std::type_identity_t<Arguments>... arguments) {
+    return api_.call(*context_, method, arguments...);
+  }
+
   void launch() override {
     buffers_.before_compute();
-    gpu_->mark(Mark::start);
-    graph_ ? graph_() : enqueue();
-    gpu_->mark(Mark::end);
-    for (auto& [name, output] : data_sized_) output.publish();
+    compute();
     buffers_.after_compute();
     // The first call after a change of shape does work on the host that a graph cannot hold.
     if (wants_graph_ && !graph_) capture();
@@ -122,25 +143,29 @@ class TensorRtSession final : public Session {
 
   void wait() override { gpu_->wait(); }
 
-  cudaStream_t stream() const { return static_cast<cudaStream_t>(gpu_->stream()); }
-  void enqueue() { log_.check(context_->enqueueV3(stream()), "run the engine"); }
+  void compute() {
+    graph_ ? graph_() : enqueue();
+    for (auto& [name, output] : data_sized_) output.publish();
+  }
+
+  void enqueue() { api_.check(call(Context::enqueue, gpu_->stream()), "run the engine"); }
 
   // An engine with a profile leaves its outputs open, even when the profile allows only one shape.
   void settle_output_shapes() {
-    auto& [inputs, outputs] = loaded_.signature;
+    auto& [inputs, outputs] = signature_;
     if (!std::ranges::all_of(inputs, is_known, &Port::shape)) return;
     for (const Port& input : inputs) set_shape(input.name, input.shape);
     for (Port& output : outputs) output.shape = output_shape(output.name);
   }
 
   void set_shape(const std::string& input, const Shape& shape) {
-    log_.check(context_->setInputShape(input.c_str(), dims_of(shape)),
+    api_.check(call(Context::set_input_shape, input.c_str(), dims_of(shape)),
                "give input " + quote(input) + " its shape");
   }
 
   Shape output_shape(const std::string& output) {
-    const Dims dims = context_->getTensorShape(output.c_str());
-    log_.check(dims.nbDims >= 0, "find the shape of output " + quote(output));
+    const Dims dims = call(Context::tensor_shape, output.c_str());
+    api_.check(dims.rank >= 0, "find the shape of output " + quote(output));
     return shape_of(dims);
   }
 
@@ -157,16 +182,17 @@ class TensorRtSession final : public Session {
   void bind(int32_t profile) {
     bound_ = false;
     graph_ = nullptr;
-    if (profile != context_->getOptimizationProfile()) {
-      log_.check(context_->setOptimizationProfileAsync(profile, stream()), "change its profile");
+    if (profile != call(Context::profile)) {
+      api_.check(call(Context::set_profile, profile, gpu_->stream()), "change its profile");
       gpu_->wait();
     }
-    for (const Port& input : loaded_.signature.inputs) {
-      log_.check(context_->setTensorAddress(input.name.c_str(), buffers_.input_address(input.name)),
+    for (const Port& input : signature_.inputs) {
+      void* address = buffers_.input_address(input.name);
+      api_.check(call(Context::set_tensor_address, input.name.c_str(), address),
                  "bind input " + quote(input.name));
       set_shape(input.name, shapes_.at(input.name));
     }
-    for (const Port& output : loaded_.signature.outputs) bind_output(output);
+    for (const Port& output : signature_.outputs) bind_output(output);
     bound_ = true;
   }
 
@@ -175,7 +201,7 @@ class TensorRtSession final : public Session {
     const std::string action = "bind output " + quote(name);
     port.shape = output_shape(port.name);
     if (is_known(port.shape)) {
-      log_.check(context_->setTensorAddress(name, buffers_.add_output(port)), action);
+      api_.check(call(Context::set_tensor_address, name, buffers_.add_output(port)), action);
     } else if (wants_graph_) {
       throw UnsupportedError(fmt::format(
           "the data decides the size of output {}, which a CUDA graph cannot follow; leave out "
@@ -183,19 +209,21 @@ class TensorRtSession final : public Session {
           quote(name)));
     } else {
       DataSizedOutput& output = data_sized_.try_emplace(name, buffers_, port).first->second;
-      log_.check(context_->setOutputAllocator(name, &output), action);
+      api_.check(call(Context::set_allocator, name, &output), action);
     }
   }
 
-  TensorRtLog& log_;
+  Api& api_;
+  SessionConfig config_;
   Effective effective_;
   bool wants_graph_;
   std::unique_ptr<Device> gpu_;
   DeviceBuffers buffers_;
   LayerTimes layer_times_;
   std::map<std::string, DataSizedOutput> data_sized_;
-  Engine loaded_;
-  std::unique_ptr<IExecutionContext> context_;
+  std::shared_ptr<const LoadedEngine> loaded_;
+  Signature signature_;
+  Owned<Context> context_;
   std::function<void()> graph_;
   std::map<std::string, Shape> shapes_;
   bool bound_ = false;
@@ -203,9 +231,9 @@ class TensorRtSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> load_engine(const Library& nvinfer, TensorRtLog& log,
-                                     const SessionConfig& config, Effective identity) {
-  return std::make_unique<TensorRtSession>(nvinfer, log, config, std::move(identity));
+std::unique_ptr<Session> load_session(Api& api, const SessionConfig& config) {
+  api.load_plugins(config.runtime);
+  return std::make_unique<EngineSession>(api, config, nullptr);
 }
 
-}  // namespace infermeter
+}  // namespace infermeter::trt

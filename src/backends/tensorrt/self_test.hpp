@@ -1,0 +1,12 @@
+#pragma once
+
+#include "backends/tensorrt/api.hpp"
+
+namespace infermeter::trt {
+
+/// Builds, loads, runs and profiles a tiny network whose outputs are known, since no compiler has
+/// checked the declarations against this library. Throws RunError when an answer is wrong, and
+/// UnsupportedError when a part of TensorRT is missing.
+void run_self_test(Api& api, int64_t gpu);
+
+}  // namespace infermeter::trt
