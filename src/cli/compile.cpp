@@ -65,11 +65,13 @@ struct Compile {
 Command compile_command(const Context& context) {
   const auto job = std::make_shared<Compile>(context.lab);
   SweepOptions& options = job->options;
+  options.inputs.takes_shape_ranges = true;
   return {"compile",
           "Save a model in a runtime's own compiled form",
           {"compile model.onnx --backend tvm -o model.so --emit-source source",
            "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
-           "model{batch}.engine"},
+           "model{batch}.engine",
+           "compile model.onnx --backend tensorrt --shape x=1x64:8x64:32x64 -o model.engine"},
           {{"Compilation",
             {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC",
               [job](Text name) { job->options.models.push_back(name); }},

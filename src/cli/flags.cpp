@@ -35,8 +35,43 @@ std::string existing_path(Text flag, Text path) {
   return std::filesystem::absolute(path);
 }
 
-void take_shape(InputOptions& inputs, Text text) {
+ShapeRange read_shape_range(Text text, Text name, Text sizes) {
+  const auto refusal = [&](std::string_view remedy) {
+    return InputError(fmt::format("--shape {} is not valid; {}", quote(text), remedy));
+  };
+  const auto parts = split(sizes, ":");
+  std::vector<Shape> shapes;
+  for (const std::string& part : parts) {
+    if (const auto shape = parse_shape(part); shape && is_known(*shape)) shapes.push_back(*shape);
+  }
+  if (parts.size() != 3 || shapes.size() != 3) {
+    throw refusal(
+        fmt::format("give a range as MIN:USUAL:MAX, as in {}=1x128:8x128:32x512", printable(name)));
+  }
+  ShapeRange range{shapes[0], shapes[1], shapes[2]};
+  if (range.least.size() != range.usual.size() || range.usual.size() != range.most.size()) {
+    throw refusal("give all three shapes the same number of axes");
+  }
+  for (size_t axis = 0; axis < range.usual.size(); ++axis) {
+    if (range.least[axis] <= range.usual[axis] && range.usual[axis] <= range.most[axis]) continue;
+    throw refusal(fmt::format("the sizes of axis {} must be in the order MIN:USUAL:MAX", axis));
+  }
+  check_shape_limits(range.most, "--shape for " + quote(name));
+  return range;
+}
+
+void take_shape(InputRequest& request, Text text) {
   const auto [name, sizes] = read_named("--shape", text, "input=1x3x224x224");
+  InputOptions& inputs = request.options;
+  if (contains(sizes, ":")) {
+    if (!request.takes_shape_ranges) {
+      throw InputError("--shape " + quote(text) +
+                       " is a range, which only compile takes; give one shape");
+    }
+    inputs.shapes[name] = (request.shape_ranges[name] = read_shape_range(text, name, sizes)).usual;
+    return;
+  }
+  request.shape_ranges.erase(name);
   const auto shape = parse_shape(sizes);
   if (!shape) {
     throw InputError(fmt::format("--shape {} is not valid; give sizes as in {}=1x3x224x224",
@@ -96,8 +131,11 @@ FlagGroup axis_flags(AxisValues& values) {
 FlagGroup input_flags(InputRequest& request, DimValues& dims) {
   InputOptions& inputs = request.options;
   return {"Inputs",
-          {{"--shape", "NAME=1x3x224x224", "The shape of an input",
-            [&](Text text) { take_shape(inputs, text); }},
+          {{"--shape", "NAME=1x3x224x224",
+            request.takes_shape_ranges
+                ? "The shape of an input, or MIN:USUAL:MAX for a dynamic TensorRT engine"
+                : "The shape of an input",
+            [&](Text text) { take_shape(request, text); }},
            {"--dim", "NAME=LIST", "The size of a named dimension; a list sweeps it",
             [&](Text text) {
               const auto [name, list] = read_named("--dim", text, "sequence=128");

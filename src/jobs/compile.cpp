@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "jobs/shape_ranges.hpp"
 #include "jobs/verify.hpp"
 #include "model/graph.hpp"
 
@@ -23,6 +24,7 @@ CompileJob::CompileJob(Lab& lab, SweepOptions options, CompileOrder order)
     const BackendTraits& traits = lab.settings().traits.at(point.backend);
     if (row.model->artifact != nullptr)
       throw InputError(quote(point.model) + " is compiled already");
+    if (!options_.inputs.shape_ranges.empty()) check_ranges(row);
     if (point.precision == "int8" && precision_of(row.model->subject->model()) != "int8" &&
         !order.force) {
       options_.precision.require_calibration();
@@ -45,6 +47,20 @@ CompileJob::CompileJob(Lab& lab, SweepOptions options, CompileOrder order)
   }
 }
 
+void CompileJob::check_ranges(const SweepPlan::Row& row) const {
+  if (!lab_.settings().traits.at(row.point.backend).takes_shape_ranges) {
+    throw InputError(row.point.backend +
+                     " compiles for no range of shapes; give --shape one shape, or pass --backend "
+                     "tensorrt");
+  }
+  if (options_.axes.contains("batch")) {
+    throw InputError("a range in --shape holds the batch too; drop --batch");
+  }
+  if (!row.model->setup) return;
+  complete_ranges(row.model->subject->model(), row.model->setup->first_plan(),
+                  options_.inputs.shape_ranges);
+}
+
 std::vector<Path> CompileJob::artifacts() const {
   std::vector<Path> paths;
   for (const SweepPlan::Row& row : plan_.rows()) {
@@ -65,6 +81,14 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
   }
   Prepared prepared = preparer_.prepare(row, record);
   compiled.changes = prepared.changes;
+  std::vector<Workload> ends;
+  if (const ShapeRanges& given = options_.inputs.shape_ranges; !given.empty()) {
+    const Setup& setup = *plan_.rows()[row].model->setup;
+    const ShapeRanges& ranges = prepared.config.shape_ranges =
+        complete_ranges(setup.subject().model(), prepared.work->plan, given);
+    ends = workloads_at_ends(lab_, setup, ranges);
+    std::ranges::move(describe_ranges(ranges), std::back_inserter(compiled.changes));
+  }
   const ScratchFile made(
       lab_.scratch().new_path(lab_.settings().traits.at(record.point.backend).artifact_extension));
   CompileTargets targets{no_device ? "" : made.path()};
@@ -87,19 +111,34 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
         "optimised as it loads");
   }
   prepared.config.artifact_path = made.path();
-  const auto survey = survey_task(lab_, prepared.task());
-  check_has_kernels(record, survey);
-  Worker worker(lab_.settings().limits);
-  const Effective effective =
-      worker.ask({.action = Action::load, .config = prepared.config}).effective;
-  verify_row(record, prepared, survey, effective,
-             run_once(worker, prepared.work->inputs.path(), lab_.scratch()));
-  if (!effective.pipeline.empty()) compiled.changes.push_back("pipeline: " + effective.pipeline);
+  verify(prepared, std::move(ends), compiled);
   const Path path = path_for_batch(output_, record.point.batch);
   AtomicFile file(path);
   file.write(map_file(made.path()));
   file.commit();
   compiled.artifact = path;
+}
+
+// The error that is reported is the worst over the usual shapes and the ends of their ranges.
+void CompileJob::verify(Prepared& prepared, std::vector<Workload> ends, Compiled& compiled) {
+  Record& record = compiled.record;
+  const auto survey = survey_task(lab_, prepared.task());
+  check_has_kernels(record, survey);
+  Worker worker(lab_.settings().limits);
+  const Effective effective =
+      worker.ask({.action = Action::load, .config = prepared.config}).effective;
+  const auto run_and_compare = [&] {
+    const auto worst = record.error;
+    verify_row(record, prepared, survey, effective,
+               run_once(worker, prepared.work->inputs.path(), lab_.scratch()));
+    if (worst && worst->rel_l2 > record.error->rel_l2) record.error = worst;
+  };
+  run_and_compare();
+  for (Workload& end : ends) {
+    prepared.work = std::make_shared<const Workload>(std::move(end));
+    run_and_compare();
+  }
+  if (!effective.pipeline.empty()) compiled.changes.push_back("pipeline: " + effective.pipeline);
 }
 
 void CompileJob::run(const std::function<void(const Compiled&)>& done) {

@@ -22,7 +22,7 @@ struct CompileOrder {
   bool force = false;  ///< whether int8 may go without calibration data
 };
 
-/// Saves one model in its runtime's own format, once for each batch.
+/// Saves one model in its runtime's own format, once for each batch, or once for a range of shapes.
 class CompileJob {
  public:
   /// Compiles nothing. Throws InputError.
@@ -34,7 +34,9 @@ class CompileJob {
   void run(const std::function<void(const Compiled&)>& done);
 
  private:
+  void check_ranges(const SweepPlan::Row& row) const;
   void compile(size_t row, Compiled& compiled);
+  void verify(Prepared& prepared, std::vector<Workload> ends, Compiled& compiled);
 
   Lab& lab_;
   SweepOptions options_;

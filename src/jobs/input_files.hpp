@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "data/input_options.hpp"
+#include "runtime/backend.hpp"
 
 namespace infermeter {
 
@@ -19,6 +20,9 @@ struct InputRequest {
   InputOptions options;
   std::vector<std::string> files;
   std::string spec_file;
+  bool takes_shape_ranges = false;  ///< whether the command does
+  /// By input. `options` has each one's usual shape.
+  std::map<std::string, ShapeRange> shape_ranges;
 
   bool depends_on_batch() const;
   /// The options with the files' contents, adding what it read to `paths`. Throws InputError.
