@@ -90,7 +90,7 @@ Owned<Builder> Api::create_builder() {
 
 Owned<Parser> Api::create_parser(Network& network) {
   const Library parser = load_beside("nvonnxparser");
-  // It is 100 in TensorRT 11.1 and 200 in 11.4, with the same slots for what is used here.
+  // It rose from 100 to 200 in TensorRT 11.2, with the same slots for what is used here.
   const int32_t version = parser.function<int32_t()>("getNvOnnxParserVersion")();
   auto* create = parser.function<Parser*(Network*, void*, int32_t)>("createNvOnnxParser_INTERNAL");
   return own(create(&network, log_.as(major_), version), "start its ONNX parser");
