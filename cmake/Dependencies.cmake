@@ -37,5 +37,3 @@ if(NOT TVM_FFI_INCLUDE_DIR)
   message(WARNING "TVM's headers were not found, so that back end is left out. "
                   "Run `pip install apache-tvm` or set TVM_FFI_INCLUDE_DIR.")
 endif()
-
-include(${CMAKE_CURRENT_LIST_DIR}/GpuRuntimes.cmake)

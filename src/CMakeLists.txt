@@ -44,11 +44,10 @@ else()
   add_layer(backends/tvm USES runtime PRIVATE ${json}
     EXCEPT api.cpp backend.cpp compiler.cpp cuda.cpp kernel_timer.cpp session.cpp)
 endif()
-add_layer(backends/tensorrt USES device PRIVATE ${json})
+add_layer(backends/tensorrt USES device model PRIVATE ${json})
 add_layer(backends/migraphx USES device model)
 add_layer(backends/torch USES model runtime PRIVATE ${json})
 add_layer(backends USES onnxruntime openvino tvm tensorrt migraphx torch)
-add_subdirectory(backends/tensorrt/module)
 
 add_layer(measure USES device PRIVATE ${json})
 add_layer(accuracy USES record)

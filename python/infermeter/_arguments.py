@@ -102,7 +102,11 @@ def spell(value: Any, separator: str = ",") -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Iterable):
-        return separator.join(spell(item) for item in value)
+        items = list(value)
+        # Shapes in a list are the least, the usual and the most of a range.
+        if separator == "x" and all(isinstance(each, list | tuple) for each in items):
+            return ":".join(spell(item, separator) for item in items)
+        return separator.join(spell(item) for item in items)
     return "none" if value is None else str(int(value) if isinstance(value, bool) else value)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _executable
-from ._arguments import File, Model, as_list, is_module, staging
+from ._arguments import File, Model, as_list, is_module, positional, staging
 from ._errors import InputError, RunError
 from ._result import Result
 from ._running import checked, execute, run_command
@@ -70,6 +70,16 @@ def calibrate(output: File, **options: Any) -> Path:
     with staging() as stage:
         words = ["calibrate", *stage.flags({"output": output, **options})]
         status, messages = execute(words, stage)
+    if status != 0:
+        raise RunError(_executable.reason_in(messages, status))
+    return Path(output)
+
+
+def compile(model: Model, output: File, **options: Any) -> Path:
+    """Save a model in a runtime's own compiled form, and return the path."""
+    with staging() as stage:
+        flags = stage.flags({"output": output, **options})
+        status, messages = execute(["compile", positional(stage.model(model)), *flags], stage)
     if status != 0:
         raise RunError(_executable.reason_in(messages, status))
     return Path(output)

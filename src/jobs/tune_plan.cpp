@@ -10,6 +10,7 @@
 #include "measure/machine.hpp"
 #include "model/graph.hpp"
 #include "paddle/paddle_file.hpp"
+#include "transform/editing.hpp"
 
 namespace infermeter {
 namespace {

@@ -121,6 +121,7 @@ struct BackendTraits {
   bool emits_source = false;
   /// Whether its compiler times nothing unless it is told to tune, so that several can run at once.
   bool compiles_side_by_side = false;
+  bool takes_shape_ranges = false;  ///< whether `compile` follows `SessionConfig::shape_ranges`
 };
 
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.
