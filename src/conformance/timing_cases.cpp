@@ -16,6 +16,10 @@ namespace {
 constexpr auto all_product_sizes = std::to_array<int64_t>({512, 2048, 4096});
 // The smallest product has 512 times the layer's arithmetic.
 constexpr double least_growth = 4;
+// Calls of microseconds differ by any factor, from caches alone. These two are the largest product
+// at 550 TFLOP/s, and the upload at 1.6 TB/s.
+constexpr double least_product_ms = 0.25;
+constexpr double least_upload_ms = 0.02;
 // Clocks move between two readings, and launch times are wrong by a factor of 10 or more.
 constexpr double agreement_factor = 2;
 
@@ -53,28 +57,33 @@ double warm_call_ms(GraphRunner& runner) {
 
 struct Product {
   int64_t size = 0;
-  double ms = 0;
-  double layer_ms = 0;
+  CallTime time{};
+  CallTime layer_time{};
+
+  bool outlasts_layer(double times) const {
+    return time.ms >= std::max(times * layer_time.ms, least_product_ms);
+  }
+  // Whether most of a long time passed after the call had returned.
+  bool ends_late() const {
+    constexpr double beyond_noise_ms = 50;
+    return time.until_outputs_ms >
+           std::max(beyond_noise_ms, 10 * std::max(time.ms, layer_time.until_outputs_ms));
+  }
 };
 
 // Leaves loaded the smallest product whose arithmetic far outlasts a launch, or else the largest.
 Product load_long_product(GraphRunner& runner) {
-  constexpr double long_enough_ms = 1;
-  constexpr double too_long_to_grow_ms = 50;
   const KnownGraph layer = layer_graph();
   runner.load(layer);
   runner.run(layer.inputs(0));
-  Product product{.layer_ms = fastest_call(runner).ms};
+  Product product{.layer_time = fastest_call(runner)};
   for (const int64_t size : product_sizes(runner)) {
     const KnownGraph graph = product_graph(size);
     runner.load(graph);
     expect_right_call(runner, graph);
-    const CallTime time = fastest_call(runner);
     product.size = size;
-    product.ms = time.ms;
-    if (time.ms >= std::max(long_enough_ms, 2 * least_growth * product.layer_ms)) break;
-    if (time.until_outputs_ms >= std::max(too_long_to_grow_ms, 2 * least_growth * product.layer_ms))
-      break;
+    product.time = fastest_call(runner);
+    if (product.outlasts_layer(4 * least_growth) || product.ends_late()) break;
   }
   return product;
 }
@@ -115,10 +124,14 @@ std::span<const int64_t> product_sizes(const GraphRunner& runner) {
 
 std::string check_wait(GraphRunner& runner) {
   const Product product = load_long_product(runner);
-  std::string seen = fmt::format("a product of size {} took {}, and one of size 64 took {}",
-                                 product.size, format_ms(product.ms), format_ms(product.layer_ms));
-  if (product.ms < least_growth * product.layer_ms)
-    throw RunError(seen + ", so calls seem to return before their work is done");
+  std::string seen =
+      fmt::format("a product of size {} took {}, and one of size 64 took {}", product.size,
+                  format_ms(product.time.ms), format_ms(product.layer_time.ms));
+  if (!product.outlasts_layer(least_growth) || product.ends_late()) {
+    throw RunError(
+        fmt::format("{}; its outputs came after {}, so calls return before their work is done",
+                    seen, format_ms(product.time.until_outputs_ms)));
+  }
   return seen;
 }
 
@@ -162,7 +175,7 @@ std::string check_transfers(GraphRunner& runner) {
   std::string seen = fmt::format(
       "a call on 32 MB of input took {} with transfers timed, and {} with them excluded",
       format_ms(timed_ms), format_ms(excluded_ms));
-  if (timed_ms < 1.5 * excluded_ms)
+  if (timed_ms < 1.5 * excluded_ms + least_upload_ms)
     throw RunError(seen + ", so both make the copy or neither does");
   return seen;
 }

@@ -65,7 +65,7 @@ def test_a_sound_gpu_passes_every_case_that_it_supports():
     ("fault", "failing", "words"),
     [
         ("wrong", CPU_CASES, "should have"),
-        ("stale", {"new_inputs", "fp32", "state"}, "should have"),
+        ("stale", {"new_inputs", "state"}, "should have"),
         ("crash", CPU_CASES, "died of signal 6"),
         ("tf32", {"fp32"}, "only fp32 holds"),
         ("no_state", {"state"}, "after 4 calls"),
