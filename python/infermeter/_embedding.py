@@ -1,4 +1,4 @@
-"""What a worker needs to start this Python inside itself, for eager PyTorch. It imports no torch."""
+"""What a worker needs to start this Python inside itself, found without importing PyTorch."""
 
 import importlib.util
 import json
