@@ -51,10 +51,7 @@ std::string tally(const std::function<int64_t(Outcome)>& count) {
 }
 
 std::string hardware_of(const DeviceCheck& check) {
-  std::string text = check.gpu;
-  if (check.software_adapter) text += " (software)";
-  if (!check.driver.empty()) text += ", driver " + check.driver;
-  return text;
+  return check.driver.empty() ? check.gpu : check.gpu + ", driver " + check.driver;
 }
 
 std::string table_of(const std::vector<DeviceCheck>& checks) {

@@ -107,7 +107,7 @@ double upload_call_ms(GraphRunner& runner, const KnownGraph& upload, bool timed)
   const Effective& effective = runner.load(upload, {.time_transfers = timed});
   if (effective.transfers != asked) {
     if (effective.gpu.empty() || effective.transfers == "timed")
-      throw UnsupportedError("inputs and outputs stay in the host's memory");
+      throw UnsupportedError("its inputs and outputs cannot be kept on the device");
     throw RunError(fmt::format("the session does not say that transfers are {}", asked));
   }
   for (const uint64_t variant : {0, 1}) expect_right_call(runner, upload, variant);
