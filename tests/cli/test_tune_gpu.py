@@ -1,0 +1,199 @@
+"""The programs that `tune` writes for a GPU, on a stand-in for CUDA and on a software adapter."""
+
+import json
+import os
+import re
+import sys
+import sysconfig
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from stand_in_cuda import ON_CUDA, RUNTIMES, STAND_INS, WHEEL, StandIn, copying, needs_wheel
+from support import ROOT, document, node, run, save
+
+PRINTED = r"median ([\d.e-]+) ms per call, [\d.]+ samples/s\n"
+PACKAGES = Path(sysconfig.get_path("purelib"))
+ODD_NAME = 'a"\\@model@\né'
+
+
+def tune(model, *flags, env):
+    document("tune", model, "--precision", "fp32", "--time", 1, *flags, "-o", "out", env=env)
+    return json.loads(Path("out/settings.json").read_text())
+
+
+def tune_on_cuda(model, *flags, **script):
+    return tune(model, "--backend", "ort", *ON_CUDA, *flags, env=StandIn(**script).env)
+
+
+def python(*arguments, env, packages=WHEEL, **options):
+    env = {**env, "PYTHONPATH": str(packages)}
+    return run(*arguments, program=sys.executable, env=env, **options)
+
+
+def outputs_for(name, requests, **options):
+    """Output `y` of a call on each request, which is written into the program's input."""
+    script = """if True:
+        import json, runpy, sys
+        import numpy as np
+        name, requests = json.loads(sys.argv[1])
+        program = runpy.run_path("out/run.py")
+        inputs = program["sample_inputs"]()
+        inputs[name][...] = requests[0]
+        call = program["make_call"](inputs)
+        for request in requests:
+            if isinstance(inputs[name], np.ndarray):
+                inputs[name][...] = request
+            else:
+                inputs[name].copyfrom(np.float32([request]))
+            outputs = call()
+            y = outputs["y"].numpy() if isinstance(outputs, dict) else outputs[0]
+            print(y.ravel().tolist())
+    """
+    printed = python("-c", script, json.dumps([name, requests]), **options).stdout
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def compile_program(*flags):
+    warnings = ["-Wall", "-Wextra", "-Werror"]
+    run("-std=c++17", "-pthread", *warnings, "out/run.cpp", "-o", "out/run", *flags, program="c++")
+
+
+def compile_for_ort(packages, *flags):
+    """Returns the variables that the program needs, as a wheel's library has no link to it."""
+    header = next(Path(sys.prefix, "include").rglob("onnxruntime_cxx_api.h"))
+    library = next((packages / "onnxruntime" / "capi").glob("libonnxruntime.so.*"))
+    compile_program("-isystem", header.parent, library, *flags)
+    return {"LD_PRELOAD": str(library)}
+
+
+def median_ms(done):
+    return float(re.fullmatch(PRINTED, done.stdout)[1])
+
+
+def delay_line():
+    """Each call gives the input of the call before."""
+    nodes = [node("Flatten", "s", "y"), node("Flatten", ODD_NAME, "next")]
+    return save(nodes, {ODD_NAME: [1, 2], "s": [1, 2]}, {"y": [1, 2], "next": [1, 2]})
+
+
+@needs_wheel
+def test_both_programs_make_the_measured_call():
+    flags = ["--transfers", "timed", "--cuda-graph", "--channels-last", "--state", "s=next"]
+    flags += ["--gpu", 1, "--goal", "throughput", "--streams", 2, "--batch", 1]
+    settings = tune_on_cuda(delay_line(), *flags, gpus=2)
+    assert (settings["gpu"]["channels_last"], settings["streams"]) == (True, 2)
+    assert "host_memory" not in settings["options"]
+    for name in ("run.py", "run.cpp"):
+        text = Path("out", name).read_text()
+        assert re.search(r'"device_id"[:,] "1".*"prefer_nhwc"[:,] "1"', text)
+        assert str(Path.cwd()) not in text
+    got = outputs_for(ODD_NAME, [[1, 2], [3, 4], [5, 6]], env=StandIn(gpus=2).env)
+    assert got[1:] == [[1, 2], [3, 4]]
+
+    cuda = ["-isystem", ROOT / "tests/stand_ins/cuda", "-L", STAND_INS / "cuda", "-lcudart"]
+    needed = compile_for_ort(WHEEL, *cuda)
+    in_python, in_cpp = StandIn(gpus=2), StandIn(gpus=2)
+    median_ms(python("out/run.py", 0.1, env=in_python.env))
+    median_ms(run(0.1, program="./run", cwd="out", env=in_cpp.env | needed))
+    for gpu in (in_python, in_cpp):
+        # The two streams' steps are mixed in the log, so only their numbers can be compared.
+        steps = gpu.steps()
+        assert steps["capture"] == 2
+        assert steps["graph"] > 20
+        for step in ("upload pinned 8", "download pinned 8", "copy 8"):
+            assert steps[step] == pytest.approx(steps["graph"], abs=16)
+        assert steps["wait"] == pytest.approx(steps["graph"], rel=0.05, abs=60)
+
+
+@needs_wheel
+@pytest.mark.parametrize(
+    ("flags", "copies"),
+    [
+        (("excluded",), ()),
+        (("timed", "--pageable"), ("upload pageable 16", "download pageable 16")),
+    ],
+)
+def test_the_python_program_transfers_as_was_measured(flags, copies):
+    tune_on_cuda(copying(), "--transfers", *flags)
+    gpu = StandIn()
+    median_ms(python("out/run.py", 0.1, env=gpu.env))
+    assert tuple(step for step in gpu.usual_call() if "load" in step) == copies
+    request = [[[1], [2], [3], [4]]]
+    assert outputs_for("x", [request], env=gpu.env) == [[1, 2, 3, 4]]
+
+
+@needs_wheel
+def test_the_python_program_follows_outputs_sized_by_the_data():
+    nodes = [node("Flatten", "x", "a"), node("Unique", "a", "b"), node("Flatten", "b", "y", axis=0)]
+    model = save(nodes, {"x": [1, 4]}, {"y": [1, "found"]})
+    tune_on_cuda(model, "--transfers", "timed")
+    got = outputs_for("x", [[7, 7, 7, 7], [4, 3, 2, 1], [5, 6, 5, 6]], env=StandIn().env)
+    assert got == [[7], [1, 2, 3, 4], [5, 6]]
+
+
+@needs_wheel
+def test_the_python_program_never_falls_back_to_the_cpu():
+    tune_on_cuda(copying())
+    without_cuda = python("out/run.py", env=StandIn().env, packages="", status=1)
+    assert "has no CUDAExecutionProvider" in without_cuda.stderr
+    assert "cudaSetDevice failed" in python("out/run.py", env=StandIn(gpus=0).env, status=1).stderr
+    # Here ONNX Runtime by itself would only warn.
+    Path("partial").mkdir()
+    Path("partial/libcudart.so.13").symlink_to(STAND_INS / "cuda/libcudart.so.13")
+    done = python("out/run.py", env={**os.environ, "LD_LIBRARY_PATH": "partial"}, status=1)
+    assert "median" not in done.stdout
+    assert "CUDAExecutionProvider" in done.stderr.splitlines()[-1]
+
+
+def test_the_programs_for_tvm_run_on_cuda():
+    # No kernel is ever run, so anything will do for its code.
+    nvcc = Path("tools/nvcc")
+    nvcc.parent.mkdir()
+    nvcc.write_text(
+        '#!/bin/sh\necho "release 13.0, V13.0.0"\n'
+        'while [ $# -gt 1 ]; do [ "$1" != -o ] || echo code >"$2"; shift; done\n'
+    )
+    nvcc.chmod(0o755)
+    env = StandIn().env | {"PATH": f"{nvcc.parent.resolve()}:{os.environ['PATH']}"}
+    nodes = [node("Identity", "s", "y"), node("Identity", "x", "next"), node("Sin", "x", "z")]
+    model = save(nodes, {"x": [1, 2], "s": [1, 2]}, {"y": [1, 2], "next": [1, 2], "z": [1, 2]})
+    flags = ["--backend", "tvm", "--device", "cuda", "--transfers", "timed", "--state", "s=next"]
+    tune(model, *flags, "--threads", 1, "--max-error", "1000%", env=env)
+
+    folders = [PACKAGES / "tvm/lib", PACKAGES / "tvm_ffi/lib"]
+    flags = [f"-{flag}{folder}" for folder in folders for flag in ("L", "Wl,-rpath,")]
+    libraries = ["-Wl,--no-as-needed", "-ltvm_ffi", "-ltvm_runtime", "-ltvm_runtime_cuda"]
+    # The stand-in's symbols have no versions, which only the loader forgives.
+    flags += ["-Wl,--allow-shlib-undefined"]
+    compile_program("-isystem", PACKAGES / "tvm_ffi/include", *flags, *libraries)
+    in_python, in_cpp = StandIn(kernel_us=2000), StandIn(kernel_us=2000)
+    assert median_ms(python("out/run.py", 0.2, env=in_python.env, packages="")) >= 2
+    assert median_ms(run(0.2, program="./run", cwd="out", env=in_cpp.env)) >= 2
+    for gpu in (in_python, in_cpp):
+        assert gpu.usual_call() == ("upload pinned 8", "kernel", *["download pinned 8"] * 2)
+
+
+@pytest.mark.skipif(
+    not all((RUNTIMES / name).is_dir() for name in ("webgpu", "vulkan")),
+    reason="the WebGPU plugin or Mesa is absent; `./dev test` installs them",
+)
+def test_the_programs_run_a_plugin_provider():
+    plugin = next((RUNTIMES / "webgpu").glob("*/libonnxruntime_providers_webgpu.so"))
+    driver = next((RUNTIMES / "vulkan/share/vulkan/icd.d").glob("lvp_icd.*.json"))
+    env = {
+        **os.environ,
+        "LD_LIBRARY_PATH": str(RUNTIMES / "vulkan/lib"),
+        "VK_DRIVER_FILES": str(driver),
+        "ORT_WEBGPU_EP_ALLOW_SOFTWARE_ADAPTER": "1",
+    }
+    model = save([node("Neg", "x", "y")], {"x": [1, 2]}, {"y": [1, 2]})
+    flags = ["--backend", "ort", "--device", "webgpu", "--option", f"ort:plugin={plugin}"]
+    tune(model, *flags, "--threads", 1, env=env)
+    assert str(RUNTIMES) not in Path("out/run.py").read_text() + Path("out/run.cpp").read_text()
+    got = outputs_for("x", [[1, 2], [3, 4]], env=env, packages=RUNTIMES / "webgpu")
+    assert np.array_equal(got, [[-1, -2], [-3, -4]])
+    assert "ORT_PLUGIN" in python("out/run.py", env=env, packages="", status=1).stderr
+    env |= compile_for_ort(PACKAGES) | {"ORT_PLUGIN": str(plugin)}
+    median_ms(run(0.1, program="./run", cwd="out", env=env))
