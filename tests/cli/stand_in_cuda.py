@@ -34,6 +34,14 @@ class StandIn:
             **{f"STAND_IN_NVML_{key.upper()}": str(value) for key, value in (nvml or {}).items()},
         }
 
+    def hide(self, library):
+        """Keeps it from loading, even on a machine that has it: the loader stops at a bad file."""
+        folder = Path(tempfile.mkdtemp(dir=".")).resolve()
+        (folder / library).touch()
+        self.env["LD_LIBRARY_PATH"] = f"{folder}:{self.env['LD_LIBRARY_PATH']}"
+        self.env["CUDA_PATH"] = str(folder)
+        return self
+
     def calls(self):
         """How often each series of steps led up to a wait, in all processes."""
         texts = [path.read_text() for path in self.logs.iterdir()]

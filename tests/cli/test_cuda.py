@@ -1,7 +1,5 @@
 """The real onnxruntime-gpu wheel, on a stand-in for CUDA whose delays are scripted."""
 
-import ctypes.util
-
 import numpy as np
 import pytest
 
@@ -115,10 +113,8 @@ def test_without_nvml_a_row_has_no_readings():
     assert on(StandIn(), copying())["gpu"] is None
 
 
-@pytest.mark.skipif(bool(ctypes.util.find_library("cupti")), reason="this machine has CUPTI")
 def test_a_profile_needs_cupti():
-    gpu = StandIn()
-    gpu.env["CUDA_PATH"] = "no-toolkit"
+    gpu = StandIn().hide("libcupti.so.13")
     (result,) = document("profile", three_kernels(), *ON_CUDA, env=gpu.env, status=3)["results"]
     assert result["status"] == "unsupported"
     assert "pip install nvidia-cuda-cupti" in result["reason"]
@@ -143,7 +139,9 @@ def test_bf16_runs_a_model_with_a_node_that_lacks_it():
     model = save(nodes, {"x": [1, 2, 8, 8]}, {"y": [1, 2, 4, 4]}, weights)
     result = on(StandIn(), model, "--precision", "bf16")
     assert result["status"] == "ok"
-    assert (result["effective"]["device"], result["effective"]["precision"]) == ("cuda", "bf16")
+    effective = result["effective"]
+    assert (effective["precision"], effective["kernels_by_precision"]) == ("bf16", {"bf16": 2})
+    assert any("kept in fp32" in change for change in effective["changes"])
 
 
 @pytest.mark.parametrize(

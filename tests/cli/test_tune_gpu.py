@@ -140,9 +140,7 @@ def test_the_python_program_never_falls_back_to_the_cpu():
     assert "has no CUDAExecutionProvider" in without_cuda.stderr
     assert "cudaSetDevice failed" in python("out/run.py", env=StandIn(gpus=0).env, status=1).stderr
     # Here ONNX Runtime by itself would only warn.
-    Path("partial").mkdir()
-    Path("partial/libcudart.so.13").symlink_to(STAND_INS / "cuda/libcudart.so.13")
-    done = python("out/run.py", env={**os.environ, "LD_LIBRARY_PATH": "partial"}, status=1)
+    done = python("out/run.py", env=StandIn().hide("libcurand.so.10").env, status=1)
     assert "median" not in done.stdout
     assert "CUDAExecutionProvider" in done.stderr.splitlines()[-1]
 

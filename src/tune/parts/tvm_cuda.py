@@ -10,6 +10,8 @@ import tvm
 from . import GPU, MODEL, OUTPUTS, PINNED, STATE, TRANSFERS
 from .cuda_library import load_cudart
 
+CUDA_HOST = 3  # DLPack's number for pinned memory
+
 
 def open_gpu() -> Any:
     if not tvm.get_global_func("device_api.cuda", allow_missing=True):
@@ -28,7 +30,7 @@ def make_call(inputs: dict[str, Any]) -> Callable[[], dict[str, Any]]:
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
     gpu = open_gpu()
-    host = tvm.device(int(tvm.runtime.DLDeviceType.kDLCUDAHost), 0) if PINNED else tvm.cpu()
+    host = tvm.device(CUDA_HOST, 0) if PINNED else tvm.cpu()
     run = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(MODEL), gpu)["main"]
     arguments = {name: tvm.runtime.tensor(array, gpu) for name, array in inputs.items()}
     uploaded = [name for name in inputs if TRANSFERS and name not in STATE]
