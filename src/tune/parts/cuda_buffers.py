@@ -1,6 +1,7 @@
 """Tensors on an NVIDIA GPU, and the copies that surround a call."""
 
 import ctypes
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -95,7 +96,7 @@ class Buffers:
     def set_outputs(self, outputs: dict[str, tuple[int, Any, list[int]]]) -> None:
         """Takes each output's address on the GPU, NumPy type and shape."""
         for name, (address, dtype, shape) in outputs.items():
-            size = np.dtype(dtype).itemsize * int(np.prod(shape))
+            size = np.dtype(dtype).itemsize * math.prod(shape)
             room = self.rooms.get(name)
             if room is None or room.size < size:
                 room = self.rooms[name] = self.stream.host_bytes(size if room is None else 2 * size)

@@ -56,6 +56,8 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
     binding = session.io_binding()
     not_waiting = ort.RunOptions()
     not_waiting.add_run_config_entry("disable_synchronize_execution_providers", "1")
+    # This is the default, but 1.32 raises and catches an exception in each run that lacks it.
+    not_waiting.add_run_config_entry("gpu_graph_id", "0")
     # ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.
     options = itertools.cycle([not_waiting] * 255 + [ort.RunOptions()])
     kinds = {output.name: output.type for output in session.get_outputs()}
