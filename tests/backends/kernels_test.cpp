@@ -1,5 +1,7 @@
 // What ONNX Runtime and OpenVINO say of the kernels that they ran.
 
+#include <cmath>
+
 #include "accuracy/output_error.hpp"
 #include "backends/isolated.hpp"
 #include "backends/onnxruntime/trace.hpp"
@@ -242,7 +244,9 @@ TEST(Kernels, AGpusNodesGetTheTimeOfTheWorkThatTheyLaunched) {
   constexpr int64_t origin = 1'700'000'000'000'000'000;
   std::string trace;
   TraceActivity activity{origin, {}};
-  const auto on_gpu = [](const std::string& text) { return replace_all(text, "CPUExec", "CUDAExec"); };
+  const auto on_gpu = [](const std::string& text) {
+    return replace_all(text, "CPUExec", "CUDAExec");
+  };
   for (const int run : {1000, 11000, 21000}) {
     const auto work = [&](int64_t launched_us, int64_t start_us, int64_t us) {
       const auto at = [&](int64_t time_us) { return origin + 1000 * (run + time_us); };
@@ -262,8 +266,12 @@ TEST(Kernels, AGpusNodesGetTheTimeOfTheWorkThatTheyLaunched) {
   std::map<std::string, int64_t> times_us;
   for (const Kernel& kernel : kernels_in_trace(trace, {}, &activity))
     times_us.emplace(kernel.name, std::llround(1000 * kernel.ms));
-  EXPECT_EQ(times_us, (std::map<std::string, int64_t>{
-    {"conv", 1400}, {"view", 0}, {"shape", 7}, {"inner", 250}, {"loop", 30}, {"Transfers", 50}}));
+  EXPECT_EQ(times_us, (std::map<std::string, int64_t>{{"conv", 1400},
+                                                      {"view", 0},
+                                                      {"shape", 7},
+                                                      {"inner", 250},
+                                                      {"loop", 30},
+                                                      {"Transfers", 50}}));
 }
 
 TEST(Kernels, OnnxRuntimeSaysThatItLacksBf16) {

@@ -220,6 +220,7 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevel
                                      const TraceActivity* activity) {
   const std::vector<Event> events = events_in(trace);
   const std::vector<std::span<const Event>> runs = runs_in(events);
+  if (runs.empty()) return {};
   std::vector<std::vector<Step>> steps(runs.size());
   std::ranges::transform(runs, steps.begin(), steps_of_run);
   std::vector<double> transfers_ms(runs.size());
