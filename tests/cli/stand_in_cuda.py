@@ -54,9 +54,6 @@ class StandIn:
             step for path in self.logs.iterdir() for step in path.read_text().split("\n")
         )
 
-    def usual_call(self):
-        return self.calls().most_common(1)[0][0]
-
 
 def three_kernels():
     nodes = [node("Neg", "x", "a"), node("Sin", "a", "b"), node("Cos", "b", "y")]

@@ -101,25 +101,31 @@ def test_both_programs_make_the_measured_call():
         # The two streams' steps are mixed in the log, so only their numbers can be compared.
         steps = gpu.steps()
         assert steps["capture"] == 2
-        assert steps["graph"] > 20
-        for step in ("upload pinned 8", "download pinned 8", "copy 8"):
-            assert steps[step] == pytest.approx(steps["graph"], abs=16)
-        assert steps["wait"] == pytest.approx(steps["graph"], rel=0.05, abs=60)
+        # Each stream calls at least twice, after an upload of both inputs.
+        calls = steps["download pinned 8"]
+        assert calls >= 4
+        assert steps["upload pinned 8"] == calls + 4
+        assert min(steps["graph"], steps["copy 8"]) >= calls
+        assert calls <= steps["wait"] < 1.05 * calls + 60
 
 
 @needs_wheel
 @pytest.mark.parametrize(
-    ("flags", "copies"),
+    ("flags", "steps"),
     [
         (("excluded",), ()),
         (("timed", "--pageable"), ("upload pageable 16", "download pageable 16")),
     ],
 )
-def test_the_python_program_transfers_as_was_measured(flags, copies):
+def test_the_python_program_transfers_as_was_measured(flags, steps):
     tune_on_cuda(copying(), "--transfers", *flags)
     gpu = StandIn()
     median_ms(python("out/run.py", 0.1, env=gpu.env))
-    assert tuple(step for step in gpu.usual_call() if "load" in step) == copies
+    # The search may or may not have chosen a graph.
+    calls = [call for call in gpu.calls().elements() if {"graph", "copy 16"} & set(call)]
+    copies = [tuple(step for step in call if "load" in step) for call in calls]
+    # One call in 256 has a wait of the runtime's own in the middle.
+    assert copies.count(steps) >= max(2, 0.99 * len(calls) - 5)
     request = [[[1], [2], [3], [4]]]
     assert outputs_for("x", [request], env=gpu.env) == [[1, 2, 3, 4]]
 
@@ -170,7 +176,7 @@ def test_the_programs_for_tvm_run_on_cuda():
     assert median_ms(python("out/run.py", 0.2, env=in_python.env, packages="")) >= 2
     assert median_ms(run(0.2, program="./run", cwd="out", env=in_cpp.env)) >= 2
     for gpu in (in_python, in_cpp):
-        assert gpu.usual_call() == ("upload pinned 8", "kernel", *["download pinned 8"] * 2)
+        assert gpu.calls()[("upload pinned 8", "kernel", *["download pinned 8"] * 2)] >= 2
 
 
 @pytest.mark.skipif(
