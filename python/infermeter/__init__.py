@@ -4,7 +4,17 @@ Each function runs the command of its name, and each keyword argument is one of 
 flags: ``threads=[1, 2]`` is ``--threads 1,2``.
 """
 
-from ._commands import bench, calibrate, compare, compile, evaluate, predict, profile, tune
+from ._commands import (
+    backends,
+    bench,
+    calibrate,
+    compare,
+    compile,
+    evaluate,
+    predict,
+    profile,
+    tune,
+)
 from ._errors import CaseWarning, Error, GateError, InputError, RunError
 from ._predictor import Predictor
 from ._result import Fields, Result, load
@@ -20,6 +30,7 @@ __all__ = [
     "Predictor",
     "Result",
     "RunError",
+    "backends",
     "bench",
     "calibrate",
     "compare",

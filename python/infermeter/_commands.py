@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from . import _executable
 from ._arguments import File, Model, as_list, is_module, positional, staging
-from ._errors import InputError, RunError
-from ._result import Result
+from ._embedding import torch_variables
+from ._errors import GateError, InputError, RunError
+from ._result import Fields, Result
 from ._running import checked, execute, run_command
 
 
@@ -83,6 +85,28 @@ def compile(model: Model, output: File, **options: Any) -> Path:
     if status != 0:
         raise RunError(_executable.reason_in(messages, status))
     return Path(output)
+
+
+def backends(**options: Any) -> Fields:
+    """List the runtimes. With `check=True`, test every device, and raise GateError if one fails."""
+    with staging() as stage:
+        file = Path(options.get("json") or stage.folder / "backends.json")
+        if options.get("check"):
+            stage.variables.update(torch_variables())
+        status, messages = execute(["backends", *stage.flags({**options, "json": file})], stage)
+        if status == _executable.GATE_FAILED:
+            failed = [
+                f"{check['backend']} on {check['device']}, {case['name']}: {case['detail']}"
+                for check in json.loads(file.read_bytes())["checks"]
+                for case in check["cases"]
+                if case["status"] == "failed"
+            ]
+            raise GateError("; ".join(failed) or "a runtime failed to start")
+        if status != 0:
+            raise RunError(
+                "; ".join(_executable.errors_in(messages)) or "no device could be checked"
+            )
+        return Fields(json.loads(file.read_bytes()))
 
 
 def predict(

@@ -38,7 +38,8 @@ Setting blank_setting(Lab& lab, const SessionConfig& config) {
           .threads = config.threads,
           .scope = "generated networks",
           .instruction_set = host_instruction_set(),
-          .fixes_shapes = config.backend != "ort"};
+          .fixes_shapes = config.backend != "ort",
+          .has_device_times = is_accelerator(config.device)};
 }
 
 // Kernels inside a loop or a branch cannot be traced to their nodes.
@@ -84,8 +85,11 @@ class Calibrator {
       : request_(request),
         journal_(journal),
         setting_(blank_setting(lab, request.config)),
-        identity_(fmt::format("{} {} {} {}", setting_.label(), setting_.runtime_version,
-                              request.config.runtime.options, describe_machine().cpu)),
+        identity_(
+            fmt::format("{} {} {} {}", setting_.label(), setting_.runtime_version,
+                        request.config.runtime.options,
+                        describe_machine().cpu +
+                            (setting_.has_device_times ? lab.check_device(request.config) : ""))),
         stopwatch_(lab, request.config) {}
 
   Setting run() {

@@ -81,7 +81,10 @@ struct BackendsCommand {
       if (const auto& probe = found.probe) {
         text += fmt::format("{} {} on {}\n  {}\n", name, printable(probe->version),
                             join(probe->devices, ", "), printable(probe->library));
-        entry.update({{"version", probe->version},
+        for (const auto& [device, cause] : probe->obstacles)
+          text += wrap(fmt::format("{} cannot use {}: {}", name, device, cause));
+        entry.update({{"obstacles", probe->obstacles},
+                      {"version", probe->version},
                       {"devices", probe->devices},
                       {"library", probe->library}});
       } else {

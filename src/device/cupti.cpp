@@ -111,7 +111,7 @@ void check_cupti(const Library& cupti, int status) {
 
 }  // namespace
 
-ActivityRecorder::ActivityRecorder() : cupti_(load_cupti()) {
+ActivityRecorder::ActivityRecorder(bool needs_all) : cupti_(load_cupti()), needs_all_(needs_all) {
   using Register = int(decltype(&give_buffer), decltype(&receive_buffer));
   check_cupti(cupti_, cupti_.function<Register>("cuptiActivityRegisterCallbacks")(give_buffer,
                                                                                   receive_buffer));
@@ -159,7 +159,7 @@ std::vector<DeviceWork> ActivityRecorder::take() {
       work.push_back({launch->second, each.start_ns, each.end_ns});
     }
   }
-  if (dropped > 0) {
+  if (needs_all_ && dropped > 0) {
     throw RunError(fmt::format(
         "CUPTI lost {} of its records; pass fewer --iterations or a smaller --batch", dropped));
   }
@@ -167,7 +167,7 @@ std::vector<DeviceWork> ActivityRecorder::take() {
 }
 
 std::unique_ptr<ActivityRecorder> record_activity(const SessionConfig& config) try {
-  return std::make_unique<ActivityRecorder>();
+  return std::make_unique<ActivityRecorder>(config.needs_times);
 } catch (const UnsupportedError&) {
   if (config.needs_times) throw;
   return nullptr;

@@ -13,17 +13,18 @@ class ActivityRecorder {
  public:
   /// Takes the CUPTI that belongs to the CUDA runtime in use. Throws UnsupportedError, with the
   /// package to install, when there is none or it may not record.
-  ActivityRecorder();
+  explicit ActivityRecorder(bool needs_all);
   ActivityRecorder(const ActivityRecorder&) = delete;
   ActivityRecorder& operator=(const ActivityRecorder&) = delete;
   ~ActivityRecorder();
 
   /// What has run since the last call. The GPU must have finished it. Throws RunError when records
-  /// were lost.
+  /// were lost, and all are needed.
   std::vector<DeviceWork> take();
 
  private:
   Library cupti_;
+  bool needs_all_;
 };
 
 /// A recorder for a session that profiles. Null if there can be none, and the session can do

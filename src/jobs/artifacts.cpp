@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "measure/machine.hpp"
 #include "model/graph.hpp"
@@ -56,6 +57,14 @@ WorkerLimits compile_limits(const Lab& lab) {
   return {lab.settings().compile_timeout, lab.settings().limits.memory_bytes};
 }
 
+void store_or_warn(const ArtifactCache& cache, const std::string& key, const Path& file,
+                   Seconds time, Record& record) try {
+  cache.store(key, file, time);
+} catch (const RunError& error) {
+  record.warn(fmt::format(
+      "the compiled model was not cached: {}; see --cache-dir and --cache-limit", error.what()));
+}
+
 }  // namespace
 
 std::optional<std::string> backend_of_artifact(const Lab& lab, const std::string& path) {
@@ -101,6 +110,35 @@ Seconds compile_model(Lab& lab, const SessionConfig& config, const CompileTarget
                      .elapsed_ms);
 }
 
+void build_engines(Lab& lab, const ArtifactCache& cache, const Task& task,
+                   const std::string& model_digest, Record& record) {
+  const Path folder = task.config.engine_folder;
+  const std::string key = cache_key(lab, task.config, model_digest);
+  const ScratchFile pack(lab.scratch().new_path(".pack"));
+  const std::optional<Seconds> earlier = cache.fetch(key, pack.path());
+  const TensorMap kept = earlier ? read_pack(pack.path()) : TensorMap();
+  for (const auto& [name, file] : kept)
+    write_file(folder / Path(name).filename(), file.bytes.view());
+
+  // Only the provider knows whether it can use those, so it runs in any case.
+  Worker worker(compile_limits(lab));
+  worker.ask({.action = Action::load, .config = task.config});
+  worker.ask({.action = Action::first_run, .file = task.inputs});
+  TensorMap built;
+  for (const Path& file : list_folder(folder)) {
+    if (kept.contains(file.filename()) || !std::filesystem::is_regular_file(file)) continue;
+    const Blob bytes = map_file(file);
+    built[file.filename()] = {ElementType::uint8, {static_cast<int64_t>(bytes.size())}, bytes, {}};
+  }
+  record.compilation = {
+      to_ms(built.empty() ? earlier.value_or(worker.busy_time()) : worker.busy_time()),
+      earlier && built.empty()};
+  if (built.empty()) return;
+  const ScratchFile fresh(lab.scratch().new_path(".pack"));
+  write_pack(fresh.path(), built);
+  store_or_warn(cache, key, fresh.path(), worker.busy_time(), record);
+}
+
 CachedCompilation::CachedCompilation(Lab& lab, const ArtifactCache& cache,
                                      const SessionConfig& config, const std::string& model_digest,
                                      Path target)
@@ -120,12 +158,7 @@ void CachedCompilation::finish(Record& record) {
   }
   const Seconds time = from_ms(worker_->receive(Action::compile).elapsed_ms);
   record.compilation = {to_ms(time), false};
-  try {
-    cache_.store(key_, target_, time);
-  } catch (const RunError& error) {
-    record.warn(fmt::format(
-        "the compiled model was not cached: {}; see --cache-dir and --cache-limit", error.what()));
-  }
+  store_or_warn(cache_, key_, target_, time, record);
 }
 
 }  // namespace infermeter

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "jobs/lab.hpp"
+#include "measure/observer.hpp"
 #include "model/model.hpp"
 #include "runtime/artifact_cache.hpp"
 
@@ -30,6 +31,11 @@ Artifact open_artifact(Lab& lab, const std::string& path, SessionConfig config);
 
 /// Compiles in a worker, and returns the time that it took. Throws CaseFailure.
 Seconds compile_model(Lab& lab, const SessionConfig& config, const CompileTargets& targets);
+
+/// Leaves in the task's `engine_folder` what its provider builds in a first run, and keeps that in
+/// the cache. Throws CaseFailure.
+void build_engines(Lab& lab, const ArtifactCache& cache, const Task& task,
+                   const std::string& model_digest, Record& record);
 
 /// Puts a case's artifact at `target`, from the cache if it has it. Its methods throw CaseFailure.
 class CachedCompilation {

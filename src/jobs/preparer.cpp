@@ -137,7 +137,7 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   const Workload& work = *prepared.work;
   SessionConfig& config = prepared.config;
   config.runtime = lab_.runtime(config.backend);
-  if (is_accelerator(config.device)) {
+  if (builds_engines(config.device)) {
     prepared.engine_folder = std::make_unique<Scratch>();
     config.engine_folder = prepared.engine_folder->folder();
   }
@@ -168,21 +168,25 @@ Prepared Preparer::prepare(size_t row, Record& record) {
   return prepared;
 }
 
+// A file whose batch was rewritten names scratch files, so the original and the batch stand for it.
+std::string Preparer::digest_of(size_t row, const Prepared& prepared) const {
+  return prepared.converted
+             ? prepared.converted->digest()
+             : plan_.rows()[row].model->subject->digest() + prepared.work->rewrite_digest;
+}
+
 void Preparer::start_compiling(size_t row, Prepared& prepared) {
   const SessionConfig& config = prepared.config;
   const BackendTraits& traits = lab_.settings().traits.at(config.backend);
   if (!traits.compiles_ahead || !config.artifact_path.empty() || prepared.compiling) return;
-  // A file whose batch was rewritten names scratch files, so the original and the batch stand for
-  // it.
-  const std::string digest = prepared.converted ? prepared.converted->digest()
-                                                : plan_.rows()[row].model->subject->digest() +
-                                                      prepared.work->rewrite_digest;
   prepared.artifact = ScratchFile(lab_.scratch().new_path(traits.artifact_extension));
-  prepared.compiling =
-      std::make_unique<CachedCompilation>(lab_, cache_, config, digest, prepared.artifact.path());
+  prepared.compiling = std::make_unique<CachedCompilation>(
+      lab_, cache_, config, digest_of(row, prepared), prepared.artifact.path());
 }
 
 void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
+  if (prepared.engine_folder && prepared.config.artifact_path.empty())
+    return build_engines(lab_, cache_, prepared.task(), digest_of(row, prepared), record);
   start_compiling(row, prepared);
   if (!prepared.compiling) return;
   std::exchange(prepared.compiling, nullptr)->finish(record);
@@ -206,7 +210,8 @@ size_t Preparer::most_compiling() const {
   // Some compilers choose their kernels by timing them.
   const auto must_be_alone = [&](const SweepPlan::Row& row) {
     const BackendTraits& traits = lab_.settings().traits.at(row.point.backend);
-    return traits.compiles_ahead && !traits.compiles_side_by_side;
+    return builds_engines(row.point.device) ||
+           (traits.compiles_ahead && !traits.compiles_side_by_side);
   };
   if (std::ranges::any_of(plan_.rows(), must_be_alone)) return 1;
   const double room = std::min(default_threads(allowed_cpus()) / 2.0,

@@ -51,6 +51,7 @@ class Preparer {
   };
 
   std::shared_ptr<const Workload> workload(size_t row);
+  std::string digest_of(size_t row, const Prepared& prepared) const;
   void start_compiling(size_t row, Prepared& prepared);
   void convert(PlannedModel& model, Prepared& prepared, Record& record);
 

@@ -69,6 +69,14 @@ void report_overhead(const Record& twin, Record& record) {
   }
   const double call_ms = record.summary->latency.median.value;
   const double sum_ms = total_of(record.kernels).sum.ms;
+  const bool hides_transfers = record.effective->transfers == "timed" &&
+                               std::ranges::count(record.kernels, "Transfers", &KernelRow::op) == 0;
+  if (hides_transfers) {
+    record.warn(
+        "the rest of a call is transfers as well as launches; pass --transfers excluded to tell "
+        "them apart");
+    return;
+  }
   if (record.summary->device_ms && sum_ms <= (1 + notable_gap) * call_ms)
     return account_for_idling(record, sum_ms);
   if (std::abs(sum_ms / call_ms - 1) <= notable_gap) return;

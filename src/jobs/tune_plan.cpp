@@ -112,6 +112,8 @@ void TunePlan::choose_places(const AxisValues& given) {
     std::vector<std::string> devices = {
         std::string(lab_.settings().traits.at(backend).default_device)};
     if (probe && has(probe->devices, "cuda") && !has(devices, "cuda")) devices.emplace_back("cuda");
+    if (probe && probe->obstacles.contains("cuda") && !given.contains("device"))
+      space_.skipped.push_back(fmt::format("{} on cuda: {}", backend, probe->obstacles.at("cuda")));
     if (given.contains("device")) devices = given.at("device");
     for (const std::string& device : devices) {
       const Case place{.backend = backend, .device = device};

@@ -90,6 +90,12 @@ std::map<std::string, std::string> options_in_force(const Record& pick,
   return options;
 }
 
+std::vector<std::string> inputs_on_host(const Record& pick, const SessionConfig& config) {
+  std::vector<std::string> names = pick.effective->cpu_inputs;
+  std::erase_if(names, [&](const std::string& name) { return config.state.contains(name); });
+  return names;
+}
+
 Json settings_json(const Deployment& deployment, const Criteria& criteria, const Result& result) {
   const Tuning& tuning = *result.tuning;
   const Record& pick = result.records[*tuning.pick];
@@ -201,7 +207,8 @@ std::vector<std::string> TunedFolder::write(const Subject& subject, const Prepar
       .options = options_in_force(pick, prepared.config),
       .inputs = write_inputs(*prepared.work, folder_ / inputs_file),
       .batch = pick.point.batch,
-      .has_fixed_outputs = has_fixed_outputs(subject.model(), *prepared.work)};
+      .has_fixed_outputs = has_fixed_outputs(subject.model(), *prepared.work),
+      .cpu_inputs = inputs_on_host(pick, prepared.config)};
   names.emplace_back(inputs_file);
   const auto put = [&](const std::string& name, const std::string& text) {
     write_file(folder_ / names.emplace_back(name), text);

@@ -45,6 +45,9 @@ void compare_settings(Record& record, const SessionConfig& config) {
   if (config.gpu.transfers_given && !config.gpu.time_transfers && ran.transfers == "timed") {
     record.warn(fmt::format("on {}, transfers are always timed", asked.device));
   }
+  if (config.gpu.tf32 && is_accelerator(asked.device) && config.precision == "fp32" &&
+      ran.precision == "fp32")
+    record.warn(fmt::format("--tf32 has no effect for {} on {}", asked.backend, asked.device));
   if (fell_back) {
     record.warn(fmt::format("{} fell back to the CPU: {}",
                             plural(std::ssize(ran.cpu_nodes), "node"),

@@ -82,6 +82,7 @@ struct Setting {
   bool has_context = true;  ///< whether its rows hold the context fields of a KernelSpec
   /// Whether all that it has seen is networks over one image at a time.
   bool knows_only_cnns = false;
+  bool has_device_times = false;  ///< whether a GPU's kernels were timed on the device
   double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
   double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it
   FusionRules rules;

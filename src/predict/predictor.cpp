@@ -231,6 +231,12 @@ void Predictor::predict(Plans& plans, Record& record) const {
   const SizedModel& sized = plans.sized();
   const std::string& own = plans.precision();
   for (const std::string& warning : profile_.warnings) record.warn(warning);
+  if (setting_.backend == "ort" && is_accelerator(setting_.device) && setting_.reference_ms > 0 &&
+      !setting_.has_device_times) {
+    record.warn(
+        "the profile holds the times of a GPU's launches, not of its kernels, so this is far off; "
+        "calibrate again");
+  }
   for (const std::string& warning : sized.warnings) record.warn(warning);
   if (own == setting_.precision) {
     // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.

@@ -166,6 +166,7 @@ Json setting_json(const Setting& setting) {
   Json json;
   for_each_plain_field(setting, [&](const char* key, const auto& value) { json[key] = value; });
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
+  if (setting.has_device_times) json["has_device_times"] = true;
   json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
   for (const auto& [question, is_so] : setting.rules) {
     json["rules"][is_so ? "yes" : "no"].push_back(question);
@@ -182,6 +183,7 @@ Setting read_setting(Json& json) {
   Setting setting;
   for_each_plain_field(setting, [&](const char* key, auto& value) { json.at(key).get_to(value); });
   setting.knows_only_cnns = json.value("knows_only_cnns", false);
+  setting.has_device_times = json.value("has_device_times", false);
   const auto [low, high] = setting.validation.factors;
   const auto [scale, kernel_ms, call_ms] = setting.fit.whole;
   if (low < 0 || low > 1 || high < 1 || scale < 0 || kernel_ms < 0 || call_ms < 0 ||

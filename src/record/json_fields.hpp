@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_versio
                                                 precision, threads, batch, streams, optimization,
                                                 options, changes, kernels_by_precision, pipeline,
                                                 caches, gpu, driver, transfers, cpu_nodes,
-                                                software_adapter)
+                                                cpu_inputs, software_adapter)
 
 void to_json(Json& json, const GpuReadings& readings);
 void from_json(const Json& json, GpuReadings& readings);

@@ -40,9 +40,10 @@ struct Effective {
   // The rest is empty on a CPU.
   std::string gpu;
   std::string driver;
-  std::string transfers;               ///< to and from the host: `timed` or `excluded`
-  std::vector<std::string> cpu_nodes;  ///< those that fell back to the CPU
-  bool software_adapter = false;       ///< whether `gpu` is only a driver that computes on the CPU
+  std::string transfers;                ///< to and from the host: `timed` or `excluded`
+  std::vector<std::string> cpu_nodes;   ///< those that fell back to the CPU
+  std::vector<std::string> cpu_inputs;  ///< those that stay on the host, as the CPU reads them
+  bool software_adapter = false;        ///< whether `gpu` is only a driver that computes on the CPU
 };
 
 struct Compilation {

@@ -41,7 +41,7 @@ std::vector<std::string> targets_of(Column targets) {
   return distinct_cells(std::move(targets));
 }
 
-const std::vector<std::string> sources = {"measured", "fitted", "extrapolated", "unknown"};
+const std::vector<std::string> kernel_sources = {"measured", "fitted", "extrapolated", "unknown"};
 
 }  // namespace
 
@@ -81,7 +81,7 @@ void show_predictions(const Result& result, ResultView& view) {
     if (mark.starts_with("best") || mark.starts_with("tie")) mark = mark.ends_with('!') ? "!" : "";
   }
   view.details.clear();
-  for (const std::string& source : sources) {
+  for (const std::string& source : kernel_sources) {
     view.details.push_back(column(
         source == "measured" ? "from rows" : source,
         [&](const Prediction& p) { return fmt::format("{:.0f}%", 100 * share_of(p, source)); }));
@@ -112,7 +112,7 @@ Grid prediction_columns(const Result& result) {
                column_of(result, "checked_ms", false, [](const Prediction& p) {
                  return p.checked_ms ? fmt::format("{}", p.checked_ms->value) : "";
                })};
-  for (const std::string& source : sources) {
+  for (const std::string& source : kernel_sources) {
     grid.push_back(
         number(source + "_share", [&](const Prediction& p) { return share_of(p, source); }));
   }

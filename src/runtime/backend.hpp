@@ -110,6 +110,8 @@ struct Probe {
   std::string library;
   std::vector<std::string> devices;
   std::vector<std::string> warnings;  ///< about the user's options
+  /// For each GPU device that the runtime has code for but cannot use, the cause and the remedy.
+  std::map<std::string, std::string> obstacles{};
 };
 
 /// What a back end is like, whether its runtime is installed or not.

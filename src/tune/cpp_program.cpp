@@ -234,7 +234,7 @@ std::string cpp_ort_call(const Deployment& deployment) {
                       ? "static const auto session = load();"
                       : "const auto session = load();  // so that the streams run side by side"},
       {"strings", std::string(deployment.has_strings() ? ort_strings : "")},
-      {"outputs", output_literals(config)},
+      {"outputs", name_literals(config.outputs)},
       {"state", ""}};
   for (const auto& [input, output] : config.state) {
     values["state"] += fmt::format("    values->at({}) = std::move(results[{}]);  // the state\n",
@@ -286,7 +286,7 @@ std::string cpp_gpu_settings(const Deployment& deployment) {
       "constexpr bool pinned = {};\n"
       "const std::vector<const char*> outputs = {{{}}};\n"
       "// For each input that carries state, the output that feeds it.\n{}",
-      config.gpu.index, config.gpu.time_transfers, config.gpu.pinned, output_literals(config),
+      config.gpu.index, config.gpu.time_transfers, config.gpu.pinned, name_literals(config.outputs),
       cpp_pairs("state", config.state));
 }
 
@@ -305,8 +305,10 @@ ProgramText cpp_runtime(const Deployment& deployment) {
               cpp_for_tvm(deployment)};
     case ProgramKind::ort_cuda:
       text.code = fmt::format(
-          "{}constexpr bool fixed_outputs = {};\n{}{}\n{}", cpp_gpu_settings(deployment),
-          reuses_outputs(deployment), cpp_pairs("tensorrt_options", providers.tensorrt),
+          "{}constexpr bool fixed_outputs = {};\nconst std::vector<std::string> cpu_inputs = "
+          "{{{}}};\n{}{}\n{}",
+          cpp_gpu_settings(deployment), reuses_outputs(deployment),
+          name_literals(deployment.cpu_inputs), cpp_pairs("tensorrt_options", providers.tensorrt),
           cpp_pairs("cuda_options", providers.cuda), cpp_session_options(deployment));
       text.add_part("ort_cuda.hpp");
       break;

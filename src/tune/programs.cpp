@@ -95,10 +95,10 @@ size_t output_index(const SessionConfig& config, const std::string& name) {
   return std::ranges::find(config.outputs, name) - config.outputs.begin();
 }
 
-std::string output_literals(const SessionConfig& config) {
-  std::vector<std::string> names(config.outputs.size());
-  std::ranges::transform(config.outputs, names.begin(), literal);
-  return join(names, ", ");
+std::string name_literals(const std::vector<std::string>& names) {
+  std::vector<std::string> literals(names.size());
+  std::ranges::transform(names, literals.begin(), literal);
+  return join(literals, ", ");
 }
 
 std::vector<std::string> program_notes(const Deployment& deployment) {

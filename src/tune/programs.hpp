@@ -29,6 +29,7 @@ struct Deployment {
   int64_t batch = 1;
   /// Whether the outputs are tensors whose shapes are the same in every call.
   bool has_fixed_outputs = false;
+  std::vector<std::string> cpu_inputs{};  ///< of a GPU's model, those that stay on the host
 
   bool has_strings() const;
 };
@@ -52,8 +53,8 @@ std::string literal(std::string_view text);
 /// Replaces each `@name@`. What it puts in is not searched again.
 std::string fill_in(std::string_view text, const TextMap& values);
 size_t output_index(const SessionConfig& config, const std::string& name);
-/// The outputs' names as literals, between commas.
-std::string output_literals(const SessionConfig& config);
+/// The names as literals, between commas.
+std::string name_literals(const std::vector<std::string>& names);
 /// The lines that a program begins with: the summary, and what its user must know.
 std::vector<std::string> program_notes(const Deployment& deployment);
 /// Each key and value as literals in `format`, between commas.

@@ -190,7 +190,7 @@ std::string python_ort_call(const Deployment& deployment) {
       std::string(python_ort_session).append(binds ? ort_bound_call : ort_plain_call),
       {{"shared", shares ? "SESSION = load()\n" : ""},
        {"session", shares ? "SESSION" : "load()  # so that the streams run side by side"},
-       {"outputs", output_literals(config)},
+       {"outputs", name_literals(config.outputs)},
        {"state", state}});
 }
 
@@ -225,7 +225,7 @@ std::string python_gpu_settings(const Deployment& deployment) {
       "OUTPUTS = [{}]\n"
       "STATE = {}  # for each input that carries state, the output that feeds it\n",
       config.gpu.index, python_bool(config.gpu.time_transfers), python_bool(config.gpu.pinned),
-      output_literals(config), python_dict(config.state));
+      name_literals(config.outputs), python_dict(config.state));
 }
 
 std::string python_for_openvino(const Deployment& deployment) {
@@ -265,7 +265,8 @@ std::string python_for_tvm(const Deployment& deployment) {
 
 void add_python_ort_cuda(const Deployment& deployment, ProgramText& text) {
   text.code += python_gpu_settings(deployment) + python_providers(deployment) +
-               "FIXED_OUTPUTS = " + python_bool(reuses_outputs(deployment)) + "\n";
+               "FIXED_OUTPUTS = " + python_bool(reuses_outputs(deployment)) + "\n" +
+               "CPU_INPUTS: list[str] = [" + name_literals(deployment.cpu_inputs) + "]\n";
   if (overrides_tf32(deployment.config)) {
     text.imports.insert("import os");
     text.code += "os.environ[\"NVIDIA_TF32_OVERRIDE\"] = \"0\"\n";

@@ -115,8 +115,7 @@ int handicap_of(const SpaceRequest& request, const Case& point) {
 }
 
 bool must_compile(const SpaceRequest& request, const Case& point) {
-  return request.compilers.contains(point.backend) || point.device == "tensorrt" ||
-         point.device == "migraphx";
+  return request.compilers.contains(point.backend) || builds_engines(point.device);
 }
 
 void put_likeliest_first(const SpaceRequest& request, const Case& baseline,

@@ -137,7 +137,9 @@ TEST(OnnxRuntimeDevices, ASessionWhoseNodesAllFellBackIsRefused) {
       const Ort::Session session(runtime.environment, running_sum().model_path.c_str(), options);
       Effective effective;
       EXPECT_TRUE(throws<UnsupportedError>(
-          [&] { placement.describe(session, {"CUDAExecutionProvider", GpuApi::cuda}, effective); },
+          [&] {
+            placement.describe(session, {"CUDAExecutionProvider", GpuApi::cuda}, {}, effective);
+          },
           "all would run on CPUExecutionProvider"));
     }
   });
@@ -160,7 +162,8 @@ TEST(OnnxRuntimeDevices, Tf32IsOffUnlessAskedFor) {
 }
 
 TEST(OnnxRuntimeDevices, TensorRtKeepsItsEnginesForTheCasesWorkers) {
-  const Options chosen = provider_options({"TensorrtExecutionProvider", GpuApi::cuda}, {.engine_folder = "engines"});
+  const Options chosen =
+      provider_options({"TensorrtExecutionProvider", GpuApi::cuda}, {.engine_folder = "engines"});
   EXPECT_EQ(chosen.at("trt_engine_cache_enable"), "1");
   EXPECT_EQ(chosen.at("trt_engine_cache_path"), "engines");
 }
@@ -175,7 +178,8 @@ TEST(OnnxRuntimeDevices, OnlyTheWheelsOfTheProvidersOwnCudaAreLoaded) {
       for (const auto& [wheel, version] : {std::pair("cu13", "13"), {"cuda_runtime", "12"}}) {
         const Path lib = site.folder() / "nvidia" / wheel / "lib";
         std::filesystem::create_directories(lib);
-        std::filesystem::copy_file(Library("libz.so.1").path(), lib / (std::string("libcudart.so.") + version));
+        std::filesystem::copy_file(Library("libz.so.1").path(),
+                                   lib / (std::string("libcudart.so.") + version));
       }
       preload_wheels(capi / "libonnxruntime.so", Wheels::cuda);
       const std::string mapped = read_system_file("/proc/self/maps");

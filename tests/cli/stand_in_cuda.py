@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from support import node, save
@@ -63,3 +64,11 @@ def three_kernels():
 def copying(size=4):
     """Its output is right only if every copy arrives, as the stand-in computes nothing else."""
     return save([node("Flatten", "x", "y")], {"x": [1, size, 1]}, {"y": [1, size]})
+
+
+def with_a_branch_on_the_cpu():
+    """The provider has no Clip for int32, and no copy joins that branch to the other."""
+    nodes = [node("Flatten", "x", "z"), node("Clip", "k low high", "y")]
+    inputs = {"x": [1, 4, 1], "k": (np.int32, [1, 2])}
+    outputs = {"z": [1, 4], "y": (np.int32, [1, 2])}
+    return save(nodes, inputs, outputs, {"low": np.int32(0), "high": np.int32(500)})

@@ -10,6 +10,7 @@ from support import (
     QUICK,
     SCRIPTED,
     document,
+    identity,
     node,
     noise,
     refusal,
@@ -17,6 +18,7 @@ from support import (
     rows,
     run,
     save,
+    scripted,
     session,
     warned,
 )
@@ -165,3 +167,9 @@ def test_the_suite_gives_rates():
 def test_cold_caches_are_recorded():
     assert row("op:relu:64x64", "--caches", "cold")["effective"]["caches"] == "cold"
     assert row("op:relu:64x64")["effective"]["caches"] == "warm"
+
+
+def test_engines_that_a_provider_builds_as_it_loads_are_kept():
+    flags = (identity(), *scripted(), "--device", "tensorrt")
+    assert [row(*flags, program=SCRIPTED)["cached"] for _ in range(2)] == [False, True]
+    assert not row(*flags, "--batch", 2, program=SCRIPTED)["cached"]

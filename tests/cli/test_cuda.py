@@ -3,7 +3,14 @@
 import numpy as np
 import pytest
 
-from stand_in_cuda import ON_CUDA, StandIn, copying, needs_wheel, three_kernels
+from stand_in_cuda import (
+    ON_CUDA,
+    StandIn,
+    copying,
+    needs_wheel,
+    three_kernels,
+    with_a_branch_on_the_cpu,
+)
 from support import document, node, noise, row, save, warned
 
 pytestmark = needs_wheel
@@ -170,3 +177,30 @@ def test_running_out_of_memory_fails_the_row_with_a_remedy(large):
     assert result["status"] == "failed"
     assert "out of memory" in result["reason"]
     assert "smaller --batch" in result["reason"]
+
+
+def test_any_operator_that_the_inputs_reach_counts_as_arithmetic_on_the_cpu():
+    result = on(StandIn(), with_a_branch_on_the_cpu(), "--transfers", "timed")
+    assert (result["effective"]["device"], result["effective"]["cpu_inputs"]) == ("cuda+cpu", ["k"])
+    assert result["error"]["rel_l2"] == 0
+
+
+def test_a_graph_that_would_leave_out_the_cpus_part_is_refused():
+    result = on(StandIn(), with_a_branch_on_the_cpu(), "--cuda-graph", status=3)
+    assert "leave out --cuda-graph" in result["reason"]
+
+
+def test_sums_on_shapes_and_unused_inputs_neither_change_the_device_nor_stop_a_graph():
+    nodes = [node("Shape", "x", "s"), node("Mul", "s ones", "t"), node("Reshape", "x t", "y")]
+    model = save(nodes, {"x": ["n", "m"], "unused": ["n"]}, None, {"ones": np.array([1, 1])})
+    ran = on(StandIn(), model, "--cuda-graph")["effective"]
+    assert (ran["device"], ran["cpu_nodes"], ran["cpu_inputs"]) == ("cuda", ["Mul"], [])
+
+
+def test_backends_and_tune_say_why_the_gpu_is_out_of_reach():
+    runtime, env = ON_CUDA[2:4], StandIn(driver=12080).env
+    (ort, *_) = document("backends", *runtime, env=env)["backends"]
+    assert ort["devices"] == ["cpu"]
+    assert "update the driver" in ort["obstacles"]["cuda"]
+    flags = ("--backend", "ort", "--time", 1, "-o", "out")
+    assert warned(document("tune", copying(), *runtime, *flags, env=env), "update the driver")

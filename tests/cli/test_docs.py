@@ -18,7 +18,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # These need a GPU, a compiler's minutes, or files of other projects. Only their flags are checked.
 ELSEWHERE = re.compile(
     r"tvm|tensorrt|migraphx|cuda|webgpu|--runtime|"
-    r"\.(so|engine|pdmodel|pkl)\b|inference\.json|FOLDER|held\.txt"
+    r"\.(so|engine|mxr|pdmodel|pkl)\b|inference\.json|FOLDER|held\.txt"
 )
 SMALLER = {r"zoo:\w+": "model.onnx", r"op:suite": "op:add:8:8", r"\b1\.\.\d+": "1..2"}
 ONE_CALL = ("--iterations", "1", "--warmup", "0")

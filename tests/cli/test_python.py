@@ -178,3 +178,10 @@ def test_nothing_measures_on_after_its_caller(number):
             return True
 
     wait_until(lambda: all(map(has_ended, family)))
+
+
+def test_backends_lists_and_checks():
+    assert infermeter.backends().backends[0].name == "ort"
+    assert infermeter.backends(check=True, backend="ort", device="cpu").status == "passed"
+    with pytest.raises(infermeter.RunError, match="no device could be checked"):
+        infermeter.backends(check=True, backend="ort", device="rocm")

@@ -35,9 +35,9 @@ def test_a_fault_on_a_stream_costs_its_row():
     assert row(identity(), *flags, status=3, program=SCRIPTED)["reason"] == "scripted refusal"
 
 
-@pytest.mark.parametrize("flags", [("--device", "cuda"), ("--caches", "cold")])
-def test_what_cannot_have_streams_says_so(flags):
-    result = row(identity(), *scripted(), *flags, "--streams", 2, status=3, program=SCRIPTED)
+def test_cold_caches_cannot_have_streams():
+    flags = ("--caches", "cold", "--streams", 2)
+    result = row(identity(), *scripted(), *flags, status=3, program=SCRIPTED)
     assert result["status"] == "unsupported"
     assert "--streams" in result["reason"]
 

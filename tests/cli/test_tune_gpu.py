@@ -10,7 +10,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from stand_in_cuda import ON_CUDA, RUNTIMES, STAND_INS, WHEEL, StandIn, copying, needs_wheel
+from stand_in_cuda import (
+    ON_CUDA,
+    RUNTIMES,
+    STAND_INS,
+    WHEEL,
+    StandIn,
+    copying,
+    needs_wheel,
+    with_a_branch_on_the_cpu,
+)
 from support import ROOT, document, node, run, save
 
 PRINTED = r"median ([\d.e-]+) ms per call, [\d.]+ samples/s\n"
@@ -76,6 +85,16 @@ def delay_line():
     """Each call gives the input of the call before."""
     nodes = [node("Flatten", "s", "y"), node("Flatten", ODD_NAME, "next")]
     return save(nodes, {ODD_NAME: [1, 2], "s": [1, 2]}, {"y": [1, 2], "next": [1, 2]})
+
+
+@needs_wheel
+def test_an_input_that_the_cpu_reads_follows_each_request():
+    tune_on_cuda(with_a_branch_on_the_cpu(), "--transfers", "timed")
+    assert outputs_for("k", [[1, 2], [77, 900]], env=StandIn().env) == [[1, 2], [77, 500]]
+    cuda = ["-isystem", ROOT / "tests/stand_ins/cuda", "-L", STAND_INS / "cuda", "-lcudart"]
+    needed, gpu = compile_for_ort(WHEEL, *cuda), StandIn()
+    median_ms(run(0.1, program="./run", cwd="out", env=gpu.env | needed))
+    assert gpu.steps()["upload pinned 8"] == 1
 
 
 @needs_wheel

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import QUICK, document, node, noise, refusal, row, save, warned
 
 RUNTIMES = Path(os.environ.get("INFERMETER_TEST_RUNTIMES", "absent"))

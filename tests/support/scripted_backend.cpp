@@ -38,6 +38,9 @@ class ScriptedSession final : public Session {
       device_ = Descriptor(open(text("device_lock").c_str(), O_WRONLY | O_CREAT, 0600));
       if (flock(device_.get(), LOCK_EX | LOCK_NB) != 0) throw RunError("the device is full");
     }
+    if (const Path engine = Path(config_.engine_folder) / "engine";
+        !config_.engine_folder.empty() && !exists(engine))
+      write_file(engine, "built");
     if (text("fault_after").empty()) strike();
   }
 
@@ -115,7 +118,7 @@ class ScriptedBackend final : public Backend {
  public:
   std::string_view name() const override { return "scripted"; }
   Probe probe(const RuntimeSettings& /*settings*/) override {
-    return {"1", "", {"cpu", "cuda"}, {}};
+    return {"1", "", {"cpu", "cuda", "tensorrt"}, {}};
   }
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {
     if (config.runtime.options.contains("computes")) return make_computing_session(*real_, config);

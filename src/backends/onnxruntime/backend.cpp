@@ -20,7 +20,8 @@ class OnnxRuntimeBackend final : public Backend {
 
   Probe probe(const RuntimeSettings& settings) override {
     const OnnxRuntime& runtime = load(settings);
-    Probe found{runtime.version, runtime.library.path(), devices_in_reach(runtime, settings), {}};
+    Probe found{runtime.version, runtime.library.path(), {"cpu"}, {}};
+    find_devices(runtime, settings, found);
     // The runtime accepts any key in silence, but it cannot act on one that it does not contain.
     for (const auto& [key, value] : settings.options) {
       if (is_session_entry(key) && !contains(map_file(found.library).view(), key + '\0')) {

@@ -31,10 +31,12 @@ std::unique_ptr<Binding> bind_on_host(Ort::Session& session,
                                       bool uploads);
 
 /// `memory` is the runtime's name for that of `device`, which must outlive the binding.
-/// `shares_stream` says that the provider computes on the device's stream.
+/// `shares_stream` says that the provider computes on the device's stream. `cpu_inputs` stay on the
+/// host, unless they carry state.
 std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
                                         const std::vector<std::string>& outputs,
                                         const SessionConfig& config, Device& device,
-                                        Ort::MemoryInfo memory, bool shares_stream = false);
+                                        Ort::MemoryInfo memory, bool shares_stream = false,
+                                        const std::vector<std::string>& cpu_inputs = {});
 
 }  // namespace infermeter

@@ -19,9 +19,10 @@ class DeviceBinding final : public Binding {
  public:
   DeviceBinding(Ort::Session& session, const std::vector<std::string>& outputs,
                 const SessionConfig& config, Device& device, Ort::MemoryInfo memory,
-                bool shares_stream)
+                bool shares_stream, const std::vector<std::string>& cpu_inputs)
       : device_(device),
         shares_stream_(shares_stream),
+        cpu_inputs_(cpu_inputs),
         settings_(config.gpu),
         state_(config.state),
         buffers_(device, config.gpu, config.state),
@@ -34,8 +35,14 @@ class DeviceBinding final : public Binding {
     } else {
       run_.forget_outputs();
     }
-    buffers_.set_inputs(inputs);
-    for (const auto& [name, tensor] : inputs) {
+    TensorMap on_device = inputs;
+    for (const std::string& name : cpu_inputs_) {
+      if (state_.contains(name) || on_device.erase(name) == 0) continue;
+      run_.bind_input(name,
+                      inputs_.insert_or_assign(name, to_value(inputs.at(name))).first->second);
+    }
+    buffers_.set_inputs(on_device);
+    for (const auto& [name, tensor] : on_device) {
       Ort::Value value = Ort::Value::CreateTensor(
           run_.memory(), buffers_.input_address(name), tensor.bytes.size(), tensor.shape.data(),
           tensor.shape.size(), static_cast<ONNXTensorElementDataType>(tensor.type));
@@ -106,10 +113,11 @@ class DeviceBinding final : public Binding {
 
   Device& device_;
   bool shares_stream_;
+  std::vector<std::string> cpu_inputs_;
   GpuSettings settings_;
   StateLinks state_;
   DeviceBuffers buffers_;
-  std::map<std::string, Ort::Value> inputs_;  // views of the buffers
+  std::map<std::string, Ort::Value> inputs_;  // views of the buffers, or the CPU's own
   BoundRun run_;
   int64_t runs_ = 0;
 };
@@ -119,9 +127,10 @@ class DeviceBinding final : public Binding {
 std::unique_ptr<Binding> bind_on_device(Ort::Session& session,
                                         const std::vector<std::string>& outputs,
                                         const SessionConfig& config, Device& device,
-                                        Ort::MemoryInfo memory, bool shares_stream) {
+                                        Ort::MemoryInfo memory, bool shares_stream,
+                                        const std::vector<std::string>& cpu_inputs) {
   return std::make_unique<DeviceBinding>(session, outputs, config, device, std::move(memory),
-                                         shares_stream);
+                                         shares_stream, cpu_inputs);
 }
 
 }  // namespace infermeter

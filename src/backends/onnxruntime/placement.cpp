@@ -2,23 +2,63 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
+#include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/operators.hpp"
+#include "model/graph.hpp"
+#include "model/onnx_file.hpp"
+#include "model/value_flow.hpp"
 
 namespace infermeter {
 namespace {
 
 // Older releases tell it only to their verbose log.
 constexpr int64_t first_version_with_assignments = 24;
+constexpr int64_t first_version_with_input_places = 23;
 
-// The runtime moves the sums on a tensor's shape to the CPU on purpose, and they are made of these.
-const auto sizing_operators = by_operator<bool>(
-    {{"Abs Add And Cast Ceil Clip Concat ConstantOfShape Div Equal Expand Flatten Floor Gather "
-      "Greater GreaterOrEqual Identity Less LessOrEqual Max Min Mod Mul Neg Not Or Pow Range "
-      "Reciprocal ReduceMax ReduceMin ReduceProd Reshape Shape Size Slice Split Sqrt Squeeze Sub "
-      "Tile Transpose Unsqueeze Where",
-      true}});
+// The runtime moves the sums on a tensor's shape to the CPU on purpose. A node that has no name, or
+// that the optimiser made, is taken for one of those while the model has one of its operator to
+// spare.
+bool only_work_out_sizes(const std::vector<NodePlacement::Placed>& on_cpu, const Graph& graph) {
+  std::set<std::string> named;
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const Node& node : each.nodes) named.insert(node.name);
+  });
+  std::map<std::string, int64_t> spare;
+  for (const Node* node : value_independent_nodes(graph)) {
+    // These are not folded, so they widen their weights in every call.
+    if (node->op == "DequantizeLinear") continue;
+    named.erase(node->name);
+    ++spare[node->op];
+  }
+  named.erase("");
+  return std::ranges::all_of(on_cpu, [&](const NodePlacement::Placed& node) {
+    return !named.contains(node.name) && spare[node.op]-- > 0;
+  });
+}
+
+// A provider's node can ask for an input there too, as `If` does for its condition.
+std::vector<std::string> inputs_on_cpu(const Ort::Session& session) {
+  std::vector<std::string> names;
+  const std::vector<Port> inputs = signature_of(session).inputs;
+  const std::vector<Ort::ConstMemoryInfo> places = session.GetMemoryInfoForInputs();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Ort::ConstMemoryInfo& place = places.at(i);
+    if (has_bytes(inputs[i]) && place != nullptr &&
+        place.GetDeviceType() == OrtMemoryInfoDeviceType_CPU)
+      names.push_back(inputs[i].name);
+  }
+  return names;
+}
+
+bool is_read(const Graph& graph, const std::string& value) {
+  return std::ranges::any_of(
+      graph.nodes, [&](const Node& node) { return std::ranges::count(reads_of(node), value) > 0; });
+}
 
 std::string between(std::string_view text, char open, char close) {
   const size_t start = text.find(open) + 1;
@@ -28,7 +68,8 @@ std::string between(std::string_view text, char open, char close) {
 }  // namespace
 
 NodePlacement::NodePlacement(const OnnxRuntime& runtime, Ort::SessionOptions& options)
-    : reads_log_(runtime.minor_version < first_version_with_assignments) {
+    : reads_log_(runtime.minor_version < first_version_with_assignments),
+      shows_input_places_(runtime.minor_version >= first_version_with_input_places) {
   if (!reads_log_) {
     options.AddConfigEntry("session.record_ep_graph_assignment_info", "1");
     return;
@@ -42,7 +83,7 @@ NodePlacement::NodePlacement(const OnnxRuntime& runtime, Ort::SessionOptions& op
 }
 
 void NodePlacement::describe(const Ort::Session& session, const Provider& provider,
-                             Effective& effective) {
+                             const SessionConfig& config, Effective& effective) {
   listening_ = false;
   if (!reads_log_) read_assignments(session);
   if (!nodes_.empty() && !nodes_.contains(provider.name)) {
@@ -51,7 +92,8 @@ void NodePlacement::describe(const Ort::Session& session, const Provider& provid
         "--precision",
         provider.name, nodes_.begin()->first));
   }
-  if (computes_on_cpu_) effective.device += with_cpu;
+  if (provider.api && shows_input_places_) effective.cpu_inputs = inputs_on_cpu(session);
+  if (!on_cpu_.empty() || !effective.cpu_inputs.empty()) judge_fallback(config, effective);
   for (const auto& [name, nodes] : nodes_) {
     if (Provider{name, {}}.is_cpu()) {
       effective.cpu_nodes = nodes;
@@ -64,7 +106,23 @@ void NodePlacement::describe(const Ort::Session& session, const Provider& provid
 void NodePlacement::add_node(const std::string& provider, const std::string& op,
                              const std::string& name) {
   nodes_[provider].push_back(name.empty() ? op : name);
-  if (Provider{provider, {}}.is_cpu() && !sizing_operators.contains(op)) computes_on_cpu_ = true;
+  if (Provider{provider, {}}.is_cpu()) on_cpu_.push_back({op, name});
+}
+
+void NodePlacement::judge_fallback(const SessionConfig& config, Effective& effective) const {
+  const ModelFile file = load_onnx(file_of(config));
+  const Graph& graph = file.model.graph;
+  std::erase_if(effective.cpu_inputs,
+                [&](const std::string& input) { return !is_read(graph, input); });
+  const bool computes_on_cpu = !only_work_out_sizes(on_cpu_, graph);
+  if (computes_on_cpu) effective.device += with_cpu;
+  // The runtime accepts such a graph when no copy joins the two sides, and its replays then leave
+  // the CPU's part out.
+  if (config.gpu.cuda_graph && (computes_on_cpu || !effective.cpu_inputs.empty())) {
+    throw UnsupportedError(
+        "a CUDA graph cannot hold this model, as some of its work is done on the CPU; leave out "
+        "--cuda-graph");
+  }
 }
 
 // ` Node(s) placed on [Provider]. Number of nodes: 2`, then `  Op (name)` for each. When one

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <set>
 
 #include "backends/onnxruntime/artifact.hpp"
@@ -11,6 +13,13 @@
 
 namespace infermeter {
 namespace {
+
+// The others may only launch their work.
+bool returns_when_done(const Provider& provider) {
+  constexpr std::array known = {"CPU", "Xnnpack", "Dnnl", "ACL", "ArmNN", "OpenVINO"};
+  return std::ranges::any_of(known,
+                             [&](const char* name) { return provider.name.starts_with(name); });
+}
 
 // The trace makes up a name for a node that has none, so that one is known only if all agree.
 std::optional<int64_t> accuracy_level_in(const Model& model, const std::string& name) {
@@ -33,7 +42,7 @@ std::optional<int64_t> accuracy_level_in(const Model& model, const std::string& 
 Profiler::Profiler(const Provider& provider, const SessionConfig& config,
                    Ort::SessionOptions& options)
     : recorder_(provider.api == GpuApi::cuda ? record_activity(config) : nullptr),
-      has_times_(recorder_ || !(provider.api || provider.plugin)) {
+      has_times_(recorder_ || (!provider.plugin && returns_when_done(provider))) {
   if (config.needs_times && !has_times_) {
     throw UnsupportedError(fmt::format(
         "on {}, ONNX Runtime shows only how long each kernel takes to launch; use `bench`",

@@ -129,6 +129,7 @@ void append(const OnnxRuntime& runtime, const Provider& provider, const SessionC
 
 void load_provider_libraries(const OnnxRuntime& runtime, const Provider& provider,
                              const SessionConfig& config) {
+  if (provider.api == GpuApi::hip) load_gpu_runtime(GpuApi::hip);
   if (provider.api != GpuApi::cuda) return;
   // The TensorRT provider has no option for this. NVIDIA's libraries read it as they start.
   if (provider.name == tensorrt && !config.gpu.tf32) setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
@@ -184,9 +185,8 @@ Provider find_provider(const OnnxRuntime& runtime, const SessionConfig& config) 
       join(names, ", "), is_gpu ? fmt::format("{}, or ", gpu->remedy) : ""));
 }
 
-std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
-                                          const RuntimeSettings& settings) {
-  std::vector<std::string> devices = {"cpu"};
+void find_devices(const OnnxRuntime& runtime, const RuntimeSettings& settings, Probe& probe) {
+  std::vector<std::string>& devices = probe.devices;
   const auto add_if_it_loads = [&](const std::string& device) {
     // The user's other options are meant for one of these providers only.
     SessionConfig config{.device = device};
@@ -196,7 +196,8 @@ std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
     try {
       Ort::SessionOptions options;
       append_provider(runtime, config, nullptr, options);
-    } catch (const UnsupportedError&) {
+    } catch (const UnsupportedError& error) {
+      probe.obstacles[device] = error.what();
       return;
     }
     if (std::ranges::count(devices, device) == 0) devices.push_back(device);
@@ -204,13 +205,12 @@ std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
   for (const std::string& name : Ort::GetAvailableProviders()) {
     const auto* gpu = std::ranges::find(gpu_providers, name, &GpuProvider::name);
     if (gpu != gpu_providers.end()) {
-      if (gpu->api == GpuApi::cuda || has_gpu(gpu->api)) add_if_it_loads(std::string(gpu->device));
+      add_if_it_loads(std::string(gpu->device));
     } else if (short_name(name) != "CPU" && short_name(name) != "Azure") {  // which has no kernels
       devices.push_back(std::string(by_name) + lower(short_name(name)));
     }
   }
   for (const auto& [name, library] : plugins_in_reach(settings)) add_if_it_loads(name);
-  return devices;
 }
 
 Options provider_options(const Provider& provider, const SessionConfig& config) {
@@ -243,7 +243,8 @@ Options provider_options(const Provider& provider, const SessionConfig& config) 
   const char* graph = config.gpu.cuda_graph && !config.profile ? "1" : "0";
   if (provider.name == cuda) {
     chosen.insert({{"use_tf32", config.gpu.tf32 ? "1" : "0"}, {"enable_cuda_graph", graph}});
-    if (config.gpu.channels_last) chosen["prefer_nhwc"] = "1";
+    if (config.gpu.channels_last && chosen.try_emplace("prefer_nhwc", "1").first->second != "1")
+      throw UnsupportedError("provider.prefer_nhwc contradicts --channels-last; keep one");
   } else if (provider.name == tensorrt) {
     chosen["trt_cuda_graph_enable"] = graph;
     // Without its switch, TensorRT builds fp32 kernels whatever the model is written in.

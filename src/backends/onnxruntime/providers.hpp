@@ -24,9 +24,8 @@ inline constexpr std::string_view provider_option_prefix = "provider.";
 
 /// Throws UnsupportedError, with the way to get it, for a provider that the library lacks.
 Provider find_provider(const OnnxRuntime& runtime, const SessionConfig& config);
-/// The devices whose provider loads and finds its hardware.
-std::vector<std::string> devices_in_reach(const OnnxRuntime& runtime,
-                                          const RuntimeSettings& settings);
+/// Lists the devices whose provider loads and finds its hardware, and what stops the others.
+void find_devices(const OnnxRuntime& runtime, const RuntimeSettings& settings, Probe& probe);
 /// Loads NVIDIA's libraries for a provider that has an `api`, and opens its GPU through them.
 /// Throws UnsupportedError.
 std::unique_ptr<Device> open_provider_gpu(const OnnxRuntime& runtime, const Provider& provider,

@@ -87,13 +87,13 @@ class OnnxRuntimeSession final : public Session {
     effective_.threads = provider_.is_cpu() ? thread_count() - threads_before + 1 : config.threads;
     effective_.optimization = applied_optimization(session_, config);
     effective_.device = config.device;
-    if (placement_) placement_->describe(session_, provider_, effective_);
+    if (placement_) placement_->describe(session_, provider_, config, effective_);
 
     const std::vector<std::string> outputs = outputs_to_bind(session_, config);
-    binding_ = device_
-                   ? bind_on_device(session_, outputs, config, *device_,
-                                    device_memory(*provider_.api, config.gpu.index), shares_stream)
-                   : bind_on_host(session_, outputs, config.state, !provider_.is_cpu());
+    binding_ = device_ ? bind_on_device(session_, outputs, config, *device_,
+                                        device_memory(*provider_.api, config.gpu.index),
+                                        shares_stream, effective_.cpu_inputs)
+                       : bind_on_host(session_, outputs, config.state, !provider_.is_cpu());
   }
 
   void set_inputs(const TensorMap& inputs) override try {

@@ -10,8 +10,11 @@ namespace {
 
 constexpr int64_t most_runs_kept = 2000;
 
-int64_t real_time_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+// CUPTI's records go by the real-time clock.
+int64_t time_ns(bool on_gpu) {
+  using std::chrono::nanoseconds;
+  return on_gpu ? nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count()
+                : nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace
@@ -47,10 +50,10 @@ void KernelTimer::on_call(std::string_view symbol, bool is_before) {
   // These allocate, free and check shapes.
   if (symbol.starts_with("vm.builtin.") || runs_ > most_runs_kept) return;
   if (is_before) {
-    start_ns_ = real_time_ns();
+    start_ns_ = time_ns(on_gpu_);
     return;
   }
-  spans_.push_back({start_ns_, real_time_ns()});
+  spans_.push_back({start_ns_, time_ns(on_gpu_)});
   auto known = symbols_.find(symbol);
   if (known == symbols_.end()) known = symbols_.emplace(symbol, Symbol{}).first;
   auto& [sites, calls_in_run] = known->second;

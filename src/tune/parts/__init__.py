@@ -14,6 +14,7 @@ TRANSFERS: bool
 PINNED: bool
 CUDA_GRAPH: bool
 FIXED_OUTPUTS: bool
+CPU_INPUTS: list[str]
 PROVIDERS: dict[str, dict[str, str]]
 PLUGIN: str
 PLUGIN_DEVICE: int

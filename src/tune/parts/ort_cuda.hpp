@@ -69,11 +69,15 @@ struct Runner {
     }
   }
 
-  // An input that a node on the CPU reads is copied now, so bind it again when it changes.
+  // State that a node on the CPU reads is copied now, so each call binds it again.
   void bind(const Input& input) {
-    binding.BindInput(input.name, Ort::Value::CreateTensor(
-                                      on_gpu, buffers.in.at(input.name).device.get(), input.size,
-                                      input.shape.data(), input.shape.size(), input.type));
+    Buffer& buffer = buffers.in.at(input.name);
+    const bool stays = std::count(cpu_inputs.begin(), cpu_inputs.end(), input.name) > 0;
+    if (stays) buffer.is_transferred = false;
+    binding.BindInput(input.name,
+                      Ort::Value::CreateTensor(
+                          stays ? on_host : on_gpu, (stays ? buffer.host : buffer.device).get(),
+                          input.size, input.shape.data(), input.shape.size(), input.type));
   }
 
   // ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.

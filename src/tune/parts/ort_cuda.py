@@ -9,7 +9,7 @@ from typing import Any
 
 import onnxruntime as ort
 
-from . import FIXED_OUTPUTS, GPU, MODEL, OUTPUTS, PROVIDERS, STATE, session_options
+from . import CPU_INPUTS, FIXED_OUTPUTS, GPU, MODEL, OUTPUTS, PROVIDERS, STATE, session_options
 from .cuda_buffers import Array, Buffers, Stream
 
 
@@ -52,7 +52,9 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
     """
     stream = Stream(load_cudart())
     session = load(stream)
-    buffers = Buffers(stream, inputs)
+    uploaded = {name: array for name, array in inputs.items() if name not in CPU_INPUTS}
+    buffers = Buffers(stream, uploaded)
+    inputs.update(uploaded)
     binding = session.io_binding()
     not_waiting = ort.RunOptions()
     not_waiting.add_run_config_entry("disable_synchronize_execution_providers", "1")
@@ -66,7 +68,7 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
     results: dict[str, Any] = {}
 
     def bind_input(name: str) -> None:
-        """An input that a node on the CPU reads is copied now, so bind it again when it changes."""
+        """State that a node on the CPU reads is copied now, so each call binds it again."""
         host, address = inputs[name], buffers.inputs[name].address
         binding.bind_input(name, "cuda", GPU, host.dtype, host.shape, address)
 
@@ -82,8 +84,10 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
         buffers.set_outputs({name: place_of(results[name]) for name in on_gpu})
         results.update(buffers.outputs)
 
-    for name in inputs:
+    for name in uploaded:
         bind_input(name)
+    for name in CPU_INPUTS:
+        binding.bind_cpu_input(name, inputs[name])
     # This finds the outputs' sizes, and captures the CUDA graph if there is one.
     run_into_new_outputs()
     stream.wait()
