@@ -29,8 +29,10 @@ TEST(ResultJson, KeepsAGpusReadingsAndLeavesMissingOnesMissing) {
   Record& row = result.records.front();
   row.point.gpu_flags = {"--cuda-graph"};
   row.idle_ms = 0.25;
-  add_readings(row.measurement.gpu, {{.memory_mb = 900, .clock_mhz = 1980, .throttled_by = {{"power limit"}}}});
-  add_readings(row.measurement.gpu, {{.memory_mb = 700, .clock_mhz = 1700, .throttled_by = std::set<std::string>()}});
+  add_readings(row.measurement.gpu,
+               {{.memory_mb = 900, .clock_mhz = 1980, .throttled_by = {{"power limit"}}}});
+  add_readings(row.measurement.gpu,
+               {{.memory_mb = 700, .clock_mhz = 1700, .throttled_by = std::set<std::string>()}});
   const Record read = parse_result_json(write_result_json(result)).records.front();
   EXPECT_EQ(read.point, row.point);
   EXPECT_EQ(read.idle_ms, 0.25);
