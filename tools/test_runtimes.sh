@@ -26,7 +26,7 @@ wheel tensorrt-10 tensorrt-cu13-bindings==10.16.1.11
 wheel tensorrt-11 tensorrt-cu13-bindings==11.4.0.106
 
 # Mesa's software Vulkan driver. The WebGPU tests report a skip without it.
-mesa=mesa-lavapipe=26.2.3
+mesa="mesa-lavapipe=26.2.3"
 for client in micromamba mamba conda; do
   command -v $client >/dev/null || continue
   install vulkan $mesa $client create --quiet --yes --override-channels --channel conda-forge \
