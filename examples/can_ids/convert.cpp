@@ -11,6 +11,7 @@
 #include "base/scratch.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "log.hpp"
 #include "npz_writer.hpp"
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/files.hpp"
+#include "base/writing.hpp"
 
 // What the commands make of logs. Each reads its logs to the end, and throws InputError.
 namespace infermeter::can {

@@ -9,6 +9,7 @@
 
 #include "base/random.hpp"
 #include "base/signals.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter::can {
 namespace {

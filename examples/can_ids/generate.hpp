@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/files.hpp"
+#include "base/writing.hpp"
 #include "row.hpp"
 
 namespace infermeter::can {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <list>
 
 #include "arguments.hpp"
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "convert.hpp"
 #include "generate.hpp"
 
@@ -29,11 +29,12 @@ void generate_folder(const Arguments& arguments) {
   };
   for (const Attack& attack : attacks) check_writable(path(attack));
   // No log replaces an older one until all four are whole.
-  std::list<AtomicFile> files;
+  const PathLock lock(path(attacks.front()));
+  FileGroup files;
   for (const Attack& attack : attacks) {
-    generate(attack, arguments.rows, arguments.seed, files.emplace_back(path(attack)));
+    generate(attack, arguments.rows, arguments.seed, files.add(path(attack)));
   }
-  for (AtomicFile& file : files) file.commit();
+  files.commit();
 }
 
 void check_output(const Arguments& arguments) {

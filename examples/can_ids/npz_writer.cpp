@@ -1,4 +1,5 @@
 #include "npz_writer.hpp"
+#include "base/writing.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

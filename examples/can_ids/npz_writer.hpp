@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "base/shape.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter::can {
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from ._arguments import File, Model, as_list, is_module, positional, staging
 from ._embedding import torch_variables
 from ._errors import GateError, InputError, RunError
 from ._result import Fields, Result
-from ._running import checked, execute, run_command
+from ._running import checked, execute, execute_for_json, run_command
 
 
 def _run(
@@ -90,14 +89,13 @@ def compile(model: Model, output: File, **options: Any) -> Path:
 def backends(**options: Any) -> Fields:
     """List the runtimes. With `check=True`, test every device, and raise GateError if one fails."""
     with staging() as stage:
-        file = Path(options.get("json") or stage.folder / "backends.json")
         if options.get("check"):
             stage.variables.update(torch_variables())
-        status, messages = execute(["backends", *stage.flags({**options, "json": file})], stage)
+        status, messages, document = execute_for_json(["backends", *stage.flags(options)], stage)
         if status == _executable.GATE_FAILED:
             failed = [
                 f"{check['backend']} on {check['device']}, {case['name']}: {case['detail']}"
-                for check in json.loads(file.read_bytes())["checks"]
+                for check in document["checks"]
                 for case in check["cases"]
                 if case["status"] == "failed"
             ]
@@ -106,7 +104,7 @@ def backends(**options: Any) -> Fields:
             raise RunError(
                 "; ".join(_executable.errors_in(messages)) or "no device could be checked"
             )
-        return Fields(json.loads(file.read_bytes()))
+        return Fields(document)
 
 
 def predict(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -94,7 +95,12 @@ class Result(Sequence[Fields]):
         return json.dumps(self.document, ensure_ascii=False, indent=1) + "\n"
 
     def save(self, path: File) -> Path:
-        """Write the JSON that `load` and the command line read. An older file goes only then."""
+        """Write the JSON that `load` and the command line read. It replaces only a result."""
+        check_destination(path)
+        if _is_stream(path):
+            with open(path, "a", encoding="utf-8", errors="replace") as stream:
+                stream.write(self.to_json())
+            return Path(path)
         target = Path(path).resolve()
         with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
             draft = Path(folder, target.name)
@@ -134,6 +140,33 @@ class Result(Sequence[Fields]):
             return None
         style = "width: 100%; height: 640px; border: 0; resize: vertical"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def _is_stream(path: File) -> bool:
+    """Whether it leads to a device, a pipe or a process's open file, which cannot be replaced."""
+    at = Path(path)
+    while at.exists() and at.is_symlink():
+        if at.parent.resolve().is_relative_to("/proc"):
+            return True
+        at = at.parent / at.readlink()
+    return at.exists() and not at.is_file() and not at.is_dir()
+
+
+def check_destination(path: File) -> None:
+    """Raise InputError if a result cannot be saved there, or would replace something else."""
+    if _is_stream(path):
+        return
+    name, target = repr(os.fsdecode(path)), Path(path).resolve()
+    if target.is_dir() or not os.access(target.parent, os.W_OK):
+        raise InputError(f"cannot write {name}; name a file in a writable folder")
+    if target.exists():
+        with target.open("rb") as file:
+            opening = file.read(4096)
+        if opening and not re.match(rb'\s*{\s*"schema":\s*\d+,\s*"command":', opening):
+            raise InputError(
+                f"{name} exists and is not an earlier result, so it would be lost; name another "
+                "file, or remove it"
+            )
 
 
 def load(path: File) -> Result:

@@ -17,10 +17,6 @@ from ._errors import CaseWarning, GateError, InputError, RunError
 from ._result import Result
 
 
-def identity_of(file: Path) -> tuple[int, int] | None:
-    return (file.stat().st_ino, file.stat().st_mtime_ns) if file.is_file() else None
-
-
 def execute(words: Sequence[str], stage: Stage) -> tuple[int, str]:
     try:
         status, messages = _executable.run(words, stage.variables)
@@ -32,23 +28,26 @@ def execute(words: Sequence[str], stage: Stage) -> tuple[int, str]:
 def run_command(
     command: str, operands: Sequence[str], options: Mapping[str, Any], stage: Stage
 ) -> Result:
-    file = Path(options.get("json") or stage.folder / "result.json")
-    if str(file) == "-" or (file.exists() and not file.is_file()):
-        raise InputError("json must name a regular file; the result itself has to_json()")
-    words = [command, *map(positional, operands), *stage.flags({**options, "json": None})]
-    return run_words(words, file, stage)
+    if options.get("resume") and not options.get("json"):
+        raise InputError("resume needs json, the file that holds the earlier result")
+    return run_words([command, *map(positional, operands), *stage.flags(options)], stage)
 
 
-def run_words(words: Sequence[str], file: Path, stage: Stage) -> Result:
-    """Return the result even where cases did not run, unless a verdict would rest on them."""
-    before = identity_of(file)
+def execute_for_json(words: Sequence[str], stage: Stage) -> tuple[int, str, Any]:
+    """Also return the JSON, if any. It comes in a file that no other call can have written."""
+    if "--json=-" in words:
+        raise InputError("json must name a file; the result itself has to_json()")
+    file = stage.folder / "result.json"
+    file.unlink(missing_ok=True)
     status, messages = execute([*words, f"--json={file}"], stage)
+    document = json.loads(file.read_bytes()) if file.exists() else None
+    return status, messages, stage.restore(document) if stage.names else document
 
-    # A file that the command did not replace is some earlier run's.
-    result = None
-    if identity_of(file) not in (None, before):
-        document = json.loads(file.read_bytes())
-        result = Result(stage.restore(document) if stage.names else document)
+
+def run_words(words: Sequence[str], stage: Stage) -> Result:
+    """Return the result even where cases did not run, unless a verdict would rest on them."""
+    status, messages, document = execute_for_json(words, stage)
+    result = Result(document) if document is not None else None
     errors = _executable.errors_in(messages)
     if result is not None and status == _executable.GATE_FAILED:
         raise GateError("; ".join(errors or result.findings()), result)

@@ -32,6 +32,15 @@ Blob Blob::slice(size_t offset, size_t size) const {
   return part;
 }
 
+void Blob::for_each_piece(const std::function<void(std::string_view)>& action) const {
+  constexpr size_t piece_bytes = size_t{8} << 20U;
+  for (size_t at = 0; at < size(); at += piece_bytes) {
+    const Blob piece = slice(at, piece_bytes);
+    action(piece.view());
+    piece.release_pages();
+  }
+}
+
 void Blob::release_pages() const {
   if (!mapped_ || view_.empty()) return;
   const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,6 +23,8 @@ class Blob {
   Blob slice(size_t offset, size_t size) const;
   /// Takes the pages of a mapped blob out of this process's memory. The bytes stay readable.
   void release_pages() const;
+  /// Hands over the bytes in pieces, so that a mapped blob is never in memory whole.
+  void for_each_piece(const std::function<void(std::string_view)>& action) const;
 
  private:
   std::shared_ptr<const void> owner_;

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 namespace {
@@ -54,6 +55,7 @@ Scratch::Scratch() {
 Scratch::~Scratch() {
   std::error_code ignored;
   std::filesystem::remove_all(folder_, ignored);
+  remove_abandoned(folder_.parent_path());
 }
 
 Path Scratch::new_path(std::string_view suffix) {

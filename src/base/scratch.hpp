@@ -7,8 +7,8 @@
 
 namespace infermeter {
 
-/// A private folder in the system's temporary folder, removed with this object. Making one also
-/// removes those that killed runs left behind.
+/// A private folder in the system's temporary folder, removed with this object. Making or removing
+/// one also removes those that killed runs left behind.
 class Scratch {
  public:
   Scratch();

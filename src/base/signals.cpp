@@ -30,6 +30,8 @@ void watch_signals() {
   struct sigaction hang_up{};
   sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) handle(SIGHUP, note, SA_RESETHAND);
+  // A write to a closed pipe fails in place of ending the process with its scratch left behind.
+  handle(SIGPIPE, [](int) {}, 0);
   handle(SIGCONT, [](int) { ++suspensions; }, 0);
   // An inherited SIG_IGN would discard the workers' exit statuses.
   handle(SIGCHLD, SIG_DFL, 0);

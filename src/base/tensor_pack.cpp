@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 namespace {

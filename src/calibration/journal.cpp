@@ -5,6 +5,7 @@
 #include "base/decode_text.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 namespace {

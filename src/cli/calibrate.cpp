@@ -35,17 +35,17 @@ class Calibrating {
   std::vector<FlagGroup> flags() {
     return {{"Profile",
              {{"-o,--output", "FILE", "The profile to write, or to add settings to",
-               [this](Text path) { output_ = read_path("--output", path); }},
+               [this](Text path) { output_ = path; }},
               {"--time", "SECONDS", "The budget in all (default: 5 minutes for each setting)",
                [this](Text text) { budget_ = read_seconds("--time", text); }},
               {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
-               [this](Text name) { sweep_.models.push_back(name); }},
+               [this](Text name) { sweep_.models.push_back(name); }, Repeat::adds},
               {"--resume", "", "Go on from where an interrupted run stopped (the default)",
-               [this](Text) { restarts_ = false; }},
+               [this](Text) { resumes_ = true; }},
               {"--restart", "", "Throw away what an interrupted run had timed",
                [this](Text) { restarts_ = true; }},
               {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
-               [this](Text path) { kept_journal_ = read_path("--journal", path); }}}},
+               [this](Text path) { kept_journal_ = path; }}}},
             axis_flags(sweep_.axes),
             input_flags(sweep_.inputs, sweep_.dims),
             gpu_flags(sweep_.gpu),
@@ -54,21 +54,27 @@ class Calibrating {
 
   int run() {
     if (output_.empty()) throw InputError("name the profile to write with -o FILE");
+    if (resumes_ && restarts_) throw InputError("--resume and --restart contradict; drop one");
     const std::vector<Case> cases = settings_asked();
     std::vector<Path> files;
     const std::vector<OwnModel> models = own_models(files);
-    check_output_path(output_, files);
-    DeviceProfile profile = profile_to_add_to();
     const Path journal_path = kept_journal_.empty() ? output_ + ".journal" : kept_journal_;
+    check_output_path(output_, Content::checked_by_owner, files);
     files.emplace_back(output_);
-    check_output_path(journal_path, files);
+    check_output_path(journal_path, Content::checked_by_owner, files);
+
+    // Each calibration adds to what the one before it wrote.
+    watch_signals();
+    const auto announce = [] { print_message("waiting", "another command is using these files"); };
+    const PathLock profile_lock(output_, announce);
+    const PathLock journal_lock(journal_path, announce);
+    DeviceProfile profile = profile_to_add_to();
     Journal journal(journal_path);
     const auto forget_these = [&] {
       for (const Case& point : cases) journal.forget(label_of(point) + " ");
     };
     if (restarts_) forget_these();
 
-    watch_signals();
     Lab lab(lab_);
     int status = exit_ok;
     for (const Case& point : cases) {
@@ -129,7 +135,7 @@ class Calibrating {
   DeviceProfile profile_to_add_to() const {
     const Environment machine = describe_machine();
     std::error_code absent;
-    if (std::filesystem::file_size(output_, absent) == 0 || absent) {
+    if (is_stream(output_) || std::filesystem::file_size(output_, absent) == 0 || absent) {
       return {.device = machine.cpu, .origin = "calibrated by infermeter", .machine = machine};
     }
     DeviceProfile profile;
@@ -207,6 +213,7 @@ class Calibrating {
   std::string output_;
   std::string kept_journal_;
   std::optional<Seconds> budget_;
+  bool resumes_ = false;
   bool restarts_ = false;
   std::deque<Subject> subjects_;
   Clock::time_point last_line_{};

@@ -20,11 +20,20 @@ enum ExitStatus : int {
 /// What a flag was given.
 using Text = const std::string&;
 
+/// What another use of a flag means. The parser refuses one that would drop an earlier value.
+enum class Repeat {
+  never,
+  adds,
+  per_name,  ///< `NAME=VALUE`, where the name may hold an equals sign
+  per_key    ///< `KEY=VALUE`, where the value may
+};
+
 struct Flag {
   std::string name;   ///< `--time`, `-o,--output`, or a word with no dash for required arguments
   std::string value;  ///< what its value is called in the help; empty for a switch
   std::string help;
   std::function<void(const std::string&)> take;  ///< called for each use; throws InputError
+  Repeat repeat = Repeat::never;
 };
 
 struct FlagGroup {

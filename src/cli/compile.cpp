@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
-#include "cli/outputs.hpp"
 #include "report/grid.hpp"
 
 namespace infermeter {
@@ -50,7 +49,7 @@ struct Compile {
     watch_signals();
     Lab lab(settings);
     CompileJob job(lab, options, {output, source_folder, force});
-    for (const Path& path : job.artifacts()) check_output_path(path, job.files());
+    job.check_outputs();
     int status = exit_ok;
     job.run([&](const Compiled& compiled) {
       report(compiled);

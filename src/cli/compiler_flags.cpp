@@ -31,12 +31,11 @@ FlagGroup gpu_flags(GpuSettings& gpu) {
 
 FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab) {
   const auto take_trials = [&](Text text) {
-    lab.runtimes["tvm"].options["trials"] =
-        std::to_string(read_count("--tune-trials", text, 0, most_trials));
+    set_option(lab.runtimes["tvm"], "trials",
+               std::to_string(read_count("--tune-trials", text, 0, most_trials)));
   };
   const auto take_database = [&](Text folder) {
-    lab.runtimes["tvm"].options["database"] =
-        std::filesystem::absolute(read_path("--tune-database", folder));
+    set_option(lab.runtimes["tvm"], "database", std::filesystem::absolute(folder));
   };
   return {
       "Compilers",
@@ -51,7 +50,7 @@ FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab) {
 FlagGroup cache_flags(CacheSettings& cache) {
   return {"The cache of compiled models",
           {{"--cache-dir", "DIR", "Its folder (default: $INFERMETER_CACHE, or ~/.cache/infermeter)",
-            [&](Text folder) { cache.folder = read_path("--cache-dir", folder); }},
+            [&](Text folder) { cache.folder = folder; }},
            {"--cache-limit", "SIZE", "Its size (default: 5G)",
             [&](Text text) { cache.limit_bytes = read_bytes("--cache-limit", text); }},
            {"--no-cache", "", "Neither read nor write it", [&](Text) { cache.enabled = false; }}}};

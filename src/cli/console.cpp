@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -11,6 +13,7 @@ namespace infermeter {
 
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    if (errno == EPIPE) throw Interrupted{SIGPIPE};
     throw RunError("cannot write to standard output: " + errno_text());
   }
 }

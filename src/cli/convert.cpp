@@ -15,6 +15,7 @@
 #include "record/json_fields.hpp"
 #include "report/grid.hpp"
 #include "transform/batch.hpp"
+#include "transform/editing.hpp"
 
 namespace infermeter {
 namespace {
@@ -41,26 +42,37 @@ struct Convert {
   std::string output;
   JsonOutput report;
 
-  void check_outputs(const Subject& subject, std::vector<Path> files) const {
-    const DataRequest& data = options.precision.calibration;
-    files.insert(files.end(), {data.data, data.labels});
-    std::erase(files, Path());
-    check_output_path(output, files);
-    if (subject.has_external_data()) check_output_path(weights_path(output), files);
+  void check_outputs(bool has_weights_outside, std::vector<Path> files) const {
+    std::ranges::move(options.precision.calibration.files(), std::back_inserter(files));
+    check_output_path(output, Content::onnx, files);
     files.emplace_back(output);
+    if (has_weights_outside) {
+      check_weights_path(output, files);
+      files.push_back(weights_path(output));
+    }
     report.check(files);
+  }
+
+  void save(const Model& model, bool has_weights_outside, const std::vector<Path>& inputs) const {
+    const PathLock lock(output);
+    check_outputs(has_weights_outside, inputs);
+    FileGroup files;
+    add_model(files, model, has_weights_outside, output);
+    throw_if_interrupted();
+    files.commit();
   }
 
   int run() {
     if (output.empty()) throw InputError("convert needs -o OUT");
     auto [subject, inputs, files] = source.load(target.batch.value_or(0));
     output = path_for_batch(output, target.batch.value_or(0));
-    check_outputs(subject, files);
+    check_outputs(subject.has_external_data(), files);
 
     watch_signals();
     Lab lab(settings);
     const SavedConversion conversion = convert_model(lab, subject, options, inputs, target);
-    save_conversion(conversion, subject, output);
+    save(conversion.model, subject.has_external_data() || needs_external_data(conversion.model),
+         files);
     report.finish(describe(conversion, output),
                   format_json({{"schema", 1},
                                {"output", output},

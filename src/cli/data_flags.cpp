@@ -82,8 +82,8 @@ FlagGroup data_flags(SweepOptions& sweep) {
         on_both([](Data r, Text text) { r.label_column = text; })},
        {"--scores", "OUTPUT", "The output that holds the classes (default: the first that can)",
         [&sweep](Text name) { sweep.precision.scores = name; }},
-       {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros",
-        take_state}}};
+       {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros", take_state,
+        Repeat::per_name}}};
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
@@ -94,7 +94,7 @@ FlagGroup precision_flags(PrecisionOptions& options) {
   return {"Changing the precision",
           {{"--calibration-data", "FILE",
             "Samples for int8's ranges and for the checks, in any form that eval reads",
-            [&](Text file) { options.calibration.data = read_path("--calibration-data", file); }},
+            [&](Text file) { options.calibration.data = file; }},
            {"--calibration-labels", "FILE", "Their labels, for --max-drop",
             [&](Text file) { options.calibration.labels = file; }},
            {"--calibration-samples", "N", "How many of them to use (default: up to 1000)",
@@ -115,7 +115,7 @@ FlagGroup precision_flags(PrecisionOptions& options) {
            {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
             [&](Text) { options.strict = true; }},
            {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",
-            [&](Text name) { options.keep.push_back(name); }},
+            [&](Text name) { options.keep.push_back(name); }, Repeat::adds},
            {"--max-error", "E",
             "Keep the nodes that lose the most in fp32, until the error is within this",
             [&](Text text) { options.max_error = read_share("--max-error", text); }},

@@ -71,7 +71,6 @@ void take_shape(InputRequest& request, Text text) {
     inputs.shapes[name] = (request.shape_ranges[name] = read_shape_range(text, name, sizes)).usual;
     return;
   }
-  request.shape_ranges.erase(name);
   const auto shape = parse_shape(sizes);
   if (!shape) {
     throw InputError(fmt::format("--shape {} is not valid; give sizes as in {}=1x3x224x224",
@@ -113,17 +112,26 @@ void take_op_library(LabSettings& settings, std::string text) {
 
 }  // namespace
 
+void set_option(RuntimeSettings& runtime, Text key, Text value) {
+  const std::string& first = runtime.options.emplace(key, value).first->second;
+  if (first == value) return;
+  throw InputError(fmt::format("the option {} is given twice, as {} and {}; keep one", quote(key),
+                               quote(first), quote(value)));
+}
+
 FlagGroup axis_flags(AxisValues& values) {
   FlagGroup group{"Axes (comma lists)", {}};
   for (const Axis& axis : axes()) {
     const std::string name(axis.name);
-    group.flags.push_back({"--" + name, "LIST", std::string(axis.help), [&, name](Text list) {
+    group.flags.push_back({"--" + name, "LIST", std::string(axis.help),
+                           [&, name](Text list) {
                              // A repeated flag adds to its list.
                              values[name].push_back(list);
                              values[name] = parse_axis(
                                  axis, join(values[name], ","),
                                  name == "device" ? plugin_devices() : std::vector<std::string>());
-                           }});
+                           },
+                           Repeat::adds});
   }
   return group;
 }
@@ -135,24 +143,26 @@ FlagGroup input_flags(InputRequest& request, DimValues& dims) {
             request.takes_shape_ranges
                 ? "The shape of an input, or MIN:USUAL:MAX for a dynamic TensorRT engine"
                 : "The shape of an input",
-            [&](Text text) { take_shape(request, text); }},
+            [&](Text text) { take_shape(request, text); }, Repeat::per_name},
            {"--dim", "NAME=LIST", "The size of a named dimension; a list sweeps it",
             [&](Text text) {
               const auto [name, list] = read_named("--dim", text, "sequence=128");
               dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
-            }},
+            },
+            Repeat::per_name},
            {"--value", "NAME=VALUE", "One value for all of an input, or a comma list that fills it",
             [&](Text text) {
               const auto [name, value] = read_named("--value", text, "rate=16000");
               inputs.values[name] = value;
-            }},
+            },
+            Repeat::per_name},
            {"--range", "NAME=LOW..HIGH", "The range of an input's random values",
-            [&](Text text) { take_range(inputs, text); }},
+            [&](Text text) { take_range(inputs, text); }, Repeat::per_name},
            {"--batch-axis", "NAME=AXIS", "The axis of an input that holds the batch, or none",
-            [&](Text text) { take_batch_axis(inputs, text); }},
+            [&](Text text) { take_batch_axis(inputs, text); }, Repeat::per_name},
            {"--inputs", "[NAME=]FILE",
             "Your own inputs: .npy, .npz, .json, .pb or a test_data_set folder",
-            [&](Text file) { request.files.push_back(file); }},
+            [&](Text file) { request.files.push_back(file); }, Repeat::adds},
            {"--input-spec", "CSV", "A table of the inputs' names, shapes and types",
             [&](Text file) { request.spec_file = file; }},
            {"--seed", "N", "The seed of the generated inputs (default: 0)", [&](Text text) {
@@ -185,15 +195,15 @@ FlagGroup runtime_flags(LabSettings& settings) {
     if (sign == std::string::npos || sign == 0) {
       throw InputError("--option " + quote(text) + " is not valid; give it as in ort:KEY=VALUE");
     }
-    runtime.options[text.substr(0, sign)] = text.substr(sign + 1);
+    set_option(runtime, text.substr(0, sign), text.substr(sign + 1));
   };
   return {
       "Runtimes",
       {{"--runtime", "BACKEND=PATH", "Your own build of a runtime: its library, or a folder",
-        take_runtime},
-       {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option},
+        take_runtime, Repeat::per_key},
+       {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option, Repeat::adds},
        {"--op-library", "[BACKEND=]PATH", "A library of custom operators (default back end: ort)",
-        [&](Text text) { take_op_library(settings, text); }},
+        [&](Text text) { take_op_library(settings, text); }, Repeat::adds},
        {"--timeout", "SECONDS",
         "End a case whose load or call takes this long (default: 300; compiling: 4 h)",
         [&](Text text) {

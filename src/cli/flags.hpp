@@ -7,6 +7,9 @@
 
 namespace infermeter {
 
+/// Throws InputError if another flag has given the option another value.
+void set_option(RuntimeSettings& runtime, Text key, Text value);
+
 FlagGroup axis_flags(AxisValues& values);
 FlagGroup input_flags(InputRequest& request, DimValues& dims);
 FlagGroup effort_flags(Effort& effort);

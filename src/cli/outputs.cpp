@@ -1,6 +1,7 @@
 #include "cli/outputs.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,81 +14,98 @@
 namespace infermeter {
 namespace {
 
-const std::map<std::string, std::string (*)(const Result&)> writers = {
-    {"--json", write_result_json},
-    {"--csv", write_csv},
-    {"--markdown", write_markdown},
-    {"--html", write_html}};
+using Targets = std::vector<OutputTarget>;
 
-bool is_replaceable(const std::string& target) { return target != "-" && !is_stream(target); }
+struct Writer {
+  Content content;
+  std::string_view name;
+  std::string (*write)(const Result&);
+};
+
+constexpr auto writers = std::to_array<Writer>({{Content::csv, "csv", write_csv},
+                                                {Content::html, "html", write_html},
+                                                {Content::json, "json", write_result_json},
+                                                {Content::markdown, "markdown", write_markdown}});
+
+std::string write_as(Content content, const Result& result) {
+  return std::ranges::find(writers, content, &Writer::content)->write(result);
+}
+
+bool is_printed(const OutputTarget& target) { return target.path == "-"; }
+
+bool is_replaceable(const OutputTarget& target) {
+  return !is_printed(target) && !is_stream(target.path);
+}
+
+Flag target_flag(std::string name, std::string help, Content content, Targets& targets) {
+  const auto take = [&targets, content](Text path) {
+    const OutputTarget target{content, path};
+    if (std::ranges::count(targets, target) == 0) targets.push_back(target);
+  };
+  return {std::move(name), "FILE", std::move(help), take, Repeat::adds};
+}
+
+void check_targets(const Targets& targets, std::vector<Path> in_use) {
+  if (std::ranges::count_if(targets, is_printed) > 1)
+    throw InputError("only one format can go to standard output");
+  for (const OutputTarget& target : targets) {
+    if (is_printed(target)) continue;
+    check_output_path(target.path, target.content, in_use);
+    in_use.emplace_back(target.path);
+  }
+}
+
+// Returns the failures, so that one file that cannot be written costs no other.
+std::vector<std::string> write_targets(const Targets& targets,
+                                       const std::function<std::string(Content)>& text) {
+  std::vector<std::string> failures;
+  for (const OutputTarget& target : targets) {
+    try {
+      if (!is_printed(target)) write_output(target.path, target.content, text(target.content));
+    } catch (const std::runtime_error& error) {
+      failures.emplace_back(error.what());
+    }
+  }
+  return failures;
+}
 
 }  // namespace
 
-void check_output_path(const Path& output, const std::vector<Path>& inputs) {
-  if (std::ranges::any_of(inputs, [&](const Path& input) { return same_file(input, output); })) {
-    throw InputError(quote(output.string()) + " is in use by this command; write to another file");
-  }
-  check_writable(output);
-}
-
 FlagGroup Outputs::flags() {
   FlagGroup group{"Output (- is standard output, in place of the table)", {}};
-  for (const auto& writer : writers) {
-    const std::string& flag = writer.first;
-    group.flags.push_back({flag, "FILE", "Write the result as " + flag.substr(2),
-                           [this, flag](const std::string& target) { targets_[flag] = target; }});
+  for (const Writer& writer : writers) {
+    const std::string name(writer.name);
+    group.flags.push_back(
+        target_flag("--" + name, "Write the result as " + name, writer.content, targets_));
   }
   return group;
 }
 
-void Outputs::check(const std::vector<Path>& inputs) const {
-  std::vector<Path> in_use = inputs;
-  int printed = 0;
-  for (const auto& [flag, target] : targets_) {
-    if (target == "-") {
-      if (++printed > 1) throw InputError("only one format can go to standard output");
-      continue;
-    }
-    check_output_path(target, in_use);
-    if (!is_stream(target)) in_use.emplace_back(target);
-  }
-}
+void Outputs::check(const std::vector<Path>& inputs) const { check_targets(targets_, inputs); }
 
-bool Outputs::replaces_table() const {
-  return std::ranges::any_of(targets_, [](const auto& target) { return target.second == "-"; });
-}
+bool Outputs::replaces_table() const { return std::ranges::any_of(targets_, is_printed); }
 
 std::optional<Path> Outputs::json_file() const {
-  const auto found = targets_.find("--json");
-  if (found == targets_.end() || !is_replaceable(found->second)) return std::nullopt;
-  return found->second;
+  for (const OutputTarget& target : targets_) {
+    if (target.content == Content::json && is_replaceable(target)) return target.path;
+  }
+  return std::nullopt;
 }
 
 void Outputs::save_progress(const Result& result) const {
-  for (const auto& [flag, target] : targets_) {
-    try {
-      if (is_replaceable(target)) write_file(target, writers.at(flag)(result));
-    } catch (const RunError&) {
-      continue;
-    }
-  }
+  Targets files;
+  std::ranges::copy_if(targets_, std::back_inserter(files), is_replaceable);
+  write_targets(files, [&](Content content) { return write_as(content, result); });
 }
 
 void Outputs::finish(const Result& result) const {
-  // The files come first, since printing to a closed pipe ends the process.
-  std::vector<std::string> failures;
-  auto* printed = write_terminal;
-  for (const auto& [flag, target] : targets_) {
-    try {
-      if (target == "-") printed = writers.at(flag);
-      if (target != "-") write_file(target, writers.at(flag)(result));
-    } catch (const RunError& error) {
-      failures.emplace_back(error.what());
-    }
-  }
-  print(printed(result));
+  // The files come first, since printing to a closed pipe ends the command.
+  const auto failures =
+      write_targets(targets_, [&](Content content) { return write_as(content, result); });
+  const auto printed = std::ranges::find_if(targets_, is_printed);
+  print(replaces_table() ? write_as(printed->content, result) : write_terminal(result));
   const ResultView view = view_of(result);
-  if (printed != write_terminal) {
+  if (replaces_table()) {
     for (const std::string& failure : view.failures) print_message("error", failure);
   }
   for (const std::string& warning : view.warnings) print_message("warning", warning);
@@ -95,18 +113,18 @@ void Outputs::finish(const Result& result) const {
 }
 
 FlagGroup JsonOutput::flags() {
-  return {"Output",
-          {{"--json", "FILE", "Write the same as JSON; - is standard output, in place of the text",
-            [this](const std::string& target) { target_ = target; }}}};
+  return {
+      "Output",
+      {target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
+                   Content::json, targets_)}};
 }
 
-void JsonOutput::check(const std::vector<Path>& inputs) const {
-  if (target_ && target_ != "-") check_output_path(*target_, inputs);
-}
+void JsonOutput::check(const std::vector<Path>& inputs) const { check_targets(targets_, inputs); }
 
 void JsonOutput::finish(const std::string& text, const std::string& json) const {
-  if (target_ && target_ != "-") write_file(*target_, json);
-  print(target_ == "-" ? json : text);
+  const auto failures = write_targets(targets_, [&](Content) { return json; });
+  print(std::ranges::any_of(targets_, is_printed) ? json : text);
+  if (!failures.empty()) throw RunError(join(failures, "; "));
 }
 
 }  // namespace infermeter

@@ -1,18 +1,22 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
 #include "cli/command.hpp"
+#include "jobs/output_paths.hpp"
 #include "record/record.hpp"
 
 namespace infermeter {
 
-/// Throws InputError unless `output` can be written without harming any of `inputs`.
-void check_output_path(const Path& output, const std::vector<Path>& inputs);
+/// A file that a flag names, or `-` for standard output.
+struct OutputTarget {
+  Content content;
+  std::string path;
+
+  bool operator==(const OutputTarget&) const = default;
+};
 
 /// Where a result goes: the table on standard output, and the files that the flags name.
 class Outputs {
@@ -23,7 +27,7 @@ class Outputs {
   void check(const std::vector<Path>& inputs) const;
   bool has_targets() const { return !targets_.empty(); }
   bool replaces_table() const;
-  /// The JSON file, unless the JSON goes to a stream.
+  /// The first JSON file that is no stream.
   std::optional<Path> json_file() const;
 
   /// Replaces the files with the result so far. A failure here must not end the measuring, so it is
@@ -33,7 +37,7 @@ class Outputs {
   void finish(const Result& result) const;
 
  private:
-  std::map<std::string, std::string> targets_;  // by flag
+  std::vector<OutputTarget> targets_;
 };
 
 /// The same for a command that only describes something: text, and JSON when asked.
@@ -44,7 +48,7 @@ class JsonOutput {
   void finish(const std::string& text, const std::string& json) const;
 
  private:
-  std::optional<std::string> target_;
+  std::vector<OutputTarget> targets_;
 };
 
 }  // namespace infermeter

@@ -1,5 +1,9 @@
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <cctype>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -8,10 +12,53 @@
 namespace infermeter {
 namespace {
 
+void check_repeats(const Flag& flag, const std::vector<std::string>& values) {
+  if (flag.repeat == Repeat::adds || !flag.name.starts_with('-')) return;
+  std::map<std::string, std::string> given;
+  for (const std::string& value : values) {
+    const size_t end = flag.repeat == Repeat::per_name  ? value.rfind('=')
+                       : flag.repeat == Repeat::per_key ? value.find('=')
+                                                        : 0;
+    const std::string& first = given.emplace(value.substr(0, end), value).first->second;
+    if (first == value) continue;
+    throw InputError(fmt::format("{} is given twice, as {} and {}; keep one",
+                                 split(flag.name, ",").back(), quote(first), quote(value)));
+  }
+}
+
+bool looks_like_flag(const std::string& word) {
+  return word.size() > 1 && word[0] == '-' &&
+         (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
+}
+
+// The parser would give a flag that lacks its value the next word, whatever that is.
+void check_values_given(const Command& command, const std::vector<std::string>& words) {
+  std::map<std::string, std::string> value_of;
+  for (const FlagGroup& group : command.groups) {
+    for (const Flag& flag : group.flags) {
+      if (flag.value.empty() || !flag.name.starts_with('-')) continue;
+      for (const std::string& name : split(flag.name, ",")) value_of[name] = flag.value;
+    }
+  }
+  for (size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
+    const std::string name = words[at].substr(0, words[at].find('='));
+    if (!value_of.contains(name)) continue;
+    const std::string lack = fmt::format("{0} needs a value, as in {0} {1}", name, value_of[name]);
+    if (words[at] == name + "=") throw InputError(lack);
+    if (words[at] != name) continue;
+    if (++at == words.size() || words[at].empty()) throw InputError(lack);
+    if (looks_like_flag(words[at])) {
+      throw InputError(fmt::format(
+          "{}, but {} follows it; if that is the value, join them with =", lack, quote(words[at])));
+    }
+  }
+}
+
 CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
   if (flag.value.empty())
     return app.add_flag_callback(flag.name, [&] { flag.take(""); }, flag.help);
   const auto take_all = [&](const CLI::results_t& values) {
+    check_repeats(flag, values);
     std::ranges::for_each(values, flag.take);
     return true;
   };
@@ -48,6 +95,7 @@ const Command* parse_arguments(const std::vector<Command>& commands,
     throw InputError((first.empty() ? "name a command" : quote(first) + " is not a command") +
                      "; choose from " + join(names, ", "));
   }
+  if (chosen != commands.end()) check_values_given(*chosen, arguments);
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);

@@ -37,7 +37,7 @@ class Predicting {
              {{"MODEL", "MODEL", "Model files, zoo:NAME or op:SPEC; - reads a stream of them",
                [this](Text name) { sweep_.models.push_back(name); }},
               {"--profile", "P", "A profile's file, name or pattern; repeat it for more",
-               [this](Text name) { profile_names_.push_back(name); }},
+               [this](Text name) { profile_names_.push_back(name); }, Repeat::adds},
               {"--kernels", "", "List the kernels in the table or the stream too",
                [this](Text) { shows_kernels_ = true; }}}},
             axes,

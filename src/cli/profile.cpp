@@ -24,11 +24,11 @@ void show_profiling_progress(const Result& result) {
 }
 
 void write_all(const ProfileRequest& request, const Result& result) {
-  // The trace goes first, since printing to a closed pipe ends the process, but its failure must
+  // The trace goes first, since printing to a closed pipe ends the command, but its failure must
   // not cost the result.
   std::optional<RunError> failure;
   try {
-    if (request.trace) write_file(*request.trace, write_timeline(result));
+    if (request.trace) write_output(*request.trace, Content::json, write_timeline(result));
   } catch (const RunError& error) {
     failure = error;
   }
@@ -44,7 +44,7 @@ int run_profile(const ProfileRequest& request) {
   Profiling job(lab, measuring.sweep);
   std::vector<Path> in_use = job.files();
   if (request.trace) {
-    check_output_path(*request.trace, in_use);
+    check_output_path(*request.trace, Content::json, in_use);
     in_use.emplace_back(*request.trace);
   }
   measuring.outputs.check(in_use);

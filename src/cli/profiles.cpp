@@ -87,6 +87,25 @@ int install(const Request& request) {
   return exit_ok;
 }
 
+// An import may be repeated, but a profile's other settings may exist nowhere else.
+void check_holds_no_more(const Path& file, const DeviceProfile& imported, bool replaces) {
+  std::error_code absent;
+  if (is_stream(file) || std::filesystem::file_size(file, absent) == 0 || absent) return;
+  DeviceProfile old;
+  try {
+    old = load_profile(file);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{}. Remove the file, or write to another", error.what()));
+  }
+  const auto is_imported = [&](const Setting& setting) {
+    return std::ranges::count(imported.settings, setting.label(), &Setting::label) > 0;
+  };
+  if (replaces || (!old.machine && std::ranges::all_of(old.settings, is_imported))) return;
+  throw InputError(quote(file.string()) +
+                   " holds timings that this import would lose; write to another file, or replace "
+                   "it with --force");
+}
+
 int import_tables(const Request& request) {
   if (!request.output && !request.name) {
     throw InputError("name the file to write with -o, or install the profile with --name");
@@ -95,7 +114,12 @@ int import_tables(const Request& request) {
   tables.files.assign(request.operands.begin(), request.operands.end());
   auto [profile, files] = import_profile(tables);
   profile.name = request.output ? request.output->string() : *request.name;
-  if (request.output) check_output_path(*request.output, files);
+  std::optional<PathLock> lock;
+  if (request.output) {
+    check_output_path(*request.output, Content::checked_by_owner, files);
+    lock.emplace(*request.output);
+    check_holds_no_more(*request.output, profile, request.replaces);
+  }
   for (const std::string& warning : profile.warnings) print_message("warning", warning);
   if (request.name) install_as(profile, *request.name, request.replaces);
   if (request.output) write_file(*request.output, write_profile(profile));
@@ -113,11 +137,11 @@ int remove(const Request& request) {
 int fit_phone_times(const Request& request) {
   if (!request.output) throw InputError("name the file to write with -o");
   const std::vector<Path> files = published_files(request.operands.front());
-  check_output_path(*request.output, files);
+  check_output_path(*request.output, Content::phone_parameters, files);
   request.json.check({files[0], files[1], *request.output});
   const PhoneParameters parameters =
       fit_phones(read_published(request.operands.front()), request.left_out);
-  write_file(*request.output, write_phone_parameters(parameters));
+  write_output(*request.output, Content::phone_parameters, write_phone_parameters(parameters));
   std::vector<ShownProfile> shown;
   shown.reserve(parameters.entries.size());
   for (const auto& entry : parameters.entries) {
@@ -162,11 +186,11 @@ class Profiles {
         {"Installing",
          {{"--name", "NAME", "What to call the profile (default: its file's name)",
            [this](Text name) { request_.name = name; }},
-          {"--force", "", "Replace an installed profile of that name",
+          {"--force", "", "Replace a profile of that name",
            [this](Text) { request_.replaces = true; }}}},
         {"Making profiles",
          {{"-o,--output", "FILE", "The file to write",
-           [this](Text path) { request_.output = read_path("-o", path); }},
+           [this](Text path) { request_.output = path; }},
           {"--threads", "N", "Of imported times, in place of what a file's name says",
            [this](Text text) {
              request_.tables.threads = read_count("--threads", text, 1, max_threads);
@@ -178,7 +202,8 @@ class Profiles {
           {"--without", "FAMILIES", "Leave these families of networks out of the phones' fit",
            [this](Text list) {
              std::ranges::move(split(lower(list), ","), std::back_inserter(request_.left_out));
-           }}}},
+           },
+           Repeat::adds}}},
         request_.json.flags()};
     for (FlagGroup& group : std::span(groups).subspan(1)) {
       for (Flag& flag : group.flags) note_use(flag);

@@ -29,7 +29,7 @@ struct Report {
     if (lower(output).ends_with(".json")) {
       throw InputError("-o " + quote(output) + " looks like a result; name a .html file");
     }
-    if (output != "-") check_output_path(output, files);
+    if (output != "-") check_output_path(output, Content::html, files);
     std::vector<NamedResult> results;
     for (const Path& file : files) {
       results.push_back({file.string(), load_result(file)});
@@ -41,7 +41,7 @@ struct Report {
     if (output == "-") {
       print(page);
     } else {
-      write_file(output, page);
+      write_output(output, Content::html, page);
     }
     return exit_ok;
   }

@@ -120,7 +120,7 @@ struct Tune {
         {{"MODEL", "MODEL", "An ONNX file, or zoo:NAME",
           [this](Text name) { shared.sweep.models.push_back(name); }},
          {"-o,--output", "DIR", "The folder for the pick, its settings and programs that run it",
-          [this](Text path) { order.folder = read_path("-o", path); }},
+          [this](Text path) { order.folder = path; }},
          {"--force", "", "Replace files of the same names there",
           [this](Text) { order.replaces = true; }},
          {"--goal", "latency|throughput",
@@ -137,7 +137,7 @@ struct Tune {
             has_percentile = true;
           }},
          {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
-          [this](Text file) { shared.sweep.data.data = read_path("--data", file); }},
+          [this](Text file) { shared.sweep.data.data = file; }},
          {"--labels", "FILE", "Where the data holds none",
           [this](Text file) { shared.sweep.data.labels = file; }}}};
   }

@@ -63,11 +63,6 @@ std::string read_choice(const std::string& flag, const std::string& text,
   return lower(text);
 }
 
-std::string read_path(const std::string& flag, const std::string& text) {
-  if (text.empty()) refuse(flag, text, "a path");
-  return text;
-}
-
 std::pair<std::string, std::string> read_named(const std::string& flag, const std::string& text,
                                                const std::string& example) {
   const size_t sign = text.rfind('=');

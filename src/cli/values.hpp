@@ -19,8 +19,6 @@ double read_bytes(const std::string& flag, const std::string& text);
 
 /// One of the words of a comma list, in any letter case.
 std::string read_choice(const std::string& flag, const std::string& text, std::string_view choices);
-/// Any text but none.
-std::string read_path(const std::string& flag, const std::string& text);
 
 /// Splits `NAME=VALUE` at its last `=`, since a model's names can hold any character.
 std::pair<std::string, std::string> read_named(const std::string& flag, const std::string& text,

@@ -141,4 +141,13 @@ std::string DataSet::digest() const {
 
 const std::vector<std::string>& DataSet::warnings() const { return state_->warnings; }
 
+std::vector<Path> DataRequest::files() const {
+  std::vector<Path> paths = {data, labels};
+  for (size_t sign = data.find('='); sign != std::string::npos; sign = data.find('=', sign + 1)) {
+    paths.emplace_back(data.substr(sign + 1));
+  }
+  std::erase(paths, Path());
+  return paths;
+}
+
 }  // namespace infermeter

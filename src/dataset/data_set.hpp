@@ -26,6 +26,9 @@ struct DataRequest {
   std::string labels;        ///< a file, where the data holds none
   std::string label_column;  ///< of a CSV file: its title, or its number from 1
   Preparation preparation;
+
+  /// Every path that it can mean, since only a model tells where the name in `NAME=FILE` ends.
+  std::vector<Path> files() const;
 };
 
 /// What one of a model's inputs takes for one sample.

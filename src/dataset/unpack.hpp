@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "base/scratch.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 

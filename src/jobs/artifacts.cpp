@@ -8,6 +8,7 @@
 
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "measure/machine.hpp"
 #include "model/graph.hpp"
 

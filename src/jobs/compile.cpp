@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/writing.hpp"
+#include "jobs/output_paths.hpp"
 #include "jobs/shape_ranges.hpp"
 #include "jobs/verify.hpp"
 #include "model/graph.hpp"
@@ -61,12 +63,14 @@ void CompileJob::check_ranges(const SweepPlan::Row& row) const {
                   options_.inputs.shape_ranges);
 }
 
-std::vector<Path> CompileJob::artifacts() const {
-  std::vector<Path> paths;
+void CompileJob::check_outputs() const {
+  if (output_.empty()) return;
   for (const SweepPlan::Row& row : plan_.rows()) {
-    if (!output_.empty()) paths.emplace_back(path_for_batch(output_, row.point.batch));
+    const Path path = path_for_batch(output_, row.point.batch);
+    // Any other artifact has its runtime's extension, which says what the file is.
+    const bool is_onnx = row.point.backend == "ort";
+    check_output_path(path, is_onnx ? Content::onnx : Content::checked_by_owner, plan_.files());
   }
-  return paths;
 }
 
 void CompileJob::compile(size_t row, Compiled& compiled) {

@@ -28,8 +28,8 @@ class CompileJob {
   /// Compiles nothing. Throws InputError.
   CompileJob(Lab& lab, SweepOptions options, CompileOrder order);
 
-  const std::vector<Path>& files() const { return plan_.files(); }
-  std::vector<Path> artifacts() const;
+  /// Throws InputError unless each artifact can be written without harm to another file.
+  void check_outputs() const;
   /// A case that fails leaves its file as it was.
   void run(const std::function<void(const Compiled&)>& done);
 

@@ -189,13 +189,4 @@ SavedConversion convert_model(Lab& lab, Subject& subject, const SweepOptions& op
   return conversion;
 }
 
-void save_conversion(const SavedConversion& conversion, const Subject& subject,
-                     const Path& output) {
-  std::optional<WeightFile> weights;
-  if (subject.has_external_data() || needs_external_data(conversion.model)) {
-    weights.emplace(conversion.model, weights_path(output));
-  }
-  save_onnx(conversion.model, output, weights ? &*weights : nullptr);
-}
-
 }  // namespace infermeter

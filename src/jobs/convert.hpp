@@ -31,9 +31,4 @@ struct ConversionTarget {
 SavedConversion convert_model(Lab& lab, Subject& subject, const SweepOptions& options,
                               const InputOptions& inputs, ConversionTarget target);
 
-/// Where the weights of `output` go if they stay outside it, as they do when the subject's are.
-inline Path weights_path(const Path& output) { return output.string() + ".data"; }
-
-void save_conversion(const SavedConversion& conversion, const Subject& subject, const Path& output);
-
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "model/graph.hpp"
 
 namespace infermeter {

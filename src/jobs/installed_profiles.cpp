@@ -1,8 +1,6 @@
 #include "jobs/installed_profiles.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/file.h>
 
 #include <algorithm>
 #include <cctype>
@@ -11,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "phones/built_in.hpp"
 #include "predict/profile_file.hpp"
 
@@ -83,8 +82,7 @@ Path install_profile(const DeviceProfile& profile, const std::string& name, bool
                                  quote(folder.string()), error.message()));
   }
   // Of two commands that want one name at the same moment, the second must see the first's file.
-  const Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  ::flock(lock.get(), LOCK_EX);
+  const PathLock lock(folder / lower(name));
   check_installable(name, replaces);
   Path file = find_installed(name).value_or(folder / (name + ".json"));
   check_writable(file);

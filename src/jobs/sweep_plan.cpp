@@ -93,9 +93,7 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
     check_option_names(models, named);
   }
   for (const DataRequest* request : {&options.data, &options.precision.calibration}) {
-    for (const std::string* file : {&request->data, &request->labels}) {
-      if (!file->empty()) files_.emplace_back(*file);
-    }
+    std::ranges::move(request->files(), std::back_inserter(files_));
   }
   for (Case& point : points) add_row(std::move(point), cases.size());
 }

@@ -8,10 +8,11 @@
 #include "base/json.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
-#include "jobs/convert.hpp"
+#include "jobs/output_paths.hpp"
 #include "model/graph.hpp"
 #include "model/operators.hpp"
 
+#include "base/writing.hpp"
 #include "record/result_json.hpp"
 #include "transform/editing.hpp"
 #include "tune/programs.hpp"
@@ -23,35 +24,31 @@ namespace fs = std::filesystem;
 
 const std::string onnx_file = "tuned.onnx";
 
-void copy_file_to(const Path& from, const Path& to) {
-  AtomicFile file(to);
-  file.write(map_file(from));
-  file.commit();
-}
-
 // Returns the names of the files, the one to load first.
 std::vector<std::string> write_model(const Subject& subject, const SessionConfig& config,
-                                     const Path& folder) {
+                                     const Path& folder, FileGroup& files) {
   std::vector<std::string> names = {onnx_file};
-  ModelFile file = load_onnx(config.model_path);
+  const ModelFile file = load_onnx(config.model_path);
   if (file.external_files.empty()) {
-    copy_file_to(config.model_path, folder / onnx_file);
+    files.add(folder / onnx_file).write(file.bytes);
   } else {
-    if (subject.has_external_data() || needs_external_data(file.model))
-      names.push_back(weights_path(onnx_file));
-    save_conversion({std::move(file.model)}, subject, folder / onnx_file);
+    const bool has_weights = subject.has_external_data() || needs_external_data(file.model);
+    if (has_weights) {
+      check_weights_path(folder / onnx_file, {});
+      names.push_back(weights_path(folder / onnx_file).filename());
+    }
+    add_model(files, file.model, has_weights, folder / onnx_file);
   }
   if (!config.artifact_path.empty()) {
     names.insert(names.begin(), "tuned" + Path(config.artifact_path).extension().string());
-    copy_file_to(config.artifact_path, folder / names.front());
+    files.add(folder / names.front()).write(map_file(config.artifact_path));
   }
   return names;
 }
 
-std::vector<StoredInput> write_inputs(const Workload& work, const Path& path) {
+std::vector<StoredInput> write_inputs(const Workload& work, AtomicFile& file) {
   const TensorMap tensors = read_pack(work.inputs.path());
   std::vector<StoredInput> stored;
-  AtomicFile file(path);
   for (const InputPlan& input : work.plan.inputs) {
     const Tensor& tensor = tensors.at(input.name);
     const size_t offset = file.size();
@@ -60,7 +57,6 @@ std::vector<StoredInput> write_inputs(const Workload& work, const Path& path) {
       file.write(text.substr(0, text.find('\0')) + '\0');
     stored.push_back({{input.name, tensor.type, tensor.shape}, offset, file.size() - offset});
   }
-  file.commit();
   return stored;
 }
 
@@ -143,13 +139,8 @@ TunedFolder::TunedFolder(const Lab& lab, Path folder, bool replaces, const std::
     : folder_(std::move(folder)),
       replaces_(replaces),
       inputs_(std::move(inputs)),
-      names_{onnx_file,
-             weights_path(onnx_file),
-             std::string(inputs_file),
-             "run.py",
-             "run.cpp",
-             "settings.json",
-             "result.json"} {
+      names_{onnx_file,       onnx_file + ".data", std::string(inputs_file), "run.py", "run.cpp",
+             "settings.json", "result.json"} {
   for (const Case& point : cases) {
     const BackendTraits& traits = lab.settings().traits.at(point.backend);
     if (traits.compiles_ahead) names_.insert("tuned" + std::string(traits.artifact_extension));
@@ -185,19 +176,29 @@ void TunedFolder::check() const {
     }
     check_writable(path);
   }
+  if (is_taken(weights_path(folder_ / onnx_file))) check_weights_path(folder_ / onnx_file, inputs_);
 }
 
 std::vector<std::string> TunedFolder::write(const Subject& subject, const Prepared& prepared,
                                             const Criteria& criteria, Result& result) const {
-  // The folder may have changed during the search.
+  bool is_new = false;
   try {
+    is_new = fs::create_directories(folder_);
+    const PathLock lock(folder_ / onnx_file);
+    // The folder may have changed during the search.
     check();
-    fs::create_directories(folder_);
+    return write_files(subject, prepared, criteria, result);
   } catch (const std::runtime_error& error) {
+    if (is_new) rmdir(folder_.c_str());
     throw RunError(error.what());
   }
+}
+
+std::vector<std::string> TunedFolder::write_files(const Subject& subject, const Prepared& prepared,
+                                                  const Criteria& criteria, Result& result) const {
+  FileGroup files;
   const Record& pick = result.records[*result.tuning->pick];
-  std::vector<std::string> names = write_model(subject, prepared.config, folder_);
+  std::vector<std::string> names = write_model(subject, prepared.config, folder_, files);
   const Deployment deployment{
       .model_file = names.front(),
       .summary = fmt::format(
@@ -205,13 +206,13 @@ std::vector<std::string> TunedFolder::write(const Subject& subject, const Prepar
           format_ms(pick.summary->latency.median.value), format_count(pick.samples_per_s())),
       .config = prepared.config,
       .options = options_in_force(pick, prepared.config),
-      .inputs = write_inputs(*prepared.work, folder_ / inputs_file),
+      .inputs = write_inputs(*prepared.work, files.add(folder_ / inputs_file)),
       .batch = pick.point.batch,
       .has_fixed_outputs = has_fixed_outputs(subject.model(), *prepared.work),
       .cpu_inputs = inputs_on_host(pick, prepared.config)};
   names.emplace_back(inputs_file);
   const auto put = [&](const std::string& name, const std::string& text) {
-    write_file(folder_ / names.emplace_back(name), text);
+    files.add(folder_ / names.emplace_back(name)).write(text);
   };
   if (const auto why = why_no_programs(deployment)) {
     result.warn("no programs were written, as " + *why + "; settings.json has all that they need");
@@ -226,6 +227,7 @@ std::vector<std::string> TunedFolder::write(const Subject& subject, const Prepar
                   " is left from before, and is not this pick's");
   }
   put("result.json", write_result_json(result));
+  files.commit();
   return names;
 }
 

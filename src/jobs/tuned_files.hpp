@@ -19,12 +19,14 @@ class TunedFolder {
 
   /// Every file that it may write.
   std::vector<Path> paths() const;
-  /// Writes the result's pick, and returns the names of the files.
+  /// Writes the result's pick, all of its files or none, and returns their names.
   std::vector<std::string> write(const Subject& subject, const Prepared& prepared,
                                  const Criteria& criteria, Result& result) const;
 
  private:
   void check() const;
+  std::vector<std::string> write_files(const Subject& subject, const Prepared& prepared,
+                                       const Criteria& criteria, Result& result) const;
 
   Path folder_;
   bool replaces_;

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "model/external_data.hpp"
 #include "model/foreign_file.hpp"
 #include "model/foreign_graph.hpp"
@@ -99,6 +100,15 @@ std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& 
 
 WeightFile::WeightFile(const Model& model, const Path& path) : path_(path) {
   AtomicFile file(path);
+  write(model, file);
+  file.commit(Durability::scratch);
+}
+
+WeightFile::WeightFile(const Model& model, const Path& path, AtomicFile& file) : path_(path) {
+  write(model, file);
+}
+
+void WeightFile::write(const Model& model, AtomicFile& file) {
   for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
     if (tensor.bytes.size() < large_tensor_bytes || entries_.contains(tensor.bytes.data())) return;
     file.write(
@@ -106,7 +116,6 @@ WeightFile::WeightFile(const Model& model, const Path& path) : path_(path) {
     entries_[tensor.bytes.data()] = {tensor.bytes, file.size()};
     file.write(tensor.bytes);
   });
-  file.commit(Durability::scratch);
 }
 
 std::optional<size_t> WeightFile::offset_of(const Tensor& tensor) const {
@@ -117,7 +126,7 @@ std::optional<size_t> WeightFile::offset_of(const Tensor& tensor) const {
   return found->second.offset;
 }
 
-void save_onnx(const Model& model, const Path& path, const WeightFile* weights) {
+std::string serialize_onnx(const Model& model, const WeightFile* weights) {
   if (is_translated(model))
     throw UnsupportedError("a Paddle model's weights are not read; convert it with paddle2onnx");
   const auto place = [&](const Tensor& tensor) -> std::optional<ExternalRange> {
@@ -128,8 +137,12 @@ void save_onnx(const Model& model, const Path& path, const WeightFile* weights) 
   };
   const onnx::ModelProto proto = to_proto(model, place);
   if (proto.ByteSizeLong() > INT_MAX) throw UnsupportedError("the graph is past ONNX's 2 GB limit");
+  return proto.SerializeAsString();
+}
+
+void save_onnx(const Model& model, const Path& path, const WeightFile* weights) {
   AtomicFile file(path);
-  file.write(proto.SerializeAsString());
+  file.write(serialize_onnx(model, weights));
   file.commit(Durability::scratch);
 }
 

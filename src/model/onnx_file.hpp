@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "base/writing.hpp"
 #include "model/model.hpp"
 
 namespace infermeter {
@@ -28,6 +29,8 @@ std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& 
 class WeightFile {
  public:
   WeightFile(const Model& model, const Path& path);
+  /// Writes into a file that the caller commits.
+  WeightFile(const Model& model, const Path& path, AtomicFile& file);
 
   std::string location() const { return path_.filename(); }
   /// Where this very tensor's bytes were written, if they were.
@@ -38,11 +41,15 @@ class WeightFile {
     Blob bytes;  // held so that no other tensor can come to have its address
     size_t offset;
   };
+  void write(const Model& model, AtomicFile& file);
+
   Path path_;
   std::map<const char*, Entry> entries_;
 };
 
-/// Writes a model atomically. Tensors that `weights` holds are referred to; the rest are inside.
+/// Tensors that `weights` holds are referred to; the rest are inside.
+std::string serialize_onnx(const Model& model, const WeightFile* weights);
+/// The same into a scratch file.
 void save_onnx(const Model& model, const Path& path, const WeightFile* weights = nullptr);
 
 }  // namespace infermeter

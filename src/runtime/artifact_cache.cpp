@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 namespace fs = std::filesystem;

@@ -7,6 +7,7 @@
 
 #include "backends/isolated.hpp"
 #include "base/host.hpp"
+#include "base/writing.hpp"
 #include "conformance/check.hpp"
 #include "conformance/output_cases.hpp"
 #include "model/builder.hpp"

@@ -10,6 +10,7 @@
 
 #include "backends/backends.hpp"
 #include "base/scratch.hpp"
+#include "base/writing.hpp"
 #include "measure/worker.hpp"
 #include "model/graph.hpp"
 #include "model/onnx_file.hpp"

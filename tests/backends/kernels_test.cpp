@@ -5,6 +5,7 @@
 #include "accuracy/output_error.hpp"
 #include "backends/isolated.hpp"
 #include "backends/onnxruntime/trace.hpp"
+#include "base/writing.hpp"
 #include "model/builder.hpp"
 
 namespace infermeter {

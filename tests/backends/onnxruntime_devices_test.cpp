@@ -7,6 +7,7 @@
 #include "backends/onnxruntime/bound_run.hpp"
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "backends/onnxruntime/placement.hpp"
+#include "base/writing.hpp"
 #include "model/builder.hpp"
 
 namespace infermeter {

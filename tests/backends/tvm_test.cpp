@@ -5,6 +5,7 @@
 #include "backends/tvm/backend.hpp"
 #include "base/process.hpp"
 #include "base/tensor_pack.hpp"
+#include "base/writing.hpp"
 #include "jobs/lab.hpp"
 #include "measure/observer.hpp"
 #include "model/builder.hpp"

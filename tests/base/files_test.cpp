@@ -1,5 +1,6 @@
 #include "base/host.hpp"
 #include "base/scratch.hpp"
+#include "base/writing.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/writing.hpp"
 #include "dataset/data_set.hpp"
 #include "dataset/image.hpp"
 #include "support/helpers.hpp"

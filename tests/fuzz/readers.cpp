@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/error.hpp"
+#include "base/writing.hpp"
 #include "data/cast.hpp"
 #include "data/input_spec.hpp"
 #include "data/json_tensors.hpp"

@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "support/computing_session.hpp"
 
 namespace infermeter {

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 from .._arguments import File, OnnxModel, as_list, staging
 from .._errors import GateError, InputError, RunError
-from .._result import Result
+from .._result import Result, check_destination
 from .._running import checked
 from ._job import Job, Outcome, Packer
 from ._merge import merge
@@ -45,7 +43,7 @@ def run(
     if not jobs:
         raise InputError("there is no model to measure")
     if json is not None:
-        _check_writable(json)
+        check_destination(json)
     outcomes: dict[int, Outcome] = {}
     with staging() as stage:
         packer = Packer(stage, shared_files)
@@ -98,9 +96,3 @@ def _sweep(
     settings = {key: options.pop(key) for key in _SETTINGS if key in options}
     jobs = [Job(each, command=command, resources=resources, **options) for each in as_list(models)]
     return run(jobs, **settings)
-
-
-def _check_writable(file: File) -> None:
-    target = Path(file).resolve()
-    if (target.exists() and not target.is_file()) or not os.access(target.parent, os.W_OK):
-        raise InputError(f"cannot write {os.fsdecode(file)!r}; name a file in a writable folder")

@@ -148,7 +148,7 @@ def run_parcel(parcel: Parcel, content_of: Callable[[str], bytes]) -> Outcome:
         stage.names = {root + path: name for path, name in parcel.names.items()} | {root: ""}
         words = [word.replace(ROOT, root) for word in parcel.words]
         try:
-            return Outcome(dict(run_words(words, stage.folder / "result.json", stage).document))
+            return Outcome(dict(run_words(words, stage).document))
         except Error as error:
             is_whole = error.result is not None and error.result.document["complete"]
             return Outcome(

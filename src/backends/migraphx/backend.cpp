@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "device/gpu.hpp"
 
 namespace infermeter {

@@ -5,6 +5,7 @@
 #include "backends/tensorrt/engine_facts.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "device/gpu.hpp"
 
 namespace infermeter::trt {

@@ -15,6 +15,7 @@
 #include "base/json.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 namespace {
