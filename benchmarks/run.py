@@ -25,6 +25,7 @@ BENCHMARKS = {
     "agreement": peers.agreement,
     "false-alarms": verdicts.false_alarms,
     "slowdown": verdicts.slowdown,
+    "gate": verdicts.gate,
     "repeats": verdicts.repeats,
     "real-models": models.real_models,
     "node-tests": models.node_tests,

@@ -4,6 +4,7 @@ import multiprocessing
 import random
 import shutil
 import statistics
+import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,7 +15,10 @@ from onnx import helper, numpy_helper
 
 from harness import export, infermeter, print_header, print_row, save_model
 
-COLUMNS = ("comparison", "faster", "tie", "slower", "median ratio", "median half-width", "longest")
+VERDICTS = ("faster", "tie", "undecided", "slower")
+COLUMNS = ("comparison", *VERDICTS, "median ratio", "median half-width", "longest")
+# What a gate's outcome makes `compare` exit with.
+STATUSES = {"passed": 0, "failed": 1, "undecided": 3}
 
 
 def burn_in_bursts() -> None:
@@ -47,7 +51,7 @@ def tally(title: str, a: Path, b: Path, trials: int) -> None:
     verdicts = [each["verdict"] for each in comparisons]
     print_row(
         title,
-        *(verdicts.count(verdict) for verdict in ("faster", "tie", "slower")),
+        *(verdicts.count(verdict) for verdict in VERDICTS),
         f"{statistics.median(each['ratio'] for each in comparisons):.3f}",
         f"{statistics.median(half_width(each, 'ratio') for each in comparisons):.1%}",
         f"{max(seconds for _, seconds in runs):.1f} s",
@@ -79,6 +83,46 @@ def slowdown(folder: Path) -> None:
     """A planted slowdown of 10%."""
     print_header(*COLUMNS)
     tally("11 layers against 10", convolution_chain(10, folder), convolution_chain(11, folder), 20)
+
+
+def tally_gate(title: str, a: Path, b: Path, trials: int) -> None:
+    """Run a 5% gate many times, at one thread and at two in turn."""
+    statuses, waits = [], []
+    for trial in range(trials):
+        flags = ["--threads", str(1 + trial % 2), "--max-slowdown", "5%"]
+        start = time.perf_counter()
+        done = subprocess.run(
+            ["infermeter", "compare", str(a), str(b), *flags],
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+        waits.append(time.perf_counter() - start)
+        if not done.stdout.startswith("gate "):
+            raise RuntimeError(f"compare exited with {done.returncode}: {done.stderr}")
+        statuses.append(done.returncode)
+    print_row(
+        title,
+        *(statuses.count(status) for status in STATUSES.values()),
+        f"{statistics.median(waits):.1f} s",
+        f"{max(waits):.1f} s",
+    )
+
+
+def gate(folder: Path, trials: int = 20) -> None:
+    """A 5% gate on a model's own copy and on a planted slowdown of 10%, quiet and under load."""
+    model = export("mobilenet_v2", folder)
+    pairs = {
+        "a copy": (model, Path(shutil.copy(model, folder / "copy.onnx"))),
+        "11 layers against 10": (convolution_chain(10, folder), convolution_chain(11, folder)),
+    }
+    counts = (f"{outcome} (exit {status})" for outcome, status in STATUSES.items())
+    print_header("comparison", *counts, "median wait", "longest wait")
+    for title, (a, b) in pairs.items():
+        tally_gate(title, a, b, trials)
+    with bursty_load():
+        for title, (a, b) in pairs.items():
+            tally_gate(f"{title}, beside a bursty load", a, b, trials)
 
 
 def repeats(_folder: Path) -> None:

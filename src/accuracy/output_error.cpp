@@ -11,6 +11,17 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // Keeps outputs near zero from turning rounding into a large relative error.
 constexpr double least_scale = 0.001;
 
+template <class Test>
+std::optional<std::string> first_holding(const TensorMap& tensors, const Test& test) {
+  for (const auto& [name, tensor] : tensors) {
+    const int64_t count = is_floating(tensor.type) ? tensor.size() : 0;
+    for (int64_t i = 0; i < count; ++i) {
+      if (test(value_at(tensor, i))) return name;
+    }
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 OutputError tensor_error(const Tensor& got, const Tensor& want) {
@@ -53,14 +64,12 @@ OutputCheck check_outputs(const TensorMap& got, const TensorMap& want) {
   return check;
 }
 
+std::optional<std::string> find_non_finite(const TensorMap& tensors) {
+  return first_holding(tensors, [](double value) { return !std::isfinite(value); });
+}
+
 std::optional<std::string> find_nan(const TensorMap& tensors) {
-  for (const auto& [name, tensor] : tensors) {
-    const int64_t count = is_floating(tensor.type) ? tensor.size() : 0;
-    for (int64_t i = 0; i < count; ++i) {
-      if (std::isnan(value_at(tensor, i))) return name;
-    }
-  }
-  return std::nullopt;
+  return first_holding(tensors, [](double value) { return std::isnan(value); });
 }
 
 }  // namespace infermeter

@@ -19,6 +19,9 @@ struct OutputCheck {
 /// An output that `got` lacks has an infinite error.
 OutputCheck check_outputs(const TensorMap& got, const TensorMap& want);
 
+/// The first tensor that holds a NaN or an infinity, if any does.
+std::optional<std::string> find_non_finite(const TensorMap& tensors);
+
 /// The first tensor that holds a NaN, if any does.
 std::optional<std::string> find_nan(const TensorMap& tensors);
 

@@ -1,25 +1,19 @@
 #include "jobs/compare.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <memory>
 
 #include "cli/console.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
+#include "record/gate.hpp"
 
 namespace infermeter {
 namespace {
 
 struct Compare {
   Measuring job;
-  std::optional<double> max_slowdown;
   std::vector<std::string> measuring_flags_used;
-
-  void add_warnings(Result& result) const {
-    for (const auto& warning : comparison_warnings(result, max_slowdown)) result.warn(warning);
-  }
 
   Result read_saved(const std::vector<std::string>& files) const {
     if (!measuring_flags_used.empty()) {
@@ -28,7 +22,7 @@ struct Compare {
     Result result = compare_saved(files[0], files[1]);
     job.outputs.check({files[0], files[1]});
     result.command = job.command_line;
-    add_warnings(result);
+    apply_gate(result, job.sweep.gate);
     job.outputs.finish(result);
     return result;
   }
@@ -42,18 +36,11 @@ struct Compare {
           "cannot compare a model with a saved result; run `bench --json` on it first");
     }
     job.sweep.paired = true;
-    const Result result =
-        saved == 2 ? read_saved(sides) : job.run([this](Result& r) { add_warnings(r); });
-
-    const Comparison* worst = result.worst_comparison();
-    if (worst == nullptr || !max_slowdown || !worst->fails_gate(*max_slowdown)) {
-      // A gate must not pass on the cases that happen to be in both results.
-      const bool unjudged = max_slowdown && 2 * result.comparisons.size() < result.records.size();
-      return unjudged ? exit_case_failed : exit_status_of(result);
-    }
-    print_message("gate failed", fmt::format("B is {:.1f}% slower than A, and the limit is {:g}%",
-                                             100 * (worst->ratio.value - 1), 100 * *max_slowdown));
-    return exit_gate_failed;
+    const Result result = saved == 2 ? read_saved(sides) : job.run();
+    if (!result.gate || result.gate->outcome == GateOutcome::passed) return exit_status_of(result);
+    const bool has_failed = result.gate->outcome == GateOutcome::failed;
+    print_message(has_failed ? "gate failed" : "gate undecided", result.gate->reason);
+    return has_failed ? exit_gate_failed : exit_case_failed;
   }
 };
 
@@ -78,9 +65,13 @@ Command compare_command(const Context& context) {
       {"Comparison",
        {{"A_AND_B", "MODEL", "Two models, or two results saved with --json",
          [compare](const std::string& name) { compare->job.sweep.models.push_back(name); }},
-        {"--max-slowdown", "5%", "Exit with status 1 when B is surely slower, by more than this",
+        {"--max-slowdown", "5%", "Pass only when B is shown to be no slower than this",
          [compare](const std::string& text) {
-           compare->max_slowdown = read_share("--max-slowdown", text);
+           compare->job.sweep.gate.max_slowdown = read_share("--max-slowdown", text);
+         }},
+        {"--max-difference", "E", "Pass only when B's outputs are within this of A's",
+         [compare](const std::string& text) {
+           compare->job.sweep.gate.max_difference = read_share("--max-difference", text);
          }}}});
   note_measuring_flags(groups, compare->measuring_flags_used);
   return {"compare",

@@ -57,7 +57,7 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
           output};
 }
 
-Result Measuring::run(const std::function<void(Result&)>& conclude) {
+Result Measuring::run() {
   if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
   watch_signals();
   Lab workplace(lab);
@@ -87,13 +87,14 @@ Result Measuring::run(const std::function<void(Result&)>& conclude) {
                                      : "a run with --json FILE can be resumed");
     throw;
   }
-  if (conclude) conclude(result);
   outputs.finish(result);
   return std::move(result);
 }
 
 int exit_status_of(const Result& result) {
-  const auto ran = [](const Record& record) { return record.status == Status::ok; };
+  const auto ran = [](const Record& record) {
+    return record.status == Status::ok && record.resume_failure.empty();
+  };
   return std::ranges::all_of(result.records, ran) ? exit_ok : exit_case_failed;
 }
 

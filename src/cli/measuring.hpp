@@ -1,7 +1,5 @@
 #pragma once
 
-#include <functional>
-
 #include "cli/command.hpp"
 #include "cli/outputs.hpp"
 #include "jobs/sweep.hpp"
@@ -15,9 +13,9 @@ struct Measuring {
 
   /// The flags, after `own`. They refer to this object.
   std::vector<FlagGroup> flags(FlagGroup own);
-  /// Measures, lets `conclude` add to the result, and writes it. When the user interrupts, it
+  /// Measures, and writes the result. When the user interrupts, it
   /// writes what there is and throws Interrupted.
-  Result run(const std::function<void(Result&)>& conclude = {});
+  Result run();
 
   std::string command_line;
   LabSettings lab;
@@ -26,7 +24,7 @@ struct Measuring {
   bool resume = false;
 };
 
-/// `exit_case_failed` unless every row is `ok`.
+/// `exit_case_failed` unless every row is `ok`, and `--resume` failed for none.
 int exit_status_of(const Result& result);
 
 }  // namespace infermeter

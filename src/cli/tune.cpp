@@ -104,6 +104,11 @@ struct Tune {
     }
     shared.outputs.finish(result);
     if (!result.tuning->pick) return exit_case_failed;
+    if (result.tuning->undecided) {
+      print_message("gate undecided",
+                    "the calls do not show that --max-latency is met, so no model was written");
+      return exit_case_failed;
+    }
     if (!result.tuning->met) {
       print_message("gate failed", "nothing meets the limits, so no model was written");
       return exit_gate_failed;

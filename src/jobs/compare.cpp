@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "record/like_work.hpp"
 #include "record/result_json.hpp"
 
 namespace infermeter {
@@ -49,17 +50,24 @@ void name_machines(Result& a, Result& b) {
   }
 }
 
-bool fed_alike(const Record& a, const Record& b) {
-  return a.point.batch == b.point.batch &&
-         std::ranges::equal(a.inputs, b.inputs, {}, &InputRecord::shape, &InputRecord::shape);
+// The joint environment keeps the versions that hold for both sides, and each row has its own.
+void name_runtimes(Result& a, Result& b) {
+  for (Result* side : {&a, &b}) {
+    const auto& versions = side->environment.runtimes;
+    for (Record& record : side->records) {
+      const auto version = versions.find(record.point.backend);
+      if (record.effective && record.effective->runtime_version.empty() &&
+          version != versions.end())
+        record.effective->runtime_version = version->second;
+    }
+  }
+  auto& joint = b.environment.runtimes;
+  for (const auto& [backend, version] : a.environment.runtimes) {
+    if (joint.emplace(backend, version).first->second != version) joint.erase(backend);
+  }
 }
 
 }  // namespace
-
-void compare_paired(Result& result, size_t a, size_t b) {
-  const auto ratios = paired_ratios(result.records[a].measurement, result.records[b].measurement);
-  if (!ratios.empty()) result.comparisons.push_back({a, b, estimate_typical(ratios), true});
-}
 
 bool is_saved_result(const std::string& name) {
   if (lower(name).ends_with(".json")) return true;
@@ -72,7 +80,10 @@ Result compare_saved(const Path& a, const Path& b) {
   Result first = load_rows(a);
   Result second = load_rows(b);
   name_machines(first, second);
-  Result both{.environment = second.environment, .records = first.records};
+  name_runtimes(first, second);
+  Result both{.environment = second.environment,
+              .records = first.records,
+              .lacks_rows = first.lacks_rows || second.lacks_rows};
   both.records.insert(both.records.end(), second.records.begin(), second.records.end());
 
   std::set<size_t> taken;
@@ -83,8 +94,12 @@ Result compare_saved(const Path& a, const Path& b) {
     const auto& before = first.records[row].summary;
     const auto& after = second.records[*twin].summary;
     if (!before || !after) continue;
-    both.comparisons.push_back({row, first.records.size() + *twin,
-                                ratio_of(before->latency.median, after->latency.median), false});
+    both.comparisons.push_back({row,
+                                first.records.size() + *twin,
+                                ratio_of(before->latency.median, after->latency.median),
+                                false,
+                                {.reason = "saved results hold no outputs"},
+                                find_mismatch(first.records[row], second.records[*twin])});
   }
   if (taken.empty()) {
     throw InputError(
@@ -92,6 +107,9 @@ Result compare_saved(const Path& a, const Path& b) {
                     quote(a.string()), quote(b.string())));
   }
 
+  for (const Comparison& comparison : both.comparisons) {
+    if (!comparison.mismatch.empty()) both.warn(comparison.mismatch);
+  }
   both.warnings.emplace_back(
       "the results are unpaired: the interval does not cover what changed on the machine between "
       "the two runs; compare the two models in one run for a surer verdict");
@@ -103,25 +121,6 @@ Result compare_saved(const Path& a, const Path& b) {
     both.warnings.push_back(plural(alone, "row") + " had no twin in the other result");
   }
   return both;
-}
-
-std::vector<std::string> comparison_warnings(const Result& result, std::optional<double> limit) {
-  std::set<std::string> warnings;
-  for (const Comparison& comparison : result.comparisons) {
-    const auto& interval = comparison.ratio.interval;
-    if (!fed_alike(result.records[comparison.a], result.records[comparison.b])) {
-      warnings.insert("A and B were fed different shapes, and the ratio is of time per call");
-    }
-    if (!interval) {
-      warnings.insert("one process a side gives no interval, so any verdict is a tie");
-    } else if (limit && comparison.verdict() == Verdict::tie && *limit > 0 &&
-               interval->high > 1 + *limit) {
-      warnings.insert(
-          "the interval reaches past --max-slowdown, so a tie does not rule out such a "
-          "slowdown; raise --time");
-    }
-  }
-  return {warnings.begin(), warnings.end()};
 }
 
 }  // namespace infermeter

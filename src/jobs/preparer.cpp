@@ -7,6 +7,7 @@
 
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "jobs/like_inputs.hpp"
 #include "jobs/paddle_subject.hpp"
 #include "model/cost.hpp"
 #include "model/graph.hpp"
@@ -64,7 +65,12 @@ Preparer::Preparer(Lab& lab, const SweepOptions& options, const SweepPlan& plan)
   std::map<std::pair<PlannedModel*, int64_t>, std::shared_ptr<SharedWork>> by_size;
   for (const SweepPlan::Row& row : plan.rows()) {
     auto& work = by_size[{row.model, row.point.batch}];
-    if (!work) work = std::make_shared<SharedWork>();
+    if (!work) {
+      work = std::make_shared<SharedWork>();
+      work->row = work_.size();
+      const size_t side = plan.rows().size() / 2;
+      if (options.paired && work->row >= side) work->leader = work_[work->row - side];
+    }
     work_.push_back(work);
   }
 }
@@ -93,19 +99,27 @@ void Preparer::check_device(size_t row, Record& record) {
     record.warn(warning);
 }
 
+void Preparer::make_workload(SharedWork& shared) {
+  const auto& [point, model, fingerprint] = plan_.rows()[shared.row];
+  if (shared.work || shared.failure || model->failure) return;
+  const auto leader = std::move(shared.leader);
+  if (leader) make_workload(*leader);
+  try {
+    Workload work = model->setup->workload(point.batch);
+    if (leader && leader->work) share_values(*leader->work, *model->setup, work);
+    shared.work = std::make_shared<const Workload>(std::move(work));
+  } catch (const std::exception&) {
+    shared.failure = std::current_exception();
+  }
+}
+
 std::shared_ptr<const Workload> Preparer::workload(size_t row) {
   const auto& [point, model, fingerprint] = plan_.rows()[row];
   if (model->failure) std::rethrow_exception(model->failure);
   if (model->artifact != nullptr)
     check_fits(*model->artifact, point.precision, at_batch(model->setup->plan(), point.batch));
   SharedWork& shared = *work_[row];
-  if (!shared.work && !shared.failure) {
-    try {
-      shared.work = std::make_shared<const Workload>(model->setup->workload(point.batch));
-    } catch (const std::exception&) {
-      shared.failure = std::current_exception();
-    }
-  }
+  make_workload(shared);
   if (shared.failure) std::rethrow_exception(shared.failure);
   return shared.work;
 }

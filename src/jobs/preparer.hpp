@@ -48,8 +48,11 @@ class Preparer {
   struct SharedWork {
     std::shared_ptr<const Workload> work;
     std::exception_ptr failure;
+    size_t row = 0;                      // one of those rows
+    std::shared_ptr<SharedWork> leader;  // for B in a comparison, A's
   };
 
+  void make_workload(SharedWork& shared);
   std::shared_ptr<const Workload> workload(size_t row);
   std::string digest_of(size_t row, const Prepared& prepared) const;
   void start_compiling(size_t row, Prepared& prepared);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "record/axes.hpp"
@@ -29,7 +31,9 @@ void resume_from(Result earlier, Result& result) {
     refuse_to_resume("the result was measured on other processors");
   }
   std::vector<bool> taken(result.records.size());
-  for (Record& saved : earlier.records) {
+  std::map<size_t, size_t> moved_to;
+  for (size_t index = 0; index < earlier.records.size(); ++index) {
+    Record& saved = earlier.records[index];
     size_t row = 0;
     while (row < taken.size() && (taken[row] || result.records[row].point != saved.point)) ++row;
     if (saved.status != Status::ok) {
@@ -47,7 +51,15 @@ void resume_from(Result earlier, Result& result) {
     taken[row] = true;
     // This command's effort, which may be greater, decides whether the row is done.
     saved.complete = false;
+    saved.resume_failure.clear();
     result.records[row] = std::move(saved);
+    moved_to[index] = row;
+  }
+  for (Comparison& comparison : earlier.comparisons) {
+    if (!moved_to.contains(comparison.a) || !moved_to.contains(comparison.b)) continue;
+    comparison.a = moved_to.at(comparison.a);
+    comparison.b = moved_to.at(comparison.b);
+    result.comparisons.push_back(std::move(comparison));
   }
   result.warnings = std::move(earlier.warnings);
 }

@@ -46,9 +46,18 @@ std::vector<std::string> guessed_inputs(const FeedPlan& plan) {
   return names;
 }
 
+void add_input_digests(Workload& work) {
+  const TensorMap inputs = read_pack(work.inputs.path());
+  for (InputRecord& input : work.fed) {
+    const Tensor& tensor = inputs.at(input.name);
+    input.digest = digest(tensor.strings.empty() ? tensor.bytes : Blob(join(tensor.strings, "\n")));
+  }
+}
+
 void describe_inputs(const FeedPlan& plan, Workload& work) {
   work.plan = plan;
   work.fed = record_inputs(plan);
+  add_input_digests(work);
   if (const auto guessed = guessed_inputs(plan); !guessed.empty()) {
     work.warnings.push_back(fmt::format(
         "the size of {} is a guess, and the time depends on it; set it with --shape or --dim",
@@ -101,6 +110,20 @@ const FeedPlan& Setup::plan() {
     return plan_;
   }
   return plan_;
+}
+
+void Setup::take_shapes(const std::map<std::string, Shape>& shapes) {
+  if (shapes.empty()) return;
+  InputOptions options = options_;
+  for (const auto& [name, shape] : shapes) options.shapes[name] = shape;
+  try {
+    plan_ = plan_inputs(subject_.model(), options);
+  } catch (const InputError&) {
+    return;
+  }
+  options_ = std::move(options);
+  plan_was_tried_ = false;
+  for (const auto& [name, shape] : shapes) taken_shapes_[name] = shape;
 }
 
 // A model can declare an open batch and still have a batch of 1 written into its graph.
@@ -223,6 +246,23 @@ void Setup::add_reference(Workload& work) {
     if (loaded && !failure.is_at_limit()) work.advice = input_advice();
     work.unchecked = failure.what();
   }
+}
+
+void Setup::replace_inputs(Workload& work, const TensorMap& inputs, std::vector<InputRecord> fed) {
+  ScratchFile pack(lab_.scratch().new_path(".pack"));
+  write_pack(pack.path(), inputs);
+  try {
+    // A rewritten model has been checked against single runs by now, so it can stand for them.
+    if (work.reference) {
+      work.reference = Reference(lab_, work.model_path, names_of(subject_.model().graph.outputs))
+                           .run(pack.path());
+    }
+  } catch (const CaseFailure&) {
+    return;
+  }
+  work.inputs = std::move(pack);
+  work.fed = std::move(fed);
+  add_input_digests(work);
 }
 
 Workload Setup::workload(int64_t batch) {

@@ -25,6 +25,12 @@ class Setup {
   const FeedPlan& plan();
   const InputOptions& options() const { return options_; }
 
+  /// Plans again as if `--shape` had given these, unless the model rules them out. Call it before
+  /// any workload is made.
+  void take_shapes(const std::map<std::string, Shape>& shapes);
+  /// The shapes that it took so.
+  const std::map<std::string, Shape>& taken_shapes() const { return taken_shapes_; }
+
   /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
   bool takes_batch(int64_t batch);
   /// What to tell the user when `takes_batch` found that the file mixes its samples.
@@ -34,6 +40,10 @@ class Setup {
 
   /// Throws UnsupportedError or RunError when the model cannot be run at this batch.
   Workload workload(int64_t batch);
+
+  /// Gives a workload other values of the same shapes, which `fed` describes, and the outputs to
+  /// expect of them. It is left as it was if the model does not run on them.
+  void replace_inputs(Workload& work, const TensorMap& inputs, std::vector<InputRecord> fed);
 
   /// For running the model as it is on the reference runtime. Throws CaseFailure.
   SessionConfig reference_config();
@@ -53,6 +63,7 @@ class Setup {
   Subject& subject_;
   InputOptions options_;
   FeedPlan plan_;
+  std::map<std::string, Shape> taken_shapes_;
   bool plan_was_tried_ = false;
   std::optional<OpenBatch> open_batch_;
   std::optional<Batcher> batcher_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "jobs/compare.hpp"
+#include "jobs/pairs.hpp"
 #include "jobs/preparer.hpp"
 #include "jobs/verify.hpp"
 #include "measure/machine.hpp"
@@ -51,23 +51,34 @@ class Sweep::State {
 
   void run(const std::function<void()>& changed) {
     const LoadMonitor monitor;
-    const SchedulerHooks hooks{
-        .prepare = [&](size_t row) { return prepare(row); },
-        .check =
-            [&](size_t row, const Effective& effective, const TensorMap& outputs) {
-              verify_row(result_.records[row], *prepared_[row], surveys_[row], effective, outputs);
-            },
-        .changed =
-            [&](size_t row) {
-              if (result_.records[row].complete) conclude(row);
-              update_comparisons();
-              changed();
-            },
-        .begin = [&](size_t row) { begin(row); },
-        .most_begun = preparer_.most_compiling()};
+    for (size_t row = 0; row < result_.records.size(); ++row) {
+      if (result_.records[row].summary) resumed_[row] = result_.records[row];
+    }
+    if (options_.paired) pairs_.emplace(options_, plan_, result_);
+    update_comparisons();
+    SchedulerHooks hooks{.prepare = [&](size_t row) { return prepare(row); },
+                         .check = std::bind_front(&State::check, this),
+                         .changed =
+                             [&](size_t row) {
+                               if (result_.records[row].complete) conclude(row);
+                               keep_resumed(row);
+                               update_comparisons();
+                               changed();
+                             },
+                         .begin = [&](size_t row) { begin(row); },
+                         .most_begun = preparer_.most_compiling()};
+    if (pairs_ && pairs_->is_sequential())
+      hooks.is_decided = [&](const Team& pair) { return pairs_->is_decided(pair.front()); };
     measure_rows(result_.records, teams_, options_.effort, lab_.settings().limits, lab_.scratch(),
                  hooks);
+    // Only now, since the scheduler would have tried them again.
+    for (Record& record : result_.records) {
+      if (!record.resume_failure.empty()) record.complete = false;
+    }
     update_comparisons();
+    for (const Comparison& comparison : result_.comparisons) {
+      if (!comparison.mismatch.empty()) result_.warn(comparison.mismatch);
+    }
     explain_slowdowns();
     warn_of_idle_settings();
     for (const std::string& warning :
@@ -100,8 +111,31 @@ class Sweep::State {
     return prepared.task();
   }
 
+  void check(size_t row, const Effective& effective, const TensorMap& outputs) {
+    const Prepared& prepared = *prepared_[row];
+    verify_row(result_.records[row], prepared, surveys_[row], effective, outputs);
+    if (pairs_)
+      pairs_->add_outputs(row, {outputs, prepared.config.outputs, prepared.work->is_random});
+  }
+
+  // A resumed row that needed no more turns has had no worker to give its outputs.
+  void run_for_outputs(size_t row) {
+    const Record before = result_.records[row];
+    try {
+      begin(row);
+      const Task task = prepare(row);
+      Worker worker(lab_.settings().limits);
+      const Reply loaded = worker.ask({.action = Action::load, .config = task.config});
+      check(row, loaded.effective, run_once(worker, task.inputs, lab_.scratch()));
+    } catch (const std::exception& error) {
+      result_.records[row] = before;
+      pairs_->lack_outputs(row, error.what());
+    }
+  }
+
   void conclude(size_t row) {
     Record& record = result_.records[row];
+    if (record.summary && pairs_ && pairs_->needs_outputs(row)) run_for_outputs(row);
     prepared_[row].reset();
     const std::string advice = preparer_.release(row);
     if (record.summary) {
@@ -112,10 +146,25 @@ class Sweep::State {
     }
   }
 
+  // A failure ends a row with no figures, which must not cost those of an earlier run.
+  void keep_resumed(size_t row) {
+    const auto kept = resumed_.find(row);
+    if (kept == resumed_.end()) return;
+    Record& record = result_.records[row];
+    if (record.status == Status::ok) {
+      kept->second = record;
+      return;
+    }
+    kept->second.resume_failure = fmt::format("{}: {}", name_of(record.status), record.reason);
+    kept->second.complete = true;
+    record = kept->second;
+  }
+
   void update_comparisons() {
-    result_.comparisons.clear();
-    for (const Team& team : teams_) {
-      if (team.size() == 2) compare_paired(result_, team[0], team[1]);
+    if (pairs_) {
+      pairs_->publish();
+    } else {
+      result_.comparisons.clear();
     }
   }
 
@@ -159,6 +208,8 @@ class Sweep::State {
   std::vector<std::optional<Survey>> surveys_;     // by row
   std::vector<Team> teams_;
   Result result_;
+  std::optional<Pairs> pairs_;
+  std::map<size_t, Record> resumed_;  // by row, as each last stood with figures
 };
 
 Sweep::Sweep(Lab& lab, SweepOptions options)

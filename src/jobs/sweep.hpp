@@ -24,6 +24,7 @@ struct SweepOptions {
   Effort effort;
   /// Measures each case of the first model beside the same case of the second, and compares them.
   bool paired = false;
+  GateLimits gate;  ///< for those comparisons
   PrecisionOptions precision;
   StateLinks state;
   DataRequest data;    ///< to score every case on; its `data` is empty when there is none

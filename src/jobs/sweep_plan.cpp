@@ -8,6 +8,7 @@
 #include "base/host.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "jobs/like_inputs.hpp"
 #include "jobs/paddle_subject.hpp"
 #include "paddle/paddle_file.hpp"
 
@@ -97,6 +98,8 @@ SweepPlan::SweepPlan(Lab& lab, const SweepOptions& options) : lab_(lab), options
       if (!file->empty()) files_.emplace_back(*file);
     }
   }
+  for (size_t row = 0; options.paired && row < cases.size(); ++row)
+    plan_pair(points[row], points[cases.size() + row]);
   for (Case& point : points) add_row(std::move(point), cases.size());
 }
 
@@ -153,7 +156,7 @@ std::vector<std::string> SweepPlan::choose_backends() {
   return chosen.empty() ? known : chosen;
 }
 
-PlannedModel& SweepPlan::plan_model(const Case& point) {
+PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
   const std::string path = path_for_batch(point.model, point.batch);
   Source& source = source_for(point);
   const int64_t inputs_batch = options_.inputs.depends_on_batch() ? point.batch : 0;
@@ -164,6 +167,8 @@ PlannedModel& SweepPlan::plan_model(const Case& point) {
     inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files_);
   InputOptions inputs = inputs_.at(inputs_batch);
   inputs.dims = point.dims;
+  if (twin != nullptr)
+    share_input_options(source.subject->model(), source_for(*twin).subject->model(), inputs);
   if (path != point.model && (!source.artifact || source.subject->is_outline()))
     inputs.file_batch = point.batch;
   model.subject = &*source.subject;
@@ -180,6 +185,13 @@ PlannedModel& SweepPlan::plan_model(const Case& point) {
   return model;
 }
 
+void SweepPlan::plan_pair(const Case& a, const Case& b) {
+  throw_if_interrupted();
+  PlannedModel& first = plan_model(a, &b);
+  PlannedModel& second = plan_model(b, &a);
+  if (&first != &second && first.setup && second.setup) share_sizes(*first.setup, *second.setup);
+}
+
 // Settings at their defaults add nothing, so that results saved before they existed still resume.
 std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
   const auto& probe = lab_.availability(point.backend).probe;
@@ -188,6 +200,8 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
   std::string text =
       fmt::format("{} {} {} {} {} {}", model.subject->digest(), probe->version, runtime.options,
                   runtime.op_libraries, options_.optimization, model.inputs_fingerprint);
+  if (model.setup && !model.setup->taken_shapes().empty())
+    text += fmt::format("{}", model.setup->taken_shapes());
   if (model.artifact != nullptr) text += model.artifact->digest;
   text += identify_device(lab_, options_, point).value_or("");
   if (point.precision != precision_of(model.subject->model())) {

@@ -43,7 +43,9 @@ class SweepPlan {
   Source& source_for(const Case& point);
   std::string fingerprint(const Case& point, PlannedModel& model);
   void add_row(Case point, size_t cases);
-  PlannedModel& plan_model(const Case& point);
+  /// `twin` is the other side of its comparison.
+  PlannedModel& plan_model(const Case& point, const Case* twin = nullptr);
+  void plan_pair(const Case& a, const Case& b);
 
   Lab& lab_;
   const SweepOptions& options_;

@@ -114,6 +114,7 @@ void verify_row(Record& record, const Prepared& prepared, const std::optional<Su
     ran.kernels_by_precision = survey->products;
   }
   compare_settings(record, config);
+  record.non_finite_output = find_non_finite(outputs);
   verify_outputs(record, *prepared.work, outputs);
 }
 

@@ -1,6 +1,7 @@
 #include "measure/scheduler.hpp"
 
 #include <algorithm>
+#include <array>
 #include <list>
 #include <memory>
 
@@ -14,6 +15,7 @@ constexpr size_t max_resident_workers = 16;
 
 struct Row {
   std::optional<Task> task;
+  std::optional<size_t> twin;  // the other side of its pair, while both go on
   bool checked = false;
   double needed_bytes = 0;  // as far as is known
 };
@@ -80,25 +82,46 @@ class Scheduler {
     return false;
   }
 
+  // What counts against a row's effort. A turn that one side of a pair had alone compares nothing.
+  Measurement counted(size_t row) const {
+    const Measurement& own = records_[row].measurement;
+    const auto twin = rows_[row].twin;
+    return twin ? in_shared_turns(own, records_[*twin].measurement) : own;
+  }
+
+  bool has_enough(const Team& team) const {
+    const Effort effort = effort_.on_device(records_[team[0]].point.device);
+    const Measurement first = counted(team[0]);
+    if (first.observations.empty()) return false;
+    if (team.size() == 1) {
+      return is_finished(effort, std::array{&first},
+                         estimate_over_time(first.column(&Observation::median_ms)));
+    }
+    const Measurement second = counted(team[1]);
+    const std::array both = {&first, &second};
+    const std::vector<double> ratios = paired_ratios(first, second);
+    if (ratios.empty()) return false;
+    if (hooks_.is_decided) return hooks_.is_decided(team) || is_out_of_time(effort, both);
+    return is_finished(effort, both, estimate_typical(ratios));
+  }
+
   void close_finished_rows(Team& team) {
-    std::erase_if(team, [&](size_t row) { return records_[row].complete; });
-    std::vector<const Measurement*> cases;
-    for (const size_t row : team) cases.push_back(&records_[row].measurement);
-    if (team.empty()) return;
-    const std::vector<double> observed = cases.size() == 2
-                                             ? paired_ratios(*cases[0], *cases[1])
-                                             : cases[0]->column(&Observation::median_ms);
-    const auto estimate = cases.size() == 2 ? estimate_typical : estimate_over_time;
-    const bool finished =
-        !observed.empty() &&
-        is_finished(effort_.on_device(records_[team[0]].point.device), cases, estimate(observed));
-    std::erase_if(team, [&](size_t row) {
-      Record& record = records_[row];
-      record.complete =
-          finished || (effort_.iterations && record.measurement.calls() >= *effort_.iterations);
-      if (record.complete) hooks_.changed(row);
-      return record.complete;
-    });
+    // A row whose twin has just left may have enough by itself.
+    for (size_t before = 0; team.size() != before;) {
+      std::erase_if(team, [&](size_t row) { return records_[row].complete; });
+      before = team.size();
+      if (team.empty()) return;
+      rows_[team.front()].twin = before == 2 ? std::optional(team.back()) : std::nullopt;
+      if (before == 2) rows_[team.back()].twin = team.front();
+      const bool finished = has_enough(team);
+      std::erase_if(team, [&](size_t row) {
+        if (!finished && (!effort_.iterations || counted(row).calls() < *effort_.iterations))
+          return false;
+        records_[row].complete = true;
+        hooks_.changed(row);
+        return true;
+      });
+    }
   }
 
   void prepare(const std::vector<Team>& teams) {
@@ -159,8 +182,7 @@ class Scheduler {
     WorkerLimits limits = limits_;
     if (limits.memory_bytes > 0) limits.memory_bytes = std::max(spare_bytes(residents), 1.0);
     try {
-      auto observer =
-          std::make_unique<Observer>(*rows_[row].task, effort_, limits, records_[row].measurement);
+      auto observer = std::make_unique<Observer>(*rows_[row].task, effort_, limits, counted(row));
       rows_[row].needed_bytes = std::max(rows_[row].needed_bytes, observer->resident_bytes());
       residents.push_back({row, std::move(observer)});
       return true;

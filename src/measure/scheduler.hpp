@@ -26,6 +26,9 @@ struct SchedulerHooks {
   /// starts may go on until that row's `prepare` returns, and nothing is timed meanwhile.
   std::function<void(size_t row)> begin{};
   size_t most_begun = 1;
+  /// If it is set, a pair goes on until it says so or the pair is out of time, in place of the
+  /// usual rule. It is not for a fixed number of calls.
+  std::function<bool(const Team& pair)> is_decided{};
 };
 
 /// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is

@@ -17,6 +17,7 @@ constexpr double planned_share_of_budget = 0.85;
 constexpr double planned_processes = 12;
 // Stopping at the first lucky streak would make intervals too narrow.
 constexpr size_t processes_before_early_stop = 8;
+constexpr double budgets_for_a_gate = 4;
 constexpr double round_ms = 25;
 // A warm-up round counts as progress when it beats the best before it by this factor.
 constexpr double warmup_gain = 0.97;
@@ -31,6 +32,22 @@ double slot_ms(const Effort& effort) { return planned_ms(effort) / planned_proce
 double spent_ms(const Measurement& measurement) {
   const auto spent = measurement.column(&Observation::spent_ms);
   return std::reduce(spent.begin(), spent.end());
+}
+
+size_t fewest_processes(std::span<const Measurement* const> cases) {
+  size_t processes = std::numeric_limits<size_t>::max();
+  for (const Measurement* each : cases) processes = std::min(processes, each->observations.size());
+  return processes;
+}
+
+bool has_spent(const Effort& effort, std::span<const Measurement* const> cases, double budgets) {
+  const size_t processes = fewest_processes(cases);
+  if (processes < effort.least_processes) return false;
+  double spent = 0;
+  for (const Measurement* each : cases)
+    spent += spent_ms(*each) / static_cast<double>(cases.size());
+  // Stop at the number of processes that comes nearest to the plan.
+  return spent + spent / static_cast<double>(processes) / 2 > budgets * planned_ms(effort);
 }
 
 int64_t fixed_calls(const Effort& effort, const Measurement& so_far, double setup_ms) {
@@ -108,18 +125,16 @@ bool is_finished(const Effort& effort, std::span<const Measurement* const> cases
     return std::ranges::all_of(cases,
                                [&](const auto* m) { return m->calls() >= *effort.iterations; });
   }
-  size_t processes = std::numeric_limits<size_t>::max();
-  double spent = 0;
-  for (const Measurement* measurement : cases) {
-    processes = std::min(processes, measurement->observations.size());
-    spent += spent_ms(*measurement) / static_cast<double>(cases.size());
-  }
-  if (processes < effort.least_processes) return false;
-  if (processes >= processes_before_early_stop && estimate.relative_width() <= target_width) {
+  const size_t processes = fewest_processes(cases);
+  if (processes >= std::max(effort.least_processes, processes_before_early_stop) &&
+      estimate.relative_width() <= target_width) {
     return true;
   }
-  // Stop at the number of processes that comes nearest to the plan.
-  return spent + spent / static_cast<double>(processes) / 2 > planned_ms(effort);
+  return has_spent(effort, cases, 1);
+}
+
+bool is_out_of_time(const Effort& effort, std::span<const Measurement* const> cases) {
+  return has_spent(effort, cases, budgets_for_a_gate);
 }
 
 Seconds time_left(const Effort& effort, const Measurement& so_far) {

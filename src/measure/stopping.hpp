@@ -76,6 +76,9 @@ Share plan_share(const Effort& effort, const Measurement& so_far, double setup_m
 bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,
                  const Estimate& estimate);
 
+/// Whether a pair whose gate is still open has had all the time that it may: four budgets.
+bool is_out_of_time(const Effort& effort, std::span<const Measurement* const> cases);
+
 /// The most of its budget that a case will still use.
 Seconds time_left(const Effort& effort, const Measurement& so_far);
 

@@ -107,6 +107,15 @@ std::optional<Summary> summarise(const Measurement& measurement) {
       .calls_per_s = counted_calls_per_s(measurement)};
 }
 
+Measurement in_shared_turns(const Measurement& own, const Measurement& other) {
+  Measurement shared;
+  for (const Observation& seen : own.observations) {
+    if (std::ranges::count(other.observations, seen.turn, &Observation::turn) > 0)
+      shared.observations.push_back(seen);
+  }
+  return shared;
+}
+
 std::vector<double> paired_ratios(const Measurement& a, const Measurement& b) {
   std::vector<double> ratios;
   for (const Observation& left : a.observations) {

@@ -78,6 +78,9 @@ struct Summary {
 /// Nothing before the first observation.
 std::optional<Summary> summarise(const Measurement& measurement);
 
+/// The observations of `own` from the turns in which `other` ran too, without a histogram.
+Measurement in_shared_turns(const Measurement& own, const Measurement& other);
+
 /// B's time over A's, from the turns in which both ran: one observation for each pair of processes.
 std::vector<double> paired_ratios(const Measurement& a, const Measurement& b);
 

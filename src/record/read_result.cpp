@@ -126,7 +126,8 @@ InputRecord read_input(const Field& field) {
           .shape = field["shape"].as<Shape>(),
           .batch_axis = field.optional<int64_t>("batch_axis"),
           .shape_guessed = field["shape_guessed"].as<bool>(),
-          .values = field["values"].as<std::string>()};
+          .values = field["values"].as<std::string>(),
+          .digest = field.optional<std::string>("digest").value_or("")};
 }
 
 Accuracy read_accuracy(const Field& field) {
@@ -212,6 +213,18 @@ void read_breakdown(const Field& row, Record& record) {
   for (const Field& item : row["kernels"].items()) record.kernels.push_back(read_kernel(item));
 }
 
+std::optional<std::string> read_non_finite_output(const Field& row, const Record& record) {
+  if (row.has("non_finite_output")) return row["non_finite_output"].as<std::string>();
+  // Older results have it only in a warning.
+  constexpr std::string_view start = "output '";
+  for (const std::string& warning : record.warnings) {
+    const size_t end = warning.find("' holds NaN", start.size());
+    if (warning.starts_with(start) && end != std::string::npos)
+      return warning.substr(start.size(), end - start.size());
+  }
+  return std::nullopt;
+}
+
 Record read_record(const Field& row) {
   Record record;
   record.point.model = row["model"].as<std::string>();
@@ -231,6 +244,8 @@ Record read_record(const Field& row) {
   row.read("reason", record.reason);
   row.read("fingerprint", record.fingerprint);
   row.read("warnings", record.warnings);
+  row.read("resume_failure", record.resume_failure);
+  record.non_finite_output = read_non_finite_output(row, record);
   record.effective = row.optional<Effective>("effective");
   read_breakdown(row, record);
   if (record.status == Status::ok && (!record.prediction || row.has("latency_ms"))) {
@@ -261,6 +276,7 @@ Tuning read_tuning(const Field& field, const std::vector<Record>& records) {
   Tuning tuning{.goal = field["goal"].as<std::string>(),
                 .finding = field["finding"].as<std::string>(),
                 .met = field["met"].as<bool>()};
+  field.read("undecided", tuning.undecided);
   if (field.has("pick")) tuning.pick = row(field["pick"]);
   if (field.has("baseline")) tuning.baseline = row(field["baseline"]);
   for (const Field& tie : field["ties"].items()) tuning.ties.push_back(row(tie));
@@ -268,9 +284,28 @@ Tuning read_tuning(const Field& field, const std::vector<Record>& records) {
   return tuning;
 }
 
+GateOutcome read_outcome(const Field& field) {
+  const auto outcome = parse_gate_outcome(field.as<std::string>());
+  if (!outcome) field.refuse("is not a known outcome");
+  return *outcome;
+}
+
 Comparison read_comparison(const Field& field, const std::vector<Record>& records) {
-  return {read_row_index(field["a"], records), read_row_index(field["b"], records),
-          read_positive(field, "ratio"), field["paired"].as<bool>()};
+  Comparison comparison{read_row_index(field["a"], records), read_row_index(field["b"], records),
+                        read_positive(field, "ratio"), field["paired"].as<bool>()};
+  comparison.difference.rel_l2 = field.optional<double>("difference");
+  field.read("difference_output", comparison.difference.output);
+  field.read("difference_reason", comparison.difference.reason);
+  field.read("mismatch", comparison.mismatch);
+  comparison.max_slowdown = field.optional<double>("max_slowdown");
+  if (field.has("gate")) comparison.gate = read_outcome(field["gate"]);
+  return comparison;
+}
+
+Gate read_gate(const Field& field) {
+  return {{field.optional<double>("max_slowdown"), field.optional<double>("max_difference")},
+          read_outcome(field["outcome"]),
+          field["reason"].as<std::string>()};
 }
 
 }  // namespace
@@ -296,6 +331,8 @@ Result parse_result_json(std::string_view text) {
   root.read("environment", result.environment);
   root.read("warnings", result.warnings);
   for (const Field& row : root["results"].items()) result.records.push_back(read_record(row));
+  result.lacks_rows = !root.optional<bool>("complete").value_or(true);
+  if (root.has("gate")) result.gate = read_gate(root["gate"]);
   if (root.has("tuning")) result.tuning = read_tuning(root["tuning"], result.records);
   if (root.has("comparisons")) {
     for (const Field& item : root["comparisons"].items()) {

@@ -8,7 +8,10 @@ namespace {
 
 constexpr auto status_names =
     std::to_array<std::string_view>({"ok", "unsupported", "failed", "crashed", "timeout"});
-constexpr auto verdict_names = std::to_array<std::string_view>({"faster", "slower", "tie"});
+constexpr auto verdict_names =
+    std::to_array<std::string_view>({"faster", "slower", "tie", "undecided"});
+constexpr auto outcome_names = std::to_array<std::string_view>({"passed", "undecided", "failed"});
+constexpr double widest_tie = 0.05;
 
 void add_once(std::vector<std::string>& messages, const std::string& message) {
   if (std::ranges::count(messages, message) == 0) messages.push_back(message);
@@ -24,6 +27,16 @@ double computed_calls_per_s(const Record& record) {
 
 std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
 std::string_view name_of(Verdict verdict) { return verdict_names.at(static_cast<size_t>(verdict)); }
+
+std::string_view name_of(GateOutcome outcome) {
+  return outcome_names.at(static_cast<size_t>(outcome));
+}
+
+std::optional<GateOutcome> parse_gate_outcome(std::string_view name) {
+  const auto* found = std::ranges::find(outcome_names, name);
+  if (found == outcome_names.end()) return std::nullopt;
+  return static_cast<GateOutcome>(found - outcome_names.begin());
+}
 
 std::optional<Status> parse_status(std::string_view name) {
   const auto* found = std::ranges::find(status_names, name);
@@ -64,23 +77,26 @@ std::optional<double> Record::gb_per_s() const {
 bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
 
 Verdict Comparison::verdict() const {
-  if (ratio.interval && ratio.interval->low > 1) return Verdict::slower;
-  if (ratio.interval && ratio.interval->high < 1) return Verdict::faster;
-  return Verdict::tie;
+  if (!ratio.interval) return Verdict::undecided;
+  const auto [low, high] = *ratio.interval;
+  if (low > 1) return Verdict::slower;
+  if (high < 1) return Verdict::faster;
+  const double most = 1 + std::min(widest_tie, max_slowdown.value_or(widest_tie));
+  return low >= 1 - widest_tie && high <= most ? Verdict::tie : Verdict::undecided;
 }
 
-bool Comparison::fails_gate(double limit) const {
-  return verdict() == Verdict::slower && ratio.value > 1 + limit;
+std::tuple<std::optional<GateOutcome>, bool, bool, double> Comparison::severity() const {
+  return {gate, verdict() == Verdict::slower, verdict() == Verdict::undecided, ratio.value};
 }
 
 void Result::warn(const std::string& message) { add_once(warnings, message); }
 
-bool Result::complete() const { return std::ranges::all_of(records, &Record::complete); }
+bool Result::complete() const {
+  return !lacks_rows && std::ranges::all_of(records, &Record::complete);
+}
 
 const Comparison* Result::worst_comparison() const {
-  const auto worst = std::ranges::max_element(comparisons, {}, [](const Comparison& each) {
-    return std::pair(each.verdict() == Verdict::slower, each.ratio.value);
-  });
+  const auto worst = std::ranges::max_element(comparisons, {}, &Comparison::severity);
   return worst == comparisons.end() ? nullptr : &*worst;
 }
 

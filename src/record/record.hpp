@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "base/shape.hpp"
@@ -64,7 +65,8 @@ struct InputRecord {
   Shape shape;
   std::optional<int64_t> batch_axis;
   bool shape_guessed = false;
-  std::string values;  ///< where they came from, in words
+  std::string values;    ///< where they came from, in words
+  std::string digest{};  ///< of the values; empty where they were never made, and in older results
 };
 
 struct OutputError {
@@ -98,6 +100,9 @@ struct Record {
   std::optional<Peaks> peaks;
   std::optional<Prediction> prediction;  ///< a row that has one needs no summary
   std::string machine;                   ///< the host that measured it, in a result from several
+  std::optional<std::string> non_finite_output;  ///< the first that holds a NaN or an infinity
+  /// Why `--resume` could not add to the row, which keeps what it had.
+  std::string resume_failure;
 
   /// Adds a warning that the row does not have yet.
   void warn(const std::string& message);
@@ -112,6 +117,8 @@ struct Record {
   std::optional<double> gb_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.
   bool has_large_error() const;
+  /// Whether it ran, and was measured for as long as was asked.
+  bool is_whole() const { return status == Status::ok && complete && resume_failure.empty(); }
   bool is_speed_only() const { return conversion && conversion->speed_only; }
 };
 
@@ -131,27 +138,55 @@ struct Environment {
   std::map<std::string, std::string> runtimes;  ///< versions, by back end
 };
 
-enum class Verdict { faster, slower, tie };
+enum class Verdict { faster, slower, tie, undecided };
+/// From best to worst.
+enum class GateOutcome { passed, undecided, failed };
 
 std::string_view name_of(Verdict verdict);
+std::string_view name_of(GateOutcome outcome);
+std::optional<GateOutcome> parse_gate_outcome(std::string_view name);
+
+/// How far B's outputs are from A's.
+struct Difference {
+  std::optional<double> rel_l2;  ///< of the worst output; infinite when they cannot be lined up
+  std::string output{};          ///< that output, by its name in A
+  std::string reason{};          ///< why there is no figure, or why it is infinite
+};
 
 struct Comparison {
   size_t a = 0;  ///< indices into the result's records
   size_t b = 0;
   Estimate ratio;  ///< B's time over A's
   bool paired = false;
+  Difference difference{};
+  std::string mismatch{};  ///< why the ratio is not that of the two models on like work, if so
+  std::optional<double> max_slowdown{};
+  std::optional<GateOutcome> gate{};
 
-  /// A tie unless the interval lies wholly to one side of 1.
+  /// An interval that holds 1 is a tie if it stays within 5% and within `max_slowdown`.
   Verdict verdict() const;
-  /// Whether B is surely slower, and by more than `limit`, a share such as 0.05.
-  bool fails_gate(double limit) const;
+  /// Greater for a worse comparison.
+  std::tuple<std::optional<GateOutcome>, bool, bool, double> severity() const;
+};
+
+/// Both are shares, such as 0.05.
+struct GateLimits {
+  std::optional<double> max_slowdown{};
+  std::optional<double> max_difference{};
+};
+
+struct Gate {
+  GateLimits limits;
+  GateOutcome outcome = GateOutcome::undecided;
+  std::string reason{};  ///< for the outcome, with the remedy
 };
 
 /// What `tune` concluded. Rows go by their index in the result.
 struct Tuning {
-  std::string goal;     ///< `latency` or `throughput`
-  std::string finding;  ///< in a sentence
-  bool met = false;     ///< whether the pick is within the limits
+  std::string goal;        ///< `latency` or `throughput`
+  std::string finding;     ///< in a sentence
+  bool met = false;        ///< whether the pick is within the limits
+  bool undecided = false;  ///< whether the pick had too few calls to show that, or the opposite
   std::optional<size_t> pick;
   std::optional<size_t> baseline;
   std::vector<size_t> ties;
@@ -165,11 +200,13 @@ struct Result {
   std::vector<Comparison> comparisons;
   std::vector<std::string> warnings;  ///< about the run as a whole
   std::optional<Tuning> tuning;
+  std::optional<Gate> gate;
+  bool lacks_rows = false;  ///< whether it was read from a file that may have left some out
 
   /// Adds a warning that the result does not have yet.
   void warn(const std::string& message);
   bool complete() const;
-  /// The comparison that a gate would judge: the slowest of the slower ones, else the slowest.
+  /// The comparison that stands worst with the gate, and then the slowest.
   const Comparison* worst_comparison() const;
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 namespace infermeter {
@@ -12,6 +13,8 @@ namespace {
 // Effects that every process of a run shares, such as where the model's file lies in memory, do
 // not average out. No interval claims to resolve less than this.
 constexpr double least_half_width = 0.005;
+// The chance that the interval of a run's first look misses the truth.
+constexpr double first_look_miss = 0.006;
 
 double mean(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
@@ -30,6 +33,49 @@ double log_half_width(const Interval& interval) {
 
 Estimate around(double value, double log_reach) {
   return {value, Interval{value * std::exp(-log_reach), value * std::exp(log_reach)}};
+}
+
+// The chance that Student's t lies within sqrt(freedom) * tan(angle) of 0, by its finite series.
+double student_coverage(size_t freedom, double angle) {
+  const bool is_odd = freedom % 2 == 1;
+  const double cosine = std::cos(angle);
+  double term = is_odd ? cosine : 1;
+  double sum = 0;
+  for (size_t power = freedom % 2; power + 2 <= freedom; power += 2) {
+    sum += term;
+    term *= cosine * cosine * static_cast<double>(power + 1) / static_cast<double>(power + 2);
+  }
+  sum *= std::sin(angle);
+  return is_odd ? (angle + sum) * 2 / std::numbers::pi : sum;
+}
+
+// The two-sided point that Student's t passes with the chance `miss`.
+double student_t(size_t freedom, double miss) {
+  double low = 0;
+  double high = std::numbers::pi / 2;
+  for (int step = 0; step < 30; ++step) {
+    const double middle = (low + high) / 2;
+    (student_coverage(freedom, middle) < 1 - miss ? low : high) = middle;
+  }
+  return std::sqrt(static_cast<double>(freedom)) * std::tan(high);
+}
+
+// `reach` gives the interval's half-width in standard errors, from the degrees of freedom.
+template <class Reach>
+Estimate trimmed_estimate(std::span<const double> observations, const Reach& reach) {
+  std::vector<double> logs(observations.size());
+  std::ranges::transform(observations, logs.begin(), [](double x) { return std::log(x); });
+  std::ranges::sort(logs);
+  const size_t trimmed = logs.size() / 5;
+  const size_t kept = logs.size() - 2 * trimmed;
+  const double centre = std::exp(mean(std::span(logs).subspan(trimmed, kept)));
+  if (kept < 2) return {observations.front()};
+
+  const double low = logs[trimmed];
+  const double high = logs[trimmed + kept - 1];
+  for (double& x : logs) x = std::clamp(x, low, high);
+  const double error = std::sqrt(squared_deviations(logs) / static_cast<double>(kept * (kept - 1)));
+  return around(centre, std::max(reach(kept - 1) * error, least_half_width));
 }
 
 }  // namespace
@@ -55,19 +101,31 @@ double student_t95(size_t degrees_of_freedom) {
 }
 
 Estimate estimate_typical(std::span<const double> observations) {
-  std::vector<double> logs(observations.size());
-  std::ranges::transform(observations, logs.begin(), [](double x) { return std::log(x); });
-  std::ranges::sort(logs);
-  const size_t trimmed = logs.size() / 5;
-  const size_t kept = logs.size() - 2 * trimmed;
-  const double centre = std::exp(mean(std::span(logs).subspan(trimmed, kept)));
-  if (kept < 2) return {observations.front()};
+  return trimmed_estimate(observations, student_t95);
+}
 
-  const double low = logs[trimmed];
-  const double high = logs[trimmed + kept - 1];
-  for (double& x : logs) x = std::clamp(x, low, high);
-  const double error = std::sqrt(squared_deviations(logs) / static_cast<double>(kept * (kept - 1)));
-  return around(centre, std::max(student_t95(kept - 1) * error, least_half_width));
+Estimate estimate_sequential(std::span<const double> observations) {
+  // A run that ends sooner has had only this one look.
+  if (observations.size() < first_look) return estimate_typical(observations);
+  // Later looks repeat more of the earlier ones. At this pace the misses of all looks sum to under
+  // 5%, however long the run; the tests simulate that.
+  const double miss =
+      first_look_miss * std::sqrt(first_look / static_cast<double>(observations.size()));
+  return trimmed_estimate(observations, [&](size_t freedom) { return student_t(freedom, miss); });
+}
+
+double binomial_cdf(int64_t count, int64_t trials, double probability) {
+  if (count < 0) return 0;
+  if (count >= trials || probability <= 0) return 1;
+  // In logarithms, since the first terms of a long run are below the least double.
+  double log_term = static_cast<double>(trials) * std::log1p(-probability);
+  double sum = 0;
+  for (int64_t events = 0; events <= count; ++events) {
+    sum += std::exp(log_term);
+    log_term += std::log(static_cast<double>(trials - events) / static_cast<double>(events + 1) *
+                         probability / (1 - probability));
+  }
+  return std::min(sum, 1.0);
 }
 
 Estimate estimate_over_time(std::span<const double> series) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -29,8 +30,18 @@ double student_t95(size_t degrees_of_freedom);
 /// with Tukey and McLaughlin's interval. A few disturbed observations move neither.
 Estimate estimate_typical(std::span<const double> observations);
 
-/// The same for observations in the order of time, which a drifting machine makes alike. The
-/// interval is widened to that of the means of the series' thirds, where that is wider.
+/// From this many observations on, a run may end because of what `estimate_sequential` gives.
+inline constexpr size_t first_look = 5;
+
+/// As `estimate_typical`, for a run that looks after each observation and ends when it likes what
+/// it sees. The intervals are wider, so that in 95% of runs every one of them holds the truth.
+Estimate estimate_sequential(std::span<const double> observations);
+
+/// The chance of at most `count` events in `trials`, each of which has one with that probability.
+double binomial_cdf(int64_t count, int64_t trials, double probability);
+
+/// As `estimate_typical`, for observations in the order of time, which a drifting machine makes
+/// alike. The interval is widened to that of the means of the series' thirds, where that is wider.
 Estimate estimate_over_time(std::span<const double> series);
 
 /// `b / a` for two independent estimates.

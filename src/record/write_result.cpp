@@ -10,6 +10,11 @@
 namespace infermeter {
 namespace {
 
+// JSON has no infinity, and null would read as "not checked".
+double as_finite(double x) { return std::isfinite(x) ? x : std::numeric_limits<double>::max(); }
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 void add_interval(Json& json, const Estimate& estimate) {
   json["ci_low"] = estimate.interval ? Json(estimate.interval->low) : Json();
   json["ci_high"] = estimate.interval ? Json(estimate.interval->high) : Json();
@@ -151,12 +156,8 @@ void add_figures(Json& json, const Record& record) {
     }
   }
   if (record.error) {
-    // JSON has no infinity, and null would read as "not checked".
-    const auto finite = [](double x) {
-      return std::isfinite(x) ? x : std::numeric_limits<double>::max();
-    };
-    json["error"] = {{"rel_l2", finite(record.error->rel_l2)},
-                     {"max_abs", finite(record.error->max_abs)}};
+    json["error"] = {{"rel_l2", as_finite(record.error->rel_l2)},
+                     {"max_abs", as_finite(record.error->max_abs)}};
   }
 }
 
@@ -196,7 +197,10 @@ Json record_json(const Record& record, Rank rank) {
                               {"batch_axis", or_null(input.batch_axis)},
                               {"shape_guessed", input.shape_guessed},
                               {"values", input.values}});
+    if (!input.digest.empty()) json["inputs"].back()["digest"] = input.digest;
   }
+  json["non_finite_output"] = or_null(record.non_finite_output);
+  json["resume_failure"] = text_or_null(record.resume_failure);
   json["fingerprint"] = record.fingerprint;
   json["measurement"] = measurement_json(record.measurement);
   return json;
@@ -209,13 +213,37 @@ Json tuning_json(const Tuning& tuning, const std::vector<size_t>& written_as) {
   Json json = {
       {"goal", tuning.goal},      {"finding", tuning.finding},        {"met", tuning.met},
       {"pick", row(tuning.pick)}, {"baseline", row(tuning.baseline)}, {"ties", Json::array()},
-      {"gain", nullptr}};
+      {"gain", nullptr},          {"undecided", tuning.undecided}};
   for (const size_t tie : tuning.ties) json["ties"].push_back(row(tie));
   if (tuning.gain) {
     json["gain"] = {{"ratio", tuning.gain->value}};
     add_interval(json["gain"], *tuning.gain);
   }
   return json;
+}
+
+Json comparison_json(const Comparison& comparison, const std::vector<size_t>& written_as) {
+  const Difference& difference = comparison.difference;
+  Json json = {{"ratio", comparison.ratio.value}};
+  add_interval(json, comparison.ratio);
+  json.update({{"verdict", name_of(comparison.verdict())},
+               {"paired", comparison.paired},
+               {"a", written_as[comparison.a]},
+               {"b", written_as[comparison.b]},
+               {"difference", difference.rel_l2 ? Json(as_finite(*difference.rel_l2)) : Json()},
+               {"difference_output", text_or_null(difference.output)},
+               {"difference_reason", text_or_null(difference.reason)},
+               {"mismatch", text_or_null(comparison.mismatch)},
+               {"max_slowdown", or_null(comparison.max_slowdown)},
+               {"gate", comparison.gate ? Json(name_of(*comparison.gate)) : Json()}});
+  return json;
+}
+
+Json gate_json(const Gate& gate) {
+  return {{"outcome", name_of(gate.outcome)},
+          {"max_slowdown", or_null(gate.limits.max_slowdown)},
+          {"max_difference", or_null(gate.limits.max_difference)},
+          {"reason", gate.reason}};
 }
 
 }  // namespace
@@ -242,19 +270,11 @@ std::string write_result_json(const Result& result) {
     if (record.complete || record.summary) rows.push_back(record_json(record, ranks[row]));
   }
 
-  const auto comparison_json = [&](const Comparison& comparison) {
-    Json entry = {{"ratio", comparison.ratio.value}};
-    add_interval(entry, comparison.ratio);
-    entry.update({{"verdict", name_of(comparison.verdict())},
-                  {"paired", comparison.paired},
-                  {"a", written_as[comparison.a]},
-                  {"b", written_as[comparison.b]}});
-    return entry;
-  };
+  if (result.gate) json["gate"] = gate_json(*result.gate);
   if (const Comparison* worst = result.worst_comparison()) {
-    json["comparison"] = comparison_json(*worst);
+    json["comparison"] = comparison_json(*worst, written_as);
     for (const Comparison& each : result.comparisons) {
-      json["comparisons"].push_back(comparison_json(each));
+      json["comparisons"].push_back(comparison_json(each, written_as));
     }
   }
   if (result.tuning) json["tuning"] = tuning_json(*result.tuning, written_as);

@@ -128,6 +128,20 @@ void add_comparison(Sheet& sheet, const Result& result, size_t row) {
   sheet.text("verdict", is_b ? std::string(name_of(comparison.verdict())) : "");
 }
 
+// Only a comparison has these. The gate's outcome is that of the whole result, on every line.
+void add_difference_and_gate(Sheet& sheet, const Result& result, size_t row) {
+  const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
+  const Comparison comparison = found != result.comparisons.end() ? *found : Comparison{};
+  sheet.number("difference", comparison.difference.rel_l2);
+  sheet.text("difference_output", comparison.difference.output);
+  sheet.text("difference_reason", comparison.difference.reason);
+  sheet.text("mismatch", comparison.mismatch);
+  const Gate gate = result.gate.value_or(Gate{});
+  sheet.text("gate", result.gate ? std::string(name_of(gate.outcome)) : "");
+  sheet.number("max_slowdown", gate.limits.max_slowdown);
+  sheet.number("max_difference", gate.limits.max_difference);
+}
+
 // A line for each kernel, after its row's cells. A row without kernels keeps its one line.
 void add_kernel_lines(Sheet& sheet, const Record& record) {
   const size_t columns = sheet.filled();
@@ -176,7 +190,7 @@ std::string write_csv(const Result& result) {
     }
     sheet.text("dims", format_dim_sizes(record.point.dims));
     sheet.text("status", std::string(name_of(record.status)));
-    sheet.text("reason", record.reason);
+    sheet.text("reason", record.resume_failure.empty() ? record.reason : record.resume_failure);
     sheet.text("complete", record.complete ? "true" : "false");
     add_figures(sheet, record);
     add_comparison(sheet, result, row);
@@ -197,6 +211,7 @@ std::string write_csv(const Result& result) {
     sheet.text("warnings", join(warnings, " | "));
     add_extras(sheet, record);
     if (has_gpu) add_gpu_figures(sheet, record);
+    if (result.gate || !result.comparisons.empty()) add_difference_and_gate(sheet, result, row);
     if (has_kernels) add_kernel_lines(sheet, record);
   }
   Grid grid = sheet.grid();

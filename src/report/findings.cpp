@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/text.hpp"
+#include "record/gate.hpp"
 #include "record/ranking.hpp"
 
 namespace infermeter {
@@ -34,6 +37,22 @@ std::string describe_finding(const Plateau& plateau, const std::vector<Record>& 
 
 }  // namespace
 
+std::vector<std::string> verdicts_of(const Result& result) {
+  std::vector<std::string> verdicts;
+  if (const auto& gate = result.gate) {
+    verdicts.push_back(fmt::format("gate {} ({}): {}", name_of(gate->outcome),
+                                   describe_limits(gate->limits), gate->reason));
+  }
+  std::vector<Comparison> sorted = result.comparisons;
+  std::ranges::stable_sort(sorted, std::greater(), &Comparison::severity);
+  for (const Comparison& comparison : sorted) {
+    const std::string lead = sorted.size() > 1 ? fmt::format("row {}: ", comparison.b + 1) : "";
+    verdicts.push_back(describe_finding(comparison));
+    verdicts.push_back(lead + describe_difference(comparison.difference));
+  }
+  return verdicts;
+}
+
 std::vector<std::string> findings_of(const Result& result) {
   // Most rows of a search are too rough to say more.
   if (result.tuning) return {result.tuning->finding};
@@ -41,8 +60,6 @@ std::vector<std::string> findings_of(const Result& result) {
   for (const Plateau& plateau : find_plateaus(result.records)) {
     findings.push_back(describe_finding(plateau, result.records));
   }
-  for (const Comparison& comparison : result.comparisons)
-    findings.push_back(describe_finding(comparison));
   return findings;
 }
 

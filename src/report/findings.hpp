@@ -7,7 +7,10 @@
 
 namespace infermeter {
 
-/// Sentences with each comparison's verdict, and with where each batch sweep levels off.
+/// The gate's outcome and limits, and each comparison's verdict and difference, the worst first.
+std::vector<std::string> verdicts_of(const Result& result);
+
+/// Sentences with what `tune` found, or with where each batch sweep levels off.
 std::vector<std::string> findings_of(const Result& result);
 
 }  // namespace infermeter

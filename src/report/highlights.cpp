@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "base/text.hpp"
+#include "record/gate.hpp"
 #include "record/kernel_totals.hpp"
 #include "report/scores.hpp"
 
@@ -29,6 +31,12 @@ std::string with_interval(const Estimate& estimate, std::string (*text)(double))
                      text(estimate.interval->low), text(estimate.interval->high));
 }
 
+std::string as_sentence(std::string text) {
+  if (text.empty()) return text;
+  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
+  return text + ".";
+}
+
 // Labels hold commas, so a list of them goes with semicolons.
 std::string list_of(std::vector<std::string> names) {
   if (names.size() > most_named) {
@@ -43,6 +51,18 @@ class Writer {
  public:
   Writer(const Merged& merged, const Labels& labels)
       : merged_(merged), labels_(labels), records_(merged.all.records) {}
+
+  Highlights gates() const {
+    std::vector<Gate> sorted = merged_.gates;
+    std::ranges::stable_sort(sorted, std::greater(), &Gate::outcome);
+    Highlights found;
+    for (const Gate& gate : sorted) {
+      found.push_back(
+          {fmt::format("Gate {} ({})", name_of(gate.outcome), describe_limits(gate.limits)),
+           as_sentence(gate.reason)});
+    }
+    return found;
+  }
 
   Highlights tunings() const {
     Highlights found;
@@ -61,9 +81,7 @@ class Writer {
 
   Highlights comparisons() const {
     std::vector<Comparison> sorted = merged_.comparisons;
-    std::ranges::stable_sort(sorted, std::greater(), [](const Comparison& each) {
-      return std::pair(each.verdict() == Verdict::slower, each.ratio.value);
-    });
+    std::ranges::stable_sort(sorted, std::greater(), &Comparison::severity);
     Highlights found;
     for (const Comparison& comparison : sorted) found.push_back(verdict(comparison));
     if (found.size() < 2) return found;
@@ -75,6 +93,8 @@ class Writer {
     first.headline = fmt::format(
         "B is slower than A in {} of {} cases, faster in {} and ties in {}", count(Verdict::slower),
         sorted.size(), count(Verdict::faster), count(Verdict::tie));
+    if (const auto open = count(Verdict::undecided); open > 0)
+      first.headline += fmt::format(", with {} undecided", open);
     return found;
   }
 
@@ -261,14 +281,15 @@ class Writer {
     const Rows rows = {comparison.a, comparison.b};
     const auto names = labels_.tell_apart(rows);
     const Verdict which = comparison.verdict();
-    return {fmt::format("B ({}) {} A ({})", names[1],
-                        which == Verdict::tie ? "cannot be told apart from"
-                                              : fmt::format("is {} than", name_of(which)),
-                        names[0]),
-            fmt::format("B's time over A's is {}, {}: {} against {}.",
+    std::string relation = fmt::format("is {} than", name_of(which));
+    if (which == Verdict::tie) relation = "cannot be told apart from";
+    if (which == Verdict::undecided) relation = "is undecided against";
+    return {fmt::format("B ({}) {} A ({})", names[1], relation, names[0]),
+            fmt::format("B's time over A's is {}, {}: {} against {}. {}",
                         with_interval(comparison.ratio, ratio_text),
                         comparison.paired ? "paired" : "unpaired",
-                        time_text(time(comparison.b).value), time_text(time(comparison.a).value)),
+                        time_text(time(comparison.b).value), time_text(time(comparison.a).value),
+                        as_sentence(describe_difference(comparison.difference))),
             labels_.shared_by(rows)};
   }
 
@@ -387,7 +408,7 @@ std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
   Highlights found;
   Highlights rest;
   for (const Highlights& kind :
-       {writer.tunings(), writer.comparisons(), checked, traded, writer.contests(),
+       {writer.gates(), writer.tunings(), writer.comparisons(), checked, traded, writer.contests(),
         writer.plateaus(), writer.operators(), writer.times()}) {
     for (size_t index = 0; index < std::min(kind.size(), most_of_a_kind); ++index) {
       (index == 0 ? found : rest).push_back(kind[index]);

@@ -16,9 +16,9 @@ struct Highlight {
   std::string scope{};  ///< the model and the settings that it is about
 };
 
-/// At least one. First comes the chief finding of each kind, from the kind that decides most: what
-/// `tune` picked, verdicts, checked predictions, trade-offs, the fastest rows, batch sizes,
-/// operators.
+/// At least one. First comes the chief finding of each kind, from the kind that decides most: a
+/// gate, what `tune` picked, verdicts, checked predictions, trade-offs, the fastest rows, batch
+/// sizes, operators.
 std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
                                      const std::vector<TradeOff>& trade_offs,
                                      const std::vector<PredictionCheck>& checks);

@@ -50,6 +50,7 @@ Labels::Labels(const Merged& merged)
     : merged_(merged), settings_{{"machine"}, {"profile"}, {"model"}, {"dims"}} {
   for (const Axis& axis : axes()) settings_.push_back({std::string(axis.name)});
   settings_.push_back({"flags"});
+  settings_.push_back({"runtime"});
   const auto models = short_model_names(merged.all.records);
   for (const Record& record : merged.all.records) {
     auto setting = settings_.begin();
@@ -70,6 +71,8 @@ Labels::Labels(const Merged& merged)
       add(value == "0" ? "" : value, phrase_of(axis, value));
     }
     add(format_gpu_flags(point), format_gpu_flags(point));
+    const std::string runtime = runtime_label(record, merged.all.records);
+    add(runtime, runtime);
   }
   for (const RowSetting& setting : settings_) {
     std::set<std::string> distinct(setting.values.begin(), setting.values.end());

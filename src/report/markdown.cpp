@@ -14,6 +14,14 @@ std::string bullets(const std::vector<std::string>& sentences, std::string_view 
   return out;
 }
 
+// The first is the answer, and stands out.
+std::string paragraphs(const std::vector<std::string>& sentences) {
+  if (sentences.empty()) return "";
+  std::string out = "**" + markdown_text(sentences.front()) + "**\n";
+  for (size_t i = 1; i < sentences.size(); ++i) out += "\n" + markdown_text(sentences[i]) + "\n";
+  return out;
+}
+
 }  // namespace
 
 std::string write_markdown(const Result& result) {
@@ -22,7 +30,8 @@ std::string write_markdown(const Result& result) {
   for (const Grid* part : {&view.labels, &view.headline, &view.details, &view.extras}) {
     grid.insert(grid.end(), part->begin(), part->end());
   }
-  std::vector<std::string> blocks = {bullets(view.heading), markdown_table(grid),
+  std::vector<std::string> blocks = {paragraphs(view.verdicts), bullets(view.heading),
+                                     markdown_table(grid),
                                      view.classes.empty() ? "" : markdown_table(view.classes),
                                      bullets(view.findings) + bullets(view.failures) +
                                          bullets(view.notes) + bullets(view.warnings, "Warning: ")};

@@ -80,6 +80,9 @@ void add_verdicts(Merged& merged, const Result& result, size_t first_row) {
     comparison.b += first_row;
     merged.comparisons.push_back(comparison);
   }
+  if (result.gate) {
+    merged.gates.emplace_back(*result.gate).reason = renumber_rows(result.gate->reason, first_row);
+  }
   if (!result.tuning) return;
   Tuning& tuning = merged.tunings.emplace_back(*result.tuning);
   tuning.finding = renumber_rows(tuning.finding, first_row);

@@ -36,6 +36,7 @@ struct Merged {
   std::vector<size_t> source_of;  ///< by row
   std::vector<Machine> machines;
   std::vector<Comparison> comparisons;
+  std::vector<Gate> gates;
   std::vector<Tuning> tunings;
   /// The rows that were ranked against each other. They may span files, and never machines.
   std::vector<std::vector<size_t>> rivals;

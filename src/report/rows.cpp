@@ -75,12 +75,15 @@ class Viewer {
         .numbers = {"#"}, .headline = headline(), .details = details(), .extras = extras()};
     for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
     add_labels(view);
+    view.verdicts = verdicts_of(result_);
     view.findings = findings_of(result_);
     view.notes = gather(notes_of);
     std::string note;
     view.classes = class_table(result_, note);
     if (!note.empty()) view.notes.insert(view.notes.begin(), note);
     view.failures = gather([](const Record& record) -> std::vector<std::string> {
+      if (!record.resume_failure.empty())
+        return {"kept as it was saved, since measuring more ended as " + record.resume_failure};
       if (record.status == Status::ok) return {};
       return {fmt::format("{}: {}", name_of(record.status), record.reason)};
     });
@@ -118,6 +121,8 @@ class Viewer {
     }
     labels.push_back(
         column("flags", true, [](const Record& r) { return format_gpu_flags(r.point); }));
+    labels.push_back(column("runtime", true,
+                            [&](const Record& r) { return runtime_label(r, result_.records); }));
     std::vector<std::string> shared;
     for (Column& label : labels) {
       if (std::ranges::adjacent_find(label.cells, std::not_equal_to()) != label.cells.end()) {
@@ -288,6 +293,15 @@ Case as_run(const Record& record) {
     point.precision += " as " + record.effective->precision;
   }
   return point;
+}
+
+std::string runtime_label(const Record& record, const std::vector<Record>& records) {
+  const auto is_other_version = [&](const Record& other) {
+    return other.effective && other.point.backend == record.point.backend &&
+           other.effective->runtime_version != record.effective->runtime_version;
+  };
+  if (!record.effective || std::ranges::none_of(records, is_other_version)) return "";
+  return record.point.backend + " " + record.effective->runtime_version;
 }
 
 ResultView view_of(const Result& result) { return Viewer(result).view(); }

@@ -12,14 +12,15 @@
 namespace infermeter {
 
 struct ResultView {
-  std::vector<std::string> heading;  ///< what all rows share, and the machine
+  std::vector<std::string> verdicts;  ///< of `compare` and its gate, which come first
+  std::vector<std::string> heading;   ///< what all rows share, and the machine
   Column numbers;
   Grid labels;                        ///< the settings that differ between rows
   Grid headline;                      ///< median, interval, throughput, error and mark
   Grid details;                       ///< spread, tails, start-up and memory
   Grid extras;                        ///< the figures that only some commands or back ends give
   Grid classes;                       ///< with lines of its own
-  std::vector<std::string> findings;  ///< verdicts, and where throughput levels off
+  std::vector<std::string> findings;  ///< what `tune` found, and where throughput levels off
   std::vector<std::string> notes;     ///< the inputs, and what was done to the model
   std::vector<std::string> failures;
   std::vector<std::string> warnings;
@@ -29,6 +30,9 @@ ResultView view_of(const Result& result);
 
 /// A row describes what ran, so what the runtime reported replaces what was asked for.
 Case as_run(const Record& record);
+
+/// `ort 1.20.1` where `records` hold several versions of the row's runtime, and otherwise empty.
+std::string runtime_label(const Record& record, const std::vector<Record>& records);
 
 /// `float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
 std::string describe_feed(const InputRecord& input, std::string_view batch = {});

@@ -63,6 +63,7 @@ std::string write_terminal(const Result& result) {
   const ResultView view = view_of(result);
   if (view.numbers.cells.empty()) return "";
   std::vector<std::string> blocks = {
+      paragraph(view.verdicts),
       paragraph(view.heading),
       headline_table(view),
       numbered_table(view.numbers, view.details),

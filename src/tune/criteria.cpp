@@ -17,6 +17,15 @@ double calls_per_s(const Observation& seen) {
   return seen.calls_per_s > 0 ? seen.calls_per_s : 1000 / seen.median_ms;
 }
 
+// By the centres of their bins.
+int64_t calls_above(const Measurement& measurement, double ms) {
+  int64_t calls = 0;
+  for (const auto& [bin, count] : measurement.histogram.counts) {
+    if (std::pow(Histogram::bin_ratio, bin) >= ms) calls += count;
+  }
+  return calls;
+}
+
 // The rate of `row` over that of `other`, for each turn in which both ran.
 std::vector<double> paired_rates(const Measurement& row, const Measurement& other) {
   std::vector<double> ratios;
@@ -84,9 +93,30 @@ std::optional<std::string> Criteria::objection(const Record& row, const Record* 
                      100 * drop, 100 * *max_drop);
 }
 
-int64_t Criteria::calls_for_tail() const {
-  if (!max_latency_ms || percentile == 100) return 0;
-  return std::llround(std::min(5 * 100 / (100 - percentile), 1e12));
+GateOutcome Criteria::judge_tail(const Record& row, double doubt) const {
+  if (!max_latency_ms) return GateOutcome::passed;
+  const int64_t calls = row.measurement.calls();
+  const double late_share = 1 - percentile / 100;
+  // Calls in the bin that holds the limit count against either claim.
+  const double half_bin = std::sqrt(Histogram::bin_ratio);
+  const bool any_late = row.summary->latency.max > *max_latency_ms;
+  const int64_t most_late = any_late ? calls_above(row.measurement, *max_latency_ms / half_bin) : 0;
+  const int64_t least_late =
+      any_late ? std::max<int64_t>(calls_above(row.measurement, *max_latency_ms * half_bin), 1) : 0;
+  if (binomial_cdf(most_late, calls, late_share) <= doubt) return GateOutcome::passed;
+  return 1 - binomial_cdf(least_late - 1, calls, late_share) <= doubt ? GateOutcome::failed
+                                                                      : GateOutcome::undecided;
+}
+
+std::string Criteria::describe_doubt(const Record& row) const {
+  if (percentile == 100)
+    return "no number of calls can show that none is ever late; lower --latency-percentile";
+  return fmt::format(
+      "{} do not show at 95% confidence that its p{:g} is within {:g}ms, which takes {:.0f} or "
+      "more; "
+      "raise --time, or lower --latency-percentile",
+      plural(row.measurement.calls(), "call"), percentile, *max_latency_ms,
+      std::ceil(std::log(0.05) / std::log(percentile / 100)));
 }
 
 std::string describe_case(const Case& point) {

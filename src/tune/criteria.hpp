@@ -36,8 +36,11 @@ struct Criteria {
   /// Why the row's answers rule it out, if they do. `baseline` may be null.
   std::optional<std::string> objection(const Record& row, const Record* baseline) const;
 
-  /// The calls that put five beyond the percentile; 0 without a limit on latency.
-  int64_t calls_for_tail() const;
+  /// What the row's calls show of the limit on latency, if `doubt` is the chance of a false claim.
+  /// Without a limit it is passed.
+  GateOutcome judge_tail(const Record& row, double doubt = 0.05) const;
+  /// Why that is undecided, with the remedy.
+  std::string describe_doubt(const Record& row) const;
 };
 
 /// `openvino on cpu, int8, 2 threads, batch 8`.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 #include "tune/contest.hpp"
@@ -16,9 +17,18 @@ constexpr double tight_width = 0.02;
 // Several rivals and several looks give equals more chances to beat the baseline. So only the first
 // rival, at the last look, meets the plain 95% interval; the rest meet one this much wider.
 constexpr double caution = 1.6;
+// The final ends early only on far more proof of the tail than it needs at the end of its budget.
+// Otherwise it would stop at the first lucky look.
+constexpr double early_doubt = 0.001;
 
 bool meets(const Contest& contest, size_t row) {
-  return !contest.objection(row) && contest.criteria.lateness(contest.rows[row]) == 1;
+  return !contest.objection(row) &&
+         contest.criteria.judge_tail(contest.rows[row]) == GateOutcome::passed;
+}
+
+bool may_meet(const Contest& contest, size_t row, double doubt = 0.05) {
+  return !contest.objection(row) &&
+         contest.criteria.judge_tail(contest.rows[row], doubt) == GateOutcome::undecided;
 }
 
 // The order was fixed before these figures were taken. A later row must prove itself against an
@@ -43,7 +53,7 @@ size_t nearest(const Contest& contest, const Rows& finalists) {
   return std::ranges::min(finalists, {}, [&](size_t row) {
     const Record& record = contest.rows[row];
     const double error = record.has_large_error() ? record.error->rel_l2 : 0;
-    return std::pair(error, contest.criteria.lateness(record));
+    return std::tuple(!may_meet(contest, row), error, contest.criteria.lateness(record));
   });
 }
 
@@ -60,10 +70,8 @@ bool is_settled(const Contest& contest, const Rows& finalists) {
 
 bool lacks_calls(const Contest& contest, const Rows& finalists) {
   return std::ranges::any_of(finalists, [&](size_t row) {
-    const Record& record = contest.rows[row];
-    const bool may_meet = record.summary->latency.median.value <= contest.criteria.max_latency_ms;
-    return record.measurement.calls() <
-           std::max(contest.least_calls, may_meet ? contest.criteria.calls_for_tail() : 0);
+    return contest.rows[row].measurement.calls() < contest.least_calls ||
+           (contest.criteria.percentile < 100 && may_meet(contest, row, early_doubt));
   });
 }
 
@@ -92,11 +100,10 @@ void annotate(Contest& contest, const Rows& finalists) {
     if (const auto objection = contest.objection(row)) record.warn("ruled out: " + *objection);
     if (std::ranges::count(finalists, row) == 0) {
       record.warn("dropped before the final, so its figures are rough");
-    } else if (criteria.lateness(record) > 1) {
+    } else if (criteria.judge_tail(record) == GateOutcome::failed) {
       record.warn(fmt::format("its p{:g} is over --max-latency", criteria.percentile));
-    } else if (record.measurement.calls() < criteria.calls_for_tail()) {
-      record.warn(fmt::format("p{:g} needs {} calls, and is rough from fewer; raise --time",
-                              criteria.percentile, criteria.calls_for_tail()));
+    } else if (criteria.judge_tail(record) == GateOutcome::undecided) {
+      record.warn(criteria.describe_doubt(record));
     }
   }
 }
@@ -114,6 +121,7 @@ Tuning hold_final(Contest& contest, Rows finalists) {
   annotate(contest, finalists);
   if (finalists.empty()) return tuning;
   if (!tuning.met) tuning.pick = nearest(contest, finalists);
+  tuning.undecided = may_meet(contest, *tuning.pick);
 
   const Record& pick = contest.rows[*tuning.pick];
   if (tuning.baseline) {

@@ -33,7 +33,9 @@ std::string misses_of(const Result& result, size_t row, const Criteria& criteria
   std::vector<std::string> misses;
   if (auto objection = criteria.objection(record, baseline ? &result.records[*baseline] : nullptr))
     misses.push_back(std::move(*objection));
-  if (criteria.lateness(record) > 1) {
+  const GateOutcome tail = criteria.judge_tail(record);
+  if (tail == GateOutcome::undecided) misses.push_back(criteria.describe_doubt(record));
+  if (tail == GateOutcome::failed) {
     misses.push_back(fmt::format("its p{:g} of {} is over --max-latency {:g}ms",
                                  criteria.percentile, format_ms(criteria.tail_ms(record)),
                                  *criteria.max_latency_ms));
@@ -60,6 +62,11 @@ std::string word_finding(const Result& result, const Criteria& criteria) {
   if (!tuning.pick) return "No case ran to the end, so there is nothing to recommend.";
   const std::string pick = fmt::format("{}: {}.", name_row(result, *tuning.pick),
                                        figures_of(result.records[*tuning.pick], criteria));
+  if (tuning.undecided) {
+    return fmt::format(
+        "The limit on latency is undecided. The nearest is {} It is not the pick, as {}.", pick,
+        criteria.describe_doubt(result.records[*tuning.pick]));
+  }
   if (!tuning.met) {
     return fmt::format("Nothing meets the limits. The nearest is {} It is ruled out, as {}.", pick,
                        misses_of(result, *tuning.pick, criteria));

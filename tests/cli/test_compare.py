@@ -48,7 +48,7 @@ def test_a_side_that_does_not_run_gives_no_verdict():
 @pytest.mark.parametrize(
     ("factor", "limit", "verdict", "status"),
     [
-        (1, "0%", "tie", 0),
+        (1, "0%", "undecided", 3),
         (0.25, "5%", "faster", 0),
         (4, "5%", "slower", 1),
         (4, "400%", "slower", 0),

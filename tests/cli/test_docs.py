@@ -40,7 +40,8 @@ def commands(page):
 @pytest.fixture(autouse=True)
 def stand_ins(in_own_folder):
     weights = {"w": noise(64, 10)}
-    for name in ("model", "model-1", "model-2", "old", "new", "mnist"):
+    Path("base").mkdir()
+    for name in ("model", "base/model", "model-1", "model-2", "old", "new", "mnist"):
         batch = int(name[-1]) if name[-1].isdigit() else "N"
         save([node("MatMul", "x w", "y")], {"x": [batch, 64]}, None, weights, path=f"{name}.onnx")
     samples = noise(20, 64)
@@ -65,8 +66,8 @@ def test_the_commands_run(page):
             continue
         for pattern, smaller in SMALLER.items():
             words = [re.sub(pattern, smaller, word) for word in words]
-        # With so few calls a gate may go either way.
-        status = [0, 1] if re.search("--max-(slowdown|latency)", line) else 0
+        # With so few calls a gate may go any way.
+        status = [0, 1, 3] if re.search("--max-(slowdown|latency)", line) else 0
         run(command, *words, *BUDGETS.get(command, []), status=status)
 
 

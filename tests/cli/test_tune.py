@@ -90,6 +90,16 @@ def test_when_nothing_meets_the_limits_the_nearest_is_shown():
     assert not Path("out").exists()
 
 
+def test_a_percentile_that_the_calls_cannot_show_is_undecided():
+    flags = ["--backend", "scripted", "--threads", 1, "--time", 1, "-o", "out", "--json", "r.json"]
+    limit = ["--max-latency", "100s", "--latency-percentile", 99.9999]
+    done = run("tune", identity(), *flags, *limit, status=3, program=SCRIPTED)
+    assert "gate undecided" in done.stderr
+    tuning = json.loads(Path("r.json").read_text())["tuning"]
+    assert (tuning["met"], tuning["undecided"]) == (False, True)
+    assert not Path("out").exists()
+
+
 def test_when_nothing_runs_the_status_says_so():
     flags = ["--backend", "scripted", "--option", "scripted:fault=refuse"]
     assert tune(identity(), *flags, status=3, program=SCRIPTED)["tuning"]["pick"] is None

@@ -45,6 +45,17 @@ std::string warnings_for(const std::vector<double>& medians) {
 }  // namespace
 
 // Pitfall 15.
+TEST(Stopping, AnOpenGateGetsFourBudgets) {
+  // Each process takes 0.1 s, and 0.85 s of each budget is planned.
+  const auto is_over = [](size_t processes) {
+    const Record side = measured({}, std::vector<double>(processes, 1));
+    return is_out_of_time({.budget = Seconds(1)},
+                          std::vector{&side.measurement, &side.measurement});
+  };
+  EXPECT_FALSE(is_over(33));
+  EXPECT_TRUE(is_over(34));
+}
+
 TEST(Timing, TheWaitIsTimedAndNotOnlyTheLaunch) {
   FakeClock clock;
   LateSession session(clock);

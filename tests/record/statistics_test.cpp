@@ -87,11 +87,11 @@ TEST(Measurement, PairingCancelsDrift) {
   const Comparison paired{.ratio = estimate_typical(paired_ratios(a.measurement, b.measurement))};
   EXPECT_NEAR(paired.ratio.value, 1.1, 1e-9);
   EXPECT_EQ(paired.verdict(), Verdict::slower);
-  EXPECT_TRUE(paired.fails_gate(0.05));
-  EXPECT_FALSE(paired.fails_gate(0.15));
+  EXPECT_GT(paired.ratio.interval->low, 1.05);
+  EXPECT_LT(paired.ratio.interval->high, 1.15);
   const Comparison unpaired{.ratio =
                                 ratio_of(a.summary->latency.median, b.summary->latency.median)};
-  EXPECT_EQ(unpaired.verdict(), Verdict::tie);
+  EXPECT_EQ(unpaired.verdict(), Verdict::undecided);
 }
 
 TEST(Ranking, RowsThatCannotBeToldApartTie) {

@@ -135,6 +135,35 @@ TEST(Contest, JudgesTheLimitByTheTail) {
   EXPECT_EQ(none.pick, 2);
 }
 
+TEST(Contest, ALimitIsUndecidedWithoutTheCallsToShowIt) {
+  const Criteria rare{.max_latency_ms = 12, .percentile = 99.9};
+  const Tuning brief = Simulation({{10}}).run(rare, 2);
+  EXPECT_FALSE(brief.met);
+  EXPECT_TRUE(brief.undecided);
+  Simulation patient({{10}});
+  EXPECT_TRUE(patient.run(rare).met);
+  EXPECT_GE(patient.rows[0].measurement.calls(), 2995);
+  EXPECT_FALSE(Simulation({{20}}).run(rare, 2).undecided);
+}
+
+TEST(Criteria, APercentileIsJudgedByItsLateCalls) {
+  const auto judge = [](size_t calls, size_t late) {
+    std::vector<double> times(calls, 1);
+    std::fill_n(times.begin(), late, 3);
+    Record row;
+    row.measurement.add({}, times);
+    row.summary = summarise(row.measurement);
+    return Criteria{.max_latency_ms = 2}.judge_tail(row);
+  };
+  EXPECT_EQ(judge(298, 0), GateOutcome::undecided);
+  EXPECT_EQ(judge(299, 0), GateOutcome::passed);
+  EXPECT_EQ(judge(472, 1), GateOutcome::undecided);
+  EXPECT_EQ(judge(473, 1), GateOutcome::passed);
+  EXPECT_EQ(judge(30, 1), GateOutcome::undecided);
+  EXPECT_EQ(judge(30, 3), GateOutcome::failed);
+  EXPECT_EQ(judge(200'000, 1800), GateOutcome::passed);
+}
+
 TEST(Contest, ClimbsTheBatchUntilItStopsPayingOrIsTooSlow) {
   std::vector<Truth> truths;
   for (int64_t batch = 1; batch <= 1024; batch *= 2) {

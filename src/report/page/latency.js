@@ -88,7 +88,7 @@ function comparisonSection(rows) {
   const line = ({ a, b, ratio, verdict }) => {
     const pair = [allRows[a], allRows[b]];
     const label = tellApart(pair);
-    const kind = { faster: "good", slower: "bad", tie: "plain" }[verdict];
+    const kind = { faster: "good", slower: "bad", tie: "plain", undecided: "plain" }[verdict];
     return {
       label: [
         `${label(pair[1])} over ${label(pair[0])} `,
@@ -105,7 +105,8 @@ function comparisonSection(rows) {
   return section(
     "comparison",
     "Comparison",
-    "B's time over A's, with its 95% interval. It is a tie when the interval holds 1.",
+    "B's time over A's, with its 95% interval. An interval that holds 1 is a tie if it stays " +
+      "within 5% and the gate's limit, and is otherwise undecided.",
     panel("", strips(comparisons, scale, "comparisons", line)),
   );
 }

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tensor.hpp"
+#include "record/record.hpp"
+
+namespace infermeter {
+
+/// What one side of a comparison computed.
+struct SideOutputs {
+  TensorMap tensors;
+  std::vector<std::string> declared;  ///< the outputs' names, in the model's order
+  bool is_random = false;             ///< whether no two runs are meant to agree
+};
+
+/// How far B is from A, on the same inputs. Outputs are matched by name, and then by position.
+/// Those that only B has do not count.
+Difference difference_of(const SideOutputs& a, const SideOutputs& b);
+
+}  // namespace infermeter
