@@ -65,9 +65,11 @@ std::map<std::string, Shape> sizes_to_follow(const Setup& own, const Setup& othe
   return shapes;
 }
 
-bool has_chosen_values(const InputPlan& input, const InputOptions& options) {
-  return input.fill.kind == Fill::Kind::samples || options.values.contains(input.name) ||
-         options.ranges.contains(input.name);
+// The same range or list may still give other values, so only another choice counts.
+bool has_own_values(const InputPlan& input, const InputOptions& options, bool is_described_alike) {
+  if (input.fill.kind == Fill::Kind::samples) return !input.fill.is_excerpt || !is_described_alike;
+  return !is_described_alike &&
+         (options.values.contains(input.name) || options.ranges.contains(input.name));
 }
 
 }  // namespace
@@ -116,8 +118,8 @@ void share_values(const Workload& a, Setup& setup_of_b, Workload& b) {
     const InputRecord& twin = a.fed[twins[input].value()];
     if (own.shape != twin.shape) return;
     if (own.type == twin.type && own.digest == twin.digest) continue;
-    if (has_chosen_values(b.plan.inputs[input], setup_of_b.options()) && own.values != twin.values)
-      return;
+    if (has_own_values(b.plan.inputs[input], setup_of_b.options(), own.values == twin.values))
+      continue;
     try {
       Tensor& tensor = inputs.at(own.name);
       tensor = cast_tensor(given.at(twin.name), tensor.type, own.name);

@@ -51,7 +51,8 @@ def test_a_side_that_does_not_run_gives_no_verdict():
         (1, "0%", "undecided", 3),
         (0.25, "5%", "faster", 0),
         (4, "5%", "slower", 1),
-        (4, "400%", "slower", 0),
+        (4, "400%", "slower", 3),
+        (4, "450%", "slower", 0),
     ],
 )
 def test_the_gate_fails_only_when_b_is_slower_and_past_the_limit(factor, limit, verdict, status):

@@ -110,9 +110,11 @@ def test_inputs_and_outputs_of_other_names_are_matched_by_position(flags):
         assert all(each["error"]["rel_l2"] < 1e-5 for each in result["results"])
 
 
-def test_values_that_the_user_gave_each_side_are_kept_and_never_pass():
+@pytest.mark.parametrize("flags", [("--value", "x=1", "--value", "in=2"), ("--inputs", "both.npz")])
+def test_values_that_the_user_gave_each_side_are_kept_and_never_pass(flags):
+    np.savez("both.npz", **{"x": noise(1, 4), "in": noise(1, 4, seed=1)})
     sides = [linear("a.onnx"), linear("b.onnx", x="in")]
-    done = run("compare", *sides, *ANY_TIME, "--value", "x=1", "--value", "in=2", status=3)
+    done = run("compare", *sides, *ANY_TIME, *flags, status=3)
     assert "different values" in done.stderr
 
 
