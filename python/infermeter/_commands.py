@@ -44,7 +44,10 @@ def bench(models: Model | Iterable[Model], *, baseline: bool = True, **options: 
 
 
 def compare(a: Model | Result, b: Model | Result, **options: Any) -> Result:
-    """Say in `comparison` whether B is faster than A. Raise GateError past `max_slowdown`."""
+    """Say in `comparison` whether B is faster than A.
+
+    Raise GateError unless B is shown to be within `max_slowdown` and `max_difference`.
+    """
     return _run("compare", [a, b], options)
 
 

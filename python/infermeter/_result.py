@@ -98,7 +98,7 @@ class Result(Sequence[Fields]):
         """Write the JSON that `load` and the command line read. It replaces only a result."""
         check_destination(path)
         if _is_stream(path):
-            with open(path, "a", encoding="utf-8", errors="replace") as stream:
+            with Path(path).open("a", encoding="utf-8", errors="replace") as stream:
                 stream.write(self.to_json())
             return Path(path)
         target = Path(path).resolve()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import traceback
 import warnings
@@ -53,6 +54,9 @@ def run_words(words: Sequence[str], stage: Stage) -> Result:
         raise GateError("; ".join(errors or result.findings()), result)
     if result is None or errors or status not in (0, _executable.CASE_FAILED):
         raise RunError(_executable.reason_in(messages, status), result)
+    undecided = re.findall(r"^gate undecided: (.*)", messages, flags=re.MULTILINE)
+    if undecided and (words[0] == "tune" or not result.failures()):
+        raise GateError("undecided: " + "; ".join(undecided), result)
     if status != 0 and words[0] in ("compare", "tune"):
         raise RunError("; ".join(result.failures() or result.findings() + result.warnings), result)
     return result

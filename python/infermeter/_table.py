@@ -68,8 +68,14 @@ COLUMNS: dict[str, Callable[[Row], str]] = {
 
 def findings(document: Row) -> list[str]:
     lines = []
+    if gate := document.get("gate"):
+        lines.append(f"gate {gate['outcome']}: {gate['reason']}")
     for each in document.get("comparisons") or []:
-        lines.append(f"{each['verdict']}: B's time over A's is {_time(each, 'ratio')}")
+        difference = "unknown" if each.get("difference") is None else f"{each['difference']:.3g}"
+        lines.append(
+            f"{each['verdict']}: B's time over A's is {_time(each, 'ratio')}, and the difference "
+            f"in outputs is {difference}"
+        )
     if tuning := document.get("tuning"):
         lines.append(tuning["finding"])
     return lines

@@ -65,9 +65,8 @@ class Calibrating {
 
     // Each calibration adds to what the one before it wrote.
     watch_signals();
-    const auto announce = [] { print_message("waiting", "another command is using these files"); };
-    const PathLock profile_lock(output_, announce);
-    const PathLock journal_lock(journal_path, announce);
+    const PathLock profile_lock(output_, announce_wait);
+    const PathLock journal_lock(journal_path, announce_wait);
     DeviceProfile profile = profile_to_add_to();
     Journal journal(journal_path);
     const auto forget_these = [&] {

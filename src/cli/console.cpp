@@ -22,6 +22,8 @@ void print_message(std::string_view kind, std::string_view text) {
   std::fputs((std::string(kind) + ": " + printable(text) + "\n").c_str(), stderr);
 }
 
+void announce_wait() { print_message("waiting", "another command is adding to the same file"); }
+
 void ProgressLine::show(std::string_view text) {
   if (isatty(STDERR_FILENO) != 0) std::fputs(("\r\x1b[K" + printable(text)).c_str(), stderr);
 }

@@ -9,6 +9,8 @@ void print(std::string_view text);
 
 /// One line on standard error, such as `warning: ...`.
 void print_message(std::string_view kind, std::string_view text);
+/// Says why a command stands still at a PathLock.
+void announce_wait();
 
 /// A line on standard error that is rewritten in place, and shown on a terminal only.
 class ProgressLine {

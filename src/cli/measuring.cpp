@@ -65,8 +65,11 @@ Result Measuring::run() {
   outputs.check(job.files());
   Result& result = job.result();
   result.command = command_line;
-  if (resume && std::filesystem::exists(*outputs.json_file())) {
-    resume_from(load_result(*outputs.json_file()), result);
+  std::optional<PathLock> lock;
+  if (resume) {
+    const Path saved = *outputs.json_file();
+    lock.emplace(saved, announce_wait);
+    if (std::filesystem::exists(saved)) resume_from(load_result(saved), result);
   }
 
   try {

@@ -117,7 +117,7 @@ int import_tables(const Request& request) {
   std::optional<PathLock> lock;
   if (request.output) {
     check_output_path(*request.output, Content::checked_by_owner, files);
-    lock.emplace(*request.output);
+    lock.emplace(*request.output, announce_wait);
     check_holds_no_more(*request.output, profile, request.replaces);
   }
   for (const std::string& warning : profile.warnings) print_message("warning", warning);

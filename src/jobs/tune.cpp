@@ -50,7 +50,7 @@ class TuneJob::State {
         effort_(effort_of_processes(plan_.options().effort)),
         rows_(rows_of(plan_.space())),
         candidates_(lab, plan_.options(), plan_.sweep(), effort_, rows_),
-        folder_(lab, order_.folder, order_.replaces, plan_.space().cases, plan_.sweep().files()) {
+        folder_(lab, order_.folder, order_.replaces, plan_.space().cases, plan_.sweep()) {
     for (const std::string& what : plan_.space().skipped) warnings_.push_back("skipped " + what);
   }
 

@@ -135,10 +135,11 @@ Json settings_json(const Deployment& deployment, const Criteria& criteria, const
 }  // namespace
 
 TunedFolder::TunedFolder(const Lab& lab, Path folder, bool replaces, const std::vector<Case>& cases,
-                         std::vector<Path> inputs)
+                         const SweepPlan& plan)
     : folder_(std::move(folder)),
       replaces_(replaces),
-      inputs_(std::move(inputs)),
+      has_weights_outside_(plan.rows().front().model->subject->has_external_data()),
+      inputs_(plan.files()),
       names_{onnx_file,       onnx_file + ".data", std::string(inputs_file), "run.py", "run.cpp",
              "settings.json", "result.json"} {
   for (const Case& point : cases) {
@@ -176,7 +177,8 @@ void TunedFolder::check() const {
     }
     check_writable(path);
   }
-  if (is_taken(weights_path(folder_ / onnx_file))) check_weights_path(folder_ / onnx_file, inputs_);
+  if (has_weights_outside_ && is_taken(folder_ / (onnx_file + ".data")))
+    check_weights_path(folder_ / onnx_file, inputs_);
 }
 
 std::vector<std::string> TunedFolder::write(const Subject& subject, const Prepared& prepared,

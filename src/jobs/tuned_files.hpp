@@ -13,9 +13,10 @@ namespace infermeter {
 class TunedFolder {
  public:
   /// Changes nothing. Throws InputError if the folder cannot be written, or holds a file that one
-  /// of these cases would replace. Even with `replaces`, none of `inputs` may be such a file.
+  /// of these cases would replace. Even with `replaces`, nothing that the plan reads may be such a
+  /// file.
   TunedFolder(const Lab& lab, Path folder, bool replaces, const std::vector<Case>& cases,
-              std::vector<Path> inputs);
+              const SweepPlan& plan);
 
   /// Every file that it may write.
   std::vector<Path> paths() const;
@@ -30,6 +31,7 @@ class TunedFolder {
 
   Path folder_;
   bool replaces_;
+  bool has_weights_outside_;
   std::vector<Path> inputs_;
   std::set<std::string> names_;
 };

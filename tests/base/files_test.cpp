@@ -22,6 +22,45 @@ TEST(AtomicFile, LeavesTheOldFileUntilItCommits) {
   EXPECT_EQ(list_folder(path.parent_path()).size(), 1);
 }
 
+TEST(AtomicFile, MakesTheFileThatALinkLacks) {
+  const Scratch scratch;
+  std::filesystem::create_symlink("real", scratch.folder() / "link");
+  write_file(scratch.folder() / "link", "new");
+  EXPECT_EQ(map_file(scratch.folder() / "real").view(), "new");
+}
+
+TEST(AtomicFile, OnlyAnAbandonedDraftIsRemoved) {
+  const Scratch scratch;
+  const Path abandoned = scratch.folder() / ".infermeter-1-1.tmp";
+  put(abandoned, "half");
+  AtomicFile live(scratch.folder() / "live");
+  check_writable(scratch.folder() / "other");
+  EXPECT_FALSE(std::filesystem::exists(abandoned));
+  EXPECT_NO_THROW(live.commit());
+}
+
+TEST(FileGroup, PutsTheOldFilesBackWhenOneCannotBeReplaced) {
+  const Scratch scratch;
+  const Path folder = scratch.folder() / "out";
+  put(folder / "weights", "old");
+  {
+    FileGroup files;
+    for (const char* name : {"weights", "new", "graph"}) files.add(folder / name).write("new");
+    std::filesystem::create_directory(folder / "graph");
+    EXPECT_THROW(files.commit(), RunError);
+  }
+  EXPECT_EQ(map_file(folder / "weights").view(), "old");
+  EXPECT_EQ(list_folder(folder), (std::vector{folder / "graph", folder / "weights"}));
+}
+
+TEST(PathLock, MakesASecondHolderWait) {
+  const Scratch scratch;
+  const Path path = scratch.folder() / "profile";
+  std::optional<PathLock> first(path);
+  const PathLock second(path, [&] { first.reset(); });
+  EXPECT_FALSE(first);
+}
+
 TEST(AtomicFile, WritesThroughALink) {
   const Scratch scratch;
   put(scratch.folder() / "real", "old");

@@ -6,6 +6,7 @@ import pickle
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -185,3 +186,31 @@ def test_backends_lists_and_checks():
     assert infermeter.backends(check=True, backend="ort", device="cpu").status == "passed"
     with pytest.raises(infermeter.RunError, match="no device could be checked"):
         infermeter.backends(check=True, backend="ort", device="rocm")
+
+
+def test_a_switch_in_place_of_a_file_takes_no_other_argument():
+    with pytest.raises(infermeter.InputError, match="--html needs a value"):
+        infermeter.compare(identity(), identity(), html=True, max_slowdown="5%")
+
+
+def test_an_undecided_gate_raises():
+    with pytest.raises(infermeter.GateError, match="undecided") as caught:
+        infermeter.compare(identity(), identity(), max_slowdown="1e9%", iterations=1)
+    assert repr(caught.value.result).count("gate undecided") == 1
+
+
+def test_threads_that_name_one_file_get_their_own_rows():
+    def batch_of(batch):
+        found = infermeter.predict("zoo:resnet18", "pixel4-1large-fp32", batch=batch, json="r.json")
+        return found[0].batch
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(batch_of, range(1, 25))) == list(range(1, 25))
+
+
+def test_a_saved_result_replaces_no_model():
+    result = infermeter.bench(identity(), **FAST)
+    before = Path("model.onnx").read_bytes()
+    with pytest.raises(infermeter.InputError, match="would be lost"):
+        result.save("model.onnx")
+    assert Path("model.onnx").read_bytes() == before

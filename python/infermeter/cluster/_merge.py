@@ -7,6 +7,9 @@ from typing import Any
 from .._result import SCHEMA, Result
 from ._job import Outcome, Parcel
 
+# From the best outcome to the worst.
+_GATES = (None, "passed", "undecided", "failed")
+
 
 def _machine_names(outcomes: Sequence[Outcome]) -> dict[str, str]:
     """By node. A host's name serves, unless several nodes have it."""
@@ -53,6 +56,20 @@ def _renumber_turns(rows: Sequence[dict[str, Any]], first: int) -> int:
     return max((each["turn"] + 1 for each in observations), default=first)
 
 
+def _severity(comparison: Mapping[str, Any]) -> tuple[int, bool, bool, float]:
+    gate, verdict = _GATES.index(comparison["gate"]), comparison["verdict"]
+    return gate, verdict == "slower", verdict == "undecided", comparison["ratio"]
+
+
+def _worst_gate(parcels: Sequence[Parcel], outcomes: Mapping[int, Outcome]) -> Any:
+    documents = [outcome.document for outcome in outcomes.values() if outcome.document]
+    gates = [document["gate"] for document in documents if "gate" in document]
+    worst = max(gates, key=lambda gate: _GATES.index(gate["outcome"]), default=None)
+    if worst and worst["outcome"] == "passed" and len(documents) < len(parcels):
+        return worst | {"outcome": "undecided", "reason": "some jobs have given no result"}
+    return worst
+
+
 def merge(
     parcels: Sequence[Parcel], outcomes: Mapping[int, Outcome], warnings: Sequence[str]
 ) -> Result:
@@ -88,6 +105,7 @@ def merge(
         "results": rows,
     }
     if comparisons:
-        worst = max(comparisons, key=lambda each: (each["verdict"] == "slower", each["ratio"]))
-        merged |= {"comparison": worst, "comparisons": comparisons}
+        merged |= {"comparison": max(comparisons, key=_severity), "comparisons": comparisons}
+    if gate := _worst_gate(parcels, outcomes):
+        merged["gate"] = gate
     return Result(merged)

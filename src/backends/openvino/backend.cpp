@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/session.hpp"
 #include "backends/openvino/tensors.hpp"
