@@ -41,7 +41,7 @@ FILE_FLAGS = DATA_FLAGS | {"input_spec", "source", "op_library"}
 OUTPUT_FLAGS = ("json", "csv", "markdown", "html")
 # A list repeats these, where it is a comma list for the others.
 REPEATED_FLAGS = FILE_FLAGS | {"keep_fp32", "option", "profile", "range", "runtime", "shape"}
-REPEATED_FLAGS |= {"batch_axis", "dim", "state", "value"}
+REPEATED_FLAGS |= {"batch_axis", "dim", "state", "value", *OUTPUT_FLAGS}
 # What stands between the parts of one name's value; a comma for the others.
 SEPARATORS = {"shape": "x", "range": "..", "resize": "x", "crop": "x"}
 

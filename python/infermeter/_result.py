@@ -105,6 +105,8 @@ class Result(Sequence[Fields]):
         with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             draft.write_text(self.to_json(), encoding="utf-8", errors="replace")
+            if target.exists():
+                draft.chmod(target.stat().st_mode)
             draft.replace(target)
         return Path(path)
 

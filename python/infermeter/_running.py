@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _executable
-from ._arguments import Stage, positional
+from ._arguments import OUTPUT_FLAGS, Stage, positional
 from ._errors import CaseWarning, GateError, InputError, RunError
 from ._result import Result
 
@@ -36,8 +36,9 @@ def run_command(
 
 def execute_for_json(words: Sequence[str], stage: Stage) -> tuple[int, str, Any]:
     """Also return the JSON, if any. It comes in a file that no other call can have written."""
-    if "--json=-" in words:
-        raise InputError("json must name a file; the result itself has to_json()")
+    for key in OUTPUT_FLAGS:
+        if f"--{key}=-" in words:
+            raise InputError(f"{key} must name a file; the result itself has to_json()")
     file = stage.folder / "result.json"
     file.unlink(missing_ok=True)
     status, messages = execute([*words, f"--json={file}"], stage)

@@ -13,10 +13,11 @@ struct SideOutputs {
   TensorMap tensors;
   std::vector<std::string> declared;  ///< the outputs' names, in the model's order
   bool is_random = false;             ///< whether no two runs are meant to agree
+  std::vector<TensorMap> later{};     ///< the outputs of further calls, on other samples or state
 };
 
-/// How far B is from A, on the same inputs. Outputs are matched by name, and then by position.
-/// Those that only B has do not count.
+/// How far B is from A, on the same inputs, in the worst call. Outputs are matched by name, and
+/// then by position. Those that only B has do not count.
 Difference difference_of(const SideOutputs& a, const SideOutputs& b);
 
 }  // namespace infermeter

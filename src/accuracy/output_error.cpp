@@ -8,7 +8,6 @@ namespace infermeter {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
-// Keeps outputs near zero from turning rounding into a large relative error.
 constexpr double least_scale = 0.001;
 
 template <class Test>
@@ -24,7 +23,7 @@ std::optional<std::string> first_holding(const TensorMap& tensors, const Test& t
 
 }  // namespace
 
-OutputError tensor_error(const Tensor& got, const Tensor& want) {
+OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale) {
   if (got.shape != want.shape) return {infinity, infinity};
   if (identical(got, want)) return {};
   if (!is_numeric(got.type) || !is_numeric(want.type)) return {1, 1};
@@ -47,7 +46,8 @@ OutputError tensor_error(const Tensor& got, const Tensor& want) {
   const auto rms = [&](double squares) {
     return std::sqrt(squares / static_cast<double>(std::max<int64_t>(count, 1)));
   };
-  const double rel_l2 = rms(error_squares) / std::max(rms(want_squares), least_scale);
+  const double floor = scale == Scale::own && want_squares > 0 ? 0 : least_scale;
+  const double rel_l2 = rms(error_squares) / std::max(rms(want_squares), floor);
   return {std::isnan(rel_l2) ? infinity : rel_l2, max_abs};
 }
 

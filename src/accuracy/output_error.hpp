@@ -7,9 +7,14 @@
 
 namespace infermeter {
 
+enum class Scale {
+  floored,  ///< so that rounding in outputs near zero is no large error
+  own       ///< the floor applies only where all of `want` is zero
+};
+
 /// `rel_l2` is rms(got - want) / max(rms(want), 0.001). It is infinite when the shapes differ, or
 /// where only one side is NaN or infinite. Elements with no arithmetic count 1 when they differ.
-OutputError tensor_error(const Tensor& got, const Tensor& want);
+OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale = Scale::floored);
 
 struct OutputCheck {
   OutputError error;  ///< the worst over the outputs

@@ -19,6 +19,7 @@ struct Compare {
     if (!measuring_flags_used.empty()) {
       throw InputError(measuring_flags_used.front() + " has no effect on saved results; drop it");
     }
+    if (job.resume) throw InputError("--resume has no effect on saved results; drop it");
     Result result = compare_saved(files[0], files[1]);
     job.outputs.check({files[0], files[1]});
     result.command = job.command_line;

@@ -31,21 +31,26 @@ bool looks_like_flag(const std::string& word) {
          (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
 }
 
-// The parser would give a flag that lacks its value the next word, whatever that is.
-void check_values_given(const Command& command, const std::vector<std::string>& words) {
-  std::map<std::string, std::string> value_of;
+// The parser would give a flag that lacks its value the next word, whatever that is, and would take
+// the sign in `-o=FILE` for a part of the name.
+void settle_values(const Command& command, std::vector<std::string>& words) {
+  std::map<std::string, const Flag*> flags;
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
       if (flag.value.empty() || !flag.name.starts_with('-')) continue;
-      for (const std::string& name : split(flag.name, ",")) value_of[name] = flag.value;
+      for (const std::string& name : split(flag.name, ",")) flags[name] = &flag;
     }
   }
   for (size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
     const std::string name = words[at].substr(0, words[at].find('='));
-    if (!value_of.contains(name)) continue;
-    const std::string lack = fmt::format("{0} needs a value, as in {0} {1}", name, value_of[name]);
+    if (!flags.contains(name)) continue;
+    const std::string lack =
+        fmt::format("{0} needs a value, as in {0} {1}", name, flags[name]->value);
     if (words[at] == name + "=") throw InputError(lack);
-    if (words[at] != name) continue;
+    if (words[at] != name) {
+      words[at].replace(0, name.size(), split(flags[name]->name, ",").back());
+      continue;
+    }
     if (++at == words.size() || words[at].empty()) throw InputError(lack);
     if (looks_like_flag(words[at])) {
       throw InputError(fmt::format(
@@ -95,7 +100,7 @@ const Command* parse_arguments(const std::vector<Command>& commands,
     throw InputError((first.empty() ? "name a command" : quote(first) + " is not a command") +
                      "; choose from " + join(names, ", "));
   }
-  if (chosen != commands.end()) check_values_given(*chosen, arguments);
+  if (chosen != commands.end()) settle_values(*chosen, arguments);
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);

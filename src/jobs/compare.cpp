@@ -67,6 +67,16 @@ void name_runtimes(Result& a, Result& b) {
   }
 }
 
+// What would keep a gate from passing. Digests cannot show that values of two types are the same.
+std::string saved_mismatch(const Record& a, const Record& b, bool is_one_machine) {
+  if (!is_one_machine) return "the two results come from different processors";
+  if (std::string mismatch = find_mismatch(a, b); !mismatch.empty()) return mismatch;
+  if (std::ranges::is_permutation(a.inputs, b.inputs, {}, &InputRecord::type, &InputRecord::type))
+    return "";
+  return "the inputs of A and B differ in type, so their values may too; compare the two models "
+         "in one run";
+}
+
 }  // namespace
 
 bool is_saved_result(const std::string& name) {
@@ -86,6 +96,8 @@ Result compare_saved(const Path& a, const Path& b) {
               .lacks_rows = first.lacks_rows || second.lacks_rows};
   both.records.insert(both.records.end(), second.records.begin(), second.records.end());
 
+  const bool is_one_machine = first.environment.cpu == second.environment.cpu &&
+                              first.environment.usable_cpus == second.environment.usable_cpus;
   std::set<size_t> taken;
   for (size_t row = 0; row < first.records.size(); ++row) {
     const auto twin = find_twin(first, row, second, taken);
@@ -94,12 +106,13 @@ Result compare_saved(const Path& a, const Path& b) {
     const auto& before = first.records[row].summary;
     const auto& after = second.records[*twin].summary;
     if (!before || !after) continue;
-    both.comparisons.push_back({row,
-                                first.records.size() + *twin,
-                                ratio_of(before->latency.median, after->latency.median),
-                                false,
-                                {.reason = "saved results hold no outputs"},
-                                find_mismatch(first.records[row], second.records[*twin])});
+    both.comparisons.push_back(
+        {row,
+         first.records.size() + *twin,
+         ratio_of(before->latency.median, after->latency.median),
+         false,
+         {.reason = "saved results hold no outputs"},
+         saved_mismatch(first.records[row], second.records[*twin], is_one_machine)});
   }
   if (taken.empty()) {
     throw InputError(
@@ -113,10 +126,6 @@ Result compare_saved(const Path& a, const Path& b) {
   both.warnings.emplace_back(
       "the results are unpaired: the interval does not cover what changed on the machine between "
       "the two runs; compare the two models in one run for a surer verdict");
-  if (first.environment.cpu != second.environment.cpu ||
-      first.environment.usable_cpus != second.environment.usable_cpus) {
-    both.warnings.emplace_back("the two results come from different processors");
-  }
   if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0) {
     both.warnings.push_back(plural(alone, "row") + " had no twin in the other result");
   }

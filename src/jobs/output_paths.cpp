@@ -32,13 +32,18 @@ bool is_placeholder_text(std::string_view opening) {
 
 // Goes by the keys, so that a file which was cut off or reformatted still counts.
 bool is_own_json(std::string_view text) {
+  std::string opening(text.substr(0, opening_bytes));
+  std::erase_if(opening, [](unsigned char byte) { return std::isspace(byte) != 0; });
   const auto has_key = [&](std::string_view key) {
     return contains(text, fmt::format("\"{}\":", key));
   };
-  if (!trim(text).starts_with('{') || contains(text, "\"infermeter-profile\"")) return false;
-  constexpr auto telling = std::to_array<std::string_view>(
-      {"infermeter_version", "command", "hazards", "conversion", "backends", "profiles"});
-  return has_key("traceEvents") || (has_key("schema") && std::ranges::any_of(telling, has_key));
+  if (!opening.starts_with('{') || contains(text, "\"infermeter-profile\"")) return false;
+  if (opening.starts_with(R"({"traceEvents":)"))
+    return contains(text, R"("displayTimeUnit": "ns")");
+  constexpr auto telling =
+      std::to_array<std::string_view>({"command", "hazards", "conversion", "backends", "profiles"});
+  return has_key("infermeter_version") ||
+         (opening.starts_with(R"({"schema":1,)") && std::ranges::any_of(telling, has_key));
 }
 
 std::optional<ModelFile> open_if_onnx(const Path& path) {
@@ -58,19 +63,21 @@ bool may_replace(const Path& path, Content content) {
   const Blob bytes = map_file(path);
   const std::string_view opening = bytes.view().substr(0, opening_bytes);
   const std::string extension = lower(follow_links(path).extension().string());
-  if (is_placeholder_text(opening)) return true;
+  // In a .txt file, one line of words may be the names of classes.
+  if (opening.empty() || (extension != ".txt" && is_placeholder_text(opening))) return true;
   switch (content) {
     case Content::json:
       return is_own_json(bytes.view());
     case Content::csv:
-      return contains(opening.substr(0, opening.find('\n')), "model,backend,");
+      return opening.starts_with("model,backend,device,precision,threads,batch,dims,status,");
     case Content::markdown:
       return is_plain_text(opening) && (extension == ".md" || contains(opening, " --- | ---"));
     case Content::html:
       return is_plain_text(opening) &&
              (extension == ".html" || contains(opening, "<title>infermeter"));
     case Content::onnx:
-      return extension == ".onnx" || open_if_onnx(path);
+      // A model opens with the tag of its IR version, also when it is cut off or lacks its weights.
+      return (extension == ".onnx" && opening.starts_with('\b')) || open_if_onnx(path);
     default:
       return opening.starts_with("infermeter-phones");
   }

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "record/gate.hpp"
 #include "record/like_work.hpp"
 
@@ -19,8 +20,9 @@ std::string describe_shared_weights(const Subject& a, const Subject& b) {
   const std::vector<Path> of_b = b.files();
   if (same_file(of_a.front(), of_b.front())) return "";
   for (const Path& file : of_a | std::views::drop(1)) {
-    if (std::ranges::none_of(of_b, [&](const Path& other) { return same_file(file, other); }))
-      continue;
+    // A store may link equal files in different folders, and those are each model's own.
+    const auto is_it = [&](const Path& other) { return follow_links(file) == follow_links(other); };
+    if (std::ranges::none_of(of_b, is_it)) continue;
     return fmt::format(
         "{} and {} both read the weights in {}, so one may have the other's; put each model in a "
         "folder with its own weights",
@@ -66,8 +68,8 @@ void Pairs::add_outputs(size_t row, SideOutputs outputs) {
 }
 
 void Pairs::lack_outputs(size_t row, const std::string& why) {
-  differences_[row % count_] = {.reason =
-                                    fmt::format("row {} did not run again: {}", row + 1, why)};
+  differences_[row % count_] = {
+      .reason = fmt::format("row {} did not run on all of its inputs: {}", row + 1, why)};
 }
 
 std::optional<Comparison> Pairs::compare(size_t pair) const {

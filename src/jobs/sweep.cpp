@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "jobs/later_calls.hpp"
 #include "jobs/pairs.hpp"
 #include "jobs/preparer.hpp"
 #include "jobs/verify.hpp"
@@ -108,14 +109,22 @@ class Sweep::State {
     if (auto& evaluation = plan_.rows()[row].model->evaluation; evaluation && !record.accuracy) {
       evaluation->score(prepared.config, *prepared.work, record);
     }
+    if (pairs_ && pairs_->needs_outputs(row)) {
+      try {
+        later_outputs_[row] = run_later_calls(lab_, prepared);
+      } catch (const CaseFailure& failure) {
+        pairs_->lack_outputs(row, failure.what());
+      }
+    }
     return prepared.task();
   }
 
   void check(size_t row, const Effective& effective, const TensorMap& outputs) {
     const Prepared& prepared = *prepared_[row];
     verify_row(result_.records[row], prepared, surveys_[row], effective, outputs);
-    if (pairs_)
-      pairs_->add_outputs(row, {outputs, prepared.config.outputs, prepared.work->is_random});
+    if (!pairs_) return;
+    pairs_->add_outputs(row, {outputs, prepared.config.outputs, prepared.work->is_random,
+                              std::exchange(later_outputs_[row], {})});
   }
 
   // A resumed row that needed no more turns has had no worker to give its outputs.
@@ -209,6 +218,7 @@ class Sweep::State {
   std::vector<Team> teams_;
   Result result_;
   std::optional<Pairs> pairs_;
+  std::map<size_t, std::vector<TensorMap>> later_outputs_;  // by row, until its first call
   std::map<size_t, Record> resumed_;  // by row, as each last stood with figures
 };
 

@@ -38,6 +38,9 @@ def valuables():
     Path("data.csv").write_text("a,b\n1,2\n")
     Path("labels.txt").write_text("cat\ndog\n")
     Path("inputs.json").write_text('{"x": [[1, 2, 3, 4]]}')
+    Path("classes.txt").write_text("cat dog")
+    Path("prices.csv").write_text("model,backend,price\na,b,1\n")
+    Path("words.json").write_text('{"schema": {}, "data": [{"command": "yes"}]}')
     Path("link.json").symlink_to("other.onnx")
     profile = Path(__file__).parents[1] / "samples" / "profile_schema_1.json"
     Path("profile.json").write_bytes(profile.read_bytes())
@@ -63,9 +66,11 @@ def test_a_result_replaces_no_model_weights_or_data(valuables, flag):
     ],
 )
 def test_no_other_output_replaces_weights_or_data(valuables, words):
-    for path in ("other.onnx.data", "data.npy", "data.csv"):
+    Path("weights.onnx").write_bytes(valuables[Path("data.npy")])
+    before = contents()
+    for path in ("other.onnx.data", "data.npy", "data.csv", "weights.onnx"):
         refusal(*words, path)
-    assert contents() == valuables
+    assert contents() == before
 
 
 def test_earlier_outputs_are_replaced():
@@ -165,6 +170,11 @@ def test_calibrations_at_once_keep_each_others_settings():
 def test_no_flag_is_dropped(flags, cause):
     assert cause in refusal("compare", OPERATOR, OPERATOR, *flags)
     assert not contents()
+
+
+def test_a_short_flag_may_be_joined_to_its_value():
+    run("convert", identity(), "--batch", 2, "-o=out.onnx")
+    assert Path("out.onnx").exists()
 
 
 def test_every_output_named_is_written():

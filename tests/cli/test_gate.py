@@ -239,3 +239,54 @@ def test_a_resumed_comparison_gives_a_verdict_and_a_difference(lost):
     result = load("r.json")
     assert result["comparison"]["difference"] == pytest.approx(1)
     assert result["results"][1]["measurement"]["calls"] == 8
+
+
+def test_the_difference_covers_every_sample():
+    relu = save([node("Relu", "x", "y")], {"x": [1, 4]}, path="relu.onnx")
+    samples = np.ones((50, 4), np.float32)
+    samples[-1] = -1
+    np.save("x.npy", samples)
+    flags = ("--inputs", "x.npy", "--batch", 1, *EXACT)
+    found = document("compare", identity(), relu, *flags, status=1)
+    assert found["comparison"]["difference"] == 1
+
+
+def test_the_difference_covers_carried_state():
+    def recurrent(path, factor):
+        nodes = [node("Mul", "h w", "kept"), node("Add", "x kept", "o")]
+        weights = {"w": np.float32([factor])}
+        return save(nodes, {"x": [1, 4], "h": [1, 4]}, {"o": [1, 4]}, weights, path=path)
+
+    a, b = recurrent("a.onnx", 0.1), recurrent("b.onnx", -0.5)
+    run("compare", a, a, "--state", "h=o", *EXACT)
+    run("compare", a, b, "--state", "h=o", *EXACT, status=1)
+
+
+def test_small_outputs_count_in_full():
+    a, b = linear("a.onnx", WEIGHTS * 1e-9), linear("b.onnx", WEIGHTS * -1e-9)
+    found = document("compare", a, b, *EXACT, status=1)
+    assert found["comparison"]["difference"] == pytest.approx(2)
+
+
+def test_a_longer_sequence_differs():
+    def sequence(path, items):
+        model = build([node("SequenceConstruct", items, "y")], {"x": [1, 4]})
+        del model.graph.output[:]
+        model.graph.output.append(onnx.helper.make_tensor_sequence_value_info("y", 1, None))
+        onnx.save(model, path)
+        return path
+
+    done = run("compare", sequence("a.onnx", "x"), sequence("b.onnx", "x x"), *EXACT, status=1)
+    assert "more items in B" in done.stderr
+
+
+@pytest.mark.parametrize("change", ["processor", "type"])
+def test_saved_results_pass_only_when_shown_to_be_alike(change):
+    run("bench", identity(), "--iterations", 8, "--json", "a.json")
+    other = load("a.json")
+    if change == "processor":
+        other["environment"]["cpu"] = "another"
+    else:
+        other["results"][0]["inputs"][0]["type"] = "float16"
+    Path("b.json").write_text(json.dumps(other))
+    assert change in run("compare", "a.json", "b.json", *ANY_TIME[:2], status=3).stderr

@@ -166,7 +166,9 @@ def test_load_refuses_other_files(text):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_measures_on_after_its_caller(number):
-    script = f"import infermeter; infermeter.bench({identity()!r}, iterations=10**8, warmup=10**8)"
+    # A shell's background job inherits an ignored SIGINT.
+    script = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+    script += f"import infermeter; infermeter.bench({identity()!r}, iterations=10**8, warmup=10**8)"
     with subprocess.Popen([sys.executable, "-c", script], env=with_package()) as caller:
         own = psutil.Process(caller.pid)
         family = wait_until(lambda: len(found := own.children(recursive=True)) > 1 and found)

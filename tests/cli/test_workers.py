@@ -138,12 +138,12 @@ def test_an_interrupted_run_keeps_its_observations_and_resumes(start, how):
 
 
 def test_resuming_refuses_what_it_cannot_pool_and_keeps_the_file():
-    command = ["bench", identity(), "--iterations", 2, "--json", "r.json", "--resume"]
+    command = ["bench", identity(), "--json", "r.json", "--resume", "--iterations", 2]
     run(*command)
     before = saved()
     run(*command)
     assert saved()["results"] == before["results"]
-    run(*command, "--iterations", 6)
+    run(*command[:-1], 6)
     before = saved()
     assert before["results"][0]["measurement"]["calls"] == 6
     assert not warned(before["results"][0], "only 2 processes")
