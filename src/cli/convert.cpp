@@ -11,11 +11,11 @@
 #include "cli/one_model.hpp"
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
+#include "jobs/staged_model.hpp"
 #include "model/graph.hpp"
 #include "record/json_fields.hpp"
 #include "report/grid.hpp"
 #include "transform/batch.hpp"
-#include "transform/editing.hpp"
 
 namespace infermeter {
 namespace {

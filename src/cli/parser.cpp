@@ -51,7 +51,8 @@ void settle_values(const Command& command, std::vector<std::string>& words) {
       words[at].replace(0, name.size(), split(flags[name]->name, ",").back());
       continue;
     }
-    if (++at == words.size() || words[at].empty()) throw InputError(lack);
+    ++at;
+    if (at == words.size() || words[at].empty()) throw InputError(lack);
     if (looks_like_flag(words[at])) {
       throw InputError(fmt::format(
           "{}, but {} follows it; if that is the value, join them with =", lack, quote(words[at])));
