@@ -124,8 +124,10 @@ void put_likeliest_first(const SpaceRequest& request, const Case& baseline,
   constexpr int cpu_handicap = 2;
   std::ranges::stable_sort(cases, {}, [&](const Case& point) {
     const bool on_gpu = is_accelerator(point.device);
-    return std::tuple(point.batch, must_compile(request, point),
-                      on_gpu ? handicap_of(request, point) : cpu_handicap, on_gpu,
+    const bool is_compiled = must_compile(request, point);
+    const int handicap = on_gpu ? handicap_of(request, point) : cpu_handicap;
+    // A batch gains more on a GPU than any long shot, so its likeliest settings climb them first.
+    return std::tuple(is_compiled || handicap > 0, point.batch, is_compiled, handicap, on_gpu,
                       point.precision != baseline.precision, -point.threads * point.streams);
   });
 }
