@@ -257,7 +257,13 @@ Setting calibrate(Lab& lab, const CalibrationRequest& request, Journal& journal)
 }
 
 void extend_setting(Lab& lab, const CalibrationRequest& request, Setting& setting) {
-  const std::string version = blank_setting(lab, request.config).runtime_version;
+  const Setting now = blank_setting(lab, request.config);
+  const std::string& version = now.runtime_version;
+  if (setting.has_device_times != now.has_device_times) {
+    throw InputError(fmt::format(
+        "the profile's {} holds the times of launches; calibrate it again without --model",
+        setting.label()));
+  }
   if (setting.reference_ms <= 0 || setting.runtime_version != version) {
     throw InputError(
         fmt::format("the profile's {} was not calibrated with version {}; write to another file",

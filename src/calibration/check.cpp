@@ -69,6 +69,10 @@ void check_prediction(Lab& lab, SweepOptions options, const DeviceProfile& profi
       record.prediction->checked_ms = raw;
       return;
     }
+    if (is_accelerator(setting.device)) {
+      record.prediction->checked_ms = raw;
+      return;
+    }
     for (double& ratio : ratios) ratio *= setting.reference_ms;
     const Estimate steady = record.prediction->checked_ms.emplace(estimate_over_time(ratios));
     if (std::abs(std::log(raw.value / steady.value)) > notable_drift) {

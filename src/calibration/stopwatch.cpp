@@ -68,6 +68,8 @@ double Speedometer::read_ms(int& cpu) {
     worker_->ask({.action = Action::first_run, .file = reference_.task().inputs});
     worker_->ask({.action = Action::round, .round = {.max_calls = 4, .duration_ms = 20}});
   }
+  // The reference follows the host's speed, which says nothing of a GPU's kernels.
+  if (is_accelerator(reference_.task().config.device)) return 1;
   ++readings_;
   const bool follows = effective_.threads == 1;
   const Reply reply = worker_->ask({.action = Action::round,

@@ -30,7 +30,7 @@ class Speedometer {
   Speedometer(Lab& lab, const SessionConfig& base);
 
   /// The reference's time now. With one thread it starts on `cpu`, unless that is negative, and
-  /// leaves in it where it ended.
+  /// leaves in it where it ended. On a GPU it is always 1, so that no time is corrected.
   double read_ms(int& cpu);
   const Effective& effective() const { return effective_; }
 

@@ -61,7 +61,10 @@ struct Product {
   CallTime layer_time{};
 
   bool outlasts_layer(double times) const {
-    return time.ms >= std::max(times * layer_time.ms, least_product_ms);
+    // WebGPU's round trip takes milliseconds, which add to the work and do not grow with it.
+    constexpr double longest_growing_ms = 1;
+    const double growing_ms = std::min(layer_time.ms, longest_growing_ms);
+    return time.ms >= std::max(layer_time.ms + (times - 1) * growing_ms, least_product_ms);
   }
   // Whether most of a long time passed after the call had returned.
   bool ends_late() const {

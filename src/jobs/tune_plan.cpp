@@ -119,8 +119,9 @@ void TunePlan::choose_places(const AxisValues& given) {
       const Case place{.backend = backend, .device = device};
       if (!is_named && !(probe && has(probe->devices, device))) continue;
       if (!is_named && is_untuned_tvm(lab_, place)) {
-        space_.skipped.emplace_back(
-            "tvm, which is far slower untuned; pass --tune-trials or --tune-database");
+        const std::string why =
+            "tvm, which is far slower untuned; pass --tune-trials or --tune-database";
+        if (!has(space_.skipped, why)) space_.skipped.push_back(why);
       } else {
         places_.push_back(place);
       }

@@ -92,6 +92,9 @@ struct Setting {
 
   /// `ort cpu fp32, 1 thread`.
   std::string label() const;
+  /// A GPU computes while the host launches. So launches may explain all the time of the small
+  /// networks that are fitted on, but no call ends before its kernels have.
+  double least_ms_for(double kernels_ms) const { return has_device_times ? kernels_ms : 0; }
 };
 
 struct DeviceProfile {

@@ -344,8 +344,9 @@ void fit_setting(Setting& setting) {
   }
   setting.fit.whole = {step[0], step[1], step[2]};
   std::vector<double> predicted(held.sums.size());
-  std::ranges::transform(held.sums, predicted.begin(),
-                         [&](const std::vector<double>& sums) { return dot(sums, step); });
+  std::ranges::transform(held.sums, predicted.begin(), [&](const std::vector<double>& sums) {
+    return std::max(dot(sums, step), setting.least_ms_for(sums[0]));
+  });
   setting.validation = validate(predicted, held.measured, held.flops);
   if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty())
     scale_by_doubt(held, predicted, setting);

@@ -285,7 +285,7 @@ void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) co
     if (!kernel.has_sizes && kernel.spec.type != "Shape") is_open_ended = true;
   }
   if (!std::isfinite(prediction.ms)) throw UnsupportedError("the profile gives it no finite time");
-  prediction.ms = std::max(prediction.ms, least_call_ms);
+  prediction.ms = std::max({prediction.ms, least_call_ms, setting_.least_ms_for(sum)});
   for (auto& share : prediction.shares) share.second /= sum > 0 ? sum : 1;
   prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
   prediction.interval =
