@@ -199,15 +199,3 @@ def test_the_table_and_the_csv_show_predictions():
 def test_every_real_model_gets_a_prediction_or_a_reason():
     for row in predicted(*sorted((SHARED / "models").glob("*.onnx")), status=(0, 3)):
         assert row["prediction"]["ms"] > 0 if row["status"] == "ok" else row["reason"]
-
-
-def test_a_gpus_call_is_no_shorter_than_its_kernels():
-    profile = json.loads(SAMPLE.read_text())
-    for setting in profile["settings"]:
-        setting["has_device_times"] = True
-        setting["whole"] = {"scale": 0, "kernel_ms": 0.01, "call_ms": 0}
-    Path("gpu.json").write_text(json.dumps(profile))
-    flags = ("--profile", "gpu.json", "--precision", "fp32", "--batch", "1,32")
-    for each in document("predict", "zoo:resnet18", *flags)["results"]:
-        kernels_ms = sum(kernel["ms"] for kernel in each["kernels"])
-        assert each["prediction"]["ms"] == pytest.approx(kernels_ms, rel=1e-3)

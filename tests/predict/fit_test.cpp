@@ -6,6 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
+#include "data/input_plan.hpp"
+#include "model/zoo.hpp"
+#include "predict/predictor.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {
@@ -63,6 +66,20 @@ TEST(Fit, FindsALawThroughOutliersAndTheStepToTheWholeModel) {
   // The four whose rows hold a wild time disagree with their whole times, and are no part of it.
   EXPECT_EQ(setting.validation.count, 56);
   EXPECT_LT(setting.validation.mean_error, setting.validation.flops_error / 3);
+}
+
+TEST(Fit, AGpusCallIsNoShorterThanItsKernels) {
+  Setting setting = measured_setting(6, true);
+  setting.has_device_times = true;
+  setting.fit.whole = {.scale = 0, .kernel_ms = 0.01};
+  const Model model = build_zoo_model("resnet18");
+  const DeviceProfile profile;
+  Record record;
+  Predictor(profile, setting).predict(size_model(model, plan_inputs(model, {}).facts()), record);
+  double kernels_ms = 0;
+  for (const KernelRow& row : record.kernels) kernels_ms += row.ms;
+  EXPECT_GT(kernels_ms, 10);
+  EXPECT_NEAR(record.prediction->ms, kernels_ms, 1e-6);
 }
 
 TEST(Fit, TellsTypesApartByWholeModelTimesAlone) {
