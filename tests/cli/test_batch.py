@@ -54,7 +54,7 @@ IMAGE = {"x": [1, 2, 2, 2]}
 TARGET = helper.make_node("Constant", [], ["to"], value=numpy_helper.from_array(np.array([1, 8])))
 FLATTEN = [node("Reshape", "x to", "flat"), node("MatMul", "flat w", "y")]
 
-# The first seven are pitfall 1.
+# Exporters write the batch of 1 into the graph too, so changing the inputs' shapes is not enough.
 TRACED = {
     "constant target": case(FLATTEN, IMAGE, to=[1, 8], w=noise(8, 3)),
     "open target": case(FLATTEN, IMAGE, to=[1, -1, 4], w=noise(4, 3)),

@@ -92,7 +92,7 @@ def test_both_runtimes_agree_with_the_reference_on_a_zoo_model():
 
 
 def test_default_threads_follow_the_affinity():
-    """Pitfall 16."""
+    """A runtime's own default may count processors that this process cannot use."""
     one_cpu = {min(os.sched_getaffinity(0))}
     pinned = rows(
         identity(), "--backend", "ort,openvino", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)

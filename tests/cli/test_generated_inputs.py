@@ -19,7 +19,7 @@ def planned(*arguments):
 
 
 def test_the_batch_comes_from_the_tensors_fed():
-    """Pitfall 2."""
+    """An input with no batch axis must keep its shape, and must not enter the count of samples."""
     for batch in (1, "N"):
         model = save([node("Mul", "x scale", "y")], {"x": [batch, 16], "scale": [16]})
         result = row(model, "--batch", 8)
@@ -75,7 +75,7 @@ def test_a_model_with_no_batch_axis_is_not_given_one():
 
 @pytest.mark.parametrize("open_size", [None, -1, "None", "?"])
 def test_guessed_image_sizes_are_realistic_and_independent_of_the_batch(open_size):
-    """Pitfall 3."""
+    """With 1 or the batch in every open dimension, the time would be that of a tiny image."""
     model = padded_convolution([open_size, 3, open_size, open_size])
     assert fed(row(model, "--batch", 2))["x"]["shape"] == [2, 3, 224, 224]
     assert fed(row(model, "--shape", "x=4x3x10x20"))["x"]["shape"] == [4, 3, 10, 20]
@@ -83,12 +83,12 @@ def test_guessed_image_sizes_are_realistic_and_independent_of_the_batch(open_siz
 
 @pytest.mark.parametrize("flags", [[], ["--json", "-"], ["--csv", "-"], ["--markdown", "-"]])
 def test_a_guess_is_flagged_in_every_output(flags):
-    """Pitfall 3."""
+    """A time at a guessed size means little to a reader who does not know of the guess."""
     assert "guess" in run("bench", padded_convolution(["N", 3, "H", "W"]), *QUICK, *flags).stdout
 
 
 def test_a_wrong_name_lists_the_real_ones():
-    """Pitfall 3."""
+    """If a misspelt name were ignored, a guessed size would be measured in its place."""
     model = padded_convolution(["N", 3, "H", "W"])
     assert "the inputs are 'x'" in refusal("bench", model, "--shape", "input=1x3x8x8")
     assert "'H', 'N', 'W'" in refusal("bench", model, "--dim", "height=8")
@@ -101,7 +101,7 @@ def test_a_list_sweeps_a_named_dimension():
 
 
 def test_indices_stay_inside_the_smallest_table_that_they_reach():
-    """Pitfall 4."""
+    """An index past a table fails the run, and all zeros would keep one row in the cache."""
     nodes = [
         node("Cast", "ids", "wide", to=onnx.TensorProto.INT64),
         node("Gather", "words wide", "a"),
@@ -128,7 +128,7 @@ def test_indices_stay_inside_the_smallest_table_that_they_reach():
 
 
 def test_names_are_matched_whatever_they_hold():
-    """Pitfall 5."""
+    """Exporters put characters in names that mean something to flags, HTML and spreadsheets."""
     names = ["x:0", "x_0", "gpu_0/data_0", "a,b=c", "<script>", "=1+1"]
     model = save(
         [helper.make_node("Concat", names, ["y"], axis=1)], {name: [1, None] for name in names}
@@ -207,7 +207,7 @@ def test_values_and_ranges_reach_the_model():
 
 
 def test_denormals_and_data_dependent_work_are_warned_of():
-    """Pitfall 17."""
+    """With either, the time depends on the values and not only on the shapes."""
     tiny = save(
         [node("MatMul", "x w", "y")],
         {"x": [1, 64]},
@@ -227,7 +227,7 @@ def test_denormals_and_data_dependent_work_are_warned_of():
 
 @pytest.mark.parametrize("batch", [1, "N"])
 def test_scalars_booleans_strings_and_halves(batch):
-    """Pitfall 18."""
+    """Not every input is a float32 tensor with a batch axis."""
     nodes = [
         node("Where", "mask x gain", "y"),
         node("Identity", "words", "same"),
@@ -247,7 +247,7 @@ def test_scalars_booleans_strings_and_halves(batch):
 
 
 def test_a_map_output_runs_and_a_sequence_input_is_refused_by_name():
-    """Pitfall 18."""
+    """Not every value is a tensor: scikit-learn's classifiers end in a ZipMap."""
     model = build(
         [node("ZipMap", "x", "y", domain="ai.onnx.ml", classlabels_int64s=[5, 6])], {"x": ["N", 2]}
     )
@@ -267,7 +267,7 @@ def test_a_map_output_runs_and_a_sequence_input_is_refused_by_name():
 
 @pytest.mark.parametrize("ir_version", [3, 7])
 def test_weights_listed_as_inputs_are_never_fed_or_batched(ir_version):
-    """Pitfall 19."""
+    """IR version 3 lists every weight as an input. Later, that stops constants being folded."""
     weights = {"w": noise(1, 1, 3, 3), **{name: np.ones(1, np.float32) for name in "sbmv"}}
     inputs = {name: list(array.shape) for name, array in weights.items()} | {"x": [1, 1, 8, 8]}
     nodes = [node("Conv", "x w", "c"), node("BatchNormalization", "c s b m v", "y")]

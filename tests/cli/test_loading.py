@@ -60,12 +60,12 @@ def check_runs_and_stays_external(model):
 
 
 def test_external_data_beside_the_model():
-    """Pitfall 6."""
+    """A rewritten copy lies in another folder, and must still find the weights."""
     check_runs_and_stays_external(external_model())
 
 
 def test_the_links_of_the_hugging_face_cache():
-    """Pitfall 6."""
+    """There the model and its weights are links to files of other names in another folder."""
     model = external_model("cache/snapshots/abc")
     Path("cache/blobs").mkdir()
     for number, file in enumerate(list(model.parent.iterdir())):
@@ -75,7 +75,7 @@ def test_the_links_of_the_hugging_face_cache():
 
 
 def test_a_table_over_two_gigabytes():
-    """Pitfall 6. The file is sparse, and inspect does not read it."""
+    """No protobuf message can hold it. The file is sparse, and inspect does not read it."""
     model = referring_to("table.bin", (9 << 16, 1024))
     Path("store/table.bin").touch()
     os.truncate("store/table.bin", 9 << 28)
@@ -93,7 +93,7 @@ def test_weights_inside_the_file_are_not_read_by_inspect():
 
 
 def test_external_data_that_is_cut_off_missing_or_elsewhere_is_refused_by_name():
-    """Pitfall 6."""
+    """A model names its own data files, so it must not reach others, nor read past their end."""
     model = external_model()
     os.truncate("store/weights.bin", 100)
     assert "'weights.bin' is unusable: it is cut off" in refusal("bench", model)

@@ -196,6 +196,14 @@ def test_the_table_and_the_csv_show_predictions():
 
 
 @needs_shared
-def test_every_real_model_gets_a_prediction_or_a_reason():
-    for row in predicted(*sorted((SHARED / "models").glob("*.onnx")), status=(0, 3)):
-        assert row["prediction"]["ms"] > 0 if row["status"] == "ok" else row["reason"]
+def test_every_real_model_gets_a_prediction_unless_its_sizes_are_unknown():
+    may_fail = {"super_resolution_custom_ops", "tiny_gpt2_kvcache"}
+    models = sorted((SHARED / "models").glob("*.onnx"))
+    results = predicted(*models, status=(0, 3))
+    assert [row["model"] for row in results] == list(map(str, models))
+    for row in results:
+        if row["status"] == "ok":
+            assert row["prediction"]["ms"] > 0
+        else:
+            assert Path(row["model"]).stem in may_fail, row["reason"]
+            assert "cannot be worked out without running the model" in row["reason"]

@@ -134,7 +134,8 @@ def test_kernels_in_a_branch_go_to_the_nodes_inside_it():
     assert holder(result, "if")["flops"] is None
 
 
-def test_pitfall_20_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
+def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
+    """A profiler knows nodes by name alone, and costs more than a tiny node does."""
     odd = ["", "same", 'say "hi",\n\\', "=1+1"]
     names = [odd[i % 5] if i % 5 < 4 else f'"{i}"' for i in range(500)]
     nodes = [
@@ -162,7 +163,8 @@ def test_pitfall_20_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead()
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in itertools.pairwise(slices))
 
 
-def test_pitfall_20_neither_the_kernels_nor_the_latency_absorb_the_overhead():
+def test_neither_the_kernels_nor_the_latency_absorb_the_overhead():
+    """Scaling one to fit the other would hide how far the profiler distorts the times."""
     (result,) = profile(identity(), *scripted(call_ms=1, kernel_ms=60_000), program=SCRIPTED)
     (kernel,) = result["kernels"]
     assert kernel["ms"] == pytest.approx(60_000)

@@ -70,7 +70,7 @@ def test_cases_that_do_not_fit_in_memory_together_take_turns():
 
 
 def test_the_wait_for_a_device_is_timed():
-    """Pitfall 15. A sleep is never shorter than asked, so this bound holds on any machine."""
+    """A call may return before its work ends. No sleep is shorter than asked, on any machine."""
     assert (
         row(identity(), *scripted(call_ms=0, wait_ms=20), program=SCRIPTED)["latency_ms"]["min"]
         >= 20
@@ -78,7 +78,7 @@ def test_the_wait_for_a_device_is_timed():
 
 
 def test_an_idle_worker_is_stopped():
-    """Pitfall 16. Each worker has a thread that writes all the time, so a log shows who ran."""
+    """Its spinning threads would slow the timed one. Here they write, so a log shows who ran."""
     flags = [
         *scripted(spin_log="spin.log", call_ms=30),
         "--iterations",
