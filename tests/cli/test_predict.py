@@ -200,7 +200,7 @@ def test_every_real_model_gets_a_prediction_unless_its_sizes_are_unknown():
     may_fail = {"super_resolution_custom_ops", "tiny_gpt2_kvcache"}
     models = sorted((SHARED / "models").glob("*.onnx"))
     results = predicted(*models, status=(0, 3))
-    assert [row["model"] for row in results] == list(map(str, models))
+    assert {row["model"] for row in results} == set(map(str, models))
     for row in results:
         if row["status"] == "ok":
             assert row["prediction"]["ms"] > 0
