@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFERMETER_TESTS "Build the tests and the benchmarks" OFF)
+set(INFERMETER_HOT_FLAGS "" CACHE STRING "More flags for the folders in which time is spent")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -22,12 +23,13 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 add_compile_definitions(_GLIBCXX_ASSERTIONS)
 add_link_options(LINKER:--as-needed)
 
-# Most of a file's compile time goes to its headers, so files are compiled in batches.
+# Most of a file's compile time goes to its headers, so each folder is compiled as one unit.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files as one")
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedFiles.cmake)
+include(cmake/Layers.cmake)
 add_subdirectory(src)
 add_subdirectory(examples)
 

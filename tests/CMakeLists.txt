@@ -1,6 +1,8 @@
 find_package(GTest REQUIRED)
-# Tests of different folders give their helpers the same names.
+set(unity ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)
+# The tests' own code is not worth the time that optimising it takes.
+add_compile_options(-O0)
 
 add_library(infermeter_scripted STATIC support/computing_session.cpp support/scripted_backend.cpp)
 target_include_directories(infermeter_scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -11,19 +13,23 @@ add_executable(infermeter-scripted support/scripted_main.cpp)
 target_link_libraries(infermeter-scripted PRIVATE infermeter_cli infermeter_scripted)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
-add_executable(infermeter-tests support/test_main.cpp ${unit_tests})
+add_executable(infermeter-tests
+  support/test_main.cpp support/scripted_device.cpp inputs/files.cpp ${unit_tests})
+# Each folder's tests are compiled as one unit. GCC then takes a fixture for one in a header.
+target_compile_options(infermeter-tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+set_target_properties(infermeter-tests PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_MODE GROUP)
+foreach(file IN LISTS unit_tests)
+  cmake_path(GET file PARENT_PATH folder)
+  cmake_path(GET folder FILENAME folder)
+  set_source_files_properties(${file} PROPERTIES UNITY_GROUP ${folder})
+endforeach()
 target_link_libraries(infermeter-tests PRIVATE
-  infermeter_calibration infermeter_conformance infermeter_scripted GTest::gtest)
-target_sources(infermeter-tests PRIVATE dataset/files.cpp)
-target_link_libraries(infermeter-tests PRIVATE
-  infermeter_dataset JPEG::JPEG PNG::PNG ZLIB::ZLIB libzip::zip)
-# The tests' own code is not worth the time that optimising it takes.
-target_compile_options(infermeter-tests PRIVATE -O0)
+  infermeter_cli infermeter_scripted GTest::gtest JPEG::JPEG PNG::PNG ZLIB::ZLIB libzip::zip)
 
 set_source_files_properties(backends/onnxruntime_devices_test.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem;${ONNXRUNTIME_INCLUDE_DIR}" COMPILE_DEFINITIONS ORT_API_MANUAL_INIT)
 
-set_source_files_properties(paddle/graph_test.cpp paddle/table_test.cpp PROPERTIES
+set_source_files_properties(sources/paddle_test.cpp predict/slim_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS INFERMETER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_test(NAME unit COMMAND infermeter-tests)
@@ -35,14 +41,12 @@ set_target_properties(twice PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_
 
 # Every build compiles the fuzz target, so that it stays sound; only clang can link it.
 add_library(infermeter_fuzz OBJECT fuzz/readers.cpp)
-target_link_libraries(infermeter_fuzz PUBLIC infermeter_dataset infermeter_imports)
+target_link_libraries(infermeter_fuzz PUBLIC infermeter_inputs_dataset infermeter_predict_imports)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   add_executable(infermeter-fuzz EXCLUDE_FROM_ALL)
   target_link_libraries(infermeter-fuzz PRIVATE infermeter_fuzz)
   target_link_options(infermeter-fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
-target_sources(infermeter-tests PRIVATE support/scripted_device.cpp)
-target_link_libraries(infermeter-tests PRIVATE infermeter_device)
 add_subdirectory(stand_ins/cuda)
 add_subdirectory(stand_ins/tensorrt)

@@ -14,7 +14,7 @@ def _slice(tensor: Any, starts: Any, ends: Any, axes: Any) -> Any:
     return tensor
 
 
-# Only the operators of src/conformance/known_graphs.cpp, and only as they are used there.
+# Only the operators of src/commands/conformance/known_graphs.cpp, and only as they are used there.
 _OPERATORS: dict[str, Callable[..., Any]] = {
     "Add": torch.add,
     "Concat": lambda *tensors, axis: torch.cat(tensors, axis),

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "base/precision.hpp"
+
 namespace infermeter {
 
 using Json = nlohmann::ordered_json;
@@ -11,6 +13,11 @@ using Json = nlohmann::ordered_json;
 template <class Value>
 Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json();
+}
+
+inline void to_json(Json& json, Precision precision) { json = name_of(precision); }
+inline void from_json(const Json& json, Precision& precision) {
+  precision = parse_precision(json.get<std::string>());
 }
 
 /// The message of one of the library's exceptions, without its tag and safe to print.

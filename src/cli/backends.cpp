@@ -7,20 +7,20 @@
 #include "base/json.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
+#include "cli/check_report.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
-#include "conformance/check_report.hpp"
-#include "measure/machine.hpp"
-#include "record/axes.hpp"
 #include "report/grid.hpp"
+#include "result/axes.hpp"
+#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
 
 struct BackendsCommand {
-  LabSettings settings;
+  RuntimesSettings settings;
   JsonOutput output;
   bool checks = false;
   bool verbose = false;
@@ -50,11 +50,11 @@ struct BackendsCommand {
       throw InputError("--backend, --device, --gpu and -v are for a check; add --check");
     output.check({});
     watch_signals();
-    Lab lab(settings);
-    return checks ? check(lab) : list(lab);
+    Runtimes runtimes(settings);
+    return checks ? check(runtimes) : list(runtimes);
   }
 
-  int check(Lab& lab) {
+  int check(Runtimes& runtimes) {
     CheckOptions options{chosen["backend"], chosen["device"], gpu.index, ProgressLine::show};
     const std::string known = join(checkable_backends(settings), ",") + ",all";
     for (std::string& name : options.backends) name = read_choice("--backend", name, known);
@@ -62,7 +62,7 @@ struct BackendsCommand {
     std::vector<DeviceCheck> results;
     {
       const ProgressLine progress;
-      results = check_backends(lab, options);
+      results = check_backends(runtimes, options);
     }
     const char* home = std::getenv("HOME");
     const CheckReport report(describe_machine(), home != nullptr ? home : "", std::move(results));
@@ -71,11 +71,11 @@ struct BackendsCommand {
     return report.outcome() == Outcome::failed ? exit_gate_failed : exit_case_failed;
   }
 
-  int list(Lab& lab) const {
+  int list(Runtimes& runtimes) const {
     std::string text;
     Json entries = Json::array();
     for (const std::string& name : settings.backends) {
-      const Availability& found = lab.availability(name);
+      const Availability& found = runtimes.availability(name);
       Json& entry =
           entries.emplace_back(Json{{"name", name}, {"available", found.probe.has_value()}});
       if (const auto& probe = found.probe) {
@@ -100,7 +100,7 @@ struct BackendsCommand {
 }  // namespace
 
 Command backends_command(const Context& context) {
-  const auto command = std::make_shared<BackendsCommand>(context.lab);
+  const auto command = std::make_shared<BackendsCommand>(context.runtimes);
   return {"backends",
           "List each back end with its version and devices, or check that they work",
           {"backends", "backends --runtime ort=build/Release", "backends --check",

@@ -1,7 +1,7 @@
 #include <memory>
 
 #include "cli/measuring.hpp"
-#include "model/op_spec.hpp"
+#include "sources/op/op_spec.hpp"
 
 namespace infermeter {
 

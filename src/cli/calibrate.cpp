@@ -1,4 +1,4 @@
-#include "calibration/calibrate.hpp"
+#include "commands/calibrate/calibrate.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -14,9 +14,9 @@
 #include "cli/flags.hpp"
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
-#include "jobs/sizing.hpp"
-#include "measure/machine.hpp"
 #include "predict/profile_file.hpp"
+#include "predict/sizing.hpp"
+#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -30,7 +30,7 @@ std::string label_of(const Case& point) {
 
 class Calibrating {
  public:
-  explicit Calibrating(const Context& context) : lab_(context.lab) {}
+  explicit Calibrating(const Context& context) : runtimes_(context.runtimes) {}
 
   std::vector<FlagGroup> flags() {
     return {{"Profile",
@@ -49,7 +49,7 @@ class Calibrating {
             axis_flags(sweep_.axes),
             input_flags(sweep_.inputs, sweep_.dims),
             gpu_flags(sweep_.gpu),
-            runtime_flags(lab_)};
+            runtime_flags(runtimes_)};
   }
 
   int run() {
@@ -74,12 +74,13 @@ class Calibrating {
     };
     if (restarts_) forget_these();
 
-    Lab lab(lab_);
+    Runtimes runtimes(runtimes_);
     int status = exit_ok;
     for (const Case& point : cases) {
       const Seconds budget =
           budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_calibration_budget;
-      if (!add_setting(lab, point, budget, models, journal, profile)) status = exit_case_failed;
+      if (!add_setting(runtimes, point, budget, models, journal, profile))
+        status = exit_case_failed;
     }
     if (status == exit_ok && kept_journal_.empty()) forget_these();
     return status;
@@ -93,20 +94,23 @@ class Calibrating {
     AxisValues axes = sweep_.axes;
     axes.erase("batch");
     if (std::ranges::count(axes["backend"], "all") > 0) {
-      Lab lab(lab_);
-      axes["backend"] = lab_.backends;
+      Runtimes runtimes(runtimes_);
+      axes["backend"] = runtimes_.backends;
       std::erase_if(axes["backend"], [&](const std::string& name) {
-        return !lab.availability(name).probe || lab_.traits.at(name).default_device != "cpu";
+        return !runtimes.availability(name).probe ||
+               runtimes_.capabilities.at(name).default_device != "cpu";
       });
     }
-    std::vector<Case> cases =
-        expand({.backend = "ort", .precision = "fp32", .threads = default_threads(allowed_cpus())},
-               axes, {});
+    std::vector<Case> cases = expand({.backend = "ort",
+                                      .precision = Precision::fp32,
+                                      .threads = default_threads(allowed_cpus())},
+                                     axes, {});
     for (Case& point : cases) {
       if (point.streams != 1) throw InputError("profiles are of one stream; drop --streams");
-      point.backend = read_choice("--backend", point.backend, join(lab_.backends, ","));
-      read_choice("--precision", point.precision, "fp32,fp16,int8");
-      if (point.device.empty()) point.device = lab_.traits.at(point.backend).default_device;
+      point.backend = read_choice("--backend", point.backend, join(runtimes_.backends, ","));
+      read_choice("--precision", std::string(name_of(point.precision)), "fp32,fp16,int8");
+      if (point.device.empty())
+        point.device = runtimes_.capabilities.at(point.backend).default_device;
     }
     return cases;
   }
@@ -117,14 +121,14 @@ class Calibrating {
     std::vector<OwnModel> models;
     std::vector<const Model*> graphs;
     for (const std::string& name : sweep_.models) {
-      const Subject& subject = subjects_.emplace_back(name);
-      graphs.push_back(&subject.model());
-      std::ranges::move(subject.files(), std::back_inserter(files));
+      const ModelSource& source = sources_.emplace_back(name);
+      graphs.push_back(&source.model());
+      std::ranges::move(source.files(), std::back_inserter(files));
       for (const Case& size : expand({}, batches, sweep_.dims)) {
         OwnModel& model =
-            models.emplace_back(&subject, sweep_.inputs.load(size.batch, files), size.batch);
+            models.emplace_back(&source, sweep_.inputs.load(size.batch, files), size.batch);
         model.inputs.dims = size.dims;
-        size_subject(subject, model.inputs, model.batch);
+        size_source(source, model.inputs, model.batch);
       }
     }
     if (!models.empty()) check_option_names(graphs, models.front().inputs);
@@ -163,8 +167,8 @@ class Calibrating {
     print_message("calibrating", text);
   }
 
-  bool add_setting(Lab& lab, const Case& point, Seconds budget, const std::vector<OwnModel>& models,
-                   Journal& journal, DeviceProfile& profile) {
+  bool add_setting(Runtimes& runtimes, const Case& point, Seconds budget,
+                   const std::vector<OwnModel>& models, Journal& journal, DeviceProfile& profile) {
     const std::string label = label_of(point);
     CalibrationRequest request{sweep_.config_for(point), budget, models,
                                [&](const CalibrationProgress& progress) { show(label, progress); },
@@ -174,19 +178,19 @@ class Calibrating {
                                }};
     try {
       const ProgressLine progress;
-      request.config.runtime = lab.runtime(point.backend);
-      lab.check_device(request.config);
+      request.config.runtime = runtimes.runtime(point.backend);
+      runtimes.check_device(request.config);
       const auto known = std::ranges::find(profile.settings, label, &Setting::label);
       if (known != profile.settings.end() && !models.empty()) {
         Setting extended = *known;
-        extend_setting(lab, request, extended);
+        extend_setting(runtimes, request, extended);
         profile.put(std::move(extended));
       } else {
         if (known != profile.settings.end())
           request.warn(
               "the profile has this setting, and it will be replaced with all that was added to "
               "it");
-        profile.put(calibrate(lab, request, journal));
+        profile.put(calibrate(runtimes, request, journal));
       }
     } catch (const Interrupted&) {
       print_message("interrupted", "run the same command again to go on from here");
@@ -207,14 +211,14 @@ class Calibrating {
     return true;
   }
 
-  LabSettings lab_;
+  RuntimesSettings runtimes_;
   SweepOptions sweep_;
   std::string output_;
   std::string kept_journal_;
   std::optional<Seconds> budget_;
   bool resumes_ = false;
   bool restarts_ = false;
-  std::deque<Subject> subjects_;
+  std::deque<ModelSource> sources_;
   Clock::time_point last_line_{};
 };
 

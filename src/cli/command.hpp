@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "jobs/lab.hpp"
+#include "measure/runtimes.hpp"
 
 namespace infermeter {
 
@@ -51,7 +51,7 @@ struct Command {
 
 /// What every command is told of the program around it.
 struct Context {
-  LabSettings lab;  ///< with the back ends filled in
+  RuntimesSettings runtimes;  ///< with the back ends filled in
   std::string command_line;
 };
 

@@ -1,4 +1,4 @@
-#include "jobs/compare.hpp"
+#include "result/saved_comparison.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -6,7 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
-#include "record/gate.hpp"
+#include "result/gate.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,4 +1,4 @@
-#include "jobs/compile.hpp"
+#include "commands/compile.hpp"
 
 #include <fmt/format.h>
 
@@ -36,7 +36,7 @@ void report(const Compiled& compiled) {
 }
 
 struct Compile {
-  LabSettings settings;
+  RuntimesSettings settings;
   SweepOptions options;
   std::string output;
   std::string source_folder;
@@ -47,8 +47,8 @@ struct Compile {
     if (options.models.size() != 1)
       throw InputError("compile takes one model, not " + quote_list(options.models));
     watch_signals();
-    Lab lab(settings);
-    CompileJob job(lab, options, {output, source_folder, force});
+    Runtimes runtimes(settings);
+    CompileJob job(runtimes, options, {output, source_folder, force});
     job.check_outputs();
     int status = exit_ok;
     job.run([&](const Compiled& compiled) {
@@ -62,7 +62,7 @@ struct Compile {
 }  // namespace
 
 Command compile_command(const Context& context) {
-  const auto job = std::make_shared<Compile>(context.lab);
+  const auto job = std::make_shared<Compile>(context.runtimes);
   SweepOptions& options = job->options;
   options.inputs.takes_shape_ranges = true;
   return {"compile",

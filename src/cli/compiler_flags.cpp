@@ -29,13 +29,13 @@ FlagGroup gpu_flags(GpuSettings& gpu) {
             [&](Text) { gpu.channels_last = true; }}}};
 }
 
-FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab) {
+FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes) {
   const auto take_trials = [&](Text text) {
-    set_option(lab.runtimes["tvm"], "trials",
+    set_option(runtimes.runtimes["tvm"], "trials",
                std::to_string(read_count("--tune-trials", text, 0, most_trials)));
   };
   const auto take_database = [&](Text folder) {
-    set_option(lab.runtimes["tvm"], "database", std::filesystem::absolute(folder));
+    set_option(runtimes.runtimes["tvm"], "database", std::filesystem::absolute(folder));
   };
   return {
       "Compilers",

@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/values.hpp"
-#include "model/zoo.hpp"
-#include "record/axes.hpp"
+#include "result/axes.hpp"
+#include "sources/zoo/zoo.hpp"
 
 namespace infermeter {
 namespace {
@@ -41,7 +41,7 @@ bool is_keyword(const std::string& word) {
 }
 
 Offer offer_for(const Flag& flag, const Context& context) {
-  if (flag.name == "--backend") return {split(join(context.lab.backends, ",") + ",all", ",")};
+  if (flag.name == "--backend") return {split(join(context.runtimes.backends, ",") + ",all", ",")};
   const auto axis = std::ranges::find(axes(), flag.name.substr(2), &Axis::name);
   Words words = split(axis != axes().end() ? axis->choices : flag.value, ",|");
   std::erase_if(words, std::not_fn(is_keyword));

@@ -1,4 +1,4 @@
-#include "jobs/convert.hpp"
+#include "commands/convert.hpp"
 
 #include <fmt/format.h>
 
@@ -11,11 +11,11 @@
 #include "cli/one_model.hpp"
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
-#include "jobs/staged_model.hpp"
-#include "model/graph.hpp"
-#include "record/json_fields.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/staged_model.hpp"
+#include "graph/transform/batch.hpp"
 #include "report/grid.hpp"
-#include "transform/batch.hpp"
+#include "result/json_fields.hpp"
 
 namespace infermeter {
 namespace {
@@ -35,8 +35,8 @@ std::string describe(const SavedConversion& conversion, Text output) {
 }
 
 struct Convert {
-  LabSettings settings;
-  OneModel source;
+  RuntimesSettings settings;
+  OneModel named;
   SweepOptions options;
   ConversionTarget target;
   std::string output;
@@ -64,14 +64,14 @@ struct Convert {
 
   int run() {
     if (output.empty()) throw InputError("convert needs -o OUT");
-    auto [subject, inputs, files] = source.load(target.batch.value_or(0));
+    auto [source, inputs, files] = named.load(target.batch.value_or(0));
     output = path_for_batch(output, target.batch.value_or(0));
-    check_outputs(subject.has_external_data(), files);
+    check_outputs(source.has_external_data(), files);
 
     watch_signals();
-    Lab lab(settings);
-    const SavedConversion conversion = convert_model(lab, subject, options, inputs, target);
-    save(conversion.model, subject.has_external_data() || needs_external_data(conversion.model),
+    Runtimes runtimes(settings);
+    const SavedConversion conversion = convert_model(runtimes, source, options, inputs, target);
+    save(conversion.model, source.has_external_data() || needs_external_data(conversion.model),
          files);
     report.finish(describe(conversion, output),
                   format_json({{"schema", 1},
@@ -91,7 +91,7 @@ struct Convert {
       return values.front();
     };
     return {"Conversion",
-            {source.model_flag(),
+            {named.model_flag(),
              {"-o,--output", "OUT", "The file to write", [this](Text path) { output = path; }},
              {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",
               [this](Text text) {
@@ -99,7 +99,9 @@ struct Convert {
                     text == "dynamic" ? open_batch : read_count("--batch", text, 1, max_batch);
               }},
              {"--precision", "NAME", "fp32, fp16, bf16 or int8",
-              [this, one_of](Text text) { target.point.precision = one_of("precision", text); }},
+              [this, one_of](Text text) {
+                target.point.precision = parse_precision(one_of("precision", text));
+              }},
              {"--backend", "NAME", "The runtime that int8 is for (default: ort)",
               [this](Text text) {
                 target.point.backend = read_choice("--backend", text, join(settings.backends, ","));
@@ -116,7 +118,7 @@ struct Convert {
 }  // namespace
 
 Command convert_command(const Context& context) {
-  const auto convert = std::make_shared<Convert>(context.lab);
+  const auto convert = std::make_shared<Convert>(context.runtimes);
   return {
       "convert",
       "Write a checked ONNX file at another batch or precision",
@@ -125,7 +127,7 @@ Command convert_command(const Context& context) {
        "convert model.onnx --precision fp16 -o half.onnx",
        "convert model.onnx --precision int8 --calibration-data samples.npz --max-error 2% -o "
        "int8.onnx"},
-      {convert->own_flags(), convert->source.flags(), precision_flags(convert->options.precision),
+      {convert->own_flags(), convert->named.flags(), precision_flags(convert->options.precision),
        data_flags(convert->options), runtime_flags(convert->settings), convert->report.flags()},
       [convert] { return convert->run(); }};
 }

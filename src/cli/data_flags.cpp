@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
-#include "precision/int8.hpp"
+#include "graph/precision/int8.hpp"
 
 namespace infermeter {
 namespace {

@@ -15,8 +15,8 @@ namespace {
 constexpr int64_t max_calls = 100'000'000;
 
 // Takes `BACKEND` and a separator off the front of the text.
-RuntimeSettings& take_backend(LabSettings& settings, std::string& text, char separator, Text flag,
-                              Text example) {
+RuntimeSettings& take_backend(RuntimesSettings& settings, std::string& text, char separator,
+                              Text flag, Text example) {
   const size_t end = text.find(separator);
   const std::string name = text.substr(0, end);
   if (end == std::string::npos || std::ranges::count(settings.backends, name) == 0) {
@@ -102,7 +102,7 @@ void take_batch_axis(InputOptions& inputs, Text text) {
 }
 
 // Each runtime has its own kind of library, so one with no back end named is ONNX Runtime's.
-void take_op_library(LabSettings& settings, std::string text) {
+void take_op_library(RuntimesSettings& settings, std::string text) {
   const bool named = std::ranges::count(settings.backends, text.substr(0, text.find('='))) > 0;
   RuntimeSettings& runtime =
       named ? take_backend(settings, text, '=', "--op-library", "openvino=PATH")
@@ -184,7 +184,7 @@ FlagGroup effort_flags(Effort& effort) {
         [&](Text text) { effort.iterations = read_count("--iterations", text, 1, max_calls); }}}};
 }
 
-FlagGroup runtime_flags(LabSettings& settings) {
+FlagGroup runtime_flags(RuntimesSettings& settings) {
   const auto take_runtime = [&](std::string text) {
     RuntimeSettings& runtime = take_backend(settings, text, '=', "--runtime", "ort=PATH");
     runtime.library = existing_path("--runtime", text);

@@ -3,7 +3,7 @@
 // Groups of flags that several commands share. Each keeps a reference to what it fills in.
 
 #include "cli/command.hpp"
-#include "jobs/sweep.hpp"
+#include "commands/sweep.hpp"
 
 namespace infermeter {
 
@@ -17,9 +17,9 @@ FlagGroup precision_flags(PrecisionOptions& options);
 /// How data files are read, and the state that is carried through them.
 FlagGroup data_flags(SweepOptions& sweep);
 FlagGroup gpu_flags(GpuSettings& gpu);
-FlagGroup compiler_flags(SweepOptions& sweep, LabSettings& lab);
+FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes);
 FlagGroup cache_flags(CacheSettings& cache);
 /// `settings.backends` must be filled in already.
-FlagGroup runtime_flags(LabSettings& settings);
+FlagGroup runtime_flags(RuntimesSettings& settings);
 
 }  // namespace infermeter

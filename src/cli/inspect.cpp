@@ -1,4 +1,4 @@
-#include "jobs/inspect.hpp"
+#include "commands/inspect.hpp"
 
 #include <fmt/format.h>
 
@@ -9,10 +9,10 @@
 #include "base/text.hpp"
 #include "cli/one_model.hpp"
 #include "cli/outputs.hpp"
-#include "jobs/paddle_subject.hpp"
-#include "model/graph.hpp"
+#include "graph/core/graph.hpp"
 #include "report/grid.hpp"
 #include "report/rows.hpp"
+#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -42,12 +42,12 @@ std::string operator_table(const Inspection& found) {
   return join(grid_lines(grid), "\n") + "\n";
 }
 
-std::string as_text(const Subject& subject, const Inspection& found) {
-  const Model& model = subject.original();
+std::string as_text(const ModelSource& source, const Inspection& found) {
+  const Model& model = source.original();
   const std::string format =
-      is_paddle(subject) ? "a Paddle graph, shown in ONNX's operators"
-                         : fmt::format("opset {}, IR version {}", model.opset(), model.ir_version);
-  std::string text = wrap(fmt::format("{}: {}, {}", subject.name(), found.precision, format));
+      is_paddle(source) ? "a Paddle graph, shown in ONNX's operators"
+                        : fmt::format("opset {}, IR version {}", model.opset(), model.ir_version);
+  std::string text = wrap(fmt::format("{}: {}, {}", source.name(), found.precision, format));
   text += wrap(fmt::format("{}, {} parameters ({}), {} FLOPs at batch {}",
                            plural(found.total.nodes, "node"),
                            format_count(static_cast<double>(found.parameters)),
@@ -80,13 +80,13 @@ Json value_json(const ValueInfo& value) {
           {"shape", nullptr}};
 }
 
-std::string as_json(const Subject& subject, const Inspection& found) {
-  const Model& model = subject.original();
+std::string as_json(const ModelSource& source, const Inspection& found) {
+  const Model& model = source.original();
   Json json = {{"schema", 1},
-               {"model", subject.name()},
+               {"model", source.name()},
                {"precision", found.precision},
-               {"format", is_paddle(subject) ? "paddle" : "onnx"},
-               {"ir_version", is_paddle(subject) ? Json() : Json(model.ir_version)},
+               {"format", is_paddle(source) ? "paddle" : "onnx"},
+               {"ir_version", is_paddle(source) ? Json() : Json(model.ir_version)},
                {"opsets", model.opsets},
                {"batch", found.batch},
                {"batch_is_open", found.batch_is_open},
@@ -123,14 +123,14 @@ std::string as_json(const Subject& subject, const Inspection& found) {
 }
 
 struct Inspect {
-  OneModel source;
+  OneModel model;
   JsonOutput output;
 
   int run() const {
-    const auto [subject, inputs, files] = source.load(0);
+    const auto [source, inputs, files] = model.load(0);
     output.check(files);
-    const Inspection found = inspect_model(subject, inputs);
-    output.finish(as_text(subject, found), as_json(subject, found));
+    const Inspection found = inspect_model(source, inputs);
+    output.finish(as_text(source, found), as_json(source, found));
     return exit_ok;
   }
 };
@@ -143,7 +143,7 @@ Command inspect_command(const Context& /*context*/) {
       "inspect",
       "Show a model's inputs, outputs, operators, parameters, FLOPs and hazards",
       {"inspect model.onnx", "inspect model.onnx --dim sequence=384 --json -"},
-      {{"Model", {inspect->source.model_flag()}}, inspect->source.flags(), inspect->output.flags()},
+      {{"Model", {inspect->model.model_flag()}}, inspect->model.flags(), inspect->output.flags()},
       [inspect] { return inspect->run(); }};
 }
 

@@ -9,8 +9,8 @@
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
-#include "jobs/resume.hpp"
-#include "record/result_json.hpp"
+#include "result/result_json.hpp"
+#include "result/resume.hpp"
 
 namespace infermeter {
 namespace {
@@ -27,7 +27,7 @@ void show_progress(Sweep& sweep) {
 }  // namespace
 
 Measuring::Measuring(const Context& context)
-    : command_line(context.command_line), lab(context.lab) {}
+    : command_line(context.command_line), runtimes(context.runtimes) {}
 
 std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
   FlagGroup effort = effort_flags(sweep.effort);
@@ -37,7 +37,7 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
                             sweep.cold_caches =
                                 read_choice("--caches", word, "warm,cold") == "cold";
                           }});
-  FlagGroup compiler = compiler_flags(sweep, lab);
+  FlagGroup compiler = compiler_flags(sweep, runtimes);
   compiler.flags.push_back({"--source", "MODEL",
                             "What an artifact was compiled from, to check its outputs against",
                             [this](const std::string& name) { sweep.source = name; }});
@@ -53,14 +53,14 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
           compiler,
           cache_flags(sweep.cache),
           gpu_flags(sweep.gpu),
-          runtime_flags(lab),
+          runtime_flags(runtimes),
           output};
 }
 
 Result Measuring::run() {
   if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
   watch_signals();
-  Lab workplace(lab);
+  Runtimes workplace(runtimes);
   Sweep job(workplace, sweep);
   outputs.check(job.files());
   Result& result = job.result();

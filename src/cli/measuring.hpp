@@ -2,7 +2,7 @@
 
 #include "cli/command.hpp"
 #include "cli/outputs.hpp"
-#include "jobs/sweep.hpp"
+#include "commands/sweep.hpp"
 
 namespace infermeter {
 
@@ -18,7 +18,7 @@ struct Measuring {
   Result run();
 
   std::string command_line;
-  LabSettings lab;
+  RuntimesSettings runtimes;
   SweepOptions sweep;
   Outputs outputs;
   bool resume = false;

@@ -4,12 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "transform/upgrade.hpp"
+#include "graph/transform/upgrade.hpp"
 
 namespace infermeter {
 
-Subject ModelRequest::open() const {
-  if (!bytes) return Subject(name);
+ModelSource ModelRequest::open() const {
+  if (!bytes) return ModelSource(name);
   Model model = parse_onnx(*bytes, name).model;
   return {name, needs_upgrade(model) ? upgrade_opset(model) : std::move(model)};
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "jobs/subject.hpp"
+#include "sources/model_source.hpp"
 
 namespace infermeter {
 
@@ -15,7 +15,7 @@ struct ModelRequest {
   std::optional<Blob> bytes;
 
   /// Throws InputError.
-  Subject open() const;
+  ModelSource open() const;
 };
 
 /// Skips blank lines, and gives nothing at the end. Throws InputError when the stream ends inside a

@@ -15,8 +15,8 @@ FlagGroup OneModel::flags() { return input_flags(inputs_, dims_); }
 OneModel::Loaded OneModel::load(int64_t batch) const {
   if (models_.size() != 1)
     throw InputError("this command takes one model, not " + quote_list(models_));
-  Loaded loaded{Subject(path_for_batch(models_.front(), batch)), {}, {}};
-  loaded.files = loaded.subject.files();
+  Loaded loaded{ModelSource(path_for_batch(models_.front(), batch)), {}, {}};
+  loaded.files = loaded.source.files();
   loaded.inputs = inputs_.load(batch, loaded.files);
   for (const auto& [name, sizes] : dims_) {
     if (sizes.size() > 1)

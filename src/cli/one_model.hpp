@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "jobs/input_files.hpp"
-#include "jobs/subject.hpp"
-#include "record/axes.hpp"
+#include "prepare/workload/input_files.hpp"
+#include "result/axes.hpp"
+#include "sources/model_source.hpp"
 
 namespace infermeter {
 
@@ -17,7 +17,7 @@ class OneModel {
   FlagGroup flags();
 
   struct Loaded {
-    Subject subject;
+    ModelSource source;
     InputOptions inputs;
     std::vector<Path> files;  ///< all that was read
   };

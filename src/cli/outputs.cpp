@@ -6,10 +6,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
-#include "record/result_json.hpp"
 #include "report/formats.hpp"
 #include "report/html.hpp"
 #include "report/rows.hpp"
+#include "result/result_json.hpp"
 
 namespace infermeter {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/command.hpp"
-#include "jobs/output_paths.hpp"
-#include "record/record.hpp"
+#include "commands/output_paths.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -4,17 +4,17 @@
 
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "calibration/check.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/model_stream.hpp"
-#include "data/input_plan.hpp"
-#include "jobs/forecast.hpp"
-#include "jobs/profiles.hpp"
-#include "measure/machine.hpp"
-#include "record/result_json.hpp"
+#include "commands/calibrate/check.hpp"
+#include "commands/predict.hpp"
+#include "inputs/input_plan.hpp"
+#include "predict/catalog/profiles.hpp"
 #include "report/predictions.hpp"
+#include "result/result_json.hpp"
+#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 class Predicting {
  public:
   explicit Predicting(const Context& context)
-      : command_line_(context.command_line), lab_(context.lab) {}
+      : command_line_(context.command_line), runtimes_(context.runtimes) {}
 
   std::vector<FlagGroup> flags() {
     FlagGroup axes = axis_flags(sweep_.axes);
@@ -43,7 +43,7 @@ class Predicting {
             axes,
             input_flags(sweep_.inputs, sweep_.dims),
             check,
-            runtime_flags(lab_),
+            runtime_flags(runtimes_),
             outputs_.flags()};
   }
 
@@ -53,16 +53,16 @@ class Predicting {
           "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
     }
     profiles_ = open_profiles(profile_names_, files_);
-    const Forecast forecast(profiles_, sweep_.axes, sweep_.dims);
+    const PredictJob job(profiles_, sweep_.axes, sweep_.dims);
     if (sweep_.inputs.depends_on_batch())
       throw InputError("predict takes no {batch} in a file's name");
     inputs_ = sweep_.inputs.load(0, files_);
-    if (std::ranges::count(sweep_.models, "-") == 0) return predict_all(forecast);
+    if (std::ranges::count(sweep_.models, "-") == 0) return predict_all(job);
     if (sweep_.models.size() > 1 || checks_) {
       throw InputError(
           "- reads all the models from standard input, and cannot go with others or --check");
     }
-    return outputs_.has_targets() ? collect_stream(forecast) : answer_stream(forecast);
+    return outputs_.has_targets() ? collect_stream(job) : answer_stream(job);
   }
 
  private:
@@ -72,15 +72,15 @@ class Predicting {
     return named;
   }
 
-  int predict_all(const Forecast& forecast) {
-    std::vector<Forecast::Row> rows;
+  int predict_all(const PredictJob& job) {
+    std::vector<PredictJob::Row> rows;
     std::vector<Model> outlines;
     for (const std::string& name : sweep_.models) {
-      const Subject subject(name);
-      std::ranges::move(subject.files(), std::back_inserter(files_));
-      outlines.push_back({.graph = {.inputs = subject.model().graph.inputs}});
+      const ModelSource source(name);
+      std::ranges::move(source.files(), std::back_inserter(files_));
+      outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
       try {
-        std::ranges::move(forecast.predict(subject, inputs_), std::back_inserter(rows));
+        std::ranges::move(job.predict(source, inputs_), std::back_inserter(rows));
       } catch (const InputError& error) {
         if (sweep_.models.size() == 1) throw;
         throw InputError("for " + quote(name) + ": " + error.what());
@@ -94,58 +94,57 @@ class Predicting {
     return finish(std::move(rows));
   }
 
-  void check(std::vector<Forecast::Row>& rows) {
+  void check(std::vector<PredictJob::Row>& rows) {
     watch_signals();
-    Lab lab(lab_);
+    Runtimes runtimes(runtimes_);
     const ProgressLine progress;
     for (auto& [record, predictor] : rows) {
       if (!record.prediction) continue;
       ProgressLine::show("measuring " + shorten(record.point.model, 60));
-      check_prediction(lab, sweep_, predictor->profile(), predictor->setting(), record);
+      check_prediction(runtimes, sweep_, predictor->profile(), predictor->setting(), record);
     }
   }
 
-  int finish(std::vector<Forecast::Row> rows) const {
+  int finish(std::vector<PredictJob::Row> rows) const {
     Result result{.command = command_line_, .environment = describe_machine()};
     result.records.reserve(rows.size());
-    for (Forecast::Row& row : rows) result.records.push_back(std::move(row.record));
+    for (PredictJob::Row& row : rows) result.records.push_back(std::move(row.record));
     outputs_.finish(result);
     if (shows_kernels_ && !outputs_.replaces_table()) print(write_predicted_kernels(result));
     return exit_status_of(result);
   }
 
   // One bad model must not end a search, so it gets a row.
-  std::vector<Forecast::Row> predict_request(const Forecast& forecast,
-                                             const ModelRequest& request) {
+  std::vector<PredictJob::Row> predict_request(const PredictJob& job, const ModelRequest& request) {
     try {
-      const Subject subject = request.open();
-      check_option_names({&subject.model()}, named_options());
-      if (outputs_.has_targets()) std::ranges::move(subject.files(), std::back_inserter(files_));
-      return forecast.predict(subject, inputs_);
+      const ModelSource source = request.open();
+      check_option_names({&source.model()}, named_options());
+      if (outputs_.has_targets()) std::ranges::move(source.files(), std::back_inserter(files_));
+      return job.predict(source, inputs_);
     } catch (const std::runtime_error& error) {
-      return forecast.refuse(request.name, error.what());
+      return job.refuse(request.name, error.what());
     }
   }
 
-  int collect_stream(const Forecast& forecast) {
+  int collect_stream(const PredictJob& job) {
     outputs_.check(files_);
-    std::vector<Forecast::Row> rows;
+    std::vector<PredictJob::Row> rows;
     try {
       while (const auto request = read_request(std::cin)) {
-        std::ranges::move(predict_request(forecast, *request), std::back_inserter(rows));
+        std::ranges::move(predict_request(job, *request), std::back_inserter(rows));
       }
     } catch (const InputError& error) {
-      std::ranges::move(forecast.refuse("-", error.what()), std::back_inserter(rows));
+      std::ranges::move(job.refuse("-", error.what()), std::back_inserter(rows));
     }
     outputs_.check(files_);
     return finish(std::move(rows));
   }
 
-  int answer_stream(const Forecast& forecast) {
+  int answer_stream(const PredictJob& job) {
     std::ios::sync_with_stdio(false);
     int status = exit_ok;
     while (const auto request = read_request(std::cin)) {
-      std::vector<Forecast::Row> rows = predict_request(forecast, *request);
+      std::vector<PredictJob::Row> rows = predict_request(job, *request);
       std::string lines;
       for (size_t row = 0; row < rows.size(); ++row) {
         Record& record = rows[row].record;
@@ -159,7 +158,7 @@ class Predicting {
   }
 
   std::string command_line_;
-  LabSettings lab_;
+  RuntimesSettings runtimes_;
   SweepOptions sweep_;
   Outputs outputs_;
   std::vector<std::string> profile_names_;

@@ -6,8 +6,8 @@
 #include "base/signals.hpp"
 #include "cli/console.hpp"
 #include "cli/measuring.hpp"
-#include "jobs/profiling.hpp"
-#include "profile/timeline.hpp"
+#include "commands/profiling.hpp"
+#include "kernels/timeline.hpp"
 
 namespace infermeter {
 namespace {
@@ -40,8 +40,8 @@ int run_profile(const ProfileRequest& request) {
   const Measuring& measuring = request.measuring;
   if (request.trace == "-") throw InputError("--trace needs a file, as in --trace trace.json");
   watch_signals();
-  Lab lab(measuring.lab);
-  Profiling job(lab, measuring.sweep);
+  Runtimes runtimes(measuring.runtimes);
+  Profiling job(runtimes, measuring.sweep);
   std::vector<Path> in_use = job.files();
   if (request.trace) {
     check_output_path(*request.trace, Content::json, in_use);

@@ -1,4 +1,4 @@
-#include "jobs/profiles.hpp"
+#include "predict/catalog/profiles.hpp"
 
 #include <fmt/format.h>
 
@@ -13,11 +13,11 @@
 #include "cli/outputs.hpp"
 #include "cli/profile_text.hpp"
 #include "cli/values.hpp"
-#include "jobs/importing.hpp"
-#include "jobs/installed_profiles.hpp"
-#include "phones/phone_fit.hpp"
+#include "predict/catalog/installed_profiles.hpp"
+#include "predict/imports/importing.hpp"
+#include "predict/phones/phone_fit.hpp"
 #include "predict/profile_file.hpp"
-#include "record/axes.hpp"
+#include "result/axes.hpp"
 
 namespace infermeter {
 namespace {

@@ -10,8 +10,8 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/console.hpp"
-#include "measure/protocol.hpp"
-#include "measure/serve.hpp"
+#include "runtime/protocol.hpp"
+#include "worker/serve.hpp"
 
 namespace infermeter {
 namespace {
@@ -19,7 +19,8 @@ namespace {
 int run_command(const std::vector<std::string>& arguments, const Backends& backends) {
   Context context{.command_line = "infermeter"};
   for (const auto& backend : backends) {
-    context.lab.traits[context.lab.backends.emplace_back(backend->name())] = backend->traits();
+    context.runtimes.capabilities[context.runtimes.backends.emplace_back(backend->name())] =
+        backend->capabilities();
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
   std::vector<Command> commands = {

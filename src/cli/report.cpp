@@ -5,8 +5,8 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
-#include "record/result_json.hpp"
 #include "report/html.hpp"
+#include "result/result_json.hpp"
 
 namespace infermeter {
 namespace {

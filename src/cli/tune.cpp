@@ -1,4 +1,4 @@
-#include "jobs/tune.hpp"
+#include "commands/tune/tune.hpp"
 
 #include <fmt/format.h>
 
@@ -91,8 +91,8 @@ struct Tune {
     if (!shared.sweep.data.labels.empty() && shared.sweep.data.data.empty())
       throw InputError("--labels needs --data FILE");
     watch_signals();
-    Lab lab(shared.lab);
-    TuneJob job(lab, shared.sweep, order);
+    Runtimes runtimes(shared.runtimes);
+    TuneJob job(runtimes, shared.sweep, order);
     shared.outputs.check(job.files());
     Result result = search(job);
     std::vector<std::string> names;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "measure/stopping.hpp"
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

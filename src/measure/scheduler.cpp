@@ -38,28 +38,28 @@ class Scheduler {
         hooks_(hooks) {}
 
   // In each turn, the first teams that are still open get one fresh worker for each of their rows.
-  void run(std::list<Team> open) {
+  void run(std::list<RowGroup> open) {
     for (const Record& record : records_) {
       for (const Observation& seen : record.measurement.observations)
         turn_ = std::max(turn_, seen.turn + 1);
     }
     for (;; ++turn_) {
-      for (Team& team : open) close_finished_rows(team);
-      std::erase(open, Team{});
+      for (RowGroup& group : open) close_finished_rows(group);
+      std::erase(open, RowGroup{});
       if (open.empty()) return;
 
-      std::vector<Team> next;
+      std::vector<RowGroup> next;
       size_t workers = 0;
-      for (const Team& team : open) {
-        workers += team.size();
+      for (const RowGroup& group : open) {
+        workers += group.size();
         if (workers > max_resident_workers) break;
-        next.push_back(team);
+        next.push_back(group);
       }
       prepare(next);
       std::vector<Resident> residents;
-      std::erase_if(next, [&](const Team& team) { return run_on_accelerator(team); });
-      for (const Team& team : next) {
-        if (!admit(team, residents)) break;
+      std::erase_if(next, [&](const RowGroup& group) { return run_on_accelerator(group); });
+      for (const RowGroup& group : next) {
+        if (!admit(group, residents)) break;
       }
       run_rounds(residents);
     }
@@ -89,32 +89,32 @@ class Scheduler {
     return twin ? in_shared_turns(own, records_[*twin].measurement) : own;
   }
 
-  bool has_enough(const Team& team) const {
-    const Effort effort = effort_.on_device(records_[team[0]].point.device);
-    const Measurement first = counted(team[0]);
+  bool has_enough(const RowGroup& group) const {
+    const Effort effort = effort_.on_device(records_[group[0]].point.device);
+    const Measurement first = counted(group[0]);
     if (first.observations.empty()) return false;
-    if (team.size() == 1) {
+    if (group.size() == 1) {
       return is_finished(effort, std::array{&first},
                          estimate_over_time(first.column(&Observation::median_ms)));
     }
-    const Measurement second = counted(team[1]);
+    const Measurement second = counted(group[1]);
     const std::array both = {&first, &second};
     const std::vector<double> ratios = paired_ratios(first, second);
     if (ratios.empty()) return false;
-    if (hooks_.is_decided) return hooks_.is_decided(team) || is_out_of_time(effort, both);
+    if (hooks_.is_decided) return hooks_.is_decided(group) || is_out_of_time(effort, both);
     return is_finished(effort, both, estimate_typical(ratios));
   }
 
-  void close_finished_rows(Team& team) {
+  void close_finished_rows(RowGroup& group) {
     // A row whose twin has just left may have enough by itself.
-    for (size_t before = 0; team.size() != before;) {
-      std::erase_if(team, [&](size_t row) { return records_[row].complete; });
-      before = team.size();
-      if (team.empty()) return;
-      rows_[team.front()].twin = before == 2 ? std::optional(team.back()) : std::nullopt;
-      if (before == 2) rows_[team.back()].twin = team.front();
-      const bool finished = has_enough(team);
-      std::erase_if(team, [&](size_t row) {
+    for (size_t before = 0; group.size() != before;) {
+      std::erase_if(group, [&](size_t row) { return records_[row].complete; });
+      before = group.size();
+      if (group.empty()) return;
+      rows_[group.front()].twin = before == 2 ? std::optional(group.back()) : std::nullopt;
+      if (before == 2) rows_[group.back()].twin = group.front();
+      const bool finished = has_enough(group);
+      std::erase_if(group, [&](size_t row) {
         if (!finished && (!effort_.iterations || counted(row).calls() < *effort_.iterations))
           return false;
         records_[row].complete = true;
@@ -124,10 +124,10 @@ class Scheduler {
     }
   }
 
-  void prepare(const std::vector<Team>& teams) {
+  void prepare(const std::vector<RowGroup>& groups) {
     std::vector<size_t> rows;
-    for (const Team& team : teams)
-      std::ranges::copy_if(team, std::back_inserter(rows),
+    for (const RowGroup& group : groups)
+      std::ranges::copy_if(group, std::back_inserter(rows),
                            [&](size_t row) { return !rows_[row].task; });
     for (size_t next = 0, begun = 0; next < rows.size(); ++next) {
       for (; hooks_.begin && begun < std::min(next + hooks_.most_begun, rows.size()); ++begun)
@@ -139,12 +139,12 @@ class Scheduler {
 
   // A stopped worker keeps its device memory, so each row has its turn alone. False for a CPU's
   // team.
-  bool run_on_accelerator(Team team) {
+  bool run_on_accelerator(RowGroup group) {
     if (std::ranges::none_of(
-            team, [&](size_t row) { return is_accelerator(records_[row].point.device); }))
+            group, [&](size_t row) { return is_accelerator(records_[row].point.device); }))
       return false;
-    random_.shuffle(team);
-    for (const size_t row : team) {
+    random_.shuffle(group);
+    for (const size_t row : group) {
       std::vector<Resident> alone;
       admit({row}, alone);
       run_rounds(alone);
@@ -153,20 +153,20 @@ class Scheduler {
   }
 
   // Starts a team's workers. False when it must wait for a turn with more memory to spare.
-  bool admit(Team team, std::vector<Resident>& residents) {
-    std::erase_if(team, [&](size_t row) { return records_[row].complete; });
+  bool admit(RowGroup group, std::vector<Resident>& residents) {
+    std::erase_if(group, [&](size_t row) { return records_[row].complete; });
     const size_t others = residents.size();
     double needed = 0;
 
-    for (const size_t row : team) {
+    for (const size_t row : group) {
       // With the margin below, a team that has never run gets a try while half the memory is free.
-      const double unknown = limits_.memory_bytes / 4 / static_cast<double>(team.size());
+      const double unknown = limits_.memory_bytes / 4 / static_cast<double>(group.size());
       needed += rows_[row].needed_bytes > 0 ? rows_[row].needed_bytes : unknown;
     }
     if (others > 0 && limits_.memory_bytes > 0 && 2 * needed > spare_bytes(residents)) return false;
 
-    random_.shuffle(team);
-    for (const size_t row : team) {
+    random_.shuffle(group);
+    for (const size_t row : group) {
       bool crowded = false;
       attempt(row, [&] { crowded = !start(row, others > 0, residents); });
       if (crowded) {
@@ -246,9 +246,9 @@ class Scheduler {
 
 }  // namespace
 
-void measure_rows(std::span<Record> records, std::span<const Team> teams, const Effort& effort,
+void measure_rows(std::span<Record> records, std::span<const RowGroup> groups, const Effort& effort,
                   const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks) {
-  Scheduler(records, effort, limits, scratch, hooks).run({teams.begin(), teams.end()});
+  Scheduler(records, effort, limits, scratch, hooks).run({groups.begin(), groups.end()});
 }
 
 }  // namespace infermeter

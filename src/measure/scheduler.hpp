@@ -5,12 +5,12 @@
 #include <vector>
 
 #include "measure/observer.hpp"
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 
 /// Rows, by index, that are measured side by side and finish together: one, or a compared pair.
-using Team = std::vector<size_t>;
+using RowGroup = std::vector<size_t>;
 
 /// What the scheduler asks of its caller. An exception from `prepare` or `check` fails that row.
 struct SchedulerHooks {
@@ -28,12 +28,12 @@ struct SchedulerHooks {
   size_t most_begun = 1;
   /// If it is set, a pair goes on until it says so or the pair is out of time, in place of the
   /// usual rule. It is not for a fixed number of calls.
-  std::function<bool(const Team& pair)> is_decided{};
+  std::function<bool(const RowGroup& pair)> is_decided{};
 };
 
 /// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is
 /// shared by all resident workers. Throws only Interrupted and what `changed` throws.
-void measure_rows(std::span<Record> records, std::span<const Team> teams, const Effort& effort,
+void measure_rows(std::span<Record> records, std::span<const RowGroup> groups, const Effort& effort,
                   const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks);
 
 }  // namespace infermeter

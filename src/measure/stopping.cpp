@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "record/case.hpp"
+#include "result/case.hpp"
 
 namespace infermeter {
 namespace {

@@ -9,8 +9,8 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "measure/timing.hpp"
-#include "record/measurement.hpp"
+#include "result/measurement.hpp"
+#include "runtime/timing.hpp"
 
 namespace infermeter {
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/process.hpp"
-#include "measure/protocol.hpp"
+#include "runtime/protocol.hpp"
 
 namespace infermeter {
 

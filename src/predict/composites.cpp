@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "model/operators.hpp"
+#include "graph/core/operators.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "model/cost.hpp"
-#include "model/operators.hpp"
+#include "graph/core/cost.hpp"
+#include "graph/core/operators.hpp"
 
 namespace infermeter {
 namespace {
@@ -52,9 +52,7 @@ struct Draft {
   size_t axis(int64_t otherwise) const {
     return in.empty() ? 0 : normalise_axis(node.get<int64_t>("axis", otherwise), in.size());
   }
-  int64_t weight_size() const {
-    return spec.precision == "int8" ? 1 : spec.precision == "fp32" ? 4 : 2;
-  }
+  int64_t weight_size() const { return infermeter::element_bytes(spec.precision); }
 
   void set_window(const Shape& window) {
     const auto most = [&](const std::string& key, int64_t least) {
@@ -353,8 +351,8 @@ KernelSpec spec_of(const Operation& operation, const Operations& operations) {
   d.in = d.operand(0);
   const auto bytes = [&](const std::string& value) {
     const ElementType type = operations.facts[value].type;
-    const bool is_narrow =
-        operation.precision == "int8" && is_floating(type) && operation.op != "DequantizeLinear";
+    const bool is_narrow = operation.precision == Precision::int8 && is_floating(type) &&
+                           operation.op != "DequantizeLinear";
     return times(operations.elements(value), is_narrow ? 1 : element_bytes(type));
   };
   const auto add = [](int64_t& sum, int64_t more) {
@@ -386,7 +384,7 @@ KernelSpec spec_of(const Operation& operation, const Operations& operations) {
 KernelSpec reorder_spec(const std::string& value, bool to_packed, const Operations& operations) {
   const Shape shape = operations.shape(value);
   const int64_t size = element_bytes(operations.facts[value].type);
-  KernelSpec spec{to_packed ? "Pack" : "Unpack", size == 1 ? "int8" : "fp32"};
+  KernelSpec spec{to_packed ? "Pack" : "Unpack", size == 1 ? Precision::int8 : Precision::fp32};
   set_image(spec, shape, shape);
   spec.run = tail_size(shape, 2);
   spec.read_bytes = spec.written_bytes = times(element_count(shape), size);

@@ -1,5 +1,7 @@
 #include "predict/device_profile.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
@@ -7,7 +9,8 @@
 namespace infermeter {
 
 std::string Setting::label() const {
-  return printable(backend + " " + device + " " + precision + ", " + plural(threads, "thread"));
+  return printable(
+      fmt::format("{} {} {}, {}", backend, device, precision, plural(threads, "thread")));
 }
 
 void DeviceProfile::put(Setting setting) {

@@ -5,9 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "base/precision.hpp"
 #include "predict/fusion_rules.hpp"
 #include "predict/trees.hpp"
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 
@@ -72,7 +73,7 @@ struct Setting {
   std::string backend;
   std::string runtime_version;
   std::string device = "cpu";
-  std::string precision = "fp32";
+  Precision precision = Precision::fp32;
   int64_t threads = 1;
   std::string scope;  ///< what it was fitted on, in words
   Conversion conversion = Conversion::own;

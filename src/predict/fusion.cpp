@@ -4,7 +4,7 @@
 #include <cmath>
 #include <set>
 
-#include "model/operators.hpp"
+#include "graph/core/operators.hpp"
 #include "predict/composites.hpp"
 #include "predict/describe.hpp"
 
@@ -12,6 +12,8 @@ namespace infermeter {
 namespace {
 
 using Words = std::vector<std::string>;
+
+std::string word_of(Precision precision) { return std::string(name_of(precision)); }
 
 const auto classes = by_operator<std::string>({
     {"Dropout Identity", "nothing"},
@@ -92,7 +94,7 @@ class Planner {
     nodes.reserve(composite.members.size());
     for (const size_t member : composite.members) nodes.push_back(all_.list[member].node);
     return ask(Asked::whole,
-               {"whole", composite.op, all_.list[composite.members.front()].precision,
+               {"whole", composite.op, word_of(all_.list[composite.members.front()].precision),
                 std::to_string(nodes.size())},
                nodes);
   }
@@ -161,14 +163,20 @@ class Planner {
     const std::string variant = "v" + std::to_string(spec.variant);
     const std::string layout = layout_of(operation.inputs);
     if (!can_follow(kind)) {
-      return {"absorbed", kind,    layout,         movement_word(operation, spec),
-              next,       variant, spec.precision, host.kernel.spec.type};
+      return {"absorbed",
+              kind,
+              layout,
+              movement_word(operation, spec),
+              next,
+              variant,
+              word_of(spec.precision),
+              host.kernel.spec.type};
     }
     return {"absorbed",
             kind,
             is_sole && !host.has_vanished ? "sole" : "shared",
             host.is_product ? "product" : "other",
-            host.kernel.spec.precision,
+            word_of(host.kernel.spec.precision),
             variant,
             spec.type,
             host.last,
@@ -208,12 +216,13 @@ class Planner {
     if (rank < 3 || spec.type == "Shape" || kind == "nothing") return layout == "packed";
     const bool is_convolution = convolves(operation);
     const int64_t in_group = spec.in_channels / spec.groups;
-    const bool packs = is_convolution &&
-                       ask(Asked::packed,
-                           {"packed", spec.precision, "v" + std::to_string(spec.variant), spec.type,
-                            multiple_of(spec.type == "Depthwise" ? spec.in_channels : in_group),
-                            multiple_of(spec.out_channels / spec.groups)},
-                           operation.nodes);
+    const bool packs =
+        is_convolution &&
+        ask(Asked::packed,
+            {"packed", word_of(spec.precision), "v" + std::to_string(spec.variant), spec.type,
+             multiple_of(spec.type == "Depthwise" ? spec.in_channels : in_group),
+             multiple_of(spec.out_channels / spec.groups)},
+            operation.nodes);
     const bool to_packed = is_convolution ? packs : layout == "plain";
     Words changing;
     for (const std::string& input : operation.inputs) {
@@ -234,7 +243,7 @@ class Planner {
       // ONNX Runtime moves transpositions about, and they then look like its own.
       if (!has_layouts) reorder.type = "Rearrange";
       if (operation.op == "Transpose") reorder.variant = 1;
-      if (operation.precision == "int8") reorder.precision = "int8";
+      if (operation.precision == Precision::int8) reorder.precision = Precision::int8;
       steps_.push_back({{reorder, "Reorder", {}, operation.runs, operation.node}});
     }
     if (is_convolution) return packs;
@@ -254,7 +263,7 @@ class Planner {
             layout,
             spec.type,
             "r" + std::to_string(shape.size()),
-            spec.precision,
+            word_of(spec.precision),
             "v" + std::to_string(spec.variant),
             is_aligned ? "by8" : "not8",
             alignment_word(spec.in_channels, 16),

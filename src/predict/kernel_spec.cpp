@@ -42,7 +42,7 @@ constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t Spec:
 }  // namespace
 
 std::string KernelSpec::model_name() const {
-  return type + " " + precision + (packed != 0 ? " packed" : "");
+  return (type + " ").append(name_of(precision)) + (packed != 0 ? " packed" : "");
 }
 
 KernelSpec KernelSpec::without_context() const {
@@ -53,7 +53,7 @@ KernelSpec KernelSpec::without_context() const {
 }
 
 std::string key_of(const KernelSpec& spec) {
-  std::string key = spec.type + " " + spec.precision;
+  std::string key = (spec.type + " ").append(name_of(spec.precision));
   for (const auto& [name, member] : numbers) key.append(" ").append(std::to_string(spec.*member));
   return key;
 }
@@ -62,7 +62,7 @@ std::optional<KernelSpec> parse_key(std::string_view key) {
   constexpr int64_t largest = int64_t{1} << 60;
   const std::vector<std::string> words = split(key, " ");
   if (words.size() != numbers.size() + 2) return std::nullopt;
-  KernelSpec spec{words[0], words[1]};
+  KernelSpec spec{words[0], parse_precision(words[1])};
   for (size_t i = 0; i < numbers.size(); ++i) {
     const auto number = parse_int(words[i + 2]);
     if (!number || *number < 0 || *number > largest) return std::nullopt;

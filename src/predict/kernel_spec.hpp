@@ -5,6 +5,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/precision.hpp"
+
 namespace infermeter {
 
 /// How the second operand of an element-wise operator meets the first.
@@ -14,7 +16,7 @@ enum Broadcast : int64_t { no_operand, scalar_operand, same_shape, along_runs, a
 /// docs/prediction.md says what other types keep in them.
 struct KernelSpec {
   std::string type;  ///< one word: `Pointwise`, `Dense`, `Softmax`, ...
-  std::string precision = "fp32";
+  Precision precision = Precision::fp32;
   int64_t packed = 0;  ///< 1 when it works in a layout of the runtime's own
   int64_t batch = 1;
   int64_t in_channels = 1;

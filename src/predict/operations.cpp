@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "model/cost.hpp"
-#include "model/graph.hpp"
-#include "model/operators.hpp"
-#include "model/shapes.hpp"
+#include "graph/core/cost.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/onnx/shapes.hpp"
 
 namespace infermeter {
 namespace {
@@ -31,11 +31,9 @@ double flops_in(const Graph& graph, const Facts& facts) {
   return flops;
 }
 
-std::string precision_in(const Node& node, const Facts& facts) {
-  const ElementType type = facts.input(node, node.op == "Where" ? 1 : 0).type;
-  if (type == ElementType::float16) return "fp16";
-  if (type == ElementType::bfloat16) return "bf16";
-  return type == ElementType::int8 || type == ElementType::uint8 ? "int8" : "fp32";
+Precision precision_in(const Node& node, const Facts& facts) {
+  const Precision own = precision_of(facts.input(node, node.op == "Where" ? 1 : 0).type);
+  return is_narrow(own) ? own : Precision::fp32;
 }
 
 class Lister {
@@ -68,7 +66,7 @@ class Lister {
           !(multiplies(operation) || std::ranges::all_of(operation.outputs, is_quantised))) {
         continue;
       }
-      operation.precision = "int8";
+      operation.precision = Precision::int8;
       for (std::string& input : operation.inputs) {
         const size_t step = *out_.maker(input);
         if (!taken_by[step]) taken_by[step] = index;
@@ -90,8 +88,8 @@ class Lister {
   // A runtime may dequantise such weights on every call, or have a kernel of its own for them.
   void doubt_packed_weights() {
     for (const Operation& operation : out_.list) {
-      if (multiplies(operation) && operation.precision != "int8" && operation.node->has_input(1) &&
-          packed_weights_.contains(operation.node->inputs[1])) {
+      if (multiplies(operation) && operation.precision != Precision::int8 &&
+          operation.node->has_input(1) && packed_weights_.contains(operation.node->inputs[1])) {
         return doubt(*operation.node,
                      "only its weights are quantised, and it was counted as floating point");
       }

@@ -6,7 +6,8 @@
 #include <unordered_set>
 #include <vector>
 
-#include "model/facts.hpp"
+#include "base/precision.hpp"
+#include "graph/core/facts.hpp"
 
 namespace infermeter {
 
@@ -17,7 +18,7 @@ struct Operation {
   std::vector<const Node*> nodes;   ///< with the DequantizeLinear steps that it reads through
   std::vector<std::string> inputs;  ///< those that are no constants
   std::vector<std::string> outputs;
-  std::string precision;
+  Precision precision{};
   double runs = 1;
 };
 

@@ -8,12 +8,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/graph.hpp"
-#include "model/operators.hpp"
-#include "model/shapes.hpp"
-#include "precision/groundwork.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/onnx/shapes.hpp"
+#include "graph/precision/simplified_model.hpp"
+#include "graph/transform/editing.hpp"
 #include "predict/sketch.hpp"
-#include "transform/editing.hpp"
 
 namespace infermeter {
 namespace {
@@ -44,9 +44,11 @@ bool is_product(const KernelSpec& spec) {
 }
 
 void relabel(KernelSpec& spec, const Setting& setting) {
-  if (spec.precision != "fp32" || (setting.conversion == Conversion::products && !is_product(spec)))
+  if (spec.precision != Precision::fp32 ||
+      (setting.conversion == Conversion::products && !is_product(spec)))
     return;
-  const int64_t shrinkage = setting.precision == "int8" ? 4 : (setting.precision == "fp32" ? 1 : 2);
+  const int64_t shrinkage =
+      element_bytes(Precision::fp32) / std::max(element_bytes(setting.precision), 1);
   spec.precision = setting.precision;
   for (int64_t* bytes : {&spec.read_bytes, &spec.written_bytes, &spec.weight_bytes}) {
     *bytes /= shrinkage;
@@ -68,7 +70,7 @@ SizedModel converted_for(const SizedModel& sized, const Setting& setting) {
 
 KernelRow row_of(const PlannedKernel& kernel) {
   KernelRow row{.op = kernel.op,
-                .precision = kernel.spec.precision,
+                .precision = std::string(name_of(kernel.spec.precision)),
                 .flops = static_cast<double>(kernel.spec.flops) * kernel.runs,
                 .bytes = kernel.spec.bytes() * kernel.runs};
   for (const Node* node : kernel.nodes) {
@@ -195,7 +197,8 @@ const Plans::Plan& Plans::for_setting(const Setting& setting) {
 
 Plans& Plans::widened() {
   if (!wide_) {
-    wide_model_ = std::make_unique<SizedModel>(converted_for(sized_, {.precision = "fp32"}));
+    wide_model_ =
+        std::make_unique<SizedModel>(converted_for(sized_, {.precision = Precision::fp32}));
     wide_ = std::make_unique<Plans>(*wide_model_);
   }
   return *wide_;
@@ -229,7 +232,7 @@ void Predictor::predict(const SizedModel& sized, Record& record) const {
 
 void Predictor::predict(Plans& plans, Record& record) const {
   const SizedModel& sized = plans.sized();
-  const std::string& own = plans.precision();
+  const Precision own = plans.precision();
   for (const std::string& warning : profile_.warnings) record.warn(warning);
   if (setting_.backend == "ort" && is_accelerator(setting_.device) && setting_.reference_ms > 0 &&
       !setting_.has_device_times) {
@@ -245,7 +248,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
   }
   check_convertible(own, setting_.precision);
   if (setting_.conversion != Conversion::own) {
-    return predict_as_it_is(own == "fp32" ? plans : plans.widened(), true, record);
+    return predict_as_it_is(own == Precision::fp32 ? plans : plans.widened(), true, record);
   }
   const SizedModel converted = converted_for(sized, setting_);
   Plans of_converted(converted);

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <unordered_map>
 
+#include "base/precision.hpp"
 #include "predict/fit.hpp"
 #include "predict/fusion.hpp"
 
@@ -36,7 +37,7 @@ class Plans {
   explicit Plans(const SizedModel& sized);
 
   const SizedModel& sized() const { return sized_; }
-  const std::string& precision() const { return precision_; }
+  Precision precision() const { return precision_; }
   /// Good until the next call. Throws UnsupportedError.
   const Plan& for_setting(const Setting& setting);
   /// The same for the model's float32 form.
@@ -44,7 +45,7 @@ class Plans {
 
  private:
   const SizedModel& sized_;
-  std::string precision_;
+  Precision precision_{};
   std::vector<Plan> plans_;
   std::unique_ptr<SizedModel> wide_model_;
   std::unique_ptr<Plans> wide_;

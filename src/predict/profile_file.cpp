@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "predict/features.hpp"
-#include "record/json_fields.hpp"
+#include "result/json_fields.hpp"
 
 namespace infermeter {
 

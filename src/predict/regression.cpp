@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "record/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,15 +1,20 @@
 #include "predict/sketch.hpp"
 
-#include "model/fold.hpp"
-#include "model/hollow.hpp"
-#include "model/shapes.hpp"
-#include "precision/groundwork.hpp"
-#include "precision/half.hpp"
-#include "precision/int8.hpp"
-#include "transform/editing.hpp"
+#include "graph/core/fold.hpp"
+#include "graph/core/hollow.hpp"
+#include "graph/onnx/shapes.hpp"
+#include "graph/precision/half.hpp"
+#include "graph/precision/int8.hpp"
+#include "graph/precision/simplified_model.hpp"
+#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 namespace {
+
+Int8Kernels int8_kernels_of(const Setting& setting) {
+  if (setting.backend == "ort") return Int8Kernels::integer_only;
+  return setting.backend == "openvino" ? Int8Kernels::chained : Int8Kernels::products;
+}
 
 void hollow_out(Graph& graph) {
   const auto empty = [](Tensor& tensor) {
@@ -26,7 +31,7 @@ void hollow_out(Graph& graph) {
 }
 
 // What calibration would see of a well-behaved model.
-Study imagined_study(Model model, const Facts& inputs) {
+ObservedModel with_assumed_ranges(Model model, const Facts& inputs) {
   constexpr double reach = 4;
   const Facts facts = infer_shapes(model, inputs).facts;
   std::vector<std::string> names = observable_values(model);
@@ -42,31 +47,31 @@ Study imagined_study(Model model, const Facts& inputs) {
       values[id_of(node)].low = 0;
     }
   }
-  return make_study(std::move(model), inputs, std::move(values));
+  return make_observed_model(std::move(model), inputs, std::move(values));
 }
 
 }  // namespace
 
 Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting, bool strict) {
   edit_graphs(model.graph, hollow_out);
-  if (precision_of(model) != "fp32") model = widen_to_float32(std::move(model));
-  if (setting.precision == "fp32") return model;
-  if (setting.precision != "int8") {
+  if (precision_of(model) != Precision::fp32) model = widen_to_float32(std::move(model));
+  if (setting.precision == Precision::fp32) return model;
+  if (setting.precision != Precision::int8) {
     const ElementType type =
-        setting.precision == "fp16" ? ElementType::float16 : ElementType::bfloat16;
-    const Study study =
-        imagined_study(lay_groundwork(model, inputs, setting.precision, {}, {}).model, inputs);
-    return write_half(study, type, choose_half(study, type).nodes, HalfForm::plain);
+        setting.precision == Precision::fp16 ? ElementType::float16 : ElementType::bfloat16;
+    const ObservedModel observed =
+        with_assumed_ranges(simplify_for(model, inputs, setting.precision, {}, {}).model, inputs);
+    return write_half(observed, type, choose_half(observed, type).nodes, HalfForm::plain);
   }
   const Int8Scheme scheme =
-      int8_scheme_for(setting.backend, setting.device, setting.instruction_set);
+      int8_scheme_for(int8_kernels_of(setting), setting.device, setting.instruction_set);
   const auto least_hidden =
       scheme.allows_dynamic ? std::optional(strict ? 1 : least_gainful_hidden) : std::nullopt;
-  const Study study =
-      imagined_study(lay_groundwork(model, inputs, "int8", least_hidden, {}).model, inputs);
-  Int8Choice choice = choose_int8(study, scheme, "auto", strict);
-  if (!strict) choice = keep_gainful(study, scheme, std::move(choice), 1);
-  return choice.nodes().empty() ? std::move(model) : write_int8(study, scheme, choice, {}).model;
+  const ObservedModel observed = with_assumed_ranges(
+      simplify_for(model, inputs, Precision::int8, least_hidden, {}).model, inputs);
+  Int8Choice choice = choose_int8(observed, scheme, "auto", strict);
+  if (!strict) choice = keep_gainful(observed, scheme, std::move(choice), 1);
+  return choice.nodes().empty() ? std::move(model) : write_int8(observed, scheme, choice, {}).model;
 }
 
 }  // namespace infermeter

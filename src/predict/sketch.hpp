@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "model/facts.hpp"
+#include "graph/core/facts.hpp"
 #include "predict/device_profile.hpp"
 
 namespace infermeter {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "model/operators.hpp"
-#include "profile/tags.hpp"
+#include "graph/core/operators.hpp"
+#include "kernels/tags.hpp"
 
 namespace infermeter {
 namespace {

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "base/random.hpp"
-#include "record/statistics.hpp"
+#include "result/statistics.hpp"
 
 namespace infermeter {
 namespace {

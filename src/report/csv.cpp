@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "record/axes.hpp"
-#include "record/kernel_totals.hpp"
 #include "report/formats.hpp"
 #include "report/kernels.hpp"
 #include "report/predictions.hpp"
 #include "report/rows.hpp"
+#include "result/axes.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {

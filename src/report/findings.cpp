@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "record/gate.hpp"
-#include "record/ranking.hpp"
+#include "result/gate.hpp"
+#include "result/ranking.hpp"
 
 namespace infermeter {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -9,9 +9,9 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "record/gate.hpp"
-#include "record/kernel_totals.hpp"
 #include "report/scores.hpp"
+#include "result/gate.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {
@@ -158,7 +158,7 @@ class Writer {
     return made;
   }
 
-  Highlights contests() const {
+  Highlights searches() const {
     std::map<std::string, std::vector<Rows>> by_machine;
     for (const Rows& rows : merged_.rivals) {
       if (!winners(rows).empty()) by_machine[records_[rows.front()].machine].push_back(rows);
@@ -168,7 +168,7 @@ class Writer {
     for (const auto& entry : by_machine) {
       const std::vector<Rows>& groups = entry.second;
       if (groups.size() > 1) found.push_back(tally(groups));
-      for (const Rows& rows : groups) (groups.size() > 1 ? singly : found).push_back(contest(rows));
+      for (const Rows& rows : groups) (groups.size() > 1 ? singly : found).push_back(search(rows));
     }
     found.insert(found.end(), singly.begin(), singly.end());
     return found;
@@ -293,7 +293,7 @@ class Writer {
             labels_.shared_by(rows)};
   }
 
-  Highlight contest(const Rows& rows) const {
+  Highlight search(const Rows& rows) const {
     const Names names = names_of(rows);
     const Rows won = winners(rows);
     const Estimate& best = time(won.front());
@@ -408,7 +408,7 @@ std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
   Highlights found;
   Highlights rest;
   for (const Highlights& kind :
-       {writer.gates(), writer.tunings(), writer.comparisons(), checked, traded, writer.contests(),
+       {writer.gates(), writer.tunings(), writer.comparisons(), checked, traded, writer.searches(),
         writer.plateaus(), writer.operators(), writer.times()}) {
     for (size_t index = 0; index < std::min(kind.size(), most_of_a_kind); ++index) {
       (index == 0 ? found : rest).push_back(kind[index]);

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "record/kernel_totals.hpp"
 #include "report/kernel_cells.hpp"
 #include "report/side_by_side.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
 #include "report/grid.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -8,8 +8,8 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "record/axes.hpp"
 #include "report/rows.hpp"
+#include "result/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -59,7 +59,7 @@ Labels::Labels(const Merged& merged)
       setting->phrases.push_back(value.empty() ? "" : shorten(printable(phrase), longest_phrase));
       ++setting;
     };
-    const Case point = as_run(record);
+    const Case& point = record.point;
     const std::string profile = record.prediction ? record.prediction->profile : "";
     add(record.machine, "machine " + record.machine);
     add(profile, "profile " + profile);
@@ -67,7 +67,7 @@ Labels::Labels(const Merged& merged)
     add(format_dim_sizes(point.dims), format_dim_sizes(point.dims));
     for (const Axis& axis : axes()) {
       // A count of 0 was never settled.
-      const std::string value = axis.text(point);
+      const std::string value = as_run(axis, record);
       add(value == "0" ? "" : value, phrase_of(axis, value));
     }
     add(format_gpu_flags(point), format_gpu_flags(point));

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "record/ranking.hpp"
-#include "record/record.hpp"
+#include "result/ranking.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -5,8 +5,8 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "record/kernel_totals.hpp"
 #include "report/rows.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {

@@ -11,9 +11,11 @@
 namespace infermeter {
 namespace {
 
-Case comparable_case(const Record& record) {
-  Case point = record.summary ? as_run(record) : record.point;
-  point.model = Path(point.model).lexically_normal().string();
+std::vector<std::string> comparable_case(const Record& record) {
+  const Case& asked = record.point;
+  std::vector<std::string> point = {Path(asked.model).lexically_normal(),
+                                    format_dim_sizes(asked.dims), format_gpu_flags(asked)};
+  for (const Axis& axis : axes()) point.push_back(as_run(axis, record));
   return point;
 }
 
@@ -47,7 +49,7 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
   };
 
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };
-  std::vector<Case> cases(records.size());
+  std::vector<std::vector<std::string>> cases(records.size());
   std::ranges::transform(records, cases.begin(), comparable_case);
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];

@@ -6,11 +6,11 @@
 #include <functional>
 
 #include "base/text.hpp"
-#include "record/axes.hpp"
-#include "record/ranking.hpp"
 #include "report/findings.hpp"
 #include "report/predictions.hpp"
 #include "report/scores.hpp"
+#include "result/axes.hpp"
+#include "result/ranking.hpp"
 
 namespace infermeter {
 namespace {
@@ -117,7 +117,7 @@ class Viewer {
         column("dims", true, [](const Record& r) { return format_dim_sizes(r.point.dims); })};
     for (const Axis& axis : axes()) {
       labels.push_back(column(std::string(axis.name), axis.most == 0,
-                              [&](const Record& r) { return axis.text(as_run(r)); }));
+                              [&](const Record& r) { return as_run(axis, r); }));
     }
     labels.push_back(
         column("flags", true, [](const Record& r) { return format_gpu_flags(r.point); }));
@@ -284,15 +284,14 @@ class Viewer {
 
 }  // namespace
 
-Case as_run(const Record& record) {
+std::string as_run(const Axis& axis, const Record& record) {
   Case point = record.point;
-  if (record.effective) point.threads = record.effective->threads;
-  if (record.effective && record.effective->device.ends_with(with_cpu))
-    point.device = record.effective->device;
-  if (record.effective && record.effective->precision != point.precision) {
-    point.precision += " as " + record.effective->precision;
-  }
-  return point;
+  if (!record.effective) return axis.text(point);
+  const Effective& ran = *record.effective;
+  point.threads = ran.threads;
+  if (ran.device.ends_with(with_cpu)) point.device = ran.device;
+  const bool differs = axis.name == "precision" && ran.precision != name_of(point.precision);
+  return axis.text(point) + (differs ? " as " + ran.precision : "");
 }
 
 std::string runtime_label(const Record& record, const std::vector<Record>& records) {

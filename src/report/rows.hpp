@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
 #include "report/grid.hpp"
+#include "result/axes.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 
@@ -29,7 +30,7 @@ struct ResultView {
 ResultView view_of(const Result& result);
 
 /// A row describes what ran, so what the runtime reported replaces what was asked for.
-Case as_run(const Record& record);
+std::string as_run(const Axis& axis, const Record& record);
 
 /// `ort 1.20.1` where `records` hold several versions of the row's runtime, and otherwise empty.
 std::string runtime_label(const Record& record, const std::vector<Record>& records);

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "record/record.hpp"
 #include "report/grid.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

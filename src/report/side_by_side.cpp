@@ -7,9 +7,9 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "record/axes.hpp"
-#include "record/kernel_totals.hpp"
 #include "report/kernel_cells.hpp"
+#include "result/axes.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {

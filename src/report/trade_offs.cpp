@@ -7,7 +7,7 @@
 #include <map>
 #include <tuple>
 
-#include "record/ranking.hpp"
+#include "result/ranking.hpp"
 
 namespace infermeter {
 namespace {

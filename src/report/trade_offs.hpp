@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

@@ -9,8 +9,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/precision.hpp"
 #include "base/tensor.hpp"
-#include "record/record.hpp"
+#include "result/record.hpp"
+#include "runtime/capabilities.hpp"
 
 namespace infermeter {
 
@@ -60,7 +62,7 @@ struct SessionConfig {
   std::string model_path;
   std::string artifact_path;  ///< a compiled model to load in place of `model_path`
   std::string device = "cpu";
-  std::string precision = "fp32";  ///< of the model as it is written
+  Precision precision = Precision::fp32;  ///< of the model as it is written
   int64_t threads = 1;
   std::string optimization = "all";
   std::map<std::string, Shape> input_shapes;  ///< for runtimes that compile for fixed shapes
@@ -114,18 +116,6 @@ struct Probe {
   std::map<std::string, std::string> obstacles{};
 };
 
-/// What a back end is like, whether its runtime is installed or not.
-struct BackendTraits {
-  std::string_view default_device = "cpu";
-  std::string_view artifact_extension{};  ///< with its dot; empty when it saves none
-  /// Whether `prepare` takes artifacts only, so that `compile` must come first.
-  bool compiles_ahead = false;
-  bool emits_source = false;
-  /// Whether its compiler times nothing unless it is told to tune, so that several can run at once.
-  bool compiles_side_by_side = false;
-  bool takes_shape_ranges = false;  ///< whether `compile` follows `SessionConfig::shape_ranges`
-};
-
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.
 class Session {
  public:
@@ -170,7 +160,7 @@ class Backend {
   virtual ~Backend() = default;
 
   virtual std::string_view name() const = 0;
-  virtual BackendTraits traits() const { return {}; }
+  virtual Capabilities capabilities() const { return {}; }
   /// Throws UnsupportedError, with the way to get the runtime, when it cannot be loaded.
   virtual Probe probe(const RuntimeSettings& settings) = 0;
   /// Tries the device of `config`, and returns text that differs wherever an artifact made for one

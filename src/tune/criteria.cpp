@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "record/axes.hpp"
+#include "result/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -82,7 +82,7 @@ std::optional<std::string> Criteria::objection(const Record& row, const Record* 
       (limits_error || row.conversion || row.point.gpu_flags.contains("--tf32"))) {
     return "its error is unknown";
   }
-  if (row.conversion && row.effective && row.effective->precision != row.point.precision) {
+  if (row.conversion && row.effective && row.effective->precision != name_of(row.point.precision)) {
     return fmt::format("it ran in {}, not in {}", row.effective->precision, row.point.precision);
   }
   if (!max_drop || !row.accuracy) return std::nullopt;

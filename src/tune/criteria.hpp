@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 

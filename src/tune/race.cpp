@@ -2,7 +2,7 @@
 #include <array>
 #include <utility>
 
-#include "tune/contest.hpp"
+#include "tune/search.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,10 +18,10 @@ constexpr double rough_percentile = 90;
 constexpr double safe_share_of_limit = 0.67;
 
 // Those within the limit on latency by their cost, and then the rest by how late they are.
-Rows in_order(const Contest& contest, Rows rows, const Criteria& criteria) {
-  std::erase_if(rows, [&](size_t row) { return !contest.is_measured(row); });
+Rows in_order(const Search& search, Rows rows, const Criteria& criteria) {
+  std::erase_if(rows, [&](size_t row) { return !search.is_measured(row); });
   std::ranges::stable_sort(rows, {}, [&](size_t row) {
-    return std::pair(criteria.lateness(contest.rows[row]), criteria.cost_ms(contest.rows[row]));
+    return std::pair(criteria.lateness(search.rows[row]), criteria.cost_ms(search.rows[row]));
   });
   return rows;
 }
@@ -33,34 +33,34 @@ Criteria roughly(Criteria criteria) {
 
 class Race {
  public:
-  explicit Race(Contest& contest)
-      : contest_(contest), criteria_(contest.criteria), rows_(contest.rows), all_(rows_.size()) {
+  explicit Race(Search& search)
+      : search_(search), criteria_(search.criteria), rows_(search.rows), all_(rows_.size()) {
     for (size_t row = 0; row < all_.size(); ++row) all_[row] = row;
   }
 
   Rows run() {
-    if (contest_.baseline) contest_.arena.score(*contest_.baseline, std::nullopt);
+    if (search_.baseline) search_.hooks.score(*search_.baseline, std::nullopt);
     const Rows survivors = run_turns(choose_entrants());
     Rows finalists;
     const auto add = [&](const Rows& rows, size_t most) {
       for (const size_t row : rows) {
         if (most == 0) break;
-        if (row != contest_.baseline && !admits(row)) continue;
+        if (row != search_.baseline && !admits(row)) continue;
         --most;
         if (std::ranges::count(finalists, row) == 0) finalists.push_back(row);
       }
     };
-    if (contest_.baseline) add({*contest_.baseline}, 1);
+    if (search_.baseline) add({*search_.baseline}, 1);
     add(survivors, most_challengers);
     if (criteria_.max_latency_ms) {
       // A longer look may find the tail shorter than it seemed, or longer.
-      add(in_order(contest_, survivors, roughly(criteria_)), 1);
+      add(in_order(search_, survivors, roughly(criteria_)), 1);
       Criteria safe = criteria_;
       *safe.max_latency_ms *= safe_share_of_limit;
-      add(in_order(contest_, all_, safe), 1);
+      add(in_order(search_, all_, safe), 1);
     }
     // With no sound row and no baseline, there is still a nearest one to show.
-    if (const Rows rest = in_order(contest_, all_, criteria_); finalists.empty() && !rest.empty())
+    if (const Rows rest = in_order(search_, all_, criteria_); finalists.empty() && !rest.empty())
       finalists.push_back(rest.front());
     return finalists;
   }
@@ -68,22 +68,22 @@ class Race {
  private:
   // Whether the row's answers are good enough. Scoring is slow, so it waits until it matters.
   bool admits(size_t row) {
-    if (!contest_.is_measured(row) || contest_.objection(row)) return false;
+    if (!search_.is_measured(row) || search_.objection(row)) return false;
     if (!criteria_.max_drop || rows_[row].accuracy) return true;
     // Without one challenger there would be no search.
     const bool is_first = !std::exchange(has_scored_, true);
-    if (!contest_.arena.score(
-            row, is_first ? std::nullopt : std::optional(contest_.left_until(racing_share)))) {
+    if (!search_.hooks.score(
+            row, is_first ? std::nullopt : std::optional(search_.left_until(racing_share)))) {
       rows_[row].warn("not the pick, as there was no time to score it on --data; raise --time");
       return false;
     }
-    return contest_.is_measured(row) && !contest_.objection(row);
+    return search_.is_measured(row) && !search_.objection(row);
   }
 
   Rows choose_entrants() {
     const Criteria rough = roughly(criteria_);
     Rows entrants;
-    for (const size_t row : in_order(contest_, all_, rough)) {
+    for (const size_t row : in_order(search_, all_, rough)) {
       if (entrants.size() == most_entrants) break;
       if (!entrants.empty()) {
         const Record& first = rows_[entrants.front()];
@@ -99,7 +99,7 @@ class Race {
     for (size_t turn = 0; turn < margins.size() && rows.size() > 1; ++turn) {
       if (turn >= turns_for_an_interval && rows.size() <= most_challengers) break;
       if (!observe(rows, turn == 0)) break;
-      rows = in_order(contest_, rows, criteria_);
+      rows = in_order(search_, rows, criteria_);
       if (rows.empty() || criteria_.lateness(rows_[rows.front()]) > 1) continue;
       const Record& leader = rows_[rows.front()];
       std::erase_if(rows, [&](size_t row) {
@@ -112,19 +112,19 @@ class Race {
 
   // The screening's figures chose these rows and were not taken side by side, so they go.
   bool observe(const Rows& rows, bool afresh) {
-    const Seconds allowed = contest_.left_until(racing_share);
+    const Seconds allowed = search_.left_until(racing_share);
     if (allowed.count() <= 0) return false;
     std::vector<Record> before;
     for (const size_t row : rows) {
       before.push_back(rows_[row]);
       if (afresh) rows_[row].measurement = {};
     }
-    if (contest_.arena.observe(rows, allowed)) return true;
+    if (search_.hooks.observe(rows, allowed)) return true;
     for (size_t i = 0; i < rows.size(); ++i) rows_[rows[i]] = before[i];
     return false;
   }
 
-  Contest& contest_;
+  Search& search_;
   const Criteria& criteria_;
   std::vector<Record>& rows_;
   Rows all_;
@@ -133,6 +133,6 @@ class Race {
 
 }  // namespace
 
-Rows race(Contest& contest) { return Race(contest).run(); }
+Rows race(Search& search) { return Race(search).run(); }
 
 }  // namespace infermeter

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "tune/contest.hpp"
+#include "tune/search.hpp"
 
 namespace infermeter {
 namespace {
@@ -24,7 +24,7 @@ constexpr double near_the_lead = 1.3;
 
 class Screening {
  public:
-  explicit Screening(Contest& contest) : contest_(contest), rows_(contest.rows) {}
+  explicit Screening(Search& search) : search_(search), rows_(search.rows) {}
 
   void run() {
     for (size_t row = 0; row < rows_.size(); ++row) {
@@ -32,21 +32,21 @@ class Screening {
       if (!why.empty()) ++skipped_[why];
     }
     for (const auto& [why, count] : skipped_) {
-      contest_.warnings.push_back(fmt::format("skipped {} {}", plural(count, "case"), why));
+      search_.warnings.push_back(fmt::format("skipped {} {}", plural(count, "case"), why));
     }
   }
 
  private:
   // Returns why it was skipped, if it was.
   std::string try_row(size_t row) {
-    const std::string precision = rows_[row].point.precision;
+    const Precision precision = rows_[row].point.precision;
     const bool is_converted = precision != rows_.front().point.precision;
     std::string too_slow =
         fmt::format("in {}, as converting to it took too long; raise --time{}", precision,
-                    precision == "int8" ? ", or lower --calibration-samples" : "");
+                    precision == Precision::int8 ? ", or lower --calibration-samples" : "");
     if (slow_precisions_.contains(precision)) return too_slow;
     const Case& point = rows_[row].point;
-    const bool is_compiled = contest_.compiled.contains(row);
+    const bool is_compiled = search_.compiled.contains(row);
     std::string slow_compiler = fmt::format("of {} on {}, as compiling took too long; raise --time",
                                             point.backend, point.device);
     if (skipped_.contains(slow_compiler)) return slow_compiler;
@@ -60,21 +60,21 @@ class Screening {
     std::optional<Seconds> allowed;
     if (has_run_) {
       const auto later_compiled =
-          std::distance(contest_.compiled.upper_bound(row), contest_.compiled.end());
+          std::distance(search_.compiled.upper_bound(row), search_.compiled.end());
       const bool could_starve =
           is_compiled && std::cmp_less(later_compiled, rows_.size() - row - 1);
-      allowed = contest_.left_until(screening_share) *
+      allowed = search_.left_until(screening_share) *
                 (could_starve ? compiling_share : (is_converted ? converting_share : 1));
     }
     if (allowed && allowed->count() <= 0) return out_of_time;
-    if (!contest_.arena.observe({row}, allowed)) {
-      contest_.arena.set_aside(row);
+    if (!search_.hooks.observe({row}, allowed)) {
+      search_.hooks.set_aside(row);
       if (!is_converted || rows_[row].conversion)
         return is_compiled && !rows_[row].compilation ? slow_compiler : out_of_time;
       slow_precisions_.insert(precision);
       return too_slow;
     }
-    if (contest_.is_measured(row)) {
+    if (search_.is_measured(row)) {
       judge(row, is_converted);
     } else if (rows_[row].status == Status::ok) {
       return fmt::format("in {}, as the conversion changed nothing that would gain", precision);
@@ -84,12 +84,12 @@ class Screening {
 
   void judge(size_t row, bool is_converted) {
     has_run_ = true;
-    if (!contest_.baseline && !is_converted) contest_.baseline = row;
-    const double cost = contest_.criteria.cost_ms(rows_[row]);
-    const bool is_sound = !contest_.objection(row);
-    if (is_sound && contest_.criteria.lateness(rows_[row]) == 1) best_ = std::min(best_, cost);
-    if (row != contest_.baseline && (!is_sound || cost > screening_margin * best_)) {
-      contest_.arena.set_aside(row);
+    if (!search_.baseline && !is_converted) search_.baseline = row;
+    const double cost = search_.criteria.cost_ms(rows_[row]);
+    const bool is_sound = !search_.objection(row);
+    if (is_sound && search_.criteria.lateness(rows_[row]) == 1) best_ = std::min(best_, cost);
+    if (row != search_.baseline && (!is_sound || cost > screening_margin * best_)) {
+      search_.hooks.set_aside(row);
     }
   }
 
@@ -98,15 +98,15 @@ class Screening {
   double least_cost(const Test& test) const {
     double least = INFINITY;
     for (size_t row = 0; row < rows_.size(); ++row) {
-      if (contest_.is_measured(row) && test(rows_[row].point) && !contest_.objection(row))
-        least = std::min(least, contest_.criteria.cost_ms(rows_[row]));
+      if (search_.is_measured(row) && test(rows_[row].point) && !search_.objection(row))
+        least = std::min(least, search_.criteria.cost_ms(rows_[row]));
     }
     return least;
   }
 
   bool is_device_out_of_reach(const Case& point) const {
     // A batch can multiply a GPU's throughput many times.
-    if (is_accelerator(point.device) && contest_.criteria.goal == Goal::throughput) return false;
+    if (is_accelerator(point.device) && search_.criteria.goal == Goal::throughput) return false;
     const double own = least_cost([&](const Case& other) { return other.device == point.device; });
     return std::isfinite(own) && own > out_of_reach * best_;
   }
@@ -133,7 +133,7 @@ class Screening {
   std::string why_not_climb(size_t row) const {
     const Case& point = rows_[row].point;
     if (point.batch == rows_.front().point.batch) return "";
-    const std::optional<double> limit = contest_.criteria.max_latency_ms;
+    const std::optional<double> limit = search_.criteria.max_latency_ms;
     std::map<int64_t, const Record*> smaller;
     for (const Record& other : rows_) {
       Case twin = other.point;
@@ -148,7 +148,7 @@ class Screening {
       if (limit && other->summary && other->summary->latency.min > *limit) {
         return "at larger batches than one that was already over --max-latency";
       }
-      const double cost = other->summary ? contest_.criteria.cost_ms(*other) : INFINITY;
+      const double cost = other->summary ? search_.criteria.cost_ms(*other) : INFINITY;
       without_gain = cost < batch_gain * best ? 0 : without_gain + 1;
       best = std::min(best, cost);
     }
@@ -158,16 +158,16 @@ class Screening {
 
   static constexpr const char* out_of_time = "for want of time; raise --time, or narrow the axes";
 
-  Contest& contest_;
+  Search& search_;
   std::vector<Record>& rows_;
   bool has_run_ = false;
   double best_ = INFINITY;  // the least cost within the limits
-  std::set<std::string> slow_precisions_;
+  std::set<Precision> slow_precisions_;
   std::map<std::string, int64_t> skipped_;
 };
 
 }  // namespace
 
-void screen(Contest& contest) { Screening(contest).run(); }
+void screen(Search& search) { Screening(search).run(); }
 
 }  // namespace infermeter

@@ -47,32 +47,33 @@ std::vector<Split> splits_for(const SpaceRequest& request, const std::string& de
   return splits;
 }
 
-bool has_instructions(const Environment& machine, const std::string& precision) {
-  return std::ranges::any_of(machine.instruction_sets,
-                             [&](const std::string& set) { return contains(set, precision); });
+bool has_instructions(const Environment& machine, Precision precision) {
+  return std::ranges::any_of(machine.instruction_sets, [&](const std::string& set) {
+    return contains(set, name_of(precision));
+  });
 }
 
 // Empty when it may win.
-std::string why_hopeless(const SpaceRequest& request, const Case& target,
-                         const std::string& precision) {
+std::string why_hopeless(const SpaceRequest& request, const Case& target, Precision precision) {
   if (precision == target.precision) return "";
-  if (target.precision == "int8" || target.precision == "fp64") {
+  if (target.precision == Precision::int8 || target.precision == Precision::fp64) {
     return fmt::format("other precisions, as the model is {}; pass its float32 original",
                        target.precision);
   }
-  if (precision == "int8" && !request.can_calibrate) {
+  if (precision == Precision::int8 && !request.can_calibrate) {
     return "int8, which would be speed only; pass --calibration-data";
   }
   const bool is_named = request.given.contains("precision");
-  if (precision == "int8" && target.backend == "ort" && target.device == "cuda" && !is_named) {
+  if (precision == Precision::int8 && target.backend == "ort" && target.device == "cuda" &&
+      !is_named) {
     return "int8 on ort's cuda, which computes it in fp32";
   }
-  if (precision == "bf16" && is_accelerator(target.device) && !is_named) {
+  if (precision == Precision::bf16 && is_accelerator(target.device) && !is_named) {
     return "bf16 on a GPU, where fp16 is as fast; pass --precision to try it";
   }
-  if ((precision != "fp16" && precision != "bf16") || is_accelerator(target.device)) return "";
+  if (!is_half(precision) || is_accelerator(target.device)) return "";
   const bool is_real =
-      request.machine.architecture == "x86_64" || precision == "bf16"
+      request.machine.architecture == "x86_64" || precision == Precision::bf16
           ? target.backend == "openvino" && has_instructions(request.machine, precision)
           : target.device == "cpu";
   return is_real ? ""
@@ -87,7 +88,7 @@ bool can_switch_on(const SpaceRequest& request, const Case& point, bool GpuSetti
   if (setting == &GpuSettings::channels_last) return is_ort_cuda && request.has_convolutions;
   // TF32 is a precision too, and not among those that the user listed.
   return setting != &GpuSettings::tf32 ||
-         (point.precision == "fp32" && !request.given.contains("precision"));
+         (point.precision == Precision::fp32 && !request.given.contains("precision"));
 }
 
 std::vector<Case> with_gpu_switches(const SpaceRequest& request, const Case& plain) {
@@ -145,15 +146,20 @@ Space lay_out_space(const SpaceRequest& request) {
   baseline.threads = usual.threads;
   baseline.streams = usual.streams;
 
-  std::vector<std::string> precisions = {baseline.precision, "fp32", "int8", "fp16", "bf16"};
-  if (request.given.contains("precision")) precisions = request.given.at("precision");
+  std::vector<Precision> precisions = {baseline.precision, Precision::fp32, Precision::int8,
+                                       Precision::fp16, Precision::bf16};
+  if (request.given.contains("precision")) {
+    precisions.clear();
+    for (const std::string& name : request.given.at("precision"))
+      precisions.push_back(parse_precision(name));
+  }
   for (const Case& target : request.targets) {
     if (request.goal == Goal::latency && target.batch != baseline.batch) {
       add_new(space.skipped,
               "larger batches, which cannot make a call shorter; pass --goal throughput");
       continue;
     }
-    for (const std::string& precision : precisions) {
+    for (const Precision precision : precisions) {
       if (const std::string why = why_hopeless(request, target, precision); !why.empty()) {
         add_new(space.skipped, why);
         continue;

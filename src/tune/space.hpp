@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "record/axes.hpp"
+#include "result/axes.hpp"
 #include "runtime/backend.hpp"
 #include "tune/criteria.hpp"
 

@@ -8,14 +8,13 @@
 #include "backends/isolated.hpp"
 #include "base/host.hpp"
 #include "base/writing.hpp"
-#include "conformance/check.hpp"
-#include "conformance/output_cases.hpp"
-#include "model/builder.hpp"
+#include "commands/conformance/check.hpp"
+#include "commands/conformance/output_cases.hpp"
+#include "graph/core/builder.hpp"
+#include "support/helpers.hpp"
 
 namespace infermeter {
 namespace {
-
-constexpr auto float32 = ElementType::float32;
 
 using Values = std::vector<double>;
 
@@ -61,7 +60,7 @@ class Conformance : public testing::TestWithParam<std::string> {
     const size_t colon = GetParam().find(':');
     config_.backend = GetParam().substr(0, colon);
     for (const auto& backend : builtin_backends()) {
-      if (backend->name() == config_.backend) traits_ = backend->traits();
+      if (backend->name() == config_.backend) traits_ = backend->capabilities();
     }
     config_.device = colon == std::string::npos ? std::string(traits_.default_device)
                                                 : GetParam().substr(colon + 1);
@@ -123,23 +122,23 @@ class Conformance : public testing::TestWithParam<std::string> {
         {.backend = config_.backend, .artifact_path = artifact, .device = config_.device});
   }
 
-  LabSettings lab_settings() const {
-    return {.backends = {config_.backend}, .traits = {{config_.backend, traits_}}};
+  RuntimesSettings runtimes_settings() const {
+    return {.backends = {config_.backend}, .capabilities = {{config_.backend, traits_}}};
   }
 
   bool on_cpu() const { return config_.device == "cpu"; }
   bool may_decline() const { return traits_.compiles_ahead || !on_cpu(); }
 
   Backend* backend_ = nullptr;  // inside `attempt`
-  BackendTraits traits_;
+  Capabilities traits_;
   SessionConfig config_;
 };
 
 }  // namespace
 
 TEST_P(Conformance, PassesTheCasesOfTheProductsCheck) {
-  Lab lab(lab_settings());
-  const DeviceCheck check = check_backends(lab, {{config_.backend}, {config_.device}}).at(0);
+  Runtimes runtimes(runtimes_settings());
+  const DeviceCheck check = check_backends(runtimes, {{config_.backend}, {config_.device}}).at(0);
   EXPECT_EQ(check.outcome(), Outcome::passed) << check.reason;
   const std::set<std::string> required = {"outputs", "new_inputs", "fp32", "state", "wait"};
   for (const CaseResult& result : check.cases) {
@@ -151,8 +150,8 @@ TEST_P(Conformance, PassesTheCasesOfTheProductsCheck) {
 
 // The check loads these on GPUs only, so a fault in them would otherwise show nowhere else.
 TEST_P(Conformance, ComputesTheGraphsThatTheCheckTimes) {
-  Lab lab(lab_settings());
-  GraphRunner runner(lab, config_);
+  Runtimes runtimes(runtimes_settings());
+  GraphRunner runner(runtimes, config_);
   const std::vector<KnownGraph> graphs = {product_graph(128), upload_graph()};
   runner.compile(graphs);
   for (const KnownGraph& graph : graphs) {

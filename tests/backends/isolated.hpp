@@ -11,9 +11,9 @@
 #include "backends/backends.hpp"
 #include "base/scratch.hpp"
 #include "base/writing.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 #include "measure/worker.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {

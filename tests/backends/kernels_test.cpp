@@ -2,16 +2,15 @@
 
 #include <cmath>
 
-#include "accuracy/output_error.hpp"
 #include "backends/isolated.hpp"
 #include "backends/onnxruntime/trace.hpp"
 #include "base/writing.hpp"
-#include "model/builder.hpp"
+#include "graph/core/builder.hpp"
+#include "result/output_error.hpp"
+#include "support/helpers.hpp"
 
 namespace infermeter {
 namespace {
-
-constexpr auto float32 = ElementType::float32;
 
 using Names = std::vector<std::string>;
 
@@ -107,10 +106,11 @@ TEST(Kernels, AnArtifactTellsItsOwnPrecisionWhateverIsClaimed) {
       for (const bool quantised : {false, true}) {
         SessionConfig config;
         set_model(config, convolution(float32, quantised), image(float32));
-        const Path artifact = test_folder().new_path(backend.traits().artifact_extension);
+        const Path artifact = test_folder().new_path(backend.capabilities().artifact_extension);
         backend.compile(config, {artifact, ""});
         const auto session =
-            backend.prepare({.artifact_path = artifact, .precision = quantised ? "fp32" : "int8"});
+            backend.prepare({.artifact_path = artifact,
+                             .precision = quantised ? Precision::fp32 : Precision::int8});
         EXPECT_EQ(session->effective().precision, quantised ? "int8" : "fp32");
         EXPECT_EQ(session->effective().optimization, "all");
         EXPECT_TRUE(identical(run_on(*session, image(float32)).at("y"),

@@ -8,7 +8,7 @@
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "backends/onnxruntime/placement.hpp"
 #include "base/writing.hpp"
-#include "model/builder.hpp"
+#include "graph/core/builder.hpp"
 
 namespace infermeter {
 namespace {

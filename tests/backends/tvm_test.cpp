@@ -1,22 +1,20 @@
 // A compilation takes seconds, so each model here holds many cases.
 
-#include "accuracy/output_error.hpp"
 #include "backends/tvm/artifact.hpp"
 #include "backends/tvm/backend.hpp"
 #include "base/process.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/writing.hpp"
-#include "jobs/lab.hpp"
+#include "graph/core/builder.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 #include "measure/observer.hpp"
-#include "model/builder.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
+#include "measure/runtimes.hpp"
+#include "result/output_error.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
 namespace {
-
-constexpr auto float32 = ElementType::float32;
 
 std::string text_of(const Path& path) { return std::string(map_file(path).view()); }
 

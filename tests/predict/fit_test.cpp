@@ -6,10 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
-#include "data/input_plan.hpp"
-#include "model/zoo.hpp"
+#include "inputs/input_plan.hpp"
 #include "predict/predictor.hpp"
 #include "predict/profile_file.hpp"
+#include "sources/zoo/zoo.hpp"
 
 namespace infermeter {
 namespace {
@@ -95,7 +95,8 @@ TEST(Fit, SaysWhereItHasNoGroundAndNeverGivesZero) {
   const Fit fit = measured_setting(6, true).fit;
   EXPECT_EQ(fitted_time(fit, {.type = "Slow", .flops = 1'000'000}).source, "fitted");
   EXPECT_EQ(fitted_time(fit, {.type = "Slow", .flops = 1'000'000'000'000}).source, "extrapolated");
-  EXPECT_EQ(fitted_time(fit, {.type = "Slow", .precision = "int8"}).source, "extrapolated");
+  EXPECT_EQ(fitted_time(fit, {.type = "Slow", .precision = Precision::int8}).source,
+            "extrapolated");
   const KernelTime unknown = fitted_time(fit, {.type = "Novel", .read_bytes = 1'000'000});
   EXPECT_EQ(unknown.source, "unknown");
   EXPECT_GT(unknown.ms, fitted_time(fit, {"Novel"}).ms);

@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "calibration/lessons.hpp"
-#include "calibration/syllabus.hpp"
-#include "model/graph.hpp"
+#include "commands/calibrate/network_sampler.hpp"
+#include "commands/calibrate/timed_models.hpp"
+#include "graph/core/graph.hpp"
+#include "kernels/tags.hpp"
 #include "predict/composites.hpp"
-#include "profile/tags.hpp"
 
 namespace infermeter {
 namespace {
@@ -71,24 +71,25 @@ TEST(Fusion, FollowsTheRulesThatItIsGiven) {
 }
 
 TEST(Fusion, IsLearntFromARuntimesKernels) {
-  Lessons lessons;
-  lessons.emplace_back("small", small_network(), blocked_timing(1, 0), Setting{});
-  const auto kernels = plan_kernels(lessons[0].operations, learn_rules(lessons));
+  TimedModels timed_models;
+  timed_models.emplace_back("small", small_network(), blocked_timing(1, 0), Setting{});
+  const auto kernels = plan_kernels(timed_models[0].operations, learn_rules(timed_models));
   ASSERT_EQ(ops_of(kernels), (Names{"Reorder", "Conv", "Conv", "Reorder", "Softmax"}));
   EXPECT_EQ(kernels[2].spec.side_inputs, 1);
-  EXPECT_EQ(lessons[0].evidence->times_ms(kernels, 0),
+  EXPECT_EQ(timed_models[0].evidence->times_ms(kernels, 0),
             (std::vector<std::optional<double>>{0.5, 2, 3, 0.25, 1}));
 }
 
 TEST(Calibration, NeitherDriftNorTheProfilersOverheadGoesIntoTheTable) {
-  Lessons lessons;
+  TimedModels timed_models;
   for (const double slowness : {1.0, 1.0, 1.7}) {
-    lessons.emplace_back("small", small_network(), blocked_timing(slowness, 0.125), Setting{});
+    timed_models.emplace_back("small", small_network(), blocked_timing(slowness, 0.125), Setting{});
   }
-  Setting setting{.reference_ms = typical_reference_ms(lessons), .rules = learn_rules(lessons)};
+  Setting setting{.reference_ms = typical_reference_ms(timed_models),
+                  .rules = learn_rules(timed_models)};
   setting.profiler_ms = profiler_overhead_ms({blocked_timing(1.3, 0.125)}, setting.reference_ms);
   EXPECT_NEAR(setting.profiler_ms, 0.125, 1e-9);
-  const Sample slow = sample_of(lessons.back(), setting);
+  const Sample slow = sample_of(timed_models.back(), setting);
   EXPECT_EQ(slow.ms, 6.75);
   EXPECT_EQ(slow.rows.at(1).ms, 2);
 }
@@ -111,13 +112,13 @@ TEST(Composites, EverySpellingOfAFunctionIsFoundWhole) {
 
 TEST(Networks, AreSoundAndEachOfTheirNodesIsInOneKernel) {
   uint64_t seed = 0;
-  for (const Theme& theme : all_themes()) {
-    for (const char* precision : {"fp32", "int8"}) {
+  for (const NetworkFamily& family : all_families()) {
+    for (const Precision precision : {Precision::fp32, Precision::int8}) {
       const Setting setting{.backend = "ort", .precision = precision, .instruction_set = "avx2"};
-      const SizedModel sized = network_for(theme, ++seed, setting);
+      const SizedModel sized = network_for(family, ++seed, setting);
       for (const ValueInfo& output : sized.model.graph.outputs) {
         EXPECT_EQ(sized.facts[output.name].shape, declared_shape(output))
-            << theme.name << " " << seed;
+            << family.name << " " << seed;
       }
       const Operations operations = operations_for(sized, setting);
       std::map<const Node*, int> counts;
@@ -130,19 +131,19 @@ TEST(Networks, AreSoundAndEachOfTheirNodesIsInOneKernel) {
   }
 }
 
-TEST(Syllabus, ThemesOnWhichTheFitErrsAreDrawnMoreOften) {
-  Syllabus syllabus;
+TEST(NetworkSampler, FamiliesOnWhichTheFitErrsAreDrawnMoreOften) {
+  NetworkSampler sampler;
   const auto draws = [&] {
     int count = 0;
     for (uint64_t seed = 100; seed < 2100; ++seed)
-      count += syllabus.theme_for(seed).name == "signal" ? 1 : 0;
+      count += sampler.family_for(seed).name == "signal" ? 1 : 0;
     return count;
   };
   const int before = draws();
   const std::string key = key_of({"Relu"});
   std::vector<Sample> samples(4, {"plain", 1, {{key, 1.05}}});
   samples.insert(samples.end(), 3, {"signal", 1, {{key, 3}}});
-  syllabus.weigh_by_errors({.fallback = {{1}}}, samples);
+  sampler.weigh_by_errors({.fallback = {{1}}}, samples);
   EXPECT_GT(draws(), 1.5 * before);
 }
 

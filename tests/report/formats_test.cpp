@@ -10,8 +10,8 @@ namespace {
 
 Result two_rows(const std::string& model) {
   Result result{.environment = {.cpu = "Some CPU", .usable_cpus = 2}};
-  result.records = {measured({model, "ort", "cpu", "fp32", 1, 4}, {2, 2, 2}),
-                    {.point = {model, "ort", "cpu", "fp32", 2, 4}}};
+  result.records = {measured({model, "ort", "cpu", Precision::fp32, 1, 4}, {2, 2, 2}),
+                    {.point = {model, "ort", "cpu", Precision::fp32, 2, 4}}};
   result.records[0].error = {1.5e-7, 1e-6};
   result.records[1].fail(Status::crashed, "it died");
   return result;
@@ -43,7 +43,7 @@ TEST(Terminal, FitsAHundredColumnsWhateverVaries) {
     result.records.push_back(measured({word,
                                        row % 2 == 0 ? "ort" : "openvino",
                                        "cpu",
-                                       row % 3 == 0 ? "fp32" : "int8",
+                                       row % 3 == 0 ? Precision::fp32 : Precision::int8,
                                        row,
                                        row * 999,
                                        {{word, row}}},

@@ -17,7 +17,7 @@ class ComputingSession final : public Session {
  public:
   ComputingSession(Backend& real, const SessionConfig& config)
       : config_(config), fault_(config.runtime.options.at("computes")) {
-    if (fault_ == "refuse" || (fault_ == "no_fp16" && config.precision == "fp16"))
+    if (fault_ == "refuse" || (fault_ == "no_fp16" && config.precision == Precision::fp16))
       throw UnsupportedError("scripted refusal of " + config.model_path);
     if (fault_ == "no_cupti" && config.profile)
       throw UnsupportedError("there is no CUPTI; install nvidia-cuda-cupti");
@@ -55,7 +55,9 @@ class ComputingSession final : public Session {
   }
 
   Effective effective() const override {
-    Effective effective{.device = config_.device, .precision = config_.precision, .threads = 1};
+    Effective effective{.device = config_.device,
+                        .precision = std::string(name_of(config_.precision)),
+                        .threads = 1};
     if (config_.device == "cpu") return effective;
     effective.gpu = "Scripted GPU";
     effective.driver = "1.2";

@@ -9,9 +9,11 @@
 #include "base/random.hpp"
 #include "base/tensor.hpp"
 #include "base/text.hpp"
-#include "record/record.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
+
+using ElementType::float32;
 
 /// Whether `action` throws `Error` with `part` in its message.
 template <class Error = InputError, class Action>

@@ -60,7 +60,7 @@ class ScriptedSession final : public Session {
   Effective effective() const override {
     return {.runtime_version = "1",
             .device = text("device").empty() ? config_.device : text("device"),
-            .precision = config_.precision,
+            .precision = std::string(name_of(config_.precision)),
             .threads = parse_int(text("threads")).value_or(config_.threads),
             .optimization = config_.optimization};
   }
@@ -133,7 +133,7 @@ class ScriptedBackend final : public Backend {
 class ScriptedCompiler final : public Backend {
  public:
   std::string_view name() const override { return "scripted-compiler"; }
-  BackendTraits traits() const override {
+  Capabilities capabilities() const override {
     return {.artifact_extension = ".scripted", .compiles_ahead = true};
   }
   Probe probe(const RuntimeSettings& /*settings*/) override { return {"1", "", {"cpu"}, {}}; }

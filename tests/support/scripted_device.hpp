@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "device/device.hpp"
+#include "runtime/gpu/device.hpp"
 
 namespace infermeter {
 

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "measure/protocol.hpp"
-#include "measure/serve.hpp"
+#include "runtime/protocol.hpp"
 #include "support/scripted_backend.hpp"
+#include "worker/serve.hpp"
 
 int main(int argc, char** argv) {
   // Workers are this executable, started again.

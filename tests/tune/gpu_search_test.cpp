@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "tune/contest.hpp"
+#include "tune/search.hpp"
 #include "tune/space.hpp"
 
 namespace infermeter {
@@ -23,8 +23,8 @@ const std::map<std::string, std::pair<double, double>> h100_ms = {
 double call_ms(const Case& point) {
   const auto batch = static_cast<double>(point.batch);
   if (point.device == "cpu") return 9 * batch;
-  const auto known =
-      h100_ms.find(std::string(trim(point.precision + " " + format_gpu_flags(point))));
+  const auto known = h100_ms.find(
+      std::string(trim(std::string(name_of(point.precision)) + " " + format_gpu_flags(point))));
   const auto [one, many] = known == h100_ms.end() ? std::pair(1.5, 8.0) : known->second;
   return one + (many - one) * (batch - 1) / 31;
 }
@@ -36,7 +36,7 @@ SpaceRequest beside_a_gpu(Goal goal, const std::vector<int64_t>& batches = {1}) 
        {std::pair("ort", "cpu"), {"tvm", "cuda"}, {"ort", "cuda"}}) {
     for (const int64_t batch : batches)
       request.targets.push_back(
-          {.backend = backend, .device = device, .precision = "fp32", .batch = batch});
+          {.backend = backend, .device = device, .precision = Precision::fp32, .batch = batch});
   }
   return request;
 }
@@ -59,26 +59,27 @@ struct GpuSearch {
         record.measurement.add({.turn = static_cast<int64_t>(turn), .round_medians_ms = {ms}},
                                std::vector(100, ms));
         record.summary = summarise(record.measurement);
-        record.error = {record.point.precision == "fp16" ? half_error : 0};
-        is_converted = is_converted || record.point.precision == "fp16";
+        record.error = {record.point.precision == Precision::fp16 ? half_error : 0};
+        is_converted = is_converted || record.point.precision == Precision::fp16;
       }
       return true;
     };
-    Contest contest{
+    Search search{
         .rows = rows,
         .criteria = {.goal = request.goal},
-        .arena = {observe, [](size_t, auto) { return true; }, [](size_t) {}, [&] { return spent; }},
+        .hooks = {observe, [](size_t, auto) { return true; }, [](size_t) {}, [&] { return spent; }},
         .budget = Seconds(60),
         .compiled = space.compiled};
-    screen(contest);
-    pick = describe_case(rows.at(hold_final(contest, race(contest)).pick.value()).point);
-    warnings = join(contest.warnings, "\n");
+    screen(search);
+    pick = describe_case(rows.at(hold_final(search, race(search)).pick.value()).point);
+    warnings = join(search.warnings, "\n");
   }
 
   Seconds process_time(const Case& point) const {
     if (point.backend == "tvm") return Seconds(1000);
-    return Seconds(
-        point.device == "cpu" ? 0.4 : (point.precision == "fp16" && !is_converted ? 11.5 : 1.5));
+    return Seconds(point.device == "cpu"
+                       ? 0.4
+                       : (point.precision == Precision::fp16 && !is_converted ? 11.5 : 1.5));
   }
 
   std::vector<Record> rows;

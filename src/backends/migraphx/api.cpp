@@ -10,7 +10,7 @@
 #include "backends/migraphx/mxr_file.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/gpu_runtime.hpp"
+#include "runtime/gpu/gpu_runtime.hpp"
 
 namespace infermeter {
 namespace {

@@ -10,7 +10,7 @@
 #include "base/scratch.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "device/gpu.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
 namespace {
@@ -47,8 +47,11 @@ int64_t threads_in_force(const SessionConfig& config) {
 class MigraphxBackend final : public Backend {
  public:
   std::string_view name() const override { return "migraphx"; }
-  BackendTraits traits() const override {
-    return {.default_device = "rocm", .artifact_extension = ".mxr", .compiles_ahead = true};
+  Capabilities capabilities() const override {
+    return {.default_device = "rocm",
+            .usual_gpu = "rocm",
+            .artifact_extension = ".mxr",
+            .compiles_ahead = true};
   }
 
   Probe probe(const RuntimeSettings& settings) override {
@@ -105,7 +108,7 @@ class MigraphxBackend final : public Backend {
     select_target(config);
     Effective effective = identity_;
     effective.device = device_of(facts.target);
-    effective.precision = config.model_path.empty() ? facts.precision : config.precision;
+    effective.precision = config.model_path.empty() ? facts.precision : name_of(config.precision);
     effective.threads = threads_in_force(config);
     effective.optimization = "all";
     effective.pipeline = fmt::format("MIGraphX {}, {} target", facts.version, facts.target);

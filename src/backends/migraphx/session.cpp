@@ -8,9 +8,9 @@
 #include "backends/migraphx/layout.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/buffers.hpp"
-#include "device/gpu.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/onnx/onnx_file.hpp"
+#include "runtime/gpu/buffers.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
 namespace {

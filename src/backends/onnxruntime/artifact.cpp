@@ -8,8 +8,8 @@
 #include "backends/onnxruntime/options.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {

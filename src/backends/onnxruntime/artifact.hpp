@@ -2,7 +2,7 @@
 
 #include "backends/onnxruntime/runtime.hpp"
 #include "base/scratch.hpp"
-#include "model/model.hpp"
+#include "graph/core/model.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {

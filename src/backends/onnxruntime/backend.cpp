@@ -16,7 +16,19 @@ namespace {
 class OnnxRuntimeBackend final : public Backend {
  public:
   std::string_view name() const override { return "ort"; }
-  BackendTraits traits() const override { return {.artifact_extension = ".onnx"}; }
+  Capabilities capabilities() const override {
+    return {
+        .usual_gpu = "cuda",
+        .devices = {{"cuda",
+                     {.gpu_flags = {"--cuda-graph", "--channels-last", "--tf32"},
+                      .emulates_int8 = true}},
+                    {"tensorrt", {.gpu_flags = {"--cuda-graph", "--tf32"}, .builds_engines = true}},
+                    {"migraphx", {.builds_engines = true}}},
+        .fixes_shapes = false,
+        .artifact_extension = ".onnx",
+        .int8 = Int8Kernels::integer_only,
+        .names_missing_kernels = true};
+  }
 
   Probe probe(const RuntimeSettings& settings) override {
     const OnnxRuntime& runtime = load(settings);

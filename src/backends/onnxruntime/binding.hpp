@@ -2,8 +2,8 @@
 
 #include <onnxruntime_cxx_api.h>
 
-#include "device/device.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/gpu/device.hpp"
 
 namespace infermeter {
 

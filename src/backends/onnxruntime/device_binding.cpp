@@ -5,7 +5,7 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/buffers.hpp"
+#include "runtime/gpu/buffers.hpp"
 #include "runtime/state_link.hpp"
 
 namespace infermeter {

@@ -8,8 +8,8 @@
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -27,7 +27,8 @@ std::string operator_without_kernel(std::string_view message) {
 void explain_missing_kernel(const SessionConfig& config, const Ort::Exception& error) {
   const std::string op = operator_without_kernel(error.what());
   if (op.empty() && error.GetOrtErrorCode() != ORT_NOT_IMPLEMENTED) return;
-  if (config.precision != "bf16" && precision_of(load_onnx(file_of(config)).model) != "bf16")
+  if (config.precision != Precision::bf16 &&
+      precision_of(load_onnx(file_of(config)).model) != Precision::bf16)
     return;
   throw UnsupportedError(fmt::format(
       "ONNX Runtime has no bf16 kernels for {} on {}; try --precision fp16 or another --backend{}",

@@ -9,9 +9,9 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
-#include "model/value_flow.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/value_flow.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {

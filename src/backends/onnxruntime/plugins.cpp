@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/vulkan.hpp"
+#include "runtime/gpu/vulkan.hpp"
 
 namespace infermeter {
 namespace {

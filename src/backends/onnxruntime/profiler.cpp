@@ -9,7 +9,7 @@
 #include "backends/onnxruntime/artifact.hpp"
 #include "backends/onnxruntime/trace.hpp"
 #include "base/error.hpp"
-#include "model/graph.hpp"
+#include "graph/core/graph.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,8 +2,8 @@
 
 #include "backends/onnxruntime/providers.hpp"
 #include "base/scratch.hpp"
-#include "device/cupti.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/gpu/cupti.hpp"
 
 namespace infermeter {
 

@@ -9,7 +9,7 @@
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/gpu_runtime.hpp"
+#include "runtime/gpu/gpu_runtime.hpp"
 
 namespace infermeter {
 namespace {
@@ -143,8 +143,7 @@ void load_provider_libraries(const OnnxRuntime& runtime, const Provider& provide
 }  // namespace
 
 bool Provider::chooses_precision(const SessionConfig& config) const {
-  return name == tensorrt &&
-         (config.precision == "fp16" || config.precision == "bf16" || config.precision == "int8");
+  return name == tensorrt && is_narrow(config.precision);
 }
 
 Provider find_provider(const OnnxRuntime& runtime, const SessionConfig& config) {

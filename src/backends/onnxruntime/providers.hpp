@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "backends/onnxruntime/plugins.hpp"
-#include "device/gpu.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
 

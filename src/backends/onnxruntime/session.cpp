@@ -10,8 +10,8 @@
 #include "backends/onnxruntime/profiler.hpp"
 #include "backends/onnxruntime/values.hpp"
 #include "base/files.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -157,15 +157,16 @@ class OnnxRuntimeSession final : public Session {
 
   // Not part of the constructor, to keep reading an artifact out of the load time.
   std::string precision() const {
-    std::string written = config_.artifact_path.empty()
-                              ? config_.precision
-                              : precision_of(load_onnx(config_.artifact_path).model);
+    const Precision written = config_.artifact_path.empty()
+                                  ? config_.precision
+                                  : precision_of(load_onnx(config_.artifact_path).model);
 #ifdef __x86_64__
     // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
-    if (provider_.is_cpu() && (written == "fp16" || written == "bf16")) return "fp32";
+    if (provider_.is_cpu() && is_half(written)) return "fp32";
 #endif
-    if (provider_.api == GpuApi::cuda && config_.gpu.tf32 && written == "fp32") return "tf32";
-    return written;
+    if (provider_.api == GpuApi::cuda && config_.gpu.tf32 && written == Precision::fp32)
+      return "tf32";
+    return std::string(name_of(written));
   }
 
   const OnnxRuntime& runtime_;

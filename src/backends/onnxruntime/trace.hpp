@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "device/activity.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/gpu/activity.hpp"
 
 namespace infermeter {
 

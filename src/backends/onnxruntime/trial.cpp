@@ -9,8 +9,8 @@
 #include "base/error.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
-#include "model/builder.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/core/builder.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 

@@ -19,7 +19,7 @@ constexpr RuntimePackage package{"openvino", "openvino", "openvino/libs", "libop
 class OpenVinoBackend final : public Backend {
  public:
   std::string_view name() const override { return package.backend; }
-  BackendTraits traits() const override { return {.artifact_extension = ".blob"}; }
+  Capabilities capabilities() const override { return openvino_capabilities(); }
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);

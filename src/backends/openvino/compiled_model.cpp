@@ -12,8 +12,9 @@ namespace {
 
 // Left to itself the CPU plugin picks bf16 or f16 where the processor has them.
 std::map<std::string, std::string> properties_for(const SessionConfig& config) {
-  const std::string precision =
-      config.precision == "fp16" ? "f16" : (config.precision == "bf16" ? "bf16" : "f32");
+  const std::string precision = config.precision == Precision::fp16
+                                    ? "f16"
+                                    : (config.precision == Precision::bf16 ? "bf16" : "f32");
   std::map<std::string, std::string> properties = config.runtime.options;
   properties.insert({{"INFERENCE_PRECISION_HINT", precision},
                      {"PERFORMANCE_HINT", "LATENCY"},
@@ -51,7 +52,8 @@ void CompiledModel::read_back(const SessionConfig& config, Effective& effective)
   }
   const std::string floats = property("INFERENCE_PRECISION_HINT");
   effective.precision = floats == "f32" ? "fp32" : (floats == "f16" ? "fp16" : floats);
-  if (config.precision == "int8" && config.artifact_path.empty()) effective.precision = "int8";
+  if (config.precision == Precision::int8 && config.artifact_path.empty())
+    effective.precision = "int8";
   effective.optimization = "all";
 }
 

@@ -9,7 +9,7 @@ namespace {
 class NotBuilt final : public Backend {
  public:
   std::string_view name() const override { return "openvino"; }
-  BackendTraits traits() const override { return {.artifact_extension = ".blob"}; }
+  Capabilities capabilities() const override { return openvino_capabilities(); }
   Probe probe(const RuntimeSettings& /*settings*/) override { refuse(); }
   std::unique_ptr<Session> prepare(const SessionConfig& /*config*/) override { refuse(); }
 

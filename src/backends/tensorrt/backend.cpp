@@ -7,7 +7,7 @@
 #include "backends/tensorrt/session.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/gpu_runtime.hpp"
+#include "runtime/gpu/gpu_runtime.hpp"
 
 namespace infermeter {
 namespace {
@@ -15,9 +15,12 @@ namespace {
 class TensorRtBackend final : public Backend {
  public:
   std::string_view name() const override { return "tensorrt"; }
-  BackendTraits traits() const override {
+  Capabilities capabilities() const override {
     return {.default_device = "cuda",
+            .devices = {{"cuda", {.gpu_flags = {"--cuda-graph", "--tf32"}}}},
             .artifact_extension = ".engine",
+            // trtexec takes any name, and these are in common use.
+            .other_extensions = {".plan", ".trt"},
             .compiles_ahead = true,
             .takes_shape_ranges = true};
   }

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "device/gpu.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter::trt {
 namespace {

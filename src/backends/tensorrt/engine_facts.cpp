@@ -64,8 +64,8 @@ std::string_view engine_in(std::string_view file) {
 }
 
 std::string engine_name(const SessionConfig& config) {
-  const bool tf32 = config.gpu.tf32 && config.precision == "fp32";
-  return std::string(name_lead) + (tf32 ? "tf32" : config.precision);
+  const bool tf32 = config.gpu.tf32 && config.precision == Precision::fp32;
+  return std::string(name_lead).append(name_of(tf32 ? Precision::tf32 : config.precision));
 }
 
 std::string precision_in_name(std::string_view name) {

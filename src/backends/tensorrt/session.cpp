@@ -7,8 +7,8 @@
 #include "backends/tensorrt/engine.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/buffers.hpp"
-#include "device/gpu.hpp"
+#include "runtime/gpu/buffers.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter::trt {
 namespace {

@@ -14,7 +14,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -77,6 +77,7 @@ class TorchBackend final : public Backend {
   explicit TorchBackend(std::string description) : description_(std::move(description)) {}
 
   std::string_view name() const override { return "torch"; }
+  Capabilities capabilities() const override { return {.usual_gpu = "cuda", .reads = {}}; }
 
   Probe probe(const RuntimeSettings& /*settings*/) override {
     const Json& torch = facts();
@@ -114,12 +115,13 @@ class TorchBackend final : public Backend {
     } else {
       request["graph"] = graph_json(load_onnx(config.model_path).model.graph);
     }
-    return std::make_unique<TorchSession>(python(), request,
-                                          Effective{.runtime_version = torch.at("version"),
-                                                    .library = torch.at("package"),
-                                                    .precision = config.precision,
-                                                    .optimization = config.optimization,
-                                                    .pipeline = "eager, in inference mode"});
+    return std::make_unique<TorchSession>(
+        python(), request,
+        Effective{.runtime_version = torch.at("version"),
+                  .library = torch.at("package"),
+                  .precision = std::string(name_of(config.precision)),
+                  .optimization = config.optimization,
+                  .pipeline = "eager, in inference mode"});
   }
 
  private:

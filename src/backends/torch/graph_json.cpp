@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "model/graph.hpp"
+#include "graph/core/graph.hpp"
 
 namespace infermeter {
 namespace {

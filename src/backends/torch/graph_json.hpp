@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.hpp"
-#include "model/model.hpp"
+#include "graph/core/model.hpp"
 
 namespace infermeter {
 

@@ -59,7 +59,7 @@ void check_runs_on(const TvmArtifact& artifact, const SessionConfig& config, con
 class TvmBackend final : public Backend {
  public:
   std::string_view name() const override { return "tvm"; }
-  BackendTraits traits() const override { return tvm_traits; }
+  Capabilities capabilities() const override { return tvm_capabilities(); }
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);

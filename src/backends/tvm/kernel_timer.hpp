@@ -6,7 +6,7 @@
 
 #include "backends/tvm/api.hpp"
 #include "backends/tvm/artifact.hpp"
-#include "device/cupti.hpp"
+#include "runtime/gpu/cupti.hpp"
 
 namespace infermeter {
 

@@ -9,7 +9,7 @@ namespace {
 class NotBuilt final : public Backend {
  public:
   std::string_view name() const override { return "tvm"; }
-  BackendTraits traits() const override { return tvm_traits; }
+  Capabilities capabilities() const override { return tvm_capabilities(); }
   Probe probe(const RuntimeSettings& /*settings*/) override { refuse(); }
   void compile(const SessionConfig& /*config*/, const CompileTargets& /*targets*/) override {
     refuse();

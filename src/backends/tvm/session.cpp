@@ -8,7 +8,7 @@
 #include "backends/tvm/kernel_timer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "device/gpu.hpp"
+#include "runtime/gpu/gpu.hpp"
 #include "runtime/state_link.hpp"
 
 namespace infermeter {

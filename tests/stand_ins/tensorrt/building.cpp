@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
 #include "stand_ins/tensorrt/object.hpp"
 #include "stand_ins/tensorrt/plan.hpp"
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <optional>
 
-#include "model/model.hpp"
+#include "graph/core/model.hpp"
 
 namespace infermeter::stand_in {
 

@@ -4,9 +4,9 @@
 #include <cstdlib>
 
 #include "base/json.hpp"
-#include "model/graph.hpp"
-#include "model/onnx_file.hpp"
-#include "model/shapes.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
+#include "graph/onnx/shapes.hpp"
 #include "stand_ins/tensorrt/object.hpp"
 #include "stand_ins/tensorrt/plan.hpp"
 #include "stand_ins/tensorrt/stream.hpp"

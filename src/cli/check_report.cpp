@@ -1,0 +1,182 @@
+#include "cli/check_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "report/grid.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr auto all_outcomes =
+    std::to_array({Outcome::failed, Outcome::passed, Outcome::unsupported, Outcome::not_checked});
+
+std::string outcome_key(Outcome outcome) {
+  constexpr auto keys = std::to_array({"passed", "failed", "unsupported", "not_checked"});
+  return keys.at(static_cast<size_t>(outcome));
+}
+
+std::string outcome_words(Outcome outcome) { return replace_all(outcome_key(outcome), "_", " "); }
+
+// A host called `run` must not change "runtime".
+std::string replace_whole(std::string text, const std::string& name, const std::string& with) {
+  const auto is_in_word = [&](size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  if (name.empty()) return text;
+  for (size_t at = text.find(name); at != std::string::npos; at = text.find(name, at)) {
+    const bool starts_inside = is_in_word(at) && at > 0 && is_in_word(at - 1);
+    if (starts_inside || is_in_word(at + name.size())) {
+      ++at;
+      continue;
+    }
+    text.replace(at, name.size(), with);
+    at += with.size();
+  }
+  return text;
+}
+
+std::string tally(const std::function<int64_t(Outcome)>& count) {
+  std::vector<std::string> parts;
+  for (const Outcome outcome : all_outcomes) {
+    if (count(outcome) > 0)
+      parts.push_back(fmt::format("{} {}", count(outcome), outcome_words(outcome)));
+  }
+  return parts.empty() ? outcome_words(Outcome::not_checked) : join(parts, ", ");
+}
+
+std::string hardware_of(const DeviceCheck& check) {
+  return check.driver.empty() ? check.gpu : check.gpu + ", driver " + check.driver;
+}
+
+std::string table_of(const std::vector<DeviceCheck>& checks) {
+  Grid grid = {
+      {"backend", true}, {"version", true}, {"device", true}, {"cases", true}, {"gpu", true}};
+  for (const DeviceCheck& check : checks) {
+    const std::array cells = {check.backend, check.version, check.device,
+                              tally([&](Outcome each) { return check.count(each); }),
+                              hardware_of(check)};
+    for (size_t column = 0; column < grid.size(); ++column)
+      grid[column].cells.push_back(cells.at(column));
+  }
+  if (std::ranges::all_of(grid.back().cells, &std::string::empty)) grid.pop_back();
+  return join(grid_lines(grid), "\n") + "\n";
+}
+
+// Cases that ended alike, as they do after a crash at every load, share a line.
+std::string notes_of(const DeviceCheck& check, Outcome outcome, bool verbose) {
+  const std::string place = check.backend + (check.device.empty() ? "" : " on " + check.device);
+  if (check.cases.empty() && outcome == Outcome::not_checked)
+    return wrap(fmt::format("not checked: {}: {}", place, check.reason));
+  std::vector<std::string> details;
+  std::map<std::string, std::vector<std::string>> names;
+  for (const CaseResult& result : check.cases) {
+    if (result.outcome != outcome) continue;
+    std::vector<std::string> parts;
+    if (verbose || outcome != Outcome::passed) parts.push_back(result.detail);
+    if (!result.cpu_nodes.empty())
+      parts.push_back(plural(std::ssize(result.cpu_nodes), "node") + " ran on the CPU");
+    if (parts.empty()) continue;
+    const std::string detail = join(parts, "; ");
+    if (!names.contains(detail)) details.push_back(detail);
+    names[detail].push_back(result.name);
+  }
+  std::string text;
+  for (const std::string& detail : details) {
+    text += wrap(fmt::format("{}: {} ({}): {}", outcome_words(outcome), place,
+                             join(names.at(detail), ", "), detail));
+  }
+  return text;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json json_of(const DeviceCheck& check) {
+  Json cases = Json::array();
+  for (const CaseResult& result : check.cases) {
+    cases.push_back({{"name", result.name},
+                     {"status", outcome_key(result.outcome)},
+                     {"detail", result.detail},
+                     {"cpu_nodes", result.cpu_nodes}});
+  }
+  return {{"backend", check.backend},
+          {"version", text_or_null(check.version)},
+          {"device", text_or_null(check.device)},
+          {"gpu", text_or_null(check.gpu)},
+          {"driver", text_or_null(check.driver)},
+          {"software_adapter", check.software_adapter},
+          {"status", outcome_key(check.outcome())},
+          {"reason", text_or_null(check.reason)},
+          {"cases", cases}};
+}
+
+}  // namespace
+
+CheckReport::CheckReport(Environment machine, const std::string& home,
+                         std::vector<DeviceCheck> checks)
+    : machine_(std::move(machine)), checks_(std::move(checks)) {
+  const std::string folder = home.substr(0, home.find_last_not_of('/') + 1);
+  // The loader names a library by its path with the links followed.
+  std::error_code absent;
+  const std::string resolved = std::filesystem::canonical(folder, absent);
+  const auto hide = [&](std::string& text) {
+    text = replace_whole(replace_whole(text, resolved, "~"), folder, "~");
+    text = replace_whole(text, machine_.host, "HOST");
+  };
+  for (DeviceCheck& check : checks_) {
+    hide(check.reason);
+    for (CaseResult& result : check.cases) hide(result.detail);
+  }
+}
+
+Outcome CheckReport::outcome() const {
+  if (count(Outcome::failed) > 0) return Outcome::failed;
+  return count(Outcome::passed) > 0 ? Outcome::passed : Outcome::not_checked;
+}
+
+std::string CheckReport::text(bool verbose) const {
+  std::string notes;
+  for (const Outcome outcome : all_outcomes) {
+    for (const DeviceCheck& check : checks_) notes += notes_of(check, outcome, verbose);
+  }
+  return fmt::format("{}\n{}\n{}{}{}", headline(),
+                     wrap(fmt::format("infermeter {} on {} {}, {}", machine_.infermeter_version,
+                                      machine_.os, machine_.architecture, machine_.cpu)),
+                     table_of(checks_), notes.empty() ? "" : "\n", notes);
+}
+
+std::string CheckReport::json() const {
+  Json checks = Json::array();
+  for (const DeviceCheck& check : checks_) checks.push_back(json_of(check));
+  return format_json({{"schema", 1},
+                      {"status", outcome_key(outcome())},
+                      {"environment",
+                       {{"infermeter_version", machine_.infermeter_version},
+                        {"os", machine_.os},
+                        {"architecture", machine_.architecture},
+                        {"cpu", machine_.cpu}}},
+                      {"checks", checks}});
+}
+
+int64_t CheckReport::count(Outcome outcome) const {
+  int64_t cases = 0;
+  for (const DeviceCheck& check : checks_) cases += check.count(outcome);
+  return cases;
+}
+
+std::string CheckReport::headline() const {
+  if (outcome() == Outcome::not_checked) return "Nothing was checked.";
+  const std::string cases = tally([this](Outcome each) { return count(each); });
+  const bool has_gpu = std::ranges::any_of(checks_, [](const DeviceCheck& check) {
+    return !check.gpu.empty() && !check.software_adapter;
+  });
+  if (outcome() == Outcome::failed) return fmt::format("The check failed: {}.", cases);
+  return fmt::format("The check passed{}: {}.", has_gpu ? "" : ", but no GPU took part", cases);
+}
+
+}  // namespace infermeter

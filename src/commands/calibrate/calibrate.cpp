@@ -1,0 +1,290 @@
+#include "commands/calibrate/calibrate.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "commands/calibrate/network_sampler.hpp"
+#include "commands/calibrate/timed_models.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/precision/simplified_model.hpp"
+#include "inputs/generate.hpp"
+#include "kernels/tags.hpp"
+#include "predict/sizing.hpp"
+#include "predict/sketch.hpp"
+#include "prepare/conversion/converter.hpp"
+#include "runtime/machine.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::string_view idle_family = "idle";
+constexpr std::string_view wider_scope = "generated networks and models that its maker added";
+constexpr size_t least_networks = 8;
+constexpr size_t few_networks = 100;
+constexpr int most_failures_at_first = 12;
+// The shares of the budget at which the fit so far steers what is timed next.
+constexpr std::array reviews = {0.3, 0.6};
+
+Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
+  return {.backend = config.backend,
+          .runtime_version = runtimes.availability(config.backend).probe->version,
+          .device = config.device,
+          .precision = config.precision,
+          .threads = config.threads,
+          .scope = "generated networks",
+          .instruction_set = host_instruction_set(),
+          .fixes_shapes = config.backend != "ort",
+          .has_device_times = is_accelerator(config.device)};
+}
+
+// Kernels inside a loop or a branch cannot be traced to their nodes.
+bool is_flat(const SizedModel& sized, const Setting& setting) {
+  const Operations operations = operations_for(sized, setting);
+  return !operations.has_control_flow && !operations.is_open_ended;
+}
+
+void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const Setting& setting,
+                    TimedModels& timed_models) {
+  constexpr int64_t calls = 9;
+  constexpr int tries = 4;
+  for (const OwnModel& own : request.models) {
+    const std::string& name = own.source->name();
+    auto [sized, plan] = size_source(*own.source, own.inputs, own.batch);
+    const bool is_converted = precision_of(sized.model) != setting.precision;
+    if (is_converted) check_convertible(precision_of(sized.model), setting.precision);
+    Model model = with_tagged_names(
+        is_converted ? sketch_conversion(sized.model, sized.inputs, setting, false) : sized.model);
+    sized = size_model(model, plan.facts());
+    if (!is_flat(sized, setting)) {
+      request.warn(quote(name) +
+                   " has control flow or work that the data decides, so it was left out");
+      continue;
+    }
+    fill_weights(model, 0);
+    const TensorMap inputs = generate_inputs(plan, own.inputs.seed);
+    Timing timing;
+    for (int attempt = 0; attempt < tries; ++attempt) {
+      timing = timer.time(model, inputs, true, calls);
+      if (timing.whole_speed.is_steady() &&
+          (timing.kernels.empty() || timing.kernels_speed.is_steady()))
+        break;
+    }
+    timed_models.emplace_back(Path(name).filename().string(), std::move(sized), std::move(timing),
+                              setting);
+  }
+}
+
+class Calibrator {
+ public:
+  Calibrator(Runtimes& runtimes, const CalibrationRequest& request, Journal& journal)
+      : request_(request),
+        journal_(journal),
+        setting_(blank_setting(runtimes, request.config)),
+        identity_(fmt::format(
+            "{} {} {} {}", setting_.label(), setting_.runtime_version,
+            request.config.runtime.options,
+            describe_machine().cpu +
+                (setting_.has_device_times ? runtimes.check_device(request.config) : ""))),
+        timer_(runtimes, request.config) {}
+
+  Setting run() {
+    recall();
+    add_own_models(timer_, request_, setting_, timed_models_);
+    const size_t own = request_.models.size();
+    size_t reviews_done = 0;
+    while (timed_models_.size() < least_networks + own ||
+           spent() + fitting_time() < request_.budget) {
+      throw_if_interrupted();
+      request_.show({timed_models_.size(), std::max(request_.budget - spent(), Seconds(0))});
+      if (next_seed_ % 100 == 0) time_idle();
+      time_next();
+      if (reviews_done < reviews.size() && spent() > reviews[reviews_done] * request_.budget) {
+        ++reviews_done;
+        if (spent() < 0.8 * request_.budget && timed_models_.size() >= few_networks) review();
+      }
+    }
+    request_.show({timed_models_.size(), fitting_time(), true});
+    tabulate();
+    fit_setting(setting_);
+    if (own > 0) setting_.scope = wider_scope;
+    report_doubts();
+    return std::move(setting_);
+  }
+
+ private:
+  Seconds spent() const { return spent_before_ + (Clock::now() - start_); }
+  // Fitting takes a time that follows the number of networks, and the reviews have shown how long.
+  Seconds fitting_time() const {
+    return fit_time_for_each_ * static_cast<double>(timed_models_.size()) + 0.01 * request_.budget;
+  }
+
+  void recall() {
+    for (JournalEntry& entry : journal_.entries_for(identity_)) {
+      spent_before_ = Seconds(entry.spent_s);
+      if (entry.family == idle_family) {
+        idle_.push_back(std::move(entry.timing));
+        continue;
+      }
+      next_seed_ = entry.seed + 1;
+      const NetworkFamily* family = sampler_.find(entry.family);
+      if (family == nullptr) continue;
+      SizedModel sized = network_for(*family, entry.seed, setting_);
+      if (sized.model.graph.nodes.size() == entry.nodes && is_flat(sized, setting_))
+        keep(entry, std::move(sized));
+    }
+  }
+
+  // A time during which the machine changed its speed is dropped, once there are enough without it.
+  void keep(JournalEntry& entry, SizedModel sized) {
+    Timing& timing = entry.timing;
+    const Speed& speed = timing.kernels.empty() ? timing.whole_speed : timing.kernels_speed;
+    if (!(speed.ms() > 0)) return;
+    if (timed_models_.size() >= least_networks) {
+      if (!speed.is_steady()) {
+        ++unsteady_;
+        return;
+      }
+      if (timing.whole_ms && !timing.whole_speed.is_steady()) timing.whole_ms.reset();
+    }
+    timed_models_.emplace_back(entry.family, std::move(sized), std::move(timing), setting_);
+  }
+
+  void time_idle() {
+    if (!idle_.empty() && idle_.front().kernels.empty()) return;
+    const Model model = with_tagged_names(idle_network());
+    idle_.push_back(timer_.time(model, network_inputs(model), true, 15));
+    journal_.add({identity_, std::string(idle_family), 0, 0, spent().count(), idle_.back()});
+    const Effective& ran = timer_.effective();
+    if (ran.threads != setting_.threads || ran.device != setting_.device) {
+      throw UnsupportedError(fmt::format("the runtime ran on {} with {}, not as asked", ran.device,
+                                         plural(ran.threads, "thread")));
+    }
+  }
+
+  void time_next() {
+    const uint64_t seed = next_seed_++;
+    const NetworkFamily& family = sampler_.family_for(seed);
+    try {
+      SizedModel sized = network_for(family, seed, setting_);
+      if (!is_flat(sized, setting_)) return;
+      Model filled = sized.model;
+      fill_weights(filled, seed);
+      const bool wants_whole = seed % 2 == 0 || timed_models_.size() < few_networks;
+      JournalEntry entry{identity_, std::string(family.name),
+                         seed,      filled.graph.nodes.size(),
+                         0,         timer_.time(filled, network_inputs(filled), wants_whole, 3)};
+      entry.spent_s = spent().count();
+      journal_.add(entry);
+      keep(entry, std::move(sized));
+    } catch (const CaseFailure& failure) {
+      note_failure(family, failure.what());
+    } catch (const UnsupportedError& failure) {
+      note_failure(family, failure.what());
+    }
+  }
+
+  void note_failure(const NetworkFamily& family, const std::string& why) {
+    last_failure_ = fmt::format("a {} network: {}", family.name, shorten(why, 300));
+    if (++failures_ > most_failures_at_first && timed_models_.size() < least_networks) {
+      throw RunError("the runtime fails on most of the generated networks, such as " +
+                     last_failure_);
+    }
+  }
+
+  void tabulate() {
+    setting_.rules = learn_rules(timed_models_);
+    setting_.reference_ms = typical_reference_ms(timed_models_);
+    setting_.profiler_ms = profiler_overhead_ms(idle_, setting_.reference_ms);
+    setting_.table.clear();
+    for (const TimedModel& timed : timed_models_)
+      setting_.table.push_back(sample_of(timed, setting_));
+  }
+
+  void review() {
+    const auto start = Clock::now();
+    tabulate();
+    const auto tabulated = Clock::now();
+    const size_t half = setting_.table.size() / 2;
+    std::vector<const Sample*> earlier(half);
+    for (size_t i = 0; i < half; ++i) earlier[i] = &setting_.table[i];
+    sampler_.weigh_by_errors(fit_kernels(earlier), std::span(setting_.table).subspan(half));
+    // The last fit is one on all the samples, and four on three quarters of them.
+    fit_time_for_each_ = (Seconds(tabulated - start) + 8 * Seconds(Clock::now() - tabulated)) /
+                         static_cast<double>(timed_models_.size());
+  }
+
+  void report_doubts() const {
+    const auto kept = static_cast<int64_t>(timed_models_.size());
+    if (timed_models_.size() < few_networks) {
+      request_.warn(fmt::format("only {} were timed, so predictions will be rough; raise --time",
+                                plural(kept, "network")));
+    }
+    if (failures_ > 0) {
+      request_.warn(fmt::format("{} did not run, such as {}",
+                                plural(failures_, "generated network"), last_failure_));
+    }
+    if (unsteady_ > kept / 3) {
+      request_.warn(fmt::format("the machine's speed changed under {}; close other programs",
+                                plural(unsteady_, "network")));
+    }
+  }
+
+  const CalibrationRequest& request_;
+  Journal& journal_;
+  Clock::time_point start_ = Clock::now();
+  Seconds spent_before_{0};
+  Seconds fit_time_for_each_{0.015};
+  Setting setting_;
+  std::string identity_;
+  ModelTimer timer_;
+  NetworkSampler sampler_;
+  TimedModels timed_models_;
+  std::vector<Timing> idle_;
+  uint64_t next_seed_ = 0;
+  int64_t failures_ = 0;
+  int64_t unsteady_ = 0;
+  std::string last_failure_;
+};
+
+}  // namespace
+
+Setting calibrate(Runtimes& runtimes, const CalibrationRequest& request, Journal& journal) {
+  return Calibrator(runtimes, request, journal).run();
+}
+
+void extend_setting(Runtimes& runtimes, const CalibrationRequest& request, Setting& setting) {
+  const Setting now = blank_setting(runtimes, request.config);
+  const std::string& version = now.runtime_version;
+  if (setting.has_device_times != now.has_device_times) {
+    throw InputError(fmt::format(
+        "the profile's {} holds the times of launches; calibrate it again without --model",
+        setting.label()));
+  }
+  if (setting.reference_ms <= 0 || setting.runtime_version != version) {
+    throw InputError(
+        fmt::format("the profile's {} was not calibrated with version {}; write to another file",
+                    setting.label(), version));
+  }
+  ModelTimer timer(runtimes, request.config);
+  TimedModels timed_models;
+  add_own_models(timer, request, setting, timed_models);
+  if (timed_models.empty()) return;
+  request.show({setting.table.size() + timed_models.size(), {}, true});
+  for (const TimedModel& timed : timed_models) {
+    Sample sample = sample_of(timed, setting);
+    std::erase_if(setting.table, [&](const Sample& old) {
+      return old.name == sample.name &&
+             std::ranges::equal(old.rows, sample.rows, {}, &TableRow::key, &TableRow::key);
+    });
+    setting.table.push_back(std::move(sample));
+  }
+  setting.scope = wider_scope;
+  fit_setting(setting);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,134 @@
+#include "commands/calibrate/model_timer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/signals.hpp"
+#include "base/tensor_pack.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
+#include "predict/networks/networks.hpp"
+
+namespace infermeter {
+namespace {
+
+// Each process has a bias of its own, so none is kept for long.
+constexpr int readings_for_each_process = 40;
+constexpr int loads_for_each_process = 24;
+constexpr double largest_kept_process_bytes = 400.0 * 1024 * 1024;
+
+Model filled_reference() {
+  Model model = reference_network();
+  fill_weights(model, 0);
+  return model;
+}
+
+double median_ms(const Reply& reply) {
+  std::vector<double> times(reply.times_ns.size());
+  std::ranges::transform(reply.times_ns, times.begin(), [](int64_t ns) {
+    return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6;
+  });
+  return median(std::move(times));
+}
+
+}  // namespace
+
+StagedRun::StagedRun(Runtimes& runtimes, SessionConfig base, const Model& model,
+                     const TensorMap& inputs)
+    : task_{std::move(base)} {
+  const auto new_file = [&](std::string_view suffix) {
+    return files_.emplace_back(runtimes.scratch().new_path(suffix)).path();
+  };
+  SessionConfig& config = task_.config;
+  config.precision = precision_of(model);
+  config.outputs = names_of(model.graph.outputs);
+  for (const auto& [name, tensor] : inputs) config.input_shapes[name] = tensor.shape;
+  const WeightFile weights(model, new_file(".weights"));
+  config.model_path = new_file(".onnx");
+  save_onnx(model, config.model_path, &weights);
+  task_.inputs = new_file(".pack");
+  write_pack(task_.inputs, inputs);
+
+  const Capabilities& traits = runtimes.settings().capabilities.at(config.backend);
+  if (!traits.compiles_ahead) return;
+  const Path artifact = new_file(traits.artifact_extension);
+  Worker({runtimes.settings().compile_timeout, runtimes.settings().limits.memory_bytes})
+      .ask({.action = Action::compile, .config = config, .targets = {artifact}});
+  config.artifact_path = artifact;
+}
+
+ReferenceTimer::ReferenceTimer(Runtimes& runtimes, const SessionConfig& base)
+    : runtimes_(runtimes),
+      reference_(runtimes, base, filled_reference(), network_inputs(reference_network())) {}
+
+double ReferenceTimer::read_ms(int& cpu) {
+  if (!worker_ || !worker_->alive() || (cpu < 0 && readings_ >= readings_for_each_process)) {
+    readings_ = 0;
+    worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
+    effective_ =
+        worker_->ask({.action = Action::load, .config = reference_.task().config}).effective;
+    worker_->ask({.action = Action::first_run, .file = reference_.task().inputs});
+    worker_->ask({.action = Action::round, .round = {.max_calls = 4, .duration_ms = 20}});
+  }
+  // The reference follows the host's speed, which says nothing of a GPU's kernels.
+  if (is_accelerator(reference_.task().config.device)) return 1;
+  ++readings_;
+  const bool follows = effective_.threads == 1;
+  const Reply reply = worker_->ask({.action = Action::round,
+                                    .round = {.max_calls = 7, .duration_ms = 20, .lead_in_ms = 2},
+                                    .cpu = follows ? cpu : -1});
+  cpu = follows ? reply.cpu : 0;
+  return median_ms(reply);
+}
+
+bool Speed::is_steady() const { return std::abs(std::log(before_ms / after_ms)) < 0.1; }
+
+ModelTimer::ModelTimer(Runtimes& runtimes, SessionConfig base)
+    : runtimes_(runtimes), base_(std::move(base)), reference_timer_(runtimes, base_) {}
+
+std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled, int64_t least_calls) {
+  constexpr double round_ms = 25;
+  constexpr int64_t most_calls = 15;
+  if (!worker_ || !worker_->alive() || loads_ >= loads_for_each_process ||
+      worker_->resident_bytes() > largest_kept_process_bytes) {
+    loads_ = 0;
+    worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
+  }
+  ++loads_;
+  SessionConfig config = task.config;
+  config.profile = profiled;
+  worker_->ask({.action = Action::load, .config = config});
+  const double first_ms =
+      worker_->ask({.action = Action::first_run, .file = task.inputs}).elapsed_ms;
+  const auto calls = std::clamp(static_cast<int64_t>(round_ms / std::max(first_ms, 0.01)),
+                                least_calls, std::max(least_calls, most_calls));
+  // The second call still allocates, and the speedometer has used the caches.
+  const Round round{.max_calls = calls, .duration_ms = 1e5, .lead_in_ms = 1e-3};
+  while (true) {
+    const int suspensions = suspension_count();
+    int cpu = -1;
+    Speed speed{reference_timer_.read_ms(cpu)};
+    const Reply reply = worker_->ask(
+        {.action = Action::round, .round = round, .cpu = effective().threads == 1 ? cpu : -1});
+    cpu = reply.cpu;
+    speed.after_ms = reference_timer_.read_ms(cpu);
+    if (suspension_count() == suspensions) return {median_ms(reply), speed};
+  }
+}
+
+Timing ModelTimer::time(const Model& model, const TensorMap& inputs, bool wants_whole,
+                        int64_t least_calls) {
+  const StagedRun staged(runtimes_, base_, model, inputs);
+  Timing timing;
+  if (shows_kernels_) {
+    timing.kernels_speed = run(staged.task(), true, least_calls).second;
+    timing.kernels = worker_->ask({.action = Action::kernels}).kernels;
+    shows_kernels_ = !timing.kernels.empty();
+  }
+  if (wants_whole || !shows_kernels_) {
+    std::tie(timing.whole_ms, timing.whole_speed) = run(staged.task(), false, least_calls);
+  }
+  return timing;
+}
+
+}  // namespace infermeter

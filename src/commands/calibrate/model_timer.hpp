@@ -1,0 +1,84 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "graph/core/model.hpp"
+#include "measure/observer.hpp"
+#include "measure/runtimes.hpp"
+
+namespace infermeter {
+
+/// A model and its inputs in scratch files, compiled first where the back end needs that.
+class StagedRun {
+ public:
+  /// `base` has the runtime, the device and the threads. Throws CaseFailure.
+  StagedRun(Runtimes& runtimes, SessionConfig base, const Model& model, const TensorMap& inputs);
+
+  const Task& task() const { return task_; }
+
+ private:
+  std::vector<ScratchFile> files_;
+  Task task_;
+};
+
+/// Keeps the reference network loaded, to tell how fast the machine is from moment to moment. Its
+/// methods throw CaseFailure.
+class ReferenceTimer {
+ public:
+  ReferenceTimer(Runtimes& runtimes, const SessionConfig& base);
+
+  /// The reference's time now. With one thread it starts on `cpu`, unless that is negative, and
+  /// leaves in it where it ended. On a GPU it is always 1, so that no time is corrected.
+  double read_ms(int& cpu);
+  const Effective& effective() const { return effective_; }
+
+ private:
+  Runtimes& runtimes_;
+  StagedRun reference_;
+  std::unique_ptr<Worker> worker_;
+  Effective effective_;
+  int readings_ = 0;
+};
+
+/// The reference's time just before and just after something else was timed.
+struct Speed {
+  double before_ms = 0;
+  double after_ms = 0;
+
+  double ms() const { return (before_ms + after_ms) / 2; }
+  /// Whether the machine's speed held, so that the correction can be trusted.
+  bool is_steady() const;
+};
+
+struct Timing {
+  std::vector<Kernel> kernels;  ///< none when the runtime shows none
+  Speed kernels_speed;
+  std::optional<double> whole_ms;  ///< unprofiled
+  Speed whole_speed;
+};
+
+/// Times models one after another, each between two readings of the speedometer.
+class ModelTimer {
+ public:
+  ModelTimer(Runtimes& runtimes, SessionConfig base);
+
+  /// Without `wants_whole`, the unprofiled run is left out if the runtime shows kernels. Throws
+  /// CaseFailure.
+  Timing time(const Model& model, const TensorMap& inputs, bool wants_whole, int64_t least_calls);
+  const Effective& effective() const { return reference_timer_.effective(); }
+
+ private:
+  /// The median call, and the speed around it.
+  std::pair<double, Speed> run(const Task& task, bool profiled, int64_t least_calls);
+
+  Runtimes& runtimes_;
+  SessionConfig base_;
+  ReferenceTimer reference_timer_;
+  std::unique_ptr<Worker> worker_;
+  int loads_ = 0;
+  bool shows_kernels_ = true;
+};
+
+}  // namespace infermeter

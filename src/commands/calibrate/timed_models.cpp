@@ -1,0 +1,93 @@
+#include "commands/calibrate/timed_models.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace infermeter {
+namespace {
+
+// Four digits are more than any timing has, and keep the file small.
+double rounded(double ms) {
+  if (ms < 1e-5) return 0;
+  const double scale = std::pow(10, 3 - std::floor(std::log10(ms)));
+  return std::round(ms * scale) / scale;
+}
+
+}  // namespace
+
+TimedModel::TimedModel(std::string title, SizedModel model, Timing times, const Setting& setting)
+    : name(std::move(title)),
+      sized(std::move(model)),
+      operations(operations_for(sized, setting)),
+      timing(std::move(times)) {
+  if (!timing.kernels.empty()) evidence.emplace(sized.model.graph, operations, timing.kernels);
+}
+
+FusionRules learn_rules(const TimedModels& timed_models) {
+  // What is asked about a node depends on the answers for those before it, so it takes a few passes
+  // for the rules to settle.
+  constexpr int passes = 4;
+  FusionRules rules = usual_fusion_rules();
+  if (std::ranges::none_of(timed_models,
+                           [](const TimedModel& each) { return each.evidence.has_value(); })) {
+    return rules;
+  }
+  for (int pass = 0; pass < passes; ++pass) {
+    RuleVotes votes;
+    for (const TimedModel& timed : timed_models) {
+      if (!timed.evidence) continue;
+      plan_kernels(
+          timed.operations, rules,
+          [&](Asked asked, const std::string& question, std::span<const Node* const> nodes) {
+            votes.add(question, timed.evidence->shows(asked, nodes));
+          });
+    }
+    rules = votes.rules();
+  }
+  return rules;
+}
+
+double typical_reference_ms(const TimedModels& timed_models) {
+  std::vector<double> times;
+  times.reserve(timed_models.size());
+  for (const TimedModel& timed : timed_models) {
+    times.push_back((timed.evidence ? timed.timing.kernels_speed : timed.timing.whole_speed).ms());
+  }
+  return median(std::move(times));
+}
+
+double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms) {
+  std::vector<double> overheads;
+  for (const Timing& timing : timings) {
+    if (timing.kernels.empty() || !timing.whole_ms) continue;
+    double sum = 0;
+    for (const Kernel& kernel : timing.kernels) sum += kernel.ms;
+    const double excess =
+        sum / timing.kernels_speed.ms() - *timing.whole_ms / timing.whole_speed.ms();
+    overheads.push_back(reference_ms * excess / static_cast<double>(timing.kernels.size()));
+  }
+  return overheads.empty() ? 0 : std::max(median(overheads), 0.0);
+}
+
+Sample sample_of(const TimedModel& timed, const Setting& setting) {
+  const Timing& timing = timed.timing;
+  Sample sample{timed.name};
+  if (timing.whole_ms) {
+    sample.ms =
+        std::max(rounded(*timing.whole_ms * setting.reference_ms / timing.whole_speed.ms()), 1e-5);
+  }
+  const double slowness = timing.kernels_speed.ms() / setting.reference_ms;
+  const std::vector<PlannedKernel> planned = plan_kernels(timed.operations, setting.rules);
+  const std::vector<std::optional<double>> times =
+      timed.evidence ? timed.evidence->times_ms(planned, setting.profiler_ms * slowness)
+                     : std::vector<std::optional<double>>(planned.size());
+  sample.rows.reserve(planned.size());
+  for (size_t i = 0; i < planned.size(); ++i) {
+    TableRow& row = sample.rows.emplace_back(key_of(planned[i].spec));
+    if (!times[i]) continue;
+    row.ms = rounded(*times[i] / slowness);
+  }
+  return sample;
+}
+
+}  // namespace infermeter

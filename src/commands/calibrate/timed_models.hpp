@@ -1,0 +1,42 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/calibrate/model_timer.hpp"
+#include "predict/evidence.hpp"
+#include "predict/predictor.hpp"
+
+namespace infermeter {
+
+/// A model that was timed under tagged names, ready to learn from. Its parts refer to one another.
+struct TimedModel {
+  TimedModel(std::string title, SizedModel model, Timing times, const Setting& setting);
+  TimedModel(const TimedModel&) = delete;
+  TimedModel& operator=(const TimedModel&) = delete;
+
+  std::string name;
+  SizedModel sized;
+  Operations operations;
+  Timing timing;
+  std::optional<Evidence> evidence;  ///< nothing when no kernels were shown
+};
+
+using TimedModels = std::deque<TimedModel>;
+
+/// The rules that best tell what the runtime did with these models.
+FusionRules learn_rules(const TimedModels& timed_models);
+
+/// The median time of the reference network.
+double typical_reference_ms(const TimedModels& timed_models);
+
+/// What the profiler adds to each kernel, from timings of the idle network.
+double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms);
+
+/// The lesson's kernels by the setting's rules, at the setting's reference speed and without the
+/// profiler's overhead.
+Sample sample_of(const TimedModel& timed, const Setting& setting);
+
+}  // namespace infermeter

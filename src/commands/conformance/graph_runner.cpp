@@ -1,0 +1,105 @@
+#include "commands/conformance/graph_runner.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/host.hpp"
+#include "base/tensor_pack.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
+#include "measure/observer.hpp"
+
+namespace infermeter {
+
+GraphRunner::GraphRunner(Runtimes& runtimes, SessionConfig base)
+    : runtimes_(runtimes),
+      base_(std::move(base)),
+      traits_(runtimes.settings().capabilities.at(base_.backend)),
+      worker_(std::make_unique<Worker>(runtimes.settings().limits)) {
+  ask({.action = Action::check_device, .config = base_});
+}
+
+void GraphRunner::compile(std::span<const KnownGraph> graphs) {
+  std::vector<Prepared*> due;
+  for (const KnownGraph& graph : graphs) {
+    if (prepared_.contains(graph.name())) continue;
+    due.push_back(&(prepared_[graph.name()] = {write_model(graph)}));
+  }
+  if (!compiles_ahead()) return;
+  const size_t at_once = traits_.compiles_side_by_side ? default_threads(allowed_cpus()) : 1;
+  for (size_t first = 0; first < due.size(); first += at_once)
+    compile_together(std::span(due).subspan(first, std::min(at_once, due.size() - first)));
+}
+
+const Effective& GraphRunner::load(const KnownGraph& graph, const LoadOptions& options) {
+  if (loaded_ == graph.name() && options_ == options) return *effective_;
+  compile({&graph, 1});
+  const Prepared& prepared = prepared_.at(graph.name());
+  if (prepared.failure) throw CaseFailure(*prepared.failure);
+  SessionConfig config = prepared.config;
+  config.state = options.state;
+  config.gpu.time_transfers = options.time_transfers;
+  config.gpu.cuda_graph = options.cuda_graph;
+  config.streams = options.streams;
+  config.profile = options.profile;
+  // A profiler hooks into the driver for the rest of its process's life.
+  if (options.profile || options_.profile) end_worker();
+  if (!worker_) worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
+  loaded_.clear();
+  options_ = options;
+  effective_ = ask({.action = Action::load, .config = config}).effective;
+  loaded_ = graph.name();
+  return *effective_;
+}
+
+TensorMap GraphRunner::run(const TensorMap& inputs) {
+  const ScratchFile pack(runtimes_.scratch().new_path(".pack"));
+  write_pack(pack.path(), inputs);
+  return run_once(*worker_, pack.path(), runtimes_.scratch());
+}
+
+TensorMap GraphRunner::outputs() {
+  const ScratchFile pack(runtimes_.scratch().new_path(".pack"));
+  ask({.action = Action::save_outputs, .file = pack.path()});
+  return read_pack(pack.path());
+}
+
+void GraphRunner::end_worker() {
+  worker_.reset();
+  loaded_.clear();
+}
+
+SessionConfig GraphRunner::write_model(const KnownGraph& graph) {
+  SessionConfig config = base_;
+  config.model_path = runtimes_.scratch().new_path("-" + graph.name() + ".onnx");
+  save_onnx(graph.model, config.model_path);
+  config.precision = graph.precision;
+  config.outputs = names_of(graph.model.graph.outputs);
+  for (const ValueInfo& input : graph.model.graph.inputs) {
+    Shape& shape = config.input_shapes[input.name];
+    for (const Dimension& dim : *input.dims) shape.push_back(dim.size);
+  }
+  return config;
+}
+
+void GraphRunner::compile_together(std::span<Prepared* const> group) {
+  WorkerLimits limits = runtimes_.settings().limits;
+  limits.timeout = runtimes_.settings().compile_timeout;
+  std::deque<Worker> compilers;
+  for (Prepared* each : group) {
+    const Path artifact = runtimes_.scratch().new_path(traits_.artifact_extension);
+    compilers.emplace_back(limits).send(
+        {.action = Action::compile, .config = each->config, .targets = {artifact, ""}});
+    each->config.artifact_path = artifact;
+  }
+  for (Prepared* each : group) {
+    try {
+      compilers.front().receive(Action::compile);
+    } catch (const CaseFailure& failure) {
+      each->failure = failure;
+    }
+    compilers.pop_front();
+  }
+}
+
+}  // namespace infermeter

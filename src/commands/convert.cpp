@@ -1,0 +1,197 @@
+#include "commands/convert.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "inputs/dimension_roles.hpp"
+#include "inputs/generate.hpp"
+#include "inputs/value_uses.hpp"
+#include "prepare/planned_model.hpp"
+#include "result/output_error.hpp"
+#include "sources/paddle_source.hpp"
+
+namespace infermeter {
+namespace {
+
+// Fixes the batch, and the sizes that the user gave. Returns the named dimensions that it fixed.
+std::map<std::string, int64_t> declare_inputs(Graph& graph, const FeedPlan& plan,
+                                              const InputOptions& options, bool fix_batch) {
+  std::map<std::string, int64_t> fixed;
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    const InputPlan& input = plan.inputs[i];
+    auto& dims = graph.inputs[i].dims;
+    for (size_t axis = 0; dims && axis < dims->size(); ++axis) {
+      Dimension& dim = (*dims)[axis];
+      const bool given =
+          options.dims.contains(dim.name) ||
+          (options.shapes.contains(input.name) && options.shapes.at(input.name)[axis] >= 0);
+      if (dim.size >= 0 || !(axis == input.batch_axis ? fix_batch : given)) continue;
+      if (!is_placeholder(dim.name)) fixed[dim.name] = input.shape[axis];
+      dim = {input.shape[axis]};
+    }
+  }
+  return fixed;
+}
+
+// A size that an output declares, and that the run contradicts, is left over from an older export.
+void declare_outputs(Graph& graph, const std::map<std::string, int64_t>& fixed,
+                     const TensorMap& seen) {
+  for (ValueInfo& output : graph.outputs) {
+    if (!output.dims || !seen.contains(output.name)) continue;
+    const Shape& shape = seen.at(output.name).shape;
+    if (output.dims->size() != shape.size()) output.dims = std::vector<Dimension>(shape.size());
+    for (size_t axis = 0; axis < shape.size(); ++axis) {
+      Dimension& dim = (*output.dims)[axis];
+      if (dim.size >= 0 && dim.size != shape[axis]) dim = {};
+      if (fixed.contains(dim.name) && fixed.at(dim.name) == shape[axis]) dim = {shape[axis]};
+    }
+  }
+}
+
+// For a model that already takes the batch, only its declarations change.
+SavedConversion keep_graph(Runtimes& runtimes, WorkloadBuilder& builder,
+                           std::optional<int64_t> batch) {
+  ModelSource& source = builder.source();
+  const int64_t size = batch > 0 ? *batch : builder.plan().batch + (batch == open_batch ? 1 : 0);
+  const Workload work = builder.workload(size);
+  if (!work.reference) {
+    throw RunError(fmt::format("cannot check the result, as the original does not run: {}{}",
+                               work.unchecked, work.advice.empty() ? "" : "; " + work.advice));
+  }
+  SavedConversion conversion{source.model(), source.changes(), {}};
+  Graph& graph = conversion.model.graph;
+  declare_outputs(
+      graph, declare_inputs(graph, at_batch(builder.plan(), size), builder.options(), batch > 0),
+      *work.reference);
+
+  const ScratchFile file = source.stage(conversion.model, runtimes.scratch());
+  const TensorMap outputs =
+      Reference(runtimes, file.path(), names_of(graph.outputs)).run(work.inputs.path());
+  const OutputCheck check = check_outputs(outputs, *work.reference);
+  if (work.is_random) {
+    conversion.warnings.emplace_back(
+        "it draws random numbers, so the result was run but not compared");
+  } else if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
+    throw RunError(fmt::format("output {} differs from the original's, so nothing was written",
+                               quote(check.worst_output)));
+  }
+  return conversion;
+}
+
+// The rewrite holds for the shapes that it saw, so an input that could change them must go.
+void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t seed,
+                         SavedConversion& conversion) {
+  const ValueUses uses(original);
+  Graph& graph = conversion.model.graph;
+  for (const InputPlan& input : plan.inputs) {
+    if (input.batch_axis || !uses.decides_shapes(input.name)) continue;
+    std::erase_if(graph.inputs, [&](const ValueInfo& value) { return value.name == input.name; });
+    graph.weights[input.name] = generate_input(input, seed);
+    conversion.warnings.push_back(
+        fmt::format("input {} decides shapes, so it is now a constant: {}; choose it with --value",
+                    quote(input.name), describe_values(input)));
+  }
+}
+
+SavedConversion rewrite_graph(Runtimes& runtimes, WorkloadBuilder& builder, int64_t batch) {
+  ModelSource& source = builder.source();
+  if (batch > 0) builder.check_room(batch);
+  Batcher& batcher = builder.batcher();
+  BatchedModel model = batcher.rewrite(batch);
+  const ScratchFile file = source.stage(model.model, runtimes.scratch());
+  for (const int64_t size : batch > 0 ? std::vector{batch} : std::vector<int64_t>{1, 2, 5}) {
+    batcher.check(model, file.path(), size);
+  }
+  SavedConversion conversion{{}, source.changes(), batcher.warnings(model)};
+  std::ranges::move(batcher.describe(model), std::back_inserter(conversion.changes));
+  for (size_t i = 0; i < model.model.graph.inputs.size(); ++i) {
+    const InputPlan& input = batcher.plan().inputs[i];
+    if (!input.shape_guessed) continue;
+    conversion.warnings.push_back(
+        fmt::format("the rewrite fixes {} at the guess {}; choose its size with --shape or --dim",
+                    quote(input.name), format_dims(model.model.graph.inputs[i])));
+  }
+  conversion.model = std::move(model.model);
+  freeze_shape_inputs(source.model(), batcher.plan(), builder.options().seed, conversion);
+  return conversion;
+}
+
+SavedConversion change_batch(Runtimes& runtimes, WorkloadBuilder& builder,
+                             std::optional<int64_t> batch) {
+  if (!batch) return keep_graph(runtimes, builder, batch);
+  SavedConversion conversion = builder.takes_batch(*batch)
+                                   ? keep_graph(runtimes, builder, batch)
+                                   : rewrite_graph(runtimes, builder, *batch);
+  if (const auto mixing = builder.mixing_warning(*batch)) conversion.warnings.push_back(*mixing);
+  return conversion;
+}
+
+void check_convertible(const ModelSource& source, const PrecisionOptions& options,
+                       const ConversionTarget& target) {
+  if (precision_of(source.model()) == Precision::int8) {
+    throw InputError(quote(source.name()) + " is already quantised; convert its float32 original");
+  }
+  if (target.point.precision == Precision::int8 && !target.force) options.require_calibration();
+}
+
+// Gives the converted graph the sizes that `sized` declares, and the inputs that it made constants.
+void adopt_declarations(const Graph& sized, Graph& graph) {
+  std::erase_if(graph.inputs, [&](const ValueInfo& input) {
+    if (!sized.weights.contains(input.name)) return false;
+    graph.weights[input.name] = sized.weights.at(input.name);
+    return true;
+  });
+  for (size_t i = 0; i < graph.inputs.size(); ++i) graph.inputs[i].dims = sized.inputs.at(i).dims;
+  for (size_t i = 0; i < graph.outputs.size(); ++i)
+    graph.outputs[i].dims = sized.outputs.at(i).dims;
+}
+
+void change_precision(Runtimes& runtimes, PlannedModel& planned, const PrecisionOptions& options,
+                      const Case& point, SavedConversion& conversion) {
+  Converted converted = planned.variants->convert(point);
+  const PrecisionChange& change = conversion.precision.emplace(converted.change);
+  std::ranges::move(change.notes(), std::back_inserter(conversion.changes));
+  std::ranges::move(change.warnings(), std::back_inserter(conversion.warnings));
+  std::ranges::move(converted.warnings, std::back_inserter(conversion.warnings));
+  if (change.converted_nodes == 0) return;
+  adopt_declarations(conversion.model.graph, converted.model.graph);
+  conversion.model = std::move(converted.model);
+  conversion.error = converted.error;
+  if (conversion.error && !(*conversion.error <= options.error_limit(change.to, true))) {
+    conversion.warnings.emplace_back(
+        "the error is large; check the accuracy with `eval`, or pass --max-error");
+  }
+  if (change.to == Precision::bf16) return;
+  // The new declarations let the runtime fold more than it could in the trials.
+  const StagedModel file(conversion.model, runtimes.scratch());
+  const Reference loads(
+      runtimes,
+      runtimes.reference_config(file.path(), names_of(conversion.model.graph.outputs), "all"));
+}
+
+}  // namespace
+
+SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
+                              const InputOptions& inputs, ConversionTarget target) {
+  if (is_paddle(source)) throw InputError(needs_onnx(source, "convert"));
+  check_option_names({&source.model()}, inputs);
+  Case& point = target.point;
+  const bool changes_precision =
+      point.precision != Precision::unset &&
+      (point.precision != precision_of(source.model()) || point.precision == Precision::int8);
+  if (changes_precision) check_convertible(source, options.precision, target);
+  PlannedModel planned;
+  planned.source = &source;
+  planned.plan(runtimes, options, inputs);
+  SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
+  std::ranges::copy(planned.warnings, std::back_inserter(conversion.warnings));
+  point.batch = target.batch.value_or(planned.builder->plan().batch);
+  if (point.device.empty())
+    point.device = runtimes.settings().capabilities.at(point.backend).default_device;
+  if (changes_precision) change_precision(runtimes, planned, options.precision, point, conversion);
+  return conversion;
+}
+
+}  // namespace infermeter

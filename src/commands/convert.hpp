@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/sweep.hpp"
+#include "inputs/input_options.hpp"
+#include "measure/runtimes.hpp"
+#include "sources/model_source.hpp"
+
+namespace infermeter {
+
+struct SavedConversion {
+  Model model;
+  std::vector<std::string> changes;
+  std::vector<std::string> warnings;
+  std::optional<PrecisionChange> precision{};
+  std::optional<double> error{};  ///< of a change of precision, on the worst of the checked calls
+};
+
+struct ConversionTarget {
+  std::optional<int64_t> batch;  ///< or `open_batch`; nothing to leave it
+  /// Its precision is empty to leave that. Its back end and device choose the form of int8.
+  Case point{.backend = "ort"};
+  bool force = false;  ///< whether int8 may go without calibration data
+};
+
+/// The subject at another batch or precision. The result has been run beside the original. Throws
+/// InputError, UnsupportedError or RunError.
+SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
+                              const InputOptions& inputs, ConversionTarget target);
+
+}  // namespace infermeter

@@ -1,0 +1,113 @@
+#include "commands/pairs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/text.hpp"
+#include "base/writing.hpp"
+#include "result/gate.hpp"
+#include "result/like_work.hpp"
+
+namespace infermeter {
+namespace {
+
+// An old graph that was put beside a new one reads the new weights, and so is not the old model.
+std::string describe_shared_weights(const ModelSource& a, const ModelSource& b) {
+  if (!a.has_external_data() || !b.has_external_data()) return "";
+  const std::vector<Path> of_a = a.files();
+  const std::vector<Path> of_b = b.files();
+  if (same_file(of_a.front(), of_b.front())) return "";
+  for (const Path& file : of_a | std::views::drop(1)) {
+    // A store may link equal files in different folders, and those are each model's own.
+    const auto is_it = [&](const Path& other) { return follow_links(file) == follow_links(other); };
+    if (std::ranges::none_of(of_b, is_it)) continue;
+    return fmt::format(
+        "{} and {} both read the weights in {}, so one may have the other's; put each model in a "
+        "folder with its own weights",
+        quote(a.name()), quote(b.name()), quote(file.filename().string()));
+  }
+  return "";
+}
+
+}  // namespace
+
+Pairs::Pairs(const SweepOptions& options, const SweepPlan& plan, Result& result)
+    : options_(options),
+      result_(result),
+      count_(plan.rows().size() / 2),
+      outputs_(2 * count_),
+      differences_(count_) {
+  for (size_t pair = 0; pair < count_; ++pair) {
+    shared_weights_.push_back(describe_shared_weights(*plan.rows()[pair].model->source,
+                                                      *plan.rows()[count_ + pair].model->source));
+    if (!shared_weights_.back().empty()) result.warn(shared_weights_.back());
+  }
+  for (const Comparison& saved : result.comparisons) {
+    if (saved.difference.rel_l2 && saved.b == saved.a + count_)
+      differences_[saved.a] = saved.difference;
+  }
+}
+
+bool Pairs::needs_outputs(size_t row) const {
+  const size_t twin = (row + count_) % (2 * count_);
+  return !differences_[row % count_] && !outputs_[row] &&
+         result_.records[twin].status == Status::ok;
+}
+
+void Pairs::add_outputs(size_t row, SideOutputs outputs) {
+  if (!needs_outputs(row)) return;
+  outputs_[row] = std::move(outputs);
+  auto& a = outputs_[row % count_];
+  auto& b = outputs_[count_ + row % count_];
+  if (!a || !b) return;
+  differences_[row % count_] = difference_of(*a, *b);
+  a.reset();
+  b.reset();
+}
+
+void Pairs::lack_outputs(size_t row, const std::string& why) {
+  differences_[row % count_] = {
+      .reason = fmt::format("row {} did not run on all of its inputs: {}", row + 1, why)};
+}
+
+std::optional<Comparison> Pairs::compare(size_t pair) const {
+  const Record& a = result_.records[pair];
+  const Record& b = result_.records[count_ + pair];
+  const std::vector<double> ratios = paired_ratios(a.measurement, b.measurement);
+  if (ratios.empty()) return std::nullopt;
+  Comparison made{pair, count_ + pair,
+                  is_sequential() ? estimate_sequential(ratios) : estimate_typical(ratios), true};
+  made.difference = differences_[pair].value_or(Difference{.reason = "the outputs were not read"});
+  made.mismatch = find_mismatch(a, b);
+  if (!made.mismatch.empty()) {
+    made.difference = {.reason = "A and B were not fed alike"};
+  } else if (!shared_weights_[pair].empty()) {
+    made.mismatch = shared_weights_[pair];
+    made.difference = {.reason = "A and B read the same weights"};
+  }
+  return made;
+}
+
+bool Pairs::is_decided(size_t row) const {
+  const auto comparison = compare(row % count_);
+  if (!comparison) return false;
+  const Record& a = result_.records[comparison->a];
+  const Record& b = result_.records[comparison->b];
+  if (paired_ratios(a.measurement, b.measurement).size() < first_look) return false;
+  const GateLimits but_time{.max_difference = options_.gate.max_difference};
+  return !comparison->mismatch.empty() ||
+         judge_comparison(result_, *comparison, but_time).outcome == GateOutcome::failed ||
+         is_clear_of_limit(comparison->ratio, *options_.gate.max_slowdown);
+}
+
+void Pairs::publish() {
+  result_.comparisons.clear();
+  for (size_t pair = 0; pair < count_; ++pair) {
+    if (auto comparison = compare(pair)) result_.comparisons.push_back(std::move(*comparison));
+  }
+  apply_gate(result_, options_.gate);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "prepare/sweep_plan.hpp"
+#include "result/difference.hpp"
+
+namespace infermeter {
+
+/// The comparisons of a paired sweep, whose first half of rows is A and whose second is B.
+class Pairs {
+ public:
+  /// Keeps the differences that a resumed result has.
+  Pairs(const SweepOptions& options, const SweepPlan& plan, Result& result);
+
+  /// Whether the row's difference waits for its outputs.
+  bool needs_outputs(size_t row) const;
+  void add_outputs(size_t row, SideOutputs outputs);
+  /// For a row that could not be run to get them.
+  void lack_outputs(size_t row, const std::string& why);
+
+  /// Whether the gate on time is decided for the row's pair, or more turns could not help it.
+  bool is_decided(size_t row) const;
+  /// Whether each turn is a look at the gate, after which measuring may stop or go on.
+  bool is_sequential() const { return options_.gate.max_slowdown && !options_.effort.iterations; }
+
+  /// Brings the result's comparisons and its gate up to date.
+  void publish();
+
+ private:
+  std::optional<Comparison> compare(size_t pair) const;
+
+  const SweepOptions& options_;
+  Result& result_;
+  size_t count_;
+  std::vector<std::optional<SideOutputs>> outputs_;     // by row, until its twin has some
+  std::vector<std::optional<Difference>> differences_;  // by pair
+  std::vector<std::string> shared_weights_;             // by pair, in words
+};
+
+}  // namespace infermeter

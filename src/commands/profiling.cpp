@@ -1,0 +1,249 @@
+#include "commands/profiling.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.hpp"
+#include "kernels/tags.hpp"
+#include "measure/quality.hpp"
+#include "measure/scheduler.hpp"
+#include "prepare/verify.hpp"
+#include "result/kernel_totals.hpp"
+#include "runtime/machine.hpp"
+#include "sources/paddle_source.hpp"
+#include "worker/peaks.hpp"
+
+namespace infermeter {
+namespace {
+
+// A profiler keeps an event for each kernel of each call, and they take long to write and to read.
+constexpr int64_t events_per_round = 1000;
+constexpr int64_t least_calls_per_round = 4;
+constexpr double notable_gap = 0.1;
+
+// A runtime whose artifact is an ONNX graph shows in it what it fused.
+std::optional<Model> optimised_form(Runtimes& runtimes, SessionConfig config) {
+  if (runtimes.settings().capabilities.at(config.backend).artifact_extension != ".onnx")
+    return std::nullopt;
+  // A session leaves open sizes open, and so fuses less than an artifact for fixed ones would.
+  config.input_shapes.clear();
+  const ScratchFile graph(runtimes.scratch().new_path(".onnx"));
+  const ScratchFile weights(graph.path().string() + ".data");
+  try {
+    compile_model(runtimes, config, {graph.path()});
+    return load_onnx(graph.path()).model;
+  } catch (const CaseFailure&) {
+    // The kernels' names still lead to most nodes.
+    return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+// The rest of the call is no measurement, so the kernels are held to the device's clock instead,
+// which was read in other processes. That also counts the gaps from one kernel to the next.
+void account_for_idling(Record& record, double sum_ms) {
+  constexpr double longest_gaps_ms = 0.01;
+  record.idle_ms = std::max(record.summary->latency.median.value - sum_ms, 0.0);
+  const double device_ms = *record.summary->device_ms;
+  const double gaps_ms = longest_gaps_ms * static_cast<double>(record.kernels.size() + 1);
+  if ((1 + notable_gap) * sum_ms + gaps_ms >= device_ms) return;
+  record.warn(
+      fmt::format("the kernels sum to {}, but the device's clock reads {}; either the runtime "
+                  "waits for the GPU "
+                  "within a call, or the profile lacks kernels",
+                  format_ms(sum_ms), format_ms(device_ms)));
+}
+
+void report_overhead(const Record& twin, Record& record) {
+  const std::vector<double> ratios = paired_ratios(record.measurement, twin.measurement);
+  if (!ratios.empty()) {
+    const Estimate slowdown = estimate_typical(ratios);
+    const auto& interval = slowdown.interval;
+    record.effective->changes.push_back(fmt::format(
+        "the kernels were timed in other processes, where the profiler made a call take {:.2f} "
+        "times as long{}",
+        slowdown.value,
+        interval ? fmt::format(" (95%: {:.2f} to {:.2f})", interval->low, interval->high) : ""));
+  }
+  const double call_ms = record.summary->latency.median.value;
+  const double sum_ms = total_of(record.kernels).sum.ms;
+  const bool hides_transfers = record.effective->transfers == "timed" &&
+                               std::ranges::count(record.kernels, "Transfers", &KernelRow::op) == 0;
+  if (hides_transfers) {
+    record.warn(
+        "the rest of a call is transfers as well as launches; pass --transfers excluded to tell "
+        "them apart");
+    return;
+  }
+  if (record.summary->device_ms && sum_ms <= (1 + notable_gap) * call_ms)
+    return account_for_idling(record, sum_ms);
+  if (std::abs(sum_ms / call_ms - 1) <= notable_gap) return;
+  record.warn(fmt::format(
+      "the kernels sum to {:.2f} times the unprofiled latency, or {} {} for each: {}",
+      sum_ms / call_ms,
+      format_ms(std::abs(sum_ms - call_ms) / static_cast<double>(record.kernels.size())),
+      sum_ms > call_ms ? "more" : "less",
+      sum_ms > call_ms
+          ? "that is the profiler's overhead, or noise; trust only kernels far above it"
+          : "that is time between kernels, parts of a microsecond that the profiler drops, or "
+            "noise"));
+}
+
+}  // namespace
+
+Profiling::Profiling(Runtimes& runtimes, SweepOptions options)
+    : runtimes_(runtimes),
+      options_(std::move(options)),
+      plan_(runtimes, options_),
+      preparer_(runtimes, options_, plan_),
+      pairs_(plan_.rows().size()) {
+  result_.environment = describe_machine();
+  for (const auto& [point, model, fingerprint] : plan_.rows()) {
+    if (model->artifact == nullptr && is_paddle(*model->source))
+      throw InputError(needs_onnx(*model->source, "profile"));
+    result_.records.push_back({.point = point, .fingerprint = fingerprint});
+    const auto& probe = runtimes_.availability(point.backend).probe;
+    if (probe) result_.environment.runtimes[point.backend] = probe->version;
+  }
+  measured_ = result_.records;
+  measured_.insert(measured_.end(), result_.records.begin(), result_.records.end());
+}
+
+void Profiling::run(const std::function<void()>& changed) {
+  std::vector<RowGroup> groups;
+  groups.reserve(rows());
+  for (size_t row = 0; row < rows(); ++row) groups.push_back({row, rows() + row});
+  const SchedulerHooks hooks{
+      .prepare =
+          [&](size_t index) {
+            return index < rows() ? prepare_row(index) : prepare_twin(index - rows());
+          },
+      .check =
+          [&](size_t index, const Effective& effective, const TensorMap& outputs) {
+            const Pair& pair = pairs_[index % rows()];
+            verify_row(measured_[index], *pair.prepared, pair.kernel_summary, effective, outputs);
+          },
+      .changed =
+          [&](size_t index) {
+            const size_t row = index % rows();
+            if (!measured_[row].complete || !measured_[rows() + row].complete) return;
+            conclude(row);
+            changed();
+          },
+      .observed = [&](size_t index, Observer& observer) { observe(index, observer); }};
+  const LoadMonitor monitor;
+  try {
+    measure_rows(measured_, groups, options_.effort, runtimes_.settings().limits,
+                 runtimes_.scratch(), hooks);
+  } catch (const Interrupted&) {
+    for (size_t row = 0; row < rows(); ++row) {
+      if (!result_.records[row].complete) publish(row);
+    }
+    throw;
+  }
+  for (const auto& warning : machine_warnings(result_.environment, monitor.foreign_share()))
+    result_.warn(warning);
+  add_peaks();
+}
+
+Task Profiling::prepare_row(size_t row) {
+  Record& record = measured_[row];
+  Pair& pair = pairs_[row];
+  preparer_.check_device(row, record);
+  Prepared& prepared = pair.prepared.emplace(preparer_.prepare(row, record));
+  if (!prepared.config.model_path.empty()) {
+    ProfiledModel& model = pair.model.emplace();
+    model.original = plan_.rows()[row].model->source->original();
+    model.rewritten = load_onnx(prepared.config.model_path).model;
+    model.tagged = with_tagged_names(model.rewritten);
+    model.inputs = prepared.work->plan.facts();
+    // Names do not change what a compiler makes, so one artifact serves the row and its twin.
+    if (runtimes_.settings().capabilities.at(record.point.backend).compiles_ahead) {
+      prepared.config.model_path =
+          prepared.converted.emplace(model.tagged, runtimes_.scratch()).path();
+    } else {
+      pair.tagged_file.emplace(model.tagged, runtimes_.scratch());
+    }
+  } else {
+    record.warn(
+        "an artifact's kernels cannot be led back to nodes; profile its ONNX model for that");
+  }
+  preparer_.compile(row, prepared, record);
+  pair.kernel_summary = summarise_task(runtimes_, prepared.task());
+  check_has_kernels(record, pair.kernel_summary);
+  return prepared.task();
+}
+
+Task Profiling::prepare_twin(size_t row) {
+  if (measured_[row].status != Status::ok) throw RunError("its row has failed");
+  Pair& pair = pairs_[row];
+  measured_[rows() + row].error_limit = measured_[row].error_limit;
+  Task task = pair.prepared->task();
+  if (pair.tagged_file) {
+    task.config.model_path = pair.tagged_file->path();
+    pair.model->optimised = optimised_form(runtimes_, task.config);
+  }
+  task.config.profile = true;
+  const int64_t nodes = pair.model ? std::ssize(pair.model->tagged.graph.nodes) : 0;
+  task.most_calls_per_round = std::max(events_per_round / (nodes + 10), least_calls_per_round);
+  return task;
+}
+
+void Profiling::observe(size_t index, Observer& observer) {
+  const size_t row = index % rows();
+  // Neither is of use alone.
+  if (measured_[index == row ? rows() + row : row].status != Status::ok)
+    throw CaseFailure(Status::failed, "");
+  if (index == row) return;
+  std::vector<Kernel> kernels = observer.kernels();
+  if (kernels.empty()) {
+    throw UnsupportedError(
+        fmt::format("{} shows no kernel for this model; use `bench`, or another --backend",
+                    measured_[row].point.backend));
+  }
+  pairs_[row].kernels.push_back(std::move(kernels));
+}
+
+void Profiling::publish(size_t row) {
+  Record& record = result_.records[row] = measured_[row];
+  const Record& twin = measured_[rows() + row];
+  const Pair& pair = pairs_[row];
+  record.complete = record.complete && twin.complete;
+  // The one that failed first has the reason.
+  if (twin.status != Status::ok && record.reason.empty())
+    record.fail(twin.status, "under the profiler: " + twin.reason);
+  if (!record.summary || !twin.summary) return;
+  record.kernels = make_kernel_rows(pair.kernels, pair.model ? &*pair.model : nullptr);
+  report_overhead(twin, record);
+  if (twin.has_large_error() && !record.has_large_error())
+    record.warn("the outputs are wrong under the profiler, so other kernels may have run there");
+}
+
+void Profiling::conclude(size_t row) {
+  publish(row);
+  pairs_[row] = {};
+  Record& record = result_.records[row];
+  const std::string advice = preparer_.release(row);
+  if (!record.summary) {
+    if (!advice.empty()) record.reason += "; " + advice;
+    return;
+  }
+  for (const auto& warning : measurement_warnings(record.measurement, options_.effort))
+    record.warn(warning);
+}
+
+void Profiling::add_peaks() {
+  std::map<int64_t, Peaks> by_threads;
+  for (Record& record : result_.records) {
+    if (record.kernels.empty() || is_accelerator(record.point.device)) continue;
+    const int64_t threads = record.effective->threads;
+    if (!by_threads.contains(threads))
+      by_threads[threads] = measure_peaks(threads, runtimes_.settings().limits.memory_bytes);
+    record.peaks = by_threads.at(threads);
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "prepare/pipeline.hpp"
+#include "tune/criteria.hpp"
+
+namespace infermeter {
+
+/// The folder that gets a search's pick, its settings and the programs that run it.
+class TunedFolder {
+ public:
+  /// Changes nothing. Throws InputError if the folder cannot be written, or holds a file that one
+  /// of these cases would replace. Even with `replaces`, nothing that the plan reads may be such a
+  /// file.
+  TunedFolder(const Runtimes& runtimes, Path folder, bool replaces, const std::vector<Case>& cases,
+              const SweepPlan& plan);
+
+  /// Every file that it may write.
+  std::vector<Path> paths() const;
+  /// Writes the result's pick, all of its files or none, and returns their names.
+  std::vector<std::string> write(const ModelSource& source, const Prepared& prepared,
+                                 const Criteria& criteria, Result& result) const;
+
+ private:
+  void check() const;
+  std::vector<std::string> write_files(const ModelSource& source, const Prepared& prepared,
+                                       const Criteria& criteria, Result& result) const;
+
+  Path folder_;
+  bool replaces_;
+  bool has_weights_outside_;
+  std::vector<Path> inputs_;
+  std::set<std::string> names_;
+};
+
+}  // namespace infermeter

@@ -1,0 +1,109 @@
+#include "graph/core/cost.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <stdexcept>
+
+#include "graph/core/operators.hpp"
+
+namespace infermeter {
+namespace {
+
+// Its methods throw std::out_of_range for whatever is not known.
+struct Sizes {
+  const Node& node;
+  const Facts& facts;
+
+  static const Shape& known(const Fact& fact) {
+    if (!fact.has_known_shape()) throw std::out_of_range("unknown shape");
+    return *fact.shape;
+  }
+  const Shape& shape(size_t input) const { return known(facts.input(node, input)); }
+  double in(size_t input) const { return static_cast<double>(element_count(shape(input))); }
+  double out() const {
+    return static_cast<double>(element_count(known(facts[node.outputs.at(0)])));
+  }
+  double dim(size_t input, int64_t axis) const {
+    const Shape& sizes = shape(input);
+    return static_cast<double>(sizes.at(axis < 0 ? axis + rank_of(sizes) : axis));
+  }
+  // The elements under one index of the first axis.
+  double row(size_t input) const { return in(input) / std::max(dim(input, 0), 1.0); }
+};
+
+using Rule = double (*)(const Sizes&);
+
+double einsum_flops(const Sizes& s) {
+  const auto equation = s.node.get<std::string>("equation", "");
+  const auto terms = split(replace_all(equation.substr(0, equation.find("->")), " ", ""), ",");
+  std::map<char, double> letters;
+  double ellipsis = 1;
+  for (size_t input = 0; input < terms.size(); ++input) {
+    const std::string& term = terms[input];
+    const size_t dots = term.find("...");
+    double named = 1;
+    for (int64_t at = 0; at < std::ssize(term); ++at) {
+      if (term[at] == '.') continue;
+      named *= letters[term[at]] =
+          s.dim(input, std::cmp_less(at, dots) ? at : at - std::ssize(term));
+    }
+    ellipsis = std::max(ellipsis, s.in(input) / std::max(named, 1.0));
+  }
+  double points = ellipsis;
+  for (const auto& letter : letters) points *= letter.second;
+  return terms.size() > 1 ? 2 * points : points;
+}
+
+// Both products, for queries and keys laid out as batch, heads, length, width or without the heads.
+double attention_flops(const Sizes& s) {
+  if (!s.node.domain.empty()) throw std::out_of_range("another operator of the same name");
+  const double past = s.node.has_input(4) ? s.dim(4, -2) : 0;
+  return 2 * (s.in(0) + s.out()) * (s.dim(1, -2) + past);
+}
+
+double pool_flops(const Sizes& s) {
+  return s.out() * static_cast<double>(element_count(s.node.get<Shape>("kernel_shape", {})));
+}
+
+const auto rules = by_operator<Rule>({
+    {"Conv ConvInteger DeformConv FusedConv",
+     [](const Sizes& s) { return 2 * s.out() * s.row(1); }},
+    {"QLinearConv", [](const Sizes& s) { return 2 * s.out() * s.row(3); }},
+    {"ConvTranspose", [](const Sizes& s) { return 2 * s.in(0) * s.row(1); }},
+    {"MatMul MatMulInteger QLinearMatMul",
+     [](const Sizes& s) { return 2 * s.out() * s.dim(0, -1); }},
+    {"Gemm FusedGemm",
+     [](const Sizes& s) {
+       return 2 * s.out() * s.dim(0, s.node.get<int64_t>("transA", 0) != 0 ? 0 : 1);
+     }},
+    {"GRU LSTM RNN",
+     [](const Sizes& s) { return 2 * s.dim(0, 0) * s.dim(0, 1) * (s.in(1) + s.in(2)); }},
+    {"Einsum", einsum_flops},
+    {"Attention", attention_flops},
+    {"AveragePool LpPool MaxPool", pool_flops},
+    {"ArgMax ArgMin CumSum GlobalAveragePool GlobalMaxPool ReduceL1 ReduceL2 ReduceLogSum "
+     "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
+     [](const Sizes& s) { return s.in(0); }},
+    {"BatchNormalization DequantizeLinear ImageScaler QuantizeLinear",
+     [](const Sizes& s) { return 2 * s.in(0); }},
+    {"DynamicQuantizeLinear GroupNormalization InstanceNormalization LayerNormalization LogSoftmax "
+     "LpNormalization LRN RMSNormalization SkipLayerNormalization Softmax",
+     [](const Sizes& s) { return 5 * s.in(0); }},
+    {"Resize Trilu Upsample", [](const Sizes& s) { return s.out(); }},
+    {"Cast Dropout Identity", [](const Sizes&) { return 0.0; }},
+});
+
+}  // namespace
+
+std::optional<double> count_flops(const Node& node, const Facts& facts) {
+  if (is_reshaping(node) || is_movement(node)) return 0;
+  try {
+    const Sizes sizes{node, facts};
+    if (const auto rule = rules.find(node.op); rule != rules.end()) return rule->second(sizes);
+    return is_elementwise(node) ? std::optional(sizes.out()) : std::nullopt;
+  } catch (const std::out_of_range&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "graph/core/facts.hpp"
+
+namespace infermeter {
+
+/// Values with more elements than this are never read or computed while inferring shapes.
+inline constexpr int64_t max_folded_elements = 4096;
+
+/// Computes a node's first output, whose type and shape are in `result`, where the operator is one
+/// that exporters use for arithmetic on shapes and its operands are small and known.
+std::optional<Tensor> fold(const Node& node, const Facts& facts, const Fact& result);
+
+}  // namespace infermeter

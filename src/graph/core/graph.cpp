@@ -1,0 +1,219 @@
+#include "graph/core/graph.hpp"
+
+#include <algorithm>
+#include <queue>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
+  std::unordered_set<std::string> seen;
+  for (const ValueInfo& input : graph.inputs) seen.insert(input.name);
+  for (const auto& weight : graph.weights) seen.insert(weight.first);
+  for (const Node& node : graph.nodes) seen.insert(node.outputs.begin(), node.outputs.end());
+  std::vector<std::string> used = names_of(graph.outputs);
+  for (const Node& node : graph.nodes) std::ranges::move(reads_of(node), std::back_inserter(used));
+  for (const std::string& name : used) {
+    if (seen.insert(name).second) reads.push_back(name);
+  }
+}
+
+bool is_quantised_op(const std::string& op) {
+  return op.starts_with("QLinear") || contains(op, "Integer") || contains(op, "Quantize") ||
+         op == "DequantizeLinear" || op == "QGemm" || op == "QAttention";
+}
+
+}  // namespace
+
+ValueInfo declare(std::string name, ElementType type, const Shape& shape) {
+  std::vector<Dimension> dims;
+  for (const int64_t size : shape) dims.push_back({size});
+  return {std::move(name), type, std::move(dims)};
+}
+
+Shape declared_shape(const ValueInfo& value) {
+  Shape shape;
+  for (const Dimension& dim : value.dims.value()) shape.push_back(dim.size < 0 ? -1 : dim.size);
+  return shape;
+}
+
+std::string format_dims(const ValueInfo& value) {
+  if (!value.container.empty()) return value.container;
+  if (!value.dims) return "any shape";
+  std::vector<std::string> sizes;
+  for (const Dimension& dim : *value.dims) {
+    sizes.push_back(dim.size >= 0 ? std::to_string(dim.size) : (dim.name.empty() ? "?" : dim.name));
+  }
+  return sizes.empty() ? "scalar" : join(sizes, " x ");
+}
+
+std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
+  std::vector<std::string> names(values.size());
+  std::ranges::transform(values, names.begin(), &ValueInfo::name);
+  return names;
+}
+
+std::string describe(const Node& node) {
+  const bool by_output = node.name.empty() && !node.outputs.empty();
+  return printable(node.op) + (by_output ? " node that makes " + quote(node.outputs.front())
+                                         : " node " + quote(node.name));
+}
+
+std::vector<Subgraph> subgraphs_of(const Node& node) {
+  std::vector<Subgraph> graphs;
+  for (const auto& attribute : node.attributes) {
+    if (const auto* graph = std::get_if<Subgraph>(&attribute.second)) graphs.push_back(*graph);
+  }
+  return graphs;
+}
+
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit) {
+  visit(graph);
+  for (const Node& node : graph.nodes) {
+    for (const Subgraph& inner : subgraphs_of(node)) for_each_graph(*inner, visit);
+  }
+}
+
+void for_each_tensor(const Graph& graph,
+                     const std::function<void(const std::string&, const Tensor&)>& visit) {
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const auto& [name, tensor] : each.weights) visit(name, tensor);
+    for (const Node& node : each.nodes) {
+      for (const auto& [key, attribute] : node.attributes) {
+        const auto* tensor = std::get_if<Tensor>(&attribute);
+        if (tensor != nullptr) visit(node.outputs.empty() ? key : node.outputs.front(), *tensor);
+      }
+    }
+  });
+}
+
+std::vector<std::string> reads_of(const Node& node) {
+  std::vector<std::string> reads = node.inputs;
+  std::erase(reads, "");
+  for (const Subgraph& inner : subgraphs_of(node)) add_outer_reads(*inner, reads);
+  return reads;
+}
+
+std::optional<Tensor> constant_value(const Node& node) {
+  if (node.op != "Constant" || !node.domain.empty()) return std::nullopt;
+  if (const auto* tensor = node.find<Tensor>("value")) return *tensor;
+  if (const auto* list = node.find<std::vector<int64_t>>("value_ints")) return make_int_list(*list);
+  if (const auto* one = node.find<int64_t>("value_int")) {
+    return make_int_tensor(ElementType::int64, {}, {one, 1});
+  }
+  if (const auto* one = node.find<float>("value_float")) return make_float_tensor({}, {one, 1});
+  if (const auto* list = node.find<std::vector<float>>("value_floats")) {
+    return make_float_tensor({std::ssize(*list)}, *list);
+  }
+  return std::nullopt;
+}
+
+void rename_values(Node& node, const Renaming& names) {
+  const auto rename = [&](std::string& name) {
+    if (const auto found = names.find(name); found != names.end()) name = found->second;
+  };
+  std::ranges::for_each(node.inputs, rename);
+  std::ranges::for_each(node.outputs, rename);
+  for (auto& attribute : node.attributes) {
+    auto* inner = std::get_if<Subgraph>(&attribute.second);
+    if (inner == nullptr) continue;
+    Graph graph = **inner;
+    for (Node& each : graph.nodes) rename_values(each, names);
+    for (ValueInfo& input : graph.inputs) rename(input.name);
+    for (ValueInfo& output : graph.outputs) rename(output.name);
+    *inner = std::make_shared<const Graph>(std::move(graph));
+  }
+}
+
+NameSource::NameSource(const Graph& graph) {
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const ValueInfo& input : each.inputs) used_.insert(input.name);
+    for (const auto& weight : each.weights) used_.insert(weight.first);
+    for (const Node& node : each.nodes) {
+      used_.insert(node.name);
+      used_.insert(node.outputs.begin(), node.outputs.end());
+    }
+  });
+}
+
+std::string NameSource::fresh(const std::string& hint) {
+  while (true) {
+    std::string name = hint + "_" + std::to_string(count_++);
+    if (!used_.contains(name)) return name;
+  }
+}
+
+bool sort_nodes(Graph& graph) {
+  const size_t count = graph.nodes.size();
+  std::unordered_map<std::string_view, size_t> maker;
+  for (size_t i = 0; i < count; ++i) {
+    for (const std::string& output : graph.nodes[i].outputs) maker.emplace(output, i);
+  }
+  std::vector<std::vector<size_t>> readers(count);
+  std::vector<size_t> waiting(count);
+  std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
+  for (size_t i = 0; i < count; ++i) {
+    for (const std::string& name : reads_of(graph.nodes[i])) {
+      if (const auto found = maker.find(name); found != maker.end()) {
+        readers[found->second].push_back(i);
+        ++waiting[i];
+      }
+    }
+    if (waiting[i] == 0) ready.push(i);
+  }
+  std::vector<Node> sorted;
+  sorted.reserve(count);
+  while (!ready.empty()) {
+    const size_t next = ready.top();
+    ready.pop();
+    sorted.push_back(std::move(graph.nodes[next]));
+    for (const size_t reader : readers[next]) {
+      if (--waiting[reader] == 0) ready.push(reader);
+    }
+  }
+  graph.nodes = std::move(sorted);
+  return graph.nodes.size() == count;
+}
+
+void remove_unused(Graph& graph) {
+  std::unordered_set<std::string> needed;
+  for (const ValueInfo& output : graph.outputs) needed.insert(output.name);
+  std::vector<Node> kept;
+  while (!graph.nodes.empty()) {
+    Node& node = graph.nodes.back();
+    if (std::ranges::any_of(node.outputs,
+                            [&](const auto& name) { return needed.contains(name); })) {
+      for (std::string& name : reads_of(node)) needed.insert(std::move(name));
+      kept.push_back(std::move(node));
+    }
+    graph.nodes.pop_back();
+  }
+  std::ranges::reverse(kept);
+  graph.nodes = std::move(kept);
+  std::erase_if(graph.weights, [&](const auto& weight) { return !needed.contains(weight.first); });
+}
+
+Precision precision_of(const Model& model) {
+  bool quantised = false;
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) quantised = quantised || is_quantised_op(node.op);
+  });
+  if (quantised) return Precision::int8;
+
+  // Most floating-point weights decide, and the inputs where there are none.
+  std::map<ElementType, int64_t> votes;
+  for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
+    if (is_floating(tensor.type) && tensor.size() > 1) votes[tensor.type] += tensor.size();
+  });
+  for (const ValueInfo& input : model.graph.inputs) {
+    if (is_floating(input.type)) ++votes[input.type];
+  }
+  const auto most = std::ranges::max_element(votes, {}, [](const auto& v) { return v.second; });
+  return most == votes.end() ? Precision::fp32 : precision_of(most->first);
+}
+
+}  // namespace infermeter

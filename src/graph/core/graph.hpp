@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_set>
+#include <vector>
+
+#include "base/precision.hpp"
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+/// A declaration whose negative sizes are open.
+ValueInfo declare(std::string name, ElementType type, const Shape& shape);
+/// The declared sizes, with -1 for open ones. The rank must be known.
+Shape declared_shape(const ValueInfo& value);
+/// `batch x 3 x 224 x 224`.
+std::string format_dims(const ValueInfo& value);
+std::vector<std::string> names_of(const std::vector<ValueInfo>& values);
+
+/// `Conv node 'stem'`, for messages. A node with no name goes by its first output.
+std::string describe(const Node& node);
+
+std::vector<Subgraph> subgraphs_of(const Node& node);
+/// Visits a graph and all the graphs inside its nodes.
+void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+/// Visits the weights and the tensor attributes, in subgraphs too.
+void for_each_tensor(const Graph& graph,
+                     const std::function<void(const std::string& name, const Tensor&)>& visit);
+/// What a node reads: its inputs, then the outer values that its subgraphs use.
+std::vector<std::string> reads_of(const Node& node);
+/// The value of a Constant node, unless it is sparse.
+std::optional<Tensor> constant_value(const Node& node);
+
+using Renaming = std::map<std::string, std::string>;
+/// Renames the values that a node reads and makes, in its subgraphs too.
+void rename_values(Node& node, const Renaming& names);
+
+/// Hands out names that a model does not use yet.
+class NameSource {
+ public:
+  explicit NameSource(const Graph& graph);
+  std::string fresh(const std::string& hint);
+
+ private:
+  std::unordered_set<std::string> used_;
+  int64_t count_ = 0;
+};
+
+/// Puts every node after those that it reads from, moving as few as it can. False for a cycle.
+bool sort_nodes(Graph& graph);
+/// Removes the nodes and weights that no output depends on.
+void remove_unused(Graph& graph);
+
+/// `fp32`, `fp16`, `bf16`, `fp64` or `int8`: what the model is written in.
+Precision precision_of(const Model& model);
+
+}  // namespace infermeter

@@ -1,0 +1,113 @@
+#include "graph/core/hazards.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "graph/core/foreign_graph.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
+
+namespace infermeter {
+namespace {
+
+// Denormals cost time in proportion to their share, so a sample finds those that matter.
+constexpr int64_t windows_per_tensor = 4;
+constexpr int64_t window_elements = 256;
+constexpr double notable_share = 0.01;
+
+bool has_denormals(const Tensor& tensor) {
+  // Narrower types are widened before use, which makes their denormals ordinary numbers.
+  if (tensor.type != ElementType::float32 && tensor.type != ElementType::float64) return false;
+  const double least = tensor.type == ElementType::float32 ? std::numeric_limits<float>::min()
+                                                           : std::numeric_limits<double>::min();
+  const int64_t count = tensor.size();
+  const int64_t stride = std::max(count / windows_per_tensor, window_elements);
+  double seen = 0;
+  double denormal = 0;
+  for (int64_t start = 0; start < count; start += stride) {
+    for (int64_t i = start; i < std::min(start + window_elements, count); ++i) {
+      const double size = std::abs(value_at(tensor, i));
+      seen += 1;
+      denormal += size > 0 && size < least ? 1 : 0;
+    }
+  }
+  tensor.bytes.release_pages();
+  return denormal > notable_share * seen;
+}
+
+bool is_untranslated(const Node& node) { return node.domain == paddle_domain; }
+bool is_custom(const Node& node) {
+  return !node.domain.empty() && !is_untranslated(node) && !node.domain.starts_with("ai.onnx.ml");
+}
+bool is_control_flow(const Node& node) { return node.op == "If" || node.op == "Loop"; }
+
+struct NodeHazard {
+  std::string_view kind;
+  bool (*applies)(const Node&);
+  std::string_view message;
+  bool affects_timing;
+};
+
+constexpr auto node_hazards = std::to_array<NodeHazard>({
+    {"data_dependent", is_data_dependent,
+     "the work depends on the data ({}), so time it on real inputs with --inputs", true},
+    {"control_flow", is_control_flow,
+     "the path through the graph can depend on the data ({}), so time it on real inputs with "
+     "--inputs",
+     true},
+    {"random", is_random, "it draws random numbers ({}), so its outputs differ from run to run",
+     true},
+    {"custom_operators", is_custom,
+     "it has operators outside the ONNX standard ({}), which may need --op-library", false},
+    {"untranslated_operators", is_untranslated,
+     "it has Paddle operators of unknown cost ({}); their output sizes are those that the file "
+     "records, and the open ones are guesses",
+     false},
+});
+
+}  // namespace
+
+std::vector<Hazard> find_hazards(const Model& model) {
+  std::vector<Hazard> hazards;
+  std::vector<std::string> denormal;
+  for_each_tensor(model.graph, [&](const std::string& name, const Tensor& tensor) {
+    if (has_denormals(tensor)) denormal.push_back(name);
+  });
+  if (!denormal.empty()) {
+    hazards.push_back(
+        {"denormals",
+         fmt::format("weights hold denormal numbers ({}), which are many times slower on "
+                     "some processors; set them to zero, or try --option "
+                     "ort:session.set_denormal_as_zero=1",
+                     quote_list(denormal, 3)),
+         true});
+  }
+  for (const NodeHazard& hazard : node_hazards) {
+    std::set<std::string> ops;
+    for_each_graph(model.graph, [&](const Graph& graph) {
+      for (const Node& node : graph.nodes) {
+        if (hazard.applies(node)) ops.insert(node.op);
+      }
+    });
+    if (ops.empty()) continue;
+    hazards.push_back(
+        {std::string(hazard.kind),
+         fmt::format(fmt::runtime(hazard.message), quote_list({ops.begin(), ops.end()}, 4)),
+         hazard.affects_timing});
+  }
+  if (const auto count = std::ssize(model.graph.overridable_weights); count > 0) {
+    hazards.push_back(
+        {"weights_as_inputs",
+         fmt::format("it lists {} among its inputs, which keeps ONNX Runtime from folding "
+                     "them; export it without them for its best speed",
+                     plural(count, "weight")),
+         true});
+  }
+  return hazards;
+}
+
+}  // namespace infermeter

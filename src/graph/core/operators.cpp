@@ -1,0 +1,63 @@
+#include "graph/core/operators.hpp"
+
+namespace infermeter {
+namespace {
+
+enum class Family { elementwise, reshaping, movement, data_dependent, random, container };
+
+const auto families = by_operator<Family>({
+    {"Abs Acos Acosh Add Affine And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
+     "BitwiseOr BitwiseXor Cast Ceil Celu Clip Cos Cosh Div Dropout Elu Equal Erf Exp FastGelu "
+     "Floor "
+     "Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less "
+     "LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or ParametricSoftplus Pow PRelu QLinearAdd "
+     "QLinearLeakyRelu QLinearMul QLinearSigmoid QuickGelu Reciprocal Relu Round Scale ScaledTanh "
+     "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh "
+     "ThresholdedRelu Where Xor",
+     Family::elementwise},
+    {"Flatten Reshape Squeeze Unsqueeze", Family::reshaping},
+    {"Concat Constant ConstantOfShape Crop DepthToSpace Expand Gather GatherElements GatherND Pad "
+     "Range Scatter ScatterElements ScatterND Shape Size Slice SpaceToDepth Split Tile Transpose",
+     Family::movement},
+    {"Compress NonMaxSuppression NonZero StringNormalizer StringSplit Unique",
+     Family::data_dependent},
+    {"Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike",
+     Family::random},
+    {"DictVectorizer Optional SequenceConstruct SequenceEmpty SequenceErase SequenceInsert "
+     "SequenceMap SplitToSequence ZipMap",
+     Family::container},
+});
+
+// The first such operand; those after it count too.
+const auto shape_operands = by_operator<size_t>({
+    {"ConstantOfShape Range", 0},
+    {"Expand OneHot Pad ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
+     "ReduceMin "
+     "ReduceProd ReduceSum ReduceSumSquare Reshape Resize Slice Split Squeeze Tile TopK Unsqueeze "
+     "Upsample",
+     1},
+});
+
+bool is_of(const Node& node, Family family) {
+  const auto found = families.find(node.op);
+  return found != families.end() && found->second == family;
+}
+
+}  // namespace
+
+bool is_elementwise(const Node& node) { return is_of(node, Family::elementwise); }
+bool is_reshaping(const Node& node) { return is_of(node, Family::reshaping); }
+bool is_movement(const Node& node) { return is_of(node, Family::movement); }
+bool is_data_dependent(const Node& node) { return is_of(node, Family::data_dependent); }
+bool is_random(const Node& node) { return is_of(node, Family::random); }
+
+bool makes_container(const Node& node) { return is_of(node, Family::container); }
+
+bool sets_shape(const Node& node, size_t operand) {
+  const auto first = shape_operands.find(node.op);
+  // Pad's third operand is the value to pad with.
+  return first != shape_operands.end() && operand >= first->second &&
+         (node.op != "Pad" || operand != 2);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <initializer_list>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/text.hpp"
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+// Families of operators that several analyses need. They go by name alone, so ONNX Runtime's own
+// operators count with the standard ones.
+
+/// Each output element comes from the input elements at the same place, after broadcasting.
+bool is_elementwise(const Node& node);
+/// It gives its input's elements, in order, under another shape.
+bool is_reshaping(const Node& node);
+/// It selects, repeats or reorders elements without computing.
+bool is_movement(const Node& node);
+/// The size of its output depends on the values of its input.
+bool is_data_dependent(const Node& node);
+bool is_random(const Node& node);
+/// Its result is a sequence, a map or an optional.
+bool makes_container(const Node& node);
+/// Whether the values of that operand decide the shape of the result.
+bool sets_shape(const Node& node, size_t operand);
+
+template <class Entry>
+using OperatorTable = std::map<std::string, Entry, std::less<>>;
+
+/// A table from rows that each name their operators between spaces.
+template <class Entry>
+OperatorTable<Entry> by_operator(std::initializer_list<std::pair<std::string_view, Entry>> rows) {
+  OperatorTable<Entry> table;
+  for (const auto& [names, entry] : rows) {
+    for (const std::string& name : split(names, " ")) table.emplace(name, entry);
+  }
+  return table;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,179 @@
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/proto.hpp"
+#include "graph/onnx/wire.hpp"
+
+namespace infermeter {
+namespace {
+
+// Packs the low `width` bytes of each number, which is how ONNX stores narrow types in wide fields.
+template <class Numbers>
+std::string narrow(const Numbers& numbers, size_t width) {
+  std::string bytes;
+  for (const auto number : numbers) {
+    bytes.append(reinterpret_cast<const char*>(&number), std::min(width, sizeof number));
+  }
+  return bytes;
+}
+
+std::string inline_bytes(const onnx::TensorProto& proto, ElementType type) {
+  if (proto.has_raw_data()) return proto.raw_data();
+  const auto width = static_cast<size_t>(std::max(traits(type).bits / 8, 1));
+  return narrow(proto.float_data(), 4) + narrow(proto.double_data(), 8) +
+         narrow(proto.int32_data(), width) + narrow(proto.int64_data(), 8) +
+         narrow(proto.uint64_data(), width);
+}
+
+std::optional<ExternalRange> external_range(const onnx::TensorProto& proto, int64_t expected) {
+  ExternalRange range{.location = "", .offset = 0, .length = expected};
+  bool in_model_file = false;
+  for (const auto& entry : proto.external_data()) {
+    if (entry.key() == in_model_file_key) in_model_file = true;
+    if (entry.key() == "location") range.location = entry.value();
+    if (entry.key() == "offset") range.offset = parse_int(entry.value()).value_or(-1);
+    if (entry.key() == "length") range.length = parse_int(entry.value()).value_or(-1);
+  }
+  if (!in_model_file && proto.data_location() != onnx::TensorProto::EXTERNAL) return std::nullopt;
+  if (in_model_file) range.location.clear();
+  if (range.offset < 0 || range.length < 0 || (!in_model_file && range.location.empty())) {
+    throw InputError(fmt::format("tensor {} has no valid place for its data", quote(proto.name())));
+  }
+  if (range.length == 0) range.length = expected;
+  return range;
+}
+
+std::string container_name(const onnx::TypeProto& type) {
+  if (type.has_sequence_type()) return "sequence";
+  if (type.has_map_type()) return "map";
+  if (type.has_optional_type()) return "optional";
+  return type.has_sparse_tensor_type() ? "sparse tensor" : "opaque value";
+}
+
+ValueInfo read_value(const onnx::ValueInfoProto& proto) {
+  ValueInfo value{.name = proto.name()};
+  const onnx::TypeProto& type = proto.type();
+  if (type.value_case() == onnx::TypeProto::VALUE_NOT_SET) return value;
+  if (!type.has_tensor_type()) {
+    value.container = container_name(type);
+    value.type_proto = type.SerializeAsString();
+    return value;
+  }
+  value.type = static_cast<ElementType>(type.tensor_type().elem_type());
+  if (!type.tensor_type().has_shape()) return value;
+  value.dims.emplace();
+  for (const auto& dim : type.tensor_type().shape().dim()) {
+    const bool fixed = dim.has_dim_value() && dim.dim_value() >= 0;
+    value.dims->push_back({fixed ? dim.dim_value() : -1, dim.dim_param()});
+  }
+  return value;
+}
+
+Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int64_t ir_version);
+
+// Files from before IR version 2 do not name an attribute's type, so the filled field counts too.
+Attribute read_attribute(const onnx::AttributeProto& proto, const ExternalReader& read,
+                         int64_t ir_version) {
+  using Proto = onnx::AttributeProto;
+  const auto is = [&](Proto::AttributeType type, bool filled) {
+    return proto.type() == type || (proto.type() == Proto::UNDEFINED && filled);
+  };
+  if (is(Proto::INT, proto.has_i())) return proto.i();
+  if (is(Proto::FLOAT, proto.has_f())) return proto.f();
+  if (is(Proto::STRING, proto.has_s())) return proto.s();
+  if (is(Proto::TENSOR, proto.has_t())) return from_proto(proto.t(), read);
+  if (is(Proto::GRAPH, proto.has_g())) {
+    return std::make_shared<const Graph>(read_graph(proto.g(), read, ir_version));
+  }
+  if (is(Proto::INTS, proto.ints_size() > 0)) {
+    return std::vector<int64_t>(proto.ints().begin(), proto.ints().end());
+  }
+  if (is(Proto::FLOATS, proto.floats_size() > 0)) {
+    return std::vector<float>(proto.floats().begin(), proto.floats().end());
+  }
+  if (is(Proto::STRINGS, proto.strings_size() > 0)) {
+    return std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+  }
+  return OpaqueAttribute{proto.SerializeAsString()};
+}
+
+std::string standard_domain(const std::string& domain) { return domain == "ai.onnx" ? "" : domain; }
+
+Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int64_t ir_version) {
+  Graph graph;
+  graph.name = proto.name();
+  for (const auto& weight : proto.initializer()) {
+    graph.weights[weight.name()] = from_proto(weight, read);
+  }
+  for (const auto& weight : proto.sparse_initializer()) {
+    graph.sparse_weights[weight.values().name()] = weight.SerializeAsString();
+  }
+  for (const auto& input : proto.input()) {
+    if (!graph.weights.contains(input.name()) && !graph.sparse_weights.contains(input.name())) {
+      graph.inputs.push_back(read_value(input));
+    } else if (ir_version >= 4) {
+      // Before version 4 every weight had to be listed, and runtimes treat them as constants.
+      graph.overridable_weights.insert(input.name());
+    }
+  }
+  for (const auto& output : proto.output()) graph.outputs.push_back(read_value(output));
+  for (const auto& source : proto.node()) {
+    Node node{.op = source.op_type(),
+              .inputs = {source.input().begin(), source.input().end()},
+              .outputs = {source.output().begin(), source.output().end()},
+              .name = source.name(),
+              .domain = standard_domain(source.domain())};
+    for (const auto& attribute : source.attribute()) {
+      node.attributes[attribute.name()] = read_attribute(attribute, read, ir_version);
+    }
+    graph.nodes.push_back(std::move(node));
+  }
+  if (!sort_nodes(graph)) throw InputError("its nodes form a cycle; export it again");
+  return graph;
+}
+
+}  // namespace
+
+Tensor from_proto(const onnx::TensorProto& proto, const ExternalReader& read) {
+  Tensor tensor{.type = static_cast<ElementType>(proto.data_type()),
+                .shape = {proto.dims().begin(), proto.dims().end()},
+                .bytes = {},
+                .strings = {proto.string_data().begin(), proto.string_data().end()}};
+  const auto refuse = [&](std::string_view fault) {
+    throw InputError(fmt::format("tensor {} ({} {}) {}", quote(proto.name()), name_of(tensor.type),
+                                 shorten(format_shape(tensor.shape), 60), fault));
+  };
+  if (!is_known(tensor.shape)) refuse("has a negative size");
+  if (tensor.type == ElementType::string) {
+    if (std::ssize(tensor.strings) != tensor.size()) refuse("has the wrong number of strings");
+    return tensor;
+  }
+  const int64_t expected = byte_size(tensor.type, tensor.shape);
+  const auto range = external_range(proto, expected);
+  tensor.bytes = range ? read(*range) : Blob(inline_bytes(proto, tensor.type));
+  // A type newer than this program has an unknown width, and is passed on as it is.
+  if (traits(tensor.type).bits > 0 && std::cmp_not_equal(tensor.bytes.size(), expected)) {
+    refuse(fmt::format("holds {} bytes where it needs {}", tensor.bytes.size(), expected));
+  }
+  return tensor;
+}
+
+Model from_proto(onnx::ModelProto proto, const ExternalReader& read) {
+  Model model;
+  model.ir_version = proto.ir_version();
+  for (const auto& opset : proto.opset_import()) {
+    model.opsets[standard_domain(opset.domain())] = opset.version();
+  }
+  if (model.opsets.empty() && model.ir_version < 3) model.opsets[""] = 1;
+  model.graph = read_graph(proto.graph(), read, model.ir_version);
+  proto.clear_graph();
+  proto.clear_opset_import();
+  model.header = proto.SerializeAsString();
+  return model;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,149 @@
+#include "graph/onnx/onnx_file.hpp"
+
+#include <fmt/format.h>
+#include <onnx/inliner/inliner.h>
+
+#include <climits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "base/writing.hpp"
+#include "graph/core/foreign_graph.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/external_data.hpp"
+#include "graph/onnx/foreign_file.hpp"
+#include "graph/onnx/proto.hpp"
+#include "graph/onnx/wire.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr size_t weight_alignment = 64;
+
+ExternalReader reader_for(const Blob& own_file, ExternalFiles& others) {
+  return [&](const ExternalRange& range) {
+    const auto offset = static_cast<size_t>(range.offset);
+    const auto length = static_cast<size_t>(range.length);
+    if (!range.location.empty()) return others.read(range.location, offset, length);
+    if (offset > own_file.size()) throw InputError("a tensor lies past the end of the file");
+    return own_file.slice(offset, length);
+  };
+}
+
+onnx::ModelProto parse_graph_only(const Blob& bytes, const Path& path) {
+  if (const auto diagnosis = diagnose_by_content(bytes.view())) throw InputError(*diagnosis);
+  if (bytes.size() > INT_MAX) {
+    throw InputError("it is past ONNX's limit of 2 GB for one file; save it with external data");
+  }
+  onnx::ModelProto proto;
+  try {
+    if (!proto.ParseFromString(strip_large_tensors(bytes)) || proto.ir_version() <= 0) {
+      throw InputError("it is not an ONNX model");
+    }
+    if (proto.graph().output_size() == 0 ||
+        (proto.ir_version() >= 3 && proto.opset_import_size() == 0)) {
+      throw InputError("it lacks a graph, outputs or an opset, so it is cut off or not ONNX");
+    }
+  } catch (const InputError& error) {
+    throw InputError(diagnose_by_name(path).value_or(error.what()));
+  }
+  return proto;
+}
+
+// A function that cannot be inlined stays in the model's header, and its calls stay nodes.
+void inline_functions(onnx::ModelProto& proto) {
+  if (proto.functions_size() == 0) return;
+  onnx::ModelProto inlined = proto;
+  try {
+    onnx::inliner::InlineLocalFunctions(inlined);
+  } catch (const std::exception&) {
+    return;
+  }
+  // The bodies may use domains that only their functions imported.
+  std::set<std::string> imported;
+  for (const auto& opset : inlined.opset_import()) imported.insert(opset.domain());
+  for (const auto& function : proto.functions()) {
+    for (const auto& opset : function.opset_import()) {
+      if (imported.insert(opset.domain()).second) *inlined.add_opset_import() = opset;
+    }
+  }
+  proto = std::move(inlined);
+}
+
+}  // namespace
+
+ModelFile load_onnx(const Path& path) { return parse_onnx(map_file(path), path); }
+
+ModelFile parse_onnx(const Blob& bytes, const Path& path) {
+  try {
+    onnx::ModelProto proto = parse_graph_only(bytes, path);
+    inline_functions(proto);
+    ExternalFiles external(path);
+    Model model = from_proto(std::move(proto), reader_for(bytes, external));
+    bytes.release_pages();
+    return {std::move(model), bytes, external.files()};
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
+  }
+}
+
+std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& path) {
+  onnx::TensorProto proto;
+  if (bytes.size() > INT_MAX ||
+      !proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      traits(static_cast<ElementType>(proto.data_type())).name == "undefined") {
+    throw InputError("it is not an ONNX tensor, or it is cut off");
+  }
+  ExternalFiles external(path);
+  return {proto.name(), from_proto(proto, reader_for(bytes, external))};
+}
+
+WeightFile::WeightFile(const Model& model, const Path& path) : path_(path) {
+  AtomicFile file(path);
+  write(model, file);
+  file.commit(Durability::scratch);
+}
+
+WeightFile::WeightFile(const Model& model, const Path& path, AtomicFile& file) : path_(path) {
+  write(model, file);
+}
+
+void WeightFile::write(const Model& model, AtomicFile& file) {
+  for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
+    if (tensor.bytes.size() < large_tensor_bytes || entries_.contains(tensor.bytes.data())) return;
+    file.write(
+        std::string((weight_alignment - file.size() % weight_alignment) % weight_alignment, '\0'));
+    entries_[tensor.bytes.data()] = {tensor.bytes, file.size()};
+    file.write(tensor.bytes);
+  });
+}
+
+std::optional<size_t> WeightFile::offset_of(const Tensor& tensor) const {
+  const auto found = entries_.find(tensor.bytes.data());
+  if (found == entries_.end() || found->second.bytes.size() != tensor.bytes.size()) {
+    return std::nullopt;
+  }
+  return found->second.offset;
+}
+
+std::string serialize_onnx(const Model& model, const WeightFile* weights) {
+  if (is_translated(model))
+    throw UnsupportedError("a Paddle model's weights are not read; convert it with paddle2onnx");
+  const auto place = [&](const Tensor& tensor) -> std::optional<ExternalRange> {
+    const auto offset = weights != nullptr ? weights->offset_of(tensor) : std::nullopt;
+    if (!offset) return std::nullopt;
+    return ExternalRange{weights->location(), static_cast<int64_t>(*offset),
+                         static_cast<int64_t>(tensor.bytes.size())};
+  };
+  const onnx::ModelProto proto = to_proto(model, place);
+  if (proto.ByteSizeLong() > INT_MAX) throw UnsupportedError("the graph is past ONNX's 2 GB limit");
+  return proto.SerializeAsString();
+}
+
+void save_onnx(const Model& model, const Path& path, const WeightFile* weights) {
+  AtomicFile file(path);
+  file.write(serialize_onnx(model, weights));
+  file.commit(Durability::scratch);
+}
+
+}  // namespace infermeter

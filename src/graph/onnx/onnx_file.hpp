@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/files.hpp"
+#include "base/writing.hpp"
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+struct ModelFile {
+  Model model;
+  Blob bytes;
+  std::map<Path, Blob> external_files;
+};
+
+/// Reads an ONNX file's graph, with its functions inlined, and maps its weights without reading
+/// them. Throws InputError with one line that names the file, the fault and the remedy.
+ModelFile load_onnx(const Path& path);
+/// The same for bytes in memory, taking external data from beside `path`.
+ModelFile parse_onnx(const Blob& bytes, const Path& path);
+
+/// Reads a serialised TensorProto, as in a `.pb` file. The name may be empty. Throws InputError.
+std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& path);
+
+/// A model's large tensors, streamed to one external-data file. Any number of variants of that
+/// model, saved in the same folder, can share it.
+class WeightFile {
+ public:
+  WeightFile(const Model& model, const Path& path);
+  /// Writes into a file that the caller commits.
+  WeightFile(const Model& model, const Path& path, AtomicFile& file);
+
+  std::string location() const { return path_.filename(); }
+  /// Where this very tensor's bytes were written, if they were.
+  std::optional<size_t> offset_of(const Tensor& tensor) const;
+
+ private:
+  struct Entry {
+    Blob bytes;  // held so that no other tensor can come to have its address
+    size_t offset;
+  };
+  void write(const Model& model, AtomicFile& file);
+
+  Path path_;
+  std::map<const char*, Entry> entries_;
+};
+
+/// Tensors that `weights` holds are referred to; the rest are inside.
+std::string serialize_onnx(const Model& model, const WeightFile* weights);
+/// The same into a scratch file.
+void save_onnx(const Model& model, const Path& path, const WeightFile* weights = nullptr);
+
+}  // namespace infermeter

@@ -1,0 +1,33 @@
+#pragma once
+
+// Conversions between Model and ONNX's protobuf classes. Those headers are slow to compile, so
+// only the files of this folder that call the ONNX library include this one.
+
+#include <onnx/onnx_pb.h>
+
+#include <functional>
+
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+/// Where a tensor's bytes lie outside the graph.
+struct ExternalRange {
+  std::string location;  ///< empty for the model's own file
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
+using ExternalReader = std::function<Blob(const ExternalRange&)>;
+/// Says where a tensor's bytes are stored, or nothing to keep them in the graph.
+using ExternalPlacer = std::function<std::optional<ExternalRange>(const Tensor&)>;
+
+/// These throw InputError for a message that breaks ONNX's rules.
+Tensor from_proto(const onnx::TensorProto& proto, const ExternalReader& read);
+Model from_proto(onnx::ModelProto proto, const ExternalReader& read);
+
+onnx::TensorProto to_proto(const Tensor& tensor, const ExternalPlacer& place);
+onnx::NodeProto to_proto(const Node& node, const ExternalPlacer& place);
+onnx::ModelProto to_proto(const Model& model, const ExternalPlacer& place);
+
+}  // namespace infermeter

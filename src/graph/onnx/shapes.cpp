@@ -1,0 +1,170 @@
+#include "graph/onnx/shapes.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "graph/core/fold.hpp"
+#include "graph/core/foreign_graph.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/onnx/infer_node.hpp"
+
+namespace infermeter {
+namespace {
+
+// Operators outside the standard whose first output is shaped like their first input.
+const auto shape_keeping = by_operator<bool>(
+    {{"GroupNorm GroupNormalization ImageScaler MeanVarianceNormalization QLinearSoftmax "
+      "RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization "
+      "SkipSimplifiedLayerNormalization",
+      true}});
+
+Fact broadcast_operands(const Node& node, const Facts& facts) {
+  const bool compares = node.op.ends_with("OrEqual");
+  Fact result{compares ? ElementType::boolean : facts.input(node, 0).type, Shape{}};
+  for (const std::string& name : reads_of(node)) {
+    if (!facts[name].has_known_shape()) return {result.type};
+    Shape other = *facts[name].shape;
+    if (other.size() > result.shape->size()) std::swap(other, *result.shape);
+    std::transform(other.rbegin(), other.rend(), result.shape->rbegin(), result.shape->rbegin(),
+                   [](int64_t a, int64_t b) { return a == 1 ? b : a; });
+  }
+  return result;
+}
+
+// Faults that the runtime would meet and that the ONNX library's rules let through.
+void check_node(const Node& node, const Facts& facts, const Fact& output) {
+  const Fact& first = facts.input(node, 0);
+  const Fact& second = facts.input(node, 1);
+  if (!first.has_known_shape() || !output.has_known_shape()) return;
+  const Shape& shape = *first.shape;
+  if (node.op == "Reshape" && element_count(shape) != element_count(*output.shape)) {
+    throw ShapeConflict("it cannot make " + format_shape(*output.shape) + " of " +
+                        format_shape(shape));
+  }
+  if ((node.op.ends_with("Conv") || node.op.ends_with("Pool")) &&
+      element_count(*output.shape) == 0) {
+    throw ShapeConflict("its input is too small");
+  }
+  if (node.op == "Conv" && second.has_known_shape() && shape.size() > 1 &&
+      second.shape->size() > 1 &&
+      shape[1] != element_count(Shape{(*second.shape)[1], node.get<int64_t>("group", 1)})) {
+    throw ShapeConflict("its input has the wrong number of channels");
+  }
+  if (node.op == "Gather" && second.value && second.value->size() <= max_folded_elements) {
+    const int64_t size = shape[normalise_axis(node.get<int64_t>("axis", 0), shape.size())];
+    for (const int64_t index : to_ints(*second.value)) {
+      if (index >= size || index < -size)
+        throw ShapeConflict("an index is past the end of its table");
+    }
+  }
+}
+
+class Inferrer {
+ public:
+  Inferrer(const Model& model, const Facts& given) : model_(model), given_(given) {}
+
+  Inference run() {
+    std::vector<Fact> inputs;
+    inputs.reserve(model_.graph.inputs.size());
+    for (const ValueInfo& input : model_.graph.inputs) inputs.push_back(given_[input.name]);
+    enter(model_.graph, inputs);
+    for (size_t index = 0; index < model_.graph.nodes.size(); ++index) {
+      const auto conflict = visit(model_.graph.nodes[index]);
+      if (!conflict || result_.failed_node) continue;
+      result_.failed_node = index;
+      result_.failure = *conflict;
+    }
+    return std::move(result_);
+  }
+
+ private:
+  void enter(const Graph& graph, const std::vector<Fact>& inputs) {
+    for (const auto& [name, tensor] : graph.weights) result_.facts.set(name, fact_of(tensor));
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      const ValueInfo& declared = graph.inputs[i];
+      Fact fact = i < inputs.size() ? inputs[i] : Fact{};
+      if (fact.type == ElementType::undefined) fact.type = declared.type;
+      if (!fact.shape && declared.dims) fact.shape = declared_shape(declared);
+      result_.facts.set(declared.name, std::move(fact));
+    }
+  }
+
+  // A conflict counts only in a subgraph that is sure to run.
+  std::vector<Fact> run_subgraph(const Graph& graph, const std::vector<Fact>& inputs, bool sure) {
+    enter(graph, inputs);
+    for (const Node& node : graph.nodes) {
+      const auto conflict = visit(node);
+      if (conflict && sure) throw ShapeConflict(*conflict);
+    }
+    std::vector<Fact> outputs;
+    outputs.reserve(graph.outputs.size());
+    for (const ValueInfo& output : graph.outputs) outputs.push_back(result_.facts[output.name]);
+    return outputs;
+  }
+
+  std::optional<std::string> visit(const Node& node) {
+    std::vector<Fact> outputs;
+    std::optional<std::string> conflict;
+    try {
+      outputs = infer(node);
+      if (!outputs.empty()) check_node(node, result_.facts, outputs.front());
+    } catch (const std::runtime_error& error) {
+      conflict = describe(node) + ": " + one_line(error.what());
+      outputs.clear();
+    }
+    outputs.resize(node.outputs.size());
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      Fact& fact = outputs[i];
+      const Fact& seen = given_[node.outputs[i]];
+      if (seen.shape) fact.shape = seen.shape;
+      if (seen.type != ElementType::undefined) fact.type = seen.type;
+      if (i == 0 && !fact.value) fact.value = fold(node, result_.facts, fact);
+      if (!node.outputs[i].empty()) result_.facts.set(node.outputs[i], std::move(fact));
+    }
+    return conflict;
+  }
+
+  std::vector<Fact> infer(const Node& node) {
+    const Facts& facts = result_.facts;
+    if (const auto value = constant_value(node)) return {fact_of(*value)};
+    if (const auto stated = stated_outputs(node, facts)) return *stated;
+    if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(*branch, {}, true);
+    const Fact like_first{facts.input(node, 0).type, facts.input(node, 0).shape};
+    // Before opset 7 the second operand was broadcast to the first, from an axis of its choice.
+    if (is_elementwise(node) && node.attributes.contains("broadcast")) return {like_first};
+
+    const auto opset = model_.opsets.find(node.domain);
+    const auto outputs = infer_by_schema(node, opset == model_.opsets.end() ? 1 : opset->second,
+                                         facts, [this](const Graph& graph, const auto& inputs) {
+                                           return run_subgraph(graph, inputs, false);
+                                         });
+    if (outputs) return *outputs;
+    if (is_elementwise(node) && node.op != "Cast") return {broadcast_operands(node, facts)};
+    if (shape_keeping.contains(node.op)) return {like_first};
+    if (node.op == "Shape" && like_first.shape && node.attributes.empty()) {
+      return {{ElementType::int64, Shape{rank_of(*like_first.shape)}}};
+    }
+    return {};
+  }
+
+  const Model& model_;
+  const Facts& given_;
+  Inference result_;
+};
+
+}  // namespace
+
+Subgraph taken_branch(const Node& node, const Facts& facts) {
+  const auto& condition = facts.input(node, 0).value;
+  if (node.op != "If" || !condition || condition->size() != 1 || !is_numeric(condition->type)) {
+    return nullptr;
+  }
+  return node.get<Subgraph>(value_at(*condition, 0) != 0 ? "then_branch" : "else_branch", nullptr);
+}
+
+Inference infer_shapes(const Model& model, const Facts& given) {
+  return Inferrer(model, given).run();
+}
+
+}  // namespace infermeter

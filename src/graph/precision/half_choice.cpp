@@ -1,0 +1,190 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "graph/core/operators.hpp"
+#include "graph/onnx/type_rules.hpp"
+#include "graph/precision/half.hpp"
+#include "graph/transform/editing.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr double largest_half = 65504;
+constexpr double least_normal_half = 0x1p-14;
+// Other inputs can give larger values than those that were seen.
+constexpr double headroom = 4;
+
+// Their results' types follow their operands in ways that the schemas' variables do not show.
+const auto untouched = by_operator<bool>({{"BitCast EyeLike If Loop OneHot Scan", true}});
+// A huge operand of these leaves no mark on the result.
+const auto bounding = by_operator<bool>({{"Clip Exp Sigmoid Tanh", true}});
+// Their results are tiny, or huge, where an epsilon is all that keeps the operand from 0.
+const auto epsilon_adding = by_operator<bool>({{"Add Clip Max Sum Where", true}});
+const auto epsilon_passing = by_operator<bool>({{"Pow Reciprocal Sqrt", true}});
+
+bool only_moves(const Node& node) { return is_movement(node) || is_reshaping(node); }
+bool reads_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
+
+// The values that a narrow type cannot hold, each with the reason.
+class Hazards {
+ public:
+  Hazards(const ObservedModel& observed, ElementType type)
+      : observed_(observed), graph_index_(observed.model.graph) {
+    for_each_node(observed.model.graph, [&](const Node& node) { nodes_.push_back(&node); });
+    find_exact_values();
+    if (type != ElementType::float16) return;
+    for (const auto& [name, summary] : observed.values) judge(name, summary.magnitude(), headroom);
+    for (const Node* node : nodes_) follow_constants(*node);
+  }
+
+  std::optional<std::string> of(const Node& node) const {
+    if (reads_shape(node)) return std::nullopt;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      // A sum of products loses nothing when its bias, or an operand's epsilon, vanishes.
+      const bool can_vanish = !is_elementwise(node) && !only_moves(node) &&
+                              (i > 1 || graph_index_.weight(node.inputs[i]) == nullptr);
+      if (sets_shape(node, i) || (can_vanish && tiny_.contains(node.inputs[i]))) continue;
+      if (reasons_.contains(node.inputs[i])) return reasons_.at(node.inputs[i]);
+    }
+    for (const std::string& output : node.outputs) {
+      if (reasons_.contains(output)) return reasons_.at(output);
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void mark(const std::string& value, const std::string& reason) {
+    if (observed_.is_float(value)) reasons_.emplace(value, reason);
+  }
+
+  void judge(const std::string& value, double magnitude, double margin) {
+    if (magnitude * margin > largest_half) {
+      mark(value, fmt::format("values reach {:.2g}, so they {} overflow", magnitude,
+                              magnitude > largest_half ? "would" : "could"));
+      if (margin == 1) huge_.insert(value);
+    } else if (magnitude > 0 && magnitude < least_normal_half) {
+      mark(value, fmt::format("values as small as {:.2g} would vanish", magnitude));
+      if (margin == 1) tiny_.insert(value);
+    }
+  }
+
+  void judge_constant(const std::string& value, const Tensor& tensor) {
+    ValueSummary summary;
+    summary.add(tensor);
+    judge(value, summary.magnitude(), 1);
+  }
+
+  // A mask's -3.4e38 or an epsilon matters only on some inputs, which the runs may have lacked.
+  void follow_constants(const Node& node) {
+    const std::string& result = id_of(node);
+    if (const auto* fill = node.find<Tensor>("value")) judge_constant(result, *fill);
+    if (const auto* fill = node.find<float>("value")) judge(result, std::abs(*fill), 1);
+    for (const std::string& input : node.inputs) {
+      if (const Tensor* weight = graph_index_.weight(input)) judge_constant(input, *weight);
+      if (!reasons_.contains(input)) continue;
+      const bool carries_huge = is_elementwise(node) && !bounding.contains(node.op);
+      const bool carries_tiny = graph_index_.weight(input) != nullptr
+                                    ? epsilon_adding.contains(node.op)
+                                    : epsilon_passing.contains(node.op);
+      if (huge_.contains(input) && (carries_huge || only_moves(node))) {
+        huge_.insert(result);
+        mark(result, reasons_.at(input));
+      } else if (tiny_.contains(input) && (carries_tiny || only_moves(node))) {
+        tiny_.insert(result);
+        mark(result, reasons_.at(input));
+      }
+    }
+  }
+
+  // Exporters do arithmetic on sizes and indices in float32, which is exact to 16 million.
+  void find_exact_values() {
+    NodeSet sizes;
+    const auto is_fixed = [&](const std::string& name) {
+      return name.empty() || sizes.contains(name) || graph_index_.weight(name) != nullptr;
+    };
+    for (const Node* node : nodes_) {
+      const bool derives = node->op != "ConstantOfShape" && !node->inputs.empty() &&
+                           (is_elementwise(*node) || only_moves(*node)) &&
+                           sizes.contains(node->inputs[0]) &&
+                           std::ranges::all_of(node->inputs, is_fixed);
+      if (reads_shape(*node) || node->op == "Range" || derives) sizes.insert(id_of(*node));
+    }
+    NodeSet exact = sizes;
+    for (const Node* node : std::views::reverse(nodes_)) {
+      const bool rounds = node->op == "Cast" && is_integer(observed_.facts[id_of(*node)].type);
+      const bool passes = observed_.is_float(id_of(*node)) && exact.contains(id_of(*node)) &&
+                          (is_elementwise(*node) || only_moves(*node));
+      for (size_t i = 0; i < node->inputs.size(); ++i) {
+        if (rounds || passes || sets_shape(*node, i)) exact.insert(node->inputs[i]);
+      }
+    }
+    for (const std::string& value : exact) {
+      if (graph_index_.weight(value) == nullptr)
+        mark(value, "it works out sizes or indices, which must be exact");
+    }
+  }
+
+  const ObservedModel& observed_;
+  GraphIndex graph_index_;
+  std::vector<const Node*> nodes_;
+  Reasons reasons_;  // by value
+  NodeSet huge_;     // constants, and what they flow into
+  NodeSet tiny_;
+};
+
+}  // namespace
+
+std::optional<Narrowing> narrowing_of(const Node& node, ElementType type,
+                                      const ObservedModel& observed) {
+  const auto variables = variables_allowing(type, node, observed.model);
+  if (!variables || untouched.contains(node.op) || is_random(node) || makes_container(node) ||
+      node.domain == "ai.onnx.ml") {
+    return std::nullopt;
+  }
+  Narrowing narrowing;
+  std::set<std::string> narrowed;
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    const std::string& name = node.inputs[i];
+    if (!name.empty() && observed.facts[name].type == ElementType::undefined) return std::nullopt;
+    narrowing.inputs.push_back(observed.is_float(name) && !variables->inputs[i].empty() &&
+                               !sets_shape(node, i));
+    if (narrowing.inputs.back()) narrowed.insert(variables->inputs[i]);
+  }
+  // An attribute sets the type of these results.
+  if ((node.op == "Cast" || node.op == "ConstantOfShape") && observed.is_float(id_of(node))) {
+    narrowed.insert(variables->outputs.at(0));
+  }
+  narrowed.erase("");
+  if (narrowed.empty()) return std::nullopt;
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const ElementType result = observed.facts[node.outputs[i]].type;
+    narrowing.outputs.push_back(
+        !node.outputs[i].empty() && narrowed.contains(variables->outputs[i]) &&
+        (result == ElementType::float32 || result == ElementType::undefined));
+  }
+  return narrowing;
+}
+
+HalfChoice choose_half(const ObservedModel& observed, ElementType type) {
+  const Hazards hazards(observed, type);
+  HalfChoice choice{.kept = observed.pinned};
+  for_each_node(observed.model.graph, [&](const Node& node) {
+    const std::string& id = id_of(node);
+    if (observed.pinned.contains(id)) return;
+    const auto is_float = [&](const std::string& name) { return observed.is_float(name); };
+    if (narrowing_of(node, type, observed)) {
+      if (const auto reason = hazards.of(node)) {
+        choice.kept[id] = *reason;
+      } else {
+        choice.nodes.insert(id);
+      }
+    } else if (observed.flops.at(id) > 0 && std::ranges::any_of(node.inputs, is_float)) {
+      choice.kept[id] = fmt::format("its operator has no {} form here", name_of(type));
+    }
+  });
+  return choice;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string_view>
+
+#include "graph/precision/int8_scheme.hpp"
+#include "graph/precision/observed_model.hpp"
+#include "graph/precision/ranges.hpp"
+
+namespace infermeter {
+
+inline constexpr std::string_view int8_kinds = "auto,static,dynamic";
+/// Below this a recurrent layer's own kernel beats the many small nodes of its int8 form.
+inline constexpr int64_t least_gainful_hidden = 256;
+
+/// The products to quantise, by where their operands' scales come from.
+struct Int8Choice {
+  NodeSet calibrated;
+  NodeSet dynamic;  ///< from each call's own values
+  Reasons kept;
+
+  /// The same for some of its nodes.
+  Int8Choice only(const NodeSet& nodes) const;
+  NodeSet nodes() const;
+};
+
+/// Every product that the scheme can take. `kind` is one of `int8_kinds`; `auto` is dynamic for the
+/// matrix products of a model that mostly has those. Unless `strict`, it leaves out the products
+/// for which the runtime has no integer kernel.
+Int8Choice choose_int8(const ObservedModel& observed, const Int8Scheme& scheme,
+                       std::string_view kind, bool strict);
+
+/// Leaves out what would cost more in conversions than it saves, by a model of the CPU runtimes.
+/// Activations are `batch_factor` times as large as in the study.
+Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme, Int8Choice choice,
+                        double batch_factor);
+
+struct Int8Model {
+  Model model;
+  NodeSet converted;  ///< the products, and the nodes between them that now work on integers
+};
+
+/// The study's model must be of opset 13 or later.
+Int8Model write_int8(const ObservedModel& observed, const Int8Scheme& scheme,
+                     const Int8Choice& choice, const RangeMethod& method);
+
+}  // namespace infermeter

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "graph/precision/int8.hpp"
+#include "graph/precision/int8_placement.hpp"
+#include "graph/precision/int8_weights.hpp"
+#include "graph/transform/transpose.hpp"
+
+namespace infermeter {
+namespace {
+
+// Leaves room in an int32 sum for the products.
+constexpr double largest_bias_level = 0x1p30;
+
+Tensor scale_list(const std::vector<float>& scales) {
+  return make_float_tensor({std::ssize(scales)}, scales);
+}
+
+Tensor filled(ElementType type, Shape shape, double value) {
+  return make_tensor(type, std::move(shape), [&](int64_t) { return value; });
+}
+
+class Int8Writer {
+ public:
+  Int8Writer(const ObservedModel& observed, const Int8Scheme& scheme, const Int8Choice& choice,
+             const RangeMethod& method)
+      : observed_(observed),
+        scheme_(scheme),
+        choice_(choice),
+        method_(method),
+        graph_index_(observed.model.graph),
+        names_(observed.model.graph),
+        placement_(place_int8(observed, graph_index_, scheme, choice.calibrated)) {}
+
+  Int8Model write() {
+    Int8Model result{observed_.model, placement_.nodes};
+    NodeSet absorbed;
+    for (const auto& entry : placement_.absorbed) absorbed.insert(id_of(*entry.second));
+    edit_graphs(result.model.graph, [&](Graph& graph) {
+      const Appender out{graph, names_};
+      measured_.clear();
+      rounded_.clear();
+      for (Node& node : std::exchange(graph.nodes, {})) {
+        if (choice_.dynamic.contains(id_of(node))) {
+          add_dynamic(node, out);
+        } else if (placement_.nodes.contains(id_of(node))) {
+          add_calibrated(std::move(node), out);
+        } else if (!absorbed.contains(id_of(node))) {
+          add_float(std::move(node), out);
+        }
+      }
+    });
+    prune(result.model.graph);
+    result.converted.merge(absorbed);
+    result.converted.insert(choice_.dynamic.begin(), choice_.dynamic.end());
+    return result;
+  }
+
+ private:
+  const Quantisation& quantisation_of(const std::string& value) {
+    if (!quantisations_.contains(value)) {
+      const Node* maker = graph_index_.maker(value);
+      const bool inherits = placement_.results.contains(value) && keeps_scale(*maker);
+      quantisations_[value] =
+          inherits ? quantisation_of(maker->inputs[0])
+                   : choose_quantisation(observed_.values.at(value), method_, scheme_.is_symmetric);
+    }
+    return quantisations_.at(value);
+  }
+
+  // Quantises `source` with the range of `value`, and dequantises it again.
+  void add_pair(const std::string& value, const std::string& source, const Appender& out) {
+    const Quantisation& q = quantisation_of(value);
+    const std::string scale = out.weight(make_float_tensor({}, {&q.scale, 1}), "scale");
+    const ElementType type = scheme_.is_symmetric ? ElementType::int8 : ElementType::uint8;
+    const std::string zero = out.weight(filled(type, {}, q.zero_point), "zero_point");
+    const std::string levels = out.add("QuantizeLinear", {source, scale, zero});
+    rounded_[value] =
+        out.add("DequantizeLinear", {levels, scale, zero}, {}, source == value ? "" : value);
+  }
+
+  std::string rounded(const std::string& value, const Appender& out) {
+    if (!rounded_.contains(value)) add_pair(value, value, out);
+    return rounded_.at(value);
+  }
+
+  // TensorRT fuses a residual sum into a convolution only if the shortcut is quantised too.
+  void add_float(Node node, const Appender& out) {
+    for (std::string& input : node.inputs) {
+      if (!scheme_.chains && node.op == "Add" && rounded_.contains(input))
+        input = rounded_.at(input);
+    }
+    out.graph.nodes.push_back(std::move(node));
+  }
+
+  void add_calibrated(Node node, const Appender& out) {
+    const std::vector<std::string> results = placement_.results_of(node);
+    const auto activations = activations_of(node, observed_, graph_index_);
+    if (is_product(node) && graph_index_.float_weight(node, 1) != nullptr) set_weights(node, out);
+    for (std::string& input : node.inputs) {
+      if (std::ranges::count(activations, input) > 0) input = rounded(input, out);
+    }
+    std::vector<std::string> made = results;
+    for (std::string& name : made) {
+      if (placement_.results.contains(name)) name = names_.fresh(name);
+    }
+    node.outputs = made;
+    out.graph.nodes.push_back(std::move(node));
+    for (size_t i = 0; i < made.size(); ++i) {
+      if (made[i] != results[i]) add_pair(results[i], made[i], out);
+    }
+  }
+
+  static std::string dequantised(Tensor levels, const std::vector<float>& scales, size_t axis,
+                                 const std::string& hint, const Appender& out) {
+    Tensor zeros = filled(levels.type, {std::ssize(scales)}, 0);
+    return out.add("DequantizeLinear",
+                   {out.weight(std::move(levels), hint), out.weight(scale_list(scales), "scale"),
+                    out.weight(std::move(zeros), "zero_point")},
+                   {{"axis", static_cast<int64_t>(axis)}});
+  }
+
+  void set_weights(Node& node, const Appender& out) {
+    const Tensor& weights = *graph_index_.float_weight(node, 1);
+    const WeightAxes axes = weight_axes(node, weights.shape);
+    const Tensor* bias = graph_index_.float_weight(node, 2);
+    if (!scheme_.is_integer_only ||
+        (bias != nullptr && bias->size() != weights.shape[axes.channel]))
+      bias = nullptr;
+    const double input_scale = quantisation_of(node.inputs[0]).scale;
+    std::vector<double> least_scales(bias != nullptr ? bias->size() : 0);
+    for (int64_t c = 0; c < std::ssize(least_scales); ++c) {
+      least_scales[c] = std::abs(value_at(*bias, c)) / input_scale / largest_bias_level;
+    }
+    // Depthwise kernels widen their operands before they multiply.
+    const bool may_saturate = scheme_.avoids_saturation && !is_depthwise(node, graph_index_);
+    auto [levels, scales] = quantise_weights(weights, axes, may_saturate, least_scales);
+    node.inputs[1] = dequantised(std::move(levels), scales, axes.channel, node.inputs[1], out);
+    if (bias == nullptr) return;
+    for (float& scale : scales) scale = std::max(scale * static_cast<float>(input_scale), 1e-37F);
+    Tensor bias_levels = make_tensor(ElementType::int32, bias->shape, [&](int64_t c) {
+      return std::nearbyint(value_at(*bias, c) / scales[c]);
+    });
+    node.inputs[2] = dequantised(std::move(bias_levels), scales, 0, node.inputs[2], out);
+  }
+
+  // Its levels, scale and zero point.
+  const std::vector<std::string>& measured(const std::string& value, const Appender& out) {
+    std::vector<std::string>& parts = measured_[value];
+    if (parts.empty()) {
+      parts = {names_.fresh("levels"), names_.fresh("scale"), names_.fresh("zero_point")};
+      out.add("DynamicQuantizeLinear", {value});
+      out.graph.nodes.back().outputs = parts;
+    }
+    return parts;
+  }
+
+  // ONNX Runtime fuses this very pattern into one kernel.
+  void add_dynamic(const Node& node, const Appender& out) {
+    const bool is_convolution = node.op == "Conv";
+    Tensor weights = *graph_index_.float_weight(node, 1);
+    if (node.get<int64_t>("transB", 0) != 0) weights = transpose(weights);
+    auto [levels, scales] =
+        quantise_weights(weights, is_convolution ? WeightAxes{0, 1} : WeightAxes{1, 0},
+                         scheme_.avoids_saturation && !is_convolution);
+    Shape by_channel(weights.shape.size() - 1, 1);
+    by_channel[0] = std::ssize(scales);
+    std::string zero_point;
+    if (is_convolution) {
+      // Older releases of ONNX Runtime have ConvInteger for uint8 weights only.
+      levels = make_tensor(ElementType::uint8, levels.shape,
+                           [&](int64_t i) { return value_at(levels, i) + 128; });
+      zero_point = out.weight(filled(ElementType::uint8, {}, 128), "zero_point");
+    } else {
+      zero_point = out.weight(filled(ElementType::int8, by_channel, 0), "zero_point");
+    }
+    const std::vector<std::string>& input = measured(node.inputs[0], out);
+    const std::string sums =
+        out.add(is_convolution ? "ConvInteger" : "MatMulInteger",
+                {input[0], out.weight(std::move(levels), node.inputs[1]), input[2], zero_point},
+                is_convolution ? node.attributes : Attributes{});
+    if (!node.name.empty()) out.graph.nodes.back().name = node.name;
+    const std::string scale =
+        out.add("Mul", {input[1], out.weight(make_float_tensor(by_channel, scales), "scale")});
+    const Tensor* bias = graph_index_.float_weight(node, 2);
+    const std::string product = out.add("Mul", {out.cast(sums, ElementType::float32), scale}, {},
+                                        bias != nullptr ? "" : id_of(node));
+    if (bias == nullptr) return;
+    out.add("Add", {product, out.weight(make_float_tensor(by_channel, to_floats(*bias)), "bias")},
+            {}, id_of(node));
+  }
+
+  const ObservedModel& observed_;
+  const Int8Scheme& scheme_;
+  const Int8Choice& choice_;
+  const RangeMethod& method_;
+  GraphIndex graph_index_;
+  NameSource names_;
+  Placement placement_;
+  std::map<std::string, Quantisation> quantisations_;
+  // In the graph that is being written.
+  Renaming rounded_;
+  std::map<std::string, std::vector<std::string>> measured_;
+};
+
+}  // namespace
+
+Int8Model write_int8(const ObservedModel& observed, const Int8Scheme& scheme,
+                     const Int8Choice& choice, const RangeMethod& method) {
+  return Int8Writer(observed, scheme, choice, method).write();
+}
+
+}  // namespace infermeter

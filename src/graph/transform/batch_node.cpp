@@ -1,0 +1,229 @@
+#include "graph/transform/batch_node.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "graph/core/fold.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/transform/batch_rules.hpp"
+
+namespace infermeter {
+namespace {
+
+// One way to take the batch through a node.
+struct Route {
+  std::vector<std::optional<Layout>> inputs;  // nothing for an operand that stays as it is
+  std::vector<Layout> outputs;
+  bool lifted = false;
+  double cost = 0;
+};
+
+std::optional<size_t> axis_with(const Labels& labels, int label) {
+  if (std::ranges::count(labels, label) != 1) return std::nullopt;
+  return static_cast<size_t>(std::ranges::find(labels, label) - labels.begin());
+}
+
+class Router {
+ public:
+  Router(const Node& node, const BatchRule& rule, const BatchGraph& graph)
+      : node_(node), rule_(rule), graph_(graph) {}
+
+  std::optional<Route> cheapest() const {
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      if (graph_.is_batched(node_.inputs[i]) && labels(i) == nullptr) return std::nullopt;
+    }
+    std::optional<Route> best;
+    const auto consider = [&](std::optional<Route> route) {
+      if (route && price(*route) && (!best || route->cost < best->cost)) best = std::move(route);
+    };
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      const std::string& name = node_.inputs[i];
+      if (!graph_.is_batched(name)) continue;
+      const Shape& shape = graph_.shape(name);
+      const int64_t runs = runs_per_sample(shape, graph_.layout(name));
+      for (size_t axis = 0; axis < std::min(shape.size(), labels(i)->size()); ++axis) {
+        const auto free_move = layout_on_axis(shape, axis, runs, graph_.own_batch());
+        consider(along((*labels(i))[axis], shape[axis], free_move ? free_move->outer : 1));
+      }
+    }
+    if (rule_.lift && graph_.own_batch() == 1) consider(lifted());
+    return best;
+  }
+
+ private:
+  const Labels* labels(size_t input) const {
+    const bool labelled =
+        node_.has_input(input) && input < rule_.inputs.size() && rule_.inputs[input];
+    return labelled ? &*rule_.inputs[input] : nullptr;
+  }
+
+  std::optional<Route> along(int label, int64_t size, int64_t outer) const {
+    if (label == busy || size % (outer * graph_.own_batch()) != 0) return std::nullopt;
+    Route route{.inputs = {node_.inputs.size(), std::nullopt}};
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      if (labels(i) == nullptr) continue;
+      const bool batched = graph_.is_batched(node_.inputs[i]);
+      const auto axis = axis_with(*labels(i), label);
+      if (!axis && !batched) continue;
+      if (!axis) return std::nullopt;
+      const int64_t own_size = graph_.shape(node_.inputs[i]).at(*axis);
+      if (!batched && rule_.broadcasts && own_size == 1) continue;
+      if (own_size != size) return std::nullopt;
+      route.inputs[i] = Layout{*axis, outer};
+    }
+    for (size_t i = 0; i < node_.outputs.size(); ++i) {
+      const auto axis =
+          i < rule_.outputs.size() ? axis_with(rule_.outputs[i], label) : std::nullopt;
+      const std::string& name = node_.outputs[i];
+      if (!name.empty() && (!axis || graph_.shape(name).at(*axis) != size)) return std::nullopt;
+      route.outputs.push_back({axis.value_or(0), outer});
+    }
+    return route;
+  }
+
+  std::optional<Route> lifted() const {
+    const auto extra = [&](const std::string& name) {
+      const bool at_end = rule_.lifts_at_end && !name.empty();
+      return Layout{.axis = at_end ? graph_.shape(name).size() : 0, .extra = true};
+    };
+    Route route{.inputs = {node_.inputs.size(), std::nullopt}, .lifted = true};
+    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+      if (labels(i) != nullptr && (graph_.is_batched(node_.inputs[i]) || !rule_.broadcasts)) {
+        route.inputs[i] = extra(node_.inputs[i]);
+      }
+    }
+    for (const std::string& name : node_.outputs) route.outputs.push_back(extra(name));
+    return route;
+  }
+
+  // The elements that a route moves or repeats, and a little for each Reshape. False when it would
+  // have to move a batch above 1, whose place the original model has fixed.
+  bool price(Route& route) const {
+    for (size_t i = 0; i < route.inputs.size(); ++i) {
+      const std::string& name = node_.inputs[i];
+      if (!route.inputs[i]) continue;
+      const Shape& shape = graph_.shape(name);
+      const auto elements = static_cast<double>(element_count(shape));
+      if (!graph_.is_batched(name)) {
+        route.cost += elements / 2;
+      } else if (graph_.layout(name) != *route.inputs[i]) {
+        if (graph_.own_batch() > 1) return false;
+        const bool moves =
+            runs_per_sample(shape, graph_.layout(name)) != runs_per_sample(shape, *route.inputs[i]);
+        route.cost += moves ? elements : 0.1;
+      }
+    }
+    return true;
+  }
+
+  const Node& node_;
+  const BatchRule& rule_;
+  const BatchGraph& graph_;
+};
+
+void follow(const Route& route, Node node, const BatchRule& rule, BatchGraph& graph) {
+  if (route.lifted) rule.lift(node);
+  if (!route.lifted && rule.patch) rule.patch(node, route.inputs.at(0).value().axis);
+  for (size_t i = 0; i < route.inputs.size(); ++i) {
+    if (!route.inputs[i]) continue;
+    // Broadcasting lines axes up from the end, so the extra one must come before all of the
+    // result's.
+    const size_t rank = graph.shape(node.inputs[i]).size();
+    const size_t full =
+        route.lifted && rule.broadcasts ? graph.shape(node.outputs.at(0)).size() : 0;
+    node.inputs[i] = graph.in_layout(node.inputs[i], *route.inputs[i], full - std::min(rank, full));
+  }
+  graph.emit(std::move(node), route.outputs);
+}
+
+// Every reshaping operator becomes a Reshape to the shape that it was seen to make.
+Batched add_reshape(const Node& node, BatchGraph& graph) {
+  const std::string& input = node.inputs.at(0);
+  const Shape& shape = graph.shape(node.outputs.at(0));
+  if (!graph.is_batched(input) || element_count(shape) == 0) return Batched::no;
+  Layout from = graph.layout(input);
+  auto to = choose_layout(shape, runs_per_sample(graph.shape(input), from), graph.own_batch());
+  if (!to && graph.own_batch() > 1) return Batched::no;
+  if (!to) to = from = {.extra = true};
+  graph.emit({"Reshape",
+              {graph.in_layout(input, from), graph.ints(graph.target(shape, *to))},
+              node.outputs,
+              {},
+              node.name},
+             {*to});
+  return Batched::by_rule;
+}
+
+// What follows a Shape goes on seeing the original sizes, and the rules supply the new ones.
+Batched add_size(const Node& node, BatchGraph& graph) {
+  const std::string& output = node.outputs.at(0);
+  const auto sizes = fold(node, graph.facts(), {ElementType::int64, graph.shape(output)});
+  if (!sizes) return Batched::no;
+  graph.append({"Identity", {graph.constant(*sizes)}, {output}, {}, node.name});
+  return Batched::by_rule;
+}
+
+// In a model with a batch above 1, constant indices can send each sample to its own part of the
+// data, as in `mask.flatten()[offsets]`. The first sample's indices then serve every sample.
+Batched add_gather_within_samples(const Node& node, BatchGraph& graph) {
+  const std::string& data = node.inputs.at(0);
+  const std::string& indices = node.inputs.at(1);
+  const int64_t own_batch = graph.own_batch();
+  if (!graph.is_batched(data) || graph.is_batched(indices) || graph.layout(data) != Layout{} ||
+      graph.shape(indices).at(0) != own_batch || node.get<int64_t>("axis", 0) != 0) {
+    return Batched::no;
+  }
+  if (node.op == "GatherND") {
+    const Shape& tuples = graph.shape(indices);
+    if (tuples.back() < 2 || graph.opset() < 12 || node.get<int64_t>("batch_dims", 0) != 0)
+      return Batched::no;
+    Shape coordinates(tuples.back() - 1);
+    std::iota(coordinates.begin(), coordinates.end(), 1);
+    const std::string within =
+        graph.add("Gather", {graph.in_layout(indices, {}), graph.ints(coordinates)},
+                  {{"axis", rank_of(tuples) - 1}});
+    graph.emit({node.op,
+                {graph.in_layout(data, {}), within},
+                node.outputs,
+                {{"batch_dims", int64_t{1}}},
+                node.name},
+               {Layout{}});
+    return Batched::by_rule;
+  }
+  Shape split = graph.shape(data);
+  split.front() /= own_batch;
+  split.insert(split.begin(), -1);
+  const std::string first = graph.add(
+      "Gather", {graph.add("Reshape", {indices, graph.ints({own_batch, -1})}), graph.ints({0})});
+  const std::string picked = graph.add(
+      "Gather", {graph.add("Reshape", {graph.in_layout(data, {}), graph.ints(split)}), first},
+      {{"axis", int64_t{1}}});
+  const Shape sizes = graph.target(graph.shape(node.outputs.at(0)), {});
+  graph.emit({"Reshape", {picked, graph.ints(sizes)}, node.outputs, {}, node.name}, {Layout{}});
+  return Batched::by_rule;
+}
+
+}  // namespace
+
+Batched add_batched(const Node& node, BatchGraph& graph) {
+  try {
+    if (node.op == "Shape" || node.op == "Size") return add_size(node, graph);
+    if (is_reshaping(node)) return add_reshape(node, graph);
+    const BatchRule rule = batch_rule(node, graph);
+    const auto route =
+        subgraphs_of(node).empty() ? Router(node, rule, graph).cheapest() : std::nullopt;
+    const bool gathers = node.op == "Gather" || node.op == "GatherND";
+    if (!route && gathers && graph.own_batch() > 1) return add_gather_within_samples(node, graph);
+    if (!route) return Batched::no;
+    follow(*route, node, rule, graph);
+    return rule.assumed ? Batched::by_assumption : Batched::by_rule;
+  } catch (const UnsupportedError&) {
+    return Batched::no;
+  } catch (const std::out_of_range&) {
+    // The node has fewer operands or axes than its operator's rule expects.
+    return Batched::no;
+  }
+}
+
+}  // namespace infermeter

@@ -1,0 +1,212 @@
+#include "graph/transform/recurrent.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "graph/core/operators.hpp"
+#include "graph/onnx/shapes.hpp"
+#include "graph/transform/editing.hpp"
+#include "graph/transform/transpose.hpp"
+
+namespace infermeter {
+namespace {
+
+using Values = std::vector<std::string>;
+
+struct CellKind {
+  int64_t gates;
+  size_t states;
+  Values activations;
+};
+
+const auto kinds = by_operator<CellKind>({{"LSTM", {4, 2, {"sigmoid", "tanh", "tanh"}}},
+                                          {"GRU", {3, 1, {"sigmoid", "tanh"}}},
+                                          {"RNN", {1, 1, {"tanh"}}}});
+
+enum Operand : size_t {
+  x,
+  input_weights,
+  state_weights,
+  biases,
+  lengths,
+  first_state,
+  peepholes = 7
+};
+
+bool is_plain(const Node& node, const GraphIndex& graph_index) {
+  if (!node.domain.empty() || !kinds.contains(node.op)) return false;
+  const Values& usual = kinds.at(node.op).activations;
+  const auto activations = node.get<Values>("activations", {});
+  for (size_t i = 0; i < activations.size(); ++i) {
+    if (lower(activations[i]) != usual[i % usual.size()]) return false;
+  }
+  return graph_index.float_weight(node, input_weights) != nullptr &&
+         graph_index.float_weight(node, state_weights) != nullptr &&
+         (!node.has_input(biases) || graph_index.float_weight(node, biases) != nullptr) &&
+         !node.has_input(lengths) && !node.has_input(peepholes) &&
+         !node.attributes.contains("clip") && node.get<int64_t>("layout", 0) == 0 &&
+         node.get<int64_t>("input_forget", 0) == 0;
+}
+
+// One direction of a recurrent node. Its states keep the shape 1 x batch x hidden.
+class Direction {
+ public:
+  Direction(const Node& node, int64_t index, const GraphIndex& graph_index, const Appender& out)
+      : node_(node),
+        kind_(kinds.at(node.op)),
+        index_(index),
+        hidden_(node.get<int64_t>("hidden_size", 0)),
+        graph_index_(graph_index),
+        out_(out) {}
+
+  // The node's outputs, for this direction alone.
+  Values expand(bool has_one_step) const {
+    const std::string projected = product(out_, node_.inputs[x], input_weights, 0, kind_.gates);
+    Values states;
+    for (size_t i = 0; i < kind_.states; ++i) states.push_back(initial(first_state + i, projected));
+    if (!has_one_step) return scan(projected, states);
+    states = step(out_, projected, states);
+    states.insert(states.begin(), out_.add("Unsqueeze", {states.front(), out_.ints({0})}));
+    return states;
+  }
+
+ private:
+  // The rows of some gates, from this direction's part of a weight.
+  Tensor rows(size_t operand, int64_t first_gate, int64_t gates) const {
+    std::vector<int64_t> indices(gates * hidden_);
+    std::iota(indices.begin(), indices.end(), first_gate * hidden_);
+    Tensor part =
+        take(take(*graph_index_.float_weight(node_, operand), 0, {&index_, 1}), 1, indices);
+    part.shape.erase(part.shape.begin());
+    return part;
+  }
+
+  std::string product(const Appender& out, const std::string& value, size_t operand,
+                      int64_t first_gate, int64_t gates) const {
+    const std::string weights = out.weight(transpose(rows(operand, first_gate, gates)), "weights");
+    std::string result = out.add("MatMul", {value, weights}, {}, out.names.fresh(id_of(node_)));
+    if (!node_.has_input(biases)) return result;
+    const int64_t offset = operand == state_weights ? kind_.gates : 0;
+    return out.add("Add", {result, out.weight(rows(biases, offset + first_gate, gates), "bias")});
+  }
+
+  Values split_gates(const Appender& out, const std::string& value, int64_t gates) const {
+    Values parts(gates);
+    for (std::string& part : parts) part = out.names.fresh("gate");
+    out.add("Split", {value, out.ints(Shape(gates, hidden_))}, {{"axis", int64_t{-1}}});
+    out.graph.nodes.back().outputs = parts;
+    return parts;
+  }
+
+  std::string initial(size_t operand, const std::string& projected) const {
+    if (node_.has_input(operand))
+      return out_.add("Gather", {node_.inputs[operand], out_.ints({index_})});
+    const std::string like = out_.add(
+        "Slice", {projected, out_.ints({0, 0}), out_.ints({1, hidden_}), out_.ints({0, 2})});
+    return out_.add("ConstantOfShape", {out_.add("Shape", {like})});
+  }
+
+  std::string gru_step(const Appender& out, const std::string& input, const std::string& h) const {
+    const bool resets_last = node_.get<int64_t>("linear_before_reset", 0) != 0;
+    const int64_t at_once = resets_last ? 3 : 2;
+    const Values in = split_gates(out, input, 3);
+    const Values own = split_gates(out, product(out, h, state_weights, 0, at_once), at_once);
+    const std::string update = out.add("Sigmoid", {out.add("Add", {in[0], own[0]})});
+    const std::string reset = out.add("Sigmoid", {out.add("Add", {in[1], own[1]})});
+    const std::string recalled =
+        resets_last ? out.add("Mul", {reset, own[2]})
+                    : product(out, out.add("Mul", {reset, h}), state_weights, 2, 1);
+    const std::string fresh = out.add("Tanh", {out.add("Add", {in[2], recalled})});
+    return out.add("Add", {fresh, out.add("Mul", {update, out.add("Sub", {h, fresh})})});
+  }
+
+  Values step(const Appender& out, const std::string& input, const Values& states) const {
+    if (node_.op == "GRU") return {gru_step(out, input, states[0])};
+    const std::string sum =
+        out.add("Add", {input, product(out, states[0], state_weights, 0, kind_.gates)});
+    if (node_.op == "RNN") return {out.add("Tanh", {sum})};
+    // ONNX orders the gates as input, output, forget, cell.
+    const Values gates = split_gates(out, sum, 4);
+    const auto gated = [&](size_t gate, const std::string& value) {
+      return out.add("Mul", {out.add("Sigmoid", {gates[gate]}), value});
+    };
+    const std::string cell =
+        out.add("Add", {gated(2, states[1]), gated(0, out.add("Tanh", {gates[3]}))});
+    return {gated(1, out.add("Tanh", {cell})), cell};
+  }
+
+  Values scan(const std::string& projected, Values states) const {
+    Graph body{.name = out_.names.fresh("step")};
+    const Appender inside{body, out_.names};
+    // ONNX Runtime's Scan needs the shapes of its body's outputs.
+    const auto like_state = [&](std::string name) {
+      return declare(std::move(name), ElementType::float32, {1, -1, hidden_});
+    };
+    for (size_t i = 0; i < states.size(); ++i)
+      body.inputs.push_back(like_state(out_.names.fresh("carried")));
+    body.inputs.push_back(
+        declare(out_.names.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
+    Values results = step(inside, body.inputs.back().name, names_of(body.inputs));
+    results.push_back(inside.add("Identity", {results.front()}));
+    for (std::string& result : results) {
+      body.outputs.push_back(like_state(std::exchange(result, out_.names.fresh("scanned"))));
+    }
+    const bool backwards = index_ == 1 || node_.get<std::string>("direction", "") == "reverse";
+    states.push_back(projected);
+    out_.add("Scan", std::move(states),
+             {{"body", std::make_shared<const Graph>(std::move(body))},
+              {"num_scan_inputs", int64_t{1}},
+              {"scan_input_directions", Shape{backwards ? 1 : 0}},
+              {"scan_output_directions", Shape{backwards ? 1 : 0}}});
+    out_.graph.nodes.back().outputs = results;
+    std::ranges::rotate(results, results.end() - 1);
+    return results;
+  }
+
+  const Node& node_;
+  const CellKind& kind_;
+  int64_t index_;
+  int64_t hidden_;
+  const GraphIndex& graph_index_;
+  const Appender& out_;
+};
+
+void expand_node(const Node& node, const GraphIndex& graph_index, const Facts& declared,
+                 const Appender& out) {
+  const auto& shape = declared.input(node, x).shape;
+  const bool has_one_step = shape && !shape->empty() && shape->front() == 1;
+  std::vector<Values> parts(3);
+  for (int64_t index = 0; index < graph_index.float_weight(node, input_weights)->shape.at(0);
+       ++index) {
+    const Values results = Direction(node, index, graph_index, out).expand(has_one_step);
+    for (size_t i = 0; i < results.size(); ++i) parts[i].push_back(results[i]);
+  }
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    if (node.outputs[i].empty()) continue;
+    out.add("Concat", parts.at(i), {{"axis", int64_t{i == 0 ? 1 : 0}}}, node.outputs[i]);
+  }
+}
+
+}  // namespace
+
+Model expand_recurrent(Model model, int64_t least_hidden, const std::set<std::string>& exempt) {
+  const Graph original = model.graph;
+  const GraphIndex graph_index(original);
+  const Facts declared = infer_shapes(model).facts;
+  NameSource names(original);
+  edit_graphs(model.graph, [&](Graph& graph) {
+    for (Node& node : std::exchange(graph.nodes, {})) {
+      if (is_plain(node, graph_index) && !exempt.contains(node.name) &&
+          node.get<int64_t>("hidden_size", 0) >= least_hidden) {
+        expand_node(node, graph_index, declared, {graph, names});
+      } else {
+        graph.nodes.push_back(std::move(node));
+      }
+    }
+  });
+  prune(model.graph);
+  return model;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,92 @@
+#include "inputs/cast.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+// It holds every 64-bit integer exactly, on x86-64 and on Arm.
+using Exact = long double;
+static_assert(std::numeric_limits<Exact>::digits >= 64);
+
+std::optional<Exact> exact_at(const Tensor& tensor, int64_t index) {
+  if (tensor.type == ElementType::uint64) return static_cast<uint64_t>(int_at(tensor, index));
+  if (tensor.type == ElementType::int64) return int_at(tensor, index);
+  if (tensor.type != ElementType::string) return value_at(tensor, index);
+  const std::string word = lower(trim(tensor.strings[index]));
+  if (word == "true" || word == "false") return word == "true" ? 1 : 0;
+  return parse_double(word) ? std::optional(std::strtold(word.c_str(), nullptr)) : std::nullopt;
+}
+
+// The least and the greatest finite value.
+std::pair<Exact, Exact> limits_of(ElementType type) {
+  const auto [name, bits, kind] = traits(type);
+  if (kind == ElementKind::boolean) return {0, 1};
+  if (kind == ElementKind::unsigned_integer) return {0, std::ldexp(1.0L, bits) - 1};
+  if (kind == ElementKind::signed_integer)
+    return {-std::ldexp(1.0L, bits - 1), std::ldexp(1.0L, bits - 1) - 1};
+  // A float32's greatest value, printed with eight digits, is a little more than itself.
+  Exact most = bits == 64 ? std::numeric_limits<double>::max() : 3.40282355e38L;
+  if (type == ElementType::float16) most = 65519;
+  return {-most, most};
+}
+
+std::string place_of(int64_t index, const Shape& shape) {
+  std::string place;
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
+    place.insert(0, fmt::format("[{}]", index % shape[axis]));
+  }
+  return place.empty() ? "" : " at " + place;
+}
+
+}  // namespace
+
+double largest_whole_number(ElementType type) {
+  if (type == ElementType::float16) return 0x1p11;
+  if (type == ElementType::bfloat16) return 0x1p8;
+  if (type == ElementType::float32) return 0x1p24;
+  return static_cast<double>(std::min<Exact>(limits_of(type).second, 0x1p53));
+}
+
+Tensor cast_tensor(const Tensor& tensor, ElementType type, const std::string& what) {
+  if (tensor.type == type) return tensor;
+  if (!is_numeric(type) || traits(tensor.type).kind == ElementKind::other) {
+    throw InputError(fmt::format("{} holds {} values, but the model takes {}", what,
+                                 name_of(tensor.type), name_of(type)));
+  }
+  const auto [least, most] = limits_of(type);
+  const auto checked = [&](int64_t index) {
+    const auto value = exact_at(tensor, index);
+    const bool fits =
+        value &&
+        (is_floating(type) ? !std::isfinite(*value) || std::abs(*value) <= most
+                           : *value >= least && *value <= most && *value == std::floor(*value));
+    if (fits) return *value;
+    std::string text = tensor.type == ElementType::string ? quote(tensor.strings[index])
+                                                          : fmt::format("{:.0f}", *value);
+    if (is_floating(tensor.type)) text = fmt::format("{}", static_cast<double>(*value));
+    throw InputError(fmt::format("{} holds {}{}, which does not fit the model's type, {}", what,
+                                 text, place_of(index, tensor.shape), name_of(type)));
+  };
+  if (!is_integer(type) || traits(type).bits < 64) {
+    return make_tensor(type, tensor.shape,
+                       [&](int64_t i) { return static_cast<double>(checked(i)); });
+  }
+  std::vector<int64_t> values(tensor.size());
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    const Exact value = checked(i);
+    values[i] = value < 0 ? static_cast<int64_t>(value)
+                          : static_cast<int64_t>(static_cast<uint64_t>(value));
+  }
+  return make_int_tensor(type, tensor.shape, values);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <unordered_set>
+
+#include "base/scratch.hpp"
+#include "inputs/npy.hpp"
+
+namespace infermeter {
+
+/// Reads pieces of a mapped file, of which only a few megabytes stay in memory.
+class Pager {
+ public:
+  explicit Pager(Blob bytes) : bytes_(std::move(bytes)) {}
+  /// `places` is the number of places in the file that the caller keeps coming back to.
+  void append_to(std::string& out, size_t offset, size_t size, size_t places = 1) const;
+  const Blob& bytes() const { return bytes_; }
+
+ private:
+  Blob bytes_;
+  mutable std::unordered_set<size_t> resident_windows_;
+};
+
+/// An array of any size, which is read a few rows at a time.
+class Array {
+ public:
+  /// A column-major array is rewritten into `scratch`.
+  Array(StoredArray stored, Scratch& scratch);
+  explicit Array(const Tensor& tensor);
+
+  ElementType type() const { return stored_.type; }
+  const Shape& shape() const { return stored_.shape; }
+  /// Takes the array for rows of `length` elements, and gives those at `indices` as a matrix.
+  Tensor rows(std::span<const int64_t> indices, int64_t length) const;
+  std::string digest() const;
+
+ private:
+  StoredArray stored_;
+  Pager pager_;
+};
+
+/// Calls `action` with runs of the indices from 0 to `count` - 1. Each run is a modest number of
+/// rows of that length. Throws Interrupted.
+void for_each_run(int64_t count, int64_t length,
+                  const std::function<void(std::span<const int64_t>)>& action);
+
+/// Whether the bytes start as an IDX file, which is the format of MNIST.
+bool is_idx(std::string_view bytes);
+/// Finds the array in an IDX file. Throws InputError.
+StoredArray locate_idx(const Blob& bytes);
+
+}  // namespace infermeter

@@ -1,0 +1,103 @@
+#include "inputs/dataset/csv_samples.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <cstring>
+#include <deque>
+
+#include "base/text.hpp"
+#include "inputs/cast.hpp"
+#include "inputs/dataset/csv_columns.hpp"
+#include "inputs/dataset/csv_labels.hpp"
+
+namespace infermeter {
+namespace {
+
+// Gathers one input's columns, in a type that holds their values exactly.
+class MatrixWriter {
+ public:
+  MatrixWriter(const Table& table, const SampleSpec& input, std::vector<size_t> columns,
+               Scratch& scratch)
+      : table_(table), input_(input), columns_(std::move(columns)), spool_(scratch) {
+    if (input.type == ElementType::string) {
+      stored_.type = input.type;
+      table.for_each_row([&](const CsvRow& row) {
+        for (const size_t column : columns_)
+          stored_.width = std::max(stored_.width, table.cell(row, column).size());
+      });
+      return;
+    }
+    stored_.type = is_floating(input.type) ? ElementType::float64 : ElementType::int64;
+    if (input.type == ElementType::uint64) stored_.type = input.type;
+    stored_.width = sizeof(int64_t);
+    surely_fits_ = largest_whole_number(input.type);
+  }
+
+  void add(const CsvRow& row) {
+    std::string bytes(columns_.size() * stored_.width, '\0');
+    char* out = bytes.data();
+    for (const size_t column : columns_) {
+      if (stored_.type == ElementType::string) {
+        table_.cell(row, column).copy(out, stored_.width);
+      } else if (stored_.type == ElementType::float64) {
+        const double value = table_.number(row, column);
+        std::memcpy(out, &value, sizeof value);
+      } else {
+        const int64_t value = integer(row, column);
+        std::memcpy(out, &value, sizeof value);
+      }
+      out += stored_.width;
+    }
+    spool_.write(bytes);
+  }
+
+  Member finish(int64_t rows, Scratch& scratch) {
+    stored_.shape = {rows, std::ssize(columns_)};
+    stored_.bytes = spool_.finish();
+    return {input_.name, std::nullopt, [array = Array(stored_, scratch)] { return array; }};
+  }
+
+ private:
+  int64_t integer(const CsvRow& row, size_t column) const {
+    const double value = table_.number(row, column);
+    if (value >= 0 && value < surely_fits_ && value == std::floor(value))
+      return static_cast<int64_t>(value);
+    const Tensor text{
+        ElementType::string, {}, {}, {table_.style().plain(table_.cell(row, column))}};
+    const std::string place = fmt::format("line {}, {},", row.line, table_.name_column(column));
+    return int_at(cast_tensor(text, input_.type, place), 0);
+  }
+
+  const Table& table_;
+  const SampleSpec& input_;
+  std::vector<size_t> columns_;
+  Spool spool_;
+  StoredArray stored_;
+  double surely_fits_ = 0;
+};
+
+}  // namespace
+
+CsvSamples read_csv_samples(const Blob& text, Reading& reading) {
+  const Table table(text, [&](const std::string& cell) { return is_known_title(cell, reading); });
+  const ColumnRoles roles = find_roles(table, reading);
+  std::deque<MatrixWriter> matrices;
+  for (const auto& [input, columns] : roles.by_input)
+    matrices.emplace_back(table, reading.inputs[input], columns, reading.scratch);
+  LabelWriter labels(reading.scratch, "line");
+  CsvSamples samples;
+  table.for_each_row([&](const CsvRow& row) {
+    if (roles.label) table.check_reaches(row, *roles.label);
+    for (MatrixWriter& matrix : matrices) matrix.add(row);
+    if (roles.label) add_label(labels, table, row, *roles.label);
+    ++samples.rows;
+  });
+  samples.members.reserve(matrices.size());
+  for (MatrixWriter& matrix : matrices)
+    samples.members.push_back(matrix.finish(samples.rows, reading.scratch));
+  if (roles.label) samples.labels = labels.finish();
+  return samples;
+}
+
+}  // namespace infermeter

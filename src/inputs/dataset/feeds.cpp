@@ -1,0 +1,152 @@
+#include "inputs/dataset/feeds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+using ArraysByInput = std::map<size_t, Array>;
+
+Array load_samples(const Member& member) {
+  Array array = member.load();
+  if (element_count(array.shape()) == 0) {
+    throw InputError(fmt::format("it holds no samples: {} is {}", quote(member.name),
+                                 format_shape(array.shape())));
+  }
+  return array;
+}
+
+// An array that names no input can only be for one whose shape it fits.
+ArraysByInput place_lone(const Member& member, Reading& reading) {
+  const Array array = load_samples(member);
+  if (reading.inputs.size() == 1) return {{0, array}};
+  std::vector<size_t> fitting;
+  for (size_t input = 0; input < reading.inputs.size(); ++input) {
+    if (fit_samples(array.shape(), reading.inputs[input].shape)) fitting.push_back(input);
+  }
+  if (fitting.size() != 1) {
+    throw InputError(
+        fmt::format("it does not say which input {} ({}) is for; pass NAME=FILE with one of {}",
+                    quote(member.name), format_shape(array.shape()), reading.describe_inputs()));
+  }
+  reading.warnings.push_back(fmt::format("{} feeds {}, the only input whose shape it fits",
+                                         quote(member.name),
+                                         quote(reading.inputs[fitting.front()].name)));
+  return {{fitting.front(), array}};
+}
+
+ArraysByInput place(const std::vector<Member>& members, Reading& reading) {
+  if (members.empty()) throw InputError("it holds labels but no samples");
+  if (members.size() == 1 && !reading.find(members.front().name))
+    return place_lone(members.front(), reading);
+  ArraysByInput arrays;
+  std::vector<std::string> unused;
+  for (const Member& member : members) {
+    auto input = reading.find(member.name);
+    if (!input && member.position && *member.position < reading.inputs.size())
+      input = member.position;
+    if (!input) {
+      unused.push_back(member.name);
+    } else if (!arrays.emplace(*input, load_samples(member)).second) {
+      throw InputError("it holds two arrays for " + quote(reading.inputs[*input].name));
+    }
+  }
+  if (arrays.empty()) {
+    throw InputError(fmt::format(
+        "it holds {}, and none is an input; name the arrays after the inputs, {}, and 'labels'",
+        quote_list(unused), reading.describe_inputs()));
+  }
+  if (!unused.empty())
+    reading.warnings.push_back("ignored arrays that are for no input: " + quote_list(unused));
+  return arrays;
+}
+
+ArrayFeed make_feed(const Array& array, SampleSpec input, std::optional<int64_t> count,
+                    Reading& reading) {
+  const auto fit = fit_samples(array.shape(), input.shape, count);
+  if (!fit) {
+    throw InputError(
+        fmt::format("the array for {} is {}, but a sample is {}; save samples of that shape along "
+                    "the first axis",
+                    quote(input.name), format_shape(array.shape()), format_shape(input.shape)));
+  }
+  if (fit->order != SampleFit::Order::same) {
+    const std::string_view action =
+        fit->order == SampleFit::Order::assumed
+            ? "reshaped, on the assumption that the channels lie in the model's order,"
+            : (fit->order == SampleFit::Order::channels_to_front ? "transposed from NHWC to NCHW,"
+                                                                 : "transposed from NCHW to NHWC,");
+    reading.warnings.push_back(fmt::format("the array for {} is {}, and is {} into samples of {}",
+                                           quote(input.name), format_shape(array.shape()), action,
+                                           format_shape(fit->shape)));
+  }
+  const bool serves_all = fit->count == 1 && array.shape().size() <= input.shape.size();
+  input.shape = fit->shape;
+  return {array, *fit, ValueConverter(std::move(input), reading.request.preparation), serves_all};
+}
+
+void check_values(const ArrayFeed& feed) {
+  const ElementType stored = feed.array.type();
+  const ElementType wanted = feed.converter.input().type;
+  const bool is_wide = wanted == ElementType::float32 || wanted == ElementType::float64;
+  if (is_wide ? is_integer(stored) : stored == wanted && !is_floating(stored)) return;
+  for_each_run(feed.fit.count, element_count(feed.fit.shape),
+               [&](std::span<const int64_t> run) { feed.read(run); });
+}
+
+}  // namespace
+
+Tensor ArrayFeed::read(std::span<const int64_t> indices) const {
+  const std::vector<int64_t> zeros(serves_all ? indices.size() : 0);
+  const Tensor rows = array.rows(serves_all ? zeros : indices, element_count(fit.shape));
+  return converter.convert(reorder(rows, fit), indices);
+}
+
+std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading) {
+  if (members.size() < 2 && members.front().name != "labels") return std::nullopt;
+  const auto likelihood = [&](const Member& member) {
+    const bool is_input = reading.find(member.name).has_value();
+    return is_input && member.name != "labels" ? 0 : label_likelihood(member.name);
+  };
+  auto found = std::ranges::max_element(members, {}, likelihood);
+  if (likelihood(*found) == 0) {
+    // As in savez(file, x, y).
+    const bool has_one_more = members.size() == reading.inputs.size() + 1;
+    if (!has_one_more || members.back().position != reading.inputs.size()) return std::nullopt;
+    found = members.end() - 1;
+    reading.warnings.push_back("the last array, " + quote(found->name) +
+                               ", is taken for the labels");
+  }
+  Member labels = *found;
+  if (!reading.find(labels.name)) members.erase(found);
+  return labels;
+}
+
+std::vector<ArrayFeed> make_feeds(const std::vector<Member>& members, std::optional<int64_t> count,
+                                  Reading& reading) {
+  std::vector<ArrayFeed> feeds;
+  for (const auto& [input, array] : place(members, reading))
+    feeds.push_back(make_feed(array, reading.inputs[input], count, reading));
+  const ArrayFeed& longest =
+      *std::ranges::max_element(feeds, {}, [](const ArrayFeed& feed) { return feed.fit.count; });
+  for (ArrayFeed& feed : feeds) {
+    const std::string name = quote(feed.converter.input().name);
+    if (!feed.serves_all && feed.fit.count != longest.fit.count) {
+      throw InputError(fmt::format("it holds {} of {} but {} of {}; give each the same number",
+                                   plural(longest.fit.count, "sample"),
+                                   quote(longest.converter.input().name), feed.fit.count, name));
+    }
+    if (feed.serves_all && longest.fit.count > 1)
+      reading.warnings.push_back(name + " has no sample axis, so it goes with every sample");
+    check_values(feed);
+    feed.fit.count = longest.fit.count;
+  }
+  return feeds;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "inputs/dataset/fit.hpp"
+#include "inputs/dataset/labels.hpp"
+#include "inputs/dataset/members.hpp"
+#include "inputs/dataset/value_converter.hpp"
+
+namespace infermeter {
+
+/// An array that feeds one of a model's inputs.
+struct ArrayFeed {
+  Array array;
+  SampleFit fit;
+  ValueConverter converter;
+  bool serves_all = false;  ///< it has no sample axis, and goes with every sample of the others
+
+  Tensor read(std::span<const int64_t> indices) const;
+};
+
+/// The member that holds the labels, which is taken out unless it is named for an input too.
+std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading);
+
+/// Gives each member to its input and checks every value. All the feeds have the same number of
+/// samples, which is `count` if they can be read so. Throws InputError.
+std::vector<ArrayFeed> make_feeds(const std::vector<Member>& members, std::optional<int64_t> count,
+                                  Reading& reading);
+
+}  // namespace infermeter

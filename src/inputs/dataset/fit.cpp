@@ -1,0 +1,125 @@
+#include "inputs/dataset/fit.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace infermeter {
+namespace {
+
+bool agrees(const Shape& have, const Shape& want) {
+  return std::ranges::equal(
+      have, want, [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
+}
+
+Shape without_leading_ones(Shape shape, size_t rank) {
+  while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
+  return shape;
+}
+
+// `want` with the sizes of `have`, where the two differ only in axes of size 1.
+std::optional<Shape> aligned(const Shape& have, Shape want) {
+  if (Shape same = without_leading_ones(have, want.size()); agrees(same, want)) return same;
+  const Shape core = squeezed(have);
+  if (!agrees(core, squeezed(want))) return std::nullopt;
+  auto next = core.begin();
+  for (int64_t& size : want) size = size == 1 ? 1 : *next++;
+  return want;
+}
+
+std::optional<SampleFit> as_it_is(const Shape& have, const Shape& want) {
+  const auto shape = aligned(have, want);
+  return shape ? std::optional(SampleFit{.shape = *shape}) : std::nullopt;
+}
+
+std::optional<SampleFit> transposed(const Shape& have, const Shape& want) {
+  const Shape image = without_leading_ones(have, 3);
+  if (image.size() != 3) return std::nullopt;
+  const auto attempt = [&](int64_t channels, const Shape& moved, SampleFit::Order order) {
+    const bool are_channels = channels <= 4 || std::ranges::min(image) == channels;
+    auto fit = are_channels && want.size() >= 3 ? as_it_is(moved, want) : std::nullopt;
+    if (fit && channels > 1) fit->order = order;
+    return fit;
+  };
+  const auto fit =
+      attempt(image[2], {image[2], image[0], image[1]}, SampleFit::Order::channels_to_front);
+  return fit ? fit
+             : attempt(image[0], {image[1], image[2], image[0]},
+                       SampleFit::Order::channels_to_back);
+}
+
+std::optional<SampleFit> reshaped(const Shape& have, const Shape& want) {
+  const auto open = std::ranges::count_if(want, [](int64_t size) { return size < 0; });
+  const int64_t count = element_count(have);
+  const bool is_flat = squeezed(have).size() <= 1;
+  Shape shape = want;
+  std::ranges::replace_if(shape, [](int64_t size) { return size < 0; }, 1);
+  const int64_t fixed = element_count(shape);
+  if (is_flat && open == 1 && fixed > 0 && count % fixed == 0)
+    shape[std::ranges::min_element(want) - want.begin()] = count / fixed;
+  const size_t rank = std::max(squeezed(have).size(), squeezed(shape).size());
+  if (squeezed(have) == squeezed(shape)) return SampleFit{.shape = shape};
+  if (element_count(shape) != count || (!is_flat && squeezed(shape).size() > 1))
+    return std::nullopt;
+  return SampleFit{.shape = shape,
+                   .order = rank > 2 ? SampleFit::Order::assumed : SampleFit::Order::same};
+}
+
+template <class Element>
+void transpose(const Element* from, Element* to, int64_t rows, int64_t columns, int64_t width) {
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t row = 0; row < rows; ++row, to += width) {
+      const Element* source = from + (row * columns + column) * width;
+      if (width == 1) *to = *source;
+      if (width != 1) std::copy_n(source, width, to);
+    }
+  }
+}
+
+}  // namespace
+
+Shape squeezed(Shape shape) {
+  std::erase(shape, 1);
+  return shape;
+}
+
+std::optional<SampleFit> fit_samples(const Shape& stored, const Shape& wanted,
+                                     std::optional<int64_t> count) {
+  std::vector<SampleFit> fits;
+  const auto consider = [&](std::optional<SampleFit> fit, int64_t samples) {
+    if (fit) fits.push_back({samples, fit->shape, fit->order});
+  };
+  for (const auto rule : {as_it_is, transposed, reshaped}) {
+    if (!stored.empty()) consider(rule({stored.begin() + 1, stored.end()}, wanted), stored.front());
+    consider(rule(stored, wanted), 1);
+  }
+  // A flat list of whole samples.
+  if (const int64_t size = element_count(wanted);
+      stored.size() == 1 && size > 0 && stored.front() % size == 0) {
+    consider(reshaped({size}, wanted), stored.front() / size);
+  }
+  if (fits.empty()) return std::nullopt;
+  const auto counted = std::ranges::find(fits, count, &SampleFit::count);
+  return counted != fits.end() ? *counted : fits.front();
+}
+
+Tensor reorder(const Tensor& samples, const SampleFit& fit) {
+  const bool to_front = fit.order == SampleFit::Order::channels_to_front;
+  if (!to_front && fit.order != SampleFit::Order::channels_to_back) return samples;
+  const int64_t length = element_count(fit.shape);
+  const int64_t channels = to_front ? squeezed(fit.shape).front() : squeezed(fit.shape).back();
+  const int64_t rows = to_front ? length / channels : channels;
+  const int64_t width = traits(samples.type).bits / 8;
+  Tensor result = samples;
+  std::string bytes(samples.bytes.size(), '\0');
+  for (int64_t at = 0; at < samples.size(); at += length) {
+    if (samples.type == ElementType::string) {
+      transpose(&samples.strings[at], &result.strings[at], rows, length / rows, 1);
+    } else {
+      transpose(samples.bytes.data() + at * width, &bytes[at * width], rows, length / rows, width);
+    }
+  }
+  result.bytes = Blob(std::move(bytes));
+  return result;
+}
+
+}  // namespace infermeter

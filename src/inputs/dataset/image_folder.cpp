@@ -1,0 +1,165 @@
+#include "inputs/dataset/image_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "inputs/dataset/image.hpp"
+
+namespace infermeter {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr auto image_extensions =
+    std::to_array<std::string_view>({".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
+constexpr auto other_image_extensions = std::to_array<std::string_view>(
+    {".avif", ".bmp", ".gif", ".heic", ".pgm", ".ppm", ".tif", ".tiff", ".webp"});
+
+bool is_whole_number(std::string_view text) {
+  return text.find_first_not_of("0123456789") == std::string_view::npos && parse_int(text);
+}
+
+// Only names are held, since a path takes several times the memory.
+struct Entries {
+  std::vector<std::string> images;
+  std::vector<std::string> folders;
+};
+
+class Lister {
+ public:
+  explicit Lister(Scratch& scratch) : text_(scratch), spans_(scratch) {}
+
+  Entries list(const Path& folder) {
+    Entries entries;
+    std::error_code error;
+    for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
+      const std::string name = at->path().filename();
+      if (name.starts_with('.') || name == "__MACOSX" || name == "__pycache__") continue;
+      std::error_code unknown;
+      if (at->is_directory(unknown)) {
+        entries.folders.push_back(name);
+      } else if (holds_image(*at)) {
+        entries.images.push_back(name);
+      }
+    }
+    if (error)
+      throw InputError(fmt::format("cannot list {}: {}", quote(folder.string()), error.message()));
+    std::ranges::sort(entries.images);
+    std::ranges::sort(entries.folders);
+    return entries;
+  }
+
+  void add(const Path& image) {
+    spans_.write_number<uint64_t>(text_.size());
+    spans_.write_number<uint64_t>(image.native().size());
+    text_.write(image.native());
+    ++count_;
+  }
+
+  /// Adds the images in a folder and below it. A link back to a folder above is not followed.
+  void add_tree(const Path& folder, std::vector<Path> above) {
+    if (std::ranges::any_of(above, [&](const Path& path) { return same_file(path, folder); }))
+      return;
+    const Entries entries = list(folder);
+    for (const std::string& name : entries.images) add(folder / name);
+    above.push_back(folder);
+    for (const std::string& name : entries.folders) add_tree(folder / name, above);
+  }
+
+  int64_t count() const { return count_; }
+  int64_t other_formats() const { return other_formats_; }
+  ImageFolder finish() {
+    return {text_.finish(), Array(Tensor{ElementType::int64, {count_, 2}, spans_.finish(), {}})};
+  }
+
+ private:
+  // A file that is named as an image counts whatever it holds, so that a broken one is reported.
+  bool holds_image(const fs::directory_entry& entry) {
+    const std::string extension = lower(entry.path().extension().string());
+    if (std::ranges::count(image_extensions, extension) > 0) return true;
+    std::error_code unknown;
+    const bool is_readable =
+        entry.is_regular_file(unknown) && access(entry.path().c_str(), R_OK) == 0;
+    if (is_readable && is_image(map_file(entry.path()).view())) return true;
+    other_formats_ += std::ranges::count(other_image_extensions, extension);
+    return false;
+  }
+
+  Spool text_;
+  Spool spans_;
+  int64_t count_ = 0;
+  int64_t other_formats_ = 0;
+};
+
+std::optional<ClassLabels> add_classes(const Path& root, const std::vector<std::string>& folders,
+                                       Lister& lister, Reading& reading) {
+  const bool are_numbers = std::ranges::all_of(folders, is_whole_number);
+  LabelWriter writer(reading.scratch, "sample");
+  std::vector<std::string> empty;
+  for (size_t place = 0; place < folders.size(); ++place) {
+    const int64_t first = lister.count();
+    lister.add_tree(root / folders[place], {root});
+    if (lister.count() == first) empty.push_back(folders[place]);
+    const double label = are_numbers ? *parse_double(folders[place]) : static_cast<double>(place);
+    for (int64_t sample = first; sample < lister.count(); ++sample)
+      writer.add_number(label, sample);
+  }
+  if (lister.count() == 0) return std::nullopt;
+  ClassLabels labels = writer.finish();
+  if (are_numbers) return labels;
+  labels.class_names = folders;
+  if (!empty.empty())
+    reading.warnings.push_back("folders with no images still count as classes: " +
+                               quote_list(empty));
+  return labels;
+}
+
+void add_flat(const Path& root, std::vector<std::string> names, Lister& lister, Reading& reading) {
+  const auto stem = [](std::string_view name) { return name.substr(0, name.rfind('.')); };
+  if (std::ranges::all_of(names, is_whole_number, stem))
+    std::ranges::stable_sort(names, {},
+                             [&](std::string_view name) { return *parse_int(stem(name)); });
+  for (const std::string& name : names) lister.add(root / name);
+  if (reading.request.labels.empty() || names.size() < 2) return;
+  reading.warnings.push_back("labels go to the images in the order " + quote_list(names, 4));
+}
+
+}  // namespace
+
+Path ImageFolder::path(int64_t index) const {
+  const auto span = to_ints(spans_.rows(std::span(&index, 1), 2));
+  std::string path;
+  text_.append_to(path, span[0], span[1]);
+  return path;
+}
+
+ListedImages list_images(const Path& path, Reading& reading) {
+  Lister lister(reading.scratch);
+  if (std::error_code error; !fs::is_directory(path, error)) {
+    lister.add(path);
+    return {lister.finish(), std::nullopt};
+  }
+  Entries entries = lister.list(path);
+  std::optional<ClassLabels> labels = add_classes(path, entries.folders, lister, reading);
+  if (!labels) {
+    add_flat(path, std::move(entries.images), lister, reading);
+  } else if (!entries.images.empty()) {
+    reading.warnings.push_back("skipped images that are in no class's folder: " +
+                               quote_list(entries.images, 4));
+  }
+  if (lister.count() == 0) {
+    throw InputError(
+        "it holds no samples; give a folder of PNG or JPEG images or of test_data_set_N folders, "
+        "or "
+        "a file");
+  }
+  if (lister.other_formats() > 0) {
+    reading.warnings.push_back(fmt::format("skipped {} in formats other than PNG and JPEG",
+                                           plural(lister.other_formats(), "image")));
+  }
+  return {lister.finish(), std::move(labels)};
+}
+
+}  // namespace infermeter

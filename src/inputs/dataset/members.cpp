@@ -1,0 +1,150 @@
+#include "inputs/dataset/members.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/text.hpp"
+#include "inputs/dataset/unpack.hpp"
+#include "inputs/json_tensors.hpp"
+
+namespace infermeter {
+namespace {
+
+std::vector<Member> archive_members(const Blob& bytes, Scratch& scratch) {
+  const auto archive = std::make_shared<const NpzArchive>(bytes);
+  std::vector<Member> members;
+  for (const NpzArchive::Member& member : archive->members()) {
+    if (!member.is_npy) continue;
+    const auto load = [archive, member, &scratch] {
+      try {
+        Spool spool(scratch);
+        archive->unpack(member, [&](std::string_view piece) { spool.write(piece); });
+        return Array(locate_npy(spool.finish()), scratch);
+      } catch (const InputError& error) {
+        throw InputError("in " + quote(member.name) + ": " + error.what());
+      }
+    };
+    // NumPy numbers the arrays that were saved with no names.
+    const auto number =
+        member.name.starts_with("arr_") ? parse_int(member.name.substr(4)) : std::nullopt;
+    members.push_back(
+        {member.name, number >= 0 ? std::optional<size_t>(*number) : std::nullopt, load});
+  }
+  if (members.empty()) {
+    throw InputError(
+        "it is a zip archive with no NumPy arrays; unpack a folder of images, or save a workbook "
+        "as "
+        "CSV");
+  }
+  return members;
+}
+
+std::vector<Member> json_members(const Blob& bytes, const Path& path) {
+  std::vector<Member> members;
+  for (const auto& [name, tensor] : parse_json_tensors(bytes.view())) {
+    members.push_back({name.empty() ? path.stem().string() : name, std::nullopt,
+                       [array = Array(tensor)] { return array; }});
+  }
+  if (members.empty()) throw InputError("it holds no arrays");
+  return members;
+}
+
+Shape sample_shape(const Tensor& tensor, bool is_batch) {
+  return {tensor.shape.begin() + (is_batch && !tensor.shape.empty() ? 1 : 0), tensor.shape.end()};
+}
+
+Array joined(std::vector<Tensor> parts, bool are_batches, Scratch& scratch) {
+  if (parts.size() == 1) return Array(parts.front());
+  int64_t count = 0;
+  for (Tensor& part : parts) {
+    if (!are_batches) part.shape.insert(part.shape.begin(), 1);
+    count += part.shape.front();
+  }
+  if (parts.front().type == ElementType::string) return Array(concatenate(parts, 0));
+  Spool spool(scratch);
+  for (const Tensor& part : parts) {
+    spool.write(part.bytes.view());
+    part.bytes.release_pages();
+  }
+  Tensor all{parts.front().type, parts.front().shape, spool.finish(), {}};
+  all.shape.front() = count;
+  return Array(all);
+}
+
+}  // namespace
+
+std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& path,
+                                                Scratch& scratch) {
+  const std::string extension = lower(path.extension().string());
+  std::string_view start = bytes.view().substr(0, 4096);
+  const auto lone = [&](const StoredArray& stored) {
+    return std::vector<Member>{
+        {path.stem(), std::nullopt, [array = Array(stored, scratch)] { return array; }}};
+  };
+  if (start.starts_with(npy_magic)) return lone(locate_npy(bytes));
+  if (is_idx(start)) return lone(locate_idx(bytes));
+  if (start.starts_with("PK\x03\x04") || extension == ".npz")
+    return archive_members(bytes, scratch);
+  if (extension == ".npy") return lone(locate_npy(bytes));
+  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
+  if (extension == ".json" || trim(start).starts_with('{')) return json_members(bytes, path);
+  if (start.find('\0') == std::string_view::npos) return std::nullopt;
+  throw InputError(
+      "its format is not known; give .npy, .npz, IDX, CSV, .json, .pb or a folder of images");
+}
+
+bool is_onnx_test_data(const Path& path) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(path, error)) return lower(path.extension().string()) == ".pb";
+  for (std::filesystem::directory_iterator at(path, error), end; !error && at != end;
+       at.increment(error)) {
+    const std::string name = at->path().filename();
+    if (name.starts_with("test_data_set_") || (name.starts_with("input_") && name.ends_with(".pb")))
+      return true;
+  }
+  return false;
+}
+
+std::vector<Member> join_test_sets(const std::vector<GivenTensor>& tensors, Reading& reading) {
+  const auto width =
+      static_cast<size_t>(std::ranges::count(tensors, false, &GivenTensor::continues));
+  std::vector<bool> are_batches(width);
+  for (size_t at = 0; at < width; ++at) {
+    const size_t input = reading.find(tensors[at].name).value_or(tensors[at].position.value_or(0));
+    are_batches[at] = input < reading.inputs.size() &&
+                      tensors[at].tensor.shape.size() > reading.inputs[input].shape.size();
+  }
+  std::vector<std::vector<Tensor>> parts(width);
+  int64_t left_out = 0;
+  for (size_t set = 0; set < tensors.size(); set += width) {
+    bool is_like_the_first = true;
+    for (size_t at = 0; at < width; ++at) {
+      if (set + at >= tensors.size() || tensors[set + at].position != tensors[at].position)
+        throw InputError("its sets do not all hold the same input files");
+      const Tensor& first = tensors[at].tensor;
+      const Tensor& tensor = tensors[set + at].tensor;
+      is_like_the_first &=
+          tensor.type == first.type && tensor.shape.size() == first.shape.size() &&
+          sample_shape(tensor, are_batches[at]) == sample_shape(first, are_batches[at]);
+    }
+    left_out += is_like_the_first ? 0 : 1;
+    for (size_t at = 0; is_like_the_first && at < width; ++at)
+      parts[at].push_back(tensors[set + at].tensor);
+  }
+  if (left_out > 0) {
+    reading.warnings.push_back(fmt::format("left out {} whose sizes differ from the first one's",
+                                           plural(left_out, "test data set")));
+  }
+  std::vector<Member> members;
+  members.reserve(width);
+  for (size_t at = 0; at < width; ++at) {
+    members.push_back(
+        {tensors[at].name, tensors[at].position,
+         [array = joined(parts[at], are_batches[at], reading.scratch)] { return array; }});
+  }
+  return members;
+}
+
+}  // namespace infermeter

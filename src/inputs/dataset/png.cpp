@@ -1,0 +1,83 @@
+#include <png.h>
+
+#include <string>
+
+#include "base/error.hpp"
+#include "inputs/dataset/image.hpp"
+
+namespace infermeter {
+namespace {
+
+class PngReader {
+ public:
+  explicit PngReader(std::string_view bytes)
+      : rest_(bytes),
+        png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail,
+                                    [](png_structp, png_const_charp) {})),
+        info_(png_create_info_struct(png_)) {
+    if (info_ == nullptr) throw RunError("cannot start libpng");
+    png_set_read_fn(png_, this, supply);
+  }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png_, &info_, nullptr); }
+
+  Image read(Decode part) {
+    int passes = 0;
+    guarded([&] {
+      // Text and profiles are of no use here, and may unpack to any size.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_read_info(png_, info_);
+      png_set_expand(png_);
+      png_set_strip_16(png_);
+      png_set_strip_alpha(png_);
+      passes = png_set_interlace_handling(png_);
+      png_read_update_info(png_, info_);
+    });
+    Image image{{png_get_image_height(png_, info_), png_get_image_width(png_, info_)},
+                png_get_channels(png_, info_)};
+    check_image_size(image.size);
+    if (part == Decode::header) return image;
+    const int64_t run = image.size.width * image.channels;
+    image.pixels.resize(image.size.height * run);
+    guarded([&] {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (int64_t row = 0; row < image.size.height; ++row)
+          png_read_row(png_, &image.pixels[row * run], nullptr);
+      }
+      png_read_end(png_, nullptr);
+    });
+    return image;
+  }
+
+ private:
+  // libpng leaves `steps` by a long jump, so they must own nothing.
+  template <class Steps>
+  void guarded(const Steps& steps) {
+    if (setjmp(png_jmpbuf(png_)) != 0)
+      throw InputError("the image is damaged (" + fault_ + "); replace it or remove it");
+    steps();
+  }
+
+  static void fail(png_structp png, png_const_charp message) {
+    static_cast<PngReader*>(png_get_error_ptr(png))->fault_ = message;
+    png_longjmp(png, 1);
+  }
+
+  static void supply(png_structp png, png_bytep out, size_t size) {
+    std::string_view& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
+    if (size > rest.size()) png_error(png, "it is cut off");
+    rest.remove_prefix(rest.copy(reinterpret_cast<char*>(out), size));
+  }
+
+  std::string_view rest_;
+  std::string fault_;
+  png_structp png_;
+  png_infop info_;
+};
+
+}  // namespace
+
+Image decode_png(std::string_view bytes, Decode part) { return PngReader(bytes).read(part); }
+
+}  // namespace infermeter

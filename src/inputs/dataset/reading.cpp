@@ -1,0 +1,30 @@
+#include "inputs/dataset/reading.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "inputs/given.hpp"
+
+namespace infermeter {
+
+std::optional<size_t> Reading::find(const std::string& name) const {
+  std::vector<ValueInfo> named;
+  named.reserve(inputs.size());
+  for (const SampleSpec& input : inputs) named.push_back({input.name});
+  return find_input(named, name);
+}
+
+std::string Reading::describe_inputs() const {
+  constexpr size_t most = 20;
+  std::vector<std::string> parts;
+  for (const SampleSpec& input : std::span(inputs).first(std::min(inputs.size(), most)))
+    parts.push_back(fmt::format("{} ({})", quote(input.name), format_shape(input.shape)));
+  if (inputs.size() > most) parts.push_back(fmt::format("{} more", inputs.size() - most));
+  return join(parts, ", ");
+}
+
+std::string about_file(const Path& path, std::string_view cause) {
+  return fmt::format("cannot use {}: {}", quote(path.string()), cause);
+}
+
+}  // namespace infermeter

@@ -1,0 +1,175 @@
+#include "inputs/dataset/table_head.hpp"
+
+#include <algorithm>
+#include <map>
+#include <span>
+
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+std::vector<CsvRow> leading_rows(std::string_view text, char separator) {
+  constexpr size_t least_rows = 8;
+  constexpr size_t most_rows = 200;
+  constexpr size_t most_bytes = size_t{256} << 10U;
+  CsvReader reader(text, separator);
+  std::vector<CsvRow> rows;
+  for (CsvRow row; rows.size() < most_rows && reader.next(row);) {
+    rows.push_back(row);
+    if (rows.size() >= least_rows && text.size() - reader.bytes_left() > most_bytes) break;
+  }
+  return rows;
+}
+
+// As in `0 cat` and `1.5 2.5 3.5`, but not `ankle boot`.
+bool is_spaced(const CsvRow& row) {
+  const std::string_view text = row.cells.front();
+  return row.cells.size() == 1 && contains(text, " ") &&
+         (parse_double(text.substr(0, text.find(' '))) ||
+          parse_double(text.substr(text.rfind(' '))));
+}
+
+NumberStyle find_style(const std::vector<CsvRow>& rows, char separator) {
+  int64_t points = 0;
+  int64_t commas = 0;
+  for (const CsvRow& row : rows) {
+    for (const std::string& cell : row.cells) {
+      if (contains(cell, ".") && parse_double(cell)) ++points;
+      // Except beside semicolons, 1,234 could as well be a thousand and more.
+      const bool is_clear = separator == ';' || cell.size() - cell.find(',') != 4 ||
+                            cell.starts_with("0,") || cell.starts_with("-0,");
+      if (is_clear && has_decimal_comma(cell)) ++commas;
+    }
+  }
+  if (commas > points) return {.decimal_point = false, .decimal_comma = true};
+  return {.decimal_comma = points == 0 && separator == ';'};
+}
+
+// Tells the rows of data from the header and the titles above them.
+class Sorter {
+ public:
+  Sorter(std::span<const CsvRow> rows, const NumberStyle& style) : rows_(rows), style_(style) {
+    std::vector<const CsvRow*> data;
+    for (const CsvRow& row : rows) {
+      if (count_numbers(row) > 0) data.push_back(&row);
+    }
+    // Rows with no number are data too in a file of text, where they are most of it.
+    if (data.size() * 2 < rows.size() && count_numbers(rows.back()) == 0) {
+      data.clear();
+      for (const CsvRow& row : rows) data.push_back(&row);
+      std::ranges::reverse(data);
+    }
+    std::map<size_t, size_t> by_width;
+    for (const CsvRow* row : data) ++by_width[row->cells.size()];
+    const auto popularity = [&](const CsvRow* row) { return by_width[row->cells.size()]; };
+    lead_of_numbers_.resize(std::ranges::max(data, {}, popularity)->cells.size());
+    for (const CsvRow* row : data) {
+      for (size_t at = 0; at < width() && row->cells.size() == width(); ++at)
+        lead_of_numbers_[at] += style.parse(row->cells[at]) ? 1 : -1;
+    }
+  }
+
+  size_t width() const { return lead_of_numbers_.size(); }
+
+  bool has_known_title(size_t index, const Table::TitleTest& is_title) const {
+    const auto& cells = rows_[index].cells;
+    for (size_t at = 0; at < cells.size(); ++at) {
+      const auto repeats = [&](const CsvRow& row) {
+        return at < row.cells.size() && row.cells[at] == cells[at];
+      };
+      if (style_.parse(cells[at]) || !is_title(cells[at])) continue;
+      // Among numbers, an `x` is more likely a slip. A class may be called `y`, and comes again.
+      if (cells[at].size() == 1 && count_numbers(rows_[index]) > 0) continue;
+      if (holds_numbers(at) || std::ranges::none_of(rows_.subspan(index + 1), repeats)) return true;
+    }
+    return false;
+  }
+
+  bool is_above_data(size_t index) const {
+    const CsvRow& row = rows_[index];
+    const int64_t numbers = count_numbers(row);
+    if (row.cells.size() != width() && count_filled(row) >= 2 * numbers) return true;
+    return count_misplaced_words(row) > numbers || numbers_its_columns(index);
+  }
+
+  int64_t count_numbers(const CsvRow& row) const {
+    return std::ranges::count_if(
+        row.cells, [&](const std::string& cell) { return style_.parse(cell).has_value(); });
+  }
+
+  static int64_t count_filled(const CsvRow& row) {
+    return std::ssize(row.cells) - std::ranges::count(row.cells, "");
+  }
+
+ private:
+  bool holds_numbers(size_t place) const { return place < width() && lead_of_numbers_[place] > 0; }
+
+  int64_t count_misplaced_words(const CsvRow& row) const {
+    int64_t words = 0;
+    for (size_t at = 0; at < row.cells.size(); ++at)
+      words += holds_numbers(at) && !row.cells[at].empty() && !style_.parse(row.cells[at]) ? 1 : 0;
+    return words;
+  }
+
+  // pandas titles columns 0, 1, 2, ... when they have no names.
+  bool numbers_its_columns(size_t index) const {
+    int64_t next = 0;
+    for (const std::string& cell : rows_[index].cells) {
+      if (style_.parse(cell) && cell != std::to_string(next++)) return false;
+    }
+    if (next == 0 || index + 1 == rows_.size()) return false;
+    const auto& below = rows_[index + 1].cells;
+    if (rows_[index].cells.front().empty() && !below.front().empty()) return true;
+    const bool has_fractions = std::ranges::any_of(
+        below, [&](const std::string& cell) { return !parse_int(cell) && style_.parse(cell); });
+    const int64_t enough = has_fractions || count_misplaced_words(rows_[index]) > 0 ? 4 : 8;
+    return next >= enough && below.front() != std::to_string(next);
+  }
+
+  std::span<const CsvRow> rows_;
+  NumberStyle style_;
+  std::vector<int64_t> lead_of_numbers_;  // over other cells, by column
+};
+
+// NumPy writes its header as a comment.
+void uncomment(CsvRow& row, char separator) {
+  std::string& first = row.cells.front();
+  if (first == "#" && separator == ' ' && row.cells.size() > 1) {
+    row.cells.erase(row.cells.begin());
+  } else if (first.starts_with("# ")) {
+    first.erase(0, 2);
+  }
+}
+
+}  // namespace
+
+TableHead read_table_head(std::string_view text, const Table::TitleTest& is_title) {
+  TableHead head{.separator = find_separator(text)};
+  std::vector<CsvRow> rows = leading_rows(text, head.separator);
+  if (rows.empty()) return head;
+  if (2 * std::ranges::count_if(rows, is_spaced) >= std::ssize(rows) && is_spaced(rows.back())) {
+    head.separator = ' ';
+    rows = leading_rows(text, head.separator);
+  }
+  for (CsvRow& row : rows) uncomment(row, head.separator);
+  head.style = find_style(rows, head.separator);
+  const Sorter sorter(rows, head.style);
+  head.width = sorter.width();
+  size_t first = 0;
+  for (bool is_sure = false; first < rows.size() && !is_sure; ++first) {
+    const CsvRow& row = rows[first];
+    const bool is_full = row.cells.size() >= head.width;
+    is_sure = is_full && sorter.has_known_title(first, is_title);
+    // Below a header, a row with any number is data, however bad.
+    if (!is_sure &&
+        (!sorter.is_above_data(first) || (head.header && sorter.count_numbers(row) > 0)))
+      break;
+    const bool is_wide = 2 * Sorter::count_filled(row) > static_cast<int64_t>(head.width);
+    if (is_sure || is_wide || (is_full && head.width > 1)) head.header = row;
+  }
+  head.rows.assign(rows.begin() + static_cast<ptrdiff_t>(first), rows.end());
+  return head;
+}
+
+}  // namespace infermeter

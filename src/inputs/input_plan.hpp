@@ -1,0 +1,68 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/core/facts.hpp"
+#include "inputs/input_options.hpp"
+
+namespace infermeter {
+
+/// Where an input's values come from.
+struct Fill {
+  enum class Kind {
+    random,    ///< uniform over `range`, in whole numbers if `whole`
+    repeated,  ///< the elements of `tensor`, over and over
+    samples,   ///< `tensor`, tiled or cut along the batch axis
+  };
+  Kind kind = Kind::random;
+  Range range{};
+  bool whole = false;
+  bool is_mask = false;
+  Tensor tensor{};
+  std::string origin{};     ///< why, or from which file
+  bool is_excerpt = false;  ///< as in GivenTensor
+};
+
+/// One input, at the batch of its FeedPlan.
+struct InputPlan {
+  std::string name;
+  ElementType type = ElementType::undefined;
+  Shape shape;
+  std::optional<size_t> batch_axis;
+  /// Other axes that could be the batch. A rewrite may take one of them, or none.
+  std::vector<size_t> other_batch_axes;
+  bool batch_axis_is_sure = false;
+  bool shape_guessed = false;
+  Fill fill;
+  std::string constraint;  ///< what the graph asks of values that the user chose, in words
+};
+
+struct FeedPlan {
+  std::vector<InputPlan> inputs;
+  int64_t batch = 1;           ///< the model's own, or 1 when it takes any
+  int64_t default_batch = 1;   ///< what the user's shapes or samples imply, else the same
+  bool batch_is_open = false;  ///< whether the model declares that it takes any
+
+  /// The inputs' types and shapes, and the values of small ones that never change.
+  Facts facts() const;
+};
+
+/// Says whether the model really runs on a plan.
+using Trial = std::function<bool(const FeedPlan&)>;
+
+/// Gives every input a shape and values that are valid for the graph. Open sizes are guessed, and
+/// searched until shape inference, and `trial` if there is one, accept them; when none is accepted,
+/// the plan holds the first guess. Throws InputError for options that the model contradicts, and
+/// UnsupportedError for an input that cannot be made.
+FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Trial& trial = {});
+
+/// The same inputs with another size on their batch axes.
+FeedPlan at_batch(FeedPlan plan, int64_t batch);
+
+/// Throws InputError, listing the real names, when a flag names what none of the models has.
+void check_option_names(const std::vector<const Model*>& models, const InputOptions& options);
+
+}  // namespace infermeter

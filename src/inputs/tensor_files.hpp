@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "inputs/input_options.hpp"
+
+namespace infermeter {
+
+struct GivenFiles {
+  std::vector<GivenTensor> tensors;
+  std::vector<Path> paths;  ///< all that was read
+};
+
+/// Reads what `--inputs` names: `.npy`, `.npz`, `.json` or `.pb`, a `test_data_set_N` folder, or a
+/// folder that holds those. `NAME=FILE` sends a lone tensor to that input.
+/// Throws InputError.
+GivenFiles read_inputs(const std::string& argument);
+
+}  // namespace infermeter

@@ -1,0 +1,110 @@
+#include "inputs/value_uses.hpp"
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
+
+namespace infermeter {
+namespace {
+
+// The operands whose elements pass to the outputs: the first, or all from that index on.
+struct Passage {
+  size_t operand;
+  bool and_later;
+};
+
+const auto passages = by_operator<Passage>({
+    {"Abs Cast CastLike Compress Expand Flatten Floor Gather GatherElements GatherND Identity Pad "
+     "ReduceMax ReduceMin Reshape Round Slice Split Squeeze Tile Transpose Unique Unsqueeze",
+     {0, false}},
+    {"Concat Max Min", {0, true}},
+    {"Where", {1, true}},
+});
+
+// Other operators that take parameters, and the first operand that is one.
+const auto parameters =
+    by_operator<size_t>({{"If", 0}, {"Clip CumSum Trilu", 1}, {"NonMaxSuppression", 2}});
+
+bool passes(const Node& node, size_t operand) {
+  const auto found = passages.find(node.op);
+  return found != passages.end() && (operand == found->second.operand ||
+                                     (found->second.and_later && operand > found->second.operand));
+}
+
+// What an Add or Sub with one constant number adds to the other operand.
+std::optional<double> added_constant(const Node& node, size_t operand, const Facts& facts) {
+  if (node.op != "Add" && (node.op != "Sub" || operand != 0)) return std::nullopt;
+  const auto& other = facts.input(node, operand == 0 ? 1 : 0).value;
+  if (!other || other->size() != 1 || !is_numeric(other->type)) return std::nullopt;
+  return node.op == "Add" ? value_at(*other, 0) : -value_at(*other, 0);
+}
+
+}  // namespace
+
+ValueUses::ValueUses(const Model& model) {
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    for (const Node& node : graph.nodes) {
+      for (size_t operand = 0; operand < node.inputs.size(); ++operand) {
+        if (node.has_input(operand)) readers_[node.inputs[operand]].push_back({&node, operand, 0});
+      }
+    }
+  });
+}
+
+std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Facts& facts) const {
+  std::vector<Use> uses;
+  std::unordered_set<std::string> seen = {name};
+  std::vector<std::pair<std::string, double>> pending = {{name, 0}};
+  while (!pending.empty()) {
+    const auto [value, offset] = std::move(pending.back());
+    pending.pop_back();
+    const auto readers = readers_.find(value);
+    if (readers == readers_.end()) continue;
+    for (const Use& use : readers->second) {
+      const auto added =
+          passes(*use.node, use.operand) ? 0 : added_constant(*use.node, use.operand, facts);
+      if (!added) uses.push_back({use.node, use.operand, offset});
+      for (const std::string& output : use.node->outputs) {
+        if (added && seen.insert(output).second) pending.emplace_back(output, offset + *added);
+      }
+    }
+  }
+  return uses;
+}
+
+bool ValueUses::is_parameter(const std::string& name) const {
+  return std::ranges::any_of(uses_of(name), [](const Use& use) {
+    const auto first = parameters.find(use.node->op);
+    return sets_shape(*use.node, use.operand) ||
+           (first != parameters.end() && use.operand >= first->second);
+  });
+}
+
+bool ValueUses::decides_shapes(const std::string& name) const {
+  std::unordered_set<std::string> seen = {name};
+  for (std::vector<std::string> pending = {name}; !pending.empty();) {
+    const auto readers = readers_.find(pending.back());
+    pending.pop_back();
+    if (readers == readers_.end()) continue;
+    for (const Use& use : readers->second) {
+      if (sets_shape(*use.node, use.operand)) return true;
+      if (use.node->op == "Shape" || use.node->op == "Size") continue;
+      std::ranges::copy_if(use.node->outputs, std::back_inserter(pending),
+                           [&](const std::string& output) { return seen.insert(output).second; });
+    }
+  }
+  return false;
+}
+
+bool ValueUses::is_time_major(const std::string& name) const {
+  const auto readers = readers_.find(name);
+  return readers != readers_.end() && std::ranges::any_of(readers->second, [](const Use& use) {
+           const std::string& op = use.node->op;
+           return (op == "LSTM" || op == "GRU" || op == "RNN") &&
+                  use.node->get<int64_t>("layout", 0) == 0;
+         });
+}
+
+}  // namespace infermeter

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+/// Nodes by their place in a NodeGraph.
+using Places = std::vector<size_t>;
+
+/// The nodes of a graph and of all its subgraphs in one list, each after those that it reads from
+/// and those inside it. It points into the graph.
+class NodeGraph {
+ public:
+  struct Entry {
+    const Node* node;
+    /// Whether it depends on the inputs' values. A runtime may work out the others ahead.
+    bool is_live = false;
+    bool is_in_loop = false;
+    std::optional<size_t> outer{};  ///< the node whose subgraph it lies in
+    // The live nodes next to a live one, in the same graph.
+    Places makers{};
+    Places readers{};
+  };
+
+  explicit NodeGraph(const Graph& graph);
+
+  size_t size() const { return entries_.size(); }
+  const Entry& operator[](size_t place) const { return entries_[place]; }
+  const Node& node(size_t place) const { return *entries_[place].node; }
+  /// Several, where sibling subgraphs use the same name.
+  const Places& makers_of(const std::string& value) const;
+
+  /// A name of its own for each node: the node's, or its first output's where that is empty or
+  /// repeated.
+  std::vector<std::string> labels() const;
+
+ private:
+  using Scope = std::unordered_map<std::string, bool>;  // whether each value is live
+
+  Places add(const Graph& graph, Scope scope, bool is_in_loop);
+
+  std::vector<Entry> entries_;
+  std::unordered_map<std::string, Places> makers_;
+};
+
+/// Whether an operator, by ONNX's name or by a runtime's, is a convolution or a matrix product, or
+/// is built on them.
+bool is_product_name(const std::string& op);
+/// Whether it only changes a value's type, as the nodes do that a change of precision adds.
+bool is_conversion(const Node& node);
+
+}  // namespace infermeter

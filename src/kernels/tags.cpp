@@ -1,0 +1,126 @@
+#include "kernels/tags.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <utility>
+
+#include "graph/transform/editing.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr std::string_view tag_start = "zq";
+constexpr std::string_view inner_start = "_inner";
+constexpr char tag_end = 'z';
+constexpr std::string_view part_separator = " + ";
+
+// `outer` is the tag of the main graph's node around this graph, and empty for the main graph.
+void tag_graph(Graph& graph, const std::string& outer, size_t& inner_nodes) {
+  Renaming names;
+  for (size_t index = 0; index < graph.nodes.size(); ++index) {
+    Node& node = graph.nodes[index];
+    if (outer.empty()) inner_nodes = 0;
+    node.name = outer.empty() ? fmt::format("{}{}{}", tag_start, index, tag_end)
+                              : fmt::format("{}{}{}{}", outer, inner_start, inner_nodes++, tag_end);
+    // A subgraph may use for itself the name of a value that is made by its node or later.
+    std::vector<std::string> outputs = std::exchange(node.outputs, {});
+    rename_values(node, names);
+    edit_subgraphs(node, [&](Graph& inner) {
+      tag_graph(inner, outer.empty() ? node.name : outer, inner_nodes);
+    });
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const bool is_seen_outside =
+          outer.empty() && std::ranges::count(graph.outputs, outputs[i], &ValueInfo::name) > 0;
+      if (outputs[i].empty() || is_seen_outside) continue;
+      std::string& renamed = names[outputs[i]];
+      outputs[i] = renamed = fmt::format("{}_out{}", node.name, i);
+    }
+    node.outputs = std::move(outputs);
+  }
+  for (ValueInfo& output : graph.outputs) {
+    if (names.contains(output.name)) output.name = names.at(output.name);
+  }
+}
+
+// Takes `start`, a number and the end of a tag off the front of the text, if they are there.
+std::optional<size_t> take_number(std::string_view& text, std::string_view start) {
+  if (!text.starts_with(start)) return std::nullopt;
+  size_t number = 0;
+  const char* const end = text.data() + text.size();
+  const auto [next, error] = std::from_chars(text.data() + start.size(), end, number);
+  if (error != std::errc{} || next == end || *next != tag_end) return std::nullopt;
+  text = {next + 1, end};
+  return number;
+}
+
+struct Mention {
+  size_t index;  // in the main graph
+  std::string tag;
+};
+
+// `y` stands in `y_nchwc` and `y/WithoutBiases`, but `R` does not in `Reorder`.
+std::optional<Mention> output_named_by(std::string_view part, const Graph& tagged) {
+  std::string longest;
+  for (const ValueInfo& output : tagged.outputs) {
+    const size_t size = output.name.size();
+    if (!part.starts_with(output.name) || size <= longest.size()) continue;
+    if (part.size() == size || std::isalnum(static_cast<unsigned char>(part[size])) == 0)
+      longest = output.name;
+  }
+  for (size_t index = 0; index < tagged.nodes.size() && !longest.empty(); ++index) {
+    const Node& node = tagged.nodes[index];
+    if (std::ranges::count(node.outputs, longest) > 0) return Mention{index, node.name};
+  }
+  return std::nullopt;
+}
+
+std::vector<Mention> mentions_in(std::string_view name, const Graph& tagged) {
+  std::vector<Mention> mentions;
+  while (!name.empty()) {
+    const std::string_view part = name.substr(0, name.find(part_separator));
+    name.remove_prefix(std::min(name.size(), part.size() + part_separator.size()));
+    const size_t before = mentions.size();
+    for (size_t at = part.find(tag_start); at != std::string_view::npos;
+         at = part.find(tag_start, at + 1)) {
+      std::string_view rest = part.substr(at);
+      const auto index = take_number(rest, tag_start);
+      if (!index || *index >= tagged.nodes.size()) continue;
+      take_number(rest, inner_start);
+      mentions.push_back({*index, std::string(part.substr(at, part.size() - at - rest.size()))});
+    }
+    if (mentions.size() > before) continue;
+    if (auto output = output_named_by(part, tagged)) mentions.push_back(std::move(*output));
+  }
+  return mentions;
+}
+
+template <class Value>
+std::vector<Value> distinct(const std::vector<Mention>& mentions, Value Mention::* field) {
+  std::vector<Value> values;
+  for (const Mention& mention : mentions) {
+    if (std::ranges::count(values, mention.*field) == 0) values.push_back(mention.*field);
+  }
+  return values;
+}
+
+}  // namespace
+
+Model with_tagged_names(Model model) {
+  size_t inner_nodes = 0;
+  tag_graph(model.graph, "", inner_nodes);
+  return model;
+}
+
+std::vector<size_t> nodes_named_by(std::string_view kernel_name, const Graph& tagged) {
+  const std::string_view own = kernel_name.substr(0, kernel_name.find(part_separator));
+  return distinct(mentions_in(own, tagged), &Mention::index);
+}
+
+std::vector<std::string> tags_in(std::string_view kernel_name, const Graph& tagged) {
+  return distinct(mentions_in(kernel_name, tagged), &Mention::tag);
+}
+
+}  // namespace infermeter

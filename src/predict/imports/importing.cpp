@@ -1,0 +1,215 @@
+#include "predict/imports/importing.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "graph/core/graph.hpp"
+#include "predict/imports/slim_model.hpp"
+#include "predict/imports/slim_table.hpp"
+#include "predict/imports/timing_csv.hpp"
+#include "predict/sizing.hpp"
+
+namespace infermeter {
+namespace {
+
+// All of PaddleSlim's published tables have it.
+constexpr int64_t usual_slim_threads = 4;
+
+// The keys by which `predict` would look a model's kernels up.
+std::vector<TableRow> rows_for(const SizedModel& sized, const Setting& setting) {
+  Record record;
+  const DeviceProfile none;
+  Predictor(none, setting).predict(sized, record);
+  std::vector<TableRow> rows(record.kernels.size());
+  std::ranges::transform(record.kernels, rows.begin(),
+                         [](const KernelRow& kernel) { return TableRow{kernel.name}; });
+  return rows;
+}
+
+Setting blank_setting(bool is_slim, Precision precision) {
+  return {.precision = precision,
+          .conversion = is_slim ? Conversion::products : Conversion::all,
+          .has_context = false,
+          .rules = is_slim ? paddle_lite_rules() : usual_fusion_rules()};
+}
+
+class Importer {
+ public:
+  explicit Importer(const ImportRequest& request) : request_(request) {}
+
+  Imported run() {
+    std::vector<SlimTable> tables;
+    for (const Path& file : request_.files) {
+      const Blob bytes = map_file(result_.files.emplace_back(file));
+      if (is_pickle(bytes.view()) || file.extension() == ".pkl") {
+        tables.push_back(parse_slim_table(bytes.view(), file));
+      } else {
+        add_csv(bytes.view(), file);
+      }
+    }
+    is_slim_ = !tables.empty();
+    if (is_slim_ && tables.size() < request_.files.size()) {
+      throw InputError(
+          "pickled tables and CSV files cannot go into one profile; import them apart");
+    }
+    DeviceProfile& profile = result_.profile;
+    profile.device = request_.device;
+    for (size_t i = 0; i < tables.size(); ++i) add_table(tables[i], request_.files[i], tables);
+    if (profile.device.empty()) profile.device = request_.files.front().stem().string();
+    std::vector<std::string> names;
+    names.reserve(request_.files.size());
+    for (const Path& file : request_.files) names.push_back(file.filename().string());
+    profile.origin =
+        (is_slim_ ? "imported from PaddleSlim's " : "imported from ") + join(names, ", ");
+    for (const auto& [point, own] : samples_)
+      profile.settings.push_back(fitted(point.first, point.second));
+    return std::move(result_);
+  }
+
+ private:
+  int64_t threads_of(const SlimTable& table, const Path& file, const std::vector<SlimTable>& all) {
+    if (request_.threads || table.threads)
+      return request_.threads ? *request_.threads : *table.threads;
+    const auto named =
+        std::ranges::find_if(all, [](const SlimTable& each) { return each.threads.has_value(); });
+    const int64_t threads = named != all.end() ? *named->threads : usual_slim_threads;
+    result_.profile.warnings.push_back(
+        fmt::format("the name of {} gives no thread count, so {} was taken; `profiles import "
+                    "--threads` sets it",
+                    quote(file.string()), threads));
+    return threads;
+  }
+
+  void add_table(const SlimTable& table, const Path& file, const std::vector<SlimTable>& all) {
+    std::string& device = result_.profile.device;
+    if (device.empty()) device = table.device;
+    if (request_.device.empty() && !table.device.empty() && lower(table.device) != lower(device)) {
+      throw InputError(
+          fmt::format("the tables are named for two devices, {} and {}; import them apart",
+                      quote(device), quote(table.device)));
+    }
+    result_.profile.warnings.insert(result_.profile.warnings.end(), table.warnings.begin(),
+                                    table.warnings.end());
+    const int64_t threads = threads_of(table, file, all);
+    std::map<Precision, Sample> by_precision;
+    std::set<std::string> exact;
+    std::vector<std::pair<Precision, TableRow>> open;
+    for (const SlimRow& row : table.rows) {
+      const Precision precision =
+          row.key.precision == Precision::unset ? Precision::fp32 : row.key.precision;
+      const auto key = slim_row_key(row.key, precision);
+      if (!key) continue;
+      if (row.key.inputs.front().empty() || row.key.inputs.front().front() > 0) {
+        by_precision[precision].rows.push_back({*exact.insert(*key).first, row.ms});
+      } else {
+        open.emplace_back(precision, TableRow{*key, row.ms});
+      }
+    }
+    // A row whose batch is unknown stands in only where there is none for a batch of 1.
+    for (auto& [precision, row] : open) {
+      if (!exact.contains(row.key)) by_precision[precision].rows.push_back(std::move(row));
+    }
+    if (by_precision.empty())
+      throw InputError(quote(file.string()) + " has no row for an operator that a profile can use");
+    for (auto& [precision, sample] : by_precision) {
+      sample.name = file.filename().string();
+      samples_[{threads, precision}].push_back(std::move(sample));
+    }
+  }
+
+  static std::optional<std::string> slim_row_key(const SlimKey& key, Precision precision) {
+    const auto sized = model_of(key);
+    if (!sized) return std::nullopt;
+    Setting alone = blank_setting(true, precision);
+    alone.rules.clear();
+    try {
+      const std::vector<TableRow> rows = rows_for(*sized, alone);
+      return rows.size() == 1 ? std::optional(rows.front().key) : std::nullopt;
+    } catch (const UnsupportedError&) {
+      return std::nullopt;
+    }
+  }
+
+  void add_csv(std::string_view bytes, const Path& file) {
+    int64_t at = 0;
+    try {
+      for (const TimingLine& line : parse_timing_csv(bytes)) {
+        at = line.line;
+        add_line(line, file);
+      }
+    } catch (const std::runtime_error& error) {
+      throw InputError(fmt::format("cannot import {}: {}{}", quote(file.string()),
+                                   at > 0 ? fmt::format("line {}: ", at) : "", error.what()));
+    }
+  }
+
+  void add_line(const TimingLine& line, const Path& file) {
+    const bool is_named = line.model.starts_with("op:") || line.model.starts_with("zoo:");
+    const ModelSource source(is_named ? line.model : (file.parent_path() / line.model).string());
+    std::ranges::move(source.files(), std::back_inserter(result_.files));
+    InputOptions inputs;
+    const auto& declared = source.model().graph.inputs;
+    if (line.shape && !declared.empty()) inputs.shapes[declared.front().name] = *line.shape;
+    auto [sized, plan] = size_source(source, inputs, line.batch);
+    if (std::ranges::any_of(plan.inputs, &InputPlan::shape_guessed)) {
+      throw InputError(
+          "the model has open sizes; give those that were timed in a column named shape");
+    }
+    const Precision precision =
+        line.precision == Precision::unset ? precision_of(sized.model) : line.precision;
+    Setting setting = blank_setting(false, precision);
+    if (source.is_operator()) {
+      setting.rules.clear();
+      // A spec's weights are inputs unless it says otherwise, and a dense layer's never are.
+      const Node& node = sized.model.graph.nodes.front();
+      if (node.op == "Gemm") sized.model.graph.weights.try_emplace(node.inputs.at(1));
+    }
+    std::vector<TableRow> rows = rows_for(sized, setting);
+    std::vector<Sample>& samples =
+        samples_[{line.threads.value_or(request_.threads.value_or(1)), precision}];
+    if (!source.is_operator()) {
+      samples.push_back({Path(line.model).filename().string(), line.ms, std::move(rows)});
+      return;
+    }
+    if (rows.size() != 1) throw InputError("the operator is not one kernel; time it as a model");
+    if (samples.empty() || samples.back().ms) samples.push_back({file.filename().string()});
+    samples.back().rows.push_back({rows.front().key, line.ms});
+  }
+
+  Setting fitted(int64_t threads, Precision precision) const {
+    Setting setting = blank_setting(is_slim_, precision);
+    setting.backend =
+        !request_.backend.empty() ? request_.backend : (is_slim_ ? "paddle-lite" : "imported");
+    setting.threads = threads;
+    setting.table = samples_.at({threads, precision});
+    // In Paddle Lite only products change their precision, and not always all of them.
+    if (const auto wide = samples_.find({threads, Precision::fp32});
+        is_slim_ && precision != Precision::fp32 && wide != samples_.end()) {
+      setting.table.insert(setting.table.end(), wide->second.begin(), wide->second.end());
+    }
+    int64_t wholes = 0;
+    int64_t operators = 0;
+    for (const Sample& sample : setting.table)
+      sample.ms ? ++wholes : operators += std::ssize(sample.rows);
+    setting.scope = fmt::format("the times of {} and {}", plural(operators, "operator"),
+                                plural(wholes, "whole model"));
+    fit_setting(setting);
+    return setting;
+  }
+
+  const ImportRequest& request_;
+  Imported result_;
+  bool is_slim_ = false;
+  std::map<std::pair<int64_t, Precision>, std::vector<Sample>>
+      samples_;  // by threads and precision
+};
+
+}  // namespace
+
+Imported import_profile(const ImportRequest& request) { return Importer(request).run(); }
+
+}  // namespace infermeter

@@ -1,0 +1,78 @@
+#include "predict/networks/networks.hpp"
+
+#include "graph/core/graph.hpp"
+#include "graph/core/hollow.hpp"
+
+namespace infermeter {
+namespace {
+
+// In a large model no weight stays in the cache from one call to the next. One large layer does
+// that to a short network, for less time than many would take.
+void add_ballast(Net& net, int64_t batch) {
+  const int64_t depth = net.channels(net.spread(1500, 6000));
+  const int64_t width = net.channels(net.spread(3e6, 3e7) / static_cast<double>(depth));
+  net.output(net.dense(net.input({batch, depth}), width));
+}
+
+}  // namespace
+
+std::vector<NetworkFamily> all_families() {
+  std::vector<NetworkFamily> families;
+  for (const auto some : {image_families(), sequence_families(), operator_families()}) {
+    families.insert(families.end(), some.begin(), some.end());
+  }
+  return families;
+}
+
+Model generate_network(const NetworkFamily& family, uint64_t seed) {
+  Net net(seed);
+  const int64_t batch = net.chance(0.7) ? 1 : net.pick({2, 3, 4, 4, 8, 8, 8, 8, 16});
+  family.build(net, {batch, net.spread(4, 24) * (batch > 1 ? 1.5 : 1)});
+  if (net.chance(0.22)) add_ballast(net, batch);
+  return net.finish();
+}
+
+// Profiles hold its time, so it must stay as it is.
+Model reference_network() {
+  GraphBuilder graph("reference");
+  const Shape image = {1, 32, 28, 28};
+  std::string x = graph.input("x", ElementType::float32, image);
+  const auto conv = [&](const std::string& input, const Shape& weights, int64_t groups) {
+    const std::string filter = graph.constant(hollow_tensor(ElementType::float32, weights));
+    return graph.add("Relu", {graph.add("Conv", {input, filter},
+                                        {{"pads", Shape(4, weights[2] / 2)}, {"group", groups}})});
+  };
+  for (int block = 0; block < 4; ++block) {
+    const std::string wide = conv(conv(x, {192, 32, 1, 1}, 1), {192, 1, 3, 3}, 192);
+    x = graph.add("Add", {x, conv(conv(wide, {32, 192, 1, 1}, 1), {32, 32, 3, 3}, 1)});
+  }
+  graph.output(x, "y", ElementType::float32, image);
+  return graph.finish();
+}
+
+Model idle_network() {
+  constexpr int length = 200;
+  GraphBuilder graph("idle");
+  const Shape shape = {1, 8};
+  std::string x = graph.input("x", ElementType::float32, shape);
+  for (int node = 0; node < length; ++node)
+    x = graph.add("MatMul", {x, graph.random({8, 8}, 0.35)});
+  graph.output(x, "y", ElementType::float32, shape);
+  return graph.finish();
+}
+
+TensorMap network_inputs(const Model& model) {
+  Model holder;
+  TensorMap indices;
+  for (const ValueInfo& input : model.graph.inputs) {
+    (is_floating(input.type) ? holder.graph.weights : indices)[input.name] =
+        hollow_tensor(input.type, {element_count(declared_shape(input))});
+  }
+  fill_weights(holder, 0);
+  indices.merge(holder.graph.weights);
+  for (const ValueInfo& input : model.graph.inputs)
+    indices[input.name].shape = declared_shape(input);
+  return indices;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,104 @@
+#include "prepare/scoring/evaluation.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "base/text.hpp"
+#include "base/writing.hpp"
+#include "graph/core/graph.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int64_t samples_to_identify = 32;
+constexpr int64_t choices_between_releases = 1 << 16;
+
+}  // namespace
+
+Evaluation::Evaluation(Runtimes& runtimes, WorkloadBuilder& builder, const DataSet& data,
+                       StateLinks state, std::string output)
+    : runtimes_(runtimes),
+      data_(data),
+      state_(std::move(state)),
+      output_(std::move(output)),
+      seed_(builder.options().seed) {
+  try {
+    classifier_ = identify_classifier(runtimes, builder.reference_config(),
+                                      calls_for(builder.plan(), samples_to_identify), output_);
+  } catch (const CaseFailure&) {
+    // The first case that runs will show it.
+    classifier_.reset();
+  }
+}
+
+DataCalls Evaluation::calls_for(const FeedPlan& plan, int64_t samples) const {
+  return {data_, plan, state_, samples, seed_};
+}
+
+Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& calls,
+                                  Blob& choices) {
+  const ScratchFile path(runtimes_.scratch().new_path(".choices"));
+  AtomicFile file(path.path());
+  Scored scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
+    file.write({reinterpret_cast<const char*>(&chosen), sizeof chosen});
+  });
+  file.commit(Durability::scratch);
+  choices = map_file(path.path());
+  return scored;
+}
+
+void Evaluation::score(const SessionConfig& config, const Workload& work, Record& record) {
+  if (!classifier_)
+    classifier_ =
+        identify_classifier(runtimes_, config, calls_for(work.plan, samples_to_identify), output_);
+  const DataCalls calls = calls_for(work.plan, data_.size());
+  Blob& baseline = baselines_[state_.empty() ? 0 : work.batch];
+  const bool is_baseline = config.backend == "ort" && config.device == "cpu" &&
+                           config.model_path == work.model_path && config.artifact_path.empty() &&
+                           config.runtime.options.empty();
+  Scored scored;
+  if (is_baseline && baseline.size() == 0) {
+    scored = score_baseline(config, calls, baseline);
+    scored.accuracy.agreement = 1;
+  } else {
+    if (work.reference && baseline.size() == 0) {
+      score_baseline(runtimes_.reference_config(work.model_path, config.outputs, "all"), calls,
+                     baseline);
+    }
+    int64_t seen = 0;
+    int64_t agreed = 0;
+    scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
+      if (baseline.size() == 0) return;
+      agreed +=
+          std::memcmp(&chosen, baseline.data() + seen * sizeof chosen, sizeof chosen) == 0 ? 1 : 0;
+      if (++seen % choices_between_releases == 0) baseline.release_pages();
+    });
+    if (seen > 0)
+      scored.accuracy.agreement = static_cast<double>(agreed) / static_cast<double>(seen);
+  }
+  if (classifier_->gives_probabilities && scored.saw_logits) {
+    // The first few samples misled.
+    classifier_->gives_probabilities = false;
+    baselines_.clear();
+    return score(config, work, record);
+  }
+  if (!classifier_->rivals.empty()) {
+    record.warn(fmt::format("output {} was scored, not {}; --scores chooses another",
+                            quote(classifier_->output), quote_list(classifier_->rivals, 3)));
+  }
+  if (scored.invalid_samples > 0) {
+    record.warn(fmt::format("the scores of {} hold NaN; those count as wrong, and there is no loss",
+                            plural(scored.invalid_samples, "sample")));
+  }
+  if (const auto named = std::ssize(data_.class_names());
+      named > 0 && named < classifier_->scores) {
+    record.warn(
+        fmt::format("the data names {} and the model has {}; their numbers may not match, so give "
+                    "labels as numbers",
+                    plural(named, "class", "classes"), classifier_->scores));
+  }
+  record.accuracy = std::move(scored.accuracy);
+}
+
+}  // namespace infermeter

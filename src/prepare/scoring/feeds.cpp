@@ -1,0 +1,160 @@
+#include "prepare/scoring/feeds.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/random.hpp"
+#include "base/text.hpp"
+#include "graph/core/graph.hpp"
+#include "inputs/generate.hpp"
+#include "inputs/given.hpp"
+
+namespace infermeter {
+namespace {
+
+const InputPlan& input_named(const FeedPlan& plan, const std::string& name) {
+  return *std::ranges::find(plan.inputs, name, &InputPlan::name);
+}
+
+// The samples lie along the first axis. An input with no batch takes the first of them.
+Tensor as_input(Tensor samples, std::optional<size_t> batch_axis) {
+  if (batch_axis == 0U) return samples;
+  std::vector<Tensor> parts;
+  for (int64_t i = 0; i < samples.shape.front(); ++i) {
+    Shape& shape = parts.emplace_back(take(samples, 0, {&i, 1})).shape;
+    shape.erase(shape.begin());
+    if (!batch_axis) return parts.front();
+    shape.insert(shape.begin() + static_cast<ptrdiff_t>(*batch_axis), 1);
+  }
+  return concatenate(parts, *batch_axis);
+}
+
+// The sizes that neither the model nor the user has fixed are the data's to choose.
+Shape sample_shape(const ValueInfo& declared, const InputPlan& input, const InputOptions& options) {
+  const auto given = options.shapes.find(input.name);
+  Shape shape;
+  for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+    const Dimension dim = declared.dims ? declared.dims->at(axis) : Dimension{};
+    const bool is_fixed = dim.size >= 0 || !input.shape_guessed ||
+                          options.dims.contains(dim.name) ||
+                          (given != options.shapes.end() && given->second.at(axis) >= 0);
+    if (axis != input.batch_axis) shape.push_back(is_fixed ? input.shape[axis] : -1);
+  }
+  return shape;
+}
+
+}  // namespace
+
+void start_state(const Model& model, const StateLinks& state, InputOptions& options) {
+  const auto check = [](const std::string& name, const std::vector<ValueInfo>& values,
+                        std::string_view kind) {
+    if (std::ranges::count(values, name, &ValueInfo::name) > 0) return;
+    throw InputError(fmt::format("--state names {}, which is no {}; the {}s are {}", quote(name),
+                                 kind, kind, quote_list(names_of(values), 20)));
+  };
+  for (const auto& [input, output] : state) {
+    check(input, model.graph.inputs, "input");
+    check(output, model.graph.outputs, "output");
+    options.values.emplace(input, "0");
+  }
+}
+
+DataSet open_data(const DataRequest& request, const Model& model, const InputOptions& options,
+                  Scratch& scratch) {
+  const FeedPlan plan = plan_inputs(model, options);
+  std::vector<SampleSpec> specs;
+  for (size_t i = 0; i < plan.inputs.size(); ++i) {
+    const InputPlan& input = plan.inputs[i];
+    if (options.values.contains(input.name)) continue;
+    specs.push_back({input.name, input.type, sample_shape(model.graph.inputs[i], input, options)});
+  }
+  if (specs.empty())
+    throw InputError("the model has no input left for " + quote(request.data) + " to feed");
+  return {request, specs, scratch};
+}
+
+void add_excerpt(const DataSet& data, const std::string& origin, int64_t samples,
+                 const Model& model, InputOptions& options) {
+  const FeedPlan plan = plan_inputs(model, options);
+  std::vector<int64_t> indices(std::min(std::max(samples, plan.batch), data.size()));
+  std::iota(indices.begin(), indices.end(), 0);
+  for (auto& [name, tensor] : data.read(indices)) {
+    const InputPlan& input = input_named(plan, name);
+    if (input.fill.kind == Fill::Kind::samples) continue;
+    options.given.push_back({.file = origin,
+                             .name = name,
+                             .tensor = as_input(std::move(tensor), input.batch_axis),
+                             .is_excerpt = true});
+  }
+}
+
+DataCalls::DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64_t samples,
+                     uint64_t seed)
+    : data_(data),
+      plan_(std::move(plan)),
+      state_(std::move(state)),
+      samples_(std::min(samples, data.size())) {
+  for (const InputPlan& input : plan_.inputs) {
+    if (std::ranges::count(data.inputs(), input.name, &SampleSpec::name) == 0) {
+      others_[input.name] = generate_input(input, seed);
+    }
+  }
+}
+
+std::vector<int64_t> DataCalls::indices(int64_t call) const {
+  std::vector<int64_t> chosen(std::min(batch(), samples_ - call * batch()));
+  // One from each stretch of the set, at random: an even step would alias with labels that cycle.
+  const auto spread = [&](int64_t nth) {
+    const auto start = [&](int64_t n) {
+      return n * (data_.size() / samples_) + std::min(n, data_.size() % samples_);
+    };
+    return nth == 0 ? 0 : Random(nth).integer(start(nth), start(nth + 1) - 1);
+  };
+  for (int64_t place = 0; place < std::ssize(chosen); ++place) {
+    const int64_t stream_start = place * (samples_ / batch()) + std::min(place, samples_ % batch());
+    chosen[place] = state_.empty() ? spread(call * batch() + place) : stream_start + call;
+  }
+  return chosen;
+}
+
+TensorMap DataCalls::inputs(int64_t call) const {
+  std::vector<int64_t> chosen = indices(call);
+  const int64_t last = chosen.back();
+  chosen.resize(batch(), last);
+  TensorMap tensors = others_;
+  for (auto& [name, samples] : data_.read(chosen)) {
+    const auto axis = input_named(plan_, name).batch_axis;
+    if (!axis && !identical(samples, take(samples, 0, std::vector<int64_t>(batch(), 0)))) {
+      throw UnsupportedError(fmt::format(
+          "input {} has no batch axis, but differs from sample to sample; use --batch 1",
+          quote(name)));
+    }
+    tensors[name] = as_input(std::move(samples), axis);
+  }
+  return tensors;
+}
+
+Feed DataCalls::feed() const {
+  return {(samples_ + batch() - 1) / batch(), [this](int64_t call) { return inputs(call); },
+          state_};
+}
+
+Feed generated_feed(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint64_t seed) {
+  const auto inputs = [plan, seed](int64_t call) {
+    TensorMap tensors = generate_inputs(plan, seed + call);
+    for (const InputPlan& input : plan.inputs) {
+      if (input.fill.kind != Fill::Kind::samples || !input.batch_axis) continue;
+      std::vector<int64_t> indices(plan.batch);
+      for (int64_t i = 0; i < plan.batch; ++i) {
+        indices[i] = (call * plan.batch + i) % input.fill.tensor.shape[*input.batch_axis];
+      }
+      tensors[input.name] = take(input.fill.tensor, *input.batch_axis, indices);
+    }
+    return tensors;
+  };
+  return {calls, inputs, state};
+}
+
+}  // namespace infermeter

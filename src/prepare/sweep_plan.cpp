@@ -1,0 +1,234 @@
+#include "prepare/sweep_plan.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/host.hpp"
+#include "base/signals.hpp"
+#include "base/text.hpp"
+#include "prepare/workload/like_inputs.hpp"
+#include "sources/paddle/paddle_file.hpp"
+#include "sources/paddle_source.hpp"
+
+namespace infermeter {
+
+namespace {
+
+std::optional<std::string> identify_device(Runtimes& runtimes, const SweepOptions& options,
+                                           const Case& point) {
+  try {
+    SessionConfig config = options.config_for(point);
+    config.runtime = runtimes.runtime(point.backend);
+    return runtimes.check_device(config);
+  } catch (const CaseFailure&) {
+    return std::nullopt;
+  }
+}
+
+// A runtime that is installed, but has none of the devices that the sweep would ask of it, is not.
+bool is_usable(Runtimes& runtimes, const SweepOptions& options, const std::string& backend) {
+  std::vector<std::string> devices = {
+      std::string(runtimes.settings().capabilities.at(backend).default_device)};
+  if (options.axes.contains("device")) devices = options.axes.at("device");
+  return std::ranges::any_of(devices, [&](const std::string& device) {
+    return identify_device(runtimes, options, {.backend = backend, .device = device, .threads = 1})
+        .has_value();
+  });
+}
+
+void check_batch_dims(const Case& point, const WorkloadBuilder& builder) {
+  const auto& inputs = builder.source().model().graph.inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const auto axis = builder.first_plan().inputs[i].batch_axis;
+    if (!axis || !inputs[i].dims) continue;
+    const auto given = point.dims.find((*inputs[i].dims)[*axis].name);
+    if (given == point.dims.end() || given->second == point.batch) continue;
+    throw InputError("--dim " + quote(given->first) + " and --batch both set the batch; keep one");
+  }
+}
+
+// Eager PyTorch runs the module, which no conversion of the exported model changes.
+std::vector<Case> with_one_baseline(const std::vector<Case>& cases) {
+  std::vector<Case> kept;
+  for (Case point : cases) {
+    if (point.backend == "torch") {
+      point.precision = Precision::unset;
+      point.streams = Case{}.streams;
+      if (std::ranges::count(kept, point) > 0) continue;
+    }
+    kept.push_back(std::move(point));
+  }
+  return kept;
+}
+
+}  // namespace
+
+SweepPlan::SweepPlan(Runtimes& runtimes, const SweepOptions& options)
+    : runtimes_(runtimes), options_(options) {
+  AxisValues axes = options.axes;
+  axes["backend"] = choose_backends();
+  const std::vector<Case> cases = with_one_baseline(expand({}, axes, options.dims));
+  const int64_t cores = default_threads(allowed_cpus());
+  std::vector<Case> points;
+  std::vector<const Model*> models;
+  for (const std::string& name : options.models) {
+    for (Case point : cases) {
+      point.model = name;
+      if (point.threads == 0) point.threads = std::max<int64_t>(cores / point.streams, 1);
+      const Model* model = &source_for(points.emplace_back(with_defaults(point))).source->model();
+      if (std::ranges::count(models, model) == 0) models.push_back(model);
+    }
+  }
+  const auto is_artifact = [](const auto& entry) {
+    return entry.second.artifact || entry.second.failure;
+  };
+  if (!options.source.empty() && std::ranges::none_of(sources_, is_artifact)) {
+    throw InputError(
+        "--source names the model that an artifact was compiled from, and there is no artifact");
+  }
+  InputOptions named = options.inputs.options;
+  named.dims = cases.front().dims;
+  if (std::ranges::none_of(sources_,
+                           [](const auto& entry) { return entry.second.failure != nullptr; })) {
+    check_option_names(models, named);
+  }
+  for (const DataRequest* request : {&options.data, &options.precision.calibration}) {
+    std::ranges::move(request->files(), std::back_inserter(files_));
+  }
+  for (size_t row = 0; options.paired && row < cases.size(); ++row)
+    plan_pair(points[row], points[cases.size() + row]);
+  for (Case& point : points) add_row(std::move(point), cases.size());
+}
+
+Case SweepPlan::with_defaults(Case point) const {
+  const auto own = backend_of_artifact(runtimes_, path_for_batch(point.model, point.batch));
+  if (point.backend.empty() && is_paddle_path(point.model)) point.backend = paddle_backend;
+  if (point.backend.empty()) point.backend = own.value_or("ort");
+  if (own && own != point.backend) {
+    throw InputError(fmt::format("{} is an artifact of {}, which {} cannot load; drop --backend",
+                                 quote(point.model), *own, point.backend));
+  }
+  if (point.device.empty())
+    point.device = runtimes_.settings().capabilities.at(point.backend).default_device;
+  return point;
+}
+
+SweepPlan::Source& SweepPlan::source_for(const Case& point) {
+  const std::string path = path_for_batch(point.model, point.batch);
+  const bool is_artifact = backend_of_artifact(runtimes_, path).has_value();
+  // An artifact may load on one device and not on another.
+  Source& source = sources_[is_artifact ? path + " " + point.device : path];
+  if (source.source) return source;
+  if (!is_artifact) {
+    source.source.emplace(path);
+  } else {
+    files_.emplace_back(path);
+    try {
+      source.artifact = open_artifact(runtimes_, path, options_.config_for(point));
+    } catch (const CaseFailure&) {
+      source.failure = std::current_exception();
+    }
+    if (options_.source.empty())
+      source.source.emplace(path, source.artifact.value_or(Artifact{}).outline());
+    if (!source.source) source.source.emplace(path_for_batch(options_.source, point.batch));
+  }
+  std::ranges::move(source.source->files(), std::back_inserter(files_));
+  return source;
+}
+
+std::vector<std::string> SweepPlan::choose_backends() {
+  const auto& known = runtimes_.settings().backends;
+  if (!options_.axes.contains("backend")) return {};
+  const auto& asked = options_.axes.at("backend");
+  for (const std::string& name : asked) {
+    if (name == "all" || std::ranges::count(known, name) > 0) continue;
+    throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
+                                 join(known, ", ")));
+  }
+  if (std::ranges::count(asked, "all") == 0) return asked;
+  std::vector<std::string> chosen = known;
+  std::erase_if(chosen, [&](const std::string& name) {
+    return std::ranges::count(asked, name) == 0 && !is_usable(runtimes_, options_, name);
+  });
+  // With none available, each row says how to get its runtime.
+  return chosen.empty() ? known : chosen;
+}
+
+PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
+  const std::string path = path_for_batch(point.model, point.batch);
+  Source& source = source_for(point);
+  const int64_t inputs_batch = options_.inputs.depends_on_batch() ? point.batch : 0;
+  PlannedModel& model = models_[{&source, inputs_batch, point.dims}];
+  if (model.source != nullptr) return model;
+
+  if (!inputs_.contains(inputs_batch))
+    inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files_);
+  InputOptions inputs = inputs_.at(inputs_batch);
+  inputs.dims = point.dims;
+  if (twin != nullptr)
+    share_input_options(source.source->model(), source_for(*twin).source->model(), inputs);
+  if (path != point.model && (!source.artifact || source.source->is_outline()))
+    inputs.file_batch = point.batch;
+  model.source = &*source.source;
+  if (source.artifact) model.artifact = &*source.artifact;
+  model.failure = source.failure;
+  try {
+    if (!model.failure) model.plan(runtimes_, options_, std::move(inputs));
+  } catch (const UnsupportedError&) {
+    model.failure = std::current_exception();
+  } catch (const InputError& error) {
+    if (sources_.size() == 1) throw;
+    throw InputError(fmt::format("for {}: {}", quote(path), error.what()));
+  }
+  return model;
+}
+
+void SweepPlan::plan_pair(const Case& a, const Case& b) {
+  throw_if_interrupted();
+  PlannedModel& first = plan_model(a, &b);
+  PlannedModel& second = plan_model(b, &a);
+  if (&first != &second && first.builder && second.builder)
+    share_sizes(*first.builder, *second.builder);
+}
+
+// Settings at their defaults add nothing, so that results saved before they existed still resume.
+std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
+  const auto& probe = runtimes_.availability(point.backend).probe;
+  if (!probe) return "";
+  const RuntimeSettings runtime = runtimes_.runtime(point.backend);
+  std::string text =
+      fmt::format("{} {} {} {} {} {}", model.source->digest(), probe->version, runtime.options,
+                  runtime.op_libraries, options_.optimization, model.inputs_fingerprint);
+  if (model.builder && !model.builder->taken_shapes().empty())
+    text += fmt::format("{}", model.builder->taken_shapes());
+  if (model.artifact != nullptr) text += model.artifact->digest;
+  text += identify_device(runtimes_, options_, point).value_or("");
+  if (point.precision != precision_of(model.source->model())) {
+    text += options_.precision.fingerprint() + model.calibration_fingerprint;
+  }
+  if (const GpuSettings& gpu = options_.gpu; is_accelerator(point.device)) {
+    text += fmt::format(" {} {} {} {} {}", gpu.index, gpu.time_transfers, gpu.pinned,
+                        gpu.cuda_graph, gpu.tf32);
+    if (gpu.channels_last) text += " channels last";
+  }
+  return digest(Blob(options_.cold_caches ? text + " cold" : text));
+}
+
+void SweepPlan::add_row(Case point, size_t cases) {
+  throw_if_interrupted();
+  PlannedModel& model = plan_model(point);
+  if (point.batch > 0 && model.builder) check_batch_dims(point, *model.builder);
+  // Both sides of a comparison run at the batch of the first.
+  if (point.batch == 0 && options_.paired && rows_.size() >= cases)
+    point.batch = rows_[rows_.size() - cases].point.batch;
+  if (point.batch == 0) point.batch = model.builder ? model.builder->default_batch() : 1;
+  if (point.precision == Precision::unset) {
+    point.precision =
+        model.artifact != nullptr ? model.artifact->precision : precision_of(model.source->model());
+  }
+  rows_.push_back({point, &model, fingerprint(point, model)});
+}
+
+}  // namespace infermeter

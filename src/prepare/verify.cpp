@@ -1,0 +1,123 @@
+#include "prepare/verify.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/host.hpp"
+#include "base/text.hpp"
+#include "result/output_error.hpp"
+
+namespace infermeter {
+namespace {
+
+void compare_settings(Record& record, const SessionConfig& config) {
+  const std::string& optimization = config.optimization;
+  const Case& asked = record.point;
+  const Effective& ran = *record.effective;
+  const bool fell_back = ran.device == asked.device + std::string(with_cpu);
+  if (ran.device != asked.device && !fell_back) {
+    throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
+  }
+  const bool on_cpu = asked.device == "cpu";
+  if (on_cpu && ran.threads != asked.threads) {
+    record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
+                            asked.threads));
+  }
+  if (ran.streams != asked.streams) {
+    record.warn(fmt::format("{} ran {} for the {} calls in flight; match --streams to it",
+                            asked.backend, plural(ran.streams, "stream"), asked.streams));
+  }
+  if (const auto cpus = std::ssize(allowed_cpus()); on_cpu && ran.threads * ran.streams > cpus) {
+    record.warn(fmt::format("{} threads share {}; use fewer --threads{}", ran.threads * ran.streams,
+                            plural(cpus, "processor"), ran.streams > 1 ? " or --streams" : ""));
+  }
+  if (ran.precision != name_of(config.precision) && !(config.gpu.tf32 && ran.precision == "tf32")) {
+    const bool is_emulated = config.precision != Precision::fp32 && ran.precision == "fp32";
+    record.warn(
+        fmt::format("the model is {}, but {} computed it in {} here{}", config.precision,
+                    asked.backend, ran.precision,
+                    is_emulated ? fmt::format(", so this is emulated {}", config.precision) : ""));
+  }
+  if (ran.software_adapter)
+    record.warn("its adapter computes on the CPU, so these are no GPU's times");
+  if (config.gpu.transfers_given && !config.gpu.time_transfers && ran.transfers == "timed") {
+    record.warn(fmt::format("on {}, transfers are always timed", asked.device));
+  }
+  if (config.gpu.tf32 && is_accelerator(asked.device) && config.precision == Precision::fp32 &&
+      ran.precision == "fp32")
+    record.warn(fmt::format("--tf32 has no effect for {} on {}", asked.backend, asked.device));
+  if (fell_back) {
+    record.warn(fmt::format("{} fell back to the CPU: {}",
+                            plural(std::ssize(ran.cpu_nodes), "node"),
+                            quote_list(ran.cpu_nodes, 3)));
+  }
+  if (ran.optimization != optimization) {
+    record.warn(fmt::format("{} has no optimisation level {}; it ran with {}", asked.backend,
+                            quote(optimization), quote(ran.optimization)));
+  }
+}
+
+void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& reference) {
+  const OutputCheck check = check_outputs(outputs, reference);
+  record.error = check.error;
+  if (!record.has_large_error()) return;
+  const std::string how = std::isfinite(check.error.rel_l2)
+                              ? fmt::format("by {}%", format_figure(100 * check.error.rel_l2))
+                              : "in its shape, or in where it is NaN or infinite";
+  record.warn(
+      fmt::format("output {} differs from the reference {}; check it before you deploy this",
+                  quote(check.worst_output), how));
+}
+
+void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
+  if (work.is_random) {
+    record.warn("the outputs were not checked, as they are random");
+  } else if (work.reference) {
+    compare_outputs(record, outputs, *work.reference);
+  } else {
+    record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
+  }
+  if (!outputs.empty() &&
+      std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
+    record.warn("every output is empty, so the inputs may not suit the model; try --inputs");
+  }
+  if (const auto name = find_nan(outputs)) {
+    record.warn(fmt::format(
+        "output {} holds NaN, so the inputs may not suit the model; try --inputs", quote(*name)));
+  }
+}
+
+}  // namespace
+
+void check_has_kernels(const Record& record, const std::optional<KernelSummary>& kernel_summary) {
+  if (!record.conversion || record.point.precision != Precision::bf16 || !kernel_summary) return;
+  const std::string& ran = kernel_summary->precision;
+  if (ran.empty() || ran == "bf16") return;
+  throw UnsupportedError(fmt::format(
+      "{} has no bf16 kernels for this model on this device, and would compute it in {}",
+      record.point.backend, ran));
+}
+
+void verify_row(Record& record, const Prepared& prepared,
+                const std::optional<KernelSummary>& kernel_summary, const Effective& effective,
+                const TensorMap& outputs) {
+  Effective& ran = record.effective.emplace(effective);
+  const SessionConfig& config = prepared.config;
+  ran.model = config.model_path.empty() ? path_for_batch(record.point.model, record.point.batch)
+                                        : prepared.work->model_name;
+  ran.batch = prepared.work->batch;
+  ran.changes = prepared.changes;
+  ran.caches = prepared.cold_caches ? "cold" : "warm";
+  if (kernel_summary) {
+    if (!kernel_summary->precision.empty()) ran.precision = kernel_summary->precision;
+    ran.kernels_by_precision = kernel_summary->products;
+  }
+  compare_settings(record, config);
+  record.non_finite_output = find_non_finite(outputs);
+  verify_outputs(record, *prepared.work, outputs);
+}
+
+}  // namespace infermeter

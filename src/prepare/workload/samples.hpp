@@ -1,0 +1,44 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/transform/batch.hpp"
+#include "inputs/input_plan.hpp"
+#include "measure/runtimes.hpp"
+
+namespace infermeter {
+
+/// Runs of a model at its own batch, on consecutive samples. A batched model is held to these.
+struct SingleRuns {
+  std::vector<TensorMap> inputs;
+  std::vector<TensorMap> outputs;
+};
+
+/// Enough runs to cover `samples`. Throws CaseFailure.
+SingleRuns run_singly(Reference& original, const FeedPlan& plan, int64_t samples, uint64_t seed);
+/// The same on samples that all differ or, where the model refuses those, on the plan's own.
+SingleRuns run_distinct(Reference& original, const FeedPlan& plan, int64_t samples, uint64_t seed);
+
+/// 0, 1, ..., `distinct` - 1, 0, 1, ..., for a batch.
+std::vector<int64_t> sample_order(int64_t batch, int64_t distinct);
+
+/// One batch that holds the runs' samples in that order, and what `model` should give for it.
+TensorMap batch_inputs(const SingleRuns& runs, const FeedPlan& plan,
+                       std::span<const int64_t> order);
+TensorMap expected_outputs(const SingleRuns& runs, const BatchedModel& model, int64_t own_batch,
+                           std::span<const int64_t> order);
+
+/// The error that batching may add by rounding alone, in a model of this precision.
+double rounding_tolerance(const Model& model);
+
+/// Whether the runs' outputs differ by enough that a mix-up of samples would show in them.
+bool tells_samples_apart(const SingleRuns& runs, double tolerance);
+
+/// The first output that is further from `expected` than `tolerance`. Where the samples' outputs
+/// are so alike that mixing them would stay within that, the bound tightens.
+std::optional<std::string> find_mismatch(const TensorMap& got, const TensorMap& expected,
+                                         const SingleRuns& runs, double tolerance);
+
+}  // namespace infermeter

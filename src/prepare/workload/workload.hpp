@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scratch.hpp"
+#include "inputs/input_plan.hpp"
+#include "result/record.hpp"
+
+namespace infermeter {
+
+/// A model at one size, with its inputs and the outputs to expect. Cases that differ only in their
+/// runtime's settings share one.
+struct Workload {
+  std::string model_name;
+  Path model_path;
+  ScratchFile rewritten;  ///< owns `model_path` when the model was rewritten
+  ScratchFile inputs;
+  int64_t batch = 1;
+  FeedPlan plan;               ///< at that batch
+  std::string rewrite_digest;  ///< of all that a rewrite of the batch depended on
+  std::vector<InputRecord> fed;
+  std::optional<TensorMap> reference;
+  std::string unchecked;   ///< why there is no reference
+  bool is_random = false;  ///< whether no two runs are meant to agree
+  std::vector<std::string> changes;
+  std::vector<std::string> warnings;
+  std::string advice;  ///< for a case that fails, when the reference failed on these inputs too
+};
+
+std::vector<InputRecord> record_inputs(const FeedPlan& plan);
+
+}  // namespace infermeter

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "prepare/workload/batcher.hpp"
+#include "prepare/workload/workload.hpp"
+
+namespace infermeter {
+
+/// A model with its inputs planned, from which workloads at any batch are made. What it has to
+/// learn by running the model, it learns once and only when it is needed.
+class WorkloadBuilder {
+ public:
+  /// Runs nothing. Throws InputError or UnsupportedError, as plan_inputs does.
+  WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputOptions options);
+
+  ModelSource& source() const { return source_; }
+  int64_t default_batch() const { return plan_.default_batch; }
+  /// The plan so far, whose guessed sizes may yet change.
+  const FeedPlan& first_plan() const { return plan_; }
+  /// The plan, with sizes that the reference runtime accepts where any were found.
+  const FeedPlan& plan();
+  const InputOptions& options() const { return options_; }
+
+  /// Plans again as if `--shape` had given these, unless the model rules them out. Call it before
+  /// any workload is made.
+  void take_shapes(const std::map<std::string, Shape>& shapes);
+  /// The shapes that it took so.
+  const std::map<std::string, Shape>& taken_shapes() const { return taken_shapes_; }
+
+  /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
+  bool takes_batch(int64_t batch);
+  /// What to tell the user when `takes_batch` found that the file mixes its samples.
+  std::optional<std::string> mixing_warning(int64_t batch);
+  /// Throws what Batcher's constructor throws, each time.
+  Batcher& batcher();
+
+  /// Throws UnsupportedError or RunError when the model cannot be run at this batch.
+  Workload workload(int64_t batch);
+
+  /// Gives a workload other values of the same shapes, which `fed` describes, and the outputs to
+  /// expect of them. It is left as it was if the model does not run on them.
+  void replace_inputs(Workload& work, const TensorMap& inputs, std::vector<InputRecord> fed);
+
+  /// For running the model as it is on the reference runtime. Throws CaseFailure.
+  SessionConfig reference_config();
+
+  /// Which inputs and flags to look at, when the model fails on its inputs.
+  std::string input_advice() const;
+  /// Throws CaseFailure when the inputs alone would not fit in memory.
+  void check_room(int64_t batch) const;
+
+ private:
+  enum class OpenBatch { works, mixes_samples, fails };
+  OpenBatch try_open_batch();
+  Reference load_original();
+  void add_reference(Workload& work);
+
+  Runtimes& runtimes_;
+  ModelSource& source_;
+  InputOptions options_;
+  FeedPlan plan_;
+  std::map<std::string, Shape> taken_shapes_;
+  bool plan_was_tried_ = false;
+  std::optional<OpenBatch> open_batch_;
+  std::optional<Batcher> batcher_;
+  std::exception_ptr batcher_failure_;
+};
+
+}  // namespace infermeter

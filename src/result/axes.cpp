@@ -1,0 +1,135 @@
+#include "result/axes.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int64_t max_streams = 256;
+
+constexpr auto all_axes = std::to_array<Axis>({
+    {"backend", "Runtimes, or `all` that are available (default: ort)", &Case::backend},
+    {"device", "Devices (default: cpu, or the GPU for tensorrt and migraphx)", &Case::device,
+     "cpu,cuda,rocm,ref,tensorrt,migraphx,webgpu,provider:NAME"},
+    {"precision", "Precisions (default: the model as it is)", &Case::precision,
+     "fp32,fp16,bf16,int8"},
+    {"threads", "Thread counts (default: one for each core that this process may use)",
+     &Case::threads, "", max_threads},
+    {"batch", "Batch sizes; 1..8 means 1,2,4,8 (default: the model's own, or 1)", &Case::batch, "",
+     max_batch},
+    {"streams", "Calls in flight at once, each with --threads threads (default: 1)", &Case::streams,
+     "", max_streams},
+});
+
+template <class Value>
+void add_new(std::vector<Value>& values, const Value& value) {
+  if (std::ranges::count(values, value) == 0) values.push_back(value);
+}
+
+template <class Value, class Set>
+void multiply(std::vector<Case>& cases, const std::vector<Value>& values, const Set& set) {
+  if (cases.size() * values.size() > max_cases) {
+    throw InputError(fmt::format("the sweep has more than {} cases; split it", max_cases));
+  }
+  std::vector<Case> product;
+  for (const Case& point : cases) {
+    for (const Value& value : values) set(product.emplace_back(point), value);
+  }
+  cases = std::move(product);
+}
+
+}  // namespace
+
+std::string Axis::text(const Case& point) const {
+  return std::visit([&](auto field) { return fmt::format("{}", point.*field); }, member);
+}
+
+std::span<const Axis> axes() { return all_axes; }
+
+std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t most,
+                                 std::string_view flag) {
+  std::vector<int64_t> sizes;
+  for (const std::string& item : split(list, ",")) {
+    const size_t dots = item.find("..");
+    const auto first = parse_int(item.substr(0, dots));
+    const auto last = dots == std::string::npos ? first : parse_int(item.substr(dots + 2));
+    if (!first || !last || *first < least || *last > most || *first > *last) {
+      throw InputError(
+          fmt::format("{} {} is not valid; give whole numbers from {} to {}, such as 1,4 or 1..64",
+                      flag, quote(item), least, most));
+    }
+    for (int64_t size = *first; size < *last; size = std::max<int64_t>(2 * size, 1)) {
+      add_new(sizes, size);
+    }
+    add_new(sizes, *last);
+  }
+  return sizes;
+}
+
+std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
+                                    const std::vector<std::string>& more_choices) {
+  const std::string flag = "--" + std::string(axis.name);
+  std::vector<std::string> values;
+  if (std::holds_alternative<int64_t Case::*>(axis.member)) {
+    for (const int64_t size : parse_sizes(list, 1, axis.most, flag)) {
+      values.push_back(std::to_string(size));
+    }
+    return values;
+  }
+  auto choices = split(axis.choices, ",");
+  for (const std::string& choice : more_choices) add_new(choices, choice);
+  for (const std::string& item : split(list, ",")) {
+    const std::string word = lower(trim(item));
+    const auto allows = [&](const std::string& choice) {
+      const size_t colon = choice.find(':');
+      if (colon == std::string::npos) return word == choice;
+      return word.size() > colon + 1 && word.starts_with(choice.substr(0, colon + 1));
+    };
+    if (!axis.choices.empty() && std::ranges::none_of(choices, allows)) {
+      throw InputError(fmt::format("{} {} is not known; choose from {}", flag, quote(item),
+                                   join(choices, ", ")));
+    }
+    add_new(values, word);
+  }
+  return values;
+}
+
+std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims) {
+  std::vector<Case> cases = {base};
+  for (const auto& dim : dims) {
+    multiply(cases, dim.second, [&](Case& point, int64_t size) { point.dims[dim.first] = size; });
+  }
+  for (const Axis& axis : axes()) {
+    const auto given = values.find(axis.name);
+    if (given == values.end() || given->second.empty()) continue;
+    multiply(cases, given->second, [&](Case& point, const std::string& value) {
+      if (const auto* word = std::get_if<std::string Case::*>(&axis.member)) {
+        point.** word = value;
+      } else if (const auto* precision = std::get_if<Precision Case::*>(&axis.member)) {
+        point.** precision = parse_precision(value);
+      } else {
+        point.*std::get<int64_t Case::*>(axis.member) = parse_int(value).value();
+      }
+    });
+  }
+  return cases;
+}
+
+std::string format_gpu_flags(const Case& point) {
+  return join({point.gpu_flags.begin(), point.gpu_flags.end()}, " ");
+}
+
+std::string format_dim_sizes(const std::map<std::string, int64_t>& dims) {
+  std::vector<std::string> parts;
+  parts.reserve(dims.size());
+  for (const auto& [name, size] : dims) parts.push_back(fmt::format("{}={}", name, size));
+  return join(parts, " ");
+}
+
+}  // namespace infermeter

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "result/case.hpp"
+
+namespace infermeter {
+
+inline constexpr int64_t max_batch = int64_t{1} << 20;
+inline constexpr int64_t max_threads = 1024;
+inline constexpr size_t max_cases = 10000;
+
+/// A setting that can be swept. Its row in `axes()` gives it a flag, a JSON field and a column.
+struct Axis {
+  std::string_view name;
+  std::string_view help;
+  std::variant<std::string Case::*, Precision Case::*, int64_t Case::*> member;
+  std::string_view choices{};  ///< of a word, between commas; empty when the caller checks them
+  int64_t most = 0;            ///< of a number
+
+  std::string text(const Case& point) const;
+};
+
+/// From the outermost loop of a sweep to the innermost.
+std::span<const Axis> axes();
+
+/// The values of each axis, by its name.
+using AxisValues = std::map<std::string, std::vector<std::string>, std::less<>>;
+/// The sizes of each named dimension.
+using DimValues = std::map<std::string, std::vector<int64_t>>;
+
+/// Reads a comma list, dropping repeats. Throws InputError.
+std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
+                                    const std::vector<std::string>& more_choices = {});
+/// Reads a comma list of sizes, in which `1..8` is 1, 2, 4, 8. Throws InputError, naming `flag`.
+std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t most,
+                                 std::string_view flag);
+
+/// Every combination. An axis with no values keeps the one in `base`.
+std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims);
+
+/// `--cuda-graph --tf32`.
+std::string format_gpu_flags(const Case& point);
+
+/// `sequence=128 width=64`.
+std::string format_dim_sizes(const std::map<std::string, int64_t>& dims);
+
+}  // namespace infermeter

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "base/precision.hpp"
+
+namespace infermeter {
+
+/// One point of a sweep, as it was asked for.
+struct Case {
+  std::string model;
+  std::string backend;
+  std::string device;
+  Precision precision{};  ///< empty until the model says what it is
+  int64_t threads = 0;
+  int64_t batch = 0;                    ///< 0 until the model says what it is
+  std::map<std::string, int64_t> dims;  ///< sizes that the user gave to named dimensions
+  int64_t streams = 1;                  ///< calls in flight at once
+  /// The GPU flags that a search turned on for this case, beyond the command's own.
+  std::set<std::string> gpu_flags{};
+
+  bool operator==(const Case&) const = default;
+};
+
+/// It follows the name of the device that ran, where some arithmetic fell back to the CPU.
+inline constexpr std::string_view with_cpu = "+cpu";
+
+/// Whether this device of ONNX Runtime's compiles a model as it loads or first runs it.
+inline bool builds_engines(const std::string& device) {
+  return device == "tensorrt" || device == "migraphx";
+}
+
+inline bool is_accelerator(const std::string& device) { return device != "cpu" && device != "ref"; }
+
+}  // namespace infermeter

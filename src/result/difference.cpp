@@ -1,0 +1,83 @@
+#include "result/difference.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/text.hpp"
+#include "result/like_work.hpp"
+#include "result/output_error.hpp"
+
+namespace infermeter {
+namespace {
+
+// The parts of a sequence have names of their own, and come last.
+std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return !tensors.contains(name); });
+  for (const auto& output : tensors) {
+    if (std::ranges::count(names, output.first) == 0) names.push_back(output.first);
+  }
+  return names;
+}
+
+int64_t count_parts(const TensorMap& tensors, const std::string& name) {
+  return std::ranges::count_if(
+      tensors, [&](const auto& part) { return part.first.starts_with(name + "["); });
+}
+
+Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const SideOutputs& b,
+                              const TensorMap& of_b) {
+  constexpr double endless = std::numeric_limits<double>::infinity();
+  if (const auto name = find_non_finite(of_a))
+    return {.reason = fmt::format("A's output {} is not finite", quote(*name))};
+  const auto declared_twins = match_names(a.declared, b.declared);
+  for (size_t index = 0; index < a.declared.size(); ++index) {
+    const std::string& name = a.declared[index];
+    const std::optional<size_t>& twin = declared_twins[index];
+    if (twin && !of_a.contains(name) &&
+        count_parts(of_a, name) < count_parts(of_b, b.declared[*twin]))
+      return {endless, name, quote(name) + " has more items in B"};
+  }
+
+  const std::vector<std::string> names = names_in_order(of_a, a.declared);
+  const std::vector<std::string> others = names_in_order(of_b, b.declared);
+  const auto twins = match_names(names, others);
+  Difference worst{.reason = "every output is empty"};
+  for (size_t index = 0; index < names.size(); ++index) {
+    const std::string& name = names[index];
+    if (!twins[index]) return {endless, name, "B lacks the output " + quote(name)};
+    const Tensor& want = of_a.at(name);
+    const Tensor& got = of_b.at(others[*twins[index]]);
+    if (got.shape != want.shape) {
+      return {endless, name,
+              fmt::format("{} is {} in A and {} in B", quote(name), format_shape(want.shape),
+                          format_shape(got.shape))};
+    }
+    const double rel_l2 = tensor_error(got, want, Scale::own).rel_l2;
+    if (!std::isfinite(rel_l2))
+      return {endless, name,
+              fmt::format("B's output {} is not finite", quote(others[*twins[index]]))};
+    if (want.size() > 0 && worst.rel_l2 < rel_l2) worst = {rel_l2, name};
+  }
+  return worst;
+}
+
+}  // namespace
+
+Difference difference_of(const SideOutputs& a, const SideOutputs& b) {
+  if (a.is_random || b.is_random) return {.reason = "the outputs are random"};
+  if (a.later.size() != b.later.size()) return {.reason = "A and B count the samples differently"};
+  Difference worst = difference_in_call(a, a.tensors, b, b.tensors);
+  for (size_t call = 0; call < a.later.size(); ++call) {
+    if (const auto name = find_non_finite(a.later[call]))
+      return {.reason =
+                  fmt::format("A's output {} is not finite in call {}", quote(*name), call + 1)};
+    Difference found = difference_in_call(a, a.later[call], b, b.later[call]);
+    if (worst.rel_l2 < found.rel_l2) worst = std::move(found);
+  }
+  return worst;
+}
+
+}  // namespace infermeter

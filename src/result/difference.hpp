@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/tensor.hpp"
+#include "result/record.hpp"
+
+namespace infermeter {
+
+/// What one side of a comparison computed.
+struct SideOutputs {
+  TensorMap tensors;
+  std::vector<std::string> declared;  ///< the outputs' names, in the model's order
+  bool is_random = false;             ///< whether no two runs are meant to agree
+  std::vector<TensorMap> later{};     ///< the outputs of further calls, on other samples or state
+};
+
+/// How far B is from A, on the same inputs, in the worst call. Outputs are matched by name, and
+/// then by position. Those that only B has do not count.
+Difference difference_of(const SideOutputs& a, const SideOutputs& b);
+
+}  // namespace infermeter

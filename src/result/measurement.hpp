@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "result/gpu_readings.hpp"
+#include "result/statistics.hpp"
+
+namespace infermeter {
+
+/// What one worker process saw. It is the unit of replication.
+struct Observation {
+  int64_t turn = 0;  ///< observations of the same turn ran side by side
+  double load_ms = 0;
+  double first_run_ms = 0;
+  double warmup_ms = 0;
+  int64_t warmup_calls = 0;
+  double setup_ms = 0;  ///< from the start of the process to its first timed call
+  double spent_ms = 0;  ///< all that it took of the budget
+  double peak_memory_mb = 0;
+  int64_t calls = 0;
+  double median_ms = 0;
+  double mean_ms = 0;
+  double std_ms = 0;
+  double min_ms = 0;
+  double max_ms = 0;
+  double device_ms = 0;    ///< by the device's own clock; 0 where there is none
+  double calls_per_s = 0;  ///< of all streams together; 0 with one stream
+  std::vector<double> round_medians_ms;
+};
+
+/// Counts of times in bins that are half a percent wide: bin `i` is centred on 1.005^i ms.
+struct Histogram {
+  static constexpr double bin_ratio = 1.005;
+  std::map<int, int64_t> counts;
+
+  void add(double ms);
+  double quantile_ms(double share) const;
+};
+
+struct Measurement {
+  std::vector<Observation> observations;
+  Histogram histogram;
+  std::optional<GpuReadings> gpu{};
+
+  /// Adds an observation, filling in its statistics from the times of its calls.
+  void add(Observation observation, std::span<const double> calls_ms);
+  int64_t calls() const;
+  /// One field of every observation.
+  std::vector<double> column(double Observation::* field) const;
+};
+
+/// Times per call, in milliseconds. A percentile needs five calls beyond it.
+struct Latency {
+  Estimate median;
+  double mean = 0;
+  std::optional<double> std;
+  double min = 0;
+  double max = 0;
+  std::optional<double> p90;
+  std::optional<double> p95;
+  std::optional<double> p99;
+};
+
+struct Summary {
+  Latency latency;
+  double load_ms = 0;  ///< this and the next two are medians over the processes
+  double first_run_ms = 0;
+  double warmup_ms = 0;
+  double peak_memory_mb = 0;            ///< of the process that took the most
+  std::optional<double> device_ms;      ///< the median call, by the device's own clock
+  std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran
+};
+
+/// Nothing before the first observation.
+std::optional<Summary> summarise(const Measurement& measurement);
+
+/// The observations of `own` from the turns in which `other` ran too, without a histogram.
+Measurement in_shared_turns(const Measurement& own, const Measurement& other);
+
+/// B's time over A's, from the turns in which both ran: one observation for each pair of processes.
+std::vector<double> paired_ratios(const Measurement& a, const Measurement& b);
+
+}  // namespace infermeter

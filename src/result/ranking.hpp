@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "result/record.hpp"
+
+namespace infermeter {
+
+enum class Rank { none, best, tie };
+
+/// Whether a measured row can be told from another, and takes longer.
+bool is_slower(const Record& row, const Record& than);
+
+/// False for a row with a large error, of speed only, or whose precision did not run.
+bool can_be_recommended(const Record& record);
+
+/// The groups of two or more measured rows that do the same work on one machine: one model at one
+/// size or, where each model has a single such row, all models at that size.
+std::vector<std::vector<size_t>> find_rivals(std::span<const Record> records);
+
+/// Marks the fastest of each group of rivals that can be recommended. If others cannot be told
+/// apart from it, they and it tie. A result that has verdicts of its own gets no marks.
+std::vector<Rank> rank_records(const Result& result);
+
+/// Where throughput stops growing in a sweep of three or more batch sizes.
+struct Plateau {
+  size_t knee;   ///< the row of the smallest batch within 10% of the peak
+  size_t peak;   ///< the row with the most samples a second
+  bool reached;  ///< false when only the largest batch is that close
+};
+
+/// One for each group of rows that differ only in batch.
+std::vector<Plateau> find_plateaus(std::span<const Record> records);
+
+}  // namespace infermeter

@@ -1,0 +1,103 @@
+#include "result/record.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace infermeter {
+namespace {
+
+constexpr auto status_names =
+    std::to_array<std::string_view>({"ok", "unsupported", "failed", "crashed", "timeout"});
+constexpr auto verdict_names =
+    std::to_array<std::string_view>({"faster", "slower", "tie", "undecided"});
+constexpr auto outcome_names = std::to_array<std::string_view>({"passed", "undecided", "failed"});
+constexpr double widest_tie = 0.05;
+
+void add_once(std::vector<std::string>& messages, const std::string& message) {
+  if (std::ranges::count(messages, message) == 0) messages.push_back(message);
+}
+
+// A GPU's operator can take less than its launch does.
+double computed_calls_per_s(const Record& record) {
+  const auto& device_ms = record.summary->device_ms;
+  return device_ms && !record.summary->calls_per_s ? 1000 / *device_ms : record.calls_per_s();
+}
+
+}  // namespace
+
+std::string_view name_of(Status status) { return status_names.at(static_cast<size_t>(status)); }
+std::string_view name_of(Verdict verdict) { return verdict_names.at(static_cast<size_t>(verdict)); }
+
+std::string_view name_of(GateOutcome outcome) {
+  return outcome_names.at(static_cast<size_t>(outcome));
+}
+
+std::optional<GateOutcome> parse_gate_outcome(std::string_view name) {
+  const auto* found = std::ranges::find(outcome_names, name);
+  if (found == outcome_names.end()) return std::nullopt;
+  return static_cast<GateOutcome>(found - outcome_names.begin());
+}
+
+std::optional<Status> parse_status(std::string_view name) {
+  const auto* found = std::ranges::find(status_names, name);
+  if (found == status_names.end()) return std::nullopt;
+  return static_cast<Status>(found - status_names.begin());
+}
+
+void Record::warn(const std::string& message) { add_once(warnings, message); }
+
+void Record::fail(Status how, std::string why) {
+  status = how;
+  reason = std::move(why);
+  complete = true;
+  measurement = {};
+  summary.reset();
+  error.reset();
+  accuracy.reset();
+}
+
+double Record::calls_per_s() const {
+  return summary->calls_per_s ? summary->calls_per_s->value : 1000 / summary->latency.median.value;
+}
+
+double Record::samples_per_s() const {
+  return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
+}
+
+std::optional<double> Record::gflop_per_s() const {
+  if (!summary || !work || !work->flops) return std::nullopt;
+  return *work->flops * computed_calls_per_s(*this) / 1e9;
+}
+
+std::optional<double> Record::gb_per_s() const {
+  if (!summary || !work || work->bytes == 0) return std::nullopt;
+  return work->bytes * computed_calls_per_s(*this) / 1e9;
+}
+
+bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
+
+Verdict Comparison::verdict() const {
+  if (!ratio.interval) return Verdict::undecided;
+  const auto [low, high] = *ratio.interval;
+  if (low > 1) return Verdict::slower;
+  if (high < 1) return Verdict::faster;
+  const double most = 1 + std::min(widest_tie, max_slowdown.value_or(widest_tie));
+  return low >= 1 - widest_tie && high <= most ? Verdict::tie : Verdict::undecided;
+}
+
+std::tuple<std::optional<GateOutcome>, bool, bool, double> Comparison::severity() const {
+  return {gate, verdict() == Verdict::slower, verdict() == Verdict::undecided, ratio.value};
+}
+
+void Result::warn(const std::string& message) { add_once(warnings, message); }
+
+bool Result::complete() const {
+  return !lacks_rows && std::ranges::all_of(records, &Record::complete);
+}
+
+const Comparison* Result::worst_comparison() const {
+  const auto worst = std::ranges::max_element(comparisons, {}, &Comparison::severity);
+  return worst == comparisons.end() ? nullptr : &*worst;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,135 @@
+#include "result/saved_comparison.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "result/like_work.hpp"
+#include "result/result_json.hpp"
+
+namespace infermeter {
+namespace {
+
+bool has_one_model(const Result& result) {
+  return std::ranges::all_of(result.records, [&](const Record& record) {
+    return record.point.model == result.records.front().point.model;
+  });
+}
+
+// Two lone rows are compared whatever they are, and two lone models whatever their names.
+std::optional<size_t> find_twin(const Result& a, size_t row, const Result& b,
+                                const std::set<size_t>& taken) {
+  if (a.records.size() == 1 && b.records.size() == 1) return 0;
+  Case wanted = a.records[row].point;
+  if (has_one_model(a) && has_one_model(b)) wanted.model = b.records.front().point.model;
+  for (size_t other = 0; other < b.records.size(); ++other) {
+    if (b.records[other].point == wanted && !taken.contains(other)) return other;
+  }
+  return std::nullopt;
+}
+
+Result load_rows(const Path& path) {
+  Result result = load_result(path);
+  if (result.records.empty()) throw InputError(quote(path.string()) + " holds no rows");
+  return result;
+}
+
+// The joint result has one environment, so rows from another machine must say so themselves.
+void name_machines(Result& a, Result& b) {
+  const bool one_name = a.environment.host == b.environment.host;
+  if (one_name && a.environment.cpu == b.environment.cpu) return;
+  for (Result* side : {&a, &b}) {
+    const Environment& machine = side->environment;
+    for (Record& record : side->records) {
+      if (!record.machine.empty()) continue;
+      record.machine = one_name ? fmt::format("{} ({})", machine.host, machine.cpu) : machine.host;
+    }
+  }
+}
+
+// The joint environment keeps the versions that hold for both sides, and each row has its own.
+void name_runtimes(Result& a, Result& b) {
+  for (Result* side : {&a, &b}) {
+    const auto& versions = side->environment.runtimes;
+    for (Record& record : side->records) {
+      const auto version = versions.find(record.point.backend);
+      if (record.effective && record.effective->runtime_version.empty() &&
+          version != versions.end())
+        record.effective->runtime_version = version->second;
+    }
+  }
+  auto& joint = b.environment.runtimes;
+  for (const auto& [backend, version] : a.environment.runtimes) {
+    if (joint.emplace(backend, version).first->second != version) joint.erase(backend);
+  }
+}
+
+// What would keep a gate from passing. Digests cannot show that values of two types are the same.
+std::string saved_mismatch(const Record& a, const Record& b, bool is_one_machine) {
+  if (!is_one_machine) return "the two results come from different processors";
+  if (std::string mismatch = find_mismatch(a, b); !mismatch.empty()) return mismatch;
+  if (std::ranges::is_permutation(a.inputs, b.inputs, {}, &InputRecord::type, &InputRecord::type))
+    return "";
+  return "the inputs of A and B differ in type, so their values may too; compare the two models "
+         "in one run";
+}
+
+}  // namespace
+
+bool is_saved_result(const std::string& name) {
+  if (lower(name).ends_with(".json")) return true;
+  std::error_code error;
+  return std::filesystem::is_regular_file(name, error) &&
+         trim(map_file(name).view().substr(0, 64)).starts_with('{');
+}
+
+Result compare_saved(const Path& a, const Path& b) {
+  Result first = load_rows(a);
+  Result second = load_rows(b);
+  name_machines(first, second);
+  name_runtimes(first, second);
+  Result both{.environment = second.environment,
+              .records = first.records,
+              .lacks_rows = first.lacks_rows || second.lacks_rows};
+  both.records.insert(both.records.end(), second.records.begin(), second.records.end());
+
+  const bool is_one_machine = first.environment.cpu == second.environment.cpu &&
+                              first.environment.usable_cpus == second.environment.usable_cpus;
+  std::set<size_t> taken;
+  for (size_t row = 0; row < first.records.size(); ++row) {
+    const auto twin = find_twin(first, row, second, taken);
+    if (!twin) continue;
+    taken.insert(*twin);
+    const auto& before = first.records[row].summary;
+    const auto& after = second.records[*twin].summary;
+    if (!before || !after) continue;
+    both.comparisons.push_back(
+        {row,
+         first.records.size() + *twin,
+         ratio_of(before->latency.median, after->latency.median),
+         false,
+         {.reason = "saved results hold no outputs"},
+         saved_mismatch(first.records[row], second.records[*twin], is_one_machine)});
+  }
+  if (taken.empty()) {
+    throw InputError(
+        fmt::format("{} and {} have no case in common; measure both with the same axes",
+                    quote(a.string()), quote(b.string())));
+  }
+
+  for (const Comparison& comparison : both.comparisons) {
+    if (!comparison.mismatch.empty()) both.warn(comparison.mismatch);
+  }
+  both.warnings.emplace_back(
+      "the results are unpaired: the interval does not cover what changed on the machine between "
+      "the two runs; compare the two models in one run for a surer verdict");
+  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0) {
+    both.warnings.push_back(plural(alone, "row") + " had no twin in the other result");
+  }
+  return both;
+}
+
+}  // namespace infermeter

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/backend.hpp"
+#include "runtime/timing.hpp"
+
+namespace infermeter {
+
+// What a parent and its worker say to each other. Both are the same executable, so the encoding has
+// no version. Tensors travel in pack files.
+
+/// The argument that makes the executable a worker.
+inline constexpr std::string_view worker_argument = "--infermeter-worker";
+
+enum class Action {
+  probe,           ///< load the runtime of `config`
+  check_device,    ///< and try its device
+  compile,         ///< its model, to `targets`
+  load,            ///< its model, as the session
+  first_run,       ///< bind the inputs in `file`, and run once
+  round,           ///< time calls
+  device_time,     ///< make a few calls by the device's own clock
+  energy,          ///< call without a pause, for as long as the GPU's energy counter needs
+  peak_memory,     ///< report it
+  save_outputs,    ///< to `file`
+  kernels,         ///< list those of the last run
+  run_steps,       ///< run on each step's inputs in `file`
+  save_summaries,  ///< of those steps, to `file`
+};
+
+struct Steps {
+  size_t count = 0;
+  StateLinks state{};         ///< it is carried from one request to the next
+  std::string output_file{};  ///< empty to keep only summaries of the inputs and outputs
+};
+
+struct Request {
+  Action action = Action::probe;
+  SessionConfig config{};
+  std::string file{};
+  Round round{};
+  int cpu = -1;  ///< the processor on which to start the round, if it matters
+  Steps steps{};
+  CompileTargets targets{};
+};
+
+struct Reply {
+  Status status = Status::ok;
+  std::string reason;
+  Probe probe;
+  Effective effective;
+  double elapsed_ms = 0;
+  double peak_memory_mb = 0;
+  std::vector<int64_t> times_ns;
+  int cpu = -1;                    ///< the processor on which the round ended
+  double device_ms = 0;            ///< 0 without a device clock
+  std::optional<GpuReadings> gpu;  ///< after a round, or with the energy, where NVML is present
+  std::string device;              ///< what check_device said
+  Signature signature;
+  std::vector<Kernel> kernels;
+};
+
+std::string encode(const Request& request);
+std::string encode(const Reply& reply);
+Request decode_request(std::string_view message);
+Reply decode_reply(std::string_view message);
+
+}  // namespace infermeter

@@ -1,0 +1,74 @@
+#include "sources/paddle/paddle_file.hpp"
+
+#include <fmt/format.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "graph/onnx/foreign_file.hpp"
+#include "sources/paddle/translate.hpp"
+
+namespace infermeter {
+namespace {
+
+// Paddle 1 saved a folder that held these two.
+constexpr std::string_view old_graph_name = "__model__";
+constexpr std::string_view old_weights_name = "__params__";
+
+// A `.pdmodel` starts with the byte of a line feed, so only what follows the brace tells.
+bool is_json(std::string_view bytes) {
+  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  const bool could_be_protobuf = bytes.starts_with('\n');
+  bytes = trim(bytes);
+  if (could_be_protobuf) return bytes.starts_with('{') && trim(bytes.substr(1)).starts_with('"');
+  return bytes.starts_with('{') || bytes.starts_with('[');
+}
+
+}  // namespace
+
+bool is_paddle_path(const Path& path) {
+  const std::string extension = lower(path.extension().string());
+  return extension == ".pdmodel" || extension == ".json" || path.filename() == old_graph_name;
+}
+
+Model parse_paddle(std::string_view bytes) {
+  if (is_json(bytes)) return paddle::translate(paddle::parse_pir(bytes)).model;
+  if (const auto diagnosis = diagnose_by_content(bytes); diagnosis && !contains(*diagnosis, "ONNX"))
+    throw InputError(*diagnosis);
+  return paddle::translate(paddle::parse_pdmodel(bytes)).model;
+}
+
+ModelFile load_paddle(const Path& path) {
+  ModelFile file{.bytes = map_file(path)};
+  try {
+    file.model = parse_paddle(file.bytes.view());
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
+  }
+  file.model.graph.name = path.stem();
+  try {
+    const Path weights = std::filesystem::absolute(paddle_weights_path(path));
+    file.external_files.emplace(weights, map_file(weights));
+  } catch (const InputError&) {
+    // Only running the model needs them.
+    return file;
+  }
+  return file;
+}
+
+Path paddle_weights_path(const Path& graph) {
+  Path path = graph;
+  return path.filename() == old_graph_name ? path.replace_filename(old_weights_name)
+                                           : path.replace_extension(".pdiparams");
+}
+
+std::string paddle_conversion_advice(const Path& graph) {
+  return fmt::format(
+      "convert it to ONNX with `paddle2onnx --model_dir {} --model_filename {} --params_filename "
+      "{} "
+      "--save_file model.onnx`",
+      shell_quote(graph.has_parent_path() ? graph.parent_path().string() : "."),
+      shell_quote(graph.filename().string()),
+      shell_quote(paddle_weights_path(graph).filename().string()));
+}
+
+}  // namespace infermeter

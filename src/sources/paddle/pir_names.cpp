@@ -1,0 +1,130 @@
+// Paddle 3 renamed many operators, gives operands by position, and passes as operands much that
+// used to be attributes. The facts are those of ops.yaml and op_compat.yaml in Paddle's source.
+
+#include "graph/core/operators.hpp"
+#include "sources/paddle/program.hpp"
+
+namespace infermeter::paddle {
+namespace {
+
+struct Signature {
+  std::string_view inputs = "X Y";
+  std::string_view outputs = "Out";
+};
+
+const std::map<std::string, std::string> older_types = {
+    {"add", "elementwise_add"},
+    {"add_n", "sum"},
+    {"all", "reduce_all"},
+    {"amax", "reduce_max"},
+    {"amin", "reduce_min"},
+    {"any", "reduce_any"},
+    {"arange", "range"},
+    {"argmax", "arg_max"},
+    {"argmin", "arg_min"},
+    {"bicubic_interp", "bicubic_interp_v2"},
+    {"bilinear_interp", "bilinear_interp_v2"},
+    {"channel_shuffle", "shuffle_channel"},
+    {"divide", "elementwise_div"},
+    {"embedding", "lookup_table_v2"},
+    {"expand", "expand_v2"},
+    {"expand_as", "expand_as_v2"},
+    {"flatten", "flatten_contiguous_range"},
+    {"floor_divide", "elementwise_floordiv"},
+    {"full", "fill_constant"},
+    {"full_batch_size_like", "fill_constant_batch_size_like"},
+    {"full_int_array", "assign_value"},
+    {"full_like", "fill_any_like"},
+    {"gaussian", "gaussian_random"},
+    {"grid_sample", "grid_sampler"},
+    {"hardsigmoid", "hard_sigmoid"},
+    {"hardswish", "hard_swish"},
+    {"hardtanh", "brelu"},
+    {"linear_interp", "linear_interp_v2"},
+    {"matmul", "matmul_v2"},
+    {"matmul_with_flatten", "mul"},
+    {"max", "reduce_max"},
+    {"maximum", "elementwise_max"},
+    {"mean", "reduce_mean"},
+    {"min", "reduce_min"},
+    {"minimum", "elementwise_min"},
+    {"multiply", "elementwise_mul"},
+    {"nearest_interp", "nearest_interp_v2"},
+    {"nonzero", "where_index"},
+    {"numel", "size"},
+    {"prod", "reduce_prod"},
+    {"remainder", "elementwise_mod"},
+    {"reshape", "reshape2"},
+    {"shape64", "shape"},
+    {"split_with_num", "split"},
+    {"squeeze", "squeeze2"},
+    {"subtract", "elementwise_sub"},
+    {"sum", "reduce_sum"},
+    {"topk", "top_k_v2"},
+    {"transpose", "transpose2"},
+    {"trilinear_interp", "trilinear_interp_v2"},
+    {"uniform", "uniform_random"},
+    {"unsqueeze", "unsqueeze2"},
+};
+
+// By Paddle 3's names. An operand that was an attribute keeps the attribute's name.
+const auto signatures = by_operator<Signature>({
+    {"conv2d depthwise_conv2d conv3d", {"Input Filter"}},
+    {"conv2d_transpose depthwise_conv2d_transpose conv3d_transpose", {"Input Filter output_size"}},
+    {"deformable_conv", {"Input Offset Filter Mask"}},
+    {"pool2d pool3d", {"X ksize"}},
+    {"batch_norm sync_batch_norm", {"X Mean Variance Scale Bias"}},
+    {"affine_channel group_norm instance_norm layer_norm", {"X Scale Bias"}},
+    {"fc", {"Input W Bias"}},
+    {"linear_v2", {"X Y Bias"}},
+    {"embedding", {"Ids W"}},
+    {"rnn", {"Input PreState WeightList SequenceLength", "Out DropoutState State"}},
+    {"prelu", {"X Alpha"}},
+    {"dropout", {"X Seed dropout_prob"}},
+    {"scale", {"X scale"}},
+    {"clip", {"X min max"}},
+    {"where", {"Condition X Y"}},
+    {"nonzero", {"Condition"}},
+    {"argmax argmin concat cumsum max mean min prod split_with_num sum", {"X axis"}},
+    {"topk argsort", {"X k", "Out Indices"}},
+    {"expand reshape", {"X shape"}},
+    {"squeeze unsqueeze", {"X axes"}},
+    {"split", {"X sections axis"}},
+    {"slice strided_slice", {"Input starts ends strides"}},
+    {"gather gather_nd index_sample index_select take_along_axis", {"X Index axis"}},
+    {"tile", {"X repeat_times"}},
+    {"roll", {"X shifts"}},
+    {"pad3d", {"X paddings"}},
+    {"bicubic_interp bilinear_interp linear_interp nearest_interp trilinear_interp",
+     {"X OutSize SizeTensor Scale"}},
+    {"grid_sample", {"X Grid"}},
+    {"roi_align", {"X ROIs RoisNum"}},
+    {"arange", {"Start End Step"}},
+    {"full_like", {"X value"}},
+    {"full_with_tensor", {"value shape"}},
+    {"gaussian uniform", {"shape"}},
+    {"full_batch_size_like numel shape shape64", {"Input"}},
+    {"yolo_box", {"X ImgSize"}},
+    {"anchor_generator density_prior_box prior_box", {"Input Image"}},
+    {"multiclass_nms3 matrix_nms", {"BBoxes Scores RoisNum"}},
+    {"generate_proposals", {"Scores BboxDeltas ImShape Anchors Variances"}},
+});
+
+void name_each(std::vector<Slot>& slots, std::string_view list) {
+  const std::vector<std::string> names = split(list, " ");
+  for (size_t i = 0; i < slots.size(); ++i)
+    slots[i].name = i < names.size() ? names[i] : std::to_string(i);
+}
+
+}  // namespace
+
+void name_slots(Operation& operation) {
+  const auto found = signatures.find(operation.type);
+  const Signature signature = found == signatures.end() ? Signature{} : found->second;
+  name_each(operation.inputs, signature.inputs);
+  name_each(operation.outputs, signature.outputs);
+  if (const auto older = older_types.find(operation.type); older != older_types.end())
+    operation.type = older->second;
+}
+
+}  // namespace infermeter::paddle

@@ -1,0 +1,47 @@
+#include "sources/zoo/zoo.hpp"
+
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "sources/zoo/families.hpp"
+
+namespace infermeter {
+namespace {
+
+struct Entry {
+  std::string_view name;
+  void (*build)(GraphBuilder&);
+};
+
+constexpr auto entries = std::to_array<Entry>({
+    {"mobilenet_v2", build_mobilenet_v2},
+    {"resnet18", build_resnet18},
+    {"resnet50", build_resnet50},
+    {"densenet121", build_densenet121},
+    {"bert", build_bert},
+    {"onenet", build_onenet},
+    {"densenet121_can", build_densenet121_can},
+});
+
+}  // namespace
+
+std::vector<std::string> zoo_names() {
+  std::vector<std::string> names;
+  names.reserve(entries.size());
+  for (const Entry& entry : entries) names.emplace_back(entry.name);
+  return names;
+}
+
+Model build_zoo_model(std::string_view name) {
+  for (const Entry& entry : entries) {
+    if (entry.name != name) continue;
+    GraphBuilder builder{std::string(name)};
+    entry.build(builder);
+    return builder.finish();
+  }
+  throw InputError("there is no built-in model " + quote(name) +
+                   "; choose from zoo:" + join(zoo_names(), ", zoo:"));
+}
+
+}  // namespace infermeter

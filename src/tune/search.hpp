@@ -1,0 +1,61 @@
+#pragma once
+
+// The three stages of a search, as docs/tune.md describes them. They run nothing themselves.
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "tune/criteria.hpp"
+
+namespace infermeter {
+
+using Rows = std::vector<size_t>;
+
+/// What a search asks of its caller. A step that fails for a row fails that row. One that takes
+/// longer than it is `allowed` is given up, and returns false.
+struct SearchHooks {
+  /// Adds one observation to each row, side by side. A row whose conversion changes nothing gets
+  /// none.
+  std::function<bool(const Rows& rows, std::optional<Seconds> allowed)> observe;
+  /// Gives the row its accuracy, if there is data for that.
+  std::function<bool(size_t row, std::optional<Seconds> allowed)> score;
+  /// The row is unlikely to run again.
+  std::function<void(size_t row)> set_aside;
+  std::function<Seconds()> spent;
+};
+
+struct Search {
+  std::vector<Record>& rows;  ///< in the order of a Space
+  Criteria criteria;
+  SearchHooks hooks;
+  Seconds budget;
+  int64_t least_calls = 0;      ///< for each finalist, while time lasts
+  std::set<size_t> compiled{};  ///< the rows that a compiler must make first
+
+  std::optional<size_t> baseline{};  ///< the first unconverted row that ran
+  std::vector<std::string> warnings{};
+
+  bool is_measured(size_t row) const { return rows[row].summary.has_value(); }
+  std::optional<std::string> objection(size_t row) const {
+    return criteria.objection(rows[row], baseline ? &rows[*baseline] : nullptr);
+  }
+  /// What is left until that share of the budget is spent.
+  Seconds left_until(double share) const { return share * budget - hooks.spent(); }
+};
+
+/// Rows that were timed once, at different moments, can be this far apart by chance.
+inline constexpr double screening_margin = 1.6;
+
+/// Gives one process to each row that may win.
+void screen(Search& search);
+/// Times the promising rows side by side, dropping losers. Returns the finalists: the baseline,
+/// and then its challengers, best first.
+Rows race(Search& search);
+/// Times the finalists afresh, and chooses. It leaves the finding empty.
+Tuning hold_final(Search& search, Rows finalists);
+
+}  // namespace infermeter

@@ -1,0 +1,112 @@
+#include "inputs/files.hpp"
+
+namespace infermeter {
+
+using enum ElementType;
+
+class CsvData : public DataSetTest {
+ protected:
+  DataSet table(std::string_view text, int64_t size = 2, const std::string& column = "") {
+    return open({save("data.csv", text), "", column}, {size});
+  }
+  testing::AssertionResult fails(std::string_view text, std::string_view part) {
+    return throws([&] { table(text).check_labels(9); }, part);
+  }
+};
+
+TEST_F(CsvData, TheLabelColumnIsFoundByTitleOrByItsValues) {
+  for (const char* text :
+       {"a,Label,b\n0.5,1,2\n3,0,4.5\n", "y,a,b\n1,0.5,2\n0,3,4.5\n", "0.5,2,1\n3,4.5,0\n",
+        "file,a,b,class\np,0.5,2,1\nq,3,4.5,0\n", "1,0.5,2\n0,3,4.5\n",
+        "a,b,kind\n0.5,2,dog\n3,4.5,cat\n", "dog,0.5,2\ncat,3,4.5\n",
+        ",0,1,2\n0,0.5,2,1\n1,3,4.5,0\n", "Id,a,b,ok\n7,0.5,2,True\n8,3,4.5,False\n",
+        "# a b label\n5e-1 2 1\n3  4.5 0\n", "0,5;2;1\n3;4,5;0\n",
+        "x0,x1,kind\n0.5,2,1\n3,4.5,0\n"}) {
+    const DataSet data = table(text);
+    EXPECT_EQ(values(data), (Values{0.5, 2, 3, 4.5})) << text;
+    EXPECT_EQ(labels(data), (Ints{1, 0})) << text;
+  }
+  EXPECT_EQ(labels(table("7,9,0\n2,8,0\n")), (Ints{7, 2}));
+  EXPECT_TRUE(fails("1,2,3\n4,5,6\n", "both the first and the last could hold the labels"));
+  EXPECT_EQ(labels(table("1,2,3\n4,5,6\n", 2, "2")), (Ints{2, 5}));
+  EXPECT_EQ(labels(table("p,q,label\n1,2,3\n4,5,6\n", 2, "P")), (Ints{1, 4}));
+  EXPECT_TRUE(throws([&] { table("p,q,r\n1,2,3\n", 2, "s"); }, "one of 'p', 'q', 'r'"));
+}
+
+TEST_F(CsvData, NeedsNoLabelsAndKeepsItsFirstRow) {
+  for (const char* text : {"0,1,2\n3,4,5\n", "x,y,z\n0,1,2\n3,4,5\n"}) {
+    const DataSet data = table(text, 3);
+    EXPECT_EQ(values(data), (Values{0, 1, 2, 3, 4, 5}));
+    EXPECT_FALSE(data.has_labels());
+  }
+}
+
+TEST_F(CsvData, ColumnsNamedAfterInputsFeedThoseExactly) {
+  const DataSet data = open_for(
+      {save("a.csv",
+            "ids_0,note,city,ids_1,age,target\n9007199254740993,a,\"Nice, F\",-2,1.5,1\n")},
+      {{"age", float32, {1}}, {"city", string, {1}}, {"ids", int64, {2}}, {"state", float32, {4}}});
+  const TensorMap sample = data.read(Ints{0});
+  EXPECT_EQ(sample.size(), 3);
+  EXPECT_EQ(to_ints(sample.at("ids")), (Ints{9007199254740993, -2}));
+  EXPECT_EQ(sample.at("city").strings.at(0), "Nice, F");
+  EXPECT_EQ(values(data, "age"), Values{1.5});
+  EXPECT_TRUE(warns(data, "for no input: 'note'"));
+  EXPECT_TRUE(
+      throws([&] { open_for({save("b.csv", "1\n300\n")}, {{"x", uint8, {1}}}); }, "line 2"));
+}
+
+TEST_F(CsvData, OrdinaryVariationsGiveTheSameSamples) {
+  Random random(3);
+  const auto sometimes = [&](const std::string& text) {
+    return random.integer(0, 1) == 0 ? text : "";
+  };
+  for (int trial = 0; trial < 300; ++trial) {
+    const std::string separator(1, ",;\t"[random.integer(0, 2)]);
+    const std::string gap = separator + sometimes(" ") + sometimes(separator);
+    const std::string end = sometimes(separator) + std::vector{"\n", "\r\n", "\r"}[trial % 3];
+    const std::string mark = sometimes("\"");
+    const auto row = [&](const std::vector<std::string>& cells) {
+      return join({mark, join(cells, join({mark, gap, mark}, "")), mark, end, sometimes(end)}, "");
+    };
+    std::string text = sometimes("Flowers" + end) + sometimes(row({"a", "b", "Class"}));
+    text += row({"0.5", "-2.25", "1"}) + row({"3.5", "4", "0"});
+    if (separator == ";" && trial % 2 == 0) text = replace_all(text, ".", ",");
+    std::string bytes = sometimes("\xEF\xBB\xBF") + text;
+    if (trial % 5 == 0) {
+      bytes = "\xFF\xFE";
+      for (const char c : text) bytes += {c, 0};
+    }
+    const DataSet data = table(trial % 7 == 0 ? gzipped(bytes) : bytes);
+    ASSERT_EQ(values(data), (Values{0.5, -2.25, 3.5, 4})) << text;
+    ASSERT_EQ(labels(data), (Ints{1, 0})) << text;
+  }
+}
+
+TEST_F(CsvData, ABadRowIsNamedByItsLine) {
+  const std::string good = "a,b,label\n1.5,2,0\n\n2.5,3,1\n";
+  EXPECT_TRUE(fails(good + "1,x,0\n", "line 5 has 'x', which is not a number, in column 2 ('b')"));
+  EXPECT_TRUE(fails(good + "1,,0\n", "line 5 has no value in column 2"));
+  EXPECT_TRUE(fails(good + "1,nan,0\n", "line 5 has NaN"));
+  EXPECT_TRUE(fails(good + "1,2\n", "line 5 has 2 values, but the table has 3 columns"));
+  EXPECT_TRUE(fails(good + "1,2,3,4\n", "line 5 has a value outside"));
+  EXPECT_TRUE(fails(good + "1,2,-1\n", "line 5 has the label -1"));
+  EXPECT_TRUE(fails(good + "1,\"2,0\n", "line 5 opens a quote"));
+  EXPECT_TRUE(fails("1.5,x,0\n1.5,2,1\n2.5,2,1\n", "line 1 has 'x'"));
+  EXPECT_TRUE(fails("n/a,2,cat\n1.5,2,dog\n2.5,2,cat\n", "line 1 has 'n/a'"));
+  EXPECT_TRUE(fails("1.5,0\n1.5,2,1\n2.5,2,1\n", "line 1 has 2 values"));
+  EXPECT_TRUE(fails("a;b;y\n0,5;1,5;0\n1.234;2;1\n", "line 3 has '1.234', whose point"));
+  EXPECT_TRUE(fails("a,b,label\n", "no samples"));
+  EXPECT_TRUE(fails("1,2,3,4\n", "4 columns, which fit none of the inputs, 'x' (2)"));
+}
+
+TEST_F(CsvData, DamageIsRefusedOrGivesWholeSamples) {
+  const auto read = [&](const std::string& text) {
+    const DataSet data = table(text);
+    EXPECT_EQ(std::ssize(values(data)), 2 * data.size()) << text;
+  };
+  for (const char* text : {"Title\n\"a\";b;label\n0,5;2;cat\n3;4,5;dog\n", "1 0.5 2\n0 3 4.5\n"})
+    EXPECT_GT(count_refusals(text, read), 100);
+}
+
+}  // namespace infermeter

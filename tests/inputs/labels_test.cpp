@@ -1,0 +1,71 @@
+#include "inputs/files.hpp"
+
+namespace infermeter {
+
+using namespace std::string_literals;
+
+class LabelFiles : public DataSetTest {
+ protected:
+  DataSet with_labels(std::string_view bytes) {
+    return open({save("x.npy", npy_file(counting({3, 2}))), save("labels", bytes)}, {2});
+  }
+  testing::AssertionResult fails(std::string_view bytes, std::string_view part) {
+    return throws([&] { with_labels(bytes).check_labels(3); }, part);
+  }
+};
+
+TEST_F(LabelFiles, EveryFormGivesTheSameLabels) {
+  const Ints wanted = {2, 0, 1};
+  for (const std::string& bytes :
+       {npy_file(make_int_list(wanted)), npy_file(floats({3, 1}, {2, 0, 1})),
+        npy_file(floats({3, 3}, {0, 0, 1, 1, 0, 0, 0, 1, 0})), npy_file("|S1", {3}, "201"),
+        gzipped(idx_file(make_int_tensor(ElementType::uint8, {3}, wanted))), "2\n0\n1"s,
+        "\xEF\xBB\xBF"
+        "digit\r\n2.0\r\n\r\n0.0\r\n1.0\r\n"s,
+        "0 2\n1 0\n2 1\n"s, "1\t2\n2\t0\n3\t1\n"s, "id,note,Label\n9,a,2\n4,b,0\n7,c,1\n"s,
+        ",0\n0,2\n1,0\n2,1\n"s, "0,0,1\n1,0,0\n0,1,0\n"s, "2.0e+00\n0.0e+00\n1.0e+00\n"s,
+        "\xFF\xFE"
+        "2\0\n\0"
+        "0\0\n\0"
+        "1\0"s}) {
+    const DataSet data = with_labels(bytes);
+    EXPECT_EQ(labels(data), wanted) << printable(bytes);
+    EXPECT_TRUE(data.class_names().empty());
+    data.check_labels(3);
+  }
+}
+
+TEST_F(LabelFiles, NamesAreNumberedInSortedOrderWithAWarning) {
+  for (const std::string& bytes : {"sea lion\nant\nbee\n"s, "0 fox\n1 ant\n2 bee\n"s,
+                                   "label\nfox\nant\nbee\n"s, npy_file("|S3", {3}, "foxantbee")}) {
+    const DataSet data = with_labels(bytes);
+    EXPECT_EQ(labels(data), (Ints{2, 0, 1})) << printable(bytes);
+    EXPECT_EQ(data.class_names().at(1), "bee");
+    EXPECT_TRUE(warns(data, "sorted order ('ant' is 0, 'bee' is 1"));
+  }
+}
+
+TEST_F(LabelFiles, FaultsAreNamed) {
+  EXPECT_TRUE(fails("0\n1\n", "3 samples, but"));
+  EXPECT_TRUE(fails("0\n1\n", "holds 2 labels"));
+  EXPECT_TRUE(fails("0\n7\n1\n", "sample 1 has the label 7, which is out of range"));
+  EXPECT_TRUE(fails("1\n2\n3\n", "count from 1"));
+  EXPECT_TRUE(fails("0\n-1\n1\n", "line 2 has the label -1"));
+  EXPECT_TRUE(fails("0\n1\n2x\n", "line 3 has the label '2x'"));
+  EXPECT_TRUE(fails("cat\ndog\nCat\n", "'Cat' and 'cat' seem to be one class"));
+  EXPECT_TRUE(fails("0 1\n2 1\n1 1\n", "line 2 has the index 2 after 0"));
+  EXPECT_TRUE(fails(npy_file(floats({3}, {0, 1, 0.5})), "sample 2 has the label 0.5"));
+  EXPECT_TRUE(fails(npy_file(floats({3, 2}, {0, 1, 1, 1, 0, 1})), "sample 1 are not one-hot"));
+  EXPECT_TRUE(fails(npy_file(counting({3, 2, 2})), "the labels are 3x2x2"));
+}
+
+TEST_F(LabelFiles, TargetsThatAreNoClassesStillLetTheSamplesBeRead) {
+  const std::string targets = npy_file(floats({3}, {0, -0.5, 2}));
+  const DataSet data =
+      open({save("a.npz", npz_file({{"x", npy_file(counting({3, 2}))}, {"y", targets}}))}, {2});
+  EXPECT_EQ(values(data).size(), 6);
+  EXPECT_TRUE(throws([&] { data.check_labels(3); }, "sample 1 has the label -0.5"));
+  EXPECT_TRUE(throws([&] { labels(data); }, "sample 1 has the label -0.5"));
+}
+
+}  // namespace infermeter

@@ -1,0 +1,77 @@
+#include "result/result_json.hpp"
+
+#include "support/helpers.hpp"
+
+namespace infermeter {
+namespace {
+
+Result sample() {
+  Result result{.command = "infermeter bench m", .environment = {.cpu = "a processor"}};
+  Record& row = result.records.emplace_back(
+      measured({"m\"<é>", "ort", "cpu", Precision::fp32, 2, 4, {{"n", 3}}}, {1, 1.1, 1.2}));
+  row.effective = {.device = "cpu", .threads = 2, .batch = 4, .options = {{"k", "v"}}};
+  row.inputs = {{"x", "float32", {4, 3}, 0, true, "random"}};
+  row.error = {1e-7, 2e-7};
+  row.warn("a warning");
+  result.records.emplace_back().fail(Status::crashed, "a reason");
+  return result;
+}
+
+}  // namespace
+
+TEST(ResultJson, SurvivesARoundTrip) {
+  const std::string text = write_result_json(sample());
+  EXPECT_EQ(write_result_json(parse_result_json(text)), text);
+}
+
+TEST(ResultJson, KeepsAGpusReadingsAndLeavesMissingOnesMissing) {
+  Result result = sample();
+  Record& row = result.records.front();
+  row.point.gpu_flags = {"--cuda-graph"};
+  row.idle_ms = 0.25;
+  add_readings(row.measurement.gpu,
+               {{.memory_mb = 900, .clock_mhz = 1980, .throttled_by = {{"power limit"}}}});
+  add_readings(row.measurement.gpu,
+               {{.memory_mb = 700, .clock_mhz = 1700, .throttled_by = std::set<std::string>()}});
+  const Record read = parse_result_json(write_result_json(result)).records.front();
+  EXPECT_EQ(read.point, row.point);
+  EXPECT_EQ(read.idle_ms, 0.25);
+  EXPECT_EQ(read.measurement.gpu->memory_mb, 900);
+  EXPECT_EQ(read.measurement.gpu->clock_mhz, 1700);
+  EXPECT_TRUE(read.measurement.gpu->is_throttled());
+  EXPECT_FALSE(read.measurement.gpu->energy_mj);
+}
+
+TEST(ResultJson, ComparisonsAreReadAndChecked) {
+  Result result = sample();
+  result.records.push_back(result.records.front());
+  result.comparisons = {{0, 2, {1.5, Interval{1.25, 1.75}}, true}};
+  const std::string text = write_result_json(result);
+  EXPECT_EQ(write_result_json(parse_result_json(text)), text);
+  for (const char* row : {"\"b\": 1", "\"b\": 3", "\"b\": -1"}) {
+    EXPECT_TRUE(throws([&] { parse_result_json(replace_all(text, "\"b\": 2", row)); },
+                       "comparisons[0].b is not the index of a measured row"));
+  }
+}
+
+TEST(ResultJson, ANewerSchemaIsRefused) {
+  EXPECT_TRUE(throws([] { parse_result_json(R"({"schema": 2, "results": []})"); }, "upgrade"));
+}
+
+TEST(ResultJson, FaultsAreNamedByField) {
+  const std::string text = write_result_json(sample());
+  const auto read = [&](const char* from, const char* to) {
+    return [=] { parse_result_json(replace_all(text, from, to)); };
+  };
+  EXPECT_TRUE(throws(read("\"median\": ", "\"median\": -"), "results[0].latency_ms"));
+  EXPECT_TRUE(throws(read("\"backend\"", "\"other\""), "results[0].backend is missing"));
+  EXPECT_TRUE(throws(read("\"crashed\"", "\"fine\""), "results[1].status"));
+  EXPECT_TRUE(throws([] { parse_result_json(std::string(100000, '[')); }, "nests deeper"));
+}
+
+TEST(ResultJson, DamageIsRefusedAndNeverCrashes) {
+  const auto read = [](const std::string& text) { write_result_json(parse_result_json(text)); };
+  EXPECT_GT(count_refusals(write_result_json(sample()), read, 300), 100);
+}
+
+}  // namespace infermeter
