@@ -59,6 +59,10 @@ def is_file(value: object) -> bool:
     return isinstance(value, str | os.PathLike)
 
 
+def is_built_in(model: str) -> bool:
+    return model.startswith(("zoo:", "op:"))
+
+
 def as_list(models: Any) -> list[Any]:
     single = is_file(models) or is_module(models) or isinstance(models, bytes | Mapping)
     return [models] if single or not isinstance(models, Iterable) else list(models)

@@ -34,6 +34,14 @@ def _run(
     return result if command == "tune" else checked(result)
 
 
+def _write(command: str, models: list[Any], output: File, options: Mapping[str, Any]) -> Path:
+    with staging() as stage:
+        operands = [positional(stage.model(model)) for model in models]
+        words = [command, *operands, *stage.flags({"output": output, **options})]
+        _executable.require_success(*execute(words, stage))
+    return Path(output)
+
+
 def bench(models: Model | Iterable[Model], *, baseline: bool = True, **options: Any) -> Result:
     """Measure every combination of the models and the axes.
 
@@ -71,22 +79,12 @@ def profile(model: Model, **options: Any) -> Result:
 
 def calibrate(output: File, **options: Any) -> Path:
     """Build this machine's device profile, and return its path."""
-    with staging() as stage:
-        words = ["calibrate", *stage.flags({"output": output, **options})]
-        status, messages = execute(words, stage)
-    if status != 0:
-        raise RunError(_executable.reason_in(messages, status))
-    return Path(output)
+    return _write("calibrate", [], output, options)
 
 
 def compile(model: Model, output: File, **options: Any) -> Path:
     """Save a model in a runtime's own compiled form, and return the path."""
-    with staging() as stage:
-        flags = stage.flags({"output": output, **options})
-        status, messages = execute(["compile", positional(stage.model(model)), *flags], stage)
-    if status != 0:
-        raise RunError(_executable.reason_in(messages, status))
-    return Path(output)
+    return _write("compile", [model], output, options)
 
 
 def backends(**options: Any) -> Fields:

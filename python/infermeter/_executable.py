@@ -58,6 +58,11 @@ def run(words: Sequence[str], variables: Mapping[str, str] | None = None) -> tup
     return process.returncode, messages
 
 
+def require_success(status: int, messages: str) -> None:
+    if status != 0:
+        raise RunError(reason_in(messages, status))
+
+
 def errors_in(messages: str) -> list[str]:
     return re.findall(r"^(?:error|gate failed): (.*)", messages, flags=re.MULTILINE)
 

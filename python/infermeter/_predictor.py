@@ -22,6 +22,7 @@ from ._arguments import (
     as_list,
     graph_name,
     is_a,
+    is_built_in,
     is_file,
     serialise,
     staging,
@@ -72,7 +73,7 @@ class _Connection:
         if "\n" in name or "\r" in name:
             raise InputError(f"{name!r} spans lines; rename it")
         # The caller may have changed its folder since the process started.
-        is_whole = name.startswith(("/", "zoo:", "op:"))
+        is_whole = name.startswith("/") or is_built_in(name)
         return os.fsencode(name if is_whole else f"{Path.cwd()}/{name}") + b"\n"
 
     def send(self, requests: list[bytes]) -> None:

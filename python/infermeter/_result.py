@@ -12,12 +12,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _executable, _table
-from ._errors import Error, InputError, RunError
+from ._arguments import File
+from ._errors import Error, InputError, needing_extra
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from ._arguments import File
 
 SCHEMA = 1
 
@@ -114,10 +113,8 @@ class Result(Sequence[Fields]):
         """One line for each case, or for each kernel, with columns like `error.rel_l2`."""
         if table not in ("rows", "kernels"):
             raise InputError(f"there is no table {table!r}; choose from rows, kernels")
-        try:
+        with needing_extra("pandas"):
             import pandas as pd
-        except ImportError as error:
-            raise ImportError("to_pandas needs pandas; run `pip install pandas`") from error
         lines = _table.flat_kernels(self) if table == "kernels" else _table.flat_rows(self)
         return pd.DataFrame(lines)
 
@@ -126,9 +123,7 @@ class Result(Sequence[Fields]):
         with tempfile.TemporaryDirectory() as folder:
             page = Path(folder, "report.html")
             saved = self.save(Path(folder, "result.json"))
-            status, messages = _executable.run(["report", str(saved), "-o", str(page)])
-            if status != 0:
-                raise RunError(_executable.reason_in(messages, status))
+            _executable.require_success(*_executable.run(["report", str(saved), "-o", str(page)]))
             return page.read_text(encoding="utf-8")
 
     def __repr__(self) -> str:

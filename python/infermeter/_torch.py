@@ -14,7 +14,7 @@ import torch
 from ._arguments import Stage, is_module, spell
 from ._eager import Call, describe_torch, gpu_kind, leaves_of, pick, with_leaves
 from ._embedding import torch_variables
-from ._errors import InputError
+from ._errors import InputError, needing_extra
 
 
 def _describe(module: Any, examples: Any) -> Call:
@@ -78,8 +78,8 @@ def _export(module: Any, examples: Any, settings: Mapping[str, Any], path: Path)
                 **settings,
             },
         )
-    except ImportError as error:
-        raise ImportError(f"{error}; run `pip install 'infermeter[torch]'`") from error
+    except ImportError:
+        raise
     except Exception as error:
         cause = error.__cause__ or error
         raise InputError(
@@ -91,10 +91,8 @@ def _export(module: Any, examples: Any, settings: Mapping[str, Any], path: Path)
 
 
 def _add_baseline(call: Call, options: dict[str, Any], stage: Stage) -> None:
-    try:
-        import cloudpickle
-    except ImportError as error:
-        raise ImportError(f"{error}; run `pip install 'infermeter[torch]'`") from error
+    import cloudpickle
+
     module = stage.folder / "module.pickle"
     try:
         with module.open("wb") as file:
@@ -107,6 +105,7 @@ def _add_baseline(call: Call, options: dict[str, Any], stage: Stage) -> None:
     options["backend"] = "torch," + spell(options.get("backend") or "ort")
 
 
+@needing_extra("torch")
 def stage_modules(
     models: list[Any], options: dict[str, Any], stage: Stage, baseline: bool
 ) -> list[Any]:

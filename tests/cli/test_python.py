@@ -1,5 +1,8 @@
 """The Python package's measuring functions and results."""
 
+import ast
+import graphlib
+import importlib.util
 import json
 import os
 import pickle
@@ -44,6 +47,28 @@ def scripted_executable(monkeypatch):
 
 def test_the_version_is_the_executables():
     assert run("--version").stdout == f"infermeter {infermeter.__version__}\n"
+
+
+def test_the_imports_of_the_package_have_no_cycle():
+    """Imports inside a function or for annotations count too."""
+    files = {}
+    for file in (ROOT / "python").rglob("*.py"):
+        name = ".".join(file.relative_to(ROOT / "python").with_suffix("").parts)
+        files[name] = file
+
+    def imported(name):
+        for each in ast.walk(ast.parse(files[name].read_text())):
+            if isinstance(each, ast.Import):
+                yield from (alias.name for alias in each.names)
+            elif isinstance(each, ast.ImportFrom):
+                written = "." * each.level + (each.module or "")
+                origin = importlib.util.resolve_name(written, name.rpartition(".")[0])
+                for alias in each.names:
+                    yield module if (module := f"{origin}.{alias.name}") in files else origin
+
+    graph = {name.removesuffix(".__init__"): set(imported(name)) for name in files}
+    assert {"infermeter._errors", "infermeter._executable"} <= graph["infermeter._result"]
+    graphlib.TopologicalSorter(graph).prepare()
 
 
 def test_keywords_are_flags():

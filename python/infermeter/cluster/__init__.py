@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._arguments import File, OnnxModel, as_list, staging
-from .._errors import GateError, InputError, RunError
+from .._errors import GateError, InputError, RunError, needing_extra
 from .._result import Result, check_destination
 from .._running import checked
 from ._job import Job, Outcome, Packer
@@ -36,10 +36,8 @@ def run(
     its resources for `wait` seconds.
     """
     jobs = list(jobs)
-    try:
+    with needing_extra("ray"):
         from ._dispatch import Dispatcher, connected
-    except ImportError as error:
-        raise ImportError(f"{error}; run `pip install 'infermeter[ray]'`") from error
     if not jobs:
         raise InputError("there is no model to measure")
     if json is not None:

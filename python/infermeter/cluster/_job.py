@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._arguments import FILE_FLAGS, OUTPUT_FLAGS, OnnxModel, Stage, as_list, staging
+from .._arguments import FILE_FLAGS, OUTPUT_FLAGS, OnnxModel, Stage, as_list, is_built_in, staging
 from .._errors import Error, GateError, InputError
 from .._running import run_words
 
@@ -101,14 +101,14 @@ class Packer:
         parcel = Parcel(job.resources, words=[job.command])
         for model in map(self._stage.model, job.models):
             parcel.models.append(self._stage.restore(model))
-            is_name = model.startswith(("zoo:", "op:"))
+            is_name = is_built_in(model)
             parcel.words.append(model if is_name else self._send(model, parcel, is_model=True))
         for key, value in job.options.items():
             if (key, id(value)) not in self._flags:
                 self._flags[key, id(value)] = self._stage.flags({key: value})
             for word in self._flags[key, id(value)]:
                 flag, _, file = word.partition("=")
-                if key in FILE_FLAGS and not file.startswith(("zoo:", "op:")):
+                if key in FILE_FLAGS and not is_built_in(file):
                     if "=" in file and not Path(file).exists():
                         flag, _, file = word.rpartition("=")
                     word = f"{flag}={self._send(file, parcel, is_model=key == 'source')}"
