@@ -192,7 +192,7 @@ TEST(Kernels, MatMulNBitsIsInt8WhereItsOutputsShowIt) {
   });
 }
 
-// Pitfall 20.
+// A profiler knows nodes by name alone, and names may be absent, repeated or need escaping.
 TEST(Kernels, OnnxRuntimeKeepsOddNamesApartAndCountsSubgraphs) {
   on_backend("ort", [](Backend& backend) {
     const std::string odd = "a \"b\",\n\\c";

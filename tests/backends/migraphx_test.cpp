@@ -108,7 +108,7 @@ TEST_F(Migraphx, StateMayPassStraightFromAnInputToAnOutput) {
   });
 }
 
-// Pitfall 14.
+// Otherwise a CPU's time would be reported as a GPU's.
 TEST_F(Migraphx, AProgramForTheCpuIsNeverRunAsAGpus) {
   GraphBuilder b("negation");
   b.output(b.add("Neg", {b.input("x", float32, {2})}), "y", float32, {2});

@@ -114,7 +114,7 @@ TEST(OnnxRuntimeDevices, ACudaGraphTakesNewValuesButNoNewShapes) {
   });
 }
 
-// Pitfall 14.
+// A session that went on without it would report the CPU's time as that device's.
 TEST(OnnxRuntimeDevices, AProviderThatTheBuildLacksIsRefused) {
   on_backend("ort", [](Backend& backend) {
     SessionConfig config = running_sum();

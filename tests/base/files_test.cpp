@@ -75,7 +75,7 @@ TEST(Scratch, LeavesALiveNeighbourAlone) {
   EXPECT_TRUE(std::filesystem::exists(first.folder()));
 }
 
-// Pitfall 16: a pool must not be sized for cores that the process cannot use.
+// A pool must not be sized for cores that the process cannot use.
 TEST(Host, DefaultThreadsFollowTheTightestQuotaAboveTheGroup) {
   const Scratch root;
   put(root.folder() / "proc/self/cgroup", "0::/pods/one\n");

@@ -44,7 +44,6 @@ std::string warnings_for(const std::vector<double>& medians) {
 
 }  // namespace
 
-// Pitfall 15.
 TEST(Stopping, AnOpenGateGetsFourBudgets) {
   // Each process takes 0.1 s, and 0.85 s of each budget is planned.
   const auto is_over = [](size_t processes) {
@@ -56,6 +55,7 @@ TEST(Stopping, AnOpenGateGetsFourBudgets) {
   EXPECT_TRUE(is_over(34));
 }
 
+// A call to a device returns before its work is done.
 TEST(Timing, TheWaitIsTimedAndNotOnlyTheLaunch) {
   FakeClock clock;
   LateSession session(clock);

@@ -50,7 +50,7 @@ class AddingSession final : public Session {
 
 }  // namespace
 
-// Pitfall 15.
+// A launch returns before its work is done, and a copy would add the bus's time to the model's.
 TEST(DeviceBuffers, ACallWithoutTransfersIsTheWholeComputationAndNoCopy) {
   ScriptedDevice device;
   AddingSession session(device, {});

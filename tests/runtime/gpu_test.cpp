@@ -15,7 +15,7 @@ class Gpus : public testing::TestWithParam<GpuApi> {};
 
 }  // namespace
 
-// Pitfall 14.
+// It must neither crash nor let another device be measured in its place.
 TEST_P(Gpus, OneThatIsNotThereIsRefusedWithACauseAndARemedy) {
   const Ending ending = isolated([] { open_gpu(GetParam(), 1000); });
   EXPECT_EQ(ending.status, Status::unsupported) << ending.reason;
