@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "graph/core/operators.hpp"
+#include "kernels/names.hpp"
 
 namespace infermeter {
 namespace {

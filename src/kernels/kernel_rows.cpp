@@ -1,7 +1,6 @@
 #include "kernels/kernel_rows.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
@@ -9,6 +8,7 @@
 #include "kernels/kernel_times.hpp"
 #include "kernels/kernel_work.hpp"
 #include "kernels/lineage.hpp"
+#include "kernels/names.hpp"
 #include "kernels/tags.hpp"
 
 namespace infermeter {
@@ -27,8 +27,7 @@ int weight_of(const Node& node, const std::string& kernel_op) {
 // A function that the model spells out in many nodes is better known by the runtime's name for it
 // than as the Div or the ReduceMean that it starts with.
 bool names_a_pattern(const std::string& op) {
-  constexpr std::array words = {"Attention", "Gelu", "LayerNorm", "MVN", "RMS", "Swish"};
-  return std::ranges::any_of(words, [&](const char* word) { return contains(op, word); });
+  return has_word(op, {"attention", "gelu", "layernorm", "mvn", "rms", "swish"});
 }
 
 KernelRow plain_row(const KernelTimes& times, size_t index) {
@@ -88,8 +87,7 @@ class RowMaker {
     Places owned = attribution_.nodes[index];
     std::erase_if(owned, [&](size_t place) { return attribution_.owners[place] != index; });
     row.flops = kernel_flops(owned, tagged_, facts_);
-    if (owned.empty() && is_adapter(kernel) && !contains(lower(kernel.op), "quantize"))
-      row.flops = 0;
+    if (owned.empty() && is_adapter(kernel) && !has_word(kernel.op, {"quantize"})) row.flops = 0;
     row.bytes = kernel_bytes(kernel, owned, tagged_, facts_);
   }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 #include "graph/core/operators.hpp"
 #include "graph/transform/editing.hpp"
@@ -69,14 +68,6 @@ std::vector<std::string> NodeGraph::labels() const {
     labels.push_back(std::move(label));
   }
   return labels;
-}
-
-bool is_product_name(const std::string& op) {
-  constexpr std::array words = {"conv", "gemm", "matmul",    "fullyconnected", "lstm",
-                                "gru",  "rnn",  "attention", "einsum"};
-  const std::string name = lower(op);
-  return name != "convert" &&
-         std::ranges::any_of(words, [&](const char* word) { return contains(name, word); });
 }
 
 bool is_conversion(const Node& node) {

@@ -48,9 +48,6 @@ class NodeGraph {
   std::unordered_map<std::string, Places> makers_;
 };
 
-/// Whether an operator, by ONNX's name or by a runtime's, is a convolution or a matrix product, or
-/// is built on them.
-bool is_product_name(const std::string& op);
 /// Whether it only changes a value's type, as the nodes do that a change of precision adds.
 bool is_conversion(const Node& node);
 
