@@ -77,13 +77,16 @@ struct Setting {
   int64_t threads = 1;
   std::string scope;  ///< what it was fitted on, in words
   Conversion conversion = Conversion::own;
-  std::string instruction_set;  ///< as int8_scheme_for takes it
+  // The next two decide the form of this program's own conversion to int8.
+  std::string instruction_set;
+  Int8Kernels int8 = Int8Kernels::products;
   /// Whether arithmetic on shapes is done at load time even for a model with open sizes.
   bool fixes_shapes = true;
   bool has_context = true;  ///< whether its rows hold the context fields of a KernelSpec
   /// Whether all that it has seen is networks over one image at a time.
   bool knows_only_cnns = false;
   bool has_device_times = false;  ///< whether a GPU's kernels were timed on the device
+  bool has_launch_times = false;  ///< whether only their launches were, as in some stored files
   double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
   double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it
   FusionRules rules;

@@ -234,8 +234,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
   const SizedModel& sized = plans.sized();
   const Precision own = plans.precision();
   for (const std::string& warning : profile_.warnings) record.warn(warning);
-  if (setting_.backend == "ort" && is_accelerator(setting_.device) && setting_.reference_ms > 0 &&
-      !setting_.has_device_times) {
+  if (setting_.has_launch_times) {
     record.warn(
         "the profile holds the times of a GPU's launches, not of its kernels, so this is far off; "
         "calibrate again");

@@ -21,6 +21,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, basis, count, mean_error, flops_e
 NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
                                           {Conversion::all, "all"},
                                           {Conversion::products, "products"}})
+NLOHMANN_JSON_SERIALIZE_ENUM(Int8Kernels, {{Int8Kernels::products, "products"},
+                                           {Int8Kernels::chained, "chained"},
+                                           {Int8Kernels::integer_only, "integer_only"}})
 
 namespace {
 
@@ -165,6 +168,7 @@ void for_each_plain_field(AnySetting& setting, const Visit& visit) {
 Json setting_json(const Setting& setting) {
   Json json;
   for_each_plain_field(setting, [&](const char* key, const auto& value) { json[key] = value; });
+  json["int8"] = setting.int8;
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
   if (setting.has_device_times) json["has_device_times"] = true;
   json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
@@ -179,11 +183,22 @@ Json setting_json(const Setting& setting) {
   return json;
 }
 
+// Some stored files leave to the name of their back end what others have fields for.
+void derive_from_backend(Setting& setting) {
+  if (setting.backend == "openvino") setting.int8 = Int8Kernels::chained;
+  if (setting.backend != "ort") return;
+  setting.int8 = Int8Kernels::integer_only;
+  setting.has_launch_times =
+      is_accelerator(setting.device) && setting.reference_ms > 0 && !setting.has_device_times;
+}
+
 Setting read_setting(Json& json) {
   Setting setting;
   for_each_plain_field(setting, [&](const char* key, auto& value) { json.at(key).get_to(value); });
   setting.knows_only_cnns = json.value("knows_only_cnns", false);
   setting.has_device_times = json.value("has_device_times", false);
+  derive_from_backend(setting);
+  setting.int8 = json.value("int8", setting.int8);
   const auto [low, high] = setting.validation.factors;
   const auto [scale, kernel_ms, call_ms] = setting.fit.whole;
   if (low < 0 || low > 1 || high < 1 || scale < 0 || kernel_ms < 0 || call_ms < 0 ||

@@ -11,11 +11,6 @@
 namespace infermeter {
 namespace {
 
-Int8Kernels int8_kernels_of(const Setting& setting) {
-  if (setting.backend == "ort") return Int8Kernels::integer_only;
-  return setting.backend == "openvino" ? Int8Kernels::chained : Int8Kernels::products;
-}
-
 void hollow_out(Graph& graph) {
   const auto empty = [](Tensor& tensor) {
     if (is_floating(tensor.type) && tensor.size() > max_folded_elements) {
@@ -63,8 +58,7 @@ Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting
         with_assumed_ranges(simplify_for(model, inputs, setting.precision, {}, {}).model, inputs);
     return write_half(observed, type, choose_half(observed, type).nodes, HalfForm::plain);
   }
-  const Int8Scheme scheme =
-      int8_scheme_for(int8_kernels_of(setting), setting.device, setting.instruction_set);
+  const Int8Scheme scheme = int8_scheme_for(setting.int8, setting.device, setting.instruction_set);
   const auto least_hidden =
       scheme.allows_dynamic ? std::optional(strict ? 1 : least_gainful_hidden) : std::nullopt;
   const ObservedModel observed = with_assumed_ranges(

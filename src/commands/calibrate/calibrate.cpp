@@ -38,6 +38,7 @@ Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
           .threads = config.threads,
           .scope = "generated networks",
           .instruction_set = host_instruction_set(),
+          .int8 = runtimes.settings().capabilities.at(config.backend).int8,
           .fixes_shapes = config.backend != "ort",
           .has_device_times = is_accelerator(config.device)};
 }
