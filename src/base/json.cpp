@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
+#include "base/decode_text.hpp"
 
 namespace infermeter {
 namespace {
@@ -34,6 +34,15 @@ void append(std::string& out, const Json& json, size_t depth) {
 std::string json_error_text(const Json::exception& error) {
   const std::string_view message = error.what();
   return shorten(printable(trim(message.substr(message.find(']') + 1))), 200);
+}
+
+Json parse_json(std::string_view text, int max_nesting) {
+  check_json_nesting(text, max_nesting);
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    throw InputError("it is cut off or not JSON: " + json_error_text(error));
+  }
 }
 
 std::string format_json(const Json& json) {

@@ -4,7 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/precision.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 
@@ -22,6 +25,20 @@ inline void from_json(const Json& json, Precision& precision) {
 
 /// The message of one of the library's exceptions, without its tag and safe to print.
 std::string json_error_text(const Json::exception& error);
+
+/// Throws InputError for text that is not JSON, or nests deeper than `max_nesting`.
+Json parse_json(std::string_view text, int max_nesting);
+
+/// What `parse` makes of a file's bytes. Its InputError then names the file, as a `kind`.
+template <class Parse>
+auto load_document(const Path& path, const std::string& kind, const Parse& parse) {
+  const Blob bytes = map_file(path);
+  try {
+    return parse(bytes.view());
+  } catch (const InputError& error) {
+    throw InputError("cannot use the " + kind + " " + quote(path.string()) + ": " + error.what());
+  }
+}
 
 /// Indented text in which lists of plain values stay on one line. Broken UTF-8 is replaced.
 std::string format_json(const Json& json);

@@ -137,16 +137,8 @@ class Calibrating {
 
   DeviceProfile profile_to_add_to() const {
     const Environment machine = describe_machine();
-    std::error_code absent;
-    if (is_stream(output_) || std::filesystem::file_size(output_, absent) == 0 || absent) {
-      return {.device = machine.cpu, .origin = "calibrated by infermeter", .machine = machine};
-    }
-    DeviceProfile profile;
-    try {
-      profile = load_profile(output_);
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("{}. Remove the file, or write to another", error.what()));
-    }
+    DeviceProfile profile = load_profile_to_replace(output_).value_or(DeviceProfile{
+        .device = machine.cpu, .origin = "calibrated by infermeter", .machine = machine});
     if (!profile.machine || profile.machine->cpu != machine.cpu) {
       throw InputError(
           fmt::format("{} is a profile of {}, not of this machine; write to another file",

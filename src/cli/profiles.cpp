@@ -89,18 +89,12 @@ int install(const Request& request) {
 
 // An import may be repeated, but a profile's other settings may exist nowhere else.
 void check_holds_no_more(const Path& file, const DeviceProfile& imported, bool replaces) {
-  std::error_code absent;
-  if (is_stream(file) || std::filesystem::file_size(file, absent) == 0 || absent) return;
-  DeviceProfile old;
-  try {
-    old = load_profile(file);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{}. Remove the file, or write to another", error.what()));
-  }
+  const std::optional<DeviceProfile> old = load_profile_to_replace(file);
   const auto is_imported = [&](const Setting& setting) {
     return std::ranges::count(imported.settings, setting.label(), &Setting::label) > 0;
   };
-  if (replaces || (!old.machine && std::ranges::all_of(old.settings, is_imported))) return;
+  if (replaces || !old || (!old->machine && std::ranges::all_of(old->settings, is_imported)))
+    return;
   throw InputError(quote(file.string()) +
                    " holds timings that this import would lose; write to another file, or replace "
                    "it with --force");

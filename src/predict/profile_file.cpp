@@ -9,6 +9,7 @@
 #include "base/decode_text.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "predict/features.hpp"
 #include "result/json_fields.hpp"
 
@@ -262,13 +263,7 @@ std::string write_profile(const DeviceProfile& profile) {
 DeviceProfile parse_profile(std::string_view text) {
   if (text.size() > max_profile_bytes) throw InputError("it is past the limit of 512 MB");
   const std::string decoded = decode_text(text);
-  check_json_nesting(decoded, max_nesting);
-  Json json;
-  try {
-    json = Json::parse(decoded);
-  } catch (const Json::exception& error) {
-    throw InputError("it is cut off or not JSON: " + json_error_text(error));
-  }
+  Json json = parse_json(decoded, max_nesting);
   try {
     return read_document(json, decoded);
   } catch (const Json::exception& error) {
@@ -277,14 +272,18 @@ DeviceProfile parse_profile(std::string_view text) {
 }
 
 DeviceProfile load_profile(const Path& path) {
-  const Blob bytes = map_file(path);
+  DeviceProfile profile = load_document(path, "profile", parse_profile);
+  profile.name = path.string();
+  return profile;
+}
+
+std::optional<DeviceProfile> load_profile_to_replace(const Path& path) {
+  std::error_code absent;
+  if (is_stream(path) || std::filesystem::file_size(path, absent) == 0 || absent) return {};
   try {
-    DeviceProfile profile = parse_profile(bytes.view());
-    profile.name = path.string();
-    return profile;
+    return load_profile(path);
   } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("cannot use the profile {}: {}", quote(path.string()), error.what()));
+    throw InputError(fmt::format("{}. Remove the file, or write to another", error.what()));
   }
 }
 

@@ -16,5 +16,7 @@ std::string write_profile(const DeviceProfile& profile);
 DeviceProfile parse_profile(std::string_view text);
 /// The same, naming the file. The profile is named after it.
 DeviceProfile load_profile(const Path& path);
+/// The one that writing to `path` would replace, if any. Throws InputError for any other content.
+std::optional<DeviceProfile> load_profile_to_replace(const Path& path);
 
 }  // namespace infermeter

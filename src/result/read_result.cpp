@@ -311,14 +311,8 @@ Gate read_gate(const Field& field) {
 }  // namespace
 
 Result parse_result_json(std::string_view text) {
-  const std::string decoded = decode_text(text);
-  check_json_nesting(decoded, max_nesting);
-  Json json;
-  try {
-    json = Json::parse(decoded);
-  } catch (const Json::exception& error) {
-    throw InputError("it is cut off or not JSON: " + json_error_text(error));
-  }
+  if (text.size() > max_result_bytes) throw InputError("it is past the limit of 1 GB");
+  const Json json = parse_json(decode_text(text), max_nesting);
   const Field root(json, "");
   if (!root.has("schema"))
     throw InputError("it has no schema field, so it is no infermeter result");
@@ -342,15 +336,6 @@ Result parse_result_json(std::string_view text) {
   return result;
 }
 
-Result load_result(const Path& path) {
-  const Blob bytes = map_file(path);
-  try {
-    if (bytes.size() > max_result_bytes) throw InputError("it is past the limit of 1 GB");
-    return parse_result_json(bytes.view());
-  } catch (const InputError& error) {
-    throw InputError(
-        fmt::format("cannot use the result {}: {}", quote(path.string()), error.what()));
-  }
-}
+Result load_result(const Path& path) { return load_document(path, "result", parse_result_json); }
 
 }  // namespace infermeter
