@@ -1,17 +1,14 @@
-# The build environment. The runtimes' wheels and the Python tools are in requirements.txt.
+# What building the program needs. tools/set_up.sh adds the runtimes, the linters and the tests' tools.
 channels:
   - conda-forge
   - nodefaults
 dependencies:
   - ccache=4.14
-  - clang-22=22.1.0 # holds the built-in headers that clang-tidy parses
-  - clang-tools=22.1.0
   - cli11=2.7.2
   - cmake=4.4.4
   - cxx-compiler=2.0.0
   - eigen=3.4.0
   - fmt=12.2.0
-  - gtest=1.18.0
   - gxx=15.3.0
   - libjpeg-turbo=3.2.0
   - libonnx=1.22.0
@@ -21,9 +18,7 @@ dependencies:
   - ninja=1.13.2
   - nlohmann_json=3.12.0
   - onnxruntime-cpp=1.24.2=*cpu # for its headers; the library that runs is the wheel's
-  - patchelf=0.19.2 # makes the packages relocatable
   - pip=26.2.1
   - python=3.12
-  - shellcheck=0.11.0
   - xxhash=0.8.3
   - zlib=1.3.2

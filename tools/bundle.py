@@ -11,8 +11,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from wheel_file import ROOT
-
+ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = Path(sys.prefix).resolve()
 MACHINE = platform.machine()
 BUNDLED = "lib/infermeter/bundled"  # src/runtime/locate.cpp looks here too

@@ -1,31 +1,26 @@
 """Make the wheel and the tarball from a finished build. It runs in the build environment."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import tarfile
 import tempfile
 from pathlib import Path
 
+from hatchling.builders.wheel import WheelBuilder
+
 import bundle
-import wheel_file
 
 
-def install(build: Path, prefix: Path) -> None:
-    command = ["cmake", "--install", str(build), "--prefix", str(prefix)]
+def stage(build: Path, folder: Path) -> None:
+    """Fill the folder with `tree`, which runs anywhere, and `platform`, the tag of its wheel."""
+    tree = folder / "tree"
+    command = ["cmake", "--install", str(build), "--prefix", str(tree)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-
-
-def wheel_contents(prefix: Path) -> dict[str, Path]:
-    """The Python package, with all that was installed but what only C++ projects need."""
-    source = wheel_file.ROOT / "python"
-    files = [*source.rglob("*.py"), *source.rglob("py.typed")]
-    contents = {str(file.relative_to(source)): file for file in files}
-    for file in prefix.rglob("*"):
-        name = str(file.relative_to(prefix))
-        if file.is_file() and not name.startswith(("include/", "lib/cmake/", "lib/libinfermeter")):
-            contents[f"infermeter/_native/{name}"] = file
-    return contents
+    bundle.make_relocatable(tree)
+    bundle.add_onnxruntime(tree)
+    (folder / "platform").write_text(bundle.platform_tag(tree))
 
 
 def as_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
@@ -35,28 +30,30 @@ def as_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
+def pack(staged: Path, output: Path) -> None:
+    os.environ["INFERMETER_STAGED"] = str(staged)  # for tools/wheel_hook.py
+    builder = WheelBuilder(str(bundle.ROOT))
+    print(*builder.build(directory=str(output), versions=["standard"]))
+
+    name = f"infermeter-{builder.metadata.version}-linux-{bundle.MACHINE}"
+    shutil.copy(bundle.ROOT / "README.md", staged / "tree")
+    with tarfile.open(output / f"{name}.tar.gz", "w:gz", compresslevel=6) as archive:
+        archive.add(staged / "tree", name, filter=as_root)
+    print(archive.name)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path)
-    parser.add_argument("--output", type=Path, default=wheel_file.ROOT / "dist")
-    parser.add_argument("--wheel-only", action="store_true")
+    parser.add_argument("--output", type=Path, default=bundle.ROOT / "dist")
+    parser.add_argument("--stage", type=Path, help="only gather the files in this folder")
     options = parser.parse_args()
-    options.output.mkdir(parents=True, exist_ok=True)
-
+    if options.stage:
+        stage(options.build, options.stage)
+        return
     with tempfile.TemporaryDirectory() as folder:
-        prefix = Path(folder, f"infermeter-{wheel_file.version()}-linux-{bundle.MACHINE}")
-        install(options.build, prefix)
-        bundle.make_relocatable(prefix)
-        bundle.add_onnxruntime(prefix)
-        tag = f"py3-none-{bundle.platform_tag(prefix)}"
-        print(options.output / wheel_file.write(options.output, tag, wheel_contents(prefix)))
-        if options.wheel_only:
-            return
-        shutil.copy(wheel_file.ROOT / "README.md", prefix)
-        tarball = options.output / f"{prefix.name}.tar.gz"
-        with tarfile.open(tarball, "w:gz", compresslevel=6) as archive:
-            archive.add(prefix, prefix.name, filter=as_root)
-        print(tarball)
+        stage(options.build, Path(folder))
+        pack(Path(folder), options.output)
 
 
 if __name__ == "__main__":

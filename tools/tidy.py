@@ -1,4 +1,7 @@
-"""Run clang-tidy on every compiled file, skipping those that passed with the same inputs."""
+"""Run clang-tidy on every compiled file, skipping those that passed with the same inputs.
+
+Each file is checked by itself, which also finds the includes that only a unity build supplies.
+"""
 
 import hashlib
 import json
@@ -12,7 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 # Outside headers change only with the pinned versions, so those stand in for them.
-SETTINGS = [".clang-tidy", "tests/.clang-tidy", "environment.yml", "requirements.txt"]
+PINS = [ROOT / name for name in ("environment.yml", "pyproject.toml", "tools/set_up.sh")]
+SETTINGS = [ROOT / ".clang-tidy", *sorted(ROOT.glob("tests/**/.clang-tidy")), *PINS]
 
 
 @cache
@@ -28,7 +32,7 @@ def fingerprint(source: Path, command: str) -> str:
     for file in files:
         files.extend(header for header in direct_includes(file) if header not in files)
     digest = hashlib.sha256(command.replace(str(ROOT), "").encode())
-    for file in [*files, *(ROOT / name for name in SETTINGS)]:
+    for file in [*files, *SETTINGS]:
         digest.update(file.read_bytes())
     return digest.hexdigest()
 
@@ -43,6 +47,7 @@ def compiler_flags() -> list[str]:
         f"--extra-arg=--gcc-install-dir={Path(ask('-print-libgcc-file-name')).parent}",
         f"--extra-arg=--sysroot={ask('-print-sysroot')}",
         f"--extra-arg=-idirafter{sys.prefix}/include",
+        "--extra-arg=-Wno-unknown-warning-option",  # the commands name warnings that only GCC has
     ]
 
 

@@ -1,4 +1,11 @@
+import sys
+
 import pytest
+
+from support import TORCH
+
+# At the end, so that its other packages hide none of the pinned ones.
+sys.path.append(str(TORCH))
 
 
 @pytest.fixture(autouse=True)

@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import node, save
+from support import RUNTIMES, node, save
 
-RUNTIMES = Path(os.environ.get("INFERMETER_TEST_RUNTIMES", "runtimes-of-the-tests"))
 WHEEL = RUNTIMES / "onnxruntime-gpu"
 STAND_INS = Path(shutil.which("infermeter") or "").parent.parent / "stand_ins"
 ON_CUDA = ("--device", "cuda", "--runtime", f"ort={WHEEL}", "--threads", 1)

@@ -19,6 +19,10 @@ ROOT = Path(__file__).resolve().parents[2]
 SHARED = ROOT.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
 
+# `./dev test` installs these where only a test that names them finds them.
+RUNTIMES = Path(os.environ.get("INFERMETER_TEST_RUNTIMES", ROOT / ".dev/runtimes"))
+TORCH = RUNTIMES / "torch/lib/python3.12/site-packages"
+
 # The real command line, with one more back end whose behaviour a test can script.
 SCRIPTED = "infermeter-scripted"
 QUICK = ("--iterations", "2", "--warmup", "0")
@@ -71,9 +75,9 @@ def flags_of(command):
     return set(re.findall(r"^ +(?:-\w, +)?(--[\w-]+)", options, flags=re.MULTILINE))
 
 
-def with_package():
-    """The environment for another Python that imports infermeter."""
-    return {**os.environ, "PYTHONPATH": str(ROOT / "python")}
+def with_package(*folders):
+    """The environment for another Python that imports infermeter, and what the folders hold."""
+    return {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, [ROOT / "python", *folders]))}
 
 
 def isolated(*flags):

@@ -1,6 +1,5 @@
 """`backends --check`. tests/backends/conformance_test.cpp runs its cases on each real runtime."""
 
-import importlib.util
 import json
 import os
 import platform
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from support import SCRIPTED, document, refusal, run, scripted, with_package
+from support import SCRIPTED, TORCH, document, refusal, run, scripted, with_package
 
 CPU_CASES = {"outputs", "new_inputs", "fp32", "state", "types", "fp16"}
 GPU_CASES = {"wait", "device_time", "transfers", "streams", "cuda_graph", "nvml", "kernel_times"}
@@ -143,17 +142,13 @@ def test_bad_flags_are_refused():
 def test_a_python_whose_torch_is_broken_says_why(tmp_path):
     (tmp_path / "torch").mkdir()
     (tmp_path / "torch/__init__.py").write_text("raise OSError('libtorch.so is missing')")
-    environment = with_package()
-    environment["PYTHONPATH"] += os.pathsep + str(tmp_path)
-    (torch,) = through_python(environment=environment, status=3)["checks"]
+    (torch,) = through_python(environment=with_package(tmp_path), status=3)["checks"]
     assert torch["status"] == "not_checked"
     # A Python with no shared library cannot get as far as the import.
     assert "libtorch.so is missing" in torch["reason"] or "libpython3" in torch["reason"]
 
 
 def test_eager_pytorch_passes_where_it_is_installed():
-    if importlib.util.find_spec("torch") is None:
-        assert "infermeter[torch]" in through_python(status=3)["checks"][0]["reason"]
-        pytest.skip("PyTorch is not installed")
-    (torch,) = through_python("--device", "cpu")["checks"]
+    assert "infermeter[torch]" in through_python(status=3)["checks"][0]["reason"]
+    (torch,) = through_python("--device", "cpu", environment=with_package(TORCH))["checks"]
     assert {case["name"] for case in torch["cases"] if case["status"] == "passed"} == CPU_CASES

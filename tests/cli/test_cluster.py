@@ -82,7 +82,6 @@ def test_bad_jobs_are_refused_before_any_runs():
 
 
 def test_two_nodes_of_which_one_is_killed():
-    pytest.importorskip("ray")
     # The cluster sees no network but loopback, and all of its processes end with the first.
     start = isolated("--net", "--pid", "--fork", "--kill-child", "--mount-proc")
     script = Path(__file__).with_name("two_nodes.py")

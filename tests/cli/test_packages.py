@@ -117,7 +117,7 @@ def test_the_wheel_needs_no_onnxruntime_and_writes_over_none(dist):
     assert all(re.match(r"infermeter(/|-.*\.dist-info/)", name) for name in names)
     assert "infermeter/_native/share/infermeter/licenses/onnxruntime/LICENSE" in names
     needs = re.findall(r"^Requires-Dist: (onnxruntime.*)", metadata, flags=re.MULTILINE)
-    assert needs == ['onnxruntime>=1.20; extra == "ort"']
+    assert needs == ["onnxruntime>=1.20; extra == 'ort'"]
 
 
 def test_the_wheel_measures_its_pythons_runtime_against_the_bundled_one(site):

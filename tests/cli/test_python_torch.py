@@ -1,12 +1,10 @@
-"""PyTorch modules and their eager baseline. These need the `torch` extra."""
+"""PyTorch modules and their eager baseline."""
 
 import pytest
+import torch
 
 import infermeter
 from support import noise
-
-torch = pytest.importorskip("torch")
-pytest.importorskip("onnxscript")
 
 FAST = {"iterations": 2, "warmup": 0, "threads": 1}
 

@@ -1,15 +1,13 @@
 """Our declarations of TensorRT agree with NVIDIA's own Python bindings, of both major versions."""
 
 import json
-import os
 import re
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import ROOT, node, run, save
+from support import ROOT, RUNTIMES, node, run, save
 from tensorrt_stand_in import ELEVEN, TEN, install
 
 DECLARATIONS = (ROOT / "src/backends/tensorrt/declarations.hpp").read_text()
@@ -27,7 +25,7 @@ def declared_slots(column):
 
 @pytest.mark.parametrize(("major", "version"), [(10, TEN), (11, ELEVEN)])
 def test_the_bindings_reach_every_declared_slot(major, version, monkeypatch):
-    bindings = Path(os.environ.get("INFERMETER_TEST_RUNTIMES", "none")) / f"tensorrt-{major}"
+    bindings = RUNTIMES / f"tensorrt-{major}"
     if not bindings.is_dir():
         pytest.skip(f"NVIDIA's bindings of TensorRT {major} are absent; ./dev test installs them")
     install(monkeypatch, version)

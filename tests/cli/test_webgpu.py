@@ -1,18 +1,16 @@
 """ONNX Runtime's WebGPU plugin on Mesa's software driver: a real device that finishes late."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from support import QUICK, document, node, noise, refusal, row, save, warned
+from support import QUICK, RUNTIMES, document, node, noise, refusal, row, save, warned
 
-RUNTIMES = Path(os.environ.get("INFERMETER_TEST_RUNTIMES", "absent"))
 WEBGPU = ("--device", "webgpu")
 
 pytestmark = pytest.mark.skipif(
-    not (RUNTIMES / "vulkan").is_dir(), reason="./dev test installs Mesa only with a conda client"
+    not (RUNTIMES / "vulkan").is_dir(), reason="./dev test has not installed Mesa"
 )
 
 
