@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 import json
 import os
-import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -94,20 +93,22 @@ class Result(Sequence[Fields]):
         return json.dumps(self.document, ensure_ascii=False, indent=1) + "\n"
 
     def save(self, path: File) -> Path:
-        """Write the JSON that `load` and the command line read. It replaces only a result."""
-        check_destination(path)
+        """Write the JSON that `load` and the command line read. It replaces what `--json` would."""
         if _is_stream(path):
-            with Path(path).open("a", encoding="utf-8", errors="replace") as stream:
-                stream.write(self.to_json())
-            return Path(path)
-        target = Path(path).resolve()
-        with tempfile.TemporaryDirectory(prefix=".", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            draft.write_text(self.to_json(), encoding="utf-8", errors="replace")
-            if target.exists():
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+            self._append_to(Path(path))
+        else:
+            self._run_on_copy("--save-result", os.fsdecode(path))
         return Path(path)
+
+    def _append_to(self, file: Path) -> None:
+        with file.open("a", encoding="utf-8", errors="replace") as stream:
+            stream.write(self.to_json())
+
+    def _run_on_copy(self, *words: str) -> None:
+        """Run the executable with one more word, a file that holds this result."""
+        with tempfile.TemporaryDirectory() as folder:
+            self._append_to(copy := Path(folder, "result.json"))
+            _executable.require_success(*_executable.run([*words, str(copy)]))
 
     def to_pandas(self, table: Literal["rows", "kernels"] = "rows") -> pd.DataFrame:
         """One line for each case, or for each kernel, with columns like `error.rel_l2`."""
@@ -122,8 +123,7 @@ class Result(Sequence[Fields]):
         """The page that `infermeter report` writes."""
         with tempfile.TemporaryDirectory() as folder:
             page = Path(folder, "report.html")
-            saved = self.save(Path(folder, "result.json"))
-            _executable.require_success(*_executable.run(["report", str(saved), "-o", str(page)]))
+            self._run_on_copy("report", "-o", str(page))
             return page.read_text(encoding="utf-8")
 
     def __repr__(self) -> str:
@@ -140,7 +140,10 @@ class Result(Sequence[Fields]):
 
 
 def _is_stream(path: File) -> bool:
-    """Whether it leads to a device, a pipe or a process's open file, which cannot be replaced."""
+    """Whether it leads to a device, a pipe or an open file.
+
+    The executable cannot be left to write these: to it, `/dev/stdout` is another file.
+    """
     at = Path(path)
     while at.exists() and at.is_symlink():
         if at.parent.resolve().is_relative_to("/proc"):
@@ -151,19 +154,8 @@ def _is_stream(path: File) -> bool:
 
 def check_destination(path: File) -> None:
     """Raise InputError if a result cannot be saved there, or would replace something else."""
-    if _is_stream(path):
-        return
-    name, target = repr(os.fsdecode(path)), Path(path).resolve()
-    if target.is_dir() or not os.access(target.parent, os.W_OK):
-        raise InputError(f"cannot write {name}; name a file in a writable folder")
-    if target.exists():
-        with target.open("rb") as file:
-            opening = file.read(4096)
-        if opening and not re.match(rb'\s*{\s*"schema":\s*\d+,\s*"command":', opening):
-            raise InputError(
-                f"{name} exists and is not an earlier result, so it would be lost; name another "
-                "file, or remove it"
-            )
+    if not _is_stream(path):
+        _executable.require_success(*_executable.run(["--save-result", os.fsdecode(path)]))
 
 
 def load(path: File) -> Result:

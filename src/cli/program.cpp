@@ -10,13 +10,22 @@
 #include "cli/command.hpp"
 #include "cli/completion.hpp"
 #include "cli/console.hpp"
+#include "commands/output_paths.hpp"
 #include "runtime/protocol.hpp"
 #include "worker/serve.hpp"
 
 namespace infermeter {
 namespace {
 
+// `--save-result FILE [JSON]` is Python's `Result.save`. Without the second file, it only checks.
+int save_result(const std::vector<std::string>& arguments) {
+  check_output_path(arguments[1], Content::json, {});
+  if (arguments.size() > 2) write_file(arguments[1], map_file(arguments[2]).view());
+  return exit_ok;
+}
+
 int run_command(const std::vector<std::string>& arguments, const Backends& backends) {
+  if (arguments.size() > 1 && arguments.front() == "--save-result") return save_result(arguments);
   Context context{.command_line = "infermeter"};
   for (const auto& backend : backends) {
     context.runtimes.capabilities[context.runtimes.backends.emplace_back(backend->name())] =

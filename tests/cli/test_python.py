@@ -241,3 +241,15 @@ def test_a_saved_result_replaces_no_model():
     with pytest.raises(infermeter.InputError, match="would be lost"):
         result.save("model.onnx")
     assert Path("model.onnx").read_bytes() == before
+    with pytest.raises(infermeter.InputError, match="cannot write"):
+        result.save("absent/r.json")
+
+
+def test_a_saved_result_replaces_a_result_and_follows_a_log():
+    result = infermeter.bench(identity(), json="-r.json", **FAST)
+    result.document["warnings"] = ["changed"]
+    assert infermeter.load(result.save("-r.json")).warnings == ["changed"]
+    Path("log").write_text("before\n")
+    with Path("log").open("a") as log:
+        result.save(f"/dev/fd/{log.fileno()}")
+    assert Path("log").read_text() == "before\n" + result.to_json()
