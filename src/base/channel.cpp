@@ -14,11 +14,11 @@ bool Channel::send(std::string_view message) {
   const uint64_t size = message.size();
   const std::string frame =
       std::string(reinterpret_cast<const char*>(&size), sizeof size).append(message);
-  for (size_t sent = 0; sent < frame.size();) {
-    const ssize_t count =
-        ::send(socket_.get(), frame.data() + sent, frame.size() - sent, MSG_NOSIGNAL);
+  for (std::string_view rest = frame; !rest.empty();) {
+    const ssize_t count = output_ ? write(output_.get(), rest.data(), rest.size())
+                                  : ::send(input_.get(), rest.data(), rest.size(), MSG_NOSIGNAL);
     if (count < 0 && errno != EINTR) return false;
-    if (count > 0) sent += static_cast<size_t>(count);
+    if (count > 0) rest.remove_prefix(static_cast<size_t>(count));
   }
   return true;
 }
@@ -27,9 +27,9 @@ std::optional<std::string> Channel::receive(std::chrono::milliseconds wait) {
   std::array<char, 65536> buffer;
   while (true) {
     if (auto message = take_message()) return message;
-    pollfd watch{.fd = socket_.get(), .events = POLLIN, .revents = 0};
+    pollfd watch{.fd = input_.get(), .events = POLLIN, .revents = 0};
     if (closed_ || poll(&watch, 1, static_cast<int>(wait.count())) <= 0) return std::nullopt;
-    const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), 0);
+    const ssize_t count = read(input_.get(), buffer.data(), buffer.size());
     if (count > 0) received_.append(buffer.data(), static_cast<size_t>(count));
     closed_ = count == 0 || (count < 0 && errno != EINTR);
   }

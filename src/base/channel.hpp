@@ -9,10 +9,13 @@
 
 namespace infermeter {
 
-/// Whole messages over one end of a stream socket.
+/// Whole messages over a stream of bytes.
 class Channel {
  public:
-  explicit Channel(Descriptor socket = Descriptor()) : socket_(std::move(socket)) {}
+  explicit Channel(Descriptor socket = Descriptor()) : input_(std::move(socket)) {}
+  /// For pipes. Unlike a socket's, a `send` that nobody reads raises SIGPIPE.
+  Channel(Descriptor input, Descriptor output)
+      : input_(std::move(input)), output_(std::move(output)) {}
 
   /// False when the other end is gone.
   bool send(std::string_view message);
@@ -25,7 +28,8 @@ class Channel {
  private:
   std::optional<std::string> take_message();
 
-  Descriptor socket_;
+  Descriptor input_;
+  Descriptor output_;  // none for a socket
   std::string received_;
   bool closed_ = false;
 };

@@ -12,6 +12,21 @@ Library::Library(const Path& file) : handle_(dlopen(file.c_str(), RTLD_NOW | RTL
   if (handle_ == nullptr) throw UnsupportedError(dlerror());
 }
 
+std::optional<Library> Library::try_load(const Path& file) try {
+  return Library(file);
+} catch (const UnsupportedError&) {
+  return std::nullopt;
+}
+
+bool Library::is_loaded(const char* name) {
+  return dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr;
+}
+
+const Library& Library::share_symbols() const {
+  dlopen(path().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+  return *this;
+}
+
 Path Library::path() const {
   link_map* entry = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&entry)) == 0 ? entry->l_name : "";

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include "base/files.hpp"
 
 namespace infermeter {
@@ -10,6 +11,13 @@ class Library {
  public:
   /// Throws UnsupportedError with the loader's message.
   explicit Library(const Path& file);
+  /// Nothing in place of that error.
+  static std::optional<Library> try_load(const Path& file);
+  /// Whether this process has loaded a library of that name already.
+  static bool is_loaded(const char* name);
+
+  /// Lets libraries that are loaded later call this one without naming it.
+  const Library& share_symbols() const;
 
   /// Throws UnsupportedError when the library lacks the function.
   template <class Function>

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include <set>
 #include "base/precision.hpp"
 #include "base/tensor.hpp"
 #include "result/record.hpp"
@@ -21,6 +22,9 @@ struct RuntimeSettings {
   std::string library;  ///< a file or folder of the user's; empty to search for the runtime
   std::map<std::string, std::string> options;
   std::vector<std::string> op_libraries;
+
+  /// Nothing when the user has not set it.
+  std::optional<std::string> option(const std::string& key) const;
 };
 
 /// From least to most.
@@ -56,6 +60,22 @@ struct ShapeRange {
 /// For each input that carries state, the output that feeds it.
 using StateLinks = std::map<std::string, std::string>;
 
+/// What a back end needs to know of an ONNX file and cannot ask its runtime. A worker cannot read
+/// ONNX, so the parent fills this in, for a session that runs an artifact or is not on the CPU.
+struct GraphFacts {
+  std::string fault;  ///< why the file cannot be read, which leaves the rest empty
+  Precision precision{};
+  std::map<std::string, size_t> output_ranks;  ///< where they are declared
+  std::set<std::string> unread_inputs;
+  std::set<std::string> computing_nodes;  ///< the names of those that do more than work out sizes
+  std::map<std::string, int64_t> size_nodes;  ///< how many others there are, by operator
+};
+
+/// The metadata of an artifact that is an ONNX graph: the level to which it was optimised, and the
+/// `Probe::layout` that it is bound to, if any.
+inline constexpr const char* optimization_key = "infermeter.optimization";
+inline constexpr const char* layout_key = "infermeter.layout";
+
 struct SessionConfig {
   std::string backend;
   RuntimeSettings runtime;
@@ -76,6 +96,7 @@ struct SessionConfig {
   std::map<std::string, ShapeRange> shape_ranges{};  ///< by input, for `compile`
   /// A folder in which a runtime that compiles as it loads may keep that for the case's workers.
   std::string engine_folder{};
+  GraphFacts graph{};
 };
 
 /// An input or an output of a compiled model.
@@ -94,10 +115,12 @@ struct Signature {
 struct Kernel {
   std::string name;
   std::string op;
-  std::string
-      precision;  ///< of its arithmetic: `fp32`, `fp16`, `bf16`, `int8`, or empty if unknown
+  std::string precision;  ///< of its arithmetic, such as `fp16`; empty if unknown
   double ms = 0;
   std::vector<Shape> outputs{};  ///< where the runtime shows them
+  /// Where `precision` holds only unless the node asks for int8: the ONNX file that has the node.
+  /// It lasts as long as the session.
+  std::string graph_file{};
 };
 
 /// Where `Backend::compile` writes.
@@ -114,6 +137,8 @@ struct Probe {
   std::vector<std::string> warnings;  ///< about the user's options
   /// For each GPU device that the runtime has code for but cannot use, the cause and the remedy.
   std::map<std::string, std::string> obstacles{};
+  /// The kind of processor for which it lays out the weights of an ONNX artifact.
+  std::string layout{};
 };
 
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.
@@ -174,6 +199,11 @@ class Backend {
   /// Loads a model or an artifact. One that is damaged or foreign gives an error that says so.
   virtual std::unique_ptr<Session> prepare(const SessionConfig& config) = 0;
 };
+
+/// Stands for a back end that cannot run in this program. All that would need its runtime throws
+/// UnsupportedError with `reason`.
+std::unique_ptr<Backend> make_missing_backend(std::string name, Capabilities capabilities,
+                                              std::string reason);
 
 using Backends = std::vector<std::unique_ptr<Backend>>;
 

@@ -24,6 +24,8 @@ struct DeviceCapabilities {
 /// What a back end can do, whether its runtime is installed or not. Other folders ask this, and
 /// never test a back end's name.
 struct Capabilities {
+  /// Whether commands offer it. If not, only `backends --check` names it, to say how to reach it.
+  bool is_offered = true;
   std::string default_device = "cpu";
   std::string usual_gpu{};  ///< the device whose absence `backends --check` explains
   std::map<std::string, DeviceCapabilities> devices{};

@@ -1,5 +1,7 @@
 #include "runtime/protocol.hpp"
 
+#include <fmt/format.h>
+#include "base/error.hpp"
 #include "result/json_fields.hpp"
 
 namespace infermeter {
@@ -8,29 +10,41 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RuntimeSettings, library, options, op_librari
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GpuSettings, index, time_transfers, pinned, cuda_graph, tf32,
                                    channels_last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ShapeRange, least, usual, most)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(GraphFacts, fault, precision, output_ranks, unread_inputs,
+                                   computing_nodes, size_nodes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, artifact_path,
                                    device, precision, threads, optimization, input_shapes, outputs,
                                    gpu, state, streams, profile, needs_times, shape_ranges,
-                                   engine_folder)
+                                   engine_folder, graph)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileTargets, artifact, source_folder)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets,
+                                   memory_bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Port, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, inputs, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings, obstacles)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs, graph_file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings, obstacles, layout)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,
-                                   kernels)
+                                   kernels, peaks)
 
 namespace {
 
 // MessagePack, because names and paths need not be UTF-8.
 std::string pack(const Json& json) {
-  std::string bytes;
+  std::string bytes = {static_cast<char>(protocol_version)};
   Json::to_msgpack(json, bytes);
   return bytes;
+}
+
+Json unpack(std::string_view message, std::string_view sender) {
+  const int version = message.empty() ? 0 : static_cast<uint8_t>(message.front());
+  if (version == protocol_version) return Json::from_msgpack(message.substr(1));
+  throw RunError(
+      fmt::format("the {} speaks version {} of the worker protocol, not {}; build infermeter and "
+                  "its worker from the same release",
+                  sender, version, protocol_version));
 }
 
 }  // namespace
@@ -43,13 +57,15 @@ std::string encode(const Reply& reply) {
   return pack(json);
 }
 
-Request decode_request(std::string_view message) { return Json::from_msgpack(message); }
+Request decode_request(std::string_view message) { return unpack(message, "parent"); }
 
-Reply decode_reply(std::string_view message) {
-  const Json json = Json::from_msgpack(message);
+Reply decode_reply(std::string_view message) try {
+  const Json json = unpack(message, "worker");
   Reply reply = json;
   if (json.contains("gpu")) reply.gpu = json["gpu"].get<GpuReadings>();
   return reply;
+} catch (const RunError& error) {
+  return {.status = Status::failed, .reason = error.what()};
 }
 
 }  // namespace infermeter

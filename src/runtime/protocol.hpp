@@ -4,13 +4,16 @@
 #include <string_view>
 #include <vector>
 
+#include "result/breakdown.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/timing.hpp"
 
 namespace infermeter {
 
-// What a parent and its worker say to each other. Both are the same executable, so the encoding has
-// no version. Tensors travel in pack files.
+// What a parent and its worker say to each other. Tensors travel in pack files.
+
+/// The first byte of every message. Raise it when a request, a reply or a pack changes.
+inline constexpr uint8_t protocol_version = 1;
 
 /// The argument that makes the executable a worker.
 inline constexpr std::string_view worker_argument = "--infermeter-worker";
@@ -29,6 +32,7 @@ enum class Action {
   kernels,         ///< list those of the last run
   run_steps,       ///< run on each step's inputs in `file`
   save_summaries,  ///< of those steps, to `file`
+  peaks,           ///< measure the machine's, on the threads of `config`
 };
 
 struct Steps {
@@ -45,6 +49,7 @@ struct Request {
   int cpu = -1;  ///< the processor on which to start the round, if it matters
   Steps steps{};
   CompileTargets targets{};
+  double memory_bytes = 0;  ///< the most that measuring the peaks may take
 };
 
 struct Reply {
@@ -61,11 +66,14 @@ struct Reply {
   std::string device;              ///< what check_device said
   Signature signature;
   std::vector<Kernel> kernels;
+  Peaks peaks;
 };
 
 std::string encode(const Request& request);
 std::string encode(const Reply& reply);
+/// Throws RunError for a message of another version.
 Request decode_request(std::string_view message);
+/// A message of another version gives a reply that has failed, and says why.
 Reply decode_reply(std::string_view message);
 
 }  // namespace infermeter

@@ -42,20 +42,4 @@ size_t time_round(Session& session, ClockType& clock, const Round& round,
   return calls;
 }
 
-/// The same with an untimed step before each call, and no lead-in.
-template <class ClockType, class Step>
-size_t time_round_after(const Step& step, Session& session, ClockType& clock, const Round& round,
-                        std::span<int64_t> times_ns) {
-  const auto limit = std::min(times_ns.size(), static_cast<size_t>(round.max_calls));
-  const auto first = clock.now();
-  size_t calls = 0;
-  do {
-    step();
-    const auto start = clock.now();
-    session.run();
-    times_ns[calls++] = std::chrono::nanoseconds(clock.now() - start).count();
-  } while (calls < limit && clock.now() - first < from_ms(round.duration_ms));
-  return calls;
-}
-
 }  // namespace infermeter

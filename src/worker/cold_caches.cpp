@@ -22,14 +22,28 @@ void touch(std::span<uint8_t> bytes) {
 
 }  // namespace
 
-CacheSweeper::CacheSweeper(bool all_processors) {
-  if (all_processors) cpus_ = allowed_cpus();
+ColdCaches::ColdCaches(Session& session) : session_(session) {
+  // With more than one thread, a case may have left data beside any processor.
+  if (session.effective().threads > 1) cpus_ = allowed_cpus();
   const auto cache =
       static_cast<size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), assumed_cache_bytes));
   buffer_.resize(std::max(2 * cache, cpus_.size() * least_bytes_for_each_cpu));
 }
 
-void CacheSweeper::sweep() {
+Driver::Timed ColdCaches::time_round(const Round& round, std::span<int64_t> times_ns) {
+  const auto limit = std::min(times_ns.size(), static_cast<size_t>(round.max_calls));
+  const auto first = Clock::now();
+  size_t calls = 0;
+  do {
+    sweep();
+    const auto start = Clock::now();
+    session_.run();
+    times_ns[calls++] = std::chrono::nanoseconds(Clock::now() - start).count();
+  } while (calls < limit && Clock::now() - first < from_ms(round.duration_ms));
+  return {calls};
+}
+
+void ColdCaches::sweep() {
   if (cpus_.empty()) return touch(buffer_);
   const size_t part = buffer_.size() / cpus_.size();
   std::vector<std::jthread> threads;

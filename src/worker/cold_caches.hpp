@@ -3,18 +3,23 @@
 #include <cstdint>
 #include <vector>
 
+#include "worker/driver.hpp"
+
 namespace infermeter {
 
-/// Pushes everything else out of the processors' data caches, by writing to a larger buffer.
-class CacheSweeper {
+/// Before each call, and untimed, it pushes everything out of the processors' data caches by
+/// writing to a larger buffer. Its rounds have no lead-in.
+class ColdCaches final : public Driver {
  public:
-  /// With more than one thread, a case may have left data beside any processor.
-  explicit CacheSweeper(bool all_processors);
+  explicit ColdCaches(Session& session);
 
-  void sweep();
-  double bytes() const { return static_cast<double>(buffer_.size()); }
+  Timed time_round(const Round& round, std::span<int64_t> times_ns) override;
+  double buffer_bytes() const { return static_cast<double>(buffer_.size()); }
 
  private:
+  void sweep();
+
+  Session& session_;
   std::vector<int> cpus_;  // empty for the caller's own
   std::vector<uint8_t> buffer_;
 };

@@ -8,9 +8,10 @@
 #include <cstdio>
 #include <thread>
 
+#include <fcntl.h>
+#include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/host.hpp"
-#include "base/process.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/value_summary.hpp"
@@ -18,6 +19,7 @@
 #include "runtime/protocol.hpp"
 #include "runtime/steps.hpp"
 #include "worker/cold_caches.hpp"
+#include "worker/peaks.hpp"
 #include "worker/streams.hpp"
 
 namespace infermeter {
@@ -36,10 +38,10 @@ class Server {
  public:
   explicit Server(const Backends& backends) : backends_(backends) {}
 
-  Reply answer(const Request& request) {
+  Reply answer(std::string_view message) {
     Reply reply;
     try {
-      act(request, reply);
+      act(decode_request(message), reply);
     } catch (const UnsupportedError& error) {
       reply = {.status = Status::unsupported, .reason = error.what()};
     } catch (const std::bad_alloc&) {
@@ -86,7 +88,7 @@ class Server {
         break;
       case Action::peak_memory:
         reply.peak_memory_mb = (memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") -
-                                (sweeper_ ? sweeper_->bytes() : 0)) /
+                                (cold_caches_ ? cold_caches_->buffer_bytes() : 0)) /
                                bytes_per_mb;
         break;
       case Action::save_outputs:
@@ -101,11 +103,15 @@ class Server {
       case Action::save_summaries:
         write_pack(request.file, pack_summaries(summaries_));
         break;
+      case Action::peaks:
+        reply.peaks = measure_peaks(request.config.threads, request.memory_bytes);
+        break;
     }
   }
 
   void load(const SessionConfig& config) {
     streams_.reset();
+    cold_caches_.reset();
     session_.reset();
     session_ = backend(config).prepare(config);
     on_accelerator_ = is_accelerator(config.device);
@@ -155,24 +161,20 @@ class Server {
     work();
   }
 
+  Driver& driver_for(const Round& round) {
+    if (streams_) return *streams_;
+    if (!round.cold) return back_to_back_.emplace(session());
+    return cold_caches_ ? *cold_caches_ : cold_caches_.emplace(session());
+  }
+
   void run_round(const Request& request, Reply& reply) {
     // The parent held a processor while it woke this process, so two threads may now share one.
     // Waking once more, with the parent asleep, puts this thread on an idle one.
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     move_to_cpu(request.cpu);
-    const Clock clock;
-    if (request.round.cold && !sweeper_) sweeper_.emplace(session().effective().threads > 1);
-    size_t calls = 0;
-    if (streams_) {
-      const Streams::Timed timed = streams_->time_round(request.round, times_ns_);
-      calls = timed.calls;
-      reply.elapsed_ms = timed.ms_per_call;
-    } else if (request.round.cold) {
-      calls =
-          time_round_after([&] { sweeper_->sweep(); }, session(), clock, request.round, times_ns_);
-    } else {
-      calls = time_round(session(), clock, request.round, times_ns_);
-    }
+    const auto [calls, ms_per_call] =
+        driver_for(request.round).time_round(request.round, times_ns_);
+    reply.elapsed_ms = ms_per_call;
     reply.cpu = sched_getcpu();
     if (sensors_) reply.gpu = sensors_->read();
     reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
@@ -192,12 +194,9 @@ class Server {
   // Returns the calls that were made meanwhile, on all streams.
   double keep_busy() {
     const Round round{.max_calls = max_calls_per_round, .duration_ms = 50};
-    const Clock clock;
-    if (!streams_) return static_cast<double>(time_round(session(), clock, round, times_ns_));
-    double ms_per_call = 0;
-    const double ms =
-        elapsed_ms([&] { ms_per_call = streams_->time_round(round, times_ns_).ms_per_call; });
-    return ms / ms_per_call;
+    Driver::Timed timed;
+    const double ms = elapsed_ms([&] { timed = driver_for(round).time_round(round, times_ns_); });
+    return timed.ms_per_call > 0 ? ms / timed.ms_per_call : static_cast<double>(timed.calls);
   }
 
   Backend& backend(const SessionConfig& config) const {
@@ -213,12 +212,13 @@ class Server {
 
   const Backends& backends_;
   std::unique_ptr<Session> session_;
+  std::optional<BackToBack> back_to_back_;
+  std::optional<ColdCaches> cold_caches_;
   std::optional<Streams> streams_;
   bool on_accelerator_ = false;
   std::optional<GpuSensors> sensors_;
   TensorMap carried_;
   ValueSummaries summaries_;
-  std::optional<CacheSweeper> sweeper_;
   std::vector<int64_t> times_ns_ = std::vector<int64_t>(max_calls_per_round);
 };
 
@@ -230,16 +230,27 @@ void volunteer_for_oom_kill() {
   }
 }
 
+// Runtimes print, and start programs that read. Neither may reach the channel.
+Channel take_standard_streams() {
+  const auto take = [](int number, int replacement) {
+    Descriptor taken(fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    dup2(replacement, number);
+    return taken;
+  };
+  const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  return {take(STDIN_FILENO, nothing.get()), take(STDOUT_FILENO, STDERR_FILENO)};
+}
+
 }  // namespace
 
 void serve(const Backends& backends) {
   prctl(PR_SET_NAME, "infermeter");
   volunteer_for_oom_kill();
-  Channel parent{Descriptor(child_channel_descriptor)};
+  Channel parent = take_standard_streams();
   Server server(backends);
   while (!parent.closed()) {
     const auto message = parent.receive(std::chrono::milliseconds(-1));
-    if (message && !parent.send(encode(server.answer(decode_request(*message))))) break;
+    if (message && !parent.send(encode(server.answer(*message)))) break;
   }
   // Runtimes can take long to shut down, and nothing here needs it.
   _exit(0);

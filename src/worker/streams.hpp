@@ -7,20 +7,20 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/timing.hpp"
+#include "worker/driver.hpp"
 
 namespace infermeter {
 
 /// Several calls in flight at once: a session and a thread for each. The thread that makes this
 /// object runs the first.
-class Streams {
+class Streams final : public Driver {
  public:
   /// `first` must outlive this. Where it has no other stream to give, `load` makes a copy. That
   /// happens on the stream's own thread, since some runtimes keep their pool with the thread.
   Streams(Session& first, int64_t count, const std::function<std::unique_ptr<Session>()>& load);
   Streams(const Streams&) = delete;
   Streams& operator=(const Streams&) = delete;
-  ~Streams();
+  ~Streams() override;
 
   /// Corrects the first session's report: the fewest threads that any stream has, and the streams
   /// that can run at once. Sessions that share a model know that; copies of it run one each.
@@ -28,12 +28,8 @@ class Streams {
   /// Binds the inputs on every stream but the first, and runs it once.
   void start_others(const TensorMap& inputs);
 
-  struct Timed {
-    size_t calls = 0;        ///< those whose times were kept, from all streams
-    double ms_per_call = 0;  ///< the round's length over the calls that were counted in it
-  };
   /// Every stream calls without a pause, from before the first timed call until the last has ended.
-  Timed time_round(const Round& round, std::span<int64_t> times_ns);
+  Timed time_round(const Round& round, std::span<int64_t> times_ns) override;
 
  private:
   /// Runs the step on every stream's thread at once, and throws what any of them threw.

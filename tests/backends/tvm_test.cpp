@@ -227,12 +227,12 @@ TEST_F(Tvm, EmitsCudaSourceWithoutAGpu) {
   EXPECT_TRUE(contains(source, "relu_kernel("));
   EXPECT_TRUE(contains(source, "conv2d_kernel("));
 
-  ChildProcess nvcc({"/usr/bin/env", "nvcc", "-arch=sm_80", "--cubin", "-o", folder / "model.cubin",
-                     folder / "model.cu"});
-  // The channel closes when the child ends.
-  while (!nvcc.channel().closed()) nvcc.channel().receive(std::chrono::milliseconds(-1));
-  if (contains(nvcc.last_output(), "env: ")) GTEST_SKIP() << "nvcc is not on the path";
-  EXPECT_TRUE(std::filesystem::exists(folder / "model.cubin")) << nvcc.last_output();
+  const std::string output = run_to_end({"/usr/bin/env", "nvcc", "-arch=sm_80", "--cubin", "-o",
+                                         "model.cubin", "model.cu"},
+                                        folder)
+                                 .output;
+  if (contains(output, "env: ")) GTEST_SKIP() << "nvcc is not on the path";
+  EXPECT_TRUE(std::filesystem::exists(folder / "model.cubin")) << output;
 }
 
 TEST_F(Tvm, NeverTakesTheCpuForAMissingDevice) {

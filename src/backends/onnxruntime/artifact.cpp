@@ -14,8 +14,6 @@
 namespace infermeter {
 namespace {
 
-constexpr const char* level_key = "infermeter.optimization";
-constexpr const char* layout_key = "infermeter.layout";
 // Protobuf's limit, less room for the graph.
 constexpr size_t most_inline_bytes = (size_t{1} << 31) - (size_t{64} << 20);
 
@@ -48,11 +46,11 @@ std::string metadata_entry(std::string_view key, std::string_view value) {
 // A model that is optimised a second time keeps one entry of each kind, and the higher level.
 void record_origin(Model& model, std::string level) {
   for (const std::string& earlier : split(optimization_levels, ",")) {
-    if (!contains(model.header, metadata_entry(level_key, earlier))) continue;
-    model.header = replace_all(model.header, metadata_entry(level_key, earlier), "");
+    if (!contains(model.header, metadata_entry(optimization_key, earlier))) continue;
+    model.header = replace_all(model.header, metadata_entry(optimization_key, earlier), "");
     if (optimization_levels.find(earlier) > optimization_levels.find(level)) level = earlier;
   }
-  model.header += metadata_entry(level_key, level);
+  model.header += metadata_entry(optimization_key, level);
   if (has_blocked_layout(model) && !contains(model.header, layout_key)) {
     model.header += metadata_entry(layout_key, host_layout());
   }
@@ -148,7 +146,7 @@ std::string applied_optimization(const Ort::Session& session, const SessionConfi
   const std::vector<std::string> levels = split(optimization_levels, ",");
   const auto now =
       std::ranges::find(levels, config.artifact_path.empty() ? config.optimization : "none");
-  const auto saved = std::ranges::find(levels, entry(level_key));
+  const auto saved = std::ranges::find(levels, entry(optimization_key));
   return saved == levels.end() ? *now : *std::max(now, saved);
 }
 
