@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 
 namespace infermeter {
@@ -43,14 +42,14 @@ std::optional<double> added_constant(const Node& node, size_t operand, const Fac
 
 }  // namespace
 
-ValueUses::ValueUses(const Model& model) {
-  for_each_graph(model.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) {
-      for (size_t operand = 0; operand < node.inputs.size(); ++operand) {
-        if (node.has_input(operand)) readers_[node.inputs[operand]].push_back({&node, operand, 0});
-      }
+std::vector<ValueUses::Use> ValueUses::direct_uses(const std::string& name) const {
+  std::vector<Use> uses;
+  for (const Node* node : index_.readers(name)) {
+    for (size_t operand = 0; operand < node->inputs.size(); ++operand) {
+      if (node->inputs[operand] == name) uses.push_back({node, operand, 0});
     }
-  });
+  }
+  return uses;
 }
 
 std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Facts& facts) const {
@@ -60,9 +59,7 @@ std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Fa
   while (!pending.empty()) {
     const auto [value, offset] = std::move(pending.back());
     pending.pop_back();
-    const auto readers = readers_.find(value);
-    if (readers == readers_.end()) continue;
-    for (const Use& use : readers->second) {
+    for (const Use& use : direct_uses(value)) {
       const auto added =
           passes(*use.node, use.operand) ? 0 : added_constant(*use.node, use.operand, facts);
       if (!added) uses.push_back({use.node, use.operand, offset});
@@ -85,12 +82,11 @@ bool ValueUses::is_parameter(const std::string& name) const {
 bool ValueUses::decides_shapes(const std::string& name) const {
   std::unordered_set<std::string> seen = {name};
   for (std::vector<std::string> pending = {name}; !pending.empty();) {
-    const auto readers = readers_.find(pending.back());
+    const std::vector<Use> uses = direct_uses(pending.back());
     pending.pop_back();
-    if (readers == readers_.end()) continue;
-    for (const Use& use : readers->second) {
+    for (const Use& use : uses) {
       if (sets_shape(*use.node, use.operand)) return true;
-      if (use.node->op == "Shape" || use.node->op == "Size") continue;
+      if (reads_shape(*use.node)) continue;
       std::ranges::copy_if(use.node->outputs, std::back_inserter(pending),
                            [&](const std::string& output) { return seen.insert(output).second; });
     }
@@ -99,12 +95,9 @@ bool ValueUses::decides_shapes(const std::string& name) const {
 }
 
 bool ValueUses::is_time_major(const std::string& name) const {
-  const auto readers = readers_.find(name);
-  return readers != readers_.end() && std::ranges::any_of(readers->second, [](const Use& use) {
-           const std::string& op = use.node->op;
-           return (op == "LSTM" || op == "GRU" || op == "RNN") &&
-                  use.node->get<int64_t>("layout", 0) == 0;
-         });
+  return std::ranges::any_of(index_.readers(name), [](const Node* node) {
+    return is_recurrent(node->op) && node->get<int64_t>("layout", 0) == 0;
+  });
 }
 
 }  // namespace infermeter

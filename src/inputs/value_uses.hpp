@@ -1,17 +1,17 @@
 #pragma once
 
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/core/facts.hpp"
+#include "graph/core/graph_index.hpp"
 
 namespace infermeter {
 
 /// Where a graph's values end up, in subgraphs too. The model must outlive it.
 class ValueUses {
  public:
-  explicit ValueUses(const Model& model);
+  explicit ValueUses(const Model& model) : index_(model.graph) {}
 
   struct Use {
     const Node* node;
@@ -31,7 +31,9 @@ class ValueUses {
   bool is_time_major(const std::string& name) const;
 
  private:
-  std::unordered_map<std::string, std::vector<Use>> readers_;
+  std::vector<Use> direct_uses(const std::string& name) const;
+
+  GraphIndex index_;
 };
 
 }  // namespace infermeter

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
-#include "graph/transform/editing.hpp"
 #include "kernels/tags.hpp"
 
 namespace infermeter {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graph/transform/editing.hpp"
+#include "graph/core/editing.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <utility>
 
-#include "graph/transform/editing.hpp"
+#include "graph/core/editing.hpp"
 
 namespace infermeter {
 namespace {

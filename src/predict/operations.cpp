@@ -14,15 +14,6 @@ namespace {
 
 constexpr int64_t most_trusted_trips = 1'000'000;
 
-enum class Product { convolution, other };
-
-const auto products = by_operator<Product>({
-    {"Conv ConvInteger ConvTranspose FusedConv QLinearConv", Product::convolution},
-    {"Attention Einsum FusedGemm FusedMatMul Gemm GRU LSTM MatMul MatMulInteger QGemm "
-     "QLinearMatMul RNN",
-     Product::other},
-});
-
 double flops_in(const Graph& graph, const Facts& facts) {
   double flops = 0;
   for_each_graph(graph, [&](const Graph& each) {
@@ -215,11 +206,10 @@ Operations list_operations(const Model& model, const Facts& facts, bool folds_sh
   return operations;
 }
 
-bool multiplies(const Operation& operation) { return products.contains(operation.op); }
+bool multiplies(const Operation& operation) { return is_product(operation.op); }
 
 bool convolves(const Operation& operation) {
-  const auto found = products.find(operation.op);
-  return found != products.end() && found->second == Product::convolution;
+  return product_kind(operation.op) == ProductKind::convolution;
 }
 
 }  // namespace infermeter

@@ -8,11 +8,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/precision/simplified_model.hpp"
-#include "graph/transform/editing.hpp"
 #include "predict/sketch.hpp"
 
 namespace infermeter {

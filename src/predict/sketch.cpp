@@ -1,12 +1,12 @@
 #include "predict/sketch.hpp"
 
+#include "graph/core/editing.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/hollow.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/precision/half.hpp"
 #include "graph/precision/int8.hpp"
 #include "graph/precision/simplified_model.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 namespace {

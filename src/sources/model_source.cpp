@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "graph/transform/editing.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/transform/upgrade.hpp"
 #include "sources/op/op_spec.hpp"
 #include "sources/paddle/paddle_file.hpp"

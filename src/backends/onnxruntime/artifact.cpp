@@ -35,25 +35,13 @@ bool has_blocked_layout(const Model& model) {
   return found;
 }
 
-// One of ModelProto's metadata_props, serialised. Its lengths must fit in a byte.
-std::string metadata_entry(std::string_view key, std::string_view value) {
-  const auto field = [](int number, std::string_view bytes) {
-    return fmt::format("{:c}{:c}{}", number * 8 + 2, bytes.size(), bytes);
-  };
-  return field(14, field(1, key) + field(2, value));
-}
-
-// A model that is optimised a second time keeps one entry of each kind, and the higher level.
-void record_origin(Model& model, std::string level) {
-  for (const std::string& earlier : split(optimization_levels, ",")) {
-    if (!contains(model.header, metadata_entry(optimization_key, earlier))) continue;
-    model.header = replace_all(model.header, metadata_entry(optimization_key, earlier), "");
-    if (optimization_levels.find(earlier) > optimization_levels.find(level)) level = earlier;
-  }
-  model.header += metadata_entry(optimization_key, level);
-  if (has_blocked_layout(model) && !contains(model.header, layout_key)) {
-    model.header += metadata_entry(layout_key, host_layout());
-  }
+// A model that is optimised a second time keeps the higher level.
+void record_origin(Model& model, const std::string& level) {
+  const std::vector<std::string> levels = split(optimization_levels, ",");
+  std::string& recorded = model.metadata[optimization_key];
+  const auto earlier = std::ranges::find(levels, recorded);
+  if (earlier == levels.end() || earlier < std::ranges::find(levels, level)) recorded = level;
+  if (has_blocked_layout(model)) model.metadata.emplace(layout_key, host_layout());
 }
 
 void fix_input_shapes(Model& model, const std::map<std::string, Shape>& shapes) {

@@ -6,8 +6,8 @@
 
 #include "base/host.hpp"
 #include "base/text.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/transform/editing.hpp"
 #include "runtime/machine.hpp"
 #include "sources/paddle/paddle_file.hpp"
 #include "sources/paddle_source.hpp"

@@ -13,7 +13,7 @@
 #include "graph/core/operators.hpp"
 
 #include "base/writing.hpp"
-#include "graph/transform/editing.hpp"
+#include "graph/core/editing.hpp"
 #include "result/result_json.hpp"
 #include "tune/programs.hpp"
 

@@ -17,48 +17,40 @@ ValueInfo declare_batched(std::string name, ElementType type, const Shape& shape
   return value;
 }
 
-}  // namespace
-
-GraphBuilder::GraphBuilder(std::string name, uint64_t seed) : random_(seed, name) {
-  model_.opsets[""] = 17;
-  model_.graph.name = std::move(name);
+// Stored results know a built-in model by the digest of its bytes, so these names must stay.
+Appender::Naming numbering(const Graph& graph) {
+  return {
+      [&](const std::string& op) { return lower(op) + "_" + std::to_string(graph.nodes.size()); },
+      [&](const std::string&) { return "weight_" + std::to_string(graph.weights.size()); }};
 }
 
+}  // namespace
+
+GraphBuilder::GraphBuilder(const std::string& name, uint64_t seed)
+    : GraphBuilder(std::make_unique<Model>(Model{.opsets = {{"", 17}}, .graph = {name}}), seed) {}
+
+GraphBuilder::GraphBuilder(std::unique_ptr<Model> model, uint64_t seed)
+    : Appender(model->graph, numbering(model->graph)),
+      model_(std::move(model)),
+      random_(seed, graph.name) {}
+
 std::string GraphBuilder::input(std::string name, ElementType type, const Shape& shape) {
-  model_.graph.inputs.push_back(declare_batched(name, type, shape));
+  graph.inputs.push_back(declare_batched(name, type, shape));
   return name;
 }
 
 void GraphBuilder::output(const std::string& value, std::string name, ElementType type,
                           const Shape& shape) {
-  for (Node& node : model_.graph.nodes) {
+  for (Node& node : graph.nodes) {
     std::ranges::replace(node.inputs, value, name);
     std::ranges::replace(node.outputs, value, name);
   }
-  model_.graph.outputs.push_back(declare_batched(std::move(name), type, shape));
-}
-
-std::string GraphBuilder::add(std::string op, std::vector<std::string> inputs,
-                              Attributes attributes) {
-  std::string name = lower(op) + "_" + std::to_string(model_.graph.nodes.size());
-  model_.graph.nodes.push_back(
-      {std::move(op), std::move(inputs), {name}, std::move(attributes), name});
-  return name;
+  graph.outputs.push_back(declare_batched(std::move(name), type, shape));
 }
 
 std::string GraphBuilder::add_output() {
-  Node& node = model_.graph.nodes.back();
+  Node& node = graph.nodes.back();
   return node.outputs.emplace_back(node.name + "_" + std::to_string(node.outputs.size()));
-}
-
-std::string GraphBuilder::constant(Tensor tensor) {
-  std::string name = "weight_" + std::to_string(model_.graph.weights.size());
-  model_.graph.weights[name] = std::move(tensor);
-  return name;
-}
-
-std::string GraphBuilder::scalar(float value) {
-  return constant(make_float_tensor({}, {&value, 1}));
 }
 
 std::string GraphBuilder::random(Shape shape, double deviation, double mean) {

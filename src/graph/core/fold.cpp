@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {
@@ -60,7 +60,6 @@ const auto arithmetic = by_operator<Arithmetic>({
     {"And", [](double a, double b) -> double { return a != 0 && b != 0; }},
     {"Or", [](double a, double b) -> double { return a != 0 || b != 0; }},
     {"Not", [](double a, double) -> double { return a == 0; }},
-    {"Cast", [](double a, double) { return a; }},
     {"Neg", [](double a, double) { return -a; }},
     {"Abs", [](double a, double) { return std::abs(a); }},
     {"Floor", [](double a, double) { return std::floor(a); }},
@@ -101,25 +100,11 @@ Tensor fold_slice(const Operands& in) {
   return result;
 }
 
-Tensor fold_transpose(const Operands& in) {
-  const Shape& from = in[0].shape;
-  std::vector<int64_t> order(from.size());
-  std::iota(order.rbegin(), order.rend(), 0);
-  order = in.node.get("perm", order);
-  return in.make([&](int64_t at) {
-    int64_t offset = 0;
-    for (size_t axis = order.size(); axis-- > 0; at /= in.shape[axis]) {
-      offset += at % in.shape[axis] * element_count(std::span(from).subspan(order[axis] + 1));
-    }
-    return value_at(in[0], offset);
-  });
-}
-
 Tensor fold_product(const Operands& in) {
   if (element_count(in.shape) != 1) throw std::bad_optional_access();
   double product = 1;
   for (int64_t i = 0; i < in[0].size(); ++i) product *= value_at(in[0], i);
-  return in.make([&](int64_t) { return product; });
+  return filled(in.type, in.shape, product);
 }
 
 // Its limits were attributes before opset 11.
@@ -140,7 +125,9 @@ const auto folders = by_operator<Folder>({
     {"Gather", fold_gather},
     {"Concat", fold_concat},
     {"Slice", fold_slice},
-    {"Transpose", fold_transpose},
+    {"Transpose",
+     [](const Operands& in) { return transpose(in[0], in.node.get<Shape>("perm", {})); }},
+    {"Cast", [](const Operands& in) { return with_type(in[0], in.type); }},
     {"ReduceProd", fold_product},
     {"Expand",
      [](const Operands& in) { return in.make([&](int64_t at) { return in.broadcast(0, at); }); }},
@@ -158,7 +145,7 @@ const auto folders = by_operator<Folder>({
     {"ConstantOfShape",
      [](const Operands& in) {
        const auto* value = in.node.find<Tensor>("value");
-       return in.make([&](int64_t) { return value != nullptr ? value_at(*value, 0) : 0; });
+       return filled(in.type, in.shape, value != nullptr ? value_at(*value, 0) : 0);
      }},
 });
 
@@ -183,14 +170,15 @@ std::optional<Tensor> fold(const Node& node, const Facts& facts, const Fact& res
       element_count(*result.shape) > max_folded_elements) {
     return std::nullopt;
   }
-  if (node.op == "Shape" || node.op == "Size")
-    return fold_size(node, facts.input(node, 0), *result.shape);
+  if (reads_shape(node)) return fold_size(node, facts.input(node, 0), *result.shape);
   const bool operands_known = std::ranges::all_of(node.inputs, [&](const std::string& name) {
     const auto& value = facts[name].value;
     return name.empty() || (value && value->size() <= max_folded_elements);
   });
-  if (!operands_known || node.inputs.empty()) return std::nullopt;
+  return operands_known && !node.inputs.empty() ? fold_any_size(node, facts, result) : std::nullopt;
+}
 
+std::optional<Tensor> fold_any_size(const Node& node, const Facts& facts, const Fact& result) {
   const Operands in{node, facts, result.type, *result.shape};
   try {
     if (const auto folder = folders.find(node.op); folder != folders.end())

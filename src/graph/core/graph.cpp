@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "base/text.hpp"
+#include "graph/core/editing.hpp"
 
 namespace infermeter {
 namespace {
@@ -78,6 +79,18 @@ void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>&
   }
 }
 
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node& node : graph.nodes) {
+    for (const Subgraph& inner : subgraphs_of(node)) for_each_node(*inner, visit);
+    visit(node);
+  }
+}
+
+const std::string& id_of(const Node& node) {
+  const auto named = std::ranges::find(node.outputs, false, &std::string::empty);
+  return named == node.outputs.end() ? node.name : *named;
+}
+
 void for_each_tensor(const Graph& graph,
                      const std::function<void(const std::string&, const Tensor&)>& visit) {
   for_each_graph(graph, [&](const Graph& each) {
@@ -118,15 +131,11 @@ void rename_values(Node& node, const Renaming& names) {
   };
   std::ranges::for_each(node.inputs, rename);
   std::ranges::for_each(node.outputs, rename);
-  for (auto& attribute : node.attributes) {
-    auto* inner = std::get_if<Subgraph>(&attribute.second);
-    if (inner == nullptr) continue;
-    Graph graph = **inner;
+  edit_subgraphs(node, [&](Graph& graph) {
     for (Node& each : graph.nodes) rename_values(each, names);
     for (ValueInfo& input : graph.inputs) rename(input.name);
     for (ValueInfo& output : graph.outputs) rename(output.name);
-    *inner = std::make_shared<const Graph>(std::move(graph));
-  }
+  });
 }
 
 NameSource::NameSource(const Graph& graph) {
@@ -199,9 +208,7 @@ void remove_unused(Graph& graph) {
 
 Precision precision_of(const Model& model) {
   bool quantised = false;
-  for_each_graph(model.graph, [&](const Graph& graph) {
-    for (const Node& node : graph.nodes) quantised = quantised || is_quantised_op(node.op);
-  });
+  for_each_node(model.graph, [&](const Node& node) { quantised |= is_quantised_op(node.op); });
   if (quantised) return Precision::int8;
 
   // Most floating-point weights decide, and the inputs where there are none.

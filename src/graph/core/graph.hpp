@@ -20,10 +20,17 @@ std::vector<std::string> names_of(const std::vector<ValueInfo>& values);
 
 /// `Conv node 'stem'`, for messages. A node with no name goes by its first output.
 std::string describe(const Node& node);
+/// What stands for a node: the name of its first output. Nodes' own names can be empty or repeat.
+const std::string& id_of(const Node& node);
+inline bool is_standard(const Node& node, std::string_view op) {
+  return node.domain.empty() && node.op == op;
+}
 
 std::vector<Subgraph> subgraphs_of(const Node& node);
 /// Visits a graph and all the graphs inside its nodes.
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
+/// Visits each node after the nodes inside it.
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
 /// Visits the weights and the tensor attributes, in subgraphs too.
 void for_each_tensor(const Graph& graph,
                      const std::function<void(const std::string& name, const Tensor&)>& visit);

@@ -88,10 +88,8 @@ std::vector<Hazard> find_hazards(const Model& model) {
   }
   for (const NodeHazard& hazard : node_hazards) {
     std::set<std::string> ops;
-    for_each_graph(model.graph, [&](const Graph& graph) {
-      for (const Node& node : graph.nodes) {
-        if (hazard.applies(node)) ops.insert(node.op);
-      }
+    for_each_node(model.graph, [&](const Node& node) {
+      if (hazard.applies(node)) ops.insert(node.op);
     });
     if (ops.empty()) continue;
     hazards.push_back(

@@ -77,7 +77,8 @@ struct Model {
   int64_t ir_version = 8;
   std::map<std::string, int64_t> opsets;  ///< by domain; the standard one is empty
   Graph graph;
-  std::string header;  ///< the rest of the file, serialised: producer, metadata and so on
+  std::string header;  ///< the rest of the file, serialised: producer, description and so on
+  std::map<std::string, std::string> metadata{};
 
   int64_t opset() const { return opsets.contains("") ? opsets.at("") : 0; }
 };

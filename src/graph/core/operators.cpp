@@ -8,8 +8,7 @@ enum class Family { elementwise, reshaping, movement, data_dependent, random, co
 const auto families = by_operator<Family>({
     {"Abs Acos Acosh Add Affine And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
      "BitwiseOr BitwiseXor Cast Ceil Celu Clip Cos Cosh Div Dropout Elu Equal Erf Exp FastGelu "
-     "Floor "
-     "Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less "
+     "Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less "
      "LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or ParametricSoftplus Pow PRelu QLinearAdd "
      "QLinearLeakyRelu QLinearMul QLinearSigmoid QuickGelu Reciprocal Relu Round Scale ScaledTanh "
      "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh "
@@ -32,10 +31,24 @@ const auto families = by_operator<Family>({
 const auto shape_operands = by_operator<size_t>({
     {"ConstantOfShape Range", 0},
     {"Expand OneHot Pad ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
-     "ReduceMin "
-     "ReduceProd ReduceSum ReduceSumSquare Reshape Resize Slice Split Squeeze Tile TopK Unsqueeze "
+     "ReduceMin ReduceProd ReduceSum ReduceSumSquare Reshape Resize Slice Split Squeeze Tile TopK "
+     "Unsqueeze "
      "Upsample",
      1},
+});
+
+struct ProductTraits {
+  ProductKind kind;
+  bool is_plain;
+};
+
+const auto product_traits = by_operator<ProductTraits>({
+    {"Conv ConvTranspose", {ProductKind::convolution, true}},
+    {"ConvInteger FusedConv QLinearConv", {ProductKind::convolution, false}},
+    {"Einsum Gemm MatMul", {ProductKind::matrix, true}},
+    {"FusedGemm FusedMatMul MatMulInteger QGemm QLinearMatMul", {ProductKind::matrix, false}},
+    {"GRU LSTM RNN", {ProductKind::recurrent, true}},
+    {"Attention", {ProductKind::attention, true}},
 });
 
 bool is_of(const Node& node, Family family) {
@@ -50,14 +63,29 @@ bool is_reshaping(const Node& node) { return is_of(node, Family::reshaping); }
 bool is_movement(const Node& node) { return is_of(node, Family::movement); }
 bool is_data_dependent(const Node& node) { return is_of(node, Family::data_dependent); }
 bool is_random(const Node& node) { return is_of(node, Family::random); }
-
 bool makes_container(const Node& node) { return is_of(node, Family::container); }
+bool reads_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 bool sets_shape(const Node& node, size_t operand) {
   const auto first = shape_operands.find(node.op);
   // Pad's third operand is the value to pad with.
   return first != shape_operands.end() && operand >= first->second &&
          (node.op != "Pad" || operand != 2);
+}
+
+ProductKind product_kind(std::string_view op) {
+  const auto found = product_traits.find(op);
+  return found == product_traits.end() ? ProductKind::none : found->second.kind;
+}
+
+bool is_plain_product(std::string_view op) {
+  const auto found = product_traits.find(op);
+  return found != product_traits.end() && found->second.is_plain;
+}
+
+std::set<std::string, std::less<>> operator_set(std::string_view names) {
+  const std::vector<std::string> list = split(names, " ");
+  return {list.begin(), list.end()};
 }
 
 }  // namespace infermeter

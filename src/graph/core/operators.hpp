@@ -2,6 +2,7 @@
 
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -25,8 +26,21 @@ bool is_data_dependent(const Node& node);
 bool is_random(const Node& node);
 /// Its result is a sequence, a map or an optional.
 bool makes_container(const Node& node);
+/// It looks at its operand's shape, and at none of its elements.
+bool reads_shape(const Node& node);
 /// Whether the values of that operand decide the shape of the result.
 bool sets_shape(const Node& node, size_t operand);
+
+/// The operators that sum products, in which a network spends most of its time.
+enum class ProductKind { none, convolution, matrix, recurrent, attention };
+ProductKind product_kind(std::string_view op);
+inline bool is_product(std::string_view op) { return product_kind(op) != ProductKind::none; }
+inline bool is_recurrent(std::string_view op) { return product_kind(op) == ProductKind::recurrent; }
+/// A product as exporters write it: neither on integers nor fused with another operator.
+bool is_plain_product(std::string_view op);
+
+/// From names between spaces.
+std::set<std::string, std::less<>> operator_set(std::string_view names);
 
 template <class Entry>
 using OperatorTable = std::map<std::string, Entry, std::less<>>;

@@ -18,8 +18,7 @@ void add_independent_nodes(const Graph& graph, std::set<std::string> known,
   };
   for (const Node& node : graph.nodes) {
     for (const Subgraph& inner : subgraphs_of(node)) add_independent_nodes(*inner, known, nodes);
-    const bool reads_only_a_shape = node.op == "Shape" || node.op == "Size";
-    if (!reads_only_a_shape &&
+    if (!reads_shape(node) &&
         (is_random(node) || !std::ranges::all_of(reads_of(node), is_known_value)))
       continue;
     known.insert(node.outputs.begin(), node.outputs.end());

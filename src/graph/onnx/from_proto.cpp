@@ -170,6 +170,8 @@ Model from_proto(onnx::ModelProto proto, const ExternalReader& read) {
   }
   if (model.opsets.empty() && model.ir_version < 3) model.opsets[""] = 1;
   model.graph = read_graph(proto.graph(), read, model.ir_version);
+  for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
+  proto.clear_metadata_props();
   proto.clear_graph();
   proto.clear_opset_import();
   model.header = proto.SerializeAsString();

@@ -13,11 +13,10 @@ namespace infermeter {
 namespace {
 
 // Operators outside the standard whose first output is shaped like their first input.
-const auto shape_keeping = by_operator<bool>(
-    {{"GroupNorm GroupNormalization ImageScaler MeanVarianceNormalization QLinearSoftmax "
-      "RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization "
-      "SkipSimplifiedLayerNormalization",
-      true}});
+const auto shape_keeping = operator_set(
+    "GroupNorm GroupNormalization ImageScaler MeanVarianceNormalization QLinearSoftmax "
+    "RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization "
+    "SkipSimplifiedLayerNormalization");
 
 Fact broadcast_operands(const Node& node, const Facts& facts) {
   const bool compares = node.op.ends_with("OrEqual");

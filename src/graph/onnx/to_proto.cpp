@@ -11,6 +11,11 @@ void restore(google::protobuf::MessageLite& message, const std::string& serialis
   if (!message.ParseFromString(serialised)) throw RunError("a stored part of the model is broken");
 }
 
+void set_entry(onnx::StringStringEntryProto& entry, std::string_view key, std::string_view value) {
+  entry.set_key(key);
+  entry.set_value(value);
+}
+
 onnx::ValueInfoProto write_value(const ValueInfo& value) {
   onnx::ValueInfoProto proto;
   proto.set_name(value.name);
@@ -83,14 +88,9 @@ onnx::TensorProto to_proto(const Tensor& tensor, const ExternalPlacer& place) {
     proto.mutable_string_data()->Add(tensor.strings.begin(), tensor.strings.end());
   } else if (const auto range = place ? place(tensor) : std::nullopt) {
     proto.set_data_location(onnx::TensorProto::EXTERNAL);
-    const auto add = [&](const char* key, const std::string& value) {
-      auto* entry = proto.add_external_data();
-      entry->set_key(key);
-      entry->set_value(value);
-    };
-    add("location", range->location);
-    add("offset", std::to_string(range->offset));
-    add("length", std::to_string(range->length));
+    set_entry(*proto.add_external_data(), "location", range->location);
+    set_entry(*proto.add_external_data(), "offset", std::to_string(range->offset));
+    set_entry(*proto.add_external_data(), "length", std::to_string(range->length));
   } else {
     proto.set_raw_data(std::string(tensor.bytes.view()));
   }
@@ -122,6 +122,8 @@ onnx::ModelProto to_proto(const Model& model, const ExternalPlacer& place) {
     opset->set_domain(domain);
     opset->set_version(version);
   }
+  for (const auto& [key, value] : model.metadata)
+    set_entry(*proto.add_metadata_props(), key, value);
   *proto.mutable_graph() = write_graph(model.graph, place);
   return proto;
 }

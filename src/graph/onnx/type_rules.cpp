@@ -10,11 +10,10 @@ namespace infermeter {
 namespace {
 
 // ONNX Runtime's own operators in which one type, float32 or float16, serves every real number.
-const auto uniform_contributions = by_operator<bool>(
-    {{"Attention BiasGelu EmbedLayerNormalization FastGelu FusedMatMul Gelu GroupQueryAttention "
-      "MultiHeadAttention QuickGelu RotaryEmbedding SkipLayerNormalization "
-      "SkipSimplifiedLayerNormalization",
-      true}});
+const auto uniform_contributions = operator_set(
+    "Attention BiasGelu EmbedLayerNormalization FastGelu FusedMatMul Gelu GroupQueryAttention "
+    "MultiHeadAttention QuickGelu RotaryEmbedding SkipLayerNormalization "
+    "SkipSimplifiedLayerNormalization");
 
 std::vector<std::string> variables(const std::vector<onnx::OpSchema::FormalParameter>& formals,
                                    size_t count, const std::string& type) {

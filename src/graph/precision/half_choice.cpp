@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/core/graph.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/type_rules.hpp"
 #include "graph/precision/half.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 namespace {
@@ -17,15 +18,14 @@ constexpr double least_normal_half = 0x1p-14;
 constexpr double headroom = 4;
 
 // Their results' types follow their operands in ways that the schemas' variables do not show.
-const auto untouched = by_operator<bool>({{"BitCast EyeLike If Loop OneHot Scan", true}});
+const auto untouched = operator_set("BitCast EyeLike If Loop OneHot Scan");
 // A huge operand of these leaves no mark on the result.
-const auto bounding = by_operator<bool>({{"Clip Exp Sigmoid Tanh", true}});
+const auto bounding = operator_set("Clip Exp Sigmoid Tanh");
 // Their results are tiny, or huge, where an epsilon is all that keeps the operand from 0.
-const auto epsilon_adding = by_operator<bool>({{"Add Clip Max Sum Where", true}});
-const auto epsilon_passing = by_operator<bool>({{"Pow Reciprocal Sqrt", true}});
+const auto epsilon_adding = operator_set("Add Clip Max Sum Where");
+const auto epsilon_passing = operator_set("Pow Reciprocal Sqrt");
 
 bool only_moves(const Node& node) { return is_movement(node) || is_reshaping(node); }
-bool reads_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 // The values that a narrow type cannot hold, each with the reason.
 class Hazards {

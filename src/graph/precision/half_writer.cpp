@@ -1,20 +1,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/core/hollow.hpp"
+#include "graph/core/editing.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/precision/half.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr ElementType wide_type = ElementType::float32;
-
-Tensor with_type(const Tensor& tensor, ElementType type) {
-  if (is_hollow(tensor)) return hollow_tensor(type, tensor.shape);
-  return make_tensor(type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
-}
 
 // The names under which an original value exists so far.
 struct Forms {
@@ -95,7 +91,7 @@ class HalfWriter {
     }
     if (!results.empty() && is_narrow(0) && form_ != HalfForm::simulated) set_type_attribute(node);
     node.outputs = made;
-    out.graph.nodes.push_back(std::move(node));
+    out.append(std::move(node));
     for (size_t i = 0; i < results.size(); ++i) {
       if (is_narrow(i)) {
         scope[results[i]] = {"", form_ == HalfForm::simulated ? narrowed(made[i], out) : made[i],
@@ -113,13 +109,13 @@ class HalfWriter {
   void set_type_attribute(Node& node) const {
     if (node.op == "Cast") node.attributes["to"] = static_cast<int64_t>(type_);
     if (node.op != "ConstantOfShape") return;
-    const Tensor zero = make_tensor(wide_type, {1}, [](int64_t) { return 0; });
+    const Tensor zero = filled(wide_type, {1}, 0);
     node.attributes["value"] = with_type(node.get<Tensor>("value", zero), type_);
   }
 
   std::string narrowed(const std::string& value, const Appender& out) const {
     // OpenVINO drops a cast and goes by the first of both names, so the new one must sort later.
-    std::string narrow = out.cast(value, type_, out.names.fresh(value));
+    std::string narrow = out.cast(value, type_, out.fresh(value));
     // The Identity keeps a runtime from cancelling the two casts.
     return form_ == HalfForm::simulated ? out.cast(out.add("Identity", {narrow}), wide_type)
                                         : narrow;
@@ -130,7 +126,7 @@ class HalfWriter {
     if (narrow && weight != nullptr && form_ != HalfForm::simulated) {
       std::string& name = weight_names_[value];
       if (name.empty())
-        name = Appender{narrow_weights_, names_}.weight(with_type(*weight, type_), value);
+        name = Appender{narrow_weights_, names_}.constant(with_type(*weight, type_), value);
       return name;
     }
     Forms& forms = scope.try_emplace(value, Forms{value}).first->second;

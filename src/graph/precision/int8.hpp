@@ -30,7 +30,7 @@ Int8Choice choose_int8(const ObservedModel& observed, const Int8Scheme& scheme,
                        std::string_view kind, bool strict);
 
 /// Leaves out what would cost more in conversions than it saves, by a model of the CPU runtimes.
-/// Activations are `batch_factor` times as large as in the study.
+/// Activations are `batch_factor` times as large as those that were observed.
 Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme, Int8Choice choice,
                         double batch_factor);
 
@@ -39,7 +39,7 @@ struct Int8Model {
   NodeSet converted;  ///< the products, and the nodes between them that now work on integers
 };
 
-/// The study's model must be of opset 13 or later.
+/// The observed model must be of opset 13 or later.
 Int8Model write_int8(const ObservedModel& observed, const Int8Scheme& scheme,
                      const Int8Choice& choice, const RangeMethod& method);
 

@@ -1,7 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/core/graph.hpp"
 #include "graph/core/hollow.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/precision/int8.hpp"
 #include "graph/precision/int8_placement.hpp"
 
@@ -18,8 +21,8 @@ bool is_finite(const Tensor& tensor) {
 // Why no scheme can take the node; empty when one may.
 std::string obstacle(const Node& node, const ObservedModel& observed,
                      const GraphIndex& graph_index) {
-  const bool is_convolution = node.op == "Conv" || node.op == "ConvTranspose";
-  if (node.op == "LSTM" || node.op == "GRU" || node.op == "RNN") {
+  const bool is_convolution = product_kind(node.op) == ProductKind::convolution;
+  if (is_recurrent(node.op)) {
     return "int8 takes a recurrent layer only as dynamic products, if it is plain and large enough "
            "to gain";
   }
@@ -60,7 +63,7 @@ bool is_mostly_matrix_products(const ObservedModel& observed) {
   NodeSet products;
   NodeSet convolutions;
   for_each_node(observed.model.graph, [&](const Node& node) {
-    if (is_product(node))
+    if (is_plain_product(node.op))
       (node.op.starts_with("Conv") ? convolutions : products).insert(id_of(node));
   });
   return observed.flops_share(products) > observed.flops_share(convolutions);
@@ -89,7 +92,8 @@ Int8Choice choose_int8(const ObservedModel& observed, const Int8Scheme& scheme,
   Int8Choice choice{.kept = observed.pinned};
   for_each_node(observed.model.graph, [&](const Node& node) {
     const std::string& id = id_of(node);
-    if (!is_product(node) || !observed.is_float(node.inputs.at(0)) || observed.pinned.contains(id))
+    if (!is_plain_product(node.op) || !observed.is_float(node.inputs.at(0)) ||
+        observed.pinned.contains(id))
       return;
     if (std::string why = obstacle(node, observed, graph_index); !why.empty()) {
       choice.kept[id] = std::move(why);

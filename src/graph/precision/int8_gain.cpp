@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graph/core/graph.hpp"
 #include "graph/precision/int8.hpp"
 #include "graph/precision/int8_placement.hpp"
 #include "graph/precision/int8_weights.hpp"

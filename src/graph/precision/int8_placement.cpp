@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 
 namespace infermeter {
 namespace {
 
-enum class Role { product, rescales, keeps_scale };
+enum class Role { rescales, keeps_scale };
 
 // The light nodes are those for which ONNX Runtime and OpenVINO both have integer kernels.
 const auto roles = by_operator<Role>({
-    {"Attention Conv ConvTranspose Einsum Gemm GRU LSTM MatMul RNN", Role::product},
     {"Add AveragePool Concat GlobalAveragePool LeakyRelu Mul Sigmoid", Role::rescales},
     {"Flatten MaxPool Reshape Resize Slice Split Squeeze Transpose Unsqueeze", Role::keeps_scale},
 });
@@ -75,8 +75,6 @@ Placement spread_forwards(const ObservedModel& observed, const GraphIndex& graph
 
 }  // namespace
 
-bool is_product(const Node& node) { return has_role(node, Role::product); }
-
 bool is_depthwise(const Node& node, const GraphIndex& graph_index) {
   const Tensor* weights = graph_index.float_weight(node, 1);
   const auto groups = node.get<int64_t>("group", 1);
@@ -98,7 +96,7 @@ bool has_range(const ObservedModel& observed, const std::string& value) {
 
 std::vector<std::string> activations_of(const Node& node, const ObservedModel& observed,
                                         const GraphIndex& graph_index) {
-  const size_t count = keeps_scale(node) ? 1 : (is_product(node) ? 2 : node.inputs.size());
+  const size_t count = keeps_scale(node) ? 1 : (is_plain_product(node.op) ? 2 : node.inputs.size());
   std::vector<std::string> values;
   for (const std::string& input : std::views::take(node.inputs, static_cast<ptrdiff_t>(count))) {
     if (observed.is_float(input) && graph_index.weight(input) == nullptr) values.push_back(input);

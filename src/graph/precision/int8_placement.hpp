@@ -1,13 +1,11 @@
 #pragma once
 
+#include "graph/core/graph_index.hpp"
 #include "graph/precision/int8_scheme.hpp"
 #include "graph/precision/observed_model.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 
-/// A convolution, a matrix product or a recurrent layer: the nodes for which int8 exists.
-bool is_product(const Node& node);
 /// Whether each channel is convolved alone.
 bool is_depthwise(const Node& node, const GraphIndex& graph_index);
 /// Whether a node's results are elements of its first operand, and so can keep its scale.

@@ -5,7 +5,7 @@
 #include <span>
 
 #include "graph/core/hollow.hpp"
-#include "graph/transform/editing.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {

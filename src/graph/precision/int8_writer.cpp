@@ -2,10 +2,12 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/core/editing.hpp"
+#include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/precision/int8.hpp"
 #include "graph/precision/int8_placement.hpp"
 #include "graph/precision/int8_weights.hpp"
-#include "graph/transform/transpose.hpp"
 
 namespace infermeter {
 namespace {
@@ -15,10 +17,6 @@ constexpr double largest_bias_level = 0x1p30;
 
 Tensor scale_list(const std::vector<float>& scales) {
   return make_float_tensor({std::ssize(scales)}, scales);
-}
-
-Tensor filled(ElementType type, Shape shape, double value) {
-  return make_tensor(type, std::move(shape), [&](int64_t) { return value; });
 }
 
 class Int8Writer {
@@ -72,9 +70,9 @@ class Int8Writer {
   // Quantises `source` with the range of `value`, and dequantises it again.
   void add_pair(const std::string& value, const std::string& source, const Appender& out) {
     const Quantisation& q = quantisation_of(value);
-    const std::string scale = out.weight(make_float_tensor({}, {&q.scale, 1}), "scale");
+    const std::string scale = out.constant(filled(ElementType::float32, {}, q.scale), "scale");
     const ElementType type = scheme_.is_symmetric ? ElementType::int8 : ElementType::uint8;
-    const std::string zero = out.weight(filled(type, {}, q.zero_point), "zero_point");
+    const std::string zero = out.constant(filled(type, {}, q.zero_point), "zero_point");
     const std::string levels = out.add("QuantizeLinear", {source, scale, zero});
     rounded_[value] =
         out.add("DequantizeLinear", {levels, scale, zero}, {}, source == value ? "" : value);
@@ -91,13 +89,14 @@ class Int8Writer {
       if (!scheme_.chains && node.op == "Add" && rounded_.contains(input))
         input = rounded_.at(input);
     }
-    out.graph.nodes.push_back(std::move(node));
+    out.append(std::move(node));
   }
 
   void add_calibrated(Node node, const Appender& out) {
     const std::vector<std::string> results = placement_.results_of(node);
     const auto activations = activations_of(node, observed_, graph_index_);
-    if (is_product(node) && graph_index_.float_weight(node, 1) != nullptr) set_weights(node, out);
+    if (is_plain_product(node.op) && graph_index_.float_weight(node, 1) != nullptr)
+      set_weights(node, out);
     for (std::string& input : node.inputs) {
       if (std::ranges::count(activations, input) > 0) input = rounded(input, out);
     }
@@ -106,7 +105,7 @@ class Int8Writer {
       if (placement_.results.contains(name)) name = names_.fresh(name);
     }
     node.outputs = made;
-    out.graph.nodes.push_back(std::move(node));
+    out.append(std::move(node));
     for (size_t i = 0; i < made.size(); ++i) {
       if (made[i] != results[i]) add_pair(results[i], made[i], out);
     }
@@ -115,10 +114,11 @@ class Int8Writer {
   static std::string dequantised(Tensor levels, const std::vector<float>& scales, size_t axis,
                                  const std::string& hint, const Appender& out) {
     Tensor zeros = filled(levels.type, {std::ssize(scales)}, 0);
-    return out.add("DequantizeLinear",
-                   {out.weight(std::move(levels), hint), out.weight(scale_list(scales), "scale"),
-                    out.weight(std::move(zeros), "zero_point")},
-                   {{"axis", static_cast<int64_t>(axis)}});
+    return out.add(
+        "DequantizeLinear",
+        {out.constant(std::move(levels), hint), out.constant(scale_list(scales), "scale"),
+         out.constant(std::move(zeros), "zero_point")},
+        {{"axis", static_cast<int64_t>(axis)}});
   }
 
   void set_weights(Node& node, const Appender& out) {
@@ -150,8 +150,7 @@ class Int8Writer {
     std::vector<std::string>& parts = measured_[value];
     if (parts.empty()) {
       parts = {names_.fresh("levels"), names_.fresh("scale"), names_.fresh("zero_point")};
-      out.add("DynamicQuantizeLinear", {value});
-      out.graph.nodes.back().outputs = parts;
+      out.add_many("DynamicQuantizeLinear", {value}, {}, parts);
     }
     return parts;
   }
@@ -171,23 +170,23 @@ class Int8Writer {
       // Older releases of ONNX Runtime have ConvInteger for uint8 weights only.
       levels = make_tensor(ElementType::uint8, levels.shape,
                            [&](int64_t i) { return value_at(levels, i) + 128; });
-      zero_point = out.weight(filled(ElementType::uint8, {}, 128), "zero_point");
+      zero_point = out.constant(filled(ElementType::uint8, {}, 128), "zero_point");
     } else {
-      zero_point = out.weight(filled(ElementType::int8, by_channel, 0), "zero_point");
+      zero_point = out.constant(filled(ElementType::int8, by_channel, 0), "zero_point");
     }
     const std::vector<std::string>& input = measured(node.inputs[0], out);
     const std::string sums =
         out.add(is_convolution ? "ConvInteger" : "MatMulInteger",
-                {input[0], out.weight(std::move(levels), node.inputs[1]), input[2], zero_point},
+                {input[0], out.constant(std::move(levels), node.inputs[1]), input[2], zero_point},
                 is_convolution ? node.attributes : Attributes{});
     if (!node.name.empty()) out.graph.nodes.back().name = node.name;
     const std::string scale =
-        out.add("Mul", {input[1], out.weight(make_float_tensor(by_channel, scales), "scale")});
+        out.add("Mul", {input[1], out.constant(make_float_tensor(by_channel, scales), "scale")});
     const Tensor* bias = graph_index_.float_weight(node, 2);
     const std::string product = out.add("Mul", {out.cast(sums, ElementType::float32), scale}, {},
                                         bias != nullptr ? "" : id_of(node));
     if (bias == nullptr) return;
-    out.add("Add", {product, out.weight(make_float_tensor(by_channel, to_floats(*bias)), "bias")},
+    out.add("Add", {product, out.constant(make_float_tensor(by_channel, to_floats(*bias)), "bias")},
             {}, id_of(node));
   }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "graph/core/cost.hpp"
+#include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/editing.hpp"
 
 namespace infermeter {
 namespace {

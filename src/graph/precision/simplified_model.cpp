@@ -5,13 +5,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/editing.hpp"
 #include "graph/transform/raise_opset.hpp"
 #include "graph/transform/recurrent.hpp"
 #include "graph/transform/simplify.hpp"
-
-#include <fmt/format.h>
 
 namespace infermeter {
 namespace {

@@ -15,7 +15,13 @@ namespace {
 class Rewriter {
  public:
   Rewriter(const Model& model, const Facts& facts, const BatchRequest& request)
-      : model_(model), request_(request), graph_(model, facts, request.own_batch, request.batch) {
+      : model_(model),
+        request_(request),
+        result_{model},
+        names_(model.graph),
+        graph_({result_.model.graph, names_, "batch_"}, model.opset(), facts, request.own_batch,
+               request.batch) {
+    result_.model.graph.nodes.clear();
     for (const auto& [name, axis] : request.input_axes) graph_.mark_input(name, axis);
   }
 
@@ -24,7 +30,6 @@ class Rewriter {
     add_tail();
     result_.values = graph_.values();
     result_.transposes = graph_.transposes();
-    result_.model = {model_.ir_version, model_.opsets, graph_.finish(), model_.header};
     result_.model.opsets.emplace("", 13);
     for (ValueInfo& input : result_.model.graph.inputs) redeclare(input);
     for (ValueInfo& output : result_.model.graph.outputs) redeclare(output);
@@ -54,7 +59,7 @@ class Rewriter {
       const auto is_data = [&](const auto& name) {
         return graph_.is_batched(name) || tail_data_.contains(name);
       };
-      if (node.op != "Shape" && node.op != "Size" && reads_any(is_data))
+      if (!reads_shape(node) && reads_any(is_data))
         tail_data_.insert(outputs.begin(), outputs.end());
       tail_.push_back(node);
       tail_values_.insert(outputs.begin(), outputs.end());
@@ -129,8 +134,9 @@ class Rewriter {
 
   const Model& model_;
   const BatchRequest& request_;
-  BatchGraph graph_;
   BatchedModel result_;
+  NameSource names_;
+  BatchGraph graph_;
   std::vector<Node> tail_;
   std::set<std::string> tail_values_;
   std::set<std::string> tail_data_;  // those that come from the samples, and not only from shapes

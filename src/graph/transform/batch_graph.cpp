@@ -8,16 +8,13 @@
 
 namespace infermeter {
 
-BatchGraph::BatchGraph(const Model& original, const Facts& facts, int64_t own_batch, int64_t batch)
-    : facts_(facts),
-      opset_(original.opset()),
+BatchGraph::BatchGraph(Appender out, int64_t opset, const Facts& facts, int64_t own_batch,
+                       int64_t batch)
+    : Appender(std::move(out)),
+      facts_(facts),
+      opset_(opset),
       own_batch_(own_batch),
-      batch_(batch),
-      graph_(original.graph),
-      names_(original.graph) {
-  graph_.nodes.clear();
-  for (const ValueInfo& output : graph_.outputs) graph_outputs_.insert(output.name);
-}
+      batch_(batch) {}
 
 const Shape& BatchGraph::shape(const std::string& name) const {
   if (!facts_[name].has_known_shape())
@@ -83,7 +80,8 @@ void BatchGraph::emit(Node node, const std::vector<Layout>& layouts) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string name = node.outputs[i];
     if (name.empty()) continue;
-    if (graph_outputs_.contains(name) && output_layout(name, layouts.at(i)) != layouts[i]) {
+    const bool is_output = std::ranges::count(graph.outputs, name, &ValueInfo::name) > 0;
+    if (is_output && output_layout(name, layouts.at(i)) != layouts[i]) {
       node.outputs[i] = fresh("output");
       to_present.emplace_back(name, output_layout(name, layouts[i]));
     }
@@ -94,19 +92,6 @@ void BatchGraph::emit(Node node, const std::vector<Layout>& layouts) {
     append({"Identity", {in_layout(name, layout)}, {name}});
     values_[name] = {name, layout};
   }
-}
-
-std::string BatchGraph::constant(Tensor tensor) {
-  std::string name = fresh("constant");
-  graph_.weights[name] = std::move(tensor);
-  return name;
-}
-
-std::string BatchGraph::add(std::string op, std::vector<std::string> inputs,
-                            Attributes attributes) {
-  std::string name = fresh(lower(op));
-  append({std::move(op), std::move(inputs), {name}, std::move(attributes)});
-  return name;
 }
 
 Shape BatchGraph::target(const Shape& shape, const Layout& layout) const {

@@ -4,18 +4,19 @@
 #include <string>
 #include <vector>
 
+#include "graph/core/editing.hpp"
 #include "graph/core/facts.hpp"
-#include "graph/core/graph.hpp"
 #include "graph/transform/batch_layout.hpp"
 
 namespace infermeter {
 
 /// The graph under construction in a batch rewrite. It knows each original value that carries the
 /// batch, and can present any value in any layout. All that it adds is valid from opset 7 on.
-class BatchGraph {
+class BatchGraph : public Appender {
  public:
   /// A `batch` of -1 is open, and is read from the first input that is marked.
-  BatchGraph(const Model& original, const Facts& facts, int64_t own_batch, int64_t batch);
+  /// `out` must hold the original without its nodes.
+  BatchGraph(Appender out, int64_t opset, const Facts& facts, int64_t own_batch, int64_t batch);
 
   const Facts& facts() const { return facts_; }
   int64_t opset() const { return opset_; }
@@ -38,13 +39,7 @@ class BatchGraph {
   std::string in_layout(const std::string& name, const Layout& layout, size_t pad = 0);
   /// Adds a node whose outputs are original values, in these layouts.
   void emit(Node node, const std::vector<Layout>& layouts);
-  /// Adds a node that does not see the batch, or one made for the rewrite.
-  void append(Node node) { graph_.nodes.push_back(std::move(node)); }
 
-  std::string fresh(const std::string& hint) { return names_.fresh("batch_" + hint); }
-  std::string constant(Tensor tensor);
-  std::string ints(const std::vector<int64_t>& values) { return constant(make_int_list(values)); }
-  std::string add(std::string op, std::vector<std::string> inputs, Attributes attributes = {});
   /// An original shape at the new batch, with -1 for an open one, as Reshape takes it.
   Shape target(const Shape& shape, const Layout& layout) const;
   /// A list of sizes in which the one at `axis` grows with the batch.
@@ -52,7 +47,6 @@ class BatchGraph {
 
   /// The transposes that were added, each of which costs time that the model would not need.
   int64_t transposes() const { return transposes_; }
-  Graph finish() { return std::move(graph_); }
 
  private:
   std::string batch_size();
@@ -65,9 +59,6 @@ class BatchGraph {
   int64_t opset_;
   int64_t own_batch_;
   int64_t batch_;
-  Graph graph_;
-  NameSource names_;
-  std::set<std::string> graph_outputs_;
   std::map<std::string, Value> values_;
   std::map<std::tuple<std::string, Layout, size_t>, std::string> presented_;
   std::optional<Value> first_input_;

@@ -1,11 +1,11 @@
 #include "graph/transform/batch_node.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/transform/batch_rules.hpp"
 
 namespace infermeter {
@@ -178,10 +178,8 @@ Batched add_gather_within_samples(const Node& node, BatchGraph& graph) {
     const Shape& tuples = graph.shape(indices);
     if (tuples.back() < 2 || graph.opset() < 12 || node.get<int64_t>("batch_dims", 0) != 0)
       return Batched::no;
-    Shape coordinates(tuples.back() - 1);
-    std::iota(coordinates.begin(), coordinates.end(), 1);
     const std::string within =
-        graph.add("Gather", {graph.in_layout(indices, {}), graph.ints(coordinates)},
+        graph.add("Gather", {graph.in_layout(indices, {}), graph.ints(int_range(1, tuples.back()))},
                   {{"axis", rank_of(tuples) - 1}});
     graph.emit({node.op,
                 {graph.in_layout(data, {}), within},
@@ -208,7 +206,7 @@ Batched add_gather_within_samples(const Node& node, BatchGraph& graph) {
 
 Batched add_batched(const Node& node, BatchGraph& graph) {
   try {
-    if (node.op == "Shape" || node.op == "Size") return add_size(node, graph);
+    if (reads_shape(node)) return add_size(node, graph);
     if (is_reshaping(node)) return add_reshape(node, graph);
     const BatchRule rule = batch_rule(node, graph);
     const auto route =

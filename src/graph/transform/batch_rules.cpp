@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {
@@ -173,10 +174,7 @@ BatchRule reduce_over(const Site& s, const Ints& axes) {
 BatchRule reduce(const Site& s) {
   Ints axes = s.list("axes", 1);
   if (axes.empty() && s.flag("noop_with_empty_axes")) return s.alike(counting(s.rank()));
-  if (axes.empty()) {
-    axes.resize(s.rank());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
+  if (axes.empty()) axes = int_range(0, rank_of(s.in()));
   BatchRule rule = reduce_over(s, axes);
   if (axes.empty()) return rule;
   rule.lift = [s, axes](Node& node) {
@@ -210,10 +208,7 @@ BatchRule transpose(const Site& s) {
 BatchRule slice(const Site& s) {
   Ints axes = s.list("axes", 3);
   const Ints steps = s.list("steps", 4);
-  if (axes.empty()) {
-    axes.resize(s.list("starts", 1).size());
-    std::iota(axes.begin(), axes.end(), 0);
-  }
+  if (axes.empty()) axes = int_range(0, std::ssize(s.list("starts", 1)));
   Labels labels = s.unchanged();
   for (size_t i = 0; i < steps.size(); ++i) {
     if (steps[i] != 1) labels[normalise_axis(axes.at(i), s.rank())] = busy;

@@ -2,8 +2,10 @@
 #include <cmath>
 #include <utility>
 
+#include "graph/core/editing.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/hollow.hpp"
-#include "graph/transform/editing.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/transform/simplify.hpp"
 
 namespace infermeter {
@@ -110,16 +112,16 @@ void apply(const Affine& affine, const Layer& layer, Node& node, const Appender&
       for (float& weight : std::span(weights).subspan(first, run))
         weight = static_cast<float>(weight * scale);
     }
-    node.inputs[1] = out.weight(make_float_tensor(shape, weights), node.inputs[1]);
+    node.inputs[1] = out.constant(make_float_tensor(shape, weights), node.inputs[1]);
   }
   node.attributes.erase("alpha");
   node.attributes.erase("beta");
   if (!node.has_input(2) && all_are(affine.shift, 0)) return;
   if (node.op == "MatMul") node.op = "Gemm";
   node.inputs.resize(2);
-  node.inputs.push_back(out.weight(make_tensor(ElementType::float32, {layer.channels()},
-                                               [&](int64_t c) { return affine.shift[c]; }),
-                                   "bias"));
+  node.inputs.push_back(out.constant(make_tensor(ElementType::float32, {layer.channels()},
+                                                 [&](int64_t c) { return affine.shift[c]; }),
+                                     "bias"));
 }
 
 // Takes in the nodes that follow, for as long as they are affine, and adds them to `folded`.

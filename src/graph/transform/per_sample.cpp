@@ -9,26 +9,20 @@ void add_per_sample(std::span<const Node> nodes, const std::vector<std::string>&
   Graph body{
       .name = graph.fresh("body"),
       .inputs = {declare(index, ElementType::int64, {}), declare(going, ElementType::boolean, {})}};
-  const auto add = [&](std::string op, std::vector<std::string> inputs,
-                       Attributes attributes = {}) {
-    return body.nodes
-        .emplace_back(std::move(op), std::move(inputs), std::vector{graph.fresh("sample")},
-                      std::move(attributes))
-        .outputs.front();
-  };
-  body.outputs.push_back(declare(add("Identity", {going}), ElementType::boolean, {}));
+  const Appender each = graph.into(body);
+  body.outputs.push_back(declare(each.add("Identity", {going}), ElementType::boolean, {}));
 
   Renaming inside;
   for (Node node : nodes) {
     for (const std::string& name : reads_of(node)) {
       if (!graph.is_batched(name) || inside.contains(name)) continue;
-      inside[name] = add("Gather", {graph.in_layout(name, {.extra = true}), index});
+      inside[name] = each.add("Gather", {graph.in_layout(name, {.extra = true}), index});
     }
     for (const std::string& name : node.outputs) {
       if (!name.empty()) inside[name] = graph.fresh("sample");
     }
     rename_values(node, inside);
-    body.nodes.push_back(std::move(node));
+    each.append(std::move(node));
   }
 
   const std::string count = graph.add("Reshape", {graph.sizes_operand({1}, 0), graph.ints({})});
@@ -36,10 +30,10 @@ void add_per_sample(std::span<const Node> nodes, const std::vector<std::string>&
       "Loop", {count, graph.constant(make_int_tensor(ElementType::boolean, {}, Shape{1}))}, {}};
   for (const ValueInfo& value : joined) {
     const std::string so_far = graph.fresh("joined");
-    const std::string flat = add("Reshape", {inside.at(value.name), graph.ints({-1})});
+    const std::string flat = each.add("Reshape", {inside.at(value.name), graph.ints({-1})});
     body.inputs.push_back(declare(so_far, value.type, {-1}));
     body.outputs.push_back(
-        declare(add("Concat", {so_far, flat}, {{"axis", int64_t{0}}}), value.type, {-1}));
+        declare(each.add("Concat", {so_far, flat}, {{"axis", int64_t{0}}}), value.type, {-1}));
     loop.inputs.push_back(graph.constant({value.type, {0}, {}, {}}));
     loop.outputs.push_back(value.name);
   }

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
-#include "graph/transform/editing.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {
@@ -36,8 +37,7 @@ struct Edit {
   }
   std::string number(double value) const {
     const ElementType type = facts.input(node, 0).type;
-    return out.weight(make_tensor(is_numeric(type) ? type : ElementType::float32, {},
-                                  [&](int64_t) { return value; }));
+    return out.constant(filled(is_numeric(type) ? type : ElementType::float32, {}, value));
   }
   void move_number(const std::string& key, size_t operand) const {
     if (const auto value = take<float>(key)) set_operand(operand, number(*value));
@@ -56,7 +56,7 @@ void refuse(const Edit& e) {
 
 void to_resize(const Edit& e) {
   if (const auto scales = e.take<Floats>("scales")) {
-    e.set_operand(1, e.out.weight(make_float_tensor({std::ssize(*scales)}, *scales)));
+    e.set_operand(1, e.out.constant(make_float_tensor({std::ssize(*scales)}, *scales)));
   }
   const auto& scales = e.facts.input(e.node, 1).value;
   bool shrinks = false;
@@ -99,7 +99,7 @@ void from_crop(const Edit& e) {
 void from_image_scaler(const Edit& e) {
   const auto bias = e.node.get<Floats>("bias", {0});
   e.become("Add",
-           {e.scaled("scale"), e.out.weight(make_float_tensor({std::ssize(bias), 1, 1}, bias))});
+           {e.scaled("scale"), e.out.constant(make_float_tensor({std::ssize(bias), 1, 1}, bias))});
 }
 
 void from_scaled_activation(const Edit& e) {
@@ -179,7 +179,7 @@ const std::vector<Step> steps = {
     {20, "DFT",
      [](const Edit& e) {
        const int64_t axis = e.take<int64_t>("axis").value_or(1);
-       e.set_operand(2, e.out.weight(make_int_tensor(ElementType::int64, {}, {&axis, 1})));
+       e.set_operand(2, e.out.constant(make_int_tensor(ElementType::int64, {}, {&axis, 1})));
      }},
     {20, "GridSample", rename_grid_mode},
     {21, "GroupNormalization", refuse},

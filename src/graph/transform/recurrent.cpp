@@ -1,13 +1,13 @@
 #include "graph/transform/recurrent.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "graph/core/editing.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/editing.hpp"
-#include "graph/transform/transpose.hpp"
 
 namespace infermeter {
 namespace {
@@ -74,8 +74,7 @@ class Direction {
  private:
   // The rows of some gates, from this direction's part of a weight.
   Tensor rows(size_t operand, int64_t first_gate, int64_t gates) const {
-    std::vector<int64_t> indices(gates * hidden_);
-    std::iota(indices.begin(), indices.end(), first_gate * hidden_);
+    const auto indices = int_range(first_gate * hidden_, (first_gate + gates) * hidden_);
     Tensor part =
         take(take(*graph_index_.float_weight(node_, operand), 0, {&index_, 1}), 1, indices);
     part.shape.erase(part.shape.begin());
@@ -84,18 +83,18 @@ class Direction {
 
   std::string product(const Appender& out, const std::string& value, size_t operand,
                       int64_t first_gate, int64_t gates) const {
-    const std::string weights = out.weight(transpose(rows(operand, first_gate, gates)), "weights");
-    std::string result = out.add("MatMul", {value, weights}, {}, out.names.fresh(id_of(node_)));
+    const std::string weights =
+        out.constant(transpose(rows(operand, first_gate, gates)), "weights");
+    std::string result = out.add("MatMul", {value, weights}, {}, out.fresh(id_of(node_)));
     if (!node_.has_input(biases)) return result;
     const int64_t offset = operand == state_weights ? kind_.gates : 0;
-    return out.add("Add", {result, out.weight(rows(biases, offset + first_gate, gates), "bias")});
+    return out.add("Add", {result, out.constant(rows(biases, offset + first_gate, gates), "bias")});
   }
 
   Values split_gates(const Appender& out, const std::string& value, int64_t gates) const {
     Values parts(gates);
-    for (std::string& part : parts) part = out.names.fresh("gate");
-    out.add("Split", {value, out.ints(Shape(gates, hidden_))}, {{"axis", int64_t{-1}}});
-    out.graph.nodes.back().outputs = parts;
+    for (std::string& part : parts) part = out.fresh("gate");
+    out.add_many("Split", {value, out.ints(Shape(gates, hidden_))}, {{"axis", int64_t{-1}}}, parts);
     return parts;
   }
 
@@ -137,29 +136,29 @@ class Direction {
   }
 
   Values scan(const std::string& projected, Values states) const {
-    Graph body{.name = out_.names.fresh("step")};
-    const Appender inside{body, out_.names};
+    Graph body{.name = out_.fresh("step")};
+    const Appender inside = out_.into(body);
     // ONNX Runtime's Scan needs the shapes of its body's outputs.
     const auto like_state = [&](std::string name) {
       return declare(std::move(name), ElementType::float32, {1, -1, hidden_});
     };
     for (size_t i = 0; i < states.size(); ++i)
-      body.inputs.push_back(like_state(out_.names.fresh("carried")));
+      body.inputs.push_back(like_state(out_.fresh("carried")));
     body.inputs.push_back(
-        declare(out_.names.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
+        declare(out_.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
     Values results = step(inside, body.inputs.back().name, names_of(body.inputs));
     results.push_back(inside.add("Identity", {results.front()}));
     for (std::string& result : results) {
-      body.outputs.push_back(like_state(std::exchange(result, out_.names.fresh("scanned"))));
+      body.outputs.push_back(like_state(std::exchange(result, out_.fresh("scanned"))));
     }
     const bool backwards = index_ == 1 || node_.get<std::string>("direction", "") == "reverse";
     states.push_back(projected);
-    out_.add("Scan", std::move(states),
-             {{"body", std::make_shared<const Graph>(std::move(body))},
-              {"num_scan_inputs", int64_t{1}},
-              {"scan_input_directions", Shape{backwards ? 1 : 0}},
-              {"scan_output_directions", Shape{backwards ? 1 : 0}}});
-    out_.graph.nodes.back().outputs = results;
+    out_.add_many("Scan", std::move(states),
+                  {{"body", std::make_shared<const Graph>(std::move(body))},
+                   {"num_scan_inputs", int64_t{1}},
+                   {"scan_input_directions", Shape{backwards ? 1 : 0}},
+                   {"scan_output_directions", Shape{backwards ? 1 : 0}}},
+                  results);
     std::ranges::rotate(results, results.end() - 1);
     return results;
   }

@@ -1,14 +1,13 @@
 #include "graph/transform/simplify.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
+#include "graph/core/editing.hpp"
+#include "graph/core/fold.hpp"
 #include "graph/core/hollow.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/editing.hpp"
-#include "graph/transform/transpose.hpp"
 
 namespace infermeter {
 namespace {
@@ -38,50 +37,22 @@ void make_names_unique(Graph& root) {
   });
 }
 
-std::optional<Tensor> slice_values(Tensor tensor, const Node& node, const Facts& facts,
-                                   const Shape& to) {
-  const auto starts = facts.ints(node, "starts", 1);
-  const auto axes = facts.ints(node, "axes", 3);
-  if (!starts || !axes || (node.has_input(4) && !facts.input(node, 4).value)) return std::nullopt;
-  const auto strides = facts.ints(node, "", 4).value_or(Shape{});
-  if (std::ranges::any_of(strides, [](int64_t stride) { return stride != 1; })) return std::nullopt;
-  for (size_t i = 0; i < starts->size(); ++i) {
-    const size_t axis = axes->empty() ? i : normalise_axis(axes->at(i), to.size());
-    const int64_t start = (*starts)[i];
-    std::vector<int64_t> indices(to.at(axis));
-    std::iota(indices.begin(), indices.end(),
-              start < 0 ? std::max<int64_t>(start + tensor.shape[axis], 0) : start);
-    tensor = take(tensor, axis, indices);
-  }
-  return tensor;
-}
+const auto rearranging = operator_set("Identity Flatten Reshape Squeeze Transpose Unsqueeze");
+const auto copying = operator_set("Cast Concat Slice");
 
 // The result of a node whose operands are all weights, where it is cheap to work out.
-std::optional<Tensor> precompute(const Node& node, std::vector<Tensor> operands,
-                                 const Facts& facts) {
-  const Fact& result = facts[id_of(node)];
-  if (!node.domain.empty() || node.outputs.size() != 1 || operands.empty() ||
-      !result.has_known_shape()) {
+std::optional<Tensor> precompute(const Node& node, const Facts& weights, const Fact& result) {
+  const auto is_weight = [&](const std::string& name) { return weights[name].value.has_value(); };
+  if (!node.domain.empty() || node.outputs.size() != 1 || node.inputs.empty() ||
+      !std::ranges::all_of(node.inputs, is_weight) || !result.has_known_shape()) {
     return std::nullopt;
   }
-  Tensor& first = operands.front();
+  const Tensor& first = *weights.input(node, 0).value;
   if (!is_floating(result.type) || !is_floating(first.type)) return result.value;
-  if (node.op == "Identity" || is_reshaping(node)) {
-    first.shape = *result.shape;
-    return first;
-  }
-  if (is_hollow(first) && (node.op == "Cast" || node.op == "Slice" || node.op == "Concat")) {
+  if (copying.contains(node.op) && is_hollow(first))
     return hollow_tensor(result.type, *result.shape);
-  }
-  if (node.op == "Cast") {
-    return make_tensor(result.type, first.shape, [&](int64_t i) { return value_at(first, i); });
-  }
-  if (node.op == "Transpose") return transpose(first, node.get<Shape>("perm", {}));
-  if (node.op == "Slice") return slice_values(first, node, facts, *result.shape);
-  if (node.op == "Concat") {
-    return concatenate(operands, normalise_axis(node.get<int64_t>("axis", 0), first.shape.size()));
-  }
-  return result.value;
+  const bool is_cheap = copying.contains(node.op) || rearranging.contains(node.op);
+  return is_cheap ? fold_any_size(node, weights, result) : result.value;
 }
 
 }  // namespace
@@ -89,22 +60,16 @@ std::optional<Tensor> precompute(const Node& node, std::vector<Tensor> operands,
 Model simplify(Model model) {
   make_names_unique(model.graph);
   const Facts facts = infer_shapes(model).facts;
-  TensorMap known;
+  Facts weights;
   edit_graphs(model.graph, [&](Graph& graph) {
     graph.overridable_weights.clear();
-    known.insert(graph.weights.begin(), graph.weights.end());
+    for (const auto& [name, tensor] : graph.weights) weights.set(name, fact_of(tensor));
     for (Node& node : std::exchange(graph.nodes, {})) {
-      std::vector<Tensor> operands;
-      for (const std::string& input : node.inputs) {
-        if (known.contains(input)) operands.push_back(known.at(input));
-      }
       std::optional<Tensor> value = constant_value(node);
-      if (!value && operands.size() == node.inputs.size()) {
-        value = precompute(node, std::move(operands), facts);
-      }
+      if (!value) value = precompute(node, weights, facts[id_of(node)]);
       // An output must be made by a node.
       if (value && std::ranges::count(graph.outputs, id_of(node), &ValueInfo::name) == 0) {
-        known[id_of(node)] = graph.weights[id_of(node)] = *value;
+        weights.set(id_of(node), fact_of(graph.weights[id_of(node)] = *value));
       } else {
         graph.nodes.push_back(std::move(node));
       }

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "graph/core/graph.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
 
 namespace infermeter {
@@ -17,7 +18,7 @@ void move_attribute(Node& node, const std::string& from, const std::string& to) 
 }
 
 // The changes that need no shapes.
-void upgrade_attributes(Node& node, Graph& graph, NameSource& names) {
+void upgrade_attributes(Node& node, const Appender& out) {
   for (const char* dropped : {"consumed_inputs", "is_test", "output_sequence"})
     node.attributes.erase(dropped);
   if (node.op == "Gemm") node.attributes.erase("broadcast");
@@ -28,7 +29,7 @@ void upgrade_attributes(Node& node, Graph& graph, NameSource& names) {
         static_cast<int64_t>(parse_element_type(*type).value_or(ElementType::undefined));
   }
   if (const auto* shape = node.find<Ints>("shape"); shape != nullptr && node.op == "Reshape") {
-    graph.weights[node.inputs.emplace_back(names.fresh("shape"))] = make_int_list(*shape);
+    node.inputs.push_back(out.constant(make_int_list(*shape), "shape"));
     node.attributes.erase("shape");
   }
   if (node.op == "Upsample" && node.attributes.contains("width_scale")) {
@@ -40,21 +41,17 @@ void upgrade_attributes(Node& node, Graph& graph, NameSource& names) {
 }
 
 // The second operand used to line up with the first from a given axis; now it does from the end.
-std::optional<Node> align_operand(Node& node, const Facts& facts, NameSource& names) {
+void align_operand(Node& node, const Facts& facts, const Appender& out) {
   const auto& first = facts.input(node, 0).shape;
   const auto& second = facts.input(node, 1).shape;
-  if (!is_elementwise(node) || !first || !second) return std::nullopt;
+  if (!is_elementwise(node) || !first || !second) return;
   const bool per_channel = node.op == "PRelu" && second->size() == 1;
   const auto axis = node.get<int64_t>("axis", per_channel ? 1 : -1);
   node.attributes.erase("axis");
   node.attributes.erase("broadcast");
-  Ints trailing;
-  for (int64_t at = rank_of(*second); axis >= 0 && at < rank_of(*first) - axis; ++at)
-    trailing.push_back(at);
-  if (trailing.empty()) return std::nullopt;
-  const std::string aligned = names.fresh("aligned");
-  return Node{
-      "Unsqueeze", {std::exchange(node.inputs[1], aligned)}, {aligned}, {{"axes", trailing}}};
+  const Ints trailing = int_range(rank_of(*second), axis < 0 ? 0 : rank_of(*first) - axis);
+  if (!trailing.empty())
+    node.inputs[1] = out.add("Unsqueeze", {node.inputs[1]}, {{"axes", trailing}});
 }
 
 }  // namespace
@@ -70,15 +67,15 @@ bool needs_upgrade(const Model& model) {
 
 Model upgrade_opset(Model model) {
   NameSource names(model.graph);
+  const Appender out(model.graph, names);
   model.opsets[""] = oldest_runnable_opset;
   for (Node& node : model.graph.nodes) {
-    if (node.domain.empty()) upgrade_attributes(node, model.graph, names);
+    if (node.domain.empty()) upgrade_attributes(node, out);
   }
   const Facts facts = infer_shapes(model).facts;
   for (Node& node : std::exchange(model.graph.nodes, {})) {
-    if (auto alignment = align_operand(node, facts, names))
-      model.graph.nodes.push_back(std::move(*alignment));
-    model.graph.nodes.push_back(std::move(node));
+    align_operand(node, facts, out);
+    out.append(std::move(node));
   }
   return model;
 }

@@ -4,9 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/precision/observed_model.hpp"
-#include "graph/transform/editing.hpp"
 #include "result/output_error.hpp"
 
 namespace infermeter {

@@ -8,10 +8,11 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "graph/core/editing.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/precision/half.hpp"
 #include "graph/precision/simplified_model.hpp"
-#include "graph/transform/editing.hpp"
 #include "result/budget.hpp"
 #include "runtime/machine.hpp"
 

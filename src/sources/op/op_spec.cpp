@@ -20,10 +20,6 @@ namespace {
 // Constants are made in memory, and must fit in one ONNX file.
 constexpr int64_t most_constant_bytes = int64_t{1} << 30;
 
-// Operators that sum over their weights. The rest may divide by theirs, or take their roots.
-const auto summing =
-    by_operator<bool>({{"Conv ConvTranspose Einsum Gemm GRU LSTM MatMul RNN", true}});
-
 Tensor seeded_tensor(const Node& node, size_t index, const Operand& operand) {
   Random random(index, node.op);
   const auto draw = [&](double low, double high) {
@@ -39,7 +35,9 @@ Tensor seeded_tensor(const Node& node, size_t index, const Operand& operand) {
   if (operand.type == ElementType::uint8) return draw_whole(0, 255);
   if (!is_floating(operand.type))
     return node.op == "Div" || node.op == "Mod" ? draw_whole(1, 9) : draw_whole(0, 1);
-  if (!summing.contains(node.op) || operand.shape.size() < 2) return draw(0.5, 1.5);
+  // The other operators may divide by their constants, or take their roots.
+  const bool sums = is_plain_product(node.op) && product_kind(node.op) != ProductKind::attention;
+  if (!sums || operand.shape.size() < 2) return draw(0.5, 1.5);
   const int64_t terms = std::max<int64_t>(element_count(std::span(operand.shape).subspan(1)), 1);
   const double reach = std::sqrt(3.0 / static_cast<double>(terms));
   return draw(-reach, reach);

@@ -35,17 +35,11 @@ int64_t to_int(double number) {
   return std::isnan(number) ? 0 : static_cast<int64_t>(std::clamp(number, -0x1p53, 0x1p53));
 }
 
-Ints sequence(int64_t first, int64_t end) {
-  Ints values;
-  for (int64_t value = first; value < end; ++value) values.push_back(value);
-  return values;
-}
-
 Call::Call(const Program& program, const Operation& operation, Draft& draft)
     : program_(program),
       operation_(operation),
       draft_(draft),
-      label_(results().empty() ? operation.type : results().front()) {}
+      out_(draft.appender(results().empty() ? operation.type : results().front())) {}
 
 const std::vector<std::string>& Call::variables(std::string_view names) const {
   return find_slot(operation_.inputs, names);
@@ -142,7 +136,7 @@ IntList Call::list(std::string_view names) {
     const Value part = cast(draft_.values.at(variable), fact.type, ElementType::int64);
     parts.push_back(fact.shape->size() == 1 ? part : reshape(part, {-1}));
   }
-  result.value = parts.size() == 1 ? parts[0] : add("Concat", parts, {{"axis", int64_t{0}}});
+  result.value = parts.size() == 1 ? parts[0] : concat(parts);
   return result;
 }
 
@@ -152,47 +146,33 @@ Value Call::scalar(std::string_view names, ElementType type, double otherwise) {
   return shape(names).empty() ? value : add("Squeeze", {value});
 }
 
-Value Call::add(std::string op, std::vector<Value> inputs, Attributes attributes) {
-  return add_many(std::move(op), std::move(inputs), 1, std::move(attributes)).front();
+Value Call::add(const std::string& op, std::vector<Value> inputs, Attributes attributes) {
+  return add_many(op, std::move(inputs), 1, std::move(attributes)).front();
 }
 
-std::vector<Value> Call::add_many(std::string op, std::vector<Value> inputs, size_t outputs,
+std::vector<Value> Call::add_many(const std::string& op, std::vector<Value> inputs, size_t outputs,
                                   Attributes attributes) {
   require(outputs > 0);
-  Node node{std::move(op), std::move(inputs), {}, std::move(attributes)};
-  bool unreliable = false;
+  out_.add(op, std::move(inputs), std::move(attributes));
+  Node& node = draft_.graph.nodes.back();
+  while (node.outputs.size() < outputs) node.outputs.push_back(out_.fresh(op));
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (!draft_.unreliable.contains(node.inputs[i])) continue;
     require(!sets_shape(node, i));
-    unreliable = node.op != "Shape" && node.op != "Size";
+    if (!reads_shape(node)) draft_.unreliable.insert(node.outputs.begin(), node.outputs.end());
   }
-  while (node.outputs.size() < outputs) {
-    node.outputs.push_back(draft_.fresh(label_ + "/" + node.op));
-    if (unreliable) draft_.unreliable.insert(node.outputs.back());
-  }
-  node.name = node.outputs.front();
-  return draft_.graph.nodes.emplace_back(std::move(node)).outputs;
-}
-
-Value Call::constant(Tensor tensor) {
-  Value name = draft_.fresh(label_ + "/constant");
-  draft_.graph.weights[name] = std::move(tensor);
-  return name;
-}
-
-Value Call::constant(ElementType type, double value) {
-  return constant(make_tensor(type, {}, [&](int64_t) { return value; }));
+  return node.outputs;
 }
 
 Value Call::cast(const Value& value, ElementType from, ElementType to) {
   if (from == to) return value;
   const Tensor* tensor = constant_of(value);
   if (tensor == nullptr) return add("Cast", {value}, {{"to", static_cast<int64_t>(to)}});
-  return constant(make_tensor(to, tensor->shape, [&](int64_t i) { return value_at(*tensor, i); }));
+  return constant(with_type(*tensor, to));
 }
 
 Value Call::transpose(const Value& value, const Ints& order) {
-  require(std::ranges::is_permutation(order, sequence(0, std::ssize(order))));
+  require(std::ranges::is_permutation(order, int_range(0, std::ssize(order))));
   return add("Transpose", {value}, {{"perm", order}});
 }
 

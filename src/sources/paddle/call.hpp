@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "graph/core/editing.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "sources/paddle/draft.hpp"
 
 namespace infermeter::paddle {
@@ -24,8 +26,6 @@ struct IntList {
 void require(bool condition);
 /// Clamped, and 0 for NaN.
 int64_t to_int(double number);
-/// `first`, `first + 1`, ... up to but not including `end`.
-Ints sequence(int64_t first, int64_t end);
 
 /// One operation as a rule sees it: what it reads, and the means to write its ONNX form.
 ///
@@ -66,12 +66,15 @@ class Call {
   /// A number as a value of rank 0, whether or not it is constant.
   Value scalar(std::string_view names, ElementType type, double otherwise);
 
-  Value add(std::string op, std::vector<Value> inputs, Attributes attributes = {});
-  std::vector<Value> add_many(std::string op, std::vector<Value> inputs, size_t outputs,
+  Value add(const std::string& op, std::vector<Value> inputs, Attributes attributes = {});
+  std::vector<Value> add_many(const std::string& op, std::vector<Value> inputs, size_t outputs,
                               Attributes attributes = {});
-  Value constant(Tensor tensor);
-  Value constant(ElementType type, double value);
-  Value constant(const Ints& values) { return constant(make_int_list(values)); }
+  Value constant(Tensor tensor) { return out_.constant(std::move(tensor)); }
+  Value constant(ElementType type, double value) { return constant(filled(type, {}, value)); }
+  Value constant(const Ints& values) { return out_.ints(values); }
+  Value concat(std::vector<Value> parts, int64_t axis = 0) {
+    return add("Concat", std::move(parts), {{"axis", axis}});
+  }
   Value cast(const Value& value, ElementType from, ElementType to);
   Value transpose(const Value& value, const Ints& order);
   /// These two give a weight its new shape at once, as an ONNX exporter would.
@@ -93,7 +96,7 @@ class Call {
   const Program& program_;
   const Operation& operation_;
   Draft& draft_;
-  std::string label_;
+  Appender out_;
   std::map<std::string, Value> bound_;
 };
 

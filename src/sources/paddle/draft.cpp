@@ -15,6 +15,11 @@ std::string Draft::fresh(const std::string& hint) {
   return name;
 }
 
+Appender Draft::appender(const std::string& label) {
+  const auto name = [this, label](const std::string& hint) { return fresh(label + "/" + hint); };
+  return {graph, {name, name}};
+}
+
 std::string Draft::stand_in(const std::string& hint, ElementType type, const Shape& shape) {
   std::string name = fresh(hint);
   try {

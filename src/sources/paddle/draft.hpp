@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "graph/core/editing.hpp"
 #include "sources/paddle/program.hpp"
 
 namespace infermeter::paddle {
@@ -22,6 +23,8 @@ struct Draft {
 
   /// `hint`, or that with a number, and never the same twice.
   std::string fresh(const std::string& hint);
+  /// It names what it adds `label/Conv`, `label/constant` and so on.
+  Appender appender(const std::string& label);
   /// Adds a hollow weight. Throws InputError for one that cannot exist.
   std::string stand_in(const std::string& hint, ElementType type, const Shape& shape);
 

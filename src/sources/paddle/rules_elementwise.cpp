@@ -109,7 +109,7 @@ Value binary(Call& call) {
   const int64_t high = std::max(call.rank("X"), call.rank("Y"));
   if (const int64_t axis = call.integer("axis", -1); axis >= 0 && low > 0) {
     Value& smaller = call.rank("Y") == low ? y : x;
-    smaller = call.unsqueeze(smaller, sequence(low, high - axis));
+    smaller = call.unsqueeze(smaller, int_range(low, high - axis));
   }
   const std::string& op = binary_operators.at(call.type());
   Attributes attributes;
@@ -143,7 +143,7 @@ Value clip(Call& call) {
 Value parametric_relu(Call& call) {
   const bool by_channel =
       call.text("mode") == "channel" && call.rank("Alpha") == 1 && !has_channels_last(call);
-  const Ints axes = sequence(1, by_channel ? call.rank() - 1 : 1);
+  const Ints axes = int_range(1, by_channel ? call.rank() - 1 : 1);
   return call.add("PRelu", {call.in(), call.unsqueeze(call.in("Alpha"), axes)});
 }
 

@@ -120,7 +120,7 @@ Value interpolate(Call& call) {
   const bool nearest = call.type().starts_with("nearest");
   const bool shifted = !nearest && call.integer("align_mode", 1) == 0;
   const Attributes attributes = {
-      {"axes", sequence(first, first + count)},
+      {"axes", int_range(first, first + count)},
       {"mode", std::string(nearest                          ? "nearest"
                            : contains(call.type(), "cubic") ? "cubic"
                                                             : "linear")},
@@ -150,7 +150,7 @@ Value shuffle_channels(Call& call) {
   require(call.rank() == 4);
   const Value image = channels_first(call, call.in());
   const Value head = call.constant(Ints{0, call.integer("group groups", 1), -1});
-  const Value target = call.add("Concat", {head, call.sizes(image, 2, 4)}, {{"axis", int64_t{0}}});
+  const Value target = call.concat({head, call.sizes(image, 2, 4)});
   const Value mixed = call.transpose(call.add("Reshape", {image, target}), {0, 2, 1, 3, 4});
   return own_layout(call, call.add("Reshape", {mixed, call.sizes(image, 0, 4)}));
 }
@@ -182,14 +182,14 @@ bool has_channels_last(const Call& call) {
 
 Value channels_first(Call& call, const Value& value) {
   if (!has_channels_last(call)) return value;
-  Ints order = sequence(0, call.rank());
+  Ints order = int_range(0, call.rank());
   std::rotate(order.begin() + 1, order.end() - 1, order.end());
   return call.transpose(value, order);
 }
 
 Value own_layout(Call& call, const Value& value) {
   if (!has_channels_last(call)) return value;
-  Ints order = sequence(0, call.rank());
+  Ints order = int_range(0, call.rank());
   std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return call.transpose(value, order);
 }

@@ -44,7 +44,7 @@ Value roll(Call& call) {
   for (size_t i = 0; i < axes.size(); ++i) {
     const Value tail = cut(call, value, axes[i], -shifts[i], far_end, 1);
     const Value head = cut(call, value, axes[i], 0, -shifts[i], 1);
-    value = call.add("Concat", {tail, head}, {{"axis", axes[i]}});
+    value = call.concat({tail, head}, axes[i]);
   }
   return value;
 }
@@ -71,8 +71,7 @@ Value pad(Call& call) {
     for (int64_t& place : places) place = place < given.size ? (*given.fixed)[place] : 0;
     pads = call.constant(places);
   } else {
-    const Value listed =
-        call.add("Concat", {given.value, call.constant(Ints{0})}, {{"axis", int64_t{0}}});
+    const Value listed = call.concat({given.value, call.constant(Ints{0})});
     pads = call.add("Gather", {listed, call.constant(places)});
   }
   std::string mode = call.text("mode");

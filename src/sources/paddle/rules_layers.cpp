@@ -9,7 +9,7 @@ namespace {
 
 Value swap_last_axes(Call& call, const Value& value, int64_t rank) {
   if (rank < 2) return value;
-  Ints order = sequence(0, rank);
+  Ints order = int_range(0, rank);
   std::swap(order[rank - 1], order[rank - 2]);
   return call.transpose(value, order);
 }
@@ -72,7 +72,7 @@ Value layer_norm(Call& call) {
 }
 
 Value affine_channel(Call& call) {
-  const Ints axes = sequence(1, has_channels_last(call) ? 1 : call.rank() - 1);
+  const Ints axes = int_range(1, has_channels_last(call) ? 1 : call.rank() - 1);
   const Value scaled = call.add("Mul", {call.in(), call.unsqueeze(call.in("Scale"), axes)});
   return call.add("Add", {scaled, call.unsqueeze(call.in("Bias"), axes)});
 }
@@ -112,8 +112,7 @@ Value recurrent(Call& call) {
   }
   std::vector<Value> last;
   last.reserve(states.size());
-  for (const auto& parts : states)
-    last.push_back(call.add("Concat", parts, {{"axis", int64_t{0}}}));
+  for (const auto& parts : states) last.push_back(call.concat(parts));
   call.bind("State", last);
   return steps;
 }

@@ -7,10 +7,6 @@
 namespace infermeter::paddle {
 namespace {
 
-Value join_lists(Call& call, const std::vector<Value>& parts) {
-  return call.add("Concat", parts, {{"axis", int64_t{0}}});
-}
-
 Value reshape(Call& call) {
   const IntList target = call.list("ShapeTensor Shape shape");
   return target.fixed ? call.reshape(call.in(), *target.fixed)
@@ -26,13 +22,13 @@ Value flatten(Call& call) {
   head.push_back(-1);
   if (stop == call.rank()) return call.reshape(call.in(), head);
   const Value tail = call.sizes(call.in(), stop, call.rank());
-  return call.add("Reshape", {call.in(), join_lists(call, {call.constant(head), tail})});
+  return call.add("Reshape", {call.in(), call.concat({call.constant(head), tail})});
 }
 
 // Paddle passes over an axis whose size is not 1, and the recorded rank shows whether it did.
 Value squeeze(Call& call) {
   Ints axes = call.ints("axes");
-  if (axes.empty()) axes = sequence(0, call.rank());
+  if (axes.empty()) axes = int_range(0, call.rank());
   for (int64_t& axis : axes) axis = static_cast<int64_t>(normalise_axis(axis, call.shape().size()));
   const int64_t dropped = call.rank() - rank_of(call.out_shape());
   if (std::ssize(axes) != dropped)
@@ -55,16 +51,12 @@ Value unsqueeze(Call& call) {
   return call.unsqueeze(call.in(), places);
 }
 
-Value concat(Call& call) {
-  return call.add("Concat", call.all("X"), {{"axis", call.axis("AxisTensor axis", 0)}});
-}
-
 Value stack(Call& call) {
   const auto axis =
       static_cast<int64_t>(normalise_axis(call.integer("axis", 0), call.shape().size() + 1));
   std::vector<Value> parts = call.all("X");
   for (Value& part : parts) part = call.unsqueeze(part, {axis});
-  return call.add("Concat", parts, {{"axis", axis}});
+  return call.concat(parts, axis);
 }
 
 // One section can be -1, for whatever the others leave.
@@ -105,8 +97,8 @@ Value tile(Call& call) {
       "RepeatTimes repeat_times_tensor repeat_times ExpandTimes expand_times_tensor expand_times");
   const int64_t missing = call.rank() - times.size;
   const Value repeats =
-      missing > 0 ? join_lists(call, {call.constant(Ints(missing, 1)), times.value}) : times.value;
-  return call.add("Tile", {call.unsqueeze(call.in(), sequence(0, -missing)), repeats});
+      missing > 0 ? call.concat({call.constant(Ints(missing, 1)), times.value}) : times.value;
+  return call.add("Tile", {call.unsqueeze(call.in(), int_range(0, -missing)), repeats});
 }
 
 // Paddle keeps a size for -1, as ONNX does for 1.
@@ -129,7 +121,7 @@ Value meshgrid(Call& call) {
   std::vector<Value> lengths;
   lengths.reserve(grids.size());
   for (const Value& line : grids) lengths.push_back(call.add("Shape", {line}));
-  const Value shape = join_lists(call, lengths);
+  const Value shape = call.concat(lengths);
   for (size_t axis = 0; axis < grids.size(); ++axis) {
     Ints along(grids.size(), 1);
     along[axis] = -1;
@@ -158,7 +150,8 @@ Rules layout_rules() {
          for (int64_t& axis : order) axis += axis < 0 ? call.rank() : 0;
          return call.transpose(call.in(), order);
        }},
-      {"concat", concat},
+      {"concat",
+       [](Call& call) { return call.concat(call.all("X"), call.axis("AxisTensor axis", 0)); }},
       {"stack", stack},
       {"split unbind unstack", split_up},
       {"expand tile", tile},

@@ -25,7 +25,7 @@ Value reduce(Call& call) {
   }
   Ints axes = call.ints("dim axis");
   if (axes.empty() || call.rank() == 0 || call.flag("reduce_all") || call.flag("asvector"))
-    axes = sequence(0, call.rank());
+    axes = int_range(0, call.rank());
   const bool keeps = call.flag("keep_dim keepdim");
   const Value input = call.cast(call.in(), call.in_type(), call.out_type());
   const Value result = call.add(op, {input, call.constant(axes)}, {{"keepdims", int64_t{keeps}}});

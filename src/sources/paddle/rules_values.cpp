@@ -16,9 +16,8 @@ double fill_value(const Call& call) {
 Value fill(Call& call, const Value& shape) {
   if (!call.is_constant("ValueTensor value"))
     return call.add("Expand", {call.scalar("ValueTensor value", call.out_type(), 0), shape});
-  const double value = fill_value(call);
   return call.add("ConstantOfShape", {shape},
-                  {{"value", make_tensor(call.out_type(), {1}, [&](int64_t) { return value; })}});
+                  {{"value", filled(call.out_type(), {1}, fill_value(call))}});
 }
 
 Value fill_constant(Call& call) {
@@ -27,8 +26,7 @@ Value fill_constant(Call& call) {
       !call.is_constant("ValueTensor value")) {
     return fill(call, shape.value);
   }
-  const double value = fill_value(call);
-  return call.constant(make_tensor(call.out_type(), *shape.fixed, [&](int64_t) { return value; }));
+  return call.constant(filled(call.out_type(), *shape.fixed, fill_value(call)));
 }
 
 Value fill_like_batch(Call& call) {
@@ -36,11 +34,9 @@ Value fill_like_batch(Call& call) {
   const int64_t from = call.axis("input_dim_idx", 0);
   const auto to = shape.begin() + static_cast<int64_t>(normalise_axis(
                                       call.integer("output_dim_idx", 0), shape.size()));
-  return fill(
-      call, call.add("Concat",
-                     {call.constant(Ints(shape.begin(), to)), call.sizes(call.in(), from, from + 1),
-                      call.constant(Ints(to + 1, shape.end()))},
-                     {{"axis", int64_t{0}}}));
+  return fill(call, call.concat({call.constant(Ints(shape.begin(), to)),
+                                 call.sizes(call.in(), from, from + 1),
+                                 call.constant(Ints(to + 1, shape.end()))}));
 }
 
 Value assign_value(Call& call) {
@@ -82,7 +78,7 @@ Rules value_rules() {
       {"size",
        [](Call& call) {
          const Value count = call.add("Size", {call.in()});
-         return call.unsqueeze(count, sequence(0, rank_of(call.out_shape())));
+         return call.unsqueeze(count, int_range(0, rank_of(call.out_shape())));
        }},
   });
 }

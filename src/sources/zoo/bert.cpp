@@ -45,12 +45,10 @@ std::string gelu(GraphBuilder& b, const std::string& x) {
 
 }  // namespace
 
-void build_bert(GraphBuilder& builder) {
-  GraphBuilder& b = builder;
+void build_bert(GraphBuilder& b) {
   const std::string ids = b.input("input_ids", ElementType::int64, {-1, tokens});
   const std::string mask = b.input("attention_mask", ElementType::int64, {-1, tokens});
-  const std::string kept = b.add("Cast", {b.add("Unsqueeze", {mask, b.ints({1, 2})})},
-                                 {{"to", static_cast<int64_t>(ElementType::float32)}});
+  const std::string kept = b.cast(b.add("Unsqueeze", {mask, b.ints({1, 2})}), ElementType::float32);
   const std::string mask_bias = b.add("Mul", {b.add("Sub", {b.scalar(1), kept}), b.scalar(-10000)});
 
   const std::string words = b.add("Gather", {b.random({vocabulary, bert_width}, 1), ids});

@@ -18,6 +18,6 @@ void build_densenet121_can(GraphBuilder& builder);
 void build_onenet(GraphBuilder& builder);
 
 /// A BERT encoder (Devlin et al., 2018) of 6 layers, 384 wide, on 128 tokens.
-void build_bert(GraphBuilder& builder);
+void build_bert(GraphBuilder& b);
 
 }  // namespace infermeter

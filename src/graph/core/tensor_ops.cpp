@@ -1,11 +1,28 @@
-#include "graph/transform/transpose.hpp"
+#include "graph/core/tensor_ops.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "graph/core/facts.hpp"
 #include "graph/core/hollow.hpp"
 
 namespace infermeter {
+
+std::vector<int64_t> int_range(int64_t first, int64_t end) {
+  std::vector<int64_t> values(std::max<int64_t>(end - first, 0));
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
+Tensor filled(ElementType type, Shape shape, double value) {
+  return make_tensor(type, std::move(shape), [&](int64_t) { return value; });
+}
+
+Tensor with_type(const Tensor& tensor, ElementType type) {
+  if (is_hollow(tensor)) return hollow_tensor(type, tensor.shape);
+  return make_tensor(type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
+}
 
 Tensor transpose(const Tensor& tensor, std::vector<int64_t> order) {
   const size_t rank = tensor.shape.size();
@@ -28,6 +45,12 @@ Tensor transpose(const Tensor& tensor, std::vector<int64_t> order) {
     }
     return value_at(tensor, offset);
   });
+}
+
+std::vector<float> to_floats(const Tensor& tensor) {
+  std::vector<float> values(tensor.bytes.size() / sizeof(float));
+  if (!values.empty()) std::memcpy(values.data(), tensor.bytes.data(), tensor.bytes.size());
+  return values;
 }
 
 }  // namespace infermeter
