@@ -1,12 +1,27 @@
 """Rows as flat records, and as a short table of text."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 Row = Mapping[str, Any]
 
-CASE = ("model", "machine", "backend", "device", "precision", "threads", "batch", "streams", "dims")
+# The axes that every row has, with the values of a case that was never settled.
+REQUIRED_AXES = {"backend": "", "device": "", "precision": "", "threads": 0, "batch": 0}
 READ_BACK = ("device", "precision", "threads")
+
+
+def _optional_axes(rows: Iterable[Row]) -> list[str]:
+    """The other axes. A row lists them all between its `model` and its `dims`."""
+    found: dict[str, None] = {}
+    for row in rows:
+        keys = list(row)
+        end = keys.index("dims" if "dims" in row else "status")
+        found |= dict.fromkeys(keys[keys.index("model") + 1 : end])
+    return [key for key in found if key not in REQUIRED_AXES]
+
+
+def _case_keys(rows: Iterable[Row]) -> list[str]:
+    return ["model", "machine", *REQUIRED_AXES, *_optional_axes(rows), "dims"]
 
 
 def flatten(fields: Row, prefix: str = "") -> dict[str, Any]:
@@ -29,9 +44,10 @@ def flat_rows(rows: Iterable[Row]) -> list[dict[str, Any]]:
     ]
 
 
-def flat_kernels(rows: Iterable[Row]) -> list[dict[str, Any]]:
+def flat_kernels(rows: Sequence[Row]) -> list[dict[str, Any]]:
+    case = _case_keys(rows)
     return [
-        {"row": index, **flatten({key: row[key] for key in CASE if key in row})}
+        {"row": index, **flatten({key: row[key] for key in case if key in row})}
         | flatten({"kernel_precision" if k == "precision" else k: v for k, v in kernel.items()})
         for index, row in enumerate(rows)
         for kernel in row.get("kernels") or []
@@ -55,7 +71,6 @@ def _as_run(key: str) -> Callable[[Row], str]:
 
 
 COLUMNS: dict[str, Callable[[Row], str]] = {
-    **{key: _as_run(key) for key in CASE},
     "flags": lambda row: " ".join(row.get("gpu_flags", [])),
     "median ms (95%)": lambda row: _time(row.get("latency_ms"), "median"),
     "profile": lambda row: (row.get("prediction") or {}).get("profile", ""),
@@ -88,9 +103,10 @@ def _printable(text: str) -> str:
 def as_text(document: Row) -> str:
     rows = document["results"]
     columns = [["#", *map(str, range(len(rows)))]]
-    for title, cell in COLUMNS.items():
+    optional = _optional_axes(rows)
+    for title, cell in ({key: _as_run(key) for key in _case_keys(rows)} | COLUMNS).items():
         cells = [_printable(cell(row)) for row in rows]
-        if any(cells) and (title != "streams" or set(cells) != {"1"}):
+        if any(cells) and (title not in optional or set(cells) != {"1"}):
             columns.append([title, *cells])
     padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
     lines = ["  ".join(cells).rstrip() for cells in zip(*padded, strict=True)]

@@ -7,23 +7,19 @@
 namespace infermeter {
 namespace {
 
-std::string compact(const Json& json) {
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
-
 void append(std::string& out, const Json& json, size_t depth) {
   const auto is_number_or_word = [](const Json& item) {
     return item.is_number() || (item.is_string() && item.get<std::string>().size() < 20);
   };
   if (json.is_primitive() || json.empty() ||
       (json.is_array() && std::ranges::all_of(json, is_number_or_word))) {
-    out += compact(json);
+    out += compact_json(json);
     return;
   }
   const char* lead = json.is_array() ? "[\n" : "{\n";
   for (const auto& item : json.items()) {
     out.append(std::exchange(lead, ",\n")).append(2 * depth + 2, ' ');
-    if (json.is_object()) out.append(compact(item.key())).append(": ");
+    if (json.is_object()) out.append(compact_json(item.key())).append(": ");
     append(out, item.value(), depth + 1);
   }
   out.append("\n").append(2 * depth, ' ').append(json.is_array() ? "]" : "}");
@@ -43,6 +39,10 @@ Json parse_json(std::string_view text, int max_nesting) {
   } catch (const Json::exception& error) {
     throw InputError("it is cut off or not JSON: " + json_error_text(error));
   }
+}
+
+std::string compact_json(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 std::string format_json(const Json& json) {

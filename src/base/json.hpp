@@ -40,7 +40,9 @@ auto load_document(const Path& path, const std::string& kind, const Parse& parse
   }
 }
 
-/// Indented text in which lists of plain values stay on one line. Broken UTF-8 is replaced.
+/// One line without spaces. Broken UTF-8 is replaced.
+std::string compact_json(const Json& json);
+/// The same as indented text, in which lists of plain values stay on one line.
 std::string format_json(const Json& json);
 
 }  // namespace infermeter

@@ -28,7 +28,7 @@ void report(const Compiled& compiled) {
       text += wrap(fmt::format("error against the original: {:.1e}", record.error->rel_l2));
   }
   print(text);
-  for (const std::string& warning : record.warnings) print_message("warning", warning);
+  for (const Warning& warning : record.warnings) print_message("warning", warning.text);
   if (record.status != Status::ok) {
     print_message("error", fmt::format("batch {}: {}: {}", record.point.batch,
                                        name_of(record.status), record.reason));

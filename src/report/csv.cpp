@@ -8,6 +8,7 @@
 #include "report/predictions.hpp"
 #include "report/rows.hpp"
 #include "result/axes.hpp"
+#include "result/figures.hpp"
 #include "result/kernel_totals.hpp"
 
 namespace infermeter {
@@ -51,77 +52,52 @@ std::optional<double> when(bool known, double value) {
   return known ? std::optional(value) : std::nullopt;
 }
 
-void add_figures(Sheet& sheet, const Record& record) {
-  const bool ran = record.summary.has_value();
-  const Summary summary = record.summary.value_or(Summary{});
-  const Latency& latency = summary.latency;
-  sheet.number("median_ms", when(ran, latency.median.value));
-  sheet.interval("ci_low_ms", "ci_high_ms", latency.median.interval);
-  sheet.number("mean_ms", when(ran, latency.mean));
-  sheet.number("std_ms", latency.std);
-  sheet.number("min_ms", when(ran, latency.min));
-  sheet.number("max_ms", when(ran, latency.max));
-  sheet.number("p90_ms", latency.p90);
-  sheet.number("p95_ms", latency.p95);
-  sheet.number("p99_ms", latency.p99);
-  sheet.number("sample_ms", when(ran, ran ? 1000 / record.samples_per_s() : 0));
-  sheet.number("calls_per_s", when(ran, ran ? record.calls_per_s() : 0));
-  sheet.number("samples_per_s", when(ran, ran ? record.samples_per_s() : 0));
-  sheet.number("load_ms", when(ran, summary.load_ms));
-  sheet.number("first_run_ms", when(ran, summary.first_run_ms));
-  sheet.number("warmup_ms", when(ran, summary.warmup_ms));
-  sheet.number("peak_memory_mb", when(ran, summary.peak_memory_mb));
-  const OutputError error = record.error.value_or(OutputError{});
-  sheet.number("rel_l2", when(record.error.has_value(), error.rel_l2));
-  sheet.number("max_abs", when(record.error.has_value(), error.max_abs));
-  sheet.number("processes", static_cast<double>(record.measurement.observations.size()));
-  sheet.number("calls", static_cast<double>(record.measurement.calls()));
+void add_figures(Sheet& sheet, const Record& record, Figure::Group group) {
+  for (const Figure& figure : figures()) {
+    if (figure.group != group || figure.name.empty()) continue;
+    const std::optional<double> value = figure.of(record);
+    if (figure.unit == Unit::flag && value) {
+      sheet.text(figure.name, format_in(figure.unit, value));
+    } else {
+      sheet.number(figure.name, value);
+    }
+  }
 }
 
-// These came later than the rest, so they stand last.
-void add_extras(Sheet& sheet, const Record& record) {
-  const bool scored = record.accuracy.has_value();
-  const Accuracy accuracy = record.accuracy.value_or(Accuracy{.samples = 1});
-  sheet.number("samples", when(scored, static_cast<double>(accuracy.samples)));
-  sheet.number("correct", when(scored, static_cast<double>(accuracy.correct)));
-  sheet.number("top1", when(scored, accuracy.top1()));
-  sheet.number("top5", accuracy.top5);
-  sheet.number("loss", accuracy.loss);
-  sheet.number("agreement", accuracy.agreement);
-  const PrecisionChange change = record.conversion.value_or(PrecisionChange{});
-  sheet.text("scheme", change.scheme);
-  sheet.number("converted_flops_share", when(record.conversion.has_value(), change.flops_share));
-  sheet.text("speed_only", change.speed_only ? "true" : "false");
-  sheet.number("compile_ms",
-               when(record.compilation.has_value(), record.compilation.value_or(Compilation{}).ms));
-  sheet.number("device_ms", record.summary.value_or(Summary{}).device_ms);
-  sheet.number("gflop_per_s", record.gflop_per_s());
-  sheet.number("gb_per_s", record.gb_per_s());
+// Optional axes stand after the columns that every result has always had.
+void add_axes(Sheet& sheet, const Case& point, bool optional) {
+  for (const Axis& axis : axes()) {
+    if (axis.is_optional == optional) sheet.text(axis.name, axis.text(point));
+  }
+}
+
+void add_what_ran(Sheet& sheet, const Record& record, const Warnings& of_run) {
   const Effective ran = record.effective.value_or(Effective{});
+  sheet.text("runtime_version", ran.runtime_version);
+  sheet.text("effective_precision", ran.precision);
+  sheet.number("effective_threads", when(ran.threads > 0, static_cast<double>(ran.threads)));
+  std::vector<std::string> inputs;
+  inputs.reserve(record.inputs.size());
+  for (const InputRecord& input : record.inputs)
+    inputs.push_back("input " + quote(input.name) + ": " + describe_feed(input));
+  sheet.text("inputs", join(inputs, " | "));
+  sheet.text("changes", join(ran.changes, " | "));
+  std::vector<std::string> warnings = record.warnings.texts();
+  std::ranges::move(of_run.texts(), std::back_inserter(warnings));
+  sheet.text("warnings", join(warnings, " | "));
+  add_figures(sheet, record, Figure::scores);
+  sheet.text("scheme", record.conversion ? record.conversion->scheme : "");
+  add_figures(sheet, record, Figure::running);
   sheet.text("pipeline", ran.pipeline);
   sheet.text("caches", ran.caches);
   sheet.text("gpu", ran.gpu);
   sheet.text("driver", ran.driver);
   sheet.text("transfers", ran.transfers);
-  sheet.number("streams", static_cast<double>(record.point.streams));
-}
-
-void add_gpu_figures(Sheet& sheet, const Record& record) {
-  const GpuReadings gpu = record.measurement.gpu.value_or(GpuReadings{});
-  sheet.text("effective_device", record.effective ? record.effective->device : "");
-  sheet.text("gpu_flags", replace_all(format_gpu_flags(record.point), "--", ""));
-  sheet.number("gpu_memory_mb", gpu.memory_mb);
-  sheet.number("gpu_clock_mhz", gpu.clock_mhz);
-  sheet.text("gpu_throttled", gpu.throttled_by ? fmt::format("{}", gpu.is_throttled()) : "");
-  sheet.number("gpu_power_w", gpu.power_w);
-  sheet.number("gpu_energy_mj", gpu.energy_mj);
-  sheet.number("idle_ms", record.idle_ms);
 }
 
 // A comparison stands on the row of its B.
-void add_comparison(Sheet& sheet, const Result& result, size_t row) {
-  const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
-  const bool is_b = found != result.comparisons.end();
+void add_ratio(Sheet& sheet, const Comparison* found) {
+  const bool is_b = found != nullptr;
   const Comparison comparison = is_b ? *found : Comparison{};
   sheet.number("ratio", when(is_b, comparison.ratio.value));
   sheet.interval("ratio_ci_low", "ratio_ci_high", comparison.ratio.interval);
@@ -129,9 +105,8 @@ void add_comparison(Sheet& sheet, const Result& result, size_t row) {
 }
 
 // Only a comparison has these. The gate's outcome is that of the whole result, on every line.
-void add_difference_and_gate(Sheet& sheet, const Result& result, size_t row) {
-  const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
-  const Comparison comparison = found != result.comparisons.end() ? *found : Comparison{};
+void add_difference_and_gate(Sheet& sheet, const Result& result, const Comparison* found) {
+  const Comparison comparison = found != nullptr ? *found : Comparison{};
   sheet.number("difference", comparison.difference.rel_l2);
   sheet.text("difference_output", comparison.difference.output);
   sheet.text("difference_reason", comparison.difference.reason);
@@ -182,36 +157,27 @@ std::string write_csv(const Result& result) {
       });
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
-    if (!record.complete && !record.summary) continue;
+    if (!record.has_started()) continue;
     sheet.start_row();
     sheet.text("model", record.point.model);
-    for (const Axis& axis : axes()) {
-      if (axis.name != "streams") sheet.text(axis.name, axis.text(record.point));
-    }
+    add_axes(sheet, record.point, false);
     sheet.text("dims", format_dim_sizes(record.point.dims));
     sheet.text("status", std::string(name_of(record.status)));
     sheet.text("reason", record.resume_failure.empty() ? record.reason : record.resume_failure);
     sheet.text("complete", record.complete ? "true" : "false");
-    add_figures(sheet, record);
-    add_comparison(sheet, result, row);
-
-    const Effective ran = record.effective.value_or(Effective{});
-    sheet.text("runtime_version", ran.runtime_version);
-    sheet.text("effective_precision", ran.precision);
-    sheet.number("effective_threads", when(ran.threads > 0, static_cast<double>(ran.threads)));
-    std::vector<std::string> inputs;
-    inputs.reserve(record.inputs.size());
-    for (const InputRecord& input : record.inputs) {
-      inputs.push_back("input " + quote(input.name) + ": " + describe_feed(input));
+    add_figures(sheet, record, Figure::timing);
+    const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
+    const Comparison* comparison = found == result.comparisons.end() ? nullptr : &*found;
+    add_ratio(sheet, comparison);
+    add_what_ran(sheet, record, result.warnings);
+    add_axes(sheet, record.point, true);
+    if (has_gpu) {
+      sheet.text("effective_device", record.effective ? record.effective->device : "");
+      sheet.text("gpu_flags", replace_all(format_gpu_flags(record.point), "--", ""));
+      add_figures(sheet, record, Figure::gpu);
     }
-    sheet.text("inputs", join(inputs, " | "));
-    sheet.text("changes", join(ran.changes, " | "));
-    std::vector<std::string> warnings = record.warnings;
-    warnings.insert(warnings.end(), result.warnings.begin(), result.warnings.end());
-    sheet.text("warnings", join(warnings, " | "));
-    add_extras(sheet, record);
-    if (has_gpu) add_gpu_figures(sheet, record);
-    if (result.gate || !result.comparisons.empty()) add_difference_and_gate(sheet, result, row);
+    if (result.gate || !result.comparisons.empty())
+      add_difference_and_gate(sheet, result, comparison);
     if (has_kernels) add_kernel_lines(sheet, record);
   }
   Grid grid = sheet.grid();

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "base/text.hpp"
 #include "result/gate.hpp"
 #include "result/ranking.hpp"
@@ -43,8 +41,7 @@ std::vector<std::string> verdicts_of(const Result& result) {
     verdicts.push_back(fmt::format("gate {} ({}): {}", name_of(gate->outcome),
                                    describe_limits(gate->limits), gate->reason));
   }
-  std::vector<Comparison> sorted = result.comparisons;
-  std::ranges::stable_sort(sorted, std::greater(), &Comparison::severity);
+  const std::vector<Comparison> sorted = by_severity(result.comparisons);
   for (const Comparison& comparison : sorted) {
     const std::string lead = sorted.size() > 1 ? fmt::format("row {}: ", comparison.b + 1) : "";
     verdicts.push_back(describe_finding(comparison));

@@ -31,6 +31,14 @@ std::vector<std::string> lines_of(const Grid& grid, std::string_view separator,
 
 }  // namespace
 
+bool Column::is_blank() const {
+  return std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty(); });
+}
+
+void add_line(Grid& grid, std::vector<std::string> cells) {
+  for (size_t i = 0; i < grid.size(); ++i) grid[i].cells.push_back(std::move(cells.at(i)));
+}
+
 size_t grid_width(const Grid& grid) {
   size_t width = 0;
   for (const Column& column : grid) width += column_width(column) + gap.size();

@@ -11,10 +11,16 @@ struct Column {
   std::string title;
   bool is_text = false;  ///< text is aligned left, and figures right
   std::vector<std::string> cells{};
+
+  /// Whether no cell has any text.
+  bool is_blank() const;
 };
 
 /// Columns of equal length.
 using Grid = std::vector<Column>;
+
+/// Gives each column its next cell.
+void add_line(Grid& grid, std::vector<std::string> cells);
 
 size_t grid_width(const Grid& grid);
 /// The titles, then one line for each row. Cells are made safe for a terminal.

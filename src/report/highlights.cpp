@@ -9,7 +9,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "report/scores.hpp"
 #include "result/gate.hpp"
 #include "result/kernel_totals.hpp"
 
@@ -22,7 +21,7 @@ using Highlights = std::vector<Highlight>;
 constexpr size_t most_of_a_kind = 40;
 constexpr size_t most_named = 4;
 
-std::string time_text(double ms) { return replace_all(format_ms(ms), " us", " µs"); }
+std::string time_text(double ms) { return format_for_page(Unit::ms, ms); }
 std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 2 ? 3 : 2); }
 
 std::string with_interval(const Estimate& estimate, std::string (*text)(double)) {
@@ -80,8 +79,7 @@ class Writer {
   }
 
   Highlights comparisons() const {
-    std::vector<Comparison> sorted = merged_.comparisons;
-    std::ranges::stable_sort(sorted, std::greater(), &Comparison::severity);
+    const std::vector<Comparison> sorted = by_severity(merged_.comparisons);
     Highlights found;
     for (const Comparison& comparison : sorted) found.push_back(verdict(comparison));
     if (found.size() < 2) return found;
@@ -101,14 +99,11 @@ class Writer {
   Highlight check(const PredictionCheck& check) const {
     std::vector<double> errors;
     Rows rows;
-    int64_t inside = 0;
-    for (const auto& [predicted, measured, measured_ms] : check.pairs) {
-      const Prediction& prediction = *records_[predicted].prediction;
-      const double ms = measured_ms.value;
-      errors.push_back(100 * std::abs(prediction.ms / ms - 1));
-      inside += prediction.interval.low <= ms && ms <= prediction.interval.high ? 1 : 0;
-      rows.push_back(predicted);
+    for (const PredictionPair& pair : check.pairs) {
+      errors.push_back(100 * std::abs(pair.error));
+      rows.push_back(pair.predicted);
     }
+    const auto inside = std::ranges::count_if(check.pairs, &PredictionPair::is_inside);
     const std::string& machine = records_[check.pairs.front().measured].machine;
     const std::string& target = records_[rows.front()].prediction->target;
     Highlight made{.scope = labels_.shared_by(rows)};
@@ -134,7 +129,8 @@ class Writer {
     const auto top1 = [&](size_t row) { return records_[row].accuracy->top1(); };
     const auto names = names_of(group.rows);
     const auto figures = [&](size_t row) {
-      return fmt::format("{} top-1 in {}", format_percent(top1(row)), time_text(time(row).value));
+      return fmt::format("{} top-1 in {}", format_in(Unit::share, top1(row)),
+                         time_text(time(row).value));
     };
     const size_t fastest = group.best.front();
     const size_t finest = std::ranges::max(group.best, {}, top1);
@@ -159,16 +155,17 @@ class Writer {
   }
 
   Highlights searches() const {
-    std::map<std::string, std::vector<Rows>> by_machine;
-    for (const Rows& rows : merged_.rivals) {
-      if (!winners(rows).empty()) by_machine[records_[rows.front()].machine].push_back(rows);
+    std::map<std::string, std::vector<Rivals>> by_machine;
+    for (const Rivals& group : merged_.rivals) {
+      if (!group.winners.empty()) by_machine[records_[group.rows.front()].machine].push_back(group);
     }
     Highlights found;
     Highlights singly;
     for (const auto& entry : by_machine) {
-      const std::vector<Rows>& groups = entry.second;
+      const std::vector<Rivals>& groups = entry.second;
       if (groups.size() > 1) found.push_back(tally(groups));
-      for (const Rows& rows : groups) (groups.size() > 1 ? singly : found).push_back(search(rows));
+      for (const Rivals& group : groups)
+        (groups.size() > 1 ? singly : found).push_back(search(group));
     }
     found.insert(found.end(), singly.begin(), singly.end());
     return found;
@@ -218,8 +215,8 @@ class Writer {
   // The plain times of each machine, and of each profile, that has no ranked rows.
   Highlights times() const {
     std::set<std::string> ranked;
-    for (const Rows& rows : merged_.rivals) {
-      if (!winners(rows).empty()) ranked.insert(records_[rows.front()].machine);
+    for (const Rivals& group : merged_.rivals) {
+      if (!group.winners.empty()) ranked.insert(records_[group.rows.front()].machine);
     }
     std::map<std::pair<bool, std::string>, Rows> places;
     for (size_t row = 0; row < records_.size(); ++row) {
@@ -254,20 +251,6 @@ class Writer {
     return picked;
   }
 
-  Rows winners(Rows rows) const {
-    std::erase_if(rows, [&](size_t row) { return merged_.ranks[row] == Rank::none; });
-    std::ranges::stable_sort(rows, {}, [&](size_t row) { return time(row).value; });
-    return rows;
-  }
-
-  std::optional<size_t> runner_up(Rows rows) const {
-    std::erase_if(rows, [&](size_t row) {
-      return merged_.ranks[row] != Rank::none || !can_be_recommended(records_[row]);
-    });
-    if (rows.empty()) return std::nullopt;
-    return std::ranges::min(rows, {}, [&](size_t row) { return time(row).value; });
-  }
-
   std::string left_out(Rows rows, size_t winner, const Names& names) const {
     std::erase_if(rows, [&](size_t row) {
       return can_be_recommended(records_[row]) || time(row).value >= time(winner).value;
@@ -293,11 +276,10 @@ class Writer {
             labels_.shared_by(rows)};
   }
 
-  Highlight search(const Rows& rows) const {
+  Highlight search(const Rivals& group) const {
+    const auto& [rows, won, next] = group;
     const Names names = names_of(rows);
-    const Rows won = winners(rows);
     const Estimate& best = time(won.front());
-    const std::optional<size_t> next = runner_up(rows);
     Highlight made{.scope = labels_.shared_by(rows)};
     if (won.size() == 1) {
       made.headline =
@@ -317,17 +299,14 @@ class Writer {
     return made;
   }
 
-  Highlight tally(const std::vector<Rows>& groups) const {
+  Highlight tally(const std::vector<Rivals>& groups) const {
     std::map<std::string, int64_t> wins;
     Rows all;
     int64_t ties = 0;
     std::vector<double> margins;
-    for (const Rows& rows : groups) {
-      const Rows won = winners(rows);
+    for (const auto& [rows, won, next] : groups) {
       ++(won.size() == 1 ? wins[names_of(rows).at(won.front())] : ties);
-      if (const auto next = runner_up(rows); next && won.size() == 1) {
-        margins.push_back(time(*next).value / time(won.front()).value);
-      }
+      if (next && won.size() == 1) margins.push_back(time(*next).value / time(won.front()).value);
       all.insert(all.end(), rows.begin(), rows.end());
     }
     std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
@@ -378,7 +357,7 @@ class Writer {
     } else {
       made.headline += time_text(ms(least));
       if (first.accuracy)
-        made.headline += ", at " + format_percent(first.accuracy->top1()) + " top-1";
+        made.headline += ", at " + format_in(Unit::share, first.accuracy->top1()) + " top-1";
       made.detail = fmt::format("The median is {}.", with_interval(time(least), time_text));
     }
     if (first.prediction && !first.prediction->target.empty()) {
@@ -393,6 +372,11 @@ class Writer {
 };
 
 }  // namespace
+
+std::string format_for_page(Unit unit, double value) {
+  const std::string text = replace_all(format_in(unit, value), " us", " µs");
+  return replace_all(replace_all(text, "e-0", "e-"), "e+0", "e+");
+}
 
 std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
                                      const std::vector<TradeOff>& trade_offs,

@@ -4,10 +4,14 @@
 #include <vector>
 
 #include "report/labels.hpp"
-#include "report/prediction_checks.hpp"
-#include "report/trade_offs.hpp"
+#include "result/figures.hpp"
+#include "result/prediction_checks.hpp"
+#include "result/trade_offs.hpp"
 
 namespace infermeter {
+
+/// As `format_in`, but as the page's scripts write microseconds and exponents.
+std::string format_for_page(Unit unit, double value);
 
 /// A finding that can be read without the table beside it.
 struct Highlight {

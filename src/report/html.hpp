@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "report/merged.hpp"
+#include "result/merged.hpp"
 
 namespace infermeter {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "result/figures.hpp"
 
 namespace infermeter {
 namespace {
@@ -30,16 +31,10 @@ std::string fit_names(const std::vector<std::string>& names, size_t width) {
 }  // namespace
 
 std::string format_reach(const Estimate& time) {
-  if (!time.interval || time.value <= 0) return "-";
-  const double percent = 100 * time.relative_width();
-  return percent < 1000 ? fmt::format("±{:.{}f}%", percent, percent < 10 ? 1 : 0) : "wide";
+  return time.value > 0 ? format_in(Unit::half_width, time.known_width()) : "-";
 }
 
 std::string format_kernel_ms(double ms) { return ms > 0 ? format_ms(ms) : "0"; }
-
-void add_line(Grid& grid, std::vector<std::string> cells) {
-  for (size_t i = 0; i < grid.size(); ++i) grid[i].cells.push_back(std::move(cells.at(i)));
-}
 
 void add_nodes_column(Grid& grid, const std::vector<std::vector<std::string>>& nodes, Room room) {
   Column column{"nodes", true};

@@ -14,8 +14,6 @@ std::string format_reach(const Estimate& time);
 /// `0` for a time that the profiler could not tell from none.
 std::string format_kernel_ms(double ms);
 
-void add_line(Grid& grid, std::vector<std::string> cells);
-
 /// Gives a table a last column with the nodes of each line, as many as there is room for.
 void add_nodes_column(Grid& grid, const std::vector<std::vector<std::string>>& nodes, Room room);
 

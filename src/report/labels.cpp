@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "report/rows.hpp"
 #include "result/axes.hpp"
 
 namespace infermeter {
@@ -33,10 +33,23 @@ std::map<std::string, std::string> short_model_names(const std::vector<Record>& 
   return names;
 }
 
-std::string phrase_of(const Axis& axis, const std::string& value) {
-  if (axis.most == 0) return value;
-  if (!axis.name.ends_with('s')) return fmt::format("{} {}", axis.name, value);
-  return plural(parse_int(value).value_or(0), axis.name.substr(0, axis.name.size() - 1));
+// `ort 1.20.1` where `records` hold several versions of the row's runtime, and otherwise empty.
+std::string runtime_label(const Record& record, const std::vector<Record>& records) {
+  const auto is_other_version = [&](const Record& other) {
+    return other.effective && other.point.backend == record.point.backend &&
+           other.effective->runtime_version != record.effective->runtime_version;
+  };
+  if (!record.effective || std::ranges::none_of(records, is_other_version)) return "";
+  return record.point.backend + " " + record.effective->runtime_version;
+}
+
+RowSetting setting_of(const std::vector<Record>& records, std::string name,
+                      const std::function<std::string(const Record&)>& value_of,
+                      const std::string& lead = "") {
+  RowSetting setting{std::move(name)};
+  for (const Record& record : records)
+    setting.phrases.push_back(lead + setting.values.emplace_back(value_of(record)));
+  return setting;
 }
 
 bool varies(const RowSetting& setting, std::span<const size_t> rows) {
@@ -46,39 +59,48 @@ bool varies(const RowSetting& setting, std::span<const size_t> rows) {
 
 }  // namespace
 
-Labels::Labels(const Merged& merged)
-    : merged_(merged), settings_{{"machine"}, {"profile"}, {"model"}, {"dims"}} {
-  for (const Axis& axis : axes()) settings_.push_back({std::string(axis.name)});
-  settings_.push_back({"flags"});
-  settings_.push_back({"runtime"});
-  const auto models = short_model_names(merged.all.records);
-  for (const Record& record : merged.all.records) {
-    auto setting = settings_.begin();
-    const auto add = [&](const std::string& value, const std::string& phrase) {
-      setting->values.push_back(printable(value));
-      setting->phrases.push_back(value.empty() ? "" : shorten(printable(phrase), longest_phrase));
-      ++setting;
-    };
-    const Case& point = record.point;
-    const std::string profile = record.prediction ? record.prediction->profile : "";
-    add(record.machine, "machine " + record.machine);
-    add(profile, "profile " + profile);
-    add(models.at(point.model), models.at(point.model));
-    add(format_dim_sizes(point.dims), format_dim_sizes(point.dims));
-    for (const Axis& axis : axes()) {
-      // A count of 0 was never settled.
-      const std::string value = as_run(axis, record);
-      add(value == "0" ? "" : value, phrase_of(axis, value));
-    }
-    add(format_gpu_flags(point), format_gpu_flags(point));
-    const std::string runtime = runtime_label(record, merged.all.records);
-    add(runtime, runtime);
+std::vector<RowSetting> case_settings(const std::vector<Record>& records) {
+  std::vector<RowSetting> settings = {setting_of(
+      records, "dims", [](const Record& record) { return format_dim_sizes(record.point.dims); })};
+  settings.back().is_workload = true;
+  for (const Axis& axis : axes()) {
+    RowSetting& setting = settings.emplace_back(
+        setting_of(records, std::string(axis.name),
+                   [&](const Record& record) { return axis.as_run(record); }));
+    for (std::string& phrase : setting.phrases) phrase = axis.phrase(phrase);
+    setting.is_number = axis.is_number();
+    setting.is_workload = axis.is_workload;
+    if (axis.is_optional) setting.unsaid = axis.text(Case{});
   }
-  for (const RowSetting& setting : settings_) {
+  settings.push_back(setting_of(
+      records, "flags", [](const Record& record) { return format_gpu_flags(record.point); }));
+  settings.push_back(setting_of(
+      records, "runtime", [&](const Record& record) { return runtime_label(record, records); }));
+  return settings;
+}
+
+Labels::Labels(const Merged& merged) : merged_(merged) {
+  const std::vector<Record>& records = merged.all.records;
+  const auto models = short_model_names(records);
+  settings_ = {
+      setting_of(records, "machine", &Record::machine, "machine "),
+      setting_of(
+          records, "profile",
+          [](const Record& r) { return r.prediction ? r.prediction->profile : ""; }, "profile "),
+      setting_of(records, "model", [&](const Record& r) { return models.at(r.point.model); })};
+  std::ranges::move(case_settings(records), std::back_inserter(settings_));
+  for (RowSetting& setting : settings_) {
+    for (size_t row = 0; row < records.size(); ++row) {
+      std::string& value = setting.values[row];
+      // A count of 0 was never settled.
+      value = setting.is_number && value == "0" ? "" : printable(value);
+      setting.phrases[row] =
+          value.empty() ? "" : shorten(printable(setting.phrases[row]), longest_phrase);
+    }
     std::set<std::string> distinct(setting.values.begin(), setting.values.end());
     distinct.erase("");
-    worth_saying_.push_back(distinct.size() > 1 || setting.name == "model" ||
-                            setting.name == "profile");
+    setting.is_worth_saying =
+        distinct.size() > 1 || setting.name == "model" || setting.name == "profile";
   }
 }
 
@@ -110,10 +132,9 @@ std::vector<std::string> Labels::tell_apart(std::span<const size_t> rows) const 
 
 std::string Labels::shared_by(std::span<const size_t> rows) const {
   std::vector<std::string> phrases;
-  for (size_t index = 0; index < settings_.size(); ++index) {
-    if (worth_saying_[index] && !varies(settings_[index], rows)) {
-      phrases.push_back(settings_[index].phrases[rows.front()]);
-    }
+  for (const RowSetting& setting : settings_) {
+    if (setting.is_worth_saying && !varies(setting, rows))
+      phrases.push_back(setting.phrases[rows.front()]);
   }
   std::erase(phrases, "");
   return join(phrases, ", ");

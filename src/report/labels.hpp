@@ -4,23 +4,30 @@
 #include <string>
 #include <vector>
 
-#include "report/merged.hpp"
+#include "result/merged.hpp"
 
 namespace infermeter {
 
-/// One thing in which rows may differ. Both lists go by row, and hold printable text.
+/// One thing in which rows may differ. Both lists go by row.
 struct RowSetting {
   std::string name;
   std::vector<std::string> values{};   ///< `2`
   std::vector<std::string> phrases{};  ///< `2 threads`
+  bool is_number = false;
+  bool is_workload = false;
+  std::string unsaid{};          ///< the value that goes without saying: an optional axis's default
+  bool is_worth_saying = false;  ///< whether it helps to name a row of the page
 };
+
+/// The dimensions, each axis as it ran, the GPU flags and the runtime's version.
+std::vector<RowSetting> case_settings(const std::vector<Record>& records);
 
 /// Names rows in words, by as few of their settings as will do.
 class Labels {
  public:
   explicit Labels(const Merged& merged);
 
-  /// The machine, the profile, the model, its dimensions and each axis.
+  /// The machine, the profile, the model and the case's settings, in printable text.
   const std::vector<RowSetting>& settings() const { return settings_; }
   /// For each of the rows, what sets it apart from the others: `ort, 2 threads`.
   std::vector<std::string> tell_apart(std::span<const size_t> rows) const;
@@ -31,7 +38,6 @@ class Labels {
  private:
   const Merged& merged_;
   std::vector<RowSetting> settings_;
-  std::vector<bool> worth_saying_;  // by setting
 };
 
 }  // namespace infermeter

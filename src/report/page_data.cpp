@@ -29,19 +29,6 @@ Json lines_json(const std::vector<std::string>& lines) {
   return json;
 }
 
-Estimate throughput(const Record& record) {
-  const Summary& summary = *record.summary;
-  const Estimate& ms = summary.latency.median;
-  const double rate = record.samples_per_s();
-  if (const auto& counted = summary.calls_per_s) {
-    if (!counted->interval) return {rate};
-    const double scale = rate / counted->value;
-    return {rate, Interval{counted->interval->low * scale, counted->interval->high * scale}};
-  }
-  if (!ms.interval) return {rate};
-  return {rate, Interval{rate * ms.value / ms.interval->high, rate * ms.value / ms.interval->low}};
-}
-
 // All but the slowest 1% of the calls, in bars of equal width on a logarithmic axis.
 Json histogram_json(const Histogram& histogram) {
   if (histogram.counts.empty()) return {};
@@ -63,31 +50,46 @@ Json histogram_json(const Histogram& histogram) {
       {"from", edge_ms(first)}, {"to", edge_ms(first + width * std::ssize(bars))}, {"bars", bars}};
 }
 
-void add_measured(Json& json, const Record& record) {
-  const Summary& summary = *record.summary;
-  json["ms"] = estimate_json(summary.latency.median);
-  // An operator's first axis is no batch of samples.
-  if (!record.work) json["rate"] = estimate_json(throughput(record));
-  json["mean"] = summary.latency.mean;
-  json["min"] = summary.latency.min;
-  json["max"] = summary.latency.max;
-  json["p90"] = or_null(summary.latency.p90);
-  json["p95"] = or_null(summary.latency.p95);
-  json["p99"] = or_null(summary.latency.p99);
+void add_measured(Json& json, const Record& record, std::span<const Figure> shown) {
+  json["ms"] = estimate_json(record.summary->latency.median);
   json["histogram"] = histogram_json(record.measurement.histogram);
   json["calls"] = record.measurement.calls();
   json["processes"] = record.measurement.observations.size();
-  json["load"] = summary.load_ms;
-  json["firstRun"] = summary.first_run_ms;
-  json["bytes"] = summary.peak_memory_mb * bytes_per_mb;
-  json["gflops"] = or_null(record.gflop_per_s());
-  json["gbs"] = or_null(record.gb_per_s());
-  if (record.error) json["error"] = std::fmin(record.error->rel_l2, 1e300);
+  for (const Figure& figure : shown) {
+    const std::optional<double> value = figure.of(record);
+    if (!value || figure.cell(record).empty()) continue;
+    // A time or a size of 0 was not recorded.
+    if (*value <= 0 && (figure.unit == Unit::ms || figure.unit == Unit::megabytes)) continue;
+    // JSON has no infinity.
+    json["figures"][figure.name] = {std::fmin(*value, 1e300), format_for_page(figure.unit, *value)};
+  }
   if (record.accuracy) {
     json["top1"] = estimate_json(estimate_top1(*record.accuracy));
     json["samples"] = record.accuracy->samples;
-    json["loss"] = or_null(record.accuracy->loss);
   }
+}
+
+Json kernel_json(const KernelRow& kernel, const Record& record) {
+  std::vector<std::string> nodes = kernel.nodes;
+  if (nodes.size() > most_nodes_named) {
+    nodes.resize(most_nodes_named);
+    nodes.back() = "…";
+  }
+  std::erase(nodes, "");
+  Json json = {{"op", printable(kernel.op)},
+               {"name", printable(nodes.empty() ? kernel.name : join(nodes, " + "))},
+               {"ms", estimate_json({kernel.ms, kernel.interval})}};
+  if (!kernel.source.empty()) json["source"] = kernel.source;
+  const auto arithmetic = arithmetic_share(kernel, record.peaks);
+  const auto bandwidth = bandwidth_share(kernel, record.peaks);
+  if (arithmetic > 0 && bandwidth > 0) {
+    json["flops"] = *kernel.flops;
+    json["bytes"] = *kernel.bytes;
+    // Rounded, since a page may hold thousands.
+    json["ofRoof"] = std::round(1e4 * std::max(*arithmetic, *bandwidth)) / 1e4;
+    json["bound"] = arithmetic < bandwidth ? "memory" : "compute";
+  }
+  return json;
 }
 
 void add_kernels(Json& json, const Record& record, size_t most) {
@@ -107,21 +109,7 @@ void add_kernels(Json& json, const Record& record, size_t most) {
   std::ranges::transform(record.kernels, slowest.begin(), [](const auto& each) { return &each; });
   std::ranges::stable_sort(slowest, std::greater(), &KernelRow::ms);
   slowest.resize(std::min(slowest.size(), most));
-  for (const KernelRow* kernel : slowest) {
-    std::vector<std::string> nodes = kernel->nodes;
-    if (nodes.size() > most_nodes_named) {
-      nodes.resize(most_nodes_named);
-      nodes.back() = "…";
-    }
-    std::erase(nodes, "");
-    json["kernels"].push_back(
-        {{"op", printable(kernel->op)},
-         {"name", printable(nodes.empty() ? kernel->name : join(nodes, " + "))},
-         {"ms", estimate_json({kernel->ms, kernel->interval})},
-         {"source", kernel->source},
-         {"flops", or_null(kernel->flops)},
-         {"bytes", or_null(kernel->bytes)}});
-  }
+  for (const KernelRow* kernel : slowest) json["kernels"].push_back(kernel_json(*kernel, record));
 }
 
 std::vector<std::string> marks_of(const Merged& merged, size_t row) {
@@ -130,9 +118,8 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   if (!record.summary) return {record.prediction ? "predicted" : "not run"};
   std::vector<std::string> marks;
   if (!record.complete) marks.emplace_back("partial");
-  if (record.complete && merged.ranks[row] != Rank::none) {
-    marks.emplace_back(merged.ranks[row] == Rank::best ? "best" : "tie");
-  }
+  if (record.complete && merged.ranks[row] != Rank::none)
+    marks.emplace_back(name_of(merged.ranks[row]));
   for (const Tuning& tuning : merged.tunings) {
     if (tuning.pick == row) {
       marks.emplace_back(tuning.met ? "pick" : "nearest");
@@ -146,16 +133,21 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   return marks;
 }
 
-Json row_json(const Merged& merged, size_t row, size_t most_kernels) {
+Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
+              size_t most_kernels) {
   const Record& record = merged.all.records[row];
-  Json json = {{"source", merged.source_of[row]},     {"path", printable(record.point.model)},
-               {"batch", record.point.batch},         {"marks", marks_of(merged, row)},
-               {"sound", can_be_recommended(record)}, {"warnings", lines_json(record.warnings)}};
+  Json json = {
+      {"source", merged.source_of[row]},     {"path", printable(record.point.model)},
+      {"batch", record.point.batch},         {"marks", marks_of(merged, row)},
+      {"sound", can_be_recommended(record)}, {"warnings", lines_json(record.warnings.texts())}};
   if (record.status != Status::ok) {
     json["reason"] = printable(record.reason);
     return json;
   }
-  if (record.summary) add_measured(json, record);
+  if (record.summary) add_measured(json, record, shown);
+  // An operator's first axis is no batch of samples.
+  if (record.summary ? !record.work : record.prediction.has_value())
+    json["rate"] = estimate_json(record.throughput());
   if (const auto& prediction = record.prediction) {
     json["predicted"] = estimate_json({prediction->ms, prediction->interval});
     json["target"] = printable(prediction->target);
@@ -221,9 +213,12 @@ void add_analyses(Json& json, const PageContent& content) {
   }
   for (const PredictionCheck& check : content.checks) {
     Json pairs = Json::array();
-    for (const auto& [predicted, measured, ms] : check.pairs) {
-      pairs.push_back(
-          {{"predicted", predicted}, {"measured", measured}, {"ms", estimate_json(ms)}});
+    for (const auto& [predicted, measured, ms, error, is_inside] : check.pairs) {
+      pairs.push_back({{"predicted", predicted},
+                       {"measured", measured},
+                       {"ms", estimate_json(ms)},
+                       {"error", error},
+                       {"isInside", is_inside}});
     }
     json["checks"].push_back({{"sameDevice", check.same_device}, {"pairs", pairs}});
   }
@@ -236,7 +231,7 @@ std::string page_data(const PageContent& content) {
   ResultView view = view_of(merged.all);
   // Those about the whole run come first, since a long list is folded.
   std::ranges::stable_partition(view.warnings, [&](const std::string& warning) {
-    return std::ranges::count(merged.all.warnings, warning) > 0;
+    return std::ranges::count(merged.all.warnings, warning, &Warning::text) > 0;
   });
   Json json = {{"failures", lines_json(view.failures)},
                {"warnings", lines_json(view.warnings)},
@@ -244,8 +239,20 @@ std::string page_data(const PageContent& content) {
                {"roundingError", rounding_error}};
   add_origins(json, merged);
   add_analyses(json, content);
-  for (const auto& [name, values, phrases] : content.labels.settings()) {
-    json["settings"].push_back({{"name", name}, {"values", values}, {"phrases", phrases}});
+  for (const RowSetting& setting : content.labels.settings()) {
+    json["settings"].push_back({{"name", setting.name},
+                                {"values", setting.values},
+                                {"phrases", setting.phrases},
+                                {"isNumber", setting.is_number},
+                                {"isWorkload", setting.is_workload},
+                                {"unsaid", setting.unsaid},
+                                {"isWorthSaying", setting.is_worth_saying}});
+  }
+  const std::vector<Figure> shown = figures_in(Figure::page_column | Figure::page_details);
+  for (const Figure& figure : shown) {
+    json["figures"].push_back({{"name", figure.name},
+                               {"title", figure.title},
+                               {"isColumn", (figure.places & Figure::page_column) != 0}});
   }
 
   const std::vector<Record>& records = merged.all.records;
@@ -254,8 +261,8 @@ std::string page_data(const PageContent& content) {
   const size_t most_kernels = std::max(least_kernels, kernels_per_page / (profiled + 1));
   Json& rows = json["rows"] = Json::array();
   for (size_t row = 0; row < records.size(); ++row)
-    rows.push_back(row_json(merged, row, most_kernels));
-  return replace_all(json.dump(-1, ' ', false, Json::error_handler_t::replace), "<", "\\u003c");
+    rows.push_back(row_json(merged, row, shown, most_kernels));
+  return replace_all(compact_json(json), "<", "\\u003c");
 }
 
 }  // namespace infermeter

@@ -65,7 +65,7 @@ void show_predictions(const Result& result, ResultView& view) {
   Column checked = column("measured", [](const Prediction& p) {
     return p.checked_ms ? format_ms(p.checked_ms->value) : "";
   });
-  if (!distinct_cells(checked).empty()) {
+  if (!checked.is_blank()) {
     view.headline.push_back(std::move(checked));
     view.headline.push_back(column("95%", [](const Prediction& p) {
       return p.checked_ms && p.checked_ms->interval
@@ -73,7 +73,8 @@ void show_predictions(const Result& result, ResultView& view) {
                  : "";
     }));
     view.headline.push_back(column("error", [](const Prediction& p) {
-      return p.checked_ms ? fmt::format("{:+.1f}%", 100 * (p.ms / p.checked_ms->value - 1)) : "";
+      return p.checked_ms ? fmt::format("{:+.1f}%", 100 * p.error_against(p.checked_ms->value))
+                          : "";
     }));
   }
   view.headline.push_back(marks);
@@ -127,10 +128,8 @@ std::string write_predicted_kernels(const Result& result) {
     if (!result.records[row].prediction) continue;
     Grid grid = {{"operator", true}, {"time"}, {"source", true}, {"nodes", true}};
     for (const KernelRow& kernel : result.records[row].kernels) {
-      grid[0].cells.push_back(shorten(printable(kernel.op), op_width));
-      grid[1].cells.push_back(format_ms(kernel.ms));
-      grid[2].cells.push_back(kernel.source);
-      grid[3].cells.push_back(shorten(printable(join(kernel.nodes, ", ")), nodes_width));
+      add_line(grid, {shorten(printable(kernel.op), op_width), format_ms(kernel.ms), kernel.source,
+                      shorten(printable(join(kernel.nodes, ", ")), nodes_width)});
     }
     text += fmt::format("\nkernels of row {}\n{}\n", row + 1, join(grid_lines(grid), "\n"));
   }

@@ -7,9 +7,9 @@
 
 #include "base/text.hpp"
 #include "report/findings.hpp"
+#include "report/labels.hpp"
 #include "report/predictions.hpp"
-#include "report/scores.hpp"
-#include "result/axes.hpp"
+#include "result/figures.hpp"
 #include "result/ranking.hpp"
 
 namespace infermeter {
@@ -19,21 +19,7 @@ using RecordCell = std::function<std::string(const Record&)>;
 using Messages = std::function<std::vector<std::string>(const Record&)>;
 
 constexpr size_t max_inputs_shown = 8;
-
-std::string format_optional_ms(std::optional<double> ms) { return ms ? format_ms(*ms) : "-"; }
-
-std::string format_error(const Record& record) {
-  if (!record.error) return "-";
-  if (record.error->rel_l2 > 1e99) return "inf";
-  return record.error->rel_l2 == 0 ? "0" : fmt::format("{:.1e}", record.error->rel_l2);
-}
-
-std::string format_interval(const Record& record) {
-  const Estimate& median = record.summary->latency.median;
-  if (!median.interval) return "-";
-  const double percent = 100 * median.relative_width();
-  return percent < 1000 ? fmt::format("±{:.{}f}%", percent, percent < 10 ? 1 : 0) : "wide";
-}
+constexpr size_t most_classes_shown = 10;
 
 // `rows 1-3, 7`.
 std::string format_rows(const std::vector<size_t>& rows) {
@@ -62,17 +48,52 @@ std::vector<std::string> describe_run(const Effective& ran) {
   return notes;
 }
 
+std::string describe_compilation(const Record& record) {
+  if (!record.summary || !record.compilation) return "";
+  return record.compilation->cached ? "cached" : format_ms(record.compilation->ms);
+}
+
+// Precision and recall, with a line for each class of each row. Of many classes it holds those with
+// the least recall, and says so in `note`.
+Grid class_table(const Result& result, std::string& note) {
+  Grid grid = {{"#"}, {"class", true}, {"samples"}, {"precision"}, {"recall"}};
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    const Record& record = result.records[row];
+    if (!record.accuracy || !record.summary) continue;
+    std::vector<ClassScore> classes = record.accuracy->classes;
+    if (classes.size() > most_classes_shown) {
+      std::ranges::stable_sort(classes, {},
+                               [](const ClassScore& score) { return score.recall().value_or(2); });
+      classes.resize(most_classes_shown);
+      note = fmt::format("these are the {} classes with the least recall; --json lists them all",
+                         most_classes_shown);
+    }
+    for (const ClassScore& score : classes) {
+      add_line(grid, {std::to_string(row + 1),
+                      score.name.empty() ? std::to_string(score.label) : shorten(score.name, 40),
+                      std::to_string(score.samples), format_in(Unit::share, score.precision()),
+                      format_in(Unit::share, score.recall())});
+    }
+  }
+  return grid[0].cells.empty() ? Grid{} : grid;
+}
+
 class Viewer {
  public:
   explicit Viewer(const Result& result) : result_(result) {
     for (size_t row = 0; row < result.records.size(); ++row) {
-      if (result.records[row].complete || result.records[row].summary) shown_.push_back(row);
+      if (result.records[row].has_started()) shown_.push_back(row);
     }
   }
 
   ResultView view() const {
-    ResultView view{
-        .numbers = {"#"}, .headline = headline(), .details = details(), .extras = extras()};
+    ResultView view{.numbers = {"#"},
+                    .headline = figures(Figure::headline),
+                    .details = figures(Figure::details),
+                    .extras = figures(Figure::extras)};
+    view.headline.push_back(marks());
+    if (Column compile = column("compile", describe_compilation); !compile.is_blank())
+      view.extras.push_back(std::move(compile));
     for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
     add_labels(view);
     view.verdicts = verdicts_of(result_);
@@ -87,48 +108,40 @@ class Viewer {
       if (record.status == Status::ok) return {};
       return {fmt::format("{}: {}", name_of(record.status), record.reason)};
     });
-    view.warnings = gather([](const Record& record) { return record.warnings; });
-    view.warnings.insert(view.warnings.end(), result_.warnings.begin(), result_.warnings.end());
+    view.warnings = gather([](const Record& record) { return record.warnings.texts(); });
+    std::ranges::move(result_.warnings.texts(), std::back_inserter(view.warnings));
     if (has_predictions(result_)) show_predictions(result_, view);
     return view;
   }
 
  private:
-  Column column(std::string title, bool is_text, const RecordCell& cell) const {
-    Column made{std::move(title), is_text};
+  Column column(std::string title, const RecordCell& cell) const {
+    Column made{std::move(title)};
     for (const size_t row : shown_) made.cells.push_back(cell(result_.records[row]));
     return made;
   }
 
-  Column figures(std::string title, const RecordCell& cell) const {
-    return column(std::move(title), false,
-                  [&](const Record& r) { return r.summary ? cell(r) : ""; });
-  }
-
-  template <class Get>
-  Column times(std::string title, const Get& get) const {
-    return figures(std::move(title),
-                   [&](const Record& r) { return format_optional_ms(get(*r.summary)); });
+  Grid figures(Figure::Place place) const {
+    Grid grid;
+    for (const Figure& figure : figures_in(place)) {
+      Column made =
+          column(std::string(figure.title), [&](const Record& r) { return figure.cell(r); });
+      if (figure.is_always_shown() || !made.is_blank()) grid.push_back(std::move(made));
+    }
+    return grid;
   }
 
   void add_labels(ResultView& view) const {
-    Grid labels = {
-        column("model", true, [](const Record& r) { return r.point.model; }),
-        column("dims", true, [](const Record& r) { return format_dim_sizes(r.point.dims); })};
-    for (const Axis& axis : axes()) {
-      labels.push_back(column(std::string(axis.name), axis.most == 0,
-                              [&](const Record& r) { return as_run(axis, r); }));
-    }
-    labels.push_back(
-        column("flags", true, [](const Record& r) { return format_gpu_flags(r.point); }));
-    labels.push_back(column("runtime", true,
-                            [&](const Record& r) { return runtime_label(r, result_.records); }));
+    std::vector<RowSetting> settings = case_settings(result_.records);
+    RowSetting& models = *settings.insert(settings.begin(), {"model"});
+    for (const Record& record : result_.records) models.values.push_back(record.point.model);
     std::vector<std::string> shared;
-    for (Column& label : labels) {
+    for (const RowSetting& setting : settings) {
+      Column label{setting.name, !setting.is_number};
+      for (const size_t row : shown_) label.cells.push_back(setting.values[row]);
       if (std::ranges::adjacent_find(label.cells, std::not_equal_to()) != label.cells.end()) {
         view.labels.push_back(std::move(label));
-      } else if (!shown_.empty() && !label.cells[0].empty() &&
-                 (label.title != "streams" || label.cells[0] != "1")) {
+      } else if (!label.is_blank() && label.cells[0] != setting.unsaid) {
         shared.push_back(label.title + " " + label.cells[0]);
       }
     }
@@ -145,8 +158,7 @@ class Viewer {
     Column made{"", true};
     for (const size_t row : shown_) {
       const Record& record = result_.records[row];
-      std::string mark = ranks[row] == Rank::best ? "best" : (ranks[row] == Rank::tie ? "tie" : "");
-
+      std::string mark(name_of(ranks[row]));
       if (record.is_speed_only()) mark = "speed only";
       if (!record.complete) mark = "partial";
       if (record.status != Status::ok) mark = name_of(record.status);
@@ -154,86 +166,6 @@ class Viewer {
       made.cells.push_back(mark);
     }
     return made;
-  }
-
-  // Adds the column if any row has a figure for it.
-  void add_if_any(Grid& grid, std::string title, const RecordCell& cell) const {
-    Column made = figures(std::move(title), cell);
-    if (std::ranges::any_of(made.cells, [](const std::string& text) { return !text.empty(); }))
-      grid.push_back(std::move(made));
-  }
-
-  template <class Format>
-  void add_score(Grid& grid, std::string title, const Format& format) const {
-    add_if_any(grid, std::move(title),
-               [&](const Record& r) { return r.accuracy ? format(*r.accuracy) : ""; });
-  }
-
-  Grid headline() const {
-    const auto figure = [](std::optional<double> value) {
-      return value ? format_figure(*value) : "";
-    };
-    Grid grid = {times("median", [](const Summary& s) { return s.latency.median.value; }),
-                 figures("95%", format_interval)};
-    add_if_any(grid, "GFLOP/s", [&](const Record& r) { return figure(r.gflop_per_s()); });
-    add_if_any(grid, "GB/s", [&](const Record& r) { return figure(r.gb_per_s()); });
-    // An operator's first axis is no batch of samples.
-    add_if_any(grid, "per sample",
-               [](const Record& r) { return r.work ? "" : format_ms(1000 / r.samples_per_s()); });
-    add_if_any(grid, "samples/s",
-               [](const Record& r) { return r.work ? "" : format_count(r.samples_per_s()); });
-    grid.push_back(figures("error", format_error));
-    add_score(grid, "top-1", [](const Accuracy& a) { return format_percent(a.top1()); });
-    add_score(grid, "loss",
-              [](const Accuracy& a) { return a.loss ? fmt::format("{:.4f}", *a.loss) : "-"; });
-    grid.push_back(marks());
-    return grid;
-  }
-
-  Grid extras() const {
-    Grid grid;
-    add_score(grid, "samples", [](const Accuracy& a) { return std::to_string(a.samples); });
-    add_score(grid, "wrong",
-              [](const Accuracy& a) { return std::to_string(a.samples - a.correct); });
-    add_score(grid, "top-5",
-              [](const Accuracy& a) { return a.top5 ? format_percent(a.top5) : ""; });
-    add_score(grid, "agreement", [](const Accuracy& a) { return format_percent(a.agreement); });
-    add_if_any(grid, "on device", [](const Record& r) {
-      return r.summary->device_ms ? format_ms(*r.summary->device_ms) : "";
-    });
-    const auto add_reading = [&](std::string title, auto GpuReadings::* field, const auto& format) {
-      add_if_any(grid, std::move(title), [&](const Record& r) {
-        const auto& gpu = r.measurement.gpu;
-        return gpu && (*gpu).*field ? format(*((*gpu).*field)) : "";
-      });
-    };
-    add_reading("GPU memory", &GpuReadings::memory_mb,
-                [](double mb) { return format_bytes(mb * bytes_per_mb); });
-    add_reading("clock", &GpuReadings::clock_mhz,
-                [](double mhz) { return fmt::format("{:.0f} MHz", mhz); });
-    add_reading("power", &GpuReadings::power_w,
-                [](double watts) { return format_figure(watts) + " W"; });
-    add_reading("energy", &GpuReadings::energy_mj,
-                [](double mj) { return format_figure(mj) + " mJ"; });
-    add_if_any(grid, "compile", [](const Record& r) {
-      return r.compilation ? (r.compilation->cached ? "cached" : format_ms(r.compilation->ms)) : "";
-    });
-    return grid;
-  }
-
-  Grid details() const {
-    return {figures("calls/s", [](const Record& r) { return format_count(r.calls_per_s()); }),
-            times("mean", [](const Summary& s) { return s.latency.mean; }),
-            times("std", [](const Summary& s) { return s.latency.std; }),
-            times("p90", [](const Summary& s) { return s.latency.p90; }),
-            times("p95", [](const Summary& s) { return s.latency.p95; }),
-            times("p99", [](const Summary& s) { return s.latency.p99; }),
-            times("load", [](const Summary& s) { return s.load_ms; }),
-            times("1st run", [](const Summary& s) { return s.first_run_ms; }),
-            times("warm-up", [](const Summary& s) { return s.warmup_ms; }),
-            figures("memory", [](const Record& r) {
-              return format_bytes(r.summary->peak_memory_mb * bytes_per_mb);
-            })};
   }
 
   // The batch is written as B, so that one line serves a whole sweep.
@@ -283,25 +215,6 @@ class Viewer {
 };
 
 }  // namespace
-
-std::string as_run(const Axis& axis, const Record& record) {
-  Case point = record.point;
-  if (!record.effective) return axis.text(point);
-  const Effective& ran = *record.effective;
-  point.threads = ran.threads;
-  if (ran.device.ends_with(with_cpu)) point.device = ran.device;
-  const bool differs = axis.name == "precision" && ran.precision != name_of(point.precision);
-  return axis.text(point) + (differs ? " as " + ran.precision : "");
-}
-
-std::string runtime_label(const Record& record, const std::vector<Record>& records) {
-  const auto is_other_version = [&](const Record& other) {
-    return other.effective && other.point.backend == record.point.backend &&
-           other.effective->runtime_version != record.effective->runtime_version;
-  };
-  if (!record.effective || std::ranges::none_of(records, is_other_version)) return "";
-  return record.point.backend + " " + record.effective->runtime_version;
-}
 
 ResultView view_of(const Result& result) { return Viewer(result).view(); }
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "report/grid.hpp"
-#include "result/axes.hpp"
 #include "result/record.hpp"
 
 namespace infermeter {
@@ -28,12 +27,6 @@ struct ResultView {
 };
 
 ResultView view_of(const Result& result);
-
-/// A row describes what ran, so what the runtime reported replaces what was asked for.
-std::string as_run(const Axis& axis, const Record& record);
-
-/// `ort 1.20.1` where `records` hold several versions of the row's runtime, and otherwise empty.
-std::string runtime_label(const Record& record, const std::vector<Record>& records);
 
 /// `float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
 std::string describe_feed(const InputRecord& input, std::string_view batch = {});

@@ -100,7 +100,7 @@ std::string title_of(const Side& side, std::span<const Side> sides) {
     const std::string own = axis.text(side.record->point);
     const auto differs = [&](const Side& other) { return axis.text(other.record->point) != own; };
     if (std::ranges::none_of(sides, differs)) continue;
-    title += axis.most == 0 ? " " + own : fmt::format(" {} {}", axis.name, own);
+    title += axis.is_number() ? fmt::format(" {} {}", axis.name, own) : " " + own;
   }
   return title;
 }

@@ -20,11 +20,19 @@ constexpr auto all_axes = std::to_array<Axis>({
     {"precision", "Precisions (default: the model as it is)", &Case::precision,
      "fp32,fp16,bf16,int8"},
     {"threads", "Thread counts (default: one for each core that this process may use)",
-     &Case::threads, "", max_threads},
-    {"batch", "Batch sizes; 1..8 means 1,2,4,8 (default: the model's own, or 1)", &Case::batch, "",
-     max_batch},
-    {"streams", "Calls in flight at once, each with --threads threads (default: 1)", &Case::streams,
-     "", max_streams},
+     &Case::threads, "", max_threads, "thread"},
+    {.name = "batch",
+     .help = "Batch sizes; 1..8 means 1,2,4,8 (default: the model's own, or 1)",
+     .member = &Case::batch,
+     .most = max_batch,
+     .is_workload = true},
+    {.name = "streams",
+     .help = "Calls in flight at once, each with --threads threads (default: 1)",
+     .member = &Case::streams,
+     .most = max_streams,
+     .noun = "stream",
+     .is_workload = true,
+     .is_optional = true},
 });
 
 template <class Value>
@@ -50,7 +58,30 @@ std::string Axis::text(const Case& point) const {
   return std::visit([&](auto field) { return fmt::format("{}", point.*field); }, member);
 }
 
+std::string Axis::as_run(const Record& record) const {
+  Case point = record.point;
+  if (!record.effective) return text(point);
+  const Effective& ran = *record.effective;
+  point.threads = ran.threads;
+  if (ran.device.ends_with(with_cpu)) point.device = ran.device;
+  const bool differs = name == "precision" && ran.precision != name_of(point.precision);
+  return text(point) + (differs ? " as " + ran.precision : "");
+}
+
+std::string Axis::phrase(const std::string& value) const {
+  if (!noun.empty()) return plural(parse_int(value).value_or(0), noun);
+  return is_number() ? fmt::format("{} {}", name, value) : value;
+}
+
 std::span<const Axis> axes() { return all_axes; }
+
+Case workload_of(const Case& point) {
+  Case work{.model = point.model, .dims = point.dims};
+  for (const Axis& axis : axes()) {
+    if (axis.is_workload) std::visit([&](auto field) { work.*field = point.*field; }, axis.member);
+  }
+  return work;
+}
 
 std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t most,
                                  std::string_view flag) {
@@ -76,7 +107,7 @@ std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
                                     const std::vector<std::string>& more_choices) {
   const std::string flag = "--" + std::string(axis.name);
   std::vector<std::string> values;
-  if (std::holds_alternative<int64_t Case::*>(axis.member)) {
+  if (axis.is_number()) {
     for (const int64_t size : parse_sizes(list, 1, axis.most, flag)) {
       values.push_back(std::to_string(size));
     }

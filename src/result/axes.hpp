@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "result/case.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
 
@@ -22,12 +22,26 @@ struct Axis {
   std::variant<std::string Case::*, Precision Case::*, int64_t Case::*> member;
   std::string_view choices{};  ///< of a word, between commas; empty when the caller checks them
   int64_t most = 0;            ///< of a number
+  std::string_view noun{};     ///< of a number that counts something, in the singular
+  /// Whether it changes the work that is done, so that rows are ranked only within one value.
+  bool is_workload = false;
+  /// Whether a saved row may lack it, and a table omit it where all rows have `Case`'s default. A
+  /// new axis must be, or saved results would no longer open.
+  bool is_optional = false;
 
+  bool is_number() const { return std::holds_alternative<int64_t Case::*>(member); }
   std::string text(const Case& point) const;
+  /// The same for a row, in which what the runtime reported replaces what was asked for.
+  std::string as_run(const Record& record) const;
+  /// A value in words: `ort`, `batch 4` or `2 threads`.
+  std::string phrase(const std::string& value) const;
 };
 
 /// From the outermost loop of a sweep to the innermost.
 std::span<const Axis> axes();
+
+/// The case's model, its dimensions and its axes of the workload, and defaults for the rest.
+Case workload_of(const Case& point);
 
 /// The values of each axis, by its name.
 using AxisValues = std::map<std::string, std::vector<std::string>, std::less<>>;

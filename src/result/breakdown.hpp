@@ -43,6 +43,9 @@ struct Prediction {
   double outside_share = 0;  ///< of the time, in kernels unlike any that the profile has seen
   /// From `predict --check`: the measured time, corrected to the machine's speed at calibration.
   std::optional<Estimate> checked_ms;
+
+  /// How far it is above a measured time, as a share of that.
+  double error_against(double measured_ms) const { return ms / measured_ms - 1; }
 };
 
 }  // namespace infermeter

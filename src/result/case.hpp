@@ -23,7 +23,7 @@ struct Case {
   /// The GPU flags that a search turned on for this case, beyond the command's own.
   std::set<std::string> gpu_flags{};
 
-  bool operator==(const Case&) const = default;
+  auto operator<=>(const Case&) const = default;
 };
 
 /// It follows the name of the device that ran, where some arithmetic fell back to the CPU.

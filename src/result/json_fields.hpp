@@ -16,15 +16,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Effective, model, runtime_versio
 void to_json(Json& json, const GpuReadings& readings);
 void from_json(const Json& json, GpuReadings& readings);
 
+inline void to_json(Json& json, const Warnings& warnings) { json = warnings.texts(); }
+inline void from_json(const Json& json, Warnings& warnings) {
+  warnings = Warnings(json.get<std::vector<std::string>>());
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peaks, gflop_per_s, gb_per_s, instruction_set)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KeptNode, node, op, reason)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrecisionChange, from, to, scheme, converted_nodes, flops_share,
                                    kept, calibration, calibration_samples, speed_only)
-
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Observation, turn, load_ms, first_run_ms, warmup_ms,
-                                                warmup_calls, setup_ms, spent_ms, peak_memory_mb,
-                                                calls, median_ms, mean_ms, std_ms, min_ms, max_ms,
-                                                device_ms, calls_per_s, round_medians_ms)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Environment, infermeter_version, date, host, os,
                                                 cpu, architecture, instruction_sets, logical_cpus,

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "result/figures.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -85,26 +87,20 @@ std::vector<double> Measurement::column(double Observation::* field) const {
   return values;
 }
 
-static std::optional<double> typical_device_ms(const Measurement& measurement) {
-  const double ms = median(measurement.column(&Observation::device_ms));
-  return ms > 0 ? std::optional(ms) : std::nullopt;
-}
-
-static std::optional<Estimate> counted_calls_per_s(const Measurement& measurement) {
-  const std::vector<double> rates = measurement.column(&Observation::calls_per_s);
-  return std::ranges::min(rates) > 0 ? std::optional(estimate_over_time(rates)) : std::nullopt;
-}
-
 std::optional<Summary> summarise(const Measurement& measurement) {
   if (measurement.observations.empty()) return std::nullopt;
-  return Summary{
-      .latency = latency_of(measurement),
-      .load_ms = median(measurement.column(&Observation::load_ms)),
-      .first_run_ms = median(measurement.column(&Observation::first_run_ms)),
-      .warmup_ms = median(measurement.column(&Observation::warmup_ms)),
-      .peak_memory_mb = std::ranges::max(measurement.column(&Observation::peak_memory_mb)),
-      .device_ms = typical_device_ms(measurement),
-      .calls_per_s = counted_calls_per_s(measurement)};
+  Summary summary{.latency = latency_of(measurement)};
+  for (const Figure& figure : figures()) {
+    const auto* member = std::get_if<double ProcessFigures::*>(&figure.source);
+    if (member == nullptr) continue;
+    const std::vector<double> values = measurement.column(*member);
+    summary.** member = figure.unit == Unit::megabytes ? std::ranges::max(values) : median(values);
+  }
+  if (const double ms = median(measurement.column(&Observation::device_ms)); ms > 0)
+    summary.device_ms = ms;
+  const std::vector<double> rates = measurement.column(&Observation::calls_per_s);
+  if (std::ranges::min(rates) > 0) summary.calls_per_s = estimate_over_time(rates);
+  return summary;
 }
 
 Measurement in_shared_turns(const Measurement& own, const Measurement& other) {

@@ -11,16 +11,21 @@
 
 namespace infermeter {
 
-/// What one worker process saw. It is the unit of replication.
-struct Observation {
-  int64_t turn = 0;  ///< observations of the same turn ran side by side
+/// The figures that each worker process has once. A summary has the largest of each size, and the
+/// median of the others. A member needs its row in `figures()`.
+struct ProcessFigures {
   double load_ms = 0;
   double first_run_ms = 0;
   double warmup_ms = 0;
+  double peak_memory_mb = 0;
+};
+
+/// What one worker process saw. It is the unit of replication.
+struct Observation : ProcessFigures {
+  int64_t turn = 0;  ///< observations of the same turn ran side by side
   int64_t warmup_calls = 0;
   double setup_ms = 0;  ///< from the start of the process to its first timed call
   double spent_ms = 0;  ///< all that it took of the budget
-  double peak_memory_mb = 0;
   int64_t calls = 0;
   double median_ms = 0;
   double mean_ms = 0;
@@ -65,12 +70,8 @@ struct Latency {
   std::optional<double> p99;
 };
 
-struct Summary {
+struct Summary : ProcessFigures {
   Latency latency;
-  double load_ms = 0;  ///< this and the next two are medians over the processes
-  double first_run_ms = 0;
-  double warmup_ms = 0;
-  double peak_memory_mb = 0;            ///< of the process that took the most
   std::optional<double> device_ms;      ///< the median call, by the device's own clock
   std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran
 };

@@ -1,7 +1,9 @@
 #include "result/ranking.hpp"
 
 #include <algorithm>
-#include <functional>
+#include <map>
+
+#include "result/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -11,26 +13,53 @@ constexpr size_t least_pairs = 3;
 
 using Group = std::vector<size_t>;
 
-// Groups one machine's measured rows whose cases are equal once `blur` has cleared what may differ.
-std::vector<Group> group_rows(std::span<const Record> records,
-                              const std::function<void(Case&)>& blur) {
-  std::vector<std::pair<Case, std::string>> keys;
+// Groups one machine's measured rows whose cases have the same key.
+std::vector<Group> group_rows(std::span<const Record> records, Case (*key_of)(const Case&)) {
+  std::map<std::pair<Case, std::string>, size_t> indices;
   std::vector<Group> groups;
   for (size_t row = 0; row < records.size(); ++row) {
-    if (!records[row].summary) continue;
-    std::pair key(records[row].point, records[row].machine);
-    blur(key.first);
-    const auto index = static_cast<size_t>(std::ranges::find(keys, key) - keys.begin());
-    if (index == keys.size()) {
-      keys.push_back(key);
-      groups.emplace_back();
-    }
-    groups[index].push_back(row);
+    const Record& record = records[row];
+    if (!record.summary) continue;
+    const auto [entry, is_new] =
+        indices.try_emplace({key_of(record.point), record.machine}, groups.size());
+    if (is_new) groups.emplace_back();
+    groups[entry->second].push_back(row);
   }
   return groups;
 }
 
+Case size_of_work(const Case& point) {
+  Case size = workload_of(point);
+  size.model.clear();
+  return size;
+}
+
+Case without_batch(const Case& point) {
+  Case rest = point;
+  rest.batch = 0;
+  return rest;
+}
+
+Rivals rank_group(Group rows, std::span<const Record> records) {
+  Rivals rivals{rows};
+  std::erase_if(rows, [&](size_t row) { return !can_be_recommended(records[row]); });
+  std::ranges::stable_sort(rows, {},
+                           [&](size_t row) { return records[row].summary->latency.median.value; });
+  for (const size_t row : rows) {
+    if (!is_slower(records[row], records[rows.front()])) {
+      rivals.winners.push_back(row);
+    } else if (!rivals.runner_up) {
+      rivals.runner_up = row;
+    }
+  }
+  return rivals;
+}
+
 }  // namespace
+
+std::string_view name_of(Rank rank) {
+  return rank == Rank::none ? "" : (rank == Rank::best ? "best" : "tie");
+}
 
 // Rows that ran side by side can be told apart even where the machine's drift widens both
 // intervals.
@@ -53,35 +82,35 @@ bool can_be_recommended(const Record& record) {
   return !record.has_large_error() && !record.is_speed_only() && !is_other;
 }
 
-std::vector<Group> find_rivals(std::span<const Record> records) {
-  auto groups = group_rows(records, [](Case& key) {
-    key = {.model = key.model, .batch = key.batch, .dims = key.dims, .streams = key.streams};
-  });
+std::vector<Rivals> find_rivals(std::span<const Record> records) {
+  auto groups = group_rows(records, workload_of);
   if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; }) &&
       std::ranges::none_of(records, [](const Record& record) { return record.work.has_value(); })) {
-    groups = group_rows(records, [](Case& key) {
-      key = {.batch = key.batch, .dims = key.dims, .streams = key.streams};
-    });
+    groups = group_rows(records, size_of_work);
   }
-  std::erase_if(groups, [](const Group& group) { return group.size() < 2; });
-  return groups;
+  std::vector<Rivals> found;
+  for (Group& group : groups) {
+    if (group.size() > 1) found.push_back(rank_group(std::move(group), records));
+  }
+  return found;
+}
+
+std::vector<Rank> rank_rivals(std::span<const Rivals> groups, size_t rows) {
+  std::vector<Rank> ranks(rows, Rank::none);
+  for (const Rivals& group : groups) {
+    for (const size_t row : group.winners)
+      ranks[row] = group.winners.size() == 1 ? Rank::best : Rank::tie;
+  }
+  return ranks;
 }
 
 std::vector<Rank> rank_records(const Result& result) {
-  const std::vector<Record>& records = result.records;
-  std::vector<Rank> ranks(records.size(), Rank::none);
+  const size_t rows = result.records.size();
+  if (!result.has_verdicts()) return rank_rivals(find_rivals(result.records), rows);
+  std::vector<Rank> ranks(rows, Rank::none);
   if (const auto& tuning = result.tuning; tuning && tuning->met) {
     for (const size_t row : tuning->ties) ranks.at(row) = Rank::tie;
     if (tuning->pick) ranks.at(*tuning->pick) = Rank::best;
-  }
-  if (!result.comparisons.empty() || result.tuning) return ranks;
-  const auto time = [&](size_t row) { return records[row].summary->latency.median; };
-  for (Group& group : find_rivals(records)) {
-    std::erase_if(group, [&](size_t row) { return !can_be_recommended(records[row]); });
-    if (group.empty()) continue;
-    const size_t fastest = std::ranges::min(group, {}, [&](size_t row) { return time(row).value; });
-    std::erase_if(group, [&](size_t row) { return is_slower(records[row], records[fastest]); });
-    for (const size_t row : group) ranks[row] = group.size() == 1 ? Rank::best : Rank::tie;
   }
   return ranks;
 }
@@ -89,7 +118,7 @@ std::vector<Rank> rank_records(const Result& result) {
 std::vector<Plateau> find_plateaus(std::span<const Record> records) {
   const auto rate = [&](size_t row) { return records[row].samples_per_s(); };
   std::vector<Plateau> plateaus;
-  for (Group& group : group_rows(records, [](Case& key) { key.batch = 0; })) {
+  for (Group& group : group_rows(records, without_batch)) {
     if (group.size() < 3) continue;
     std::ranges::sort(group, {}, [&](size_t row) { return records[row].point.batch; });
     const size_t peak = std::ranges::max(group, {}, rate);

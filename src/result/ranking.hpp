@@ -9,18 +9,30 @@ namespace infermeter {
 
 enum class Rank { none, best, tie };
 
+/// Empty for `none`.
+std::string_view name_of(Rank rank);
+
 /// Whether a measured row can be told from another, and takes longer.
 bool is_slower(const Record& row, const Record& than);
 
 /// False for a row with a large error, of speed only, or whose precision did not run.
 bool can_be_recommended(const Record& record);
 
-/// The groups of two or more measured rows that do the same work on one machine: one model at one
-/// size or, where each model has a single such row, all models at that size.
-std::vector<std::vector<size_t>> find_rivals(std::span<const Record> records);
+/// Two or more measured rows that do the same work on one machine.
+struct Rivals {
+  std::vector<size_t> rows;
+  /// Of those that can be recommended, the fastest, and then any that cannot be told apart from it.
+  std::vector<size_t> winners{};
+  std::optional<size_t> runner_up{};  ///< the next that can be recommended
+};
 
-/// Marks the fastest of each group of rivals that can be recommended. If others cannot be told
-/// apart from it, they and it tie. A result that has verdicts of its own gets no marks.
+/// Rivals are one model at one size or, where each model has a single such row, all models at that
+/// size.
+std::vector<Rivals> find_rivals(std::span<const Record> records);
+
+/// By row: a lone winner is the best, and several tie.
+std::vector<Rank> rank_rivals(std::span<const Rivals> groups, size_t rows);
+/// The same, but a result that has verdicts of its own is marked by those alone.
 std::vector<Rank> rank_records(const Result& result);
 
 /// Where throughput stops growing in a sweep of three or more batch sizes.

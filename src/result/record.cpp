@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "result/warning_kinds.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -13,8 +15,11 @@ constexpr auto verdict_names =
 constexpr auto outcome_names = std::to_array<std::string_view>({"passed", "undecided", "failed"});
 constexpr double widest_tie = 0.05;
 
-void add_once(std::vector<std::string>& messages, const std::string& message) {
-  if (std::ranges::count(messages, message) == 0) messages.push_back(message);
+template <class Enum>
+std::optional<Enum> find_name(std::span<const std::string_view> names, std::string_view name) {
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) return std::nullopt;
+  return static_cast<Enum>(found - names.begin());
 }
 
 // A GPU's operator can take less than its launch does.
@@ -33,18 +38,14 @@ std::string_view name_of(GateOutcome outcome) {
 }
 
 std::optional<GateOutcome> parse_gate_outcome(std::string_view name) {
-  const auto* found = std::ranges::find(outcome_names, name);
-  if (found == outcome_names.end()) return std::nullopt;
-  return static_cast<GateOutcome>(found - outcome_names.begin());
+  return find_name<GateOutcome>(outcome_names, name);
 }
 
 std::optional<Status> parse_status(std::string_view name) {
-  const auto* found = std::ranges::find(status_names, name);
-  if (found == status_names.end()) return std::nullopt;
-  return static_cast<Status>(found - status_names.begin());
+  return find_name<Status>(status_names, name);
 }
 
-void Record::warn(const std::string& message) { add_once(warnings, message); }
+void Record::warn(const std::string& message) { warn(warning::general, message); }
 
 void Record::fail(Status how, std::string why) {
   status = how;
@@ -62,6 +63,20 @@ double Record::calls_per_s() const {
 
 double Record::samples_per_s() const {
   return calls_per_s() * static_cast<double>(effective ? effective->batch : point.batch);
+}
+
+Estimate Record::throughput() const {
+  const Estimate ms =
+      summary ? summary->latency.median : Estimate{prediction->ms, prediction->interval};
+  const double rate =
+      summary ? samples_per_s() : 1000 * static_cast<double>(point.batch) / ms.value;
+  if (summary && summary->calls_per_s) {
+    const auto& [calls, interval] = *summary->calls_per_s;
+    if (!interval) return {rate};
+    return {rate, Interval{interval->low * (rate / calls), interval->high * (rate / calls)}};
+  }
+  if (!ms.interval) return {rate};
+  return {rate, Interval{rate * ms.value / ms.interval->high, rate * ms.value / ms.interval->low}};
 }
 
 std::optional<double> Record::gflop_per_s() const {
@@ -89,7 +104,12 @@ std::tuple<std::optional<GateOutcome>, bool, bool, double> Comparison::severity(
   return {gate, verdict() == Verdict::slower, verdict() == Verdict::undecided, ratio.value};
 }
 
-void Result::warn(const std::string& message) { add_once(warnings, message); }
+std::vector<Comparison> by_severity(std::vector<Comparison> comparisons) {
+  std::ranges::stable_sort(comparisons, std::greater(), &Comparison::severity);
+  return comparisons;
+}
+
+void Result::warn(const std::string& message) { warn(warning::general, message); }
 
 bool Result::complete() const {
   return !lacks_rows && std::ranges::all_of(records, &Record::complete);

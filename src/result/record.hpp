@@ -13,6 +13,7 @@
 #include "result/case.hpp"
 #include "result/measurement.hpp"
 #include "result/precision_change.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -86,7 +87,7 @@ struct Record {
   std::string fingerprint;  ///< of all that must stay the same for observations to be pooled
   std::optional<Effective> effective;
   std::vector<InputRecord> inputs;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   std::optional<OutputError> error;
   double error_limit = default_error_limit;
   std::optional<PrecisionChange> conversion;
@@ -104,7 +105,10 @@ struct Record {
   /// Why `--resume` could not add to the row, which keeps what it had.
   std::string resume_failure;
 
-  /// Adds a warning that the row does not have yet.
+  template <class... Args>
+  void warn(KindFor<Args...> kind, const Args&... args) {
+    warnings.add<Args...>(kind, args...);
+  }
   void warn(const std::string& message);
   /// Ends the row with no figures.
   void fail(Status how, std::string why);
@@ -112,11 +116,15 @@ struct Record {
   /// These need a summary. They follow the median, and the batch that ran.
   double calls_per_s() const;
   double samples_per_s() const;
+  /// Samples a second with their interval, as measured or else as predicted. It needs one of those.
+  Estimate throughput() const;
   /// These go by the device's own clock, where it has one.
   std::optional<double> gflop_per_s() const;
   std::optional<double> gb_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.
   bool has_large_error() const;
+  /// Results leave out the rows that have not.
+  bool has_started() const { return complete || summary; }
   /// Whether it ran, and was measured for as long as was asked.
   bool is_whole() const { return status == Status::ok && complete && resume_failure.empty(); }
   bool is_speed_only() const { return conversion && conversion->speed_only; }
@@ -169,6 +177,9 @@ struct Comparison {
   std::tuple<std::optional<GateOutcome>, bool, bool, double> severity() const;
 };
 
+/// The worst first.
+std::vector<Comparison> by_severity(std::vector<Comparison> comparisons);
+
 /// Both are shares, such as 0.05.
 struct GateLimits {
   std::optional<double> max_slowdown{};
@@ -198,14 +209,19 @@ struct Result {
   Environment environment;
   std::vector<Record> records;
   std::vector<Comparison> comparisons;
-  std::vector<std::string> warnings;  ///< about the run as a whole
+  Warnings warnings;  ///< about the run as a whole
   std::optional<Tuning> tuning;
   std::optional<Gate> gate;
   bool lacks_rows = false;  ///< whether it was read from a file that may have left some out
 
-  /// Adds a warning that the result does not have yet.
+  template <class... Args>
+  void warn(KindFor<Args...> kind, const Args&... args) {
+    warnings.add<Args...>(kind, args...);
+  }
   void warn(const std::string& message);
   bool complete() const;
+  /// Whether it is from `compare` or `tune`, so that its rows are not ranked again.
+  bool has_verdicts() const { return !comparisons.empty() || tuning; }
   /// The comparison that stands worst with the gate, and then the slowest.
   const Comparison* worst_comparison() const;
 };

@@ -2,11 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
+#include "result/result_json.hpp"
 
 namespace infermeter {
 namespace {
@@ -21,6 +24,13 @@ std::string describe(const Case& point) {
   return text;
 }
 
+// Names need not be UTF-8, and those in a saved result are.
+Case with_saved_names(Case point) {
+  point.model = as_saved(point.model);
+  for (const auto& [name, size] : std::exchange(point.dims, {})) point.dims[as_saved(name)] = size;
+  return point;
+}
+
 }  // namespace
 
 void resume_from(Result earlier, Result& result) {
@@ -30,12 +40,14 @@ void resume_from(Result earlier, Result& result) {
       then.instruction_sets != now.instruction_sets) {
     refuse_to_resume("the result was measured on other processors");
   }
+  std::vector<Case> planned(result.records.size());
+  std::ranges::transform(result.records, planned.begin(), with_saved_names, &Record::point);
   std::vector<bool> taken(result.records.size());
   std::map<size_t, size_t> moved_to;
   for (size_t index = 0; index < earlier.records.size(); ++index) {
     Record& saved = earlier.records[index];
     size_t row = 0;
-    while (row < taken.size() && (taken[row] || result.records[row].point != saved.point)) ++row;
+    while (row < taken.size() && (taken[row] || planned[row] != saved.point)) ++row;
     if (saved.status != Status::ok) {
       if (row < taken.size()) taken[row] = true;
       continue;
@@ -52,6 +64,7 @@ void resume_from(Result earlier, Result& result) {
     // This command's effort, which may be greater, decides whether the row is done.
     saved.complete = false;
     saved.resume_failure.clear();
+    saved.point = result.records[row].point;
     result.records[row] = std::move(saved);
     moved_to[index] = row;
   }

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "result/like_work.hpp"
 #include "result/result_json.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -121,14 +122,11 @@ Result compare_saved(const Path& a, const Path& b) {
   }
 
   for (const Comparison& comparison : both.comparisons) {
-    if (!comparison.mismatch.empty()) both.warn(comparison.mismatch);
+    if (!comparison.mismatch.empty()) both.warn(warning::unlike_work, comparison.mismatch);
   }
-  both.warnings.emplace_back(
-      "the results are unpaired: the interval does not cover what changed on the machine between "
-      "the two runs; compare the two models in one run for a surer verdict");
-  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0) {
-    both.warnings.push_back(plural(alone, "row") + " had no twin in the other result");
-  }
+  both.warn(warning::unpaired);
+  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0)
+    both.warn(warning::no_twin, plural(alone, "row"));
   return both;
 }
 

@@ -18,6 +18,10 @@ struct Estimate {
 
   /// The half-width as a share of the value; infinite without an interval.
   double relative_width() const;
+  /// The same, but nothing without an interval.
+  std::optional<double> known_width() const {
+    return interval ? std::optional(relative_width()) : std::nullopt;
+  }
 };
 
 /// The values must not be empty.

@@ -1,5 +1,8 @@
 #include "result/result_json.hpp"
 
+#include "result/axes.hpp"
+#include "result/resume.hpp"
+#include "result/warning_kinds.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
@@ -12,7 +15,7 @@ Result sample() {
   row.effective = {.device = "cpu", .threads = 2, .batch = 4, .options = {{"k", "v"}}};
   row.inputs = {{"x", "float32", {4, 3}, 0, true, "random"}};
   row.error = {1e-7, 2e-7};
-  row.warn("a warning");
+  row.warn(warning::general, "a warning");
   result.records.emplace_back().fail(Status::crashed, "a reason");
   return result;
 }
@@ -54,6 +57,35 @@ TEST(ResultJson, ComparisonsAreReadAndChecked) {
   }
 }
 
+TEST(ResultJson, ARowMayLackOnlyAnOptionalAxis) {
+  const std::string text = write_result_json(sample());
+  for (const Axis& axis : axes()) {
+    const std::string name(axis.name);
+    const auto read = [&] {
+      return parse_result_json(replace_all(text, '"' + name + '"', "\"x\""));
+    };
+    if (axis.is_optional) {
+      EXPECT_EQ(axis.text(read().records.front().point), axis.text(Case{}));
+    } else {
+      EXPECT_TRUE(throws(read, "results[0]." + name + " is missing"));
+    }
+  }
+}
+
+TEST(ResultJson, NamesThatAreNotUtf8CanBeResumed) {
+  const auto planned = [](const std::string& model) {
+    return Case{model, "ort", "cpu", Precision::fp32, 1, 1, {{"n\xff", 3}}};
+  };
+  const std::string saved = write_result_json({.records = {measured(planned("caf\xe9"), {1, 2})}});
+  Result result{.records = {{.point = planned("caf\xe9")}}};
+  resume_from(parse_result_json(saved), result);
+  EXPECT_EQ(result.records.front().measurement.observations.size(), 2U);
+  EXPECT_EQ(result.records.front().point, planned("caf\xe9"));
+
+  Result other{.records = {{.point = planned("cafe")}}};
+  EXPECT_TRUE(throws([&] { resume_from(parse_result_json(saved), other); }, "this command lacks"));
+}
+
 TEST(ResultJson, ANewerSchemaIsRefused) {
   EXPECT_TRUE(throws([] { parse_result_json(R"({"schema": 2, "results": []})"); }, "upgrade"));
 }
@@ -65,6 +97,10 @@ TEST(ResultJson, FaultsAreNamedByField) {
   };
   EXPECT_TRUE(throws(read("\"median\": ", "\"median\": -"), "results[0].latency_ms"));
   EXPECT_TRUE(throws(read("\"backend\"", "\"other\""), "results[0].backend is missing"));
+  EXPECT_TRUE(throws(read("\"turn\": 1", "\"turn\": []"),
+                     "results[0].measurement.observations[1].turn is not valid"));
+  EXPECT_TRUE(throws(read("\"gpu\": null", "\"gpu\": 1"), "results[0].gpu is not an object"));
+  EXPECT_TRUE(throws(read("\"calls_per_s\": 0.0", "\"calls_per_s\": 9"), "lacks `counted`"));
   EXPECT_TRUE(throws(read("\"crashed\"", "\"fine\""), "results[1].status"));
   EXPECT_TRUE(throws([] { parse_result_json(std::string(100000, '[')); }, "nests deeper"));
 }

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._result import SCHEMA, Result
+from .._table import REQUIRED_AXES
 from ._job import Outcome, Parcel
 
 # From the best outcome to the worst.
@@ -36,10 +37,10 @@ def _shared(environments: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
 
 def _unmeasured(model: str, outcome: Outcome) -> dict[str, Any]:
     """One row stands for all the cases of a model whose job gave no result."""
-    case = {"backend": "", "device": "", "precision": "", "threads": 0, "batch": 0, "dims": {}}
     return {
         "model": model,
-        **case,
+        **REQUIRED_AXES,
+        "dims": {},
         "status": "crashed" if outcome.node and not outcome.is_refused else "failed",
         "reason": outcome.problem,
         "complete": True,

@@ -91,7 +91,7 @@ class TuneJob::State {
   }
 
   Result result() const {
-    Result result{.environment = machine_, .warnings = warnings_};
+    Result result{.environment = machine_, .warnings = Warnings(warnings_)};
     const Rows order = shown_rows();
     for (const size_t row : order) {
       Record& record = result.records.emplace_back(rows_[row]);

@@ -1,11 +1,5 @@
 // Throughput and latency against the batch size.
 
-function throughputOf(row) {
-  if (row.ms) return row.rate;
-  const [ms, low, high] = row.predicted;
-  return [ms, high, low].map((each) => (1000 * row.batch) / each);
-}
-
 // Rows that differ only in batch. Where a batch was measured twice, each run is a series of its own.
 function batchSeries(rows) {
   const hasRepeats = (series) => new Set(series.map((row) => row.batch)).size < series.length;
@@ -53,7 +47,8 @@ function batchPanel(allSeries) {
     });
     return plot.titled;
   };
-  const rates = reach(rows.map(throughputOf));
+  const rateOf = (row) => row.rate;
+  const rates = reach(rows.map(rateOf));
   const [least, most] = extent(rates);
   const isWide = most > 30 * least;
   const rateScale = isWide ? logScale(rates, countTick) : linearScale(0, 1.06 * most, countTick);
@@ -62,7 +57,7 @@ function batchPanel(allSeries) {
     sharedBy(rows),
     legend(allSeries.map((series, index) => ({ style: styles[index], text: label(series[0]) }))),
     sideBySide(
-      draw(`Samples a second${isWide ? " (logarithmic)" : ""}`, rateScale, throughputOf, countText),
+      draw(`Samples a second${isWide ? " (logarithmic)" : ""}`, rateScale, rateOf, countText),
       draw("Time of a call (logarithmic)", timeScale, (row) => row.time, timeText),
     ),
   );
@@ -70,7 +65,7 @@ function batchPanel(allSeries) {
 
 function batchSection(rows) {
   const timed = rows.filter(
-    (row) => row.batch > 0 && row.time?.[0] > 0 && throughputOf(row)?.[0] > 0,
+    (row) => row.batch > 0 && row.time?.[0] > 0 && row.rate?.[0] > 0,
   );
   const panels = groupBy(timed, (row) => [valuesOf(row, named([...PLACE, ...WORK])), !row.ms])
     .map(batchSeries)

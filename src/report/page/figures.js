@@ -9,26 +9,20 @@ function figure(value) {
 // For an axis, whose ticks are round.
 const roundFigure = (value) => String(Number(value.toPrecision(6)));
 
-function withUnit(value, base, units, write) {
+function withUnit(value, units, write) {
   let unit = 0;
-  for (; value >= 999.5 && unit + 1 < units.length; ++unit) value /= base;
+  for (; value >= 999.5 && unit + 1 < units.length; ++unit) value /= 1000;
   return write(value) + units[unit];
 }
 
-const timeText = (ms, write = figure) => withUnit(ms * 1000, 1000, [" µs", " ms", " s"], write);
-const countText = (count, write = figure) => withUnit(count, 1000, ["", "k", "M", "G", "T"], write);
-const bytesText = (bytes) => withUnit(bytes, 1024, [" B", " kB", " MB", " GB", " TB"], figure);
+const timeText = (ms, write = figure) => withUnit(ms * 1000, [" µs", " ms", " s"], write);
+const countText = (count, write = figure) => withUnit(count, ["", "k", "M", "G", "T"], write);
 const timeTick = (ms) => timeText(ms, roundFigure);
 const countTick = (count) => countText(count, roundFigure);
 const percent = (share, digits = 1) => `${(100 * share).toFixed(digits)}%`;
 const change = (ratio) => (ratio < 1 ? "−" : "+") + percent(Math.abs(ratio - 1));
 const changeTick = (ratio) => `${roundFigure(ratio)}×`;
 const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-
-function errorText(error) {
-  if (error > 1e99) return "inf";
-  return error === 0 ? "0" : error.toExponential(1);
-}
 
 function halfWidth([value, low, high]) {
   if (low == null) return "no interval";

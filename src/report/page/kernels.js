@@ -87,7 +87,7 @@ function operatorSection(rows) {
 }
 
 const operatorStyle = numbering((op) => op);
-const isOnRoofline = ({ flops, bytes, ms }) => flops > 0 && bytes > 0 && ms[0] > 0;
+const isOnRoofline = (kernel) => kernel.bound != null;
 
 function rooflinePanel(row) {
   const kernels = row.kernels.filter(isOnRoofline);
@@ -106,10 +106,8 @@ function rooflinePanel(row) {
   );
 
   const operators = [...new Set(kernels.map((kernel) => kernel.op))];
-  const ofRoof = (kernel) => rate(kernel)[0] / roof(intensity(kernel));
-  const bound = (kernel) => (intensity(kernel) < ridge ? "memory" : "compute");
   const hint = (kernel) =>
-    `${kernel.op} ${kernel.name}\n${estimateText(rate(kernel), figure)} GFLOP/s, under the ${bound(kernel)} roof`;
+    `${kernel.op} ${kernel.name}\n${estimateText(rate(kernel), figure)} GFLOP/s, under the ${kernel.bound} roof`;
   for (const kernel of kernels) {
     const size = 0.55 + 1.15 * Math.sqrt(kernel.ms[0] / kernels[0].ms[0]);
     plot.point([intensity(kernel)], rate(kernel), {
@@ -124,8 +122,8 @@ function rooflinePanel(row) {
     "kernels",
     (kernel) => ({
       label: html("span", { class: "cut" }, kernel.op, " ", quiet(kernel.name)),
-      drawing: [bar(0, 1, "track"), bar(0, clamp(ofRoof(kernel)), "bar")],
-      value: [percent(ofRoof(kernel), 0), " ", quiet(bound(kernel))],
+      drawing: [bar(0, 1, "track"), bar(0, clamp(kernel.ofRoof), "bar")],
+      value: [percent(kernel.ofRoof, 0), " ", quiet(kernel.bound)],
       hint: hint(kernel),
       style: operatorStyle(kernel.op),
     }),
@@ -145,13 +143,7 @@ function rooflinePanel(row) {
 }
 
 function rooflineSection(rows) {
-  const fitting = rows.filter(
-    (row) =>
-      !row.predicted &&
-      row.peaks?.gflops > 0 &&
-      row.peaks.gbs > 0 &&
-      row.kernels?.some(isOnRoofline),
-  );
+  const fitting = rows.filter((row) => !row.predicted && row.kernels?.some(isOnRoofline));
   if (fitting.length === 0) return null;
   return section(
     "roofline",

@@ -26,17 +26,19 @@ function timeHint(row) {
 
 function latencyPanel(rows) {
   const label = tellApart(rows);
-  const ends = rows.flatMap((row) => [row.histogram?.from, row.histogram?.to, row.p99]);
+  const [p90, p99] = ["p90_ms", "p99_ms"].map((name) => (row) => figureOf(row, name));
+  const ends = rows.flatMap((row) => [row.histogram?.from, row.histogram?.to, p99(row)]);
   const scale = logScale([...reach(rows.map((row) => row.time)), ...ends], timeTick, { most: 5 });
   // Rows that do the same work stand together, from the fastest.
-  const sizes = groupBy(rows, (row) => valuesOf(row, named(["dims", "batch", "streams"])));
+  const workload = settings.filter((setting) => setting.isWorkload);
+  const sizes = groupBy(rows, (row) => valuesOf(row, workload));
   const sorted = sizes.flatMap((same) => same.sort((a, b) => a.time[0] - b.time[0]));
   const line = (row) => ({
     label: [html("span", { class: isWinner(row) ? "winner" : null }, label(row)), " ", tagsOf(row)],
     drawing: [
       row.histogram && histogramShape(scale, row.histogram),
-      row.p90 && upright(scale, row.p90, "tail", "35%", "65%"),
-      row.p99 && upright(scale, row.p99, "tail", "18%", "82%"),
+      p90(row) && upright(scale, p90(row), "tail", "35%", "65%"),
+      p99(row) && upright(scale, p99(row), "tail", "18%", "82%"),
       dotAndWhisker(scale, row.time, !row.ms),
     ],
     value: [timeText(row.time[0]), " ", quiet(halfWidth(row.time))],

@@ -34,9 +34,8 @@ function findings() {
   const scope = (text) => text && html("p", { class: "scope" }, text);
   const card = (each) =>
     html("div", {}, scope(each.scope), html("h3", {}, each.headline), html("p", {}, each.detail));
-  const isUsual = ({ name, values }) => name === "streams" && values[0] === "1";
   const common = except(["model", "profile"]).filter(
-    (each) => !varies(each, allRows) && !isUsual(each),
+    (each) => !varies(each, allRows) && each.values[0] !== each.unsaid,
   );
   const shared = allRows.length > 0 && phraseOf(allRows[0], common);
   const machine = data.machines.length === 1 && data.machines[0].facts;
@@ -92,9 +91,10 @@ function origins() {
 
 // A word must be a whole value of the row, or else part of its model's or its file's name.
 function matching(query) {
+  const numbers = settings.filter((setting) => setting.isNumber).map((setting) => setting.name);
   const words = query
     .toLowerCase()
-    .replace(/\b(batch|threads|streams)\s+(?=\d)/g, "$1=")
+    .replace(new RegExp(`\\b(${numbers.join("|")})\\s+(?=\\d)`, "g"), "$1=")
     .split(/[\s,]+/)
     .filter(Boolean);
   const known = new Set(

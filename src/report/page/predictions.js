@@ -1,9 +1,8 @@
-// Predicted against measured. prediction_checks.cpp makes the pairs.
+// Predicted against measured. result/prediction_checks.cpp makes the pairs.
 
 function predictionPanel({ sameDevice, pairs }) {
   const rows = [...new Set(pairs.map((pair) => pair.row))];
   const label = rows.length > 1 ? tellApart(rows) : (row) => valueOf(row, "model");
-  const isInside = ({ row, ms }) => row.predicted[1] <= ms[0] && ms[0] <= row.predicted[2];
   const ratio = ({ row, ms }) => row.predicted.map((each) => each / ms[0]);
   const hint = ({ row, ms }) =>
     describeRow(
@@ -11,7 +10,7 @@ function predictionPanel({ sameDevice, pairs }) {
       `predicted ${estimateText(row.predicted, timeText)}`,
       `measured ${estimateText(ms, timeText)}`,
     );
-  const style = (pair) => (isInside(pair) ? 0 : 1);
+  const style = (pair) => (pair.isInside ? 0 : 1);
 
   const scale = logScale(reach(pairs.flatMap((pair) => [pair.ms, pair.row.predicted])), timeTick, {
     least: 2,
@@ -31,10 +30,9 @@ function predictionPanel({ sameDevice, pairs }) {
     });
   }
 
-  const miss = (pair) => Math.abs(ratio(pair)[0] - 1);
   const ratios = logScale([1, ...reach(pairs.map(ratio))], changeTick, { most: 3 });
   const misses = strips(
-    pairs.sort((a, b) => miss(b) - miss(a)),
+    pairs.sort((a, b) => Math.abs(b.error) - Math.abs(a.error)),
     ratios,
     "pairs",
     (pair) => ({
@@ -48,7 +46,7 @@ function predictionPanel({ sameDevice, pairs }) {
     8,
   );
 
-  const inside = pairs.filter(isInside).length;
+  const inside = pairs.filter((pair) => pair.isInside).length;
   const machine = valueOf(allRows[pairs[0].measured], "machine");
   const target = rows[0].target || "an unnamed device";
   return panel(

@@ -17,6 +17,9 @@ const named = (names) => settings.filter((setting) => names.includes(setting.nam
 const except = (names) => settings.filter((setting) => !names.includes(setting.name));
 const valuesOf = (row, some) => some.map((setting) => setting.values[row.index]);
 const valueOf = (row, name) => valuesOf(row, named([name]))[0];
+// A measured figure, by its name in result/figures.cpp.
+const figureOf = (row, name) => row.figures?.[name]?.[0];
+const figureText = (row, name) => row.figures?.[name]?.[1];
 const joined = (phrases) => phrases.filter(Boolean).join(", ");
 const phraseOf = (row, some) => joined(some.map((setting) => setting.phrases[row.index]));
 const isWinner = (row) => row.marks.some((mark) => WINNING.includes(mark));
@@ -25,10 +28,7 @@ function varies(setting, rows) {
   return rows.some((row) => setting.values[row.index] !== setting.values[rows[0].index]);
 }
 
-const worthSaying = settings.filter(
-  (setting) =>
-    ["model", "profile"].includes(setting.name) || new Set(setting.values.filter(Boolean)).size > 1,
-);
+const worthSaying = settings.filter((setting) => setting.isWorthSaying);
 
 // What the rows have in common that not every row of the page has.
 function sharedBy(rows) {

@@ -17,14 +17,13 @@ const FIGURES = [
     write: (_, row) => halfWidth(row.predicted),
   },
   { title: "checked", key: (row) => row.checked?.[0], write: (ms) => timeText(ms) },
-  { title: "p99", key: (row) => row.p99, write: (ms) => timeText(ms) },
-  { title: "samples/s", key: (row) => row.rate?.[0], write: (rate) => countText(rate) },
-  { title: "GFLOP/s", key: (row) => row.gflops, write: figure },
-  { title: "GB/s", key: (row) => row.gbs, write: figure },
-  { title: "error", key: (row) => row.error, write: errorText },
-  { title: "top-1", key: (row) => row.top1?.[0], write: (top1) => percent(top1, 2) },
-  { title: "loss", key: (row) => row.loss, write: (loss) => loss.toFixed(4) },
-  { title: "memory", key: (row) => row.bytes || null, write: bytesText },
+  ...data.figures
+    .filter(({ isColumn }) => isColumn)
+    .map(({ name, title }) => ({
+      title,
+      key: (row) => figureOf(row, name),
+      write: (_, row) => figureText(row, name),
+    })),
 ].filter(({ key }) => allRows.some((row) => key(row) != null));
 
 const columns = [
@@ -46,19 +45,11 @@ const columns = [
 ];
 
 function detailsOf(row) {
-  const times = {
-    min: row.min,
-    mean: row.mean,
-    p90: row.p90,
-    p95: row.p95,
-    max: row.max,
-    load: row.load,
-    "first run": row.firstRun,
-  };
+  const others = data.figures.filter(({ name, isColumn }) => !isColumn && figureText(row, name));
   const facts = [
     joined([row.path, phraseOf(row, except(["model"])), row.file && `from ${row.file}`]),
     row.ms && `median ${estimateText(row.ms, timeText)}`,
-    joined(Object.entries(times).map(([name, ms]) => ms > 0 && `${name} ${timeText(ms)}`)),
+    joined(others.map(({ name, title }) => `${title} ${figureText(row, name)}`)),
     row.calls > 0 && `${plural(row.calls, "call")} in ${plural(row.processes, "worker")}`,
     row.top1 && `top-1 ${estimateText(row.top1, (top1) => percent(top1, 2))}`,
     row.predicted && `predicted ${estimateText(row.predicted, timeText)}`,

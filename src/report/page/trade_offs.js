@@ -1,4 +1,4 @@
-// Speed against accuracy. trade_offs.cpp chooses the groups and their best rows.
+// Speed against accuracy. result/trade_offs.cpp chooses the groups and their best rows.
 
 function top1Scale(rows) {
   const [low, high] = extent(rows.flatMap((row) => row.top1));
@@ -16,8 +16,9 @@ function errorScale(errors) {
 }
 
 function tradeOffPanel({ byTop1, rows, best }) {
-  const quality = (row) => (byTop1 ? row.top1 : [Math.max(row.error, data.roundingError)]);
-  const qualityText = (row) => (byTop1 ? percent(row.top1[0], 2) : errorText(row.error));
+  const name = byTop1 ? "top1" : "rel_l2";
+  const quality = (row) => (byTop1 ? row.top1 : [Math.max(figureOf(row, name), data.roundingError)]);
+  const qualityText = (row) => figureText(row, name);
   const plot = new Plot(
     logScale(reach(rows.map((row) => row.ms)), timeTick),
     "time of a call (logarithmic)",

@@ -1,4 +1,4 @@
-#include "report/merged.hpp"
+#include "result/merged.hpp"
 
 #include <fmt/format.h>
 
@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -101,26 +102,21 @@ bool repeats_a_row(const Record& record, const std::vector<Record>& records) {
 
 void rank(Merged& merged) {
   const std::vector<Record>& records = merged.all.records;
-  Result open;
-  open.records.resize(records.size());
+  std::vector<Record> open(records.size());
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!merged.sources[merged.source_of[row]].has_verdicts && !record.prediction &&
         !repeats_a_row(record, records)) {
-      open.records[row] = record;
+      open[row] = record;
     }
   }
-  merged.rivals = find_rivals(open.records);
-  merged.ranks = rank_records(open);
+  merged.rivals = find_rivals(open);
+  merged.ranks = rank_rivals(merged.rivals, records.size());
 
-  const auto spans_files = [&](const std::vector<size_t>& rows) {
-    return merged.source_of[rows.front()] != merged.source_of[rows.back()];
+  const auto spans_files = [&](const Rivals& group) {
+    return merged.source_of[group.rows.front()] != merged.source_of[group.rows.back()];
   };
-  if (std::ranges::any_of(merged.rivals, spans_files)) {
-    merged.all.warn(
-        "rows from separate runs are ranked by their intervals, which do not cover what changed on "
-        "the machine in between; measure them in one run for a surer verdict");
-  }
+  if (std::ranges::any_of(merged.rivals, spans_files)) merged.all.warn(warning::separate_runs);
 }
 
 }  // namespace
@@ -131,13 +127,14 @@ Merged merge_results(std::vector<NamedResult> results) {
     const size_t source = merged.sources.size();
     const size_t first_row = merged.all.records.size();
     merged.sources.push_back({name, result.command, result.environment, first_row,
-                              result.records.size(), !result.comparisons.empty() || result.tuning});
+                              result.records.size(), result.has_verdicts()});
     add_verdicts(merged, result, first_row);
     name_machines(result, merged.machines);
 
-    if (!result.complete()) result.warn("the run had not finished, so its figures may change");
-    for (const std::string& warning : result.warnings) {
-      merged.all.warn(results.size() > 1 ? fmt::format("{}: {}", name, warning) : warning);
+    if (!result.complete()) result.warn(warning::unfinished);
+    for (Warning warning : result.warnings) {
+      if (results.size() > 1) warning.text.insert(0, name + ": ");
+      merged.all.warnings.add(std::move(warning));
     }
     for (Record& record : result.records) {
       for (Observation& seen : record.measurement.observations) {

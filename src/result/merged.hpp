@@ -21,7 +21,7 @@ struct Source {
   Environment environment;
   size_t first_row = 0;
   size_t rows = 0;
-  bool has_verdicts = false;  ///< from `compare` or `tune`, so that its rows are not ranked again
+  bool has_verdicts = false;
 };
 
 struct Machine {
@@ -39,7 +39,7 @@ struct Merged {
   std::vector<Gate> gates;
   std::vector<Tuning> tunings;
   /// The rows that were ranked against each other. They may span files, and never machines.
-  std::vector<std::vector<size_t>> rivals;
+  std::vector<Rivals> rivals;
   std::vector<Rank> ranks;
 };
 

@@ -1,4 +1,4 @@
-#include "report/trade_offs.hpp"
+#include "result/trade_offs.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,9 @@
 #include <cmath>
 #include <map>
 #include <tuple>
+#include <utility>
 
+#include "result/axes.hpp"
 #include "result/ranking.hpp"
 
 namespace infermeter {
@@ -37,15 +39,15 @@ bool beats(const Record& rival, const Record& record) {
 }  // namespace
 
 std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
-  using Key = std::tuple<std::string, bool, std::string, decltype(Case::dims), int64_t, int64_t>;
+  using Key = std::tuple<std::string, bool, std::string, decltype(Case::dims), Case>;
   std::map<Key, std::vector<size_t>> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!record.summary || record.prediction || (!record.accuracy && !record.error)) continue;
-    const Case& point = record.point;
-    const std::string task = record.accuracy ? labels_of(*record.accuracy) : point.model;
-    groups[{record.machine, !record.accuracy, task, point.dims, point.batch, point.streams}]
-        .push_back(row);
+    Case size = workload_of(record.point);
+    const std::string model = std::exchange(size.model, "");
+    const std::string task = record.accuracy ? labels_of(*record.accuracy) : model;
+    groups[{record.machine, !record.accuracy, task, size.dims, size}].push_back(row);
   }
 
   std::vector<TradeOff> found;

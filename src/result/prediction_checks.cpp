@@ -1,4 +1,4 @@
-#include "report/prediction_checks.hpp"
+#include "result/prediction_checks.hpp"
 
 #include <algorithm>
 #include <map>
@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "report/rows.hpp"
+#include "result/axes.hpp"
 
 namespace infermeter {
 namespace {
@@ -15,7 +15,7 @@ std::vector<std::string> comparable_case(const Record& record) {
   const Case& asked = record.point;
   std::vector<std::string> point = {Path(asked.model).lexically_normal(),
                                     format_dim_sizes(asked.dims), format_gpu_flags(asked)};
-  for (const Axis& axis : axes()) point.push_back(as_run(axis, record));
+  for (const Axis& axis : axes()) point.push_back(axis.as_run(record));
   return point;
 }
 
@@ -45,7 +45,9 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
     const bool same = predicted == measured || is_target(prediction, records[measured], merged);
     auto& check = checks[{!same, prediction.profile, prediction.target, records[measured].machine}];
     check.same_device = same;
-    check.pairs.push_back({predicted, measured, ms});
+    const auto [low, high] = prediction.interval;
+    check.pairs.push_back({predicted, measured, ms, prediction.error_against(ms.value),
+                           low <= ms.value && ms.value <= high});
   };
 
   const auto time = [&](size_t row) { return records[row].summary->latency.median; };

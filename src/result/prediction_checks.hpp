@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "report/merged.hpp"
+#include "result/merged.hpp"
 
 namespace infermeter {
 
@@ -10,6 +10,8 @@ struct PredictionPair {
   size_t predicted = 0;  ///< rows, which are the same one after `predict --check`
   size_t measured = 0;
   Estimate measured_ms;
+  double error = 0;
+  bool is_inside = false;  ///< whether the predicted interval holds the measured time
 };
 
 /// What one profile predicted, beside what one machine measured.

@@ -1,0 +1,433 @@
+#include "result/result_json.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/decode_text.hpp"
+#include "result/axes.hpp"
+#include "result/figures.hpp"
+#include "result/json_fields.hpp"
+#include "result/json_io.hpp"
+#include "result/kernel_totals.hpp"
+#include "result/ranking.hpp"
+
+namespace infermeter {
+namespace {
+
+constexpr int max_nesting = 32;
+constexpr size_t max_result_bytes = size_t{1} << 30U;
+constexpr std::string_view time_fault = "needs a time that is not negative, inside its interval";
+
+// The struct is const when it is written.
+template <class Value, class Struct>
+concept Is = std::same_as<std::remove_const_t<Value>, Struct>;
+
+// JSON has no infinity, and null would read as "not checked".
+double as_finite(double x) { return std::isfinite(x) ? x : std::numeric_limits<double>::max(); }
+
+// The figures that are members of `holder`. Inside `latency_ms` they go without their unit.
+template <class Holder>
+void list_figures(auto& io, Holder& holder, bool (*is_due)(const Figure&) = nullptr) {
+  for (const Figure& figure : figures()) {
+    if (is_due != nullptr && !is_due(figure)) continue;
+    const std::string_view name = figure.name;
+    const auto list = [&](auto member) {
+      if constexpr (requires { holder.*member; }) {
+        const auto key = Is<Holder, Latency> ? name.substr(0, name.rfind("_ms")) : name;
+        if constexpr (Is<Holder, Record>) return io.sparse(key, holder.*member);
+        io.field(key, holder.*member);
+      }
+    };
+    std::visit(list, figure.source);
+  }
+}
+
+// A figure under `key`, with the interval that it must lie in. Returns the lower end.
+double list_estimate(auto& io, std::string_view key, auto& value, auto& interval,
+                     std::string_view fault) {
+  io.need(key, value);
+  io.interval(interval);
+  io.check(!interval || (interval->low <= value && value <= interval->high), fault);
+  return interval ? interval->low : value;
+}
+
+void list_positive(auto& io, std::string_view key, auto& estimate) {
+  const std::string fault = fmt::format("needs a positive {} inside its interval", key);
+  io.check(list_estimate(io, key, estimate.value, estimate.interval, fault) > 0, fault);
+}
+
+void list_time(auto& io, auto& ms, auto& interval) {
+  io.check(list_estimate(io, "ms", ms, interval, time_fault) >= 0, time_fault);
+}
+
+constexpr auto list_counted = [](auto& io, auto& rate) { list_positive(io, "calls_per_s", rate); };
+
+// What a row's fields imply, or need of each other.
+void finish_reading(const JsonReader& io, Record& row) {
+  if (!io.has("complete")) row.complete = true;
+  const auto was_counted = [](const Observation& seen) { return seen.calls_per_s > 0; };
+  const auto& observations = row.measurement.observations;
+  if (row.summary && !observations.empty() && std::ranges::all_of(observations, was_counted))
+    io.check(row.summary->calls_per_s.has_value(), "lacks `counted`, which its observations have");
+  // Older results name the output only in a warning.
+  constexpr std::string_view start = "output '";
+  for (const auto& [kind, text] : row.warnings) {
+    const size_t end = text.find("' holds NaN", start.size());
+    if (!row.non_finite_output && text.starts_with(start) && end != std::string::npos)
+      row.non_finite_output = text.substr(start.size(), end - start.size());
+  }
+}
+
+void write_peak_shares(Json& json, const KernelRow& kernel, const Record& row) {
+  json["arithmetic_share"] = or_null(arithmetic_share(kernel, row.peaks));
+  json["bandwidth_share"] = or_null(bandwidth_share(kernel, row.peaks));
+}
+
+Json total_json(const KernelTotal& total, const Record& row) {
+  JsonWriter io;
+  io.sparse("op", total.sum.op);
+  io.derived("kernels", total.count);
+  list_time(io, total.sum.ms, total.sum.interval);
+  io.derived("flops", total.sum.flops);
+  io.derived("bytes", total.sum.bytes);
+  write_peak_shares(io.json(), total.sum, row);
+  return std::move(io.json());
+}
+
+}  // namespace
+
+// The reader and the writer find these by their argument's namespace.
+
+void list_fields(auto& io, Is<Latency> auto& latency) {
+  list_positive(io, "median", latency.median);
+  list_figures(io, latency);
+}
+
+void list_fields(auto& io, Is<OutputError> auto& error) {
+  io.need("rel_l2", error.rel_l2);
+  io.need("max_abs", error.max_abs);
+}
+
+void list_fields(auto& io, Is<Observation> auto& seen) {
+  constexpr int64_t max_calls = int64_t{1} << 40;
+  io.field("turn", seen.turn);
+  list_figures(io, seen, [](const Figure& figure) { return figure.unit == Unit::ms; });
+  io.field("warmup_calls", seen.warmup_calls);
+  io.field("setup_ms", seen.setup_ms);
+  io.field("spent_ms", seen.spent_ms);
+  list_figures(io, seen, [](const Figure& figure) { return figure.unit != Unit::ms; });
+  io.field("calls", seen.calls);
+  io.field("median_ms", seen.median_ms);
+  io.field("mean_ms", seen.mean_ms);
+  io.field("std_ms", seen.std_ms);
+  io.field("min_ms", seen.min_ms);
+  io.field("max_ms", seen.max_ms);
+  io.field("device_ms", seen.device_ms);
+  io.field("calls_per_s", seen.calls_per_s);
+  io.field("round_medians_ms", seen.round_medians_ms);
+  io.check(seen.calls > 0 && seen.calls <= max_calls && seen.turn >= 0 && seen.turn <= max_calls &&
+               seen.min_ms > 0 && seen.median_ms >= seen.min_ms && seen.max_ms >= seen.median_ms &&
+               std::ranges::all_of(seen.round_medians_ms, [](double ms) { return ms > 0; }),
+           "holds a time or a count that cannot be");
+}
+
+template <Is<Histogram> Value>
+void list_fields(auto& io, Value& histogram) {
+  std::vector<int> bins;
+  std::vector<int64_t> counts;
+  for (const auto& [bin, count] : histogram.counts) {
+    bins.push_back(bin);
+    counts.push_back(count);
+  }
+  io.need("bins", bins);
+  io.need("counts", counts);
+  io.check(bins.size() == counts.size(), "needs one count for each bin");
+  if constexpr (!std::is_const_v<Value>) {
+    for (size_t i = 0; i < bins.size(); ++i) histogram.counts[bins[i]] = counts[i];
+  }
+}
+
+void list_fields(auto& io, Is<Measurement> auto& measurement) {
+  io.derived("processes", std::ssize(measurement.observations));
+  io.derived("calls", measurement.calls());
+  io.need("observations", measurement.observations);
+  io.need("histogram", measurement.histogram);
+}
+
+void list_fields(auto& io, Is<GpuReadings> auto& gpu) {
+  io.field("memory_mb", gpu.memory_mb);
+  io.field("clock_mhz", gpu.clock_mhz);
+  io.derived("throttled", gpu.throttled_by ? Json(gpu.is_throttled()) : Json());
+  io.field("throttled_by", gpu.throttled_by);
+  io.field("other_processes", gpu.other_processes);
+  io.field("power_w", gpu.power_w);
+  io.field("energy_mj", gpu.energy_mj);
+}
+
+void list_fields(auto& io, Is<InputRecord> auto& input) {
+  io.need("name", input.name);
+  io.need("type", input.type);
+  io.need("shape", input.shape);
+  io.field("batch_axis", input.batch_axis);
+  io.need("shape_guessed", input.shape_guessed);
+  io.need("values", input.values);
+  io.sparse("digest", input.digest);
+}
+
+void list_fields(auto& io, Is<ClassScore> auto& score) {
+  io.need("label", score.label);
+  io.nullable("name", score.name);
+  io.need("samples", score.samples);
+  io.need("predicted", score.predicted);
+  io.need("correct", score.correct);
+  io.derived("precision", score.precision());
+  io.derived("recall", score.recall());
+}
+
+void list_fields(auto& io, Is<Accuracy> auto& accuracy) {
+  io.need("samples", accuracy.samples);
+  io.need("correct", accuracy.correct);
+  io.check(accuracy.samples > 0 && accuracy.correct >= 0 && accuracy.correct <= accuracy.samples,
+           "holds a count that cannot be");
+  io.derived("top1", accuracy.top1());
+  list_figures(io, accuracy);
+  io.field("output", accuracy.output);
+  io.field("scores", accuracy.scores);
+  io.need("classes", accuracy.classes);
+}
+
+void list_fields(auto& io, Is<KernelRow> auto& kernel) {
+  io.need("op", kernel.op);
+  io.need("nodes", kernel.nodes);
+  list_time(io, kernel.ms, kernel.interval);
+  io.sparse("source", kernel.source);
+  io.field("name", kernel.name);
+  io.field("node_ops", kernel.node_ops);
+  io.field("precision", kernel.precision);
+  io.field("flops", kernel.flops);
+  io.field("bytes", kernel.bytes);
+}
+
+void list_fields(auto& io, Is<Prediction> auto& prediction) {
+  auto& [low, high] = prediction.interval;
+  io.need("ms", prediction.ms);
+  io.need("ci_low", low);
+  io.need("ci_high", high);
+  io.check(low >= 0 && low <= prediction.ms && prediction.ms <= high, time_fault);
+  io.field("profile", prediction.profile);
+  io.field("target", prediction.target);
+  io.field("basis", prediction.basis);
+  io.field("shares", prediction.shares);
+  io.field("outside_share", prediction.outside_share);
+  io.object("check", prediction.checked_ms, [&](auto& inner, auto& checked) {
+    list_time(inner, checked.value, checked.interval);
+    inner.derived("error", prediction.error_against(checked.value));
+  });
+}
+
+// What was measured lies flat in a row, with nulls where a struct is missing, so that its writing
+// and its reading differ.
+static void list_summary(JsonWriter& io, const Record& row) {
+  const auto& [summary, error, compilation, work] =
+      std::tie(row.summary, row.error, row.compilation, row.work);
+  const auto write_figures = [&](bool of_timing) {
+    for (const Figure& figure : figures()) {
+      const bool is_field = std::holds_alternative<Figure::Derived>(figure.source) ||
+                            std::holds_alternative<double ProcessFigures::*>(figure.source);
+      if (is_field && (figure.group == Figure::timing) == of_timing)
+        io.derived(figure.name, figure.of(row));
+    }
+  };
+  io.field("latency_ms", summary ? io.convert(summary->latency) : Json());
+  write_figures(true);
+  io.field("error",
+           error ? io.convert(OutputError{as_finite(error->rel_l2), as_finite(error->max_abs)})
+                 : Json());
+  if (summary) io.object("counted", summary->calls_per_s, list_counted);
+  io.field("error_limit", row.error_limit);
+  io.field("conversion", row.conversion);
+  io.field("accuracy", row.accuracy);
+  io.field("compile_ms", compilation ? Json(compilation->ms) : Json());
+  io.field("cached", compilation ? Json(compilation->cached) : Json());
+  io.field("device_ms", summary ? summary->device_ms : std::nullopt);
+  io.field("gpu", row.measurement.gpu);
+  io.field("flops", work ? work->flops : std::nullopt);
+  io.field("bytes", work && work->bytes > 0 ? Json(work->bytes) : Json());
+  write_figures(false);
+}
+
+static void list_summary(const JsonReader& io, Record& row) {
+  if (row.status == Status::ok && (!io.has("prediction") || io.has("latency_ms"))) {
+    Summary& summary = row.summary.emplace();
+    io.need("latency_ms", summary.latency);
+    list_figures(io, summary);
+    io.object("counted", summary.calls_per_s, list_counted);
+    io.field("device_ms", summary.device_ms);
+  }
+  io.field("error", row.error);
+  io.field("error_limit", row.error_limit);
+  io.field("conversion", row.conversion);
+  io.field("accuracy", row.accuracy);
+  if (io.has("compile_ms")) {
+    io.need("compile_ms", row.compilation.emplace().ms);
+    io.field("cached", row.compilation->cached);
+  }
+  io.field("gpu", row.measurement.gpu);
+  if (io.has("flops") || io.has("bytes")) {
+    io.field("flops", row.work.emplace().flops);
+    io.field("bytes", row.work->bytes);
+  }
+}
+
+static void list_kernels(JsonWriter& io, const Record& row) {
+  if (row.kernels.empty() && !row.prediction) return;
+  Json kernels = Json::array();
+  for (const KernelRow& kernel : row.kernels) {
+    Json& json = kernels.emplace_back(io.convert(kernel));
+    if (!kernel.interval) {
+      json.erase("ci_low");
+      json.erase("ci_high");
+    }
+    if (!row.prediction) write_peak_shares(json, kernel, row);
+  }
+  io.json()["kernels"] = std::move(kernels);
+  if (row.prediction) return;
+  io.derived("kernel_sum", total_json(total_of(row.kernels), row));
+  for (const KernelTotal& total : totals_by_operator(row.kernels))
+    io.json()["operators"].push_back(total_json(total, row));
+}
+
+static void list_kernels(const JsonReader& io, Record& row) { io.field("kernels", row.kernels); }
+
+void list_fields(auto& io, Is<Record> auto& row) {
+  io.need("model", row.point.model);
+  for (const Axis& axis : axes()) {
+    const auto list = [&](auto member) {
+      axis.is_optional ? io.field(axis.name, row.point.*member)
+                       : io.need(axis.name, row.point.*member);
+    };
+    std::visit(list, axis.member);
+  }
+  io.field("dims", row.point.dims);
+  io.sparse("gpu_flags", row.point.gpu_flags);
+  io.need("status", row.status);
+  io.nullable("reason", row.reason);
+  io.field("complete", row.complete);
+  io.derived("rank", nullptr);  // It depends on the other rows.
+  io.field("effective", row.effective);
+  io.field("warnings", row.warnings);
+  list_summary(io, row);
+  io.sparse("machine", row.machine);
+  io.sparse("prediction", row.prediction);
+  list_figures(io, row);
+  io.sparse("peaks", row.peaks);
+  list_kernels(io, row);
+  io.field("inputs", row.inputs);
+  io.field("non_finite_output", row.non_finite_output);
+  io.nullable("resume_failure", row.resume_failure);
+  io.field("fingerprint", row.fingerprint);
+  io.field("measurement", row.measurement);
+  if constexpr (std::same_as<decltype(row), Record&>) finish_reading(io, row);
+}
+
+void list_fields(auto& io, Is<Tuning> auto& tuning) {
+  io.need("goal", tuning.goal);
+  io.need("finding", tuning.finding);
+  io.need("met", tuning.met);
+  io.field("pick", tuning.pick);
+  io.field("baseline", tuning.baseline);
+  io.need("ties", tuning.ties);
+  io.derived("gain", nullptr);
+  io.object("gain", tuning.gain,
+            [](auto& inner, auto& gain) { list_positive(inner, "ratio", gain); });
+  io.field("undecided", tuning.undecided);
+}
+
+void list_fields(auto& io, Is<Comparison> auto& comparison) {
+  list_positive(io, "ratio", comparison.ratio);
+  io.derived("verdict", comparison.verdict());
+  io.need("paired", comparison.paired);
+  io.need("a", comparison.a);
+  io.need("b", comparison.b);
+  io.field("difference", comparison.difference.rel_l2);
+  // This replaces the null that an infinity is written as.
+  if (const auto& rel_l2 = comparison.difference.rel_l2)
+    io.derived("difference", as_finite(*rel_l2));
+  io.nullable("difference_output", comparison.difference.output);
+  io.nullable("difference_reason", comparison.difference.reason);
+  io.nullable("mismatch", comparison.mismatch);
+  io.field("max_slowdown", comparison.max_slowdown);
+  io.field("gate", comparison.gate);
+}
+
+void list_fields(auto& io, Is<Gate> auto& gate) {
+  io.need("outcome", gate.outcome);
+  io.field("max_slowdown", gate.limits.max_slowdown);
+  io.field("max_difference", gate.limits.max_difference);
+  io.need("reason", gate.reason);
+}
+
+void list_fields(auto& io, Is<Result> auto& result) {
+  io.field("command", result.command);
+  io.derived("complete", result.complete());
+  io.field("environment", result.environment);
+  io.field("warnings", result.warnings);
+  io.sparse("gate", result.gate);
+  if (const Comparison* worst = result.worst_comparison()) io.derived("comparison", *worst);
+  io.sparse("comparisons", result.comparisons);
+  io.sparse("tuning", result.tuning);
+}
+
+void to_json(Json& json, const GpuReadings& readings) { json = JsonWriter().convert(readings); }
+void from_json(const Json& json, GpuReadings& readings) { JsonReader(json).read(readings); }
+
+std::string as_saved(const std::string& text) {
+  return parse_json(format_json(text), max_nesting).get<std::string>();
+}
+
+std::string write_stream_line(const Record& record, size_t more) {
+  Json json = JsonWriter().convert(record);
+  if (record.kernels.empty()) json.erase("kernels");
+  json["more"] = more;
+  return compact_json(json) + "\n";
+}
+
+std::string write_result_json(const Result& result) {
+  const std::vector<Rank> ranks = rank_records(result);
+  Json rows = Json::array();
+  std::vector<size_t> row_indices;
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    row_indices.push_back(rows.size());
+    if (!result.records[row].has_started()) continue;
+    Json& json = rows.emplace_back(JsonWriter().convert(result.records[row]));
+    if (ranks[row] != Rank::none) json["rank"] = name_of(ranks[row]);
+  }
+  JsonWriter io(row_indices);
+  io.need("schema", result_schema);
+  list_fields(io, result);
+  io.json()["results"] = std::move(rows);
+  return format_json(io.json());
+}
+
+Result parse_result_json(std::string_view text) {
+  if (text.size() > max_result_bytes) throw InputError("it is past the limit of 1 GB");
+  const Json json = parse_json(decode_text(text), max_nesting);
+  Result result;
+  const JsonReader io(json, &result.records);
+  if (!io.has("schema")) throw InputError("it has no schema field, so it is no infermeter result");
+  if (const auto schema = io["schema"].as<double>(); schema != result_schema) {
+    throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",
+                                 schema, result_schema));
+  }
+  io.need("results", result.records);
+  list_fields(io, result);
+  result.lacks_rows = io.has("complete") && !io["complete"].as<bool>();
+  return result;
+}
+
+Result load_result(const Path& path) { return load_document(path, "result", parse_result_json); }
+
+}  // namespace infermeter
