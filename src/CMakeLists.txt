@@ -39,8 +39,8 @@ embed_files(infermeter_predict_phones HEADER predict/phones/built_in.hpp FUNCTIO
 add_layer(predict/catalog USES predict/imports predict/phones)
 
 add_layer(tune USES runtime)
-embed_files(infermeter_tune HEADER tune/program_parts.hpp FUNCTION program_part_files
-  FILES tune/parts/*.py tune/parts/*.hpp)
+embed_files(infermeter_tune HEADER tune/programs.hpp FUNCTION program_sources
+  FILES tune/programs/*.py tune/programs/*.?pp)
 
 add_layer(prepare/workload USES inputs measure sources)
 add_layer(prepare/scoring USES inputs/dataset prepare/workload)

@@ -48,5 +48,15 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_link_options(infermeter-fuzz PRIVATE -fsanitize=fuzzer)
 endif()
 
+# The programs of a tuned folder, so that clang-tidy checks those whose runtimes' headers are here.
+if(OPENVINO_INCLUDE_DIR AND TVM_FFI_INCLUDE_DIR)
+  file(GLOB programs CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/tune/programs/*.cpp)
+  list(FILTER programs EXCLUDE REGEX "/tensorrt_cuda.cpp$")
+  add_library(tuned_programs OBJECT EXCLUDE_FROM_ALL ${programs})
+  set_target_properties(tuned_programs PROPERTIES CXX_STANDARD 17)
+  target_include_directories(tuned_programs SYSTEM PRIVATE
+    ${ONNXRUNTIME_INCLUDE_DIR} ${OPENVINO_INCLUDE_DIR} ${TVM_FFI_INCLUDE_DIR} stand_ins/cuda)
+endif()
+
 add_subdirectory(stand_ins/cuda)
 add_subdirectory(stand_ins/tensorrt)

@@ -71,8 +71,7 @@ struct Convert {
     watch_signals();
     Runtimes runtimes(settings);
     const SavedConversion conversion = convert_model(runtimes, source, options, inputs, target);
-    save(conversion.model, source.has_external_data() || needs_external_data(conversion.model),
-         files);
+    save(conversion.model, keeps_weights_outside(source, conversion.model), files);
     report.finish(describe(conversion, output),
                   format_json({{"schema", 1},
                                {"output", output},

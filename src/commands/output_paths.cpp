@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/onnx/onnx_file.hpp"
+#include "graph/onnx/staged_model.hpp"
 
 namespace infermeter {
 namespace {
@@ -116,6 +117,10 @@ void check_output_path(const Path& output, Content content, const std::vector<Pa
 void write_output(const Path& output, Content content, std::string_view bytes) {
   if (!may_replace(output, content)) throw RunError(replacement_refusal(output, content));
   write_file(output, bytes);
+}
+
+bool keeps_weights_outside(const ModelSource& source, const Model& model) {
+  return source.has_external_data() || needs_external_data(model);
 }
 
 Path weights_path(const Path& model) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/writing.hpp"
-#include "graph/core/model.hpp"
+#include "sources/model_source.hpp"
 
 namespace infermeter {
 
@@ -26,6 +26,8 @@ void check_output_path(const Path& output, Content content, const std::vector<Pa
 /// Looks again at what is there, since another command may have written it. Throws RunError.
 void write_output(const Path& output, Content content, std::string_view bytes);
 
+/// Whether a model that was made from `source` is saved with its weights in a second file.
+bool keeps_weights_outside(const ModelSource& source, const Model& model);
 /// Where the weights of a model go when they stay outside it. That is beside the file itself.
 Path weights_path(const Path& model);
 /// Throws InputError unless the weights of `model` can be written without harm to another model.

@@ -1,8 +1,9 @@
 """`tune`, and the folder that it writes."""
 
 import json
-import re
+import os
 import runpy
+import signal
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import onnx
 import pytest
 
 from support import (
+    ROOT,
     SCRIPTED,
     build,
     document,
@@ -24,6 +26,7 @@ from support import (
     session,
     warned,
 )
+from tuned_programs import PACKAGES, compile_for_ort, median_ms
 
 SHORT = ("--time", 1)
 # Short processes in a long budget, so that a slow machine skips nothing.
@@ -164,8 +167,7 @@ def test_the_python_program_runs_the_pick(backend):
     tune("model.onnx", "--goal", "throughput", *flags, *SHORT)
     Path("weights").unlink()
     assert (settings()["batch"], settings()["streams"]) == (4, 2)
-    printed = run("out/run.py", 0.05, program=sys.executable).stdout
-    assert re.fullmatch(r"median [\d.e-]+ ms per call, [\d.]+ samples/s\n", printed)
+    median_ms(run("out/run.py", 0.05, program=sys.executable))
     inputs = program()["sample_inputs"]()
     done = program()["make_call"](inputs)()
     got = done[0].copy_outputs_to_cpu()[0] if backend == "ort" else done.results["y"]
@@ -184,5 +186,18 @@ def test_the_programs_take_odd_names_strings_and_state():
     total, echo = call()
     assert np.array_equal(total, 2 * fed[ODD_NAME])
     assert list(echo) == ["héllo"]
-    header = next(Path(sys.prefix, "include").rglob("onnxruntime_cxx_api.h"))
-    run("-std=c++17", "-fsyntax-only", "-isystem", header.parent, "out/run.cpp", program="c++")
+    env = os.environ | compile_for_ort(PACKAGES)
+    median_ms(run(0.05, program="./run", cwd="out", env=env))
+    Path("out/settings.json").write_text(Path("out/settings.json").read_text()[:200])
+    assert "cut off" in run(program="./run", cwd="out", env=env, status=-signal.SIGABRT).stderr
+
+
+def test_the_python_program_follows_its_settings():
+    options = {"enable_mem_pattern": "false", "execution_mode": "parallel", "session.x": "y"}
+    tune(identity(), *ONE_CASE, *(f"--option=ort:{key}={value}" for key, value in options.items()))
+    assert Path("out/run.py").read_text() == (ROOT / "src/tune/programs/ort_cpu.py").read_text()
+    Path("out/settings.json").write_text(json.dumps(settings() | {"threads": 2}))
+    used = program()["load"]().get_session_options()
+    assert (used.intra_op_num_threads, used.enable_mem_pattern) == (2, False)
+    assert used.execution_mode.name == "ORT_PARALLEL"
+    assert used.get_session_config_entry("session.x") == "y"

@@ -2,9 +2,7 @@
 
 import json
 import os
-import re
 import sys
-import sysconfig
 from pathlib import Path
 
 import numpy as np
@@ -21,9 +19,8 @@ from stand_in_cuda import (
     with_a_branch_on_the_cpu,
 )
 from support import ROOT, document, node, run, save
+from tuned_programs import PACKAGES, compile_for_ort, compile_program, median_ms
 
-PRINTED = r"median ([\d.e-]+) ms per call, [\d.]+ samples/s\n"
-PACKAGES = Path(sysconfig.get_path("purelib"))
 ODD_NAME = 'a"\\@model@\né'
 
 
@@ -64,23 +61,6 @@ def outputs_for(name, requests, **options):
     return [json.loads(line) for line in printed.splitlines()]
 
 
-def compile_program(*flags):
-    warnings = ["-Wall", "-Wextra", "-Werror"]
-    run("-std=c++17", "-pthread", *warnings, "out/run.cpp", "-o", "out/run", *flags, program="c++")
-
-
-def compile_for_ort(packages, *flags):
-    """Returns the variables that the program needs, as a wheel's library has no link to it."""
-    header = next(Path(sys.prefix, "include").rglob("onnxruntime_cxx_api.h"))
-    library = next((packages / "onnxruntime" / "capi").glob("libonnxruntime.so.*"))
-    compile_program("-isystem", header.parent, library, *flags)
-    return {"LD_PRELOAD": str(library)}
-
-
-def median_ms(done):
-    return float(re.fullmatch(PRINTED, done.stdout)[1])
-
-
 def delay_line():
     """Each call gives the input of the call before."""
     nodes = [node("Flatten", "s", "y"), node("Flatten", ODD_NAME, "next")]
@@ -104,10 +84,11 @@ def test_both_programs_make_the_measured_call():
     settings = tune_on_cuda(delay_line(), *flags, gpus=2)
     assert (settings["gpu"]["channels_last"], settings["streams"]) == (True, 2)
     assert "host_memory" not in settings["options"]
-    for name in ("run.py", "run.cpp"):
-        text = Path("out", name).read_text()
-        assert re.search(r'"device_id"[:,] "1".*"prefer_nhwc"[:,] "1"', text)
-        assert str(Path.cwd()) not in text
+    assert settings["options"].items() >= {
+        ("provider.device_id", "1"),
+        ("provider.prefer_nhwc", "1"),
+    }
+    assert str(Path.cwd()) not in json.dumps(settings["options"])
     got = outputs_for(ODD_NAME, [[1, 2], [3, 4], [5, 6]], env=StandIn(gpus=2).env)
     assert got[1:] == [[1, 2], [3, 4]]
 
@@ -170,6 +151,26 @@ def test_the_python_program_never_falls_back_to_the_cpu():
     assert "CUDAExecutionProvider" in done.stderr.splitlines()[-1]
 
 
+@needs_wheel
+@pytest.mark.parametrize(("tf32", "override"), [(False, "0"), (True, None)])
+def test_the_python_program_gives_the_tensorrt_provider_its_switches_as_words(tf32, override):
+    settings = tune_on_cuda(copying())
+    settings["gpu"]["tf32"] = tf32
+    settings["options"] = {"provider.trt_fp16_enable": "1", "provider.trt_min_subgraph_size": "1"}
+    settings["options"]["fallback.device_id"] = "0"
+    Path("out/settings.json").write_text(json.dumps(settings))
+    script = """if True:
+        import json, os, runpy
+        providers = runpy.run_path("out/run.py")["PROVIDERS"]
+        print(json.dumps([*providers.items(), os.environ.get("NVIDIA_TF32_OVERRIDE")]))
+    """
+    assert json.loads(python("-c", script, env=StandIn().env).stdout) == [
+        ["TensorrtExecutionProvider", {"trt_fp16_enable": "True", "trt_min_subgraph_size": "1"}],
+        ["CUDAExecutionProvider", {"device_id": "0"}],
+        override,
+    ]
+
+
 def test_the_programs_for_tvm_run_on_cuda():
     # No kernel is ever run, so anything will do for its code.
     nvcc = Path("tools/nvcc")
@@ -213,8 +214,7 @@ def test_the_programs_run_a_plugin_provider():
     }
     model = save([node("Neg", "x", "y")], {"x": [1, 2]}, {"y": [1, 2]})
     flags = ["--backend", "ort", "--device", "webgpu", "--option", f"ort:plugin={plugin}"]
-    tune(model, *flags, "--threads", 1, env=env)
-    assert str(RUNTIMES) not in Path("out/run.py").read_text() + Path("out/run.cpp").read_text()
+    assert str(RUNTIMES) not in json.dumps(tune(model, *flags, "--threads", 1, env=env))
     got = outputs_for("x", [[1, 2], [3, 4]], env=env, packages=RUNTIMES / "webgpu")
     assert np.array_equal(got, [[-1, -2], [-3, -4]])
     assert "ORT_PLUGIN" in python("out/run.py", env=env, packages="", status=1).stderr

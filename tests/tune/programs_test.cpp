@@ -4,49 +4,50 @@
 
 #include <gtest/gtest.h>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-Deployment deployment_on(const std::string& backend, const std::string& device) {
-  return {.model_file = "tuned.onnx",
-          .config = {.backend = backend, .device = device, .outputs = {"y"}},
-          .inputs = {{{"x", ElementType::float32, {1, 4}}, 0, 16}},
-          .has_fixed_outputs = true};
+std::vector<ProgramFile> programs_on(const std::string& backend, const std::string& device) {
+  return program_files({.backend = backend, .device = device}, {}, true);
 }
 
-TEST(Programs, GiveTheTensorRtProviderItsOptionsAsEachLanguageTakesThem) {
-  Deployment deployment = deployment_on("ort", "tensorrt");
-  deployment.options = {{"provider.trt_fp16_enable", "1"}, {"provider.trt_min_subgraph_size", "1"}};
-  const std::string python = python_program(deployment);
-  const std::string cpp = cpp_program(deployment);
-  EXPECT_TRUE(contains(python, R"("trt_fp16_enable": "True", "trt_min_subgraph_size": "1"})"));
-  EXPECT_TRUE(contains(python, R"("CUDAExecutionProvider": {"device_id": "0", "use_tf32": "0"})"));
-  EXPECT_TRUE(contains(cpp, R"({"trt_fp16_enable", "1"})"));
-  for (const std::string& program : {python, cpp}) {
-    EXPECT_TRUE(contains(program, "NVIDIA_TF32_OVERRIDE"));
-    EXPECT_FALSE(contains(program, "provider.trt"));
+std::string why_no_programs(const SessionConfig& config, const std::vector<Port>& inputs = {}) {
+  try {
+    program_files(config, inputs, false);
+  } catch (const UnsupportedError& error) {
+    return error.what();
   }
-  deployment.config.gpu.tf32 = true;
-  EXPECT_FALSE(contains(python_program(deployment), "NVIDIA_TF32_OVERRIDE"));
+  return "";
+}
+
+TEST(Programs, FollowTheDeviceUnderEachOfItsNames) {
+  for (const auto& [device, source] : {std::pair{"cpu", "ort_cpu.py"},
+                                       {"provider:CPUExecutionProvider", "ort_cpu.py"},
+                                       {"tensorrt", "ort_cuda.py"},
+                                       {"provider:cuda", "ort_cuda.py"},
+                                       {"provider:CUDAExecutionProvider", "ort_cuda.py"},
+                                       {"webgpu", "ort_plugin.py"}}) {
+    EXPECT_EQ(programs_on("ort", device).front().text, program_sources().at(source)) << device;
+  }
 }
 
 TEST(Programs, ForAnEngineSayThatTheyHaveNeverRun) {
-  const Deployment deployment = deployment_on("tensorrt", "cuda");
-  ASSERT_FALSE(why_no_programs(deployment));
-  EXPECT_TRUE(contains(python_program(deployment), "never been run"));
-  EXPECT_TRUE(contains(cpp_program(deployment), "never been run"));
+  const std::vector<ProgramFile> files = programs_on("tensorrt", "cuda");
+  EXPECT_TRUE(contains(files.at(0).text, "never been run"));
+  EXPECT_TRUE(contains(files.at(1).text, "never been run"));
 }
 
 TEST(Programs, AreLeftOutWithAReason) {
-  Deployment engine = deployment_on("tensorrt", "cuda");
-  engine.has_fixed_outputs = false;
-  EXPECT_TRUE(contains(why_no_programs(engine).value_or(""), "sizes of the outputs"));
-  EXPECT_EQ(why_no_programs(deployment_on("ort", "migraphx")),
+  EXPECT_TRUE(
+      contains(why_no_programs({.backend = "tensorrt", .device = "cuda"}), "sizes of the outputs"));
+  EXPECT_EQ(why_no_programs({.backend = "ort", .device = "migraphx"}),
             "there are none for ort on migraphx");
-  EXPECT_TRUE(why_no_programs(deployment_on("ort", "provider:xnnpack")));
-  EXPECT_FALSE(why_no_programs(deployment_on("ort", "provider:CUDAExecutionProvider")));
+  EXPECT_NE(why_no_programs({.backend = "ort", .device = "provider:xnnpack"}), "");
+  EXPECT_EQ(why_no_programs({.backend = "ort"}, {{"x", ElementType::bfloat16, {1}}}),
+            "NumPy has no type for the input 'x'");
 }
 
 }  // namespace

@@ -109,9 +109,7 @@ void append(const OnnxRuntime& runtime, const Provider& provider, const SessionC
                 api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
                 api.ReleaseTensorRTProviderOptions, chosen, options,
                 api.UpdateTensorRTProviderOptionsWithValue, stream);
-    // What TensorRT cannot take then stays on the GPU.
-    append_cuda({{"device_id", chosen.at("device_id")}, {"use_tf32", config.gpu.tf32 ? "1" : "0"}},
-                stream, options);
+    append_cuda(fallback_options(provider, config), stream, options);
   } else if (provider.name == rocm) {
     append_with(api.CreateROCMProviderOptions, api.UpdateROCMProviderOptions,
                 api.SessionOptionsAppendExecutionProvider_ROCM, api.ReleaseROCMProviderOptions,
@@ -259,6 +257,12 @@ Options provider_options(const Provider& provider, const SessionConfig& config) 
     chosen.emplace("migraphx_model_cache_dir", config.engine_folder);
   }
   return chosen;
+}
+
+Options fallback_options(const Provider& provider, const SessionConfig& config) {
+  if (provider.name != tensorrt) return {};
+  return {{"device_id", std::to_string(config.gpu.index)},
+          {"use_tf32", config.gpu.tf32 ? "1" : "0"}};
 }
 
 std::unique_ptr<Device> open_provider_gpu(const OnnxRuntime& runtime, const Provider& provider,

@@ -34,6 +34,9 @@ std::unique_ptr<Device> open_provider_gpu(const OnnxRuntime& runtime, const Prov
 /// What the provider is told: the user's options, then those that follow from `config`.
 std::map<std::string, std::string> provider_options(const Provider& provider,
                                                     const SessionConfig& config);
+/// What CUDA's provider is told when it takes the nodes that TensorRT's cannot; none for any other.
+std::map<std::string, std::string> fallback_options(const Provider& provider,
+                                                    const SessionConfig& config);
 /// Puts the provider ahead of the CPU. NVIDIA's compute on `stream`, unless it is null. Throws
 /// UnsupportedError with the cause and the remedy.
 void append_provider(const OnnxRuntime& runtime, const SessionConfig& config, void* stream,

@@ -122,6 +122,9 @@ class OnnxRuntimeSession final : public Session {
       if (value.empty() || value != config_.engine_folder)
         effective.options[std::string(provider_option_prefix) + key] = value;
     }
+    for (const auto& [key, value] : fallback_options(provider_, config_)) {
+      effective.options["fallback." + key] = value;
+    }
     binding_->describe(effective);
     return effective;
   }

@@ -8,12 +8,10 @@
 #include "base/json.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
+#include "base/writing.hpp"
 #include "commands/output_paths.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
-
-#include "base/writing.hpp"
-#include "graph/core/editing.hpp"
 #include "result/result_json.hpp"
 #include "tune/programs.hpp"
 
@@ -23,6 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 const std::string onnx_file = "tuned.onnx";
+const std::string inputs_file = "inputs.bin";
 
 // Returns the names of the files, the one to load first.
 std::vector<std::string> write_model(const ModelSource& source, const SessionConfig& config,
@@ -32,7 +31,7 @@ std::vector<std::string> write_model(const ModelSource& source, const SessionCon
   if (file.external_files.empty()) {
     files.add(folder / onnx_file).write(file.bytes);
   } else {
-    const bool has_weights = source.has_external_data() || needs_external_data(file.model);
+    const bool has_weights = keeps_weights_outside(source, file.model);
     if (has_weights) {
       check_weights_path(folder / onnx_file, {});
       names.push_back(weights_path(folder / onnx_file).filename());
@@ -46,16 +45,22 @@ std::vector<std::string> write_model(const ModelSource& source, const SessionCon
   return names;
 }
 
-std::vector<StoredInput> write_inputs(const Workload& work, AtomicFile& file) {
+// Returns where each input lies, in the model's order. Each string ends with a zero byte.
+Json write_inputs(const Workload& work, AtomicFile& file, std::vector<Port>& ports) {
   const TensorMap tensors = read_pack(work.inputs.path());
-  std::vector<StoredInput> stored;
+  Json stored = Json::array();
   for (const InputPlan& input : work.plan.inputs) {
     const Tensor& tensor = tensors.at(input.name);
     const size_t offset = file.size();
     file.write(tensor.bytes);
     for (const std::string& text : tensor.strings)
       file.write(text.substr(0, text.find('\0')) + '\0');
-    stored.push_back({{input.name, tensor.type, tensor.shape}, offset, file.size() - offset});
+    ports.push_back({input.name, tensor.type, tensor.shape});
+    stored.push_back({{"name", input.name},
+                      {"type", name_of(tensor.type)},
+                      {"shape", tensor.shape},
+                      {"offset", offset},
+                      {"bytes", file.size() - offset}});
   }
   return stored;
 }
@@ -92,27 +97,22 @@ std::vector<std::string> inputs_on_host(const Record& pick, const SessionConfig&
   return names;
 }
 
-Json settings_json(const Deployment& deployment, const Criteria& criteria, const Result& result) {
+// `stored` describes the model and the inputs in the folder.
+Json settings_json(const Json& stored, const SessionConfig& config, const Criteria& criteria,
+                   const Result& result) {
   const Tuning& tuning = *result.tuning;
   const Record& pick = result.records[*tuning.pick];
-  const SessionConfig& config = deployment.config;
-  Json inputs = Json::array();
-  for (const auto& [port, offset, bytes] : deployment.inputs) {
-    inputs.push_back({{"name", port.name},
-                      {"type", name_of(port.type)},
-                      {"shape", port.shape},
-                      {"offset", offset},
-                      {"bytes", bytes}});
-  }
-  Json json = {{"schema", 1}, {"model", deployment.model_file}, {"source", pick.point.model}};
+  Json json = {{"schema", 1}, {"source", pick.point.model}};
+  json.update(stored);
   for (const Axis& axis : axes()) {
     std::visit([&](auto field) { json[axis.name] = pick.point.*field; }, axis.member);
   }
   json.update({{"optimization", config.optimization},
-               {"options", deployment.options},
+               {"options", options_in_force(pick, config)},
                {"op_libraries", config.runtime.op_libraries},
                {"state", config.state},
-               {"inputs", inputs},
+               {"outputs", config.outputs},
+               {"cpu_inputs", inputs_on_host(pick, config)},
                {"runtime_version", pick.effective->runtime_version},
                {"goal", tuning.goal},
                {"unchanged", tuning.pick == tuning.baseline},
@@ -140,8 +140,8 @@ TunedFolder::TunedFolder(const Runtimes& runtimes, Path folder, bool replaces,
       replaces_(replaces),
       has_weights_outside_(plan.rows().front().model->source->has_external_data()),
       inputs_(plan.files()),
-      names_{onnx_file,       onnx_file + ".data", std::string(inputs_file), "run.py", "run.cpp",
-             "settings.json", "result.json"} {
+      names_{onnx_file, onnx_file + ".data", inputs_file, "settings.json", "result.json"} {
+  for (const std::string& name : program_file_names()) names_.insert(name);
   for (const Case& point : cases) {
     const Capabilities& traits = runtimes.settings().capabilities.at(point.backend);
     if (traits.compiles_ahead) names_.insert("tuned" + std::string(traits.artifact_extension));
@@ -200,36 +200,28 @@ std::vector<std::string> TunedFolder::write_files(const ModelSource& source,
                                                   const Prepared& prepared,
                                                   const Criteria& criteria, Result& result) const {
   FileGroup files;
-  const Record& pick = result.records[*result.tuning->pick];
   std::vector<std::string> names = write_model(source, prepared.config, folder_, files);
-  const Deployment deployment{
-      .model_file = names.front(),
-      .summary = fmt::format(
-          "{}: measured at {} per call and {} samples/s.", describe_case(pick.point),
-          format_ms(pick.summary->latency.median.value), format_count(pick.samples_per_s())),
-      .config = prepared.config,
-      .options = options_in_force(pick, prepared.config),
-      .inputs = write_inputs(*prepared.work, files.add(folder_ / inputs_file)),
-      .batch = pick.point.batch,
-      .has_fixed_outputs = has_fixed_outputs(source.model(), *prepared.work),
-      .cpu_inputs = inputs_on_host(pick, prepared.config)};
-  names.emplace_back(inputs_file);
-  const auto put = [&](const std::string& name, const std::string& text) {
-    files.add(folder_ / names.emplace_back(name)).write(text);
+  const auto add = [&](const std::string& name) -> AtomicFile& {
+    return files.add(folder_ / names.emplace_back(name));
   };
-  if (const auto why = why_no_programs(deployment)) {
-    result.warn("no programs were written, as " + *why + "; settings.json has all that they need");
-  } else {
-    put("run.py", python_program(deployment));
-    put("run.cpp", cpp_program(deployment));
+  const bool is_fixed = has_fixed_outputs(source.model(), *prepared.work);
+  std::vector<Port> inputs;
+  Json stored = {{"model", names.front()}, {"fixed_outputs", is_fixed}};
+  stored["inputs"] = write_inputs(*prepared.work, add(inputs_file), inputs);
+  try {
+    for (const auto& [name, text] : program_files(prepared.config, inputs, is_fixed))
+      add(name).write(text);
+  } catch (const UnsupportedError& why) {
+    result.warn(fmt::format("no programs were written, as {}; settings.json has all that they need",
+                            why.what()));
   }
-  put("settings.json", format_json(settings_json(deployment, criteria, result)));
+  add("settings.json").write(format_json(settings_json(stored, prepared.config, criteria, result)));
   for (const std::string& name : names_) {
     if (name != "result.json" && std::ranges::count(names, name) == 0 && fs::exists(folder_ / name))
       result.warn(quote((folder_ / name).string()) +
                   " is left from before, and is not this pick's");
   }
-  put("result.json", write_result_json(result));
+  add("result.json").write(write_result_json(result));
   files.commit();
   return names;
 }

@@ -1,23 +1,30 @@
-// A part of run.cpp: tensors on an NVIDIA GPU, and the copies that surround a call.
+// Tensors on an NVIDIA GPU, and the copies that surround a call.
+
+#pragma once
 
 #include <cuda_runtime_api.h>
 
-#include <map>
-#include <stdexcept>
+#include "run_support.hpp"
 
-void check(cudaError_t status) {
+inline const int gpu = settings["gpu"]["index"].number();
+// Whether each call copies its inputs in and its outputs back.
+inline const bool transfers = settings["gpu"]["transfers"].text == "timed";
+inline const bool pinned = settings["gpu"]["pinned"].is_true();
+inline const bool cuda_graph = settings["gpu"]["cuda_graph"].is_true();
+
+inline void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
 }
 
 using Memory = std::shared_ptr<void>;
 
-Memory device_bytes(size_t size) {
+inline Memory device_bytes(size_t size) {
   void* address = nullptr;
   check(cudaMalloc(&address, std::max<size_t>(size, 1)));
   return {address, cudaFree};
 }
 
-Memory host_bytes(size_t size) {
+inline Memory host_bytes(size_t size) {
   if (!transfers || !pinned) return {std::malloc(size), std::free};
   void* address = nullptr;
   check(cudaHostAlloc(&address, std::max<size_t>(size, 1), 0));

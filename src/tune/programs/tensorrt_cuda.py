@@ -1,16 +1,24 @@
-"""A TensorRT engine."""
+"""Runs the model on TensorRT as settings.json says, and times it.
+
+    python run.py [SECONDS]
+
+infermeter's programs for TensorRT have never been run with its library.
+"""
 
 import ctypes
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import tensorrt as trt
 
-from . import CUDA_GRAPH, MODEL
-from .cuda_buffers import Array, Buffer, Buffers, Step, Stream
-from .cuda_library import load_cudart
+sys.path.insert(0, str(Path(__file__).resolve().parent))
+from run_cuda import Buffer, Buffers, Stream, load_cudart
+from run_support import Array, Step, Tuned
 
+TUNED = Tuned(__file__)
+sample_inputs = TUNED.sample_inputs
 LOGGER = trt.Logger(trt.Logger.WARNING)
 THREAD_LOCAL_CAPTURE = 1
 
@@ -33,12 +41,13 @@ def as_graph(stream: Stream, enqueue: Step) -> Step:
 def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
     """Returns a function that runs the model once. Each stream needs its own, made on its thread.
 
-    It replaces the arrays in `inputs`. With TRANSFERS, each call uploads what those then hold.
+    It replaces the arrays in `inputs`. With transfers, each call uploads what those then hold.
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
-    stream = Stream(load_cudart(13, 12))
+    stream = Stream(TUNED, load_cudart(13, 12))
     runtime = trt.Runtime(LOGGER)
-    engine = must(runtime.deserialize_cuda_engine(Path(MODEL).read_bytes()), "load the engine")
+    plan = Path(TUNED.model).read_bytes()
+    engine = must(runtime.deserialize_cuda_engine(plan), "load the engine")
     context = must(engine.create_execution_context(), "make room to run the engine")
     context.nvtx_verbosity = trt.ProfilingVerbosity.NONE
     names = [engine.get_tensor_name(index) for index in range(engine.num_io_tensors)]
@@ -61,7 +70,8 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
     # The first run does work on the host that a graph cannot hold.
     enqueue()
     stream.wait()
-    steps = [*buffers.before, as_graph(stream, enqueue) if CUDA_GRAPH else enqueue, *buffers.after]
+    launch = as_graph(stream, enqueue) if TUNED.gpu["cuda_graph"] else enqueue
+    steps = [*buffers.before, launch, *buffers.after]
 
     def call(_kept: object = (runtime, engine, context)) -> dict[str, Buffer]:
         for step in steps:
@@ -69,3 +79,7 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
         return buffers.outputs
 
     return call
+
+
+if __name__ == "__main__":
+    TUNED.main(make_call)

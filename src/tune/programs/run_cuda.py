@@ -2,34 +2,45 @@
 
 import ctypes
 import math
-from collections.abc import Callable
+import sys
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from . import GPU, PINNED, STATE, TRANSFERS
+from run_support import Array, Step, Tuned
 
-Array = np.ndarray[Any, Any]
-Step = Callable[[], object]
 TO_DEVICE, TO_HOST, WITHIN_DEVICE = 1, 2, 3
 NON_BLOCKING = 1
+
+
+def load_cudart(*majors: int) -> ctypes.CDLL:
+    """The first of these versions that NVIDIA's wheels or the system have."""
+    for name in (f"libcudart.so.{major}" for major in majors):
+        in_wheels = [path for each in sys.path for path in Path(each).glob(f"nvidia/*/lib/{name}")]
+        for path in [*in_wheels, name]:
+            try:
+                return ctypes.CDLL(str(path))
+            except OSError:
+                continue
+    raise RuntimeError("there is no CUDA runtime; run `pip install nvidia-cuda-runtime`")
 
 
 class Stream:
     """A CUDA stream. Its memory lasts as long as the process."""
 
-    def __init__(self, cudart: ctypes.CDLL) -> None:
-        self.cudart = cudart
+    def __init__(self, tuned: Tuned, cudart: ctypes.CDLL) -> None:
+        self.tuned, self.cudart, self.gpu = tuned, cudart, tuned.gpu["index"]
         cudart.cudaGetErrorString.restype = ctypes.c_char_p
-        self.step("cudaSetDevice", GPU)()
+        self.step("cudaSetDevice", self.gpu)()
         self.handle = self.create("cudaStreamCreateWithFlags", NON_BLOCKING)
         self.wait = self.step("cudaStreamSynchronize", ctypes.c_void_p(self.handle))
 
     def check(self, status: Any, function: Any, _arguments: object) -> Any:
         if status:
             reason = self.cudart.cudaGetErrorString(status).decode()
-            raise RuntimeError(f"{function.__name__} failed on GPU {GPU}: {reason}")
+            raise RuntimeError(f"{function.__name__} failed on GPU {self.gpu}: {reason}")
 
     def step(self, name: str, *arguments: object) -> Step:
         """A call of CUDA's with its arguments ready, so that making it costs little."""
@@ -51,7 +62,7 @@ class Stream:
         return self.create("cudaMalloc", ctypes.c_size_t(max(size, 1)))
 
     def host_bytes(self, size: int) -> Array:
-        if not (TRANSFERS and PINNED and size):
+        if not (self.tuned.transfers and self.tuned.gpu["pinned"] and size):
             return np.empty(size, np.uint8)
         address = self.create("cudaHostAlloc", ctypes.c_size_t(size), 0)
         return np.frombuffer((ctypes.c_char * size).from_address(address), np.uint8)
@@ -78,7 +89,7 @@ class Buffers:
     """Those of one stream. `before` and `after` are the steps on each side of the model's run."""
 
     def __init__(self, stream: Stream, inputs: dict[str, Array]) -> None:
-        self.stream = stream
+        self.stream, self.state, self.transfers = stream, stream.tuned.state, stream.tuned.transfers
         self.inputs: dict[str, Buffer] = {}
         self.outputs: dict[str, Buffer] = {}
         self.rooms: dict[str, Array] = {}
@@ -87,7 +98,8 @@ class Buffers:
             host[...] = array
             inputs[name] = host
             address = stream.device_bytes(host.nbytes)
-            self.inputs[name] = Buffer(stream, address, host, TRANSFERS and name not in STATE)
+            is_transferred = self.transfers and name not in self.state
+            self.inputs[name] = Buffer(stream, address, host, is_transferred)
             self.inputs[name].upload()
         stream.wait()
         self.before = [each.upload for each in self.inputs.values() if each.is_transferred]
@@ -101,11 +113,11 @@ class Buffers:
             if room is None or room.size < size:
                 room = self.rooms[name] = self.stream.host_bytes(size if room is None else 2 * size)
             host = room[:size].view(dtype).reshape(shape)
-            is_transferred = TRANSFERS and name not in STATE.values()
+            is_transferred = self.transfers and name not in self.state.values()
             self.outputs[name] = Buffer(self.stream, address, host, is_transferred)
         self.after[:] = [each.download for each in self.outputs.values() if each.is_transferred]
-        for name in STATE.keys() & self.inputs.keys():
-            to, source = self.inputs[name], self.outputs[STATE[name]].address
+        for name in self.state.keys() & self.inputs.keys():
+            to, source = self.inputs[name], self.outputs[self.state[name]].address
             if source != to.address:
                 self.after += [self.stream.copy(to.address, source, to.host.nbytes, WITHIN_DEVICE)]
         self.after += [self.stream.wait]

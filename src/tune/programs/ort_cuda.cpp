@@ -1,41 +1,51 @@
-// A part of run.cpp: ONNX Runtime's CUDA and TensorRT providers.
+// Runs the model on ONNX Runtime's NVIDIA providers as settings.json says, and times it.
+// Start it in this folder:
+//
+//   c++ -std=c++17 -O2 -pthread run.cpp -o run -lonnxruntime -lcudart && ./run [SECONDS]
 
-#include <onnxruntime_cxx_api.h>
+#include "run_cuda.hpp"
+#include "run_ort.hpp"
 
-#include "cuda_buffers.hpp"
+// A graph goes on writing to the outputs that it was captured with.
+const bool fixed_outputs = settings["fixed_outputs"].is_true() || cuda_graph;
+const std::vector<const char*> cpu_inputs = settings["cpu_inputs"].texts();
 
 // Both providers' options are made, set, given to a session and freed in the same way.
-template <class Settings, class Update, class Lend, class Append, class Release>
-void append_provider(Ort::SessionOptions& options, const std::map<std::string, std::string>& chosen,
-                     cudaStream_t stream, OrtStatus* (*create)(Settings**), Update update,
-                     Lend lend, Append append, Release release) {
+template <class Native, class Update, class Lend, class Append, class Release>
+void append_provider(Ort::SessionOptions& options, const Options& chosen, cudaStream_t stream,
+                     OrtStatus* (*create)(Native**), Update update, Lend lend, Append append,
+                     Release release) {
   std::vector<const char*> keys, values;
   for (const auto& [key, value] : chosen) {
     keys.push_back(key.c_str());
     values.push_back(value.c_str());
   }
-  Settings* settings = nullptr;
-  Ort::ThrowOnError(create(&settings));
-  const std::shared_ptr<Settings> owner(settings, release);
-  Ort::ThrowOnError(update(settings, keys.data(), values.data(), keys.size()));
-  Ort::ThrowOnError(lend(settings, "user_compute_stream", stream));
-  Ort::ThrowOnError(append(options, settings));
+  Native* native = nullptr;
+  Ort::ThrowOnError(create(&native));
+  const std::shared_ptr<Native> owner(native, release);
+  Ort::ThrowOnError(update(native, keys.data(), values.data(), keys.size()));
+  Ort::ThrowOnError(lend(native, "user_compute_stream", stream));
+  Ort::ThrowOnError(append(options, native));
 }
 
 Ort::Session load(cudaStream_t stream) {
   const OrtApi& api = Ort::GetApi();
+  // TensorRT's provider has CUDA's as its fallback, and no option for TF32.
+  const Options first = settings["options"].members("provider.");
+  const Options fallback = settings["options"].members("fallback.");
   Ort::SessionOptions options = session_options();
-  if (!tensorrt_options.empty()) {
-    append_provider(options, tensorrt_options, stream, api.CreateTensorRTProviderOptions,
+  if (!fallback.empty()) {
+    if (!settings["gpu"]["tf32"].is_true()) setenv("NVIDIA_TF32_OVERRIDE", "0", 1);
+    append_provider(options, first, stream, api.CreateTensorRTProviderOptions,
                     api.UpdateTensorRTProviderOptions, api.UpdateTensorRTProviderOptionsWithValue,
                     api.SessionOptionsAppendExecutionProvider_TensorRT_V2,
                     api.ReleaseTensorRTProviderOptions);
   }
-  append_provider(options, cuda_options, stream, api.CreateCUDAProviderOptions,
-                  api.UpdateCUDAProviderOptions, api.UpdateCUDAProviderOptionsWithValue,
-                  api.SessionOptionsAppendExecutionProvider_CUDA_V2,
-                  api.ReleaseCUDAProviderOptions);
-  return {environment(), model_file, options};
+  append_provider(
+      options, fallback.empty() ? first : fallback, stream, api.CreateCUDAProviderOptions,
+      api.UpdateCUDAProviderOptions, api.UpdateCUDAProviderOptionsWithValue,
+      api.SessionOptionsAppendExecutionProvider_CUDA_V2, api.ReleaseCUDAProviderOptions);
+  return {environment(), model_file.c_str(), options};
 }
 
 // By ONNX's number for the type. Strings and the types after these stay on the host.
@@ -72,12 +82,13 @@ struct Runner {
   // State that a node on the CPU reads is copied now, so each call binds it again.
   void bind(const Input& input) {
     Buffer& buffer = buffers.in.at(input.name);
-    const bool stays = std::count(cpu_inputs.begin(), cpu_inputs.end(), input.name) > 0;
+    const bool stays =
+        std::count(cpu_inputs.begin(), cpu_inputs.end(), std::string_view(input.name)) > 0;
     if (stays) buffer.is_transferred = false;
     binding.BindInput(input.name,
                       Ort::Value::CreateTensor(
                           stays ? on_host : on_gpu, (stays ? buffer.host : buffer.device).get(),
-                          input.size, input.shape.data(), input.shape.size(), input.type));
+                          input.size, input.shape.data(), input.shape.size(), type_of(input)));
   }
 
   // ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.
@@ -113,3 +124,5 @@ struct Runner {
 std::function<void()> make_call() {
   return [runner = std::make_shared<Runner>()] { runner->call(); };
 }
+
+int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -1,11 +1,19 @@
-// A part of run.cpp: TVM on an NVIDIA GPU.
+// Runs the model on TVM and an NVIDIA GPU as settings.json says, and times it.
+// Start it in this folder:
+//
+//   libraries="-Wl,--no-as-needed -ltvm_ffi -ltvm_runtime -ltvm_runtime_cuda"
+//   c++ -std=c++17 -O2 -pthread run.cpp -o run $libraries && ./run [SECONDS]
 
 #include <tvm/ffi/container/tensor.h>
 #include <tvm/ffi/extra/module.h>
 
-#include <map>
+#include "run_support.hpp"
 
 namespace ffi = tvm::ffi;
+
+const int gpu = settings["gpu"]["index"].number();
+const bool transfers = settings["gpu"]["transfers"].text == "timed";
+const bool pinned = settings["gpu"]["pinned"].is_true();
 
 struct Runner {
   Runner() {
@@ -60,7 +68,7 @@ struct Runner {
   }
 
   const DLDevice device{kDLCUDA, gpu}, host{pinned ? kDLCUDAHost : kDLCPU, 0};
-  const ffi::Module library = ffi::Module::LoadFromFile(std::string("./") + model_file);
+  const ffi::Module library = ffi::Module::LoadFromFile(model_file);
   const ffi::Module machine =
       library->GetFunction("vm_load_executable").value()().cast<ffi::Module>();
   const ffi::Function run = machine->GetFunction("main").value();
@@ -76,3 +84,5 @@ struct Runner {
 std::function<void()> make_call() {
   return [runner = std::make_shared<Runner>()] { runner->call(); };
 }
+
+int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -1,10 +1,15 @@
-// A part of run.cpp: a TensorRT engine.
+// Runs the model on TensorRT as settings.json says, and times it.
+// Start it in this folder:
+//
+//   c++ -std=c++17 -O2 -pthread run.cpp -o run -lnvinfer -lcudart && ./run [SECONDS]
+//
+// infermeter's programs for TensorRT have never been run with its library.
 
 #include <NvInfer.h>
 
 #include <iterator>
 
-#include "cuda_buffers.hpp"
+#include "run_cuda.hpp"
 
 namespace trt = nvinfer1;
 
@@ -91,3 +96,5 @@ struct Runner {
 std::function<void()> make_call() {
   return [runner = std::make_shared<Runner>()] { runner->call(); };
 }
+
+int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

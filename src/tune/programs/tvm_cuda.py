@@ -1,15 +1,23 @@
-"""TVM on an NVIDIA GPU."""
+"""Runs the model on TVM and an NVIDIA GPU as settings.json says, and times it.
+
+python run.py [SECONDS]
+"""
 
 import ctypes
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import tvm
 
-from . import GPU, MODEL, OUTPUTS, PINNED, STATE, TRANSFERS
-from .cuda_library import load_cudart
+sys.path.insert(0, str(Path(__file__).resolve().parent))
+from run_cuda import load_cudart
+from run_support import Tuned
 
+TUNED = Tuned(__file__)
+sample_inputs = TUNED.sample_inputs
+GPU, OUTPUTS, STATE = TUNED.gpu["index"], TUNED.outputs, TUNED.state
 CUDA_HOST = 3  # DLPack's number for pinned memory
 
 
@@ -26,15 +34,15 @@ def open_gpu() -> Any:
 def make_call(inputs: dict[str, Any]) -> Callable[[], dict[str, Any]]:
     """Returns a function that runs the model once. Each stream needs its own, made on its thread.
 
-    With TRANSFERS it replaces the arrays in `inputs` by tensors, which each call uploads.
+    With transfers it replaces the arrays in `inputs` by tensors, which each call uploads.
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
     gpu = open_gpu()
-    host = tvm.device(CUDA_HOST, 0) if PINNED else tvm.cpu()
-    run = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(MODEL), gpu)["main"]
+    host = tvm.device(CUDA_HOST, 0) if TUNED.gpu["pinned"] else tvm.cpu()
+    run = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(TUNED.model), gpu)["main"]
     arguments = {name: tvm.runtime.tensor(array, gpu) for name, array in inputs.items()}
-    uploaded = [name for name in inputs if TRANSFERS and name not in STATE]
-    downloaded = [name for name in OUTPUTS if TRANSFERS and name not in STATE.values()]
+    uploaded = [name for name in inputs if TUNED.transfers and name not in STATE]
+    downloaded = [name for name in OUTPUTS if TUNED.transfers and name not in STATE.values()]
     inputs.update({name: tvm.runtime.tensor(inputs[name], host) for name in uploaded})
     staged: dict[str, Any] = {}
 
@@ -54,3 +62,7 @@ def make_call(inputs: dict[str, Any]) -> Callable[[], dict[str, Any]]:
         return outputs
 
     return call
+
+
+if __name__ == "__main__":
+    TUNED.main(make_call)
