@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "base/precision.hpp"
-#include "predict/fit.hpp"
 #include "predict/fusion.hpp"
+#include "predict/validation.hpp"
 
 namespace infermeter {
 

@@ -1,4 +1,4 @@
-#include "predict/fit.hpp"
+#include "predict/validation.hpp"
 
 #include <gtest/gtest.h>
 

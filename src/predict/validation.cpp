@@ -1,0 +1,199 @@
+#include "predict/validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace infermeter {
+namespace {
+
+constexpr size_t folds = 4;
+constexpr size_t least_held_out = 8;
+
+struct HeldOut {
+  Matrix sums;  // the kernels' time, their number, and 1
+  std::vector<double> measured;
+  std::vector<double> flops;
+  std::vector<std::map<std::string, double>> times_ms;      // predicted, by the kernels' model
+  std::map<std::string, std::pair<double, double>> misses;  // weighted errors, and their weights
+
+  void add(const Fit& fit, std::span<const TableRow> rows, double ms) {
+    sums.push_back({0, static_cast<double>(rows.size()), 1});
+    measured.push_back(ms);
+    flops.push_back(0);
+    times_ms.emplace_back();
+    for (const TableRow& row : rows) {
+      const KernelSpec spec = spec_in(row);
+      const double predicted = fitted_time(fit, spec).ms;
+      sums.back()[0] += predicted;
+      times_ms.back()[spec.model_name()] += predicted;
+      if (row.ms) {
+        auto& [off, total] = misses[spec.model_name()];
+        // The root keeps one long kernel from deciding.
+        const double weight = std::sqrt(predicted);
+        off += weight *
+               std::min(std::abs(std::log((predicted + resolution_ms) / (*row.ms + resolution_ms))),
+                        1.0);
+        total += weight;
+      }
+      flops.back() += static_cast<double>(spec.flops);
+    }
+  }
+};
+
+// The whole sample's time over the sum of its rows; nothing unless it has both.
+std::optional<double> whole_over_rows(const Sample& sample) {
+  double sum = 0;
+  for (const TableRow& row : sample.rows) sum += row.ms.value_or(0);
+  return sample.ms && sum > 0 ? std::optional(*sample.ms / sum) : std::nullopt;
+}
+
+// Two kinds of sample would put errors of measurement into the interval: one that takes little more
+// than the profiler did, and one whose profiled and unprofiled runs disagree, as one was disturbed.
+HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
+  constexpr double most_disagreement = 0.1;
+  const auto is_long = [&](const Sample& sample) {
+    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size());
+  };
+  std::vector<double> ratios = {1};
+  for (const Sample& sample : table) {
+    const auto ratio = whole_over_rows(sample);
+    if (ratio && is_long(sample)) ratios.push_back(*ratio);
+  }
+  const double usual = median(ratios);
+  const auto is_telling = [&](const Sample& sample) {
+    return is_long(sample) &&
+           std::abs(std::log(whole_over_rows(sample).value_or(usual) / usual)) < most_disagreement;
+  };
+  const bool has_enough =
+      std::ranges::count_if(table, is_telling) >= 5 * static_cast<int64_t>(least_held_out);
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    std::vector<const Sample*> kept;
+    std::vector<const Sample*> out;
+    size_t wholes = 0;
+    for (const Sample& sample : table) {
+      (sample.ms && wholes++ % folds == fold ? out : kept).push_back(&sample);
+    }
+    const Fit fit = fit_kernels(kept);
+    for (const Sample* sample : out) {
+      if (has_enough && !is_telling(*sample)) continue;
+      // Each of its two timings errs by itself, so their mean is nearer to its true time. `usual`
+      // keeps that mean at the level of the unprofiled runs.
+      const double disagreement = has_enough ? whole_over_rows(*sample).value_or(usual) / usual : 1;
+      held.add(fit, sample->rows, *sample->ms / std::sqrt(disagreement));
+    }
+  }
+  return held;
+}
+
+HeldOut hold_out_rows(std::span<const Sample> table) {
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    Sample kept;
+    std::vector<TableRow> out;
+    size_t count = 0;
+    for (const Sample& sample : table) {
+      for (const TableRow& row : sample.rows) {
+        if (row.ms > 0.0) (count++ % folds == fold ? out : kept.rows).push_back(row);
+      }
+    }
+    const Fit fit = fit_kernels(std::vector<const Sample*>{&kept});
+    for (const TableRow& row : out) held.add(fit, {&row, 1}, *row.ms);
+  }
+  return held;
+}
+
+// A model of well-known types is predicted better than the generated networks, which are made to be
+// hard. So each held-out error counts in units of its network's doubt.
+void scale_by_doubt(const HeldOut& held, std::span<const double> predicted, Setting& setting) {
+  for (auto& [name, model] : setting.fit.models) {
+    const auto miss = held.misses.find(name);
+    if (miss != held.misses.end() && miss->second.second > 0)
+      model.error = miss->second.first / miss->second.second;
+  }
+  std::vector<double> doubts(predicted.size());
+  std::ranges::transform(held.times_ms, doubts.begin(),
+                         [&](const auto& times) { return doubt_of(setting.fit, times); });
+  const double usual = setting.validation.usual_doubt = median(doubts);
+  std::vector<double> scaled(predicted.size());
+  for (size_t i = 0; i < scaled.size(); ++i) {
+    scaled[i] = std::pow(held.measured[i] / std::max(predicted[i], 1e-9), usual / doubts[i]);
+  }
+  setting.validation.factors =
+      validate(std::vector<double>(scaled.size(), 1), scaled, held.flops).factors;
+}
+
+}  // namespace
+
+double doubt_of(const Fit& fit, const std::map<std::string, double>& times_ms) {
+  constexpr double error_of_the_untried = 0.3;
+  // No choice of kernels takes away the machine's own unsteadiness.
+  constexpr double least_doubt = 0.04;
+  double total = 1e-9;
+  double squares = 0;
+  for (const auto& [name, ms] : times_ms) {
+    const auto model = fit.models.find(name);
+    const bool is_tried = model != fit.models.end() && model->second.error > 0;
+    squares += std::pow(ms * (is_tried ? model->second.error : error_of_the_untried), 2);
+    total += ms;
+  }
+  return std::hypot(std::sqrt(squares) / total, least_doubt);
+}
+
+Validation validate(std::span<const double> predicted, std::span<const double> measured,
+                    std::span<const double> flops) {
+  // With so little to go by, a prediction is good to a factor of two at best.
+  Validation validation{.count = std::ssize(measured), .factors = {0.5, 2}};
+  if (measured.empty()) return validation;
+  std::vector<double> ratios;
+  std::vector<double> prices;
+  for (size_t i = 0; i < measured.size(); ++i) {
+    ratios.push_back(measured[i] / std::max(predicted[i], 1e-9));
+    if (flops[i] > 0) prices.push_back(measured[i] / flops[i]);
+  }
+  const double price = prices.empty() ? 0 : median(prices);
+  const auto count = static_cast<double>(measured.size());
+  for (size_t i = 0; i < measured.size(); ++i) {
+    validation.mean_error += std::abs(predicted[i] / measured[i] - 1) / count;
+    validation.flops_error += std::abs(price * flops[i] / measured[i] - 1) / count;
+  }
+  // These ranks leave a new case a chance of at most 5% to fall beyond each end.
+  std::ranges::sort(ratios);
+  const size_t outside = std::max<size_t>((ratios.size() + 1) / 20, 1) - 1;
+  const Interval seen{std::min(ratios[outside], 1.0),
+                      std::max(ratios[ratios.size() - 1 - outside], 1.0)};
+  validation.factors = ratios.size() >= least_held_out
+                           ? seen
+                           : Interval{std::min(seen.low, 0.5), std::max(seen.high, 2.0)};
+  return validation;
+}
+
+void fit_setting(Setting& setting) {
+  std::vector<const Sample*> all(setting.table.size());
+  std::ranges::transform(setting.table, all.begin(), [](const Sample& each) { return &each; });
+  setting.fit = fit_kernels(all);
+  const auto wholes = static_cast<size_t>(
+      std::ranges::count_if(all, [](const Sample* sample) { return sample->ms.has_value(); }));
+  const bool has_wholes = wholes >= folds;
+  const HeldOut held = has_wholes ? hold_out_samples(setting.table, setting.profiler_ms)
+                                  : hold_out_rows(setting.table);
+  std::vector<double> step = {1, 0, 0};
+  if (wholes >= least_held_out) {
+    step = fit_relative(held.sums, held.measured, std::vector<double>(held.sums.size(), 1),
+                        resolution_ms);
+  }
+  setting.fit.whole = {step[0], step[1], step[2]};
+  std::vector<double> predicted(held.sums.size());
+  std::ranges::transform(held.sums, predicted.begin(), [&](const std::vector<double>& sums) {
+    return std::max(dot(sums, step), setting.least_ms_for(sums[0]));
+  });
+  setting.validation = validate(predicted, held.measured, held.flops);
+  if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty())
+    scale_by_doubt(held, predicted, setting);
+  setting.validation.basis = has_wholes
+                                 ? "whole models"
+                                 : (held.measured.empty() ? "nothing, as too little was timed"
+                                                          : "kernels alone, not on whole models");
+}
+
+}  // namespace infermeter
