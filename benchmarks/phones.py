@@ -50,7 +50,9 @@ def held_out(folder: Path) -> None:
     """Mean error of each setting on the data's kernel lists, one family left out at a time."""
     if not has_data():
         return
-    result, _ = infermeter("profiles", "fit-phones", DATA, "-o", folder / "phones.txt")
+    fit = folder / "phones.txt"
+    fit.write_text(run("fit-phones", DATA)[0])
+    result, _ = infermeter("profiles", "show", fit)
     print_header("settings", "count", "median", "worst", "FLOPs alone, median", "worst")
     for kind in ("all", "CPU fp32", "CPU int8", "GPU"):
         held = [
@@ -77,7 +79,7 @@ def from_onnx(folder: Path) -> None:
         library, name = path.stem.split("-", 1)
         family = re.findall(r"mobilenetv\d|[a-z]+", name)[0]
         fit = folder / f"{family}.txt"
-        run("infermeter", "profiles", "fit-phones", DATA, "--without", family, "-o", fit)
+        fit.write_text(run("fit-phones", DATA, family)[0])
         errors: dict[str, list[float]] = {"fp32": [], "int8": []}
         inside = []
         for row in infermeter("predict", path, "--profile", fit)[0]["results"]:

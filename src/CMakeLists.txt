@@ -34,7 +34,7 @@ add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json
 add_layer(predict/networks USES graph/core)
 add_layer(predict/imports USES predict)
 add_layer(predict/phones USES predict)
-embed_files(infermeter_predict_phones HEADER predict/phones/built_in.hpp FUNCTION phone_files
+embed_files(infermeter_predict_phones HEADER predict/phones/parameters.hpp FUNCTION phone_files
   FILES predict/phones/parameters.txt)
 add_layer(predict/catalog USES predict/imports predict/phones)
 

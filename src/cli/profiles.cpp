@@ -15,7 +15,6 @@
 #include "cli/values.hpp"
 #include "predict/catalog/installed_profiles.hpp"
 #include "predict/imports/importing.hpp"
-#include "predict/phones/phone_fit.hpp"
 #include "predict/profile_file.hpp"
 #include "result/axes.hpp"
 
@@ -27,7 +26,6 @@ struct Request {
   std::optional<std::string> name;
   bool replaces = false;
   std::optional<Path> output;
-  std::vector<std::string> left_out;
   ImportRequest tables;
   JsonOutput json;
 };
@@ -128,23 +126,6 @@ int remove(const Request& request) {
   return exit_ok;
 }
 
-int fit_phone_times(const Request& request) {
-  if (!request.output) throw InputError("name the file to write with -o");
-  const std::vector<Path> files = published_files(request.operands.front());
-  check_output_path(*request.output, Content::phone_parameters, files);
-  request.json.check({files[0], files[1], *request.output});
-  const PhoneParameters parameters =
-      fit_phones(read_published(request.operands.front()), request.left_out);
-  write_output(*request.output, Content::phone_parameters, write_phone_parameters(parameters));
-  std::vector<ShownProfile> shown;
-  shown.reserve(parameters.entries.size());
-  for (const auto& entry : parameters.entries) {
-    shown.push_back({phone_profile(parameters, entry), "file"});
-  }
-  request.json.finish(write_profile_list(shown), write_profile_json(shown));
-  return exit_ok;
-}
-
 struct Action {
   std::string_view name;
   std::string_view operands;  // as the help writes them
@@ -161,7 +142,6 @@ constexpr auto actions = std::to_array<Action>({
      import_tables},
     {"install", "P", 1, 1, "--name --force", install},
     {"remove", "NAME", 1, 1, "", remove},
-    {"fit-phones", "FOLDER", 1, 1, "-o --without --json", fit_phone_times},
 });
 
 std::string usage_of(const Action& action) {
@@ -182,7 +162,7 @@ class Profiles {
            [this](Text name) { request_.name = name; }},
           {"--force", "", "Replace a profile of that name",
            [this](Text) { request_.replaces = true; }}}},
-        {"Making profiles",
+        {"Importing",
          {{"-o,--output", "FILE", "The file to write",
            [this](Text path) { request_.output = path; }},
           {"--threads", "N", "Of imported times, in place of what a file's name says",
@@ -192,12 +172,7 @@ class Profiles {
           {"--device", "WORDS", "What they were measured on",
            [this](Text text) { request_.tables.device = text; }},
           {"--backend", "NAME", "The runtime that they were measured with",
-           [this](Text text) { request_.tables.backend = lower(text); }},
-          {"--without", "FAMILIES", "Leave these families of networks out of the phones' fit",
-           [this](Text list) {
-             std::ranges::move(split(lower(list), ","), std::back_inserter(request_.left_out));
-           },
-           Repeat::adds}}},
+           [this](Text text) { request_.tables.backend = lower(text); }}}},
         request_.json.flags()};
     for (FlagGroup& group : std::span(groups).subspan(1)) {
       for (Flag& flag : group.flags) note_use(flag);
@@ -243,8 +218,7 @@ Command profiles_command(const Context& /*context*/) {
           "List, show, import and install device profiles",
           {"profiles list", "profiles show pixel4-1large-fp32",
            "profiles install laptop.json --name laptop", "profiles remove laptop",
-           "profiles import SD710_threads_4_power_mode_0.pkl --name SD710",
-           "profiles fit-phones data/phones -o phones.txt"},
+           "profiles import SD710_threads_4_power_mode_0.pkl --name SD710"},
           job->flags(),
           [job] { return job->run(); }};
 }

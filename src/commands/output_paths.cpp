@@ -80,7 +80,7 @@ bool may_replace(const Path& path, Content content) {
       // A model opens with the tag of its IR version, also when it is cut off or lacks its weights.
       return (extension == ".onnx" && opening.starts_with('\b')) || open_if_onnx(path);
     default:
-      return opening.starts_with("infermeter-phones");
+      return false;
   }
 }
 

@@ -16,7 +16,6 @@ enum class Content {
   markdown,
   html,
   onnx,
-  phone_parameters,
   checked_by_owner  ///< such as a profile, which is read before it is added to
 };
 

@@ -13,7 +13,7 @@ from support import ROOT, SHARED, document, needs_shared, node, noise, refusal, 
 
 PIXEL = "pixel4-1large-fp32"
 PHONES = SHARED / "phones"
-PARAMETERS = ROOT / "src" / "phones" / "parameters.txt"
+PARAMETERS = ROOT / "src" / "predict" / "phones" / "parameters.txt"
 TIMES, KERNELS = "tflite_cnn_e2e.csv", "tflite_cnn_ops_gpu.csv"
 
 
@@ -174,7 +174,21 @@ def test_an_action_takes_only_its_own_words_and_flags():
     assert "profiles show P" in refusal("profiles", "show")
     assert "--force" in refusal("profiles", "list", "--force")
     assert "one at a time" in refusal("profiles", "install", "s10-*", "--name", "mine")
-    assert TIMES in refusal("profiles", "fit-phones", ".", "-o", "out.txt")
+
+
+def fit_phones(*arguments, to):
+    Path(to).write_text(run(*arguments, program="fit-phones").stdout)
+
+
+def refused_fit(*arguments):
+    done = run(*arguments, program="fit-phones", status=2)
+    assert done.stdout == ""
+    return done.stderr
+
+
+def test_the_fit_names_what_it_lacks():
+    assert "FOLDER" in refused_fit()
+    assert TIMES in refused_fit(".")
 
 
 def test_damaged_parameters_are_refused_or_used():
@@ -192,7 +206,8 @@ def test_damaged_parameters_are_refused_or_used():
 
 @needs_shared
 def test_the_shipped_parameters_are_what_the_fit_gives():
-    result = document("profiles", "fit-phones", PHONES, "-o", "phones.txt")
+    fit_phones(PHONES, to="phones.txt")
+    result = document("profiles", "show", "phones.txt")
     errors = [each["settings"][0]["validation"]["mean_error"] for each in result["profiles"]]
     assert statistics.median(errors) <= 0.06
     assert max(errors) <= 0.15
@@ -209,7 +224,7 @@ def test_the_shipped_parameters_are_what_the_fit_gives():
     [("resnet18", "resnet", "resnet18"), ("mobilenet_v2", "mobilenetv2", "mobilenetv2b_w1")],
 )
 def test_a_graph_gets_the_published_time_without_its_family(model, family, twin):
-    run("profiles", "fit-phones", PHONES, "--without", family, "-o", "held.txt")
+    fit_phones(PHONES, family, to="held.txt")
     with (PHONES / TIMES).open() as file:
         (times,) = (row for row in csv.DictReader(file) if row["model"] == twin)
     errors = []
@@ -235,10 +250,9 @@ def test_damaged_phone_data_is_named(file, old, new, words):
     for name in (TIMES, KERNELS):
         text = (PHONES / name).read_text()
         Path(name).write_text(text.replace(old, new, 1) if name == file else text)
-    assert words in refusal("profiles", "fit-phones", ".", "-o", "out.txt")
-    assert not Path("out.txt").exists()
+    assert words in refused_fit(".")
 
 
 @needs_shared
 def test_an_unknown_family_lists_the_known_ones():
-    assert "mobilenetv3" in refusal("profiles", "fit-phones", PHONES, "--without", "x", "-o", "o")
+    assert "mobilenetv3" in refused_fit(PHONES, "x")

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "predict/phones/built_in.hpp"
+#include "predict/phones/parameters.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {

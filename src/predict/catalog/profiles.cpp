@@ -10,7 +10,7 @@
 #include "predict/catalog/installed_profiles.hpp"
 #include "predict/imports/importing.hpp"
 #include "predict/imports/slim_table.hpp"
-#include "predict/phones/built_in.hpp"
+#include "predict/phones/parameters.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {

@@ -8,30 +8,17 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "predict/phones/names.hpp"
-#include "predict/phones/tflite.hpp"
 
 namespace infermeter {
 namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr std::string_view format_name = "infermeter-phones";
 constexpr size_t validation_numbers = 5;
 constexpr double largest_number = 1e18;
 
-std::string head() {
-  return fmt::format(
-      "{} 1\n"
-      "# Written by `infermeter profiles fit-phones`.\n"
-      "# From {}.\n"
-      "# range TYPE kernels most_flops most_bytes\n"
-      "# profile NAME networks mean_error flops_error low_factor high_factor, then prices in ms\n"
-      "prices {}\n",
-      format_name, phone_credit, join(phone_price_names(), " "));
-}
-
 [[noreturn]] void refuse(const std::string& fault) {
-  throw InputError(fault + "; write it again with `profiles fit-phones`");
+  throw InputError(fault + "; write it again with tools/fit_phones");
 }
 
 // What follows a line's kind and name.
@@ -57,32 +44,43 @@ PhoneParameters::Entry read_entry(const Words& words) {
           {n.begin() + validation_numbers, n.end()}};
 }
 
-}  // namespace
-
-std::string write_phone_parameters(const PhoneParameters& parameters) {
-  std::string text = head();
-  for (const std::string& family : parameters.left_out) text += "without " + family + "\n";
-  for (const auto& [type, range] : parameters.ranges) {
-    text += fmt::format("range {} {} {:.3g} {:.3g}\n", type, range.rows, range.most_flops,
-                        range.most_bytes);
+// What TFLite's converter fuses, and for a GPU what its delegate then links.
+FusionRules tflite_rules(bool is_gpu) {
+  FusionRules rules = usual_fusion_rules();
+  // TFLite has no Swish or Mish. Sums, products and pools have an activation of their own.
+  rules["whole Swish"] = rules["whole Mish"] = false;
+  rules["absorbed clamp sole"] = true;
+  // A quantised model is taken to be so throughout, as those that were measured were.
+  rules["absorbed quantise"] = rules["absorbed DequantizeLinear"] = true;
+  for (const std::string next : {"Conv", "MaxPool", "AveragePool"}) {
+    for (const std::string part : {"inner", "outer"}) {
+      rules[join({"absorbed Pad plain", part, next}, " ")] = true;
+    }
   }
-  for (const auto& [name, held, prices] : parameters.entries) {
-    text += fmt::format("profile {} {} {:.4f} {:.4f} {:.3f} {:.3f}", name, held.count,
-                        held.mean_error, held.flops_error, held.factors.low, held.factors.high);
-    for (const double price : prices) text += fmt::format(" {:.4g}", price);
-    text += "\n";
+  if (!is_gpu) return rules;
+  // The delegate links what works on single elements to the kernel that made the operand.
+  for (const std::string kind : {"linear", "activation", "binary"}) {
+    rules["absorbed " + kind + " sole"] = true;
   }
-  return text + "end\n";
+  // A gate's kernel, with its one value for each channel, cannot write the image that it scales.
+  for (const std::string host : {"product", "other"}) {
+    for (const Broadcast way : {along_runs, across_runs}) {
+      rules["absorbed binary sole " + host + " fp32 v" + std::to_string(way)] = false;
+    }
+  }
+  return rules;
 }
 
-bool is_phone_parameters(std::string_view text) { return text.starts_with(format_name); }
+}  // namespace
+
+bool is_phone_parameters(std::string_view text) { return text.starts_with(phone_format); }
 
 PhoneParameters parse_phone_parameters(std::string_view text) {
   PhoneParameters parameters;
   Words lines = split(text, "\r\n");
   std::erase_if(lines, [](const std::string& line) { return line.empty() || line[0] == '#'; });
   if (lines.size() < 3 || lines.back() != "end") refuse("it is cut off");
-  if (lines[0] != fmt::format("{} 1", format_name) ||
+  if (lines[0] != fmt::format("{} 1", phone_format) ||
       lines[1] != "prices " + join(phone_price_names(), " ")) {
     refuse("another version of infermeter wrote it");
   }
@@ -101,6 +99,17 @@ PhoneParameters parse_phone_parameters(std::string_view text) {
   }
   if (parameters.entries.empty()) refuse("it holds no profile");
   return parameters;
+}
+
+const PhoneParameters& built_in_phones() {
+  static const auto parameters = parse_phone_parameters(phone_files().at("parameters.txt"));
+  return parameters;
+}
+
+const PhoneParameters::Entry* find_built_in_phone(std::string_view name) {
+  const auto& entries = built_in_phones().entries;
+  const auto found = std::ranges::find(entries, name, &PhoneParameters::Entry::name);
+  return found == entries.end() ? nullptr : &*found;
 }
 
 DeviceProfile phone_profile(const PhoneParameters& parameters,

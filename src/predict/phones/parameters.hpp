@@ -20,15 +20,22 @@ struct PhoneParameters {
   std::vector<Entry> entries;
 };
 
+/// The first word of the text that tools/fit_phones writes.
+inline constexpr std::string_view phone_format = "infermeter-phones";
 inline constexpr std::string_view phone_credit =
     "times measured by Li, Paolieri and Golubchik (EdgeSys 2024; qed-usc/mobile-ml-benchmark; MIT "
     "licence, (c) 2024 Zhuojin)";
 
-/// A line of text for each range and entry.
-std::string write_phone_parameters(const PhoneParameters& parameters);
 bool is_phone_parameters(std::string_view text);
 /// Throws InputError.
 PhoneParameters parse_phone_parameters(std::string_view text);
+
+/// `parameters.txt`, which the build puts in the program.
+std::map<std::string_view, std::string_view> phone_files();
+/// Those parameters, read at the first use. A profile is made from them only when it is wanted.
+const PhoneParameters& built_in_phones();
+/// Null when there is none of that name.
+const PhoneParameters::Entry* find_built_in_phone(std::string_view name);
 
 DeviceProfile phone_profile(const PhoneParameters& parameters, const PhoneParameters::Entry& entry);
 

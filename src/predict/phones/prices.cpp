@@ -73,18 +73,14 @@ const std::vector<Kin> kins = {
     {"ConvTranspose", "Conv", false},
 };
 
-struct Entry {
-  size_t price;
-  size_t term;
-  double factor;
-};
+}  // namespace
 
-const std::map<std::string, std::vector<Entry>, std::less<>>& entries_by_type() {
+const PricedTerms& priced_terms() {
   static const auto entries = [] {
-    std::map<std::string, std::vector<Entry>, std::less<>> made;
+    PricedTerms made;
     const std::vector<std::string>& names = phone_price_names();
     for (const Charge& charge : charges) {
-      const Entry entry{
+      const PricedTerm entry{
           static_cast<size_t>(std::ranges::find(names, charge.price) - names.begin()),
           static_cast<size_t>(std::ranges::find(cost_terms(), charge.term, &Quantity::name) -
                               cost_terms().begin()),
@@ -95,8 +91,6 @@ const std::map<std::string, std::vector<Entry>, std::less<>>& entries_by_type() 
   }();
   return entries;
 }
-
-}  // namespace
 
 const std::vector<std::string>& phone_price_names() {
   static const auto names = [] {
@@ -109,19 +103,6 @@ const std::vector<std::string>& phone_price_names() {
   return names;
 }
 
-std::vector<double> priced_amounts(std::span<const KernelSpec> kernels, bool is_gpu) {
-  std::vector<double> amounts(phone_price_names().size());
-  amounts.front() = 1;
-  for (const KernelSpec& spec : kernels) {
-    for (const auto& [price, term, factor] : entries_by_type().at(spec.type)) {
-      if (is_gpu || !phone_price_names()[price].starts_with("gpu_")) {
-        amounts[price] += factor * cost_terms()[term].of(spec);
-      }
-    }
-  }
-  return amounts;
-}
-
 Fit spread_prices(std::span<const double> prices, const KernelRanges& ranges, Precision precision) {
   // Prices and ranges are for the bytes of float32, and a relabelled kernel has fewer.
   const double shrinkage = precision == Precision::int8 ? 4 : 1;
@@ -130,7 +111,7 @@ Fit spread_prices(std::span<const double> prices, const KernelRanges& ranges, Pr
     KernelModel model = is_in_data && range != ranges.end() ? range->second : KernelModel{};
     model.most_bytes /= shrinkage;
     model.prices.resize(cost_terms().size());
-    for (const auto& [price, term, factor] : entries_by_type().find(type)->second) {
+    for (const auto& [price, term, factor] : priced_terms().find(type)->second) {
       const bool is_by_byte = contains(cost_terms()[term].name, "bytes");
       model.prices[term] += prices[price] * factor * (is_by_byte ? shrinkage : 1);
     }
@@ -140,7 +121,7 @@ Fit spread_prices(std::span<const double> prices, const KernelRanges& ranges, Pr
   const auto name = [&](std::string_view type) {
     return KernelSpec{std::string(type), precision}.model_name();
   };
-  for (const auto& [type, entries] : entries_by_type()) {
+  for (const auto& [type, entries] : priced_terms()) {
     if (type != "*") fit.models[name(type)] = model_of(type, true);
   }
   for (const auto& [type, like, is_in_data] : kins) {

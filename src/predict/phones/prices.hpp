@@ -17,8 +17,15 @@ namespace infermeter {
 /// The first is the price of a call.
 const std::vector<std::string>& phone_price_names();
 
-/// How much of what each price is for these float32 kernels do.
-std::vector<double> priced_amounts(std::span<const KernelSpec> kernels, bool is_gpu);
+/// One price's part in a kernel's time.
+struct PricedTerm {
+  size_t price;  ///< in phone_price_names()
+  size_t term;   ///< in cost_terms()
+  double factor;
+};
+using PricedTerms = std::map<std::string, std::vector<PricedTerm>, std::less<>>;
+/// By the type of kernel. `*` is the fallback.
+const PricedTerms& priced_terms();
 
 /// The number and the largest of the kernels of each type, as models without prices.
 using KernelRanges = std::map<std::string, KernelModel, std::less<>>;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "predict/phones/parameters.hpp"
-#include "predict/phones/published.hpp"
+#include "published.hpp"
 
 namespace infermeter {
 

@@ -1,4 +1,4 @@
-#include "predict/phones/phone_fit.hpp"
+#include "phone_fit.hpp"
 
 #include <fmt/format.h>
 
@@ -8,10 +8,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "predict/fit.hpp"
+#include "predict/features.hpp"
 #include "predict/phones/names.hpp"
-#include "predict/phones/tflite.hpp"
 #include "predict/regression.hpp"
+#include "predict/validation.hpp"
+#include "restore_kernels.hpp"
 
 namespace infermeter {
 namespace {
@@ -20,7 +21,6 @@ namespace {
 constexpr double pull = 0.03;
 // No price falls below this share of what is usual, so that no kind of work is free.
 constexpr double least_share = 0.2;
-constexpr double resolution_ms = 0.001;
 constexpr size_t least_families = 4;
 
 using Numbers = std::vector<double>;
@@ -31,6 +31,20 @@ std::vector<Value> pick(const std::vector<Value>& values, const Indices& indices
   std::vector<Value> picked(indices.size());
   std::ranges::transform(indices, picked.begin(), [&](size_t index) { return values[index]; });
   return picked;
+}
+
+// How much of what each price is for these float32 kernels do.
+std::vector<double> priced_amounts(std::span<const KernelSpec> kernels, bool is_gpu) {
+  std::vector<double> amounts(phone_price_names().size());
+  amounts.front() = 1;
+  for (const KernelSpec& spec : kernels) {
+    for (const auto& [price, term, factor] : priced_terms().at(spec.type)) {
+      if (is_gpu || !phone_price_names()[price].starts_with("gpu_")) {
+        amounts[price] += factor * cost_terms()[term].of(spec);
+      }
+    }
+  }
+  return amounts;
 }
 
 Numbers fit_freely(const Matrix& amounts, const Numbers& ms) {

@@ -1,4 +1,4 @@
-#include "predict/phones/published.hpp"
+#include "published.hpp"
 
 #include <fmt/format.h>
 
@@ -152,14 +152,9 @@ void read_kernels(const Table& table, std::vector<PublishedNetwork>& networks) {
 
 }  // namespace
 
-std::vector<Path> published_files(const Path& folder) {
-  return {folder / "tflite_cnn_e2e.csv", folder / "tflite_cnn_ops_gpu.csv"};
-}
-
 Published read_published(const Path& folder) {
-  const std::vector<Path> files = published_files(folder);
-  Published data = read_times(Table(files[0]));
-  read_kernels(Table(files[1]), data.networks);
+  Published data = read_times(Table(folder / "tflite_cnn_e2e.csv"));
+  read_kernels(Table(folder / "tflite_cnn_ops_gpu.csv"), data.networks);
   return data;
 }
 

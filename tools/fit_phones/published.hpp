@@ -40,8 +40,6 @@ struct Published {
   std::vector<PublishedSetting> settings;
 };
 
-/// The files that `read_published` reads.
-std::vector<Path> published_files(const Path& folder);
 /// Throws InputError, naming the file and the line.
 Published read_published(const Path& folder);
 

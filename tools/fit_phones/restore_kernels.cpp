@@ -1,4 +1,4 @@
-#include "predict/phones/tflite.hpp"
+#include "restore_kernels.hpp"
 
 #include <algorithm>
 #include <set>
@@ -159,32 +159,6 @@ class Restorer {
 };
 
 }  // namespace
-
-FusionRules tflite_rules(bool is_gpu) {
-  FusionRules rules = usual_fusion_rules();
-  // TFLite has no Swish or Mish. Sums, products and pools have an activation of their own.
-  rules["whole Swish"] = rules["whole Mish"] = false;
-  rules["absorbed clamp sole"] = true;
-  // A quantised model is taken to be so throughout, as those that were measured were.
-  rules["absorbed quantise"] = rules["absorbed DequantizeLinear"] = true;
-  for (const std::string next : {"Conv", "MaxPool", "AveragePool"}) {
-    for (const std::string part : {"inner", "outer"}) {
-      rules[join({"absorbed Pad plain", part, next}, " ")] = true;
-    }
-  }
-  if (!is_gpu) return rules;
-  // The delegate links what works on single elements to the kernel that made the operand.
-  for (const std::string kind : {"linear", "activation", "binary"}) {
-    rules["absorbed " + kind + " sole"] = true;
-  }
-  // A gate's kernel, with its one value for each channel, cannot write the image that it scales.
-  for (const std::string host : {"product", "other"}) {
-    for (const Broadcast way : {along_runs, across_runs}) {
-      rules["absorbed binary sole " + host + " fp32 v" + std::to_string(way)] = false;
-    }
-  }
-  return rules;
-}
 
 std::vector<KernelSpec> restore_kernels(const PublishedNetwork& network, bool is_gpu) {
   Restorer restorer(is_gpu);
