@@ -37,7 +37,7 @@ const Node* first_lost_shape(const Graph& graph, const Facts& facts, size_t& fro
   return nullptr;
 }
 
-bool is_product(const KernelSpec& spec) {
+bool has_weights_to_multiply(const KernelSpec& spec) {
   return spec.weight_bytes > 0 && spec.flops > 0 &&
          (contains(spec.type, "Conv") || spec.type == "Pointwise" || spec.type == "Depthwise" ||
           spec.type == "Dense");
@@ -45,7 +45,7 @@ bool is_product(const KernelSpec& spec) {
 
 void relabel(KernelSpec& spec, const Setting& setting) {
   if (spec.precision != Precision::fp32 ||
-      (setting.conversion == Conversion::products && !is_product(spec)))
+      (setting.conversion == Conversion::products && !has_weights_to_multiply(spec)))
     return;
   const int64_t shrinkage =
       element_bytes(Precision::fp32) / std::max(element_bytes(setting.precision), 1);
@@ -58,14 +58,7 @@ void relabel(KernelSpec& spec, const Setting& setting) {
 // A batch, a sequence in the place of an image, or a convolution that classifiers do not have.
 bool is_unlike_cnns(const KernelSpec& spec) {
   return spec.batch > 1 || (spec.in_height == 1 && spec.in_width > 1) || spec.dilation > 1 ||
-         (is_product(spec) && spec.variant != 0);
-}
-
-SizedModel converted_for(const SizedModel& sized, const Setting& setting) {
-  SizedModel converted =
-      size_model(sketch_conversion(sized.model, sized.inputs, setting, false), sized.inputs);
-  converted.is_open_ended = sized.is_open_ended;
-  return converted;
+         (has_weights_to_multiply(spec) && spec.variant != 0);
 }
 
 KernelRow row_of(const PlannedKernel& kernel) {
@@ -174,12 +167,10 @@ Operations operations_for(const SizedModel& sized, const Setting& setting) {
 
 Plans::Plans(const SizedModel& sized) : sized_(sized), precision_(precision_of(sized.model)) {}
 
-const Plans::Plan& Plans::for_setting(const Setting& setting) {
-  const auto found = std::ranges::find_if(plans_, [&](const Plan& plan) {
-    return plan.setting->fixes_shapes == setting.fixes_shapes &&
-           plan.setting->rules == setting.rules;
-  });
-  if (found != plans_.end()) return *found;
+const Plans::Plan& Plans::as_it_is(const Setting& setting) {
+  for (const auto& [first, plan] : plans_) {
+    if (first->fixes_shapes == setting.fixes_shapes && first->rules == setting.rules) return plan;
+  }
   Operations operations = operations_for(sized_, setting);
   for (const Operation& operation : operations.list) {
     if (!multiplies(operation) || !operation.node->domain.empty() ||
@@ -190,18 +181,38 @@ const Plans::Plan& Plans::for_setting(const Setting& setting) {
         "the size of the " + describe(*operation.node) +
         " cannot be worked out without running the model; measure it with `bench`");
   }
-  Plan plan{&setting, {}, operations.warnings, operations.is_open_ended || sized_.is_open_ended};
+  Plan plan{{}, operations.warnings, operations.is_open_ended || sized_.is_open_ended};
   plan.kernels = plan_kernels(std::move(operations), setting.rules);
-  return plans_.emplace_back(std::move(plan));
+  return plans_.emplace_back(&setting, std::move(plan)).second;
 }
 
-Plans& Plans::widened() {
-  if (!wide_) {
-    wide_model_ =
-        std::make_unique<SizedModel>(converted_for(sized_, {.precision = Precision::fp32}));
-    wide_ = std::make_unique<Plans>(*wide_model_);
+// A runtime that converts by itself gets the float32 form.
+Plans& Plans::converted_for(const Setting& setting) {
+  const bool widens = setting.conversion != Conversion::own;
+  if (widens && precision_ == Precision::fp32) return *this;
+  if (widens && is_widened_) return *converted_;
+  static const Setting wide{.precision = Precision::fp32};
+  Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting, false);
+  converted_model_ = std::make_unique<SizedModel>(size_model(std::move(model), sized_.inputs));
+  converted_model_->is_open_ended = sized_.is_open_ended;
+  converted_ = std::make_unique<Plans>(*converted_model_);
+  is_widened_ = widens;
+  return *converted_;
+}
+
+Plans::Plan Plans::for_setting(const Setting& setting) {
+  const bool is_converted = precision_ != setting.precision;
+  if (is_converted) check_convertible(precision_, setting.precision);
+  Plan plan = (is_converted ? converted_for(setting) : *this).as_it_is(setting);
+  // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
+  const bool relabels = is_converted
+                            ? setting.conversion != Conversion::own
+                            : setting.conversion == Conversion::all && setting.table.empty();
+  for (PlannedKernel& kernel : plan.kernels) {
+    if (relabels) relabel(kernel.spec, setting);
+    if (!setting.has_context) kernel.spec = kernel.spec.without_context();
   }
-  return *wide_;
+  return plan;
 }
 
 Predictor::Predictor(const DeviceProfile& profile, const Setting& setting)
@@ -231,31 +242,14 @@ void Predictor::predict(const SizedModel& sized, Record& record) const {
 }
 
 void Predictor::predict(Plans& plans, Record& record) const {
-  const SizedModel& sized = plans.sized();
-  const Precision own = plans.precision();
   for (const std::string& warning : profile_.warnings) record.warn(warning);
   if (setting_.has_launch_times) {
     record.warn(
         "the profile holds the times of a GPU's launches, not of its kernels, so this is far off; "
         "calibrate again");
   }
-  for (const std::string& warning : sized.warnings) record.warn(warning);
-  if (own == setting_.precision) {
-    // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
-    const bool is_uniform = setting_.conversion == Conversion::all && setting_.table.empty();
-    return predict_as_it_is(plans, is_uniform, record);
-  }
-  check_convertible(own, setting_.precision);
-  if (setting_.conversion != Conversion::own) {
-    return predict_as_it_is(own == Precision::fp32 ? plans : plans.widened(), true, record);
-  }
-  const SizedModel converted = converted_for(sized, setting_);
-  Plans of_converted(converted);
-  predict_as_it_is(of_converted, false, record);
-}
-
-void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) const {
-  const Plans::Plan& plan = plans.for_setting(setting_);
+  for (const std::string& warning : plans.sized().warnings) record.warn(warning);
+  const Plans::Plan plan = plans.for_setting(setting_);
   bool is_open_ended = plan.is_open_ended;
   for (const std::string& warning : plan.warnings) record.warn(warning);
   Prediction prediction{
@@ -269,9 +263,7 @@ void Predictor::predict_as_it_is(Plans& plans, bool relabels, Record& record) co
   prediction.ms = whole.call_ms;
   double sum = 0;
   std::map<std::string, double> by_model;
-  for (PlannedKernel kernel : plan.kernels) {
-    if (relabels) relabel(kernel.spec, setting_);
-    if (!setting_.has_context) kernel.spec = kernel.spec.without_context();
+  for (const PlannedKernel& kernel : plan.kernels) {
     KernelRow& row = record.kernels.emplace_back(row_of(kernel));
     row.name = key_of(kernel.spec);
     const KernelTime time = time_of(kernel.spec, row.name);

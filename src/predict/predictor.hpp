@@ -28,7 +28,6 @@ SizedModel size_model(Model model, Facts inputs);
 class Plans {
  public:
   struct Plan {
-    const Setting* setting = nullptr;  ///< the first that asked for it
     std::vector<PlannedKernel> kernels{};
     std::vector<std::string> warnings{};
     bool is_open_ended = false;
@@ -38,17 +37,20 @@ class Plans {
 
   const SizedModel& sized() const { return sized_; }
   Precision precision() const { return precision_; }
-  /// Good until the next call. Throws UnsupportedError.
-  const Plan& for_setting(const Setting& setting);
-  /// The same for the model's float32 form.
-  Plans& widened();
+  /// The kernels as the setting's table would hold them. A model of another precision is taken as
+  /// converted to the setting's. Their nodes are good until the next call. Throws UnsupportedError.
+  Plan for_setting(const Setting& setting);
 
  private:
+  const Plan& as_it_is(const Setting& setting);
+  Plans& converted_for(const Setting& setting);
+
   const SizedModel& sized_;
   Precision precision_{};
-  std::vector<Plan> plans_;
-  std::unique_ptr<SizedModel> wide_model_;
-  std::unique_ptr<Plans> wide_;
+  std::vector<std::pair<const Setting*, Plan>> plans_;  // each with the first setting that asked
+  std::unique_ptr<SizedModel> converted_model_;
+  std::unique_ptr<Plans> converted_;
+  bool is_widened_ = false;  // whether that is the float32 form, which serves many settings
 };
 
 /// Predicts with one setting of a profile. Both must outlive it.
@@ -59,13 +61,11 @@ class Predictor {
   const DeviceProfile& profile() const { return profile_; }
   const Setting& setting() const { return setting_; }
 
-  /// Puts a prediction, its kernels and its warnings on a row. A model of another precision is
-  /// taken as converted to the setting's. Throws UnsupportedError.
+  /// Puts a prediction, its kernels and its warnings on a row. Throws UnsupportedError.
   void predict(const SizedModel& sized, Record& record) const;
   void predict(Plans& plans, Record& record) const;
 
  private:
-  void predict_as_it_is(Plans& plans, bool relabels, Record& record) const;
   KernelTime time_of(const KernelSpec& spec, const std::string& key) const;
 
   const DeviceProfile& profile_;

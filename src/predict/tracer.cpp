@@ -4,6 +4,7 @@
 #include <array>
 
 #include "graph/core/operators.hpp"
+#include "kernels/names.hpp"
 #include "kernels/tags.hpp"
 
 namespace infermeter {
@@ -47,10 +48,8 @@ bool is_kin(const Kernel& kernel, const Operation& operation) {
 }
 
 bool may_multiply(const Kernel& kernel) {
-  const std::string op = lower(kernel.op);
-  return (contains(op, "conv") && op != "convert") || contains(op, "gemm") ||
-         contains(op, "matmul") || op == "fullyconnected" || op == "subgraph" ||
-         contains(op, "attention");
+  return kernel.op == "Subgraph" ||
+         (is_product_name(kernel.op) && !has_word(kernel.op, {"lstm", "gru", "rnn", "einsum"}));
 }
 
 }  // namespace

@@ -11,6 +11,10 @@
 namespace infermeter {
 namespace {
 
+SlimTable load_slim_table(const Path& path) {
+  return parse_slim_table(map_file(path).view(), path);
+}
+
 using namespace std::string_literals;
 
 const std::string conv =

@@ -21,12 +21,9 @@ constexpr int64_t usual_slim_threads = 4;
 
 // The keys by which `predict` would look a model's kernels up.
 std::vector<TableRow> rows_for(const SizedModel& sized, const Setting& setting) {
-  Record record;
-  const DeviceProfile none;
-  Predictor(none, setting).predict(sized, record);
-  std::vector<TableRow> rows(record.kernels.size());
-  std::ranges::transform(record.kernels, rows.begin(),
-                         [](const KernelRow& kernel) { return TableRow{kernel.name}; });
+  const Plans::Plan plan = Plans(sized).for_setting(setting);
+  std::vector<TableRow> rows(plan.kernels.size());
+  for (size_t i = 0; i < rows.size(); ++i) rows[i].key = key_of(plan.kernels[i].spec);
   return rows;
 }
 

@@ -111,10 +111,6 @@ SlimTable read_rows(std::string_view bytes, const Path& path) {
 
 }  // namespace
 
-SlimTable load_slim_table(const Path& path) {
-  return parse_slim_table(map_file(path).view(), path);
-}
-
 SlimTable parse_slim_table(std::string_view bytes, const Path& path) {
   try {
     SlimTable table = read_rows(bytes, path);

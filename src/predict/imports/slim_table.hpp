@@ -36,8 +36,6 @@ inline bool is_pickle(std::string_view bytes) { return bytes.starts_with('\x80')
 /// Reads a table as data, running nothing in it. Throws InputError with one line that names the
 /// file, the fault and the remedy: for a file that is cut off, is a pickle of something else,
 /// imports or calls, or has no usable row.
-SlimTable load_slim_table(const Path& path);
-/// The same for bytes in memory, with `path` for their name.
 SlimTable parse_slim_table(std::string_view bytes, const Path& path);
 
 }  // namespace infermeter
