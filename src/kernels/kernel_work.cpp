@@ -34,8 +34,8 @@ std::multiset<std::string> traffic_of(const Places& places, const NodeGraph& nod
   std::multiset<std::string> values;
   for (const size_t place : places) {
     const Node& node = nodes.node(place);
-    const bool reads_part = node.op.starts_with("Gather") || node.op == "Slice" ||
-                            node.op == "Shape" || node.op == "Size";
+    const bool reads_part =
+        node.op.starts_with("Gather") || node.op == "Slice" || reads_shape(node);
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (!seen.insert(node.inputs[i]).second) continue;
       values.insert(i == 0 && reads_part ? node.outputs.at(0) : node.inputs[i]);

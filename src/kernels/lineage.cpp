@@ -13,8 +13,8 @@ using Counterparts = std::vector<std::optional<size_t>>;  // by original node
 std::optional<size_t> by_value(size_t place, const NodeGraph& original,
                                const NodeGraph& rewritten) {
   const Node& node = original.node(place);
-  const Places& namesakes = original.makers_of(id_of(node));
-  const Places& makers = rewritten.makers_of(id_of(node));
+  const auto namesakes = original.makers_of(id_of(node));
+  const auto makers = rewritten.makers_of(id_of(node));
   const auto nth = static_cast<size_t>(std::ranges::find(namesakes, place) - namesakes.begin());
   if (nth >= makers.size()) return std::nullopt;
   size_t maker = makers[nth];

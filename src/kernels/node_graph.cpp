@@ -24,8 +24,8 @@ Places NodeGraph::add(const Graph& graph, Scope scope, bool is_in_loop) {
     const size_t place = places.emplace_back(entries_.size());
     for (const size_t each : inside) entries_[each].outer = place;
     Entry entry{.node = &node, .is_live = is_random(node), .is_in_loop = is_in_loop};
-    const bool reads_values = node.op != "Shape" && node.op != "Size";
-    for (const std::string& value : reads_values ? reads_of(node) : std::vector<std::string>()) {
+    for (const std::string& value :
+         reads_shape(node) ? std::vector<std::string>() : reads_of(node)) {
       entry.is_live = entry.is_live || scope[value];
       const auto maker = live_makers.find(value);
       if (maker == live_makers.end() || std::ranges::count(entry.makers, maker->second) > 0)
@@ -36,18 +36,12 @@ Places NodeGraph::add(const Graph& graph, Scope scope, bool is_in_loop) {
     for (const std::string& value : node.outputs) {
       if (value.empty()) continue;
       scope[value] = entry.is_live;
-      makers_[value].push_back(place);
       if (entry.is_live) live_makers[value] = place;
     }
+    index_.add(place, {}, node.outputs);
     entries_.push_back(std::move(entry));
   }
   return places;
-}
-
-const Places& NodeGraph::makers_of(const std::string& value) const {
-  static const Places none;
-  const auto found = makers_.find(value);
-  return found == makers_.end() ? none : found->second;
 }
 
 std::vector<std::string> NodeGraph::labels() const {

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "graph/core/model.hpp"
+#include "graph/core/graph_index.hpp"
 
 namespace infermeter {
 
@@ -33,7 +33,7 @@ class NodeGraph {
   const Entry& operator[](size_t place) const { return entries_[place]; }
   const Node& node(size_t place) const { return *entries_[place].node; }
   /// Several, where sibling subgraphs use the same name.
-  const Places& makers_of(const std::string& value) const;
+  std::span<const size_t> makers_of(const std::string& value) const { return index_.makers(value); }
 
   /// A name of its own for each node: the node's, or its first output's where that is empty or
   /// repeated.
@@ -45,7 +45,7 @@ class NodeGraph {
   Places add(const Graph& graph, Scope scope, bool is_in_loop);
 
   std::vector<Entry> entries_;
-  std::unordered_map<std::string, Places> makers_;
+  ValueIndex<size_t> index_;
 };
 
 /// Whether it only changes a value's type, as the nodes do that a change of precision adds.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "graph/core/operators.hpp"
 #include "predict/composites.hpp"
@@ -63,7 +62,7 @@ class Planner {
     std::erase_if(composites, [&](const Composite& each) { return !is_whole(each); });
     merge_composites(all_, composites);
     for (const Operation& operation : all_.list) add(operation);
-    for (const std::string& result : std::set(all_.results.begin(), all_.results.end())) {
+    for (const std::string& result : all_.results) {
       const KernelSpec spec = reorder_spec(result, false, all_);
       if (packed_.contains(result) && !reordered_.contains(result) &&
           ask(Asked::reordered, {"reordered", "packed", "output", spec.run > 1 ? "image" : "row"},
@@ -214,7 +213,7 @@ class Planner {
     const std::string layout = layout_of(operation.inputs);
     const size_t rank = operation.inputs.empty() ? 0 : all_.shape(operation.inputs.front()).size();
     if (rank < 3 || spec.type == "Shape" || kind == "nothing") return layout == "packed";
-    const bool is_convolution = convolves(operation);
+    const bool is_convolution = product_kind(operation.op) == ProductKind::convolution;
     const int64_t in_group = spec.in_channels / spec.groups;
     const bool packs =
         is_convolution &&
@@ -286,7 +285,7 @@ class Planner {
         kernels.push_back(std::move(kernel));
         continue;
       }
-      const std::vector<size_t>& readers = all_.readers(step.output);
+      const auto readers = all_.readers(step.output);
       PlannedKernel* heir = kernels.empty() ? nullptr : &kernels.back();
       if (!readers.empty()) {
         Step& later = steps_[step_of_.at(all_.list[readers.front()].outputs.front())];

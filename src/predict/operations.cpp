@@ -97,8 +97,8 @@ class Lister {
                          [](const std::string& name) { return !name.empty(); });
     if (operation.outputs.empty()) return;
     const std::vector<Subgraph> bodies = subgraphs_of(node);
-    const bool is_known_size = folds_shapes_ && (node.op == "Shape" || node.op == "Size") &&
-                               out_.facts.input(node, 0).has_known_shape();
+    const bool is_known_size =
+        folds_shapes_ && reads_shape(node) && out_.facts.input(node, 0).has_known_shape();
     if (is_known_size || (operation.inputs.empty() && bodies.empty() && !is_random(node))) {
       out_.constants.insert(operation.outputs.begin(), operation.outputs.end());
       if (node.op == "DequantizeLinear") packed_weights_.insert(operation.outputs.front());
@@ -130,16 +130,10 @@ class Lister {
   }
 
   std::optional<int64_t> trips_of(const Node& node) const {
-    int64_t trips = -1;
-    if (node.op == "Loop") {
-      const auto& limit = out_.facts.input(node, 0).value;
-      if (limit && limit->size() == 1 && is_numeric(limit->type)) trips = int_at(*limit, 0);
-    } else if (node.op == "Scan" && !node.inputs.empty()) {
-      const Shape shape = out_.facts[node.inputs.back()].shape.value_or(Shape{});
-      const auto axes = node.get<Shape>("scan_input_axes", {});
-      if (!shape.empty())
-        trips = shape[normalise_axis(axes.empty() ? 0 : axes.back(), shape.size())];
-    }
+    const auto& limit = out_.facts.input(node, 0).value;
+    const bool has_limit =
+        node.op == "Loop" && limit && limit->size() == 1 && is_numeric(limit->type);
+    const int64_t trips = has_limit ? int_at(*limit, 0) : scan_length(node, out_.facts);
     return trips >= 0 && trips <= most_trusted_trips ? std::optional(trips) : std::nullopt;
   }
 
@@ -159,32 +153,10 @@ class Lister {
 }  // namespace
 
 void Operations::connect() {
-  makers.clear();
-  all_readers.clear();
-  for (size_t index = 0; index < list.size(); ++index) {
-    for (const std::string& output : list[index].outputs) makers[output] = index;
-    for (const std::string& input : list[index].inputs) {
-      std::vector<size_t>& indices = all_readers[input];
-      if (indices.empty() || indices.back() != index) indices.push_back(index);
-    }
-  }
-}
-
-std::optional<size_t> Operations::maker(const std::string& value) const {
-  const auto found = makers.find(value);
-  return found == makers.end() ? std::nullopt : std::optional(found->second);
-}
-
-const std::vector<size_t>& Operations::readers(const std::string& value) const {
-  static const std::vector<size_t> none;
-  const auto found = all_readers.find(value);
-  return found == all_readers.end() ? none : found->second;
-}
-
-std::optional<size_t> Operations::only_reader(const std::string& value) const {
-  const std::vector<size_t>& indices = readers(value);
-  return indices.size() == 1 && !results.contains(value) ? std::optional(indices.front())
-                                                         : std::nullopt;
+  ValueIndex::operator=({});
+  for (const std::string& result : results) add_output(result);
+  for (size_t index = 0; index < list.size(); ++index)
+    add(index, list[index].inputs, list[index].outputs);
 }
 
 Shape Operations::shape(const std::string& value) const {
@@ -194,7 +166,7 @@ Shape Operations::shape(const std::string& value) const {
 }
 
 Operations list_operations(const Model& model, const Facts& facts, bool folds_shapes) {
-  Operations operations{facts};
+  Operations operations{{}, facts};
   for (const ValueInfo& output : model.graph.outputs) operations.results.insert(output.name);
   Lister lister(operations, folds_shapes);
   lister.add_graph(model.graph, 1);
@@ -204,12 +176,6 @@ Operations list_operations(const Model& model, const Facts& facts, bool folds_sh
   }
   lister.doubt_packed_weights();
   return operations;
-}
-
-bool multiplies(const Operation& operation) { return is_product(operation.op); }
-
-bool convolves(const Operation& operation) {
-  return product_kind(operation.op) == ProductKind::convolution;
 }
 
 }  // namespace infermeter

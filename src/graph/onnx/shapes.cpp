@@ -154,6 +154,13 @@ class Inferrer {
 
 }  // namespace
 
+int64_t scan_length(const Node& node, const Facts& facts) {
+  const auto& scanned = facts.input(node, node.inputs.size() - 1).shape;
+  if (node.op != "Scan" || !scanned || scanned->empty()) return -1;
+  const auto axes = node.get<Shape>("scan_input_axes", {});
+  return (*scanned)[normalise_axis(axes.empty() ? 0 : axes.back(), scanned->size())];
+}
+
 Subgraph taken_branch(const Node& node, const Facts& facts) {
   const auto& condition = facts.input(node, 0).value;
   if (node.op != "If" || !condition || condition->size() != 1 || !is_numeric(condition->type)) {

@@ -34,11 +34,7 @@ void add_types_of_all_branches(ObservedModel& observed) {
 double runs_of_body(const Node& node, const Subgraph& body, const Facts& facts) {
   if (const Subgraph taken = taken_branch(node, facts)) return taken == body ? 1 : 0;
   if (node.op == "If") return 0.5;
-  const auto& scanned = facts.input(node, node.inputs.size() - 1).shape;
-  if (node.op != "Scan" || !scanned || scanned->empty()) return 1;
-  const auto axes = node.get<Shape>("scan_input_axes", {});
-  const size_t axis = normalise_axis(axes.empty() ? 0 : axes.back(), scanned->size());
-  return static_cast<double>(std::max<int64_t>((*scanned)[axis], 1));
+  return static_cast<double>(std::max<int64_t>(scan_length(node, facts), 1));
 }
 
 // An operator of unknown cost makes each result, and uses each matrix of weights on every row.
