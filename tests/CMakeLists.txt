@@ -14,7 +14,7 @@ target_link_libraries(infermeter-scripted PRIVATE infermeter_cli infermeter_scri
 
 file(GLOB unit_tests CONFIGURE_DEPENDS */*_test.cpp)
 add_executable(infermeter-tests
-  support/test_main.cpp support/scripted_device.cpp inputs/files.cpp ${unit_tests})
+  support/test_main.cpp support/fake_host.cpp support/scripted_device.cpp inputs/files.cpp ${unit_tests})
 # Each folder's tests are compiled as one unit. GCC then takes a fixture for one in a header.
 target_compile_options(infermeter-tests PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 set_target_properties(infermeter-tests PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_MODE GROUP)

@@ -14,7 +14,6 @@
 #include "cli/values.hpp"
 #include "report/grid.hpp"
 #include "result/axes.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -65,7 +64,8 @@ struct BackendsCommand {
       results = check_backends(runtimes, options);
     }
     const char* home = std::getenv("HOME");
-    const CheckReport report(describe_machine(), home != nullptr ? home : "", std::move(results));
+    const CheckReport report(runtimes.host().machine(), home != nullptr ? home : "",
+                             std::move(results));
     output.finish(report.text(verbose), report.json());
     if (report.outcome() == Outcome::passed) return exit_ok;
     return report.outcome() == Outcome::failed ? exit_gate_failed : exit_case_failed;

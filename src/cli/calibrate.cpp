@@ -7,7 +7,6 @@
 #include <deque>
 #include <memory>
 
-#include "base/host.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -16,7 +15,6 @@
 #include "cli/values.hpp"
 #include "predict/profile_file.hpp"
 #include "predict/sizing.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -55,7 +53,8 @@ class Calibrating {
   int run() {
     if (output_.empty()) throw InputError("name the profile to write with -o FILE");
     if (resumes_ && restarts_) throw InputError("--resume and --restart contradict; drop one");
-    const std::vector<Case> cases = settings_asked();
+    Runtimes runtimes(runtimes_);
+    const std::vector<Case> cases = settings_asked(runtimes);
     std::vector<Path> files;
     const std::vector<OwnModel> models = own_models(files);
     const Path journal_path = kept_journal_.empty() ? output_ + ".journal" : kept_journal_;
@@ -67,14 +66,13 @@ class Calibrating {
     watch_signals();
     const PathLock profile_lock(output_, announce_wait);
     const PathLock journal_lock(journal_path, announce_wait);
-    DeviceProfile profile = profile_to_add_to();
+    DeviceProfile profile = profile_to_add_to(runtimes.host().machine());
     Journal journal(journal_path);
     const auto forget_these = [&] {
       for (const Case& point : cases) journal.forget(label_of(point) + " ");
     };
     if (restarts_) forget_these();
 
-    Runtimes runtimes(runtimes_);
     int status = exit_ok;
     for (const Case& point : cases) {
       const Seconds budget =
@@ -87,23 +85,22 @@ class Calibrating {
   }
 
  private:
-  std::vector<Case> settings_asked() const {
+  std::vector<Case> settings_asked(Runtimes& runtimes) const {
     if (sweep_.models.empty() && sweep_.axes.contains("batch")) {
       throw InputError("a profile covers every batch; --batch is for the models of --model");
     }
     AxisValues axes = sweep_.axes;
     axes.erase("batch");
     if (std::ranges::count(axes["backend"], "all") > 0) {
-      Runtimes runtimes(runtimes_);
       axes["backend"] = runtimes_.backends;
       std::erase_if(axes["backend"], [&](const std::string& name) {
         return !runtimes.availability(name).probe ||
                runtimes_.capabilities.at(name).default_device != "cpu";
       });
     }
-    std::vector<Case> cases = expand({.backend = "ort",
+    std::vector<Case> cases = expand({.backend = default_backend,
                                       .precision = Precision::fp32,
-                                      .threads = default_threads(allowed_cpus())},
+                                      .threads = runtimes.host().cores()},
                                      axes, {});
     for (Case& point : cases) {
       if (point.streams != 1) throw InputError("profiles are of one stream; drop --streams");
@@ -135,8 +132,7 @@ class Calibrating {
     return models;
   }
 
-  DeviceProfile profile_to_add_to() const {
-    const Environment machine = describe_machine();
+  DeviceProfile profile_to_add_to(const Environment& machine) const {
     DeviceProfile profile = load_profile_to_replace(output_).value_or(DeviceProfile{
         .device = machine.cpu, .origin = "calibrated by infermeter", .machine = machine});
     if (!profile.machine || profile.machine->cpu != machine.cpu) {

@@ -106,7 +106,7 @@ void take_op_library(RuntimesSettings& settings, std::string text) {
   const bool named = std::ranges::count(settings.backends, text.substr(0, text.find('='))) > 0;
   RuntimeSettings& runtime =
       named ? take_backend(settings, text, '=', "--op-library", "openvino=PATH")
-            : settings.runtimes["ort"];
+            : settings.runtimes[default_backend];
   runtime.op_libraries.push_back(existing_path("--op-library", text));
 }
 

@@ -12,7 +12,6 @@
 #include "graph/core/graph.hpp"
 #include "report/grid.hpp"
 #include "report/rows.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -45,8 +44,9 @@ std::string operator_table(const Inspection& found) {
 std::string as_text(const ModelSource& source, const Inspection& found) {
   const Model& model = source.original();
   const std::string format =
-      is_paddle(source) ? "a Paddle graph, shown in ONNX's operators"
-                        : fmt::format("opset {}, IR version {}", model.opset(), model.ir_version);
+      source.is_onnx()
+          ? fmt::format("opset {}, IR version {}", model.opset(), model.ir_version)
+          : fmt::format("a {} graph, shown in ONNX's operators", source.format().title);
   std::string text = wrap(fmt::format("{}: {}, {}", source.name(), found.precision, format));
   text += wrap(fmt::format("{}, {} parameters ({}), {} FLOPs at batch {}",
                            plural(found.total.nodes, "node"),
@@ -85,8 +85,8 @@ std::string as_json(const ModelSource& source, const Inspection& found) {
   Json json = {{"schema", 1},
                {"model", source.name()},
                {"precision", found.precision},
-               {"format", is_paddle(source) ? "paddle" : "onnx"},
-               {"ir_version", is_paddle(source) ? Json() : Json(model.ir_version)},
+               {"format", source.format().name},
+               {"ir_version", source.is_onnx() ? Json(model.ir_version) : Json()},
                {"opsets", model.opsets},
                {"batch", found.batch},
                {"batch_is_open", found.batch_is_open},

@@ -15,7 +15,7 @@
 namespace infermeter {
 namespace {
 
-void show_progress(Sweep& sweep) {
+void show_progress(auto& sweep) {
   const auto& records = sweep.result().records;
   const double left = sweep.time_left().count();
   ProgressLine::show(fmt::format(
@@ -57,11 +57,12 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
           output};
 }
 
+template <class Job>
 Result Measuring::run() {
   if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
   watch_signals();
-  Runtimes workplace(runtimes);
-  Sweep job(workplace, sweep);
+  Runtimes started(runtimes);
+  Job job(started, sweep);
   outputs.check(job.files());
   Result& result = job.result();
   result.command = command_line;
@@ -85,14 +86,19 @@ Result Measuring::run() {
                             [](const Record& r) { return r.complete || r.summary; })) {
       outputs.finish(result);
     }
-    print_message("interrupted", outputs.json_file()
-                                     ? "add --resume to the same command to measure the rest"
-                                     : "a run with --json FILE can be resumed");
+    if (std::is_same_v<Job, Sweep>) {
+      print_message("interrupted", outputs.json_file()
+                                       ? "add --resume to the same command to measure the rest"
+                                       : "a run with --json FILE can be resumed");
+    }
     throw;
   }
   outputs.finish(result);
   return std::move(result);
 }
+
+template Result Measuring::run<Sweep>();
+template Result Measuring::run<Profiling>();
 
 int exit_status_of(const Result& result) {
   const auto ran = [](const Record& record) {

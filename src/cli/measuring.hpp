@@ -2,19 +2,21 @@
 
 #include "cli/command.hpp"
 #include "cli/outputs.hpp"
+#include "commands/profiling.hpp"
 #include "commands/sweep.hpp"
 
 namespace infermeter {
 
-/// The part that `bench`, `eval` and `compare` share: their flags, and running a sweep with
+/// The part that the commands that measure share: their flags, and running a sweep with
 /// progress, saving and resuming.
 struct Measuring {
   explicit Measuring(const Context& context);
 
   /// The flags, after `own`. They refer to this object.
   std::vector<FlagGroup> flags(FlagGroup own);
-  /// Measures, and writes the result. When the user interrupts, it
-  /// writes what there is and throws Interrupted.
+  /// Runs a Sweep or a Profiling, and writes the result. When the user interrupts, it writes what
+  /// there is and throws Interrupted.
+  template <class Job = Sweep>
   Result run();
 
   std::string command_line;

@@ -4,14 +4,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/transform/upgrade.hpp"
 
 namespace infermeter {
 
 ModelSource ModelRequest::open() const {
   if (!bytes) return ModelSource(name);
-  Model model = parse_onnx(*bytes, name).model;
-  return {name, needs_upgrade(model) ? upgrade_opset(model) : std::move(model)};
+  return {name, parse_onnx(*bytes, name).model};
 }
 
 std::optional<ModelRequest> read_request(std::istream& stream) {

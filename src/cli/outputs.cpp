@@ -27,19 +27,15 @@ constexpr auto writers = std::to_array<Writer>({{Content::csv, "csv", write_csv}
                                                 {Content::json, "json", write_result_json},
                                                 {Content::markdown, "markdown", write_markdown}});
 
-std::string write_as(Content content, const Result& result) {
-  return std::ranges::find(writers, content, &Writer::content)->write(result);
-}
-
 bool is_printed(const OutputTarget& target) { return target.path == "-"; }
 
 bool is_replaceable(const OutputTarget& target) {
   return !is_printed(target) && !is_stream(target.path);
 }
 
-Flag target_flag(std::string name, std::string help, Content content, Targets& targets) {
-  const auto take = [&targets, content](Text path) {
-    const OutputTarget target{content, path};
+Flag target_flag(std::string name, std::string help, const OutputTarget& kind, Targets& targets) {
+  const auto take = [&targets, kind](Text path) {
+    const OutputTarget target{kind.content, path, kind.write};
     if (std::ranges::count(targets, target) == 0) targets.push_back(target);
   };
   return {std::move(name), "FILE", std::move(help), take, Repeat::adds};
@@ -56,12 +52,12 @@ void check_targets(const Targets& targets, std::vector<Path> in_use) {
 }
 
 // Returns the failures, so that one file that cannot be written costs no other.
-std::vector<std::string> write_targets(const Targets& targets,
-                                       const std::function<std::string(Content)>& text) {
+std::vector<std::string> write_targets(
+    const Targets& targets, const std::function<std::string(const OutputTarget&)>& text) {
   std::vector<std::string> failures;
   for (const OutputTarget& target : targets) {
     try {
-      if (!is_printed(target)) write_output(target.path, target.content, text(target.content));
+      if (!is_printed(target)) write_output(target.path, target.content, text(target));
     } catch (const std::runtime_error& error) {
       failures.emplace_back(error.what());
     }
@@ -75,8 +71,8 @@ FlagGroup Outputs::flags() {
   FlagGroup group{"Output (- is standard output, in place of the table)", {}};
   for (const Writer& writer : writers) {
     const std::string name(writer.name);
-    group.flags.push_back(
-        target_flag("--" + name, "Write the result as " + name, writer.content, targets_));
+    group.flags.push_back(target_flag("--" + name, "Write the result as " + name,
+                                      {writer.content, "", writer.write}, targets_));
   }
   return group;
 }
@@ -87,7 +83,7 @@ bool Outputs::replaces_table() const { return std::ranges::any_of(targets_, is_p
 
 std::optional<Path> Outputs::json_file() const {
   for (const OutputTarget& target : targets_) {
-    if (target.content == Content::json && is_replaceable(target)) return target.path;
+    if (target.write == write_result_json && is_replaceable(target)) return target.path;
   }
   return std::nullopt;
 }
@@ -95,15 +91,15 @@ std::optional<Path> Outputs::json_file() const {
 void Outputs::save_progress(const Result& result) const {
   Targets files;
   std::ranges::copy_if(targets_, std::back_inserter(files), is_replaceable);
-  write_targets(files, [&](Content content) { return write_as(content, result); });
+  write_targets(files, [&](const OutputTarget& target) { return target.write(result); });
 }
 
 void Outputs::finish(const Result& result) const {
   // The files come first, since printing to a closed pipe ends the command.
   const auto failures =
-      write_targets(targets_, [&](Content content) { return write_as(content, result); });
+      write_targets(targets_, [&](const OutputTarget& target) { return target.write(result); });
   const auto printed = std::ranges::find_if(targets_, is_printed);
-  print(replaces_table() ? write_as(printed->content, result) : write_terminal(result));
+  print(replaces_table() ? printed->write(result) : write_terminal(result));
   const ResultView view = view_of(result);
   if (replaces_table()) {
     for (const std::string& failure : view.failures) print_message("error", failure);
@@ -116,13 +112,13 @@ FlagGroup JsonOutput::flags() {
   return {
       "Output",
       {target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
-                   Content::json, targets_)}};
+                   {Content::json}, targets_)}};
 }
 
 void JsonOutput::check(const std::vector<Path>& inputs) const { check_targets(targets_, inputs); }
 
 void JsonOutput::finish(const std::string& text, const std::string& json) const {
-  const auto failures = write_targets(targets_, [&](Content) { return json; });
+  const auto failures = write_targets(targets_, [&](const OutputTarget&) { return json; });
   print(std::ranges::any_of(targets_, is_printed) ? json : text);
   if (!failures.empty()) throw RunError(join(failures, "; "));
 }

@@ -14,6 +14,7 @@ namespace infermeter {
 struct OutputTarget {
   Content content;
   std::string path;
+  std::string (*write)(const Result&) = nullptr;
 
   bool operator==(const OutputTarget&) const = default;
 };
@@ -23,6 +24,8 @@ class Outputs {
  public:
   FlagGroup flags();
 
+  /// For a file that only one command writes.
+  void add(OutputTarget target) { targets_.push_back(std::move(target)); }
   /// Throws InputError for a file that cannot be written, or that the command reads.
   void check(const std::vector<Path>& inputs) const;
   bool has_targets() const { return !targets_.empty(); }

@@ -11,6 +11,7 @@
 #include "commands/calibrate/check.hpp"
 #include "commands/predict.hpp"
 #include "inputs/input_plan.hpp"
+#include "measure/quality.hpp"
 #include "predict/catalog/profiles.hpp"
 #include "report/predictions.hpp"
 #include "result/result_json.hpp"
@@ -90,25 +91,35 @@ class Predicting {
     std::ranges::transform(outlines, models.begin(), [](const Model& model) { return &model; });
     check_option_names(models, named_options());
     outputs_.check(files_);
-    if (checks_) check(rows);
-    return finish(std::move(rows));
+    return finish(checks_ ? checked_result(std::move(rows)) : result_of(std::move(rows)));
   }
 
-  void check(std::vector<PredictJob::Row>& rows) {
+  Result result_of(std::vector<PredictJob::Row> rows) const {
+    Result result{.command = command_line_, .environment = describe_machine()};
+    result.records.reserve(rows.size());
+    for (PredictJob::Row& row : rows) result.records.push_back(std::move(row.record));
+    return result;
+  }
+
+  Result checked_result(std::vector<PredictJob::Row> rows) const {
     watch_signals();
     Runtimes runtimes(runtimes_);
     const ProgressLine progress;
+    const LoadMonitor monitor;
+    std::vector<Record> measured;
     for (auto& [record, predictor] : rows) {
       if (!record.prediction) continue;
       ProgressLine::show("measuring " + shorten(record.point.model, 60));
       check_prediction(runtimes, sweep_, predictor->profile(), predictor->setting(), record);
+      if (record.summary) measured.push_back({.point = record.point});
     }
+    Result result = result_of(std::move(rows));
+    result.environment = runtimes.environment(measured);
+    if (!measured.empty()) warn_of_machine(result, monitor.foreign_share());
+    return result;
   }
 
-  int finish(std::vector<PredictJob::Row> rows) const {
-    Result result{.command = command_line_, .environment = describe_machine()};
-    result.records.reserve(rows.size());
-    for (PredictJob::Row& row : rows) result.records.push_back(std::move(row.record));
+  int finish(const Result& result) const {
     outputs_.finish(result);
     if (shows_kernels_ && !outputs_.replaces_table()) print(write_predicted_kernels(result));
     return exit_status_of(result);
@@ -137,7 +148,7 @@ class Predicting {
       std::ranges::move(job.refuse("-", error.what()), std::back_inserter(rows));
     }
     outputs_.check(files_);
-    return finish(std::move(rows));
+    return finish(result_of(std::move(rows)));
   }
 
   int answer_stream(const PredictJob& job) {

@@ -8,22 +8,19 @@
 #include "base/writing.hpp"
 #include "commands/output_paths.hpp"
 #include "graph/core/graph.hpp"
-#include "prepare/verify.hpp"
 #include "prepare/workload/shape_ranges.hpp"
 
 namespace infermeter {
 
 CompileJob::CompileJob(Runtimes& runtimes, SweepOptions options, CompileOrder order)
     : runtimes_(runtimes),
-      options_(std::move(options)),
-      plan_(runtimes, options_),
-      preparer_(runtimes, options_, plan_),
+      plan_(runtimes, std::move(options)),
       output_(std::move(order.output)),
       source_folder_(std::move(order.source_folder)) {
   std::set<std::string> names;
   for (const SweepPlan::Row& row : plan_.rows()) {
     const Case& point = row.point;
-    const Capabilities& traits = runtimes.settings().capabilities.at(point.backend);
+    const Capabilities& backend = runtimes.capabilities(point.backend);
     if (row.model->artifact != nullptr)
       throw InputError(quote(point.model) + " is compiled already");
     if (!options_.inputs.shape_ranges.empty()) check_ranges(row);
@@ -37,21 +34,21 @@ CompileJob::CompileJob(Runtimes& runtimes, SweepOptions options, CompileOrder or
           "compile writes one file for each batch; put {batch} in its name, and give every other "
           "axis one value");
     }
-    if (!source_folder_.empty() && !traits.emits_source) {
+    if (!source_folder_.empty() && !backend.emits_source) {
       throw InputError(point.backend +
                        " generates no source; drop --emit-source, or pass --backend tvm");
     }
     if (!output_.empty() &&
-        backend_of_artifact(runtimes, output_).value_or("ort") != point.backend) {
+        backend_of_artifact(runtimes, output_).value_or(default_backend) != point.backend) {
       throw InputError(fmt::format(
           "infermeter tells an artifact's runtime by its name, so for {} it must end in {}",
-          point.backend, traits.artifact_extension));
+          point.backend, backend.artifact_extension));
     }
   }
 }
 
 void CompileJob::check_ranges(const SweepPlan::Row& row) const {
-  if (!runtimes_.settings().capabilities.at(row.point.backend).takes_shape_ranges) {
+  if (!runtimes_.capabilities(row.point.backend).takes_shape_ranges) {
     throw InputError(row.point.backend +
                      " compiles for no range of shapes; give --shape one shape, or pass --backend "
                      "tensorrt");
@@ -69,7 +66,7 @@ void CompileJob::check_outputs() const {
   for (const SweepPlan::Row& row : plan_.rows()) {
     const Path path = path_for_batch(output_, row.point.batch);
     // Any other artifact has its runtime's extension, which says what the file is.
-    const bool is_onnx = row.point.backend == "ort";
+    const bool is_onnx = runtimes_.capabilities(row.point.backend).saves_onnx();
     check_output_path(path, is_onnx ? Content::onnx : Content::checked_by_owner, plan_.files());
   }
 }
@@ -78,13 +75,13 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
   Record& record = compiled.record;
   std::exception_ptr no_device;
   try {
-    preparer_.check_device(row, record);
+    pipeline_.check_device(row, record);
   } catch (const CaseFailure&) {
     // Source can be generated for a device that is not here.
     if (source_folder_.empty()) throw;
     no_device = std::current_exception();
   }
-  Prepared prepared = preparer_.prepare(row, record);
+  PreparedCase& prepared = pipeline_.convert(row, record);
   compiled.changes = prepared.changes;
   std::vector<Workload> ends;
   if (const ShapeRanges& given = options_.inputs.shape_ranges; !given.empty()) {
@@ -95,7 +92,7 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
     std::ranges::move(describe_ranges(ranges), std::back_inserter(compiled.changes));
   }
   const ScratchFile made(runtimes_.scratch().new_path(
-      runtimes_.settings().capabilities.at(record.point.backend).artifact_extension));
+      runtimes_.capabilities(record.point.backend).artifact_extension));
   CompileTargets targets{no_device ? "" : made.path()};
   if (!source_folder_.empty()) {
     const bool shares_folder =
@@ -105,7 +102,7 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
     std::filesystem::create_directories(folder);
     targets.source_folder = std::filesystem::absolute(folder);
   }
-  record.compilation = {to_ms(compile_model(runtimes_, prepared.config, targets))};
+  record.compilation = {to_ms(runtimes_.compile(prepared.config, targets))};
   compiled.source = targets.source_folder;
   if (output_.empty()) return;
   if (no_device) std::rethrow_exception(no_device);
@@ -116,7 +113,7 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
         "optimised as it loads");
   }
   prepared.config.artifact_path = made.path();
-  verify(prepared, std::move(ends), compiled);
+  verify(row, std::move(ends), compiled);
   const Path path = path_for_batch(output_, record.point.batch);
   AtomicFile file(path);
   file.write(map_file(made.path()));
@@ -125,17 +122,15 @@ void CompileJob::compile(size_t row, Compiled& compiled) {
 }
 
 // The error that is reported is the worst over the usual shapes and the ends of their ranges.
-void CompileJob::verify(Prepared& prepared, std::vector<Workload> ends, Compiled& compiled) {
+void CompileJob::verify(size_t row, std::vector<Workload> ends, Compiled& compiled) {
   Record& record = compiled.record;
-  const auto kernel_summary = summarise_task(runtimes_, prepared.task());
-  check_has_kernels(record, kernel_summary);
-  Worker worker(runtimes_.settings().limits);
-  const Effective effective =
-      worker.ask({.action = Action::load, .config = prepared.config}).effective;
+  PreparedCase& prepared = pipeline_.prepare(row, record);
+  const auto worker = runtimes_.start_worker();
+  const Effective effective = worker->load(prepared.config).effective;
   const auto run_and_compare = [&] {
     const auto worst = record.error;
-    verify_row(record, prepared, kernel_summary, effective,
-               run_once(worker, prepared.work->inputs.path(), runtimes_.scratch()));
+    pipeline_.verify(row, record, effective,
+                     worker->run(prepared.work->inputs.path(), runtimes_.scratch()));
     if (worst && worst->rel_l2 > record.error->rel_l2) record.error = worst;
   };
   run_and_compare();
@@ -149,12 +144,8 @@ void CompileJob::verify(Prepared& prepared, std::vector<Workload> ends, Compiled
 void CompileJob::run(const std::function<void(const Compiled&)>& done) {
   for (size_t row = 0; row < plan_.rows().size(); ++row) {
     Compiled compiled{.record = {.point = plan_.rows()[row].point, .complete = true}};
-    try {
-      compile(row, compiled);
-    } catch (const std::exception& error) {
-      compiled.record.fail(status_of(error), error.what());
-    }
-    preparer_.release(row);
+    attempt(compiled.record, [&] { compile(row, compiled); });
+    pipeline_.finish(row, compiled.record);
     done(compiled);
   }
 }

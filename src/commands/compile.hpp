@@ -36,12 +36,12 @@ class CompileJob {
  private:
   void check_ranges(const SweepPlan::Row& row) const;
   void compile(size_t row, Compiled& compiled);
-  void verify(Prepared& prepared, std::vector<Workload> ends, Compiled& compiled);
+  void verify(size_t row, std::vector<Workload> ends, Compiled& compiled);
 
   Runtimes& runtimes_;
-  SweepOptions options_;
   SweepPlan plan_;
-  Preparer preparer_;
+  const SweepOptions& options_ = plan_.options();
+  CasePipeline pipeline_{plan_};
   std::string output_;
   std::string source_folder_;
 };

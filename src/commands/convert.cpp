@@ -10,7 +10,6 @@
 #include "inputs/value_uses.hpp"
 #include "prepare/planned_model.hpp"
 #include "result/output_error.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -175,7 +174,7 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, const Precision
 
 SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
                               const InputOptions& inputs, ConversionTarget target) {
-  if (is_paddle(source)) throw InputError(needs_onnx(source, "convert"));
+  source.require_onnx<InputError>("convert");
   check_option_names({&source.model()}, inputs);
   Case& point = target.point;
   const bool changes_precision =
@@ -188,8 +187,7 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
   std::ranges::copy(planned.warnings, std::back_inserter(conversion.warnings));
   point.batch = target.batch.value_or(planned.builder->plan().batch);
-  if (point.device.empty())
-    point.device = runtimes.settings().capabilities.at(point.backend).default_device;
+  if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
   if (changes_precision) change_precision(runtimes, planned, options.precision, point, conversion);
   return conversion;
 }

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "commands/sweep.hpp"
 #include "inputs/input_options.hpp"
 #include "measure/runtimes.hpp"
+#include "prepare/options.hpp"
 #include "sources/model_source.hpp"
 
 namespace infermeter {
@@ -22,7 +22,7 @@ struct SavedConversion {
 struct ConversionTarget {
   std::optional<int64_t> batch;  ///< or `open_batch`; nothing to leave it
   /// Its precision is empty to leave that. Its back end and device choose the form of int8.
-  Case point{.backend = "ort"};
+  Case point{.backend = default_backend};
   bool force = false;  ///< whether int8 may go without calibration data
 };
 

@@ -33,8 +33,8 @@ std::string describe_shared_weights(const ModelSource& a, const ModelSource& b) 
 
 }  // namespace
 
-Pairs::Pairs(const SweepOptions& options, const SweepPlan& plan, Result& result)
-    : options_(options),
+Pairs::Pairs(const SweepPlan& plan, Result& result)
+    : options_(plan.options()),
       result_(result),
       count_(plan.rows().size() / 2),
       outputs_(2 * count_),
@@ -72,11 +72,11 @@ void Pairs::lack_outputs(size_t row, const std::string& why) {
       .reason = fmt::format("row {} did not run on all of its inputs: {}", row + 1, why)};
 }
 
-std::optional<Comparison> Pairs::compare(size_t pair) const {
+std::optional<Comparison> Pairs::compare(size_t pair, size_t least_turns) const {
   const Record& a = result_.records[pair];
   const Record& b = result_.records[count_ + pair];
   const std::vector<double> ratios = paired_ratios(a.measurement, b.measurement);
-  if (ratios.empty()) return std::nullopt;
+  if (ratios.size() < least_turns) return std::nullopt;
   Comparison made{pair, count_ + pair,
                   is_sequential() ? estimate_sequential(ratios) : estimate_typical(ratios), true};
   made.difference = differences_[pair].value_or(Difference{.reason = "the outputs were not read"});
@@ -91,11 +91,8 @@ std::optional<Comparison> Pairs::compare(size_t pair) const {
 }
 
 bool Pairs::is_decided(size_t row) const {
-  const auto comparison = compare(row % count_);
+  const auto comparison = compare(row % count_, first_look);
   if (!comparison) return false;
-  const Record& a = result_.records[comparison->a];
-  const Record& b = result_.records[comparison->b];
-  if (paired_ratios(a.measurement, b.measurement).size() < first_look) return false;
   const GateLimits but_time{.max_difference = options_.gate.max_difference};
   return !comparison->mismatch.empty() ||
          judge_comparison(result_, *comparison, but_time).outcome == GateOutcome::failed ||
@@ -105,7 +102,7 @@ bool Pairs::is_decided(size_t row) const {
 void Pairs::publish() {
   result_.comparisons.clear();
   for (size_t pair = 0; pair < count_; ++pair) {
-    if (auto comparison = compare(pair)) result_.comparisons.push_back(std::move(*comparison));
+    if (auto comparison = compare(pair, 1)) result_.comparisons.push_back(std::move(*comparison));
   }
   apply_gate(result_, options_.gate);
 }

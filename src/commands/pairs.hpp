@@ -13,7 +13,7 @@ namespace infermeter {
 class Pairs {
  public:
   /// Keeps the differences that a resumed result has.
-  Pairs(const SweepOptions& options, const SweepPlan& plan, Result& result);
+  Pairs(const SweepPlan& plan, Result& result);
 
   /// Whether the row's difference waits for its outputs.
   bool needs_outputs(size_t row) const;
@@ -30,7 +30,7 @@ class Pairs {
   void publish();
 
  private:
-  std::optional<Comparison> compare(size_t pair) const;
+  std::optional<Comparison> compare(size_t pair, size_t least_turns) const;
 
   const SweepOptions& options_;
   Result& result_;

@@ -9,11 +9,8 @@
 #include "kernels/tags.hpp"
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
-#include "prepare/verify.hpp"
 #include "result/kernel_totals.hpp"
 #include "runtime/machine.hpp"
-#include "sources/paddle_source.hpp"
-#include "worker/peaks.hpp"
 
 namespace infermeter {
 namespace {
@@ -25,14 +22,13 @@ constexpr double notable_gap = 0.1;
 
 // A runtime whose artifact is an ONNX graph shows in it what it fused.
 std::optional<Model> optimised_form(Runtimes& runtimes, SessionConfig config) {
-  if (runtimes.settings().capabilities.at(config.backend).artifact_extension != ".onnx")
-    return std::nullopt;
+  if (!runtimes.capabilities(config.backend).saves_onnx()) return std::nullopt;
   // A session leaves open sizes open, and so fuses less than an artifact for fixed ones would.
   config.input_shapes.clear();
   const ScratchFile graph(runtimes.scratch().new_path(".onnx"));
   const ScratchFile weights(graph.path().string() + ".data");
   try {
-    compile_model(runtimes, config, {graph.path()});
+    runtimes.compile(config, {graph.path()});
     return load_onnx(graph.path()).model;
   } catch (const CaseFailure&) {
     // The kernels' names still lead to most nodes.
@@ -95,18 +91,10 @@ void report_overhead(const Record& twin, Record& record) {
 }  // namespace
 
 Profiling::Profiling(Runtimes& runtimes, SweepOptions options)
-    : runtimes_(runtimes),
-      options_(std::move(options)),
-      plan_(runtimes, options_),
-      preparer_(runtimes, options_, plan_),
-      pairs_(plan_.rows().size()) {
-  result_.environment = describe_machine();
+    : runtimes_(runtimes), plan_(runtimes, std::move(options)), pairs_(plan_.rows().size()) {
   for (const auto& [point, model, fingerprint] : plan_.rows()) {
-    if (model->artifact == nullptr && is_paddle(*model->source))
-      throw InputError(needs_onnx(*model->source, "profile"));
-    result_.records.push_back({.point = point, .fingerprint = fingerprint});
-    const auto& probe = runtimes_.availability(point.backend).probe;
-    if (probe) result_.environment.runtimes[point.backend] = probe->version;
+    if (model->artifact == nullptr && !model->source->is_outline())
+      model->source->require_onnx<InputError>("profile");
   }
   measured_ = result_.records;
   measured_.insert(measured_.end(), result_.records.begin(), result_.records.end());
@@ -123,37 +111,36 @@ void Profiling::run(const std::function<void()>& changed) {
           },
       .check =
           [&](size_t index, const Effective& effective, const TensorMap& outputs) {
-            const Pair& pair = pairs_[index % rows()];
-            verify_row(measured_[index], *pair.prepared, pair.kernel_summary, effective, outputs);
+            pipeline_.verify(index % rows(), measured_[index], effective, outputs);
           },
       .changed =
           [&](size_t index) {
             const size_t row = index % rows();
             if (!measured_[row].complete || !measured_[rows() + row].complete) return;
-            conclude(row);
+            publish(row);
+            pairs_[row] = {};
+            pipeline_.finish(row, result_.records[row]);
             changed();
           },
       .observed = [&](size_t index, Observer& observer) { observe(index, observer); }};
   const LoadMonitor monitor;
   try {
-    measure_rows(measured_, groups, options_.effort, runtimes_.settings().limits,
-                 runtimes_.scratch(), hooks);
+    measure_rows(runtimes_, measured_, groups, plan_.options().effort, hooks);
   } catch (const Interrupted&) {
     for (size_t row = 0; row < rows(); ++row) {
       if (!result_.records[row].complete) publish(row);
     }
     throw;
   }
-  for (const auto& warning : machine_warnings(result_.environment, monitor.foreign_share()))
-    result_.warn(warning);
+  warn_of_machine(result_, monitor.foreign_share());
   add_peaks();
 }
 
 Task Profiling::prepare_row(size_t row) {
   Record& record = measured_[row];
   Pair& pair = pairs_[row];
-  preparer_.check_device(row, record);
-  Prepared& prepared = pair.prepared.emplace(preparer_.prepare(row, record));
+  pipeline_.check_device(row, record);
+  PreparedCase& prepared = pipeline_.convert(row, record);
   if (!prepared.config.model_path.empty()) {
     ProfiledModel& model = pair.model.emplace();
     model.original = plan_.rows()[row].model->source->original();
@@ -161,7 +148,7 @@ Task Profiling::prepare_row(size_t row) {
     model.tagged = with_tagged_names(model.rewritten);
     model.inputs = prepared.work->plan.facts();
     // Names do not change what a compiler makes, so one artifact serves the row and its twin.
-    if (runtimes_.settings().capabilities.at(record.point.backend).compiles_ahead) {
+    if (runtimes_.capabilities(record.point.backend).compiles_ahead) {
       prepared.config.model_path =
           prepared.converted.emplace(model.tagged, runtimes_.scratch()).path();
     } else {
@@ -171,17 +158,14 @@ Task Profiling::prepare_row(size_t row) {
     record.warn(
         "an artifact's kernels cannot be led back to nodes; profile its ONNX model for that");
   }
-  preparer_.compile(row, prepared, record);
-  pair.kernel_summary = summarise_task(runtimes_, prepared.task());
-  check_has_kernels(record, pair.kernel_summary);
-  return prepared.task();
+  return pipeline_.prepare(row, record).task();
 }
 
 Task Profiling::prepare_twin(size_t row) {
   if (measured_[row].status != Status::ok) throw RunError("its row has failed");
   Pair& pair = pairs_[row];
   measured_[rows() + row].error_limit = measured_[row].error_limit;
-  Task task = pair.prepared->task();
+  Task task = pipeline_.prepare(row, measured_[row]).task();
   if (pair.tagged_file) {
     task.config.model_path = pair.tagged_file->path();
     pair.model->optimised = optimised_form(runtimes_, task.config);
@@ -222,26 +206,15 @@ void Profiling::publish(size_t row) {
     record.warn("the outputs are wrong under the profiler, so other kernels may have run there");
 }
 
-void Profiling::conclude(size_t row) {
-  publish(row);
-  pairs_[row] = {};
-  Record& record = result_.records[row];
-  const std::string advice = preparer_.release(row);
-  if (!record.summary) {
-    if (!advice.empty()) record.reason += "; " + advice;
-    return;
-  }
-  for (const auto& warning : measurement_warnings(record.measurement, options_.effort))
-    record.warn(warning);
-}
-
 void Profiling::add_peaks() {
   std::map<int64_t, Peaks> by_threads;
   for (Record& record : result_.records) {
     if (record.kernels.empty() || is_accelerator(record.point.device)) continue;
     const int64_t threads = record.effective->threads;
-    if (!by_threads.contains(threads))
-      by_threads[threads] = measure_peaks(threads, runtimes_.settings().limits.memory_bytes);
+    if (!by_threads.contains(threads)) {
+      const Request request{.action = Action::peaks, .config = {.threads = threads}, .memory_bytes = runtimes_.settings().limits.memory_bytes};
+      by_threads[threads] = runtimes_.host().start({})->ask(request).peaks;
+    }
     record.peaks = by_threads.at(threads);
   }
 }

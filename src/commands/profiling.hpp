@@ -23,12 +23,11 @@ class Profiling {
   /// Calls `changed` as the rows advance. When it throws Interrupted, the result holds all that was
   /// measured.
   void run(const std::function<void()>& changed);
+  Seconds time_left() const { return pipeline_.time_left(measured_); }
 
  private:
   // What a row and its twin need while they are being measured.
   struct Pair {
-    std::optional<Prepared> prepared;
-    std::optional<KernelSummary> kernel_summary;
     std::optional<ProfiledModel> model;  // nothing for an artifact
     std::optional<StagedModel> tagged_file;
     std::vector<std::vector<Kernel>> kernels;  // by process
@@ -39,16 +38,15 @@ class Profiling {
   Task prepare_twin(size_t row);
   void observe(size_t index, Observer& observer);
   void publish(size_t row);
-  void conclude(size_t row);
+
   void add_peaks();
 
   Runtimes& runtimes_;
-  SweepOptions options_;
   SweepPlan plan_;
-  Preparer preparer_;
+  CasePipeline pipeline_{plan_};
+  Result result_ = pipeline_.blank_result();
   std::vector<Pair> pairs_;
   std::vector<Record> measured_;  // the rows, then their twins
-  Result result_;
 };
 
 }  // namespace infermeter

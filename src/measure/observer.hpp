@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <memory>
 #include "base/files.hpp"
 #include "base/scratch.hpp"
 #include "measure/stopping.hpp"
@@ -18,43 +19,38 @@ struct Task {
 };
 
 /// Takes one fresh worker through its life, to get one observation of a case. Every method throws
-/// what Worker::ask throws.
+/// what a Worker throws.
 class Observer {
  public:
-  /// Starts the worker, loads the model, runs it once and warms it up. `task` must outlive it.
-  Observer(const Task& task, const Effort& effort, const WorkerLimits& limits,
+  /// Loads the model, runs it once and warms it up. `task` must outlive it.
+  Observer(std::unique_ptr<Worker> worker, const Task& task, const Effort& effort,
            const Measurement& so_far);
 
   bool wants_round() const;
-  /// A round during which the user suspended the program is thrown away and run again. A case with
-  /// one thread starts on `cpu`, unless that is negative, and leaves in it where it ended.
+  /// See Worker::time_round for `cpu`.
   void run_round(int& cpu);
   /// Of a task that profiles. Call it once, after the last round; it counts against the budget.
-  std::vector<Kernel> kernels() { return worker_.ask({.action = Action::kernels}).kernels; }
+  std::vector<Kernel> kernels() { return worker_->kernels(); }
   /// Adds the observation. Call it once, after the last round.
   void finish(int64_t turn, Measurement& measurement);
   /// The outputs for the task's inputs. Call it after `finish`, so that it is no part of the peak
   /// memory.
   TensorMap outputs(Scratch& scratch);
 
-  const Effective& effective() const { return effective_; }
-  double resident_bytes() const { return worker_.resident_bytes(); }
+  const Effective& effective() const { return worker_->effective(); }
+  double resident_bytes() const { return worker_->resident_bytes(); }
 
  private:
   std::vector<double> time_calls(Round round, int& cpu);
 
   const Task& task_;
   Effort effort_;
-  Worker worker_;
-  Effective effective_;
+  std::unique_ptr<Worker> worker_;
   Observation observation_;
   Share share_{};
   std::vector<double> calls_ms_;
   std::vector<double> calls_per_s_;  // one from each round, where several streams run
   std::optional<GpuReadings> gpu_;
 };
-
-/// Runs a loaded model once on a pack of inputs, and returns its outputs.
-TensorMap run_once(Worker& worker, const Path& inputs, Scratch& scratch);
 
 }  // namespace infermeter

@@ -71,22 +71,20 @@ std::vector<std::string> measurement_warnings(const Measurement& measurement,
   return warnings;
 }
 
-std::vector<std::string> machine_warnings(const Environment& machine,
-                                          std::optional<double> foreign_share) {
-  std::vector<std::string> warnings;
+void warn_of_machine(Result& result, std::optional<double> foreign_share) {
+  const Environment& machine = result.environment;
   if (foreign_share > busy_share) {
-    warnings.push_back(fmt::format(
+    result.warn(fmt::format(
         "noisy machine: other programs or the hypervisor took {:.0f}% of the processors; stop "
         "them, or give infermeter cores of its own with `taskset`",
         100 * *foreign_share));
   }
   if (!machine.governor.empty() && machine.governor != "performance") {
-    warnings.push_back(fmt::format(
+    result.warn(fmt::format(
         "the clock speed follows the {} governor; for steadier times run `cpupower frequency-set "
         "-g performance`",
         quote(machine.governor)));
   }
-  return warnings;
 }
 
 }  // namespace infermeter

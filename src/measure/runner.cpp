@@ -25,7 +25,7 @@ size_t bytes_of(const std::vector<TensorMap>& steps) {
 void stream(Runtimes& runtimes, Worker& worker, SessionConfig config, const Feed& feed,
             const std::function<void(int64_t, const TensorMap&)>& take) {
   config.state.clear();
-  worker.ask({.action = Action::load, .config = config});
+  worker.load(config);
   const ScratchFile in(runtimes.scratch().new_path(".pack"));
   const ScratchFile out(runtimes.scratch().new_path(".pack"));
   for (int64_t done = 0, count = 1; done < feed.calls;) {
@@ -51,15 +51,14 @@ void stream(Runtimes& runtimes, Worker& worker, SessionConfig config, const Feed
 
 void run_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed,
               const std::function<void(int64_t, const TensorMap&)>& take) {
-  Worker worker(runtimes.settings().limits);
-  stream(runtimes, worker, config, feed, take);
+  stream(runtimes, *runtimes.start_worker(), config, feed, take);
 }
 
 ValueSummaries summarise_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed) {
-  Worker worker(runtimes.settings().limits);
-  stream(runtimes, worker, config, feed, nullptr);
+  const auto worker = runtimes.start_worker();
+  stream(runtimes, *worker, config, feed, nullptr);
   const ScratchFile file(runtimes.scratch().new_path(".pack"));
-  worker.ask({.action = Action::save_summaries, .file = file.path()});
+  worker->ask({.action = Action::save_summaries, .file = file.path()});
   return unpack_summaries(read_pack(file.path()));
 }
 

@@ -1,9 +1,8 @@
 #include "measure/runtimes.hpp"
 
-#include "base/host.hpp"
-#include "base/tensor_pack.hpp"
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "base/text.hpp"
-#include "measure/observer.hpp"
 #include "runtime/locate.hpp"
 
 namespace infermeter {
@@ -12,27 +11,53 @@ namespace {
 // Leaves room for this process, and for what a worker takes between two looks at it.
 constexpr double usable_share_of_memory = 0.8;
 
-// The user's limits are meant for models, and can be too tight for a cold start.
-WorkerLimits start_limits(const RuntimesSettings& settings) {
-  return {.timeout = std::max(settings.limits.timeout, Seconds(30))};
-}
-
 // The bundled build keeps errors comparable, whatever is measured. But a build that the user names
 // may have operators that it lacks, and an operator library was made for the user's build.
 RuntimeSettings reference_runtime(Runtimes& runtimes) {
   const auto& given = runtimes.settings().runtimes;
-  const auto own = given.find("ort");
+  const auto own = given.find(reference_backend);
   const bool needs_own =
       own != given.end() && (!own->second.library.empty() || !own->second.op_libraries.empty());
   const auto bundled = bundled_onnxruntime();
-  return bundled && !needs_own ? RuntimeSettings{.library = *bundled} : runtimes.runtime("ort");
+  return bundled && !needs_own ? RuntimeSettings{.library = *bundled}
+                               : runtimes.runtime(reference_backend);
 }
 
 }  // namespace
 
-Runtimes::Runtimes(RuntimesSettings settings) : settings_(std::move(settings)) {
+Runtimes::Runtimes(RuntimesSettings settings, std::unique_ptr<Host> host)
+    : settings_(std::move(settings)), host_(std::move(host)) {
   if (settings_.limits.memory_bytes == 0) {
-    settings_.limits.memory_bytes = usable_share_of_memory * available_memory_bytes();
+    settings_.limits.memory_bytes = usable_share_of_memory * host_->available_bytes();
+  }
+}
+
+// The user's limits are meant for models, and can be too tight for a cold start.
+std::unique_ptr<Worker> Runtimes::start_prober() {
+  return host_->start({.timeout = std::max(settings_.limits.timeout, Seconds(30))});
+}
+
+std::unique_ptr<Worker> Runtimes::start_compiler() {
+  return host_->start({settings_.compile_timeout, settings_.limits.memory_bytes});
+}
+
+Seconds Runtimes::compile(const SessionConfig& config, const CompileTargets& targets) {
+  const Request request{.action = Action::compile, .config = config, .targets = targets};
+  return from_ms(start_compiler()->ask(request).elapsed_ms);
+}
+
+std::string Runtimes::reader_of(std::string_view format) const {
+  for (const std::string& backend : settings_.backends) {
+    if (capabilities(backend).reads.contains(format)) return backend;
+  }
+  return default_backend;
+}
+
+void Runtimes::check_names(const std::vector<std::string>& backends) const {
+  for (const std::string& name : backends) {
+    if (name == "all" || std::ranges::count(settings_.backends, name) > 0) continue;
+    throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
+                                 join(settings_.backends, ", ")));
   }
 }
 
@@ -40,9 +65,8 @@ const Availability& Runtimes::availability(const std::string& backend) {
   if (const auto known = probed_.find(backend); known != probed_.end()) return known->second;
   Availability found;
   try {
-    Worker worker(start_limits(settings_));
     const SessionConfig config{.backend = backend, .runtime = settings_.runtimes[backend]};
-    found.probe = worker.ask({.action = Action::probe, .config = config}).probe;
+    found.probe = start_prober()->ask({.action = Action::probe, .config = config}).probe;
   } catch (const CaseFailure& failure) {
     found = {std::nullopt, failure.status, failure.what()};
   }
@@ -57,14 +81,14 @@ RuntimeSettings Runtimes::runtime(const std::string& backend) {
   return runtime;
 }
 
-std::string Runtimes::check_device(const SessionConfig& config) {
+std::string Runtimes::check_device(SessionConfig config) {
+  config.runtime = runtime(config.backend);
   const std::string key = join(
       {config.backend, config.device, std::to_string(config.gpu.index), config.artifact_path}, " ");
   if (!devices_.contains(key)) {
     try {
-      devices_.emplace(key, Worker(start_limits(settings_))
-                                .ask({.action = Action::check_device, .config = config})
-                                .device);
+      devices_.emplace(
+          key, start_prober()->ask({.action = Action::check_device, .config = config}).device);
     } catch (const CaseFailure& failure) {
       devices_.emplace(key, failure);
     }
@@ -73,12 +97,38 @@ std::string Runtimes::check_device(const SessionConfig& config) {
   return std::get<std::string>(devices_.at(key));
 }
 
+RunIdentity Runtimes::identify(const SessionConfig& config) {
+  const RuntimeSettings given = runtime(config.backend);
+  RunIdentity identity{
+      fmt::format("{} {}", availability(config.backend).probe->version, given.options)};
+  for (const std::string& library : given.op_libraries) {
+    if (!library_digests_.contains(library)) library_digests_[library] = digest(map_file(library));
+    identity.op_libraries.push_back(library_digests_[library]);
+  }
+  try {
+    identity.device = check_device(config);
+  } catch (const CaseFailure&) {
+    // The case will say why.
+    return identity;
+  }
+  return identity;
+}
+
+Environment Runtimes::environment(std::span<const Record> records) {
+  Environment environment = host_->machine();
+  for (const Record& record : records) {
+    if (const auto& probe = availability(record.point.backend).probe)
+      environment.runtimes[record.point.backend] = probe->version;
+  }
+  return environment;
+}
+
 SessionConfig Runtimes::reference_config(const Path& model, std::vector<std::string> outputs,
                                          std::string optimization) {
-  SessionConfig config{.backend = "ort",
+  SessionConfig config{.backend = reference_backend,
                        .runtime = reference_runtime(*this),
                        .model_path = model,
-                       .threads = default_threads(allowed_cpus()),
+                       .threads = host_->cores(),
                        .optimization = std::move(optimization),
                        .outputs = std::move(outputs)};
   // Nothing here is timed, and an idle pool that spins would slow the work between the calls.
@@ -88,26 +138,18 @@ SessionConfig Runtimes::reference_config(const Path& model, std::vector<std::str
 
 Reference::Reference(Runtimes& runtimes, SessionConfig config)
     : runtimes_(runtimes), config_(std::move(config)) {
-  load();
+  loaded();
 }
 
 Reference::Reference(Runtimes& runtimes, const Path& model, std::vector<std::string> outputs)
     : Reference(runtimes, runtimes.reference_config(model, std::move(outputs))) {}
 
-void Reference::load() {
-  worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
-  worker_->ask({.action = Action::load, .config = config_});
-}
-
-TensorMap Reference::run(const TensorMap& inputs) {
-  const ScratchFile pack(runtimes_.scratch().new_path(".pack"));
-  write_pack(pack.path(), inputs);
-  return run(pack.path());
-}
-
-TensorMap Reference::run(const Path& input_pack) {
-  if (!worker_->alive()) load();
-  return run_once(*worker_, input_pack, runtimes_.scratch());
+Worker& Reference::loaded() {
+  if (!worker_ || !worker_->alive()) {
+    worker_ = runtimes_.start_worker();
+    worker_->load(config_);
+  }
+  return *worker_;
 }
 
 }  // namespace infermeter

@@ -28,16 +28,15 @@ struct Resident {
 
 class Scheduler {
  public:
-  Scheduler(std::span<Record> records, const Effort& effort, const WorkerLimits& limits,
-            Scratch& scratch, const SchedulerHooks& hooks)
-      : records_(records),
+  Scheduler(Runtimes& runtimes, std::span<Record> records, const Effort& effort,
+            const SchedulerHooks& hooks)
+      : runtimes_(runtimes),
+        records_(records),
         rows_(records.size()),
         effort_(effort),
-        limits_(limits),
-        scratch_(scratch),
         hooks_(hooks) {}
 
-  // In each turn, the first teams that are still open get one fresh worker for each of their rows.
+  // In each turn, the first groups that are still open get one fresh worker for each of their rows.
   void run(std::list<RowGroup> open) {
     for (const Record& record : records_) {
       for (const Observation& seen : record.measurement.observations)
@@ -66,18 +65,9 @@ class Scheduler {
   }
 
  private:
-  // The case boundary: whatever goes wrong in `step` costs that row only.
-  template <class Step>
-  bool attempt(size_t row, const Step& step) {
+  bool attempt(size_t row, const std::function<void()>& step) {
     throw_if_interrupted();
-    try {
-      step();
-      return true;
-    } catch (const std::bad_alloc&) {
-      records_[row].fail(Status::failed, "out of memory; try a smaller batch");
-    } catch (const std::exception& error) {
-      records_[row].fail(status_of(error), error.what());
-    }
+    if (infermeter::attempt(records_[row], step)) return true;
     hooks_.changed(row);
     return false;
   }
@@ -138,7 +128,7 @@ class Scheduler {
   }
 
   // A stopped worker keeps its device memory, so each row has its turn alone. False for a CPU's
-  // team.
+  // group.
   bool run_on_accelerator(RowGroup group) {
     if (std::ranges::none_of(
             group, [&](size_t row) { return is_accelerator(records_[row].point.device); }))
@@ -152,14 +142,14 @@ class Scheduler {
     return true;
   }
 
-  // Starts a team's workers. False when it must wait for a turn with more memory to spare.
+  // Starts a group's workers. False when it must wait for a turn with more memory to spare.
   bool admit(RowGroup group, std::vector<Resident>& residents) {
     std::erase_if(group, [&](size_t row) { return records_[row].complete; });
     const size_t others = residents.size();
     double needed = 0;
 
     for (const size_t row : group) {
-      // With the margin below, a team that has never run gets a try while half the memory is free.
+      // With the margin below, a group that has never run gets a try while half the memory is free.
       const double unknown = limits_.memory_bytes / 4 / static_cast<double>(group.size());
       needed += rows_[row].needed_bytes > 0 ? rows_[row].needed_bytes : unknown;
     }
@@ -182,7 +172,8 @@ class Scheduler {
     WorkerLimits limits = limits_;
     if (limits.memory_bytes > 0) limits.memory_bytes = std::max(spare_bytes(residents), 1.0);
     try {
-      auto observer = std::make_unique<Observer>(*rows_[row].task, effort_, limits, counted(row));
+      auto observer = std::make_unique<Observer>(runtimes_.host().start(limits), *rows_[row].task,
+                                                 effort_, counted(row));
       rows_[row].needed_bytes = std::max(rows_[row].needed_bytes, observer->resident_bytes());
       residents.push_back({row, std::move(observer)});
       return true;
@@ -201,12 +192,14 @@ class Scheduler {
 
   void run_rounds(std::vector<Resident>& residents) {
     int cpu = -1;
+    if (hooks_.between_rounds && !residents.empty()) hooks_.between_rounds(cpu);
     while (!residents.empty()) {
       random_.shuffle(residents);
       for (Resident& resident : residents) {
         if (!attempt(resident.row, [&] { resident.observer->run_round(cpu); }))
           resident.observer.reset();
       }
+      if (hooks_.between_rounds) hooks_.between_rounds(cpu);
       // Only between cycles, so that nothing comes between the rounds of a compared pair.
       for (Resident& resident : residents) {
         if (resident.observer && !resident.observer->wants_round()) retire(resident);
@@ -224,7 +217,7 @@ class Scheduler {
       resident.observer->finish(turn_, measurement);
       if (!std::exchange(rows_[resident.row].checked, true)) {
         hooks_.check(resident.row, resident.observer->effective(),
-                     resident.observer->outputs(scratch_));
+                     resident.observer->outputs(runtimes_.scratch()));
       }
       record.summary = summarise(measurement);
       record.measurement = std::move(measurement);
@@ -233,12 +226,12 @@ class Scheduler {
     if (kept) hooks_.changed(resident.row);
   }
 
+  Runtimes& runtimes_;
+  const WorkerLimits& limits_ = runtimes_.settings().limits;
   std::span<Record> records_;
   std::vector<Row> rows_;
   int64_t turn_ = 0;
   const Effort& effort_;
-  const WorkerLimits& limits_;
-  Scratch& scratch_;
   const SchedulerHooks& hooks_;
   // From the clock, not from --seed: a fixed order would favour the same side in every run.
   Random random_{static_cast<uint64_t>(Clock::now().time_since_epoch().count())};
@@ -246,9 +239,9 @@ class Scheduler {
 
 }  // namespace
 
-void measure_rows(std::span<Record> records, std::span<const RowGroup> groups, const Effort& effort,
-                  const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks) {
-  Scheduler(records, effort, limits, scratch, hooks).run({groups.begin(), groups.end()});
+void measure_rows(Runtimes& runtimes, std::span<Record> records, std::span<const RowGroup> groups,
+                  const Effort& effort, const SchedulerHooks& hooks) {
+  Scheduler(runtimes, records, effort, hooks).run({groups.begin(), groups.end()});
 }
 
 }  // namespace infermeter

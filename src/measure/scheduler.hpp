@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "measure/observer.hpp"
+#include "measure/runtimes.hpp"
 #include "result/record.hpp"
 
 namespace infermeter {
@@ -29,11 +30,14 @@ struct SchedulerHooks {
   /// If it is set, a pair goes on until it says so or the pair is out of time, in place of the
   /// usual rule. It is not for a fixed number of calls.
   std::function<bool(const RowGroup& pair)> is_decided{};
+  /// If it is set, it is called before the residents' first round and after each, with the
+  /// processor that Worker::time_round follows.
+  std::function<void(int& cpu)> between_rounds{};
 };
 
-/// Measures the teams' unfinished rows, as docs/method.md describes. `limits.memory_bytes` is
-/// shared by all resident workers. Throws only Interrupted and what `changed` throws.
-void measure_rows(std::span<Record> records, std::span<const RowGroup> groups, const Effort& effort,
-                  const WorkerLimits& limits, Scratch& scratch, const SchedulerHooks& hooks);
+/// Measures the groups' unfinished rows, as docs/method.md describes. The limit on memory is shared
+/// by all resident workers. Throws only Interrupted and what `changed` and `between_rounds` throw.
+void measure_rows(Runtimes& runtimes, std::span<Record> records, std::span<const RowGroup> groups,
+                  const Effort& effort, const SchedulerHooks& hooks);
 
 }  // namespace infermeter

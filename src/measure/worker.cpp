@@ -1,27 +1,11 @@
 #include "measure/worker.hpp"
 
-#include <fmt/format.h>
-#include <sys/wait.h>
-
-#include <cstring>
+#include <algorithm>
 
 #include "base/signals.hpp"
-#include "base/text.hpp"
+#include "base/tensor_pack.hpp"
 
 namespace infermeter {
-namespace {
-
-// Longer than most rounds, so that the parent sleeps through them.
-constexpr std::chrono::milliseconds watch_interval{100};
-constexpr size_t max_reason_width = 600;
-
-std::string_view activity(Action action) {
-  if (action == Action::probe || action == Action::check_device) return "loading the runtime";
-  if (action == Action::compile) return "compiling the model";
-  return action == Action::load ? "loading the model" : "running the model";
-}
-
-}  // namespace
 
 Status status_of(const std::exception& error) {
   if (const auto* failure = dynamic_cast<const CaseFailure*>(&error)) return failure->status;
@@ -29,73 +13,68 @@ Status status_of(const std::exception& error) {
   return unsupported ? Status::unsupported : Status::failed;
 }
 
-Worker::Worker(WorkerLimits limits)
-    : limits_(limits), process_({"/proc/self/exe", std::string(worker_argument)}) {}
+bool attempt(Record& record, const std::function<void()>& step) {
+  try {
+    step();
+    return true;
+  } catch (const std::bad_alloc&) {
+    record.fail(Status::failed, "out of memory; try a smaller batch");
+  } catch (const std::exception& error) {
+    record.fail(status_of(error), error.what());
+  }
+  return false;
+}
 
 Reply Worker::ask(const Request& request) {
   send(request);
   return receive(request.action);
 }
 
-void Worker::send(const Request& request) {
-  process_.resume();
-  // A failed send shows up as a closed channel.
-  process_.channel().send(encode(request));
-}
-
-Reply Worker::receive(Action action) {
-  const std::string message = await_reply(action);
-  process_.stop();
-  Reply reply = decode_reply(message);
-  if (reply.status != Status::ok) {
-    throw CaseFailure(reply.status, shorten(one_line(reply.reason), max_reason_width));
-  }
+Reply Worker::load(const SessionConfig& config) {
+  Reply reply = ask({.action = Action::load, .config = config});
+  effective_ = reply.effective;
+  has_one_thread_ = effective_.threads == 1 && config.streams == 1;
   return reply;
 }
 
-std::string Worker::await_reply(Action action) {
-  for (Seconds waited{0};;) {
-    throw_if_interrupted();
-    const int suspensions = suspension_count();
-    const auto start = Clock::now();
-    auto message = process_.channel().receive(watch_interval);
-    const Seconds step = suspension_count() == suspensions ? Clock::now() - start : Seconds(0);
-    waited += step;
-    busy_time_ += step;
+double Worker::first_run(const Path& inputs) {
+  return ask({.action = Action::first_run, .file = inputs}).elapsed_ms;
+}
 
-    if (limits_.memory_bytes > 0 && resident_bytes() > limits_.memory_bytes) {
-      process_.end();
-      throw CaseFailure(Status::failed,
-                        fmt::format("out of memory: it passed the limit of {} while {}; try a "
-                                    "smaller batch, or raise --max-memory",
-                                    format_bytes(limits_.memory_bytes), activity(action)),
-                        true);
-    }
-    if (message) return std::move(*message);
-    if (process_.channel().closed() || process_.has_exited()) report_death(action);
-    if (waited > limits_.timeout) {
-      process_.end();
-      throw CaseFailure(
-          Status::timeout,
-          fmt::format("no answer for {} s while {}; if it is only slow, raise --timeout",
-                      limits_.timeout.count(), activity(action)));
-    }
+TensorMap Worker::outputs(Scratch& scratch) {
+  const ScratchFile file(scratch.new_path(".pack"));
+  ask({.action = Action::save_outputs, .file = file.path()});
+  return read_pack(file.path());
+}
+
+TensorMap Worker::run(const Path& inputs, Scratch& scratch) {
+  first_run(inputs);
+  return outputs(scratch);
+}
+
+TensorMap Worker::run(const TensorMap& inputs, Scratch& scratch) {
+  const ScratchFile pack(scratch.new_path(".pack"));
+  write_pack(pack.path(), inputs);
+  return run(pack.path(), scratch);
+}
+
+Reply Worker::time_round(const Round& round, int& cpu) {
+  while (true) {
+    const int suspensions = suspension_count();
+    // Processors are disturbed one by one, so rounds can be compared only on the same one. With
+    // more threads, the choice of processors is the pool's.
+    Reply reply = ask({.action = Action::round, .round = round, .cpu = has_one_thread_ ? cpu : -1});
+    if (has_one_thread_) cpu = reply.cpu;
+    if (suspension_count() == suspensions) return reply;
   }
 }
 
-void Worker::report_death(Action action) {
-  const int status = process_.end();
-  const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  std::string reason = fmt::format(
-      "the worker {} while {}",
-      WIFSIGNALED(status)
-          ? fmt::format("died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-          : fmt::format("exited with status {}", WEXITSTATUS(status)),
-      activity(action));
-  if (killed) reason += "; the system may be out of memory, so try a smaller batch";
-  const auto lines = split(trim(process_.last_output()), "\n");
-  if (!lines.back().empty()) reason += "; its last words: " + shorten(one_line(lines.back()), 300);
-  throw CaseFailure(Status::crashed, reason);
+std::vector<double> calls_ms_of(const Reply& round) {
+  std::vector<double> calls_ms(round.times_ns.size());
+  std::ranges::transform(round.times_ns, calls_ms.begin(), [](int64_t ns) {
+    return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6;
+  });
+  return calls_ms;
 }
 
 }  // namespace infermeter

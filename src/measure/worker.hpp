@@ -2,8 +2,10 @@
 
 #include <string>
 
+#include <functional>
+#include <vector>
 #include "base/error.hpp"
-#include "base/process.hpp"
+#include "base/scratch.hpp"
 #include "runtime/protocol.hpp"
 
 namespace infermeter {
@@ -28,32 +30,49 @@ struct CaseFailure : RunError {
 /// The status for a row that ended in this exception.
 Status status_of(const std::exception& error);
 
-/// This executable, started again to hold one runtime. It is stopped whenever it is not answering a
-/// request, because idle thread pools spin.
+/// The case boundary: whatever goes wrong in `step` fails that row and no other. Returns whether it
+/// went well.
+bool attempt(Record& record, const std::function<void()>& step);
+
+/// A process that holds one runtime, on some Host. Its methods throw CaseFailure when it refuses,
+/// crashes, hangs or passes its memory limit, and Interrupted when the user stops the run.
 class Worker {
  public:
-  explicit Worker(WorkerLimits limits);
+  virtual ~Worker() = default;
 
-  /// Throws CaseFailure when the worker refuses, crashes, hangs or passes its memory limit, and
-  /// Interrupted when the user stops the run.
   Reply ask(const Request& request);
   /// The two halves of `ask`, between which the worker runs unwatched.
-  void send(const Request& request);
-  Reply receive(Action action);
+  virtual void send(const Request& request) = 0;
+  virtual Reply receive(Action action) = 0;
 
   /// False once it has crashed or been killed.
-  bool alive() const { return !process_.has_exited(); }
-  double resident_bytes() const { return process_.resident_bytes(); }
+  virtual bool alive() const = 0;
+  virtual double resident_bytes() const = 0;
   /// The time spent on requests so far, suspensions aside.
-  Seconds busy_time() const { return busy_time_; }
+  virtual Seconds busy_time() const = 0;
+
+  /// Puts this model in place of any that it holds. The methods below act on it.
+  Reply load(const SessionConfig& config);
+  const Effective& effective() const { return effective_; }
+  /// Binds a pack of inputs and makes one call, whose time in milliseconds it returns.
+  double first_run(const Path& inputs);
+  /// Those of the last call.
+  TensorMap outputs(Scratch& scratch);
+  TensorMap run(const Path& inputs, Scratch& scratch);
+  TensorMap run(const TensorMap& inputs, Scratch& scratch);
+  /// A round during which the user suspended the program is thrown away and run again. A model with
+  /// one thread starts on `cpu`, unless that is negative, and leaves in it where it ended.
+  Reply time_round(const Round& round, int& cpu);
+  /// Of a model that was loaded to profile. Call it once.
+  std::vector<Kernel> kernels() { return ask({.action = Action::kernels}).kernels; }
 
  private:
-  std::string await_reply(Action action);
-  [[noreturn]] void report_death(Action action);
-
-  WorkerLimits limits_;
-  ChildProcess process_;
-  Seconds busy_time_{0};
+  Effective effective_;
+  bool has_one_thread_ = false;
 };
+
+/// The time of each call of a round. None is 0, which a coarse clock can read and which has no
+/// logarithm.
+std::vector<double> calls_ms_of(const Reply& round);
 
 }  // namespace infermeter

@@ -9,8 +9,6 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "graph/core/graph.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -42,21 +40,17 @@ std::string runtime_state(const std::string& library) {
 
 std::string cache_key(Runtimes& runtimes, const SessionConfig& config,
                       const std::string& model_digest) {
-  const Environment machine = describe_machine();
+  const Environment& machine = runtimes.host().machine();
+  const RunIdentity run = runtimes.identify(config);
   std::string key = fmt::format(
       "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", machine.infermeter_version, machine.cpu,
-      machine.instruction_sets, model_digest, config.backend,
-      runtimes.availability(config.backend).probe->version, runtime_state(config.runtime.library),
-      config.runtime.options, config.device, runtimes.check_device(config), config.precision,
+      machine.instruction_sets, model_digest, config.backend, run.runtime, run.op_libraries,
+      runtime_state(config.runtime.library), config.device, run.device, config.precision,
       config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
   for (const auto& [input, range] : config.shape_ranges)
     key += fmt::format(" {} {} {} {}", input, range.least, range.usual, range.most);
-  for (const std::string& library : config.runtime.op_libraries) key += digest(map_file(library));
-  return key;
-}
 
-WorkerLimits compile_limits(const Runtimes& runtimes) {
-  return {runtimes.settings().compile_timeout, runtimes.settings().limits.memory_bytes};
+  return key;
 }
 
 void store_or_warn(const ArtifactCache& cache, const std::string& key, const Path& file,
@@ -70,23 +64,13 @@ void store_or_warn(const ArtifactCache& cache, const std::string& key, const Pat
 }  // namespace
 
 std::optional<std::string> backend_of_artifact(const Runtimes& runtimes, const std::string& path) {
-  std::string extension = lower(Path(path).extension().string());
-  if (extension == ".onnx") return is_optimised_onnx(path) ? std::optional("ort") : std::nullopt;
-  // trtexec takes any name, and these are in common use.
-  if (extension == ".plan" || extension == ".trt") extension = ".engine";
-  for (const auto& [backend, traits] : runtimes.settings().capabilities) {
-    if (!extension.empty() && extension == traits.artifact_extension) return backend;
+  const std::string extension = lower(Path(path).extension().string());
+  if (extension.empty() || (extension == ".onnx" && !is_optimised_onnx(path))) return std::nullopt;
+  for (const auto& [backend, can] : runtimes.settings().capabilities) {
+    if (extension == can.artifact_extension || can.other_extensions.contains(extension))
+      return backend;
   }
   return std::nullopt;
-}
-
-Model Artifact::outline() const {
-  Model model;
-  for (const Port& port : signature.inputs)
-    model.graph.inputs.push_back(declare(port.name, port.type, port.shape));
-  for (const Port& port : signature.outputs)
-    model.graph.outputs.push_back(declare(port.name, port.type, port.shape));
-  return model;
 }
 
 Artifact open_artifact(Runtimes& runtimes, const std::string& path, SessionConfig config) {
@@ -96,8 +80,7 @@ Artifact open_artifact(Runtimes& runtimes, const std::string& path, SessionConfi
   config.precision = Precision::fp32;
   runtimes.check_device(config);
   try {
-    Reply reply =
-        Worker(runtimes.settings().limits).ask({.action = Action::load, .config = config});
+    Reply reply = runtimes.start_worker()->load(config);
     artifact.precision = parse_precision(reply.effective.precision);
     artifact.signature = std::move(reply.signature);
   } catch (const CaseFailure& failure) {
@@ -105,13 +88,6 @@ Artifact open_artifact(Runtimes& runtimes, const std::string& path, SessionConfi
     throw InputError(fmt::format("cannot use {}: {}", quote(path), failure.what()));
   }
   return artifact;
-}
-
-Seconds compile_model(Runtimes& runtimes, const SessionConfig& config,
-                      const CompileTargets& targets) {
-  return from_ms(Worker(compile_limits(runtimes))
-                     .ask({.action = Action::compile, .config = config, .targets = targets})
-                     .elapsed_ms);
 }
 
 void build_engines(Runtimes& runtimes, const ArtifactCache& cache, const Task& task,
@@ -125,22 +101,22 @@ void build_engines(Runtimes& runtimes, const ArtifactCache& cache, const Task& t
     write_file(folder / Path(name).filename(), file.bytes.view());
 
   // Only the provider knows whether it can use those, so it runs in any case.
-  Worker worker(compile_limits(runtimes));
-  worker.ask({.action = Action::load, .config = task.config});
-  worker.ask({.action = Action::first_run, .file = task.inputs});
+  const auto worker = runtimes.start_compiler();
+  worker->load(task.config);
+  worker->first_run(task.inputs);
+  const Seconds time = worker->busy_time();
   TensorMap built;
   for (const Path& file : list_folder(folder)) {
     if (kept.contains(file.filename()) || !std::filesystem::is_regular_file(file)) continue;
     const Blob bytes = map_file(file);
     built[file.filename()] = {ElementType::uint8, {static_cast<int64_t>(bytes.size())}, bytes, {}};
   }
-  record.compilation = {
-      to_ms(built.empty() ? earlier.value_or(worker.busy_time()) : worker.busy_time()),
-      earlier && built.empty()};
+  record.compilation = {to_ms(built.empty() ? earlier.value_or(time) : time),
+                        earlier && built.empty()};
   if (built.empty()) return;
   const ScratchFile fresh(runtimes.scratch().new_path(".pack"));
   write_pack(fresh.path(), built);
-  store_or_warn(cache, key, fresh.path(), worker.busy_time(), record);
+  store_or_warn(cache, key, fresh.path(), time, record);
 }
 
 CachedCompilation::CachedCompilation(Runtimes& runtimes, const ArtifactCache& cache,
@@ -151,8 +127,8 @@ CachedCompilation::CachedCompilation(Runtimes& runtimes, const ArtifactCache& ca
       target_(std::move(target)),
       earlier_(cache.fetch(key_, target_)) {
   if (earlier_) return;
-  worker_.emplace(compile_limits(runtimes))
-      .send({.action = Action::compile, .config = config, .targets = {target_}});
+  worker_ = runtimes.start_compiler();
+  worker_->send({.action = Action::compile, .config = config, .targets = {target_}});
 }
 
 void CachedCompilation::finish(Record& record) {

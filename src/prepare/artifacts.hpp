@@ -4,7 +4,6 @@
 #include <string>
 
 #include "base/precision.hpp"
-#include "graph/core/model.hpp"
 #include "measure/observer.hpp"
 #include "measure/runtimes.hpp"
 #include "runtime/artifact_cache.hpp"
@@ -21,18 +20,11 @@ struct Artifact {
   std::string digest;
   Precision precision{};
   Signature signature;
-
-  /// A model with these inputs and outputs, and nothing between them.
-  Model outline() const;
 };
 
 /// Loads it once, to see its inputs and outputs. Throws CaseFailure when its runtime or its device
 /// is missing, and InputError when the file is at fault.
 Artifact open_artifact(Runtimes& runtimes, const std::string& path, SessionConfig config);
-
-/// Compiles in a worker, and returns the time that it took. Throws CaseFailure.
-Seconds compile_model(Runtimes& runtimes, const SessionConfig& config,
-                      const CompileTargets& targets);
 
 /// Leaves in the task's `engine_folder` what its provider builds in a first run, and keeps that in
 /// the cache. Throws CaseFailure.
@@ -54,7 +46,7 @@ class CachedCompilation {
   std::string key_;
   Path target_;
   std::optional<Seconds> earlier_;
-  std::optional<Worker> worker_;
+  std::unique_ptr<Worker> worker_;
 };
 
 }  // namespace infermeter

@@ -9,7 +9,7 @@
 
 namespace infermeter {
 
-std::vector<TensorMap> run_later_calls(Runtimes& runtimes, const Prepared& prepared) {
+std::vector<TensorMap> run_later_calls(Runtimes& runtimes, const PreparedCase& prepared) {
   constexpr int64_t calls_with_state = 4;
   constexpr size_t most_held_bytes = size_t{16} << 20U;
   const Workload& work = *prepared.work;

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/host.hpp"
 #include "base/text.hpp"
 #include "graph/core/cost.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/shapes.hpp"
+#include "measure/quality.hpp"
+#include "prepare/verify.hpp"
 #include "prepare/workload/like_inputs.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -58,49 +58,95 @@ void check_fits(const Artifact& artifact, Precision precision, const FeedPlan& p
   }
 }
 
+// Runs the task a few times under the runtime's profiler.
+KernelSummary look_at_kernels(Runtimes& runtimes, Task task) {
+  SessionConfig& config = task.config;
+  config.profile = true;
+  config.needs_times = false;
+  config.streams = 1;
+  const auto worker = runtimes.start_worker();
+  worker->load(config);
+  worker->first_run(task.inputs);
+  int cpu = -1;
+  worker->time_round({.max_calls = 3, .duration_ms = 50}, cpu);
+  return summarise_kernels(worker->kernels(), std::string(name_of(config.precision)));
+}
+
+void check_has_kernels(const Record& record, const KernelSummary& kernels) {
+  if (!record.conversion || record.point.precision != Precision::bf16) return;
+  if (kernels.precision.empty() || kernels.precision == name_of(Precision::bf16)) return;
+  throw UnsupportedError(fmt::format(
+      "{} has no bf16 kernels for this model on this device, and would compute it in {}",
+      record.point.backend, kernels.precision));
+}
+
 }  // namespace
 
-Preparer::Preparer(Runtimes& runtimes, const SweepOptions& options, const SweepPlan& plan)
-    : runtimes_(runtimes), options_(options), plan_(plan), cache_(options.cache) {
+CasePipeline::CasePipeline(const SweepPlan& plan, std::vector<SweepPlan::Row> rows)
+    : runtimes_(plan.runtimes()),
+      options_(plan.options()),
+      rows_(std::move(rows)),
+      cache_(options_.cache) {
   std::map<std::pair<PlannedModel*, int64_t>, std::shared_ptr<SharedWork>> by_size;
-  for (const SweepPlan::Row& row : plan.rows()) {
-    auto& work = by_size[{row.model, row.point.batch}];
-    if (!work) {
-      work = std::make_shared<SharedWork>();
-      work->row = work_.size();
-      const size_t side = plan.rows().size() / 2;
-      if (options.paired && work->row >= side) work->leader = work_[work->row - side];
+  const size_t side = rows_.size() / 2;
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    auto& shared = by_size[{rows_[row].model, rows_[row].point.batch}];
+    if (!shared) {
+      shared = std::make_shared<SharedWork>(row);
+      if (options_.paired && row >= side) shared->leader = states_[row - side].shared;
     }
-    work_.push_back(work);
+    states_.push_back({shared});
   }
 }
 
-void Preparer::check_device(size_t row, Record& record) {
-  const auto& [point, model, fingerprint] = plan_.rows()[row];
-  if (model->artifact == nullptr && is_paddle(*model->source)) {
-    if (const auto obstacle = paddle_obstacle(*model->source, point))
-      throw UnsupportedError(*obstacle);
+Result CasePipeline::blank_result() const {
+  Result result;
+  for (const SweepPlan::Row& row : rows_)
+    result.records.push_back({.point = row.point, .fingerprint = row.fingerprint});
+  result.environment = runtimes_.environment(result.records);
+  return result;
+}
+
+// Why a model that is no ONNX cannot serve the row as it is.
+std::optional<std::string> CasePipeline::format_obstacle(size_t row) const {
+  const auto& [point, model, fingerprint] = rows_[row];
+  const ModelSource& source = *model->source;
+  if (model->artifact != nullptr || source.is_outline() || source.is_onnx()) return std::nullopt;
+  if (auto obstacle = source.obstacle()) return obstacle;
+  const ModelFormat& format = source.format();
+  if (!runtimes_.capabilities(point.backend).reads.contains(format.name)) {
+    return fmt::format("{} reads no {} model; pass --backend {}, or {}", point.backend,
+                       format.title, runtimes_.reader_of(format.name),
+                       format.conversion_advice(source.name()));
   }
-  SessionConfig config = options_.config_for(point);
-  config.runtime = runtimes_.runtime(config.backend);
+  if (point.precision == precision_of(source.model())) return std::nullopt;
+  return source.why_not_onnx("a change of precision");
+}
+
+void CasePipeline::check_device(size_t row, Record& record) {
+  const auto& [point, model, fingerprint] = rows_[row];
+  if (const auto obstacle = format_obstacle(row)) throw UnsupportedError(*obstacle);
+  // An artifact that could not be opened has the better reason.
   if (model->failure && model->source->is_outline()) std::rethrow_exception(model->failure);
+  const SessionConfig config = options_.config_for(point);
   runtimes_.check_device(config);
-  if (options_.cold_caches && is_accelerator(config.device)) {
+  const bool on_gpu = is_accelerator(point.device);
+  if (options_.cold_caches && on_gpu) {
     throw UnsupportedError("infermeter can empty a CPU's caches only; drop --caches cold");
   }
-  if (config.gpu.channels_last && is_accelerator(config.device) &&
-      (config.backend != "ort" || config.device != "cuda")) {
+  const auto gpu_flags = runtimes_.capabilities(point.backend).on(point.device).gpu_flags;
+  if (config.gpu.channels_last && on_gpu && !gpu_flags.contains("--channels-last")) {
     throw UnsupportedError("only ort on cuda lets its layout be chosen; drop --channels-last");
   }
-  if (record.point.streams > 1 && options_.cold_caches) {
+  if (point.streams > 1 && options_.cold_caches) {
     throw UnsupportedError("streams refill one another's caches; drop --caches cold or --streams");
   }
-  for (const std::string& warning : runtimes_.availability(config.backend).probe->warnings)
+  for (const std::string& warning : runtimes_.availability(point.backend).probe->warnings)
     record.warn(warning);
 }
 
-void Preparer::make_workload(SharedWork& shared) {
-  const auto& [point, model, fingerprint] = plan_.rows()[shared.row];
+void CasePipeline::make_workload(SharedWork& shared) {
+  const auto& [point, model, fingerprint] = rows_[shared.row];
   if (shared.work || shared.failure || model->failure) return;
   const auto leader = std::move(shared.leader);
   if (leader) make_workload(*leader);
@@ -113,19 +159,29 @@ void Preparer::make_workload(SharedWork& shared) {
   }
 }
 
-std::shared_ptr<const Workload> Preparer::workload(size_t row) {
-  const auto& [point, model, fingerprint] = plan_.rows()[row];
+std::shared_ptr<const Workload> CasePipeline::workload(size_t row) {
+  const auto& [point, model, fingerprint] = rows_[row];
   if (model->failure) std::rethrow_exception(model->failure);
   if (model->artifact != nullptr)
     check_fits(*model->artifact, point.precision, at_batch(model->builder->plan(), point.batch));
-  SharedWork& shared = *work_[row];
+  SharedWork& shared = *states_[row].shared;
   make_workload(shared);
   if (shared.failure) std::rethrow_exception(shared.failure);
   return shared.work;
 }
 
-void Preparer::convert(PlannedModel& model, Prepared& prepared, Record& record) {
-  const Converted converted = model.variants->convert(record.point);
+void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& record) {
+  const auto& [point, model, fingerprint] = rows_[row];
+  std::exception_ptr& failure = states_[row].shared->failed_conversions[fmt::format(
+      "{} {} {}", point.backend, point.device, point.precision)];
+  if (failure) std::rethrow_exception(failure);
+  Converted converted;
+  try {
+    converted = model->variants->convert(point);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+    throw;
+  }
   const PrecisionChange& change = record.conversion.emplace(converted.change);
   std::ranges::move(change.notes(), std::back_inserter(prepared.changes));
   for (const std::string& warning : change.warnings()) record.warn(warning);
@@ -136,6 +192,7 @@ void Preparer::convert(PlannedModel& model, Prepared& prepared, Record& record) 
   }
   prepared.config.model_path =
       prepared.converted.emplace(converted.model, runtimes_.scratch()).path();
+  prepared.conversion_error = converted.error;
   record.error_limit = options_.precision.error_limit(change.to, true);
   if (change.to == Precision::int8 || !converted.error) return;
   const std::string error =
@@ -144,102 +201,152 @@ void Preparer::convert(PlannedModel& model, Prepared& prepared, Record& record) 
                                          : record.warn(error + "; pass --max-error");
 }
 
-Prepared Preparer::prepare(size_t row, Record& record) {
-  PlannedModel& model = *plan_.rows()[row].model;
-  Prepared prepared{.work = workload(row),
-                    .config = options_.config_for(record.point),
-                    .cold_caches = options_.cold_caches};
+PreparedCase& CasePipeline::convert(size_t row, Record& record) {
+  State& state = states_[row];
+  if (state.prepared) return *state.prepared;
+  const auto& [point, model, fingerprint] = rows_[row];
+  const Model& graph = model->source->model();
+  PreparedCase prepared{workload(row), options_.config_for(point), options_.cold_caches};
   const Workload& work = *prepared.work;
   SessionConfig& config = prepared.config;
-  config.runtime = runtimes_.runtime(config.backend);
-  if (builds_engines(config.device)) {
+  config.runtime = runtimes_.runtime(point.backend);
+  if (runtimes_.capabilities(point.backend).on(point.device).builds_engines) {
     prepared.engine_folder = std::make_unique<Scratch>();
     config.engine_folder = prepared.engine_folder->folder();
   }
-  config.outputs = names_of(model.source->model().graph.outputs);
+  config.outputs = names_of(graph.graph.outputs);
   for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
   record.inputs = work.fed;
-  record.error_limit = options_.precision.error_limit(precision_of(model.source->model()), false);
-  for (const std::string& warning : model.warnings) record.warn(warning);
+  for (const std::string& warning : model->warnings) record.warn(warning);
   for (const std::string& warning : work.warnings) record.warn(warning);
-  if (model.artifact != nullptr) {
-    config.artifact_path = model.artifact->path;
-
-    record.error_limit = options_.precision.error_limit(record.point.precision, true);
-    return prepared;
+  state.is_compiled = false;
+  if (model->artifact != nullptr) {
+    config.artifact_path = model->artifact->path;
+    record.error_limit = options_.precision.error_limit(point.precision, true);
+    return state.prepared.emplace(std::move(prepared));
   }
+
   config.model_path = work.model_path;
   prepared.changes = work.changes;
-  if (record.point.precision != precision_of(model.source->model())) {
-    convert(model, prepared, record);
-  } else if (record.point.precision == Precision::int8 && model.calibration) {
+  record.error_limit = options_.precision.error_limit(precision_of(graph), false);
+  if (point.precision != precision_of(graph)) {
+    change_precision(row, prepared, record);
+  } else if (point.precision == Precision::int8 && model->calibration) {
     record.warn(
         "the model is already quantised, so it runs as it is; to calibrate it, pass its float32 "
         "original");
   }
-  if (model.source->is_operator()) record.work = work_of(model.source->model(), work.plan);
+  if (model->source->format().is_operator) record.work = work_of(graph, work.plan);
   // Its operands are no longer of the sizes that were counted.
   if (record.work && prepared.converted) record.work->bytes = 0;
-  return prepared;
+  return state.prepared.emplace(std::move(prepared));
 }
 
 // A file whose batch was rewritten names scratch files, so the original and the batch stand for it.
-std::string Preparer::digest_of(size_t row, const Prepared& prepared) const {
-  return prepared.converted
-             ? prepared.converted->digest()
-             : plan_.rows()[row].model->source->digest() + prepared.work->rewrite_digest;
+std::string CasePipeline::digest_of(size_t row) const {
+  const PreparedCase& prepared = *states_[row].prepared;
+  return prepared.converted ? prepared.converted->digest()
+                            : rows_[row].model->source->digest() + prepared.work->rewrite_digest;
 }
 
-void Preparer::start_compiling(size_t row, Prepared& prepared) {
-  const SessionConfig& config = prepared.config;
-  const Capabilities& traits = runtimes_.settings().capabilities.at(config.backend);
-  if (!traits.compiles_ahead || !config.artifact_path.empty() || prepared.compiling) return;
-  prepared.artifact = ScratchFile(runtimes_.scratch().new_path(traits.artifact_extension));
-  prepared.compiling = std::make_unique<CachedCompilation>(
-      runtimes_, cache_, config, digest_of(row, prepared), prepared.artifact.path());
+void CasePipeline::start_compiling(size_t row) {
+  State& state = states_[row];
+  PreparedCase& prepared = *state.prepared;
+  const Capabilities& backend = runtimes_.capabilities(prepared.config.backend);
+  if (!backend.compiles_ahead || !prepared.config.artifact_path.empty() || state.compiling) return;
+  prepared.artifact = ScratchFile(runtimes_.scratch().new_path(backend.artifact_extension));
+  state.compiling = std::make_unique<CachedCompilation>(runtimes_, cache_, prepared.config,
+                                                        digest_of(row), prepared.artifact.path());
 }
 
-void Preparer::compile(size_t row, Prepared& prepared, Record& record) {
+void CasePipeline::compile(size_t row, Record& record) {
+  State& state = states_[row];
+  PreparedCase& prepared = *state.prepared;
   if (prepared.engine_folder && prepared.config.artifact_path.empty())
-    return build_engines(runtimes_, cache_, prepared.task(), digest_of(row, prepared), record);
-  start_compiling(row, prepared);
-  if (!prepared.compiling) return;
-  std::exchange(prepared.compiling, nullptr)->finish(record);
+    return build_engines(runtimes_, cache_, prepared.task(), digest_of(row), record);
+  start_compiling(row);
+  if (!state.compiling) return;
+  std::exchange(state.compiling, nullptr)->finish(record);
   prepared.config.artifact_path = prepared.artifact.path();
 }
 
-void Preparer::compile_in_background(size_t row, Prepared& prepared) {
+void CasePipeline::compile_in_background(size_t row) {
   // A compiler that tunes times kernels, so nothing may run beside it.
   const auto tunes = [](const auto& runtime) {
     const auto trials = runtime.second.options.find("trials");
     return trials != runtime.second.options.end() && trials->second != "0";
   };
-  if (runtimes_.settings().capabilities.at(prepared.config.backend).compiles_side_by_side &&
+  if (runtimes_.capabilities(rows_[row].point.backend).compiles_side_by_side &&
       std::ranges::none_of(runtimes_.settings().runtimes, tunes)) {
-    start_compiling(row, prepared);
+    start_compiling(row);
   }
 }
 
-size_t Preparer::most_compiling() const {
+size_t CasePipeline::most_compiling() const {
   constexpr double bytes_for_each = 4096 * bytes_per_mb;
   // Some compilers choose their kernels by timing them.
   const auto must_be_alone = [&](const SweepPlan::Row& row) {
-    const Capabilities& traits = runtimes_.settings().capabilities.at(row.point.backend);
-    return builds_engines(row.point.device) ||
-           (traits.compiles_ahead && !traits.compiles_side_by_side);
+    const Capabilities& backend = runtimes_.capabilities(row.point.backend);
+    return backend.compiles_for(row.point.device) && !backend.compiles_side_by_side;
   };
-  if (std::ranges::any_of(plan_.rows(), must_be_alone)) return 1;
-  const double room = std::min(default_threads(allowed_cpus()) / 2.0,
+  if (std::ranges::any_of(rows_, must_be_alone)) return 1;
+  const double room = std::min(static_cast<double>(runtimes_.host().cores()) / 2,
                                runtimes_.settings().limits.memory_bytes / bytes_for_each);
   return static_cast<size_t>(std::max(room, 1.0));
 }
 
-std::string Preparer::release(size_t row) {
-  const auto shared = std::move(work_[row]);
-  const auto& [point, model, fingerprint] = plan_.rows()[row];
-  // Such a row has its own remedy, and may share its workload with one that ran.
-  if (is_paddle(*model->source) && paddle_obstacle(*model->source, point)) return "";
-  return shared && shared->work ? shared->work->advice : "";
+PreparedCase& CasePipeline::prepare(size_t row, Record& record) {
+  State& state = states_[row];
+  if (!state.prepared) check_device(row, record);
+  PreparedCase& prepared = convert(row, record);
+  if (!state.is_compiled) compile(row, record);
+  state.is_compiled = true;
+  if (!state.kernels && is_narrow(prepared.config.precision))
+    state.kernels = look_at_kernels(runtimes_, prepared.task());
+  if (state.kernels) check_has_kernels(record, *state.kernels);
+  return prepared;
+}
+
+void CasePipeline::score(size_t row, Record& record) {
+  auto& evaluation = rows_[row].model->evaluation;
+  if (!evaluation || record.accuracy) return;
+  const PreparedCase& prepared = prepare(row, record);
+  evaluation->score(prepared.config, *prepared.work, record);
+}
+
+void CasePipeline::verify(size_t row, Record& record, const Effective& effective,
+                          const TensorMap& outputs) const {
+  const State& state = states_[row];
+  Effective ran = effective;
+  if (state.kernels) {
+    if (!state.kernels->precision.empty()) ran.precision = state.kernels->precision;
+    ran.kernels_by_precision = state.kernels->products;
+  }
+  verify_row(record, *state.prepared, runtimes_.host().machine(), std::move(ran), outputs);
+}
+
+void CasePipeline::finish(size_t row, Record& record) {
+  State& state = states_[row];
+  state.compiling.reset();
+  state.prepared.reset();
+  const auto shared = std::move(state.shared);
+  if (record.summary) {
+    for (const auto& warning : measurement_warnings(record.measurement, options_.effort))
+      record.warn(warning);
+  }
+  // A row that its format rules out has its own remedy, and may share a workload with one that ran.
+  if (record.status == Status::ok || !shared || !shared->work || format_obstacle(row)) return;
+  if (!shared->work->advice.empty()) record.reason += "; " + shared->work->advice;
+}
+
+Seconds CasePipeline::time_left(std::span<const Record> records) const {
+  Seconds left{0};
+  for (const Record& record : records) {
+    if (!record.complete)
+      left +=
+          infermeter::time_left(options_.effort.on_device(record.point.device), record.measurement);
+  }
+  return left;
 }
 
 }  // namespace infermeter

@@ -1,68 +1,95 @@
 #pragma once
 
+#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
+#include <vector>
 
-#include "prepare/kernel_summary.hpp"
+#include "kernels/summary.hpp"
+#include "prepare/prepared_case.hpp"
 #include "prepare/sweep_plan.hpp"
 
 namespace infermeter {
 
-/// A row's model, inputs and settings, ready for a worker. Its scratch files go with it.
-struct Prepared {
-  std::shared_ptr<const Workload> work;
-  std::optional<StagedModel> converted;
-  ScratchFile artifact;
-  SessionConfig config;
-  std::vector<std::string> changes;  ///< made to the model, in words
-
-  Task task() const { return {config, work->inputs.path(), cold_caches}; }
-  bool cold_caches = false;
-  std::unique_ptr<Scratch> engine_folder{};
-  std::unique_ptr<CachedCompilation> compiling{};
-};
-
-/// Takes planned rows through the changes of batch and precision, and through a compiler. The
-/// methods throw whatever fails a row.
-class Preparer {
+/// Takes a planned row to where a worker can run it, and judges what the worker did. Every command
+/// that runs a case goes through it. The steps, in order:
+///
+///   check_device → convert → prepare → (score) → verify → finish
+///
+/// `convert` and `prepare` do their work once. The steps throw whatever fails the row; see
+/// `attempt`.
+class CasePipeline {
  public:
-  Preparer(Runtimes& runtimes, const SweepOptions& options, const SweepPlan& plan);
+  /// The plan must outlive it.
+  explicit CasePipeline(const SweepPlan& plan) : CasePipeline(plan, plan.rows()) {}
+  /// For other cases of the plan's models.
+  CasePipeline(const SweepPlan& plan, std::vector<SweepPlan::Row> rows);
 
-  /// Checks that the row's runtime and device are there.
+  /// A record for each row, and the environment.
+  Result blank_result() const;
+
+  /// Checks that the row's runtime and device are there, and take its model and its settings.
   void check_device(size_t row, Record& record);
-  /// The ONNX file that the row stands for.
-  Prepared prepare(size_t row, Record& record);
-  /// Adds the artifact, for a back end that must compile first.
-  void compile(size_t row, Prepared& prepared, Record& record);
-  /// Starts on that, where the compiler may run beside others. `compile` must follow before
-  /// anything is timed.
-  void compile_in_background(size_t row, Prepared& prepared);
+  /// Brings the model to the row's batch and precision. The caller may then change the result.
+  PreparedCase& convert(size_t row, Record& record);
+  /// Starts a compiler that may run beside others. `prepare` must follow before anything is timed.
+  void compile_in_background(size_t row);
   /// How many of those this machine has room for.
   size_t most_compiling() const;
-  /// Lets go of the row's share of a workload. Returns advice on the inputs, for a row that failed.
-  std::string release(size_t row);
+  /// Takes the steps above if the row has not, compiles it where its back end needs that, and looks
+  /// at the kernels of a narrow precision.
+  PreparedCase& prepare(size_t row, Record& record);
+  /// Gives the row its accuracy, if there is data for that and it has none yet.
+  void score(size_t row, Record& record);
+  /// See `verify_row`.
+  void verify(size_t row, Record& record, const Effective& effective,
+              const TensorMap& outputs) const;
+  /// Adds the warnings about the measurement, or advice for a row that failed, and lets go of its
+  /// files and of its share of a workload.
+  void finish(size_t row, Record& record);
+
+  /// Lets go of the row's own files, which `prepare` would make again.
+  void set_aside(size_t row) { states_[row].prepared.reset(); }
+  bool has_labels(size_t row) const { return rows_[row].model->evaluation.has_value(); }
+  /// What `prepare` saw of the kernels, if it looked.
+  const std::optional<KernelSummary>& kernels(size_t row) const { return states_[row].kernels; }
+  /// The most of their budgets that these records will still use.
+  Seconds time_left(std::span<const Record> records) const;
 
  private:
   // Rows that differ only in their runtime's settings or their precision share one.
   struct SharedWork {
-    std::shared_ptr<const Workload> work;
-    std::exception_ptr failure;
-    size_t row = 0;                      // one of those rows
-    std::shared_ptr<SharedWork> leader;  // for B in a comparison, A's
+    size_t row = 0;                        // one of those rows
+    std::shared_ptr<SharedWork> leader{};  // for B in a comparison, A's
+    std::shared_ptr<const Workload> work{};
+    std::exception_ptr failure{};
+    // By back end, device and precision, so that each costs its time once.
+    std::map<std::string, std::exception_ptr> failed_conversions{};
+  };
+  struct State {
+    std::shared_ptr<SharedWork> shared;
+    std::optional<PreparedCase> prepared{};
+    std::unique_ptr<CachedCompilation> compiling{};
+    bool is_compiled = false;
+    std::optional<KernelSummary> kernels{};
   };
 
+  std::optional<std::string> format_obstacle(size_t row) const;
   void make_workload(SharedWork& shared);
   std::shared_ptr<const Workload> workload(size_t row);
-  std::string digest_of(size_t row, const Prepared& prepared) const;
-  void start_compiling(size_t row, Prepared& prepared);
-  void convert(PlannedModel& model, Prepared& prepared, Record& record);
+  void change_precision(size_t row, PreparedCase& prepared, Record& record);
+  std::string digest_of(size_t row) const;
+  void start_compiling(size_t row);
+  void compile(size_t row, Record& record);
 
   Runtimes& runtimes_;
   const SweepOptions& options_;
-  const SweepPlan& plan_;
+  std::vector<SweepPlan::Row> rows_;
   ArtifactCache cache_;
-  std::vector<std::shared_ptr<SharedWork>> work_;  // by row
+  std::vector<State> states_;
 };
 
 }  // namespace infermeter

@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -41,8 +40,8 @@ void take_shapes(const Artifact& artifact, const Model& source, InputOptions& in
 void PlannedModel::plan(Runtimes& runtimes, const SweepOptions& options, InputOptions inputs) {
   const Model& model = source->model();
   const PrecisionOptions& precision = options.precision;
-  if (is_paddle(*source) && !options.data.data.empty())
-    throw InputError(needs_onnx(*source, "measuring accuracy"));
+  if (!source->is_outline() && !options.data.data.empty())
+    source->require_onnx<InputError>("measuring accuracy");
   if (artifact != nullptr && !source->is_outline()) take_shapes(*artifact, model, inputs);
   start_state(model, options.state, inputs);
   const auto open = [&](const DataRequest& request, std::optional<DataSet>& set) {

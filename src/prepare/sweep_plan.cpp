@@ -5,36 +5,21 @@
 
 #include <algorithm>
 
-#include "base/host.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "prepare/workload/like_inputs.hpp"
-#include "sources/paddle/paddle_file.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 
 namespace {
 
-std::optional<std::string> identify_device(Runtimes& runtimes, const SweepOptions& options,
-                                           const Case& point) {
-  try {
-    SessionConfig config = options.config_for(point);
-    config.runtime = runtimes.runtime(point.backend);
-    return runtimes.check_device(config);
-  } catch (const CaseFailure&) {
-    return std::nullopt;
-  }
-}
-
 // A runtime that is installed, but has none of the devices that the sweep would ask of it, is not.
 bool is_usable(Runtimes& runtimes, const SweepOptions& options, const std::string& backend) {
-  std::vector<std::string> devices = {
-      std::string(runtimes.settings().capabilities.at(backend).default_device)};
+  std::vector<std::string> devices = {runtimes.capabilities(backend).default_device};
   if (options.axes.contains("device")) devices = options.axes.at("device");
   return std::ranges::any_of(devices, [&](const std::string& device) {
-    return identify_device(runtimes, options, {.backend = backend, .device = device, .threads = 1})
-        .has_value();
+    Record trial{.point = {.backend = backend, .device = device, .threads = 1}};
+    return attempt(trial, [&] { runtimes.check_device(options.config_for(trial.point)); });
   });
 }
 
@@ -49,11 +34,11 @@ void check_batch_dims(const Case& point, const WorkloadBuilder& builder) {
   }
 }
 
-// Eager PyTorch runs the module, which no conversion of the exported model changes.
-std::vector<Case> with_one_baseline(const std::vector<Case>& cases) {
+// A back end that reads no file runs the caller's own module, which no conversion changes.
+std::vector<Case> without_idle_axes(const Runtimes& runtimes, const std::vector<Case>& cases) {
   std::vector<Case> kept;
   for (Case point : cases) {
-    if (point.backend == "torch") {
+    if (!point.backend.empty() && runtimes.capabilities(point.backend).reads.empty()) {
       point.precision = Precision::unset;
       point.streams = Case{}.streams;
       if (std::ranges::count(kept, point) > 0) continue;
@@ -65,19 +50,20 @@ std::vector<Case> with_one_baseline(const std::vector<Case>& cases) {
 
 }  // namespace
 
-SweepPlan::SweepPlan(Runtimes& runtimes, const SweepOptions& options)
-    : runtimes_(runtimes), options_(options) {
+SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
+    : runtimes_(runtimes), options_(std::move(asked)) {
+  const SweepOptions& options = options_;
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
-  const std::vector<Case> cases = with_one_baseline(expand({}, axes, options.dims));
-  const int64_t cores = default_threads(allowed_cpus());
+  const std::vector<Case> cases = without_idle_axes(runtimes, expand({}, axes, options.dims));
+  const int64_t cores = runtimes.host().cores();
   std::vector<Case> points;
   std::vector<const Model*> models;
   for (const std::string& name : options.models) {
     for (Case point : cases) {
       point.model = name;
       if (point.threads == 0) point.threads = std::max<int64_t>(cores / point.streams, 1);
-      const Model* model = &source_for(points.emplace_back(with_defaults(point))).source->model();
+      const Model* model = &source_for(points.emplace_back(with_defaults(point))).model->model();
       if (std::ranges::count(models, model) == 0) models.push_back(model);
     }
   }
@@ -104,14 +90,13 @@ SweepPlan::SweepPlan(Runtimes& runtimes, const SweepOptions& options)
 
 Case SweepPlan::with_defaults(Case point) const {
   const auto own = backend_of_artifact(runtimes_, path_for_batch(point.model, point.batch));
-  if (point.backend.empty() && is_paddle_path(point.model)) point.backend = paddle_backend;
-  if (point.backend.empty()) point.backend = own.value_or("ort");
+  if (point.backend.empty())
+    point.backend = own.value_or(runtimes_.reader_of(format_of(point.model).name));
   if (own && own != point.backend) {
     throw InputError(fmt::format("{} is an artifact of {}, which {} cannot load; drop --backend",
                                  quote(point.model), *own, point.backend));
   }
-  if (point.device.empty())
-    point.device = runtimes_.settings().capabilities.at(point.backend).default_device;
+  if (point.device.empty()) point.device = runtimes_.capabilities(point.backend).default_device;
   return point;
 }
 
@@ -120,9 +105,9 @@ SweepPlan::Source& SweepPlan::source_for(const Case& point) {
   const bool is_artifact = backend_of_artifact(runtimes_, path).has_value();
   // An artifact may load on one device and not on another.
   Source& source = sources_[is_artifact ? path + " " + point.device : path];
-  if (source.source) return source;
+  if (source.model) return source;
   if (!is_artifact) {
-    source.source.emplace(path);
+    source.model.emplace(path);
   } else {
     files_.emplace_back(path);
     try {
@@ -131,10 +116,10 @@ SweepPlan::Source& SweepPlan::source_for(const Case& point) {
       source.failure = std::current_exception();
     }
     if (options_.source.empty())
-      source.source.emplace(path, source.artifact.value_or(Artifact{}).outline());
-    if (!source.source) source.source.emplace(path_for_batch(options_.source, point.batch));
+      source.model = ModelSource::outline(path, source.artifact.value_or(Artifact{}).signature);
+    if (!source.model) source.model.emplace(path_for_batch(options_.source, point.batch));
   }
-  std::ranges::move(source.source->files(), std::back_inserter(files_));
+  std::ranges::move(source.model->files(), std::back_inserter(files_));
   return source;
 }
 
@@ -142,11 +127,7 @@ std::vector<std::string> SweepPlan::choose_backends() {
   const auto& known = runtimes_.settings().backends;
   if (!options_.axes.contains("backend")) return {};
   const auto& asked = options_.axes.at("backend");
-  for (const std::string& name : asked) {
-    if (name == "all" || std::ranges::count(known, name) > 0) continue;
-    throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
-                                 join(known, ", ")));
-  }
+  runtimes_.check_names(asked);
   if (std::ranges::count(asked, "all") == 0) return asked;
   std::vector<std::string> chosen = known;
   std::erase_if(chosen, [&](const std::string& name) {
@@ -168,10 +149,10 @@ PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
   InputOptions inputs = inputs_.at(inputs_batch);
   inputs.dims = point.dims;
   if (twin != nullptr)
-    share_input_options(source.source->model(), source_for(*twin).source->model(), inputs);
-  if (path != point.model && (!source.artifact || source.source->is_outline()))
+    share_input_options(source.model->model(), source_for(*twin).model->model(), inputs);
+  if (path != point.model && (!source.artifact || source.model->is_outline()))
     inputs.file_batch = point.batch;
-  model.source = &*source.source;
+  model.source = &*source.model;
   if (source.artifact) model.artifact = &*source.artifact;
   model.failure = source.failure;
   try {
@@ -193,18 +174,17 @@ void SweepPlan::plan_pair(const Case& a, const Case& b) {
     share_sizes(*first.builder, *second.builder);
 }
 
-// Settings at their defaults add nothing, so that results saved before they existed still resume.
+// A setting adds text only when it is not at its default, so that a saved result stays resumable
+// as settings are added.
 std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
-  const auto& probe = runtimes_.availability(point.backend).probe;
-  if (!probe) return "";
-  const RuntimeSettings runtime = runtimes_.runtime(point.backend);
-  std::string text =
-      fmt::format("{} {} {} {} {} {}", model.source->digest(), probe->version, runtime.options,
-                  runtime.op_libraries, options_.optimization, model.inputs_fingerprint);
+  if (!runtimes_.availability(point.backend).probe) return "";
+  const RunIdentity run = runtimes_.identify(options_.config_for(point));
+  std::string text = fmt::format("{} {} {} {} {}", model.source->digest(), run.runtime,
+                                 run.op_libraries, options_.optimization, model.inputs_fingerprint);
   if (model.builder && !model.builder->taken_shapes().empty())
     text += fmt::format("{}", model.builder->taken_shapes());
   if (model.artifact != nullptr) text += model.artifact->digest;
-  text += identify_device(runtimes_, options_, point).value_or("");
+  text += run.device;
   if (point.precision != precision_of(model.source->model())) {
     text += options_.precision.fingerprint() + model.calibration_fingerprint;
   }

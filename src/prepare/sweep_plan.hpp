@@ -17,7 +17,14 @@ namespace infermeter {
 class SweepPlan {
  public:
   /// Throws InputError.
-  SweepPlan(Runtimes& runtimes, const SweepOptions& options);
+  SweepPlan(Runtimes& runtimes, SweepOptions options);
+  SweepPlan(const SweepPlan&) = delete;
+  SweepPlan& operator=(const SweepPlan&) = delete;
+
+  Runtimes& runtimes() const { return runtimes_; }
+  const SweepOptions& options() const { return options_; }
+  /// It takes effect for the conversions that are still to come.
+  void set_max_drop(std::optional<double> share) { options_.precision.max_drop = share; }
 
   struct Row {
     Case point;  ///< with the defaults filled in
@@ -33,7 +40,7 @@ class SweepPlan {
  private:
   // What one name on the command line leads to.
   struct Source {
-    std::optional<ModelSource> source;
+    std::optional<ModelSource> model;
     std::optional<Artifact> artifact;
     std::exception_ptr failure;  // of an artifact whose runtime or device is missing
   };
@@ -48,7 +55,7 @@ class SweepPlan {
   void plan_pair(const Case& a, const Case& b);
 
   Runtimes& runtimes_;
-  const SweepOptions& options_;
+  SweepOptions options_;
   std::map<std::string, Source> sources_;
   std::map<int64_t, InputOptions> inputs_;
   std::map<std::tuple<const Source*, int64_t, std::map<std::string, int64_t>>, PlannedModel>

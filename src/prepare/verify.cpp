@@ -6,14 +6,14 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "base/host.hpp"
 #include "base/text.hpp"
+#include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
 
 namespace infermeter {
 namespace {
 
-void compare_settings(Record& record, const SessionConfig& config) {
+void compare_settings(Record& record, const SessionConfig& config, int64_t cpus) {
   const std::string& optimization = config.optimization;
   const Case& asked = record.point;
   const Effective& ran = *record.effective;
@@ -30,7 +30,7 @@ void compare_settings(Record& record, const SessionConfig& config) {
     record.warn(fmt::format("{} ran {} for the {} calls in flight; match --streams to it",
                             asked.backend, plural(ran.streams, "stream"), asked.streams));
   }
-  if (const auto cpus = std::ssize(allowed_cpus()); on_cpu && ran.threads * ran.streams > cpus) {
+  if (on_cpu && ran.threads * ran.streams > cpus) {
     record.warn(fmt::format("{} threads share {}; use fewer --threads{}", ran.threads * ran.streams,
                             plural(cpus, "processor"), ran.streams > 1 ? " or --streams" : ""));
   }
@@ -92,30 +92,16 @@ void verify_outputs(Record& record, const Workload& work, const TensorMap& outpu
 
 }  // namespace
 
-void check_has_kernels(const Record& record, const std::optional<KernelSummary>& kernel_summary) {
-  if (!record.conversion || record.point.precision != Precision::bf16 || !kernel_summary) return;
-  const std::string& ran = kernel_summary->precision;
-  if (ran.empty() || ran == "bf16") return;
-  throw UnsupportedError(fmt::format(
-      "{} has no bf16 kernels for this model on this device, and would compute it in {}",
-      record.point.backend, ran));
-}
-
-void verify_row(Record& record, const Prepared& prepared,
-                const std::optional<KernelSummary>& kernel_summary, const Effective& effective,
-                const TensorMap& outputs) {
-  Effective& ran = record.effective.emplace(effective);
+void verify_row(Record& record, const PreparedCase& prepared, const Environment& machine,
+                Effective effective, const TensorMap& outputs) {
+  Effective& ran = record.effective.emplace(std::move(effective));
   const SessionConfig& config = prepared.config;
   ran.model = config.model_path.empty() ? path_for_batch(record.point.model, record.point.batch)
                                         : prepared.work->model_name;
   ran.batch = prepared.work->batch;
   ran.changes = prepared.changes;
   ran.caches = prepared.cold_caches ? "cold" : "warm";
-  if (kernel_summary) {
-    if (!kernel_summary->precision.empty()) ran.precision = kernel_summary->precision;
-    ran.kernels_by_precision = kernel_summary->products;
-  }
-  compare_settings(record, config);
+  compare_settings(record, config, machine.usable_cpus);
   record.non_finite_output = find_non_finite(outputs);
   verify_outputs(record, *prepared.work, outputs);
 }

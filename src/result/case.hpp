@@ -29,11 +29,6 @@ struct Case {
 /// It follows the name of the device that ran, where some arithmetic fell back to the CPU.
 inline constexpr std::string_view with_cpu = "+cpu";
 
-/// Whether this device of ONNX Runtime's compiles a model as it loads or first runs it.
-inline bool builds_engines(const std::string& device) {
-  return device == "tensorrt" || device == "migraphx";
-}
-
 inline bool is_accelerator(const std::string& device) { return device != "cpu" && device != "ref"; }
 
 }  // namespace infermeter

@@ -54,6 +54,10 @@ struct Capabilities {
   DeviceCapabilities on(const std::string& device) const {
     return devices.contains(device) ? devices.at(device) : DeviceCapabilities{};
   }
+  /// Whether a case on that device costs a compilation.
+  bool compiles_for(const std::string& device) const {
+    return compiles_ahead || on(device).builds_engines;
+  }
   /// Whether its artifact is the ONNX graph as it optimised it.
   bool saves_onnx() const { return artifact_extension == ".onnx"; }
 };

@@ -5,12 +5,10 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "graph/core/editing.hpp"
+#include "graph/core/graph.hpp"
 #include "graph/transform/upgrade.hpp"
-#include "sources/op/op_spec.hpp"
-#include "sources/paddle/paddle_file.hpp"
-#include "sources/paddle_source.hpp"
-#include "sources/zoo/zoo.hpp"
 
 namespace infermeter {
 namespace {
@@ -39,24 +37,39 @@ Model with_distinct_node_names(Model model) {
 
 }  // namespace
 
-ModelSource::ModelSource(const std::string& name) : name_(name) {
-  constexpr std::string_view zoo = "zoo:";
-  if (name.starts_with(zoo)) {
-    file_.model = build_zoo_model(name.substr(zoo.size()));
-    return;
-  }
-  if (is_operator()) {
-    file_.model = build_operator_model(name.substr(name.find(':') + 1));
-    return;
-  }
-  file_ = is_paddle_path(name) ? load_paddle(name) : load_onnx(name);
+ModelSource::ModelSource(const std::string& name)
+    : name_(name), format_(&format_of(name)), file_(format_->read(name)) {
+  if (!format_->is_file) return;
   path_ = std::filesystem::absolute(name);
   if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
   if (repeats_node_names(model().graph)) upgraded_ = with_distinct_node_names(model());
 }
 
-ModelSource::ModelSource(std::string name, Model outline)
-    : name_(std::move(name)), file_{std::move(outline)}, is_outline_(true) {}
+ModelSource::ModelSource(std::string name, Model model)
+    : name_(std::move(name)), format_(&format_of(".onnx")), file_{std::move(model)} {
+  if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());
+}
+
+ModelSource ModelSource::outline(std::string name, const Signature& signature) {
+  ModelSource source(std::move(name), Model());
+  source.is_outline_ = true;
+  Graph& graph = source.file_.model.graph;
+  for (const Port& port : signature.inputs)
+    graph.inputs.push_back(declare(port.name, port.type, port.shape));
+  for (const Port& port : signature.outputs)
+    graph.outputs.push_back(declare(port.name, port.type, port.shape));
+  return source;
+}
+
+std::string ModelSource::why_not_onnx(std::string_view action) const {
+  if (is_outline_) return "its source model is unknown; name it with --source";
+  return fmt::format("{} is a {} model, and {} needs ONNX; {}", quote(name_), format_->title,
+                     action, format_->conversion_advice(name_));
+}
+
+std::optional<std::string> ModelSource::obstacle() const {
+  return format_->obstacle != nullptr ? format_->obstacle(name_, file_) : std::nullopt;
+}
 
 std::vector<std::string> ModelSource::changes() const {
   std::vector<std::string> changes;
@@ -88,7 +101,7 @@ const std::string& ModelSource::digest() {
 }
 
 const Path& ModelSource::runnable_path(Scratch& scratch) {
-  if (is_paddle(*this)) throw UnsupportedError(needs_onnx(*this, "this"));
+  if (!is_onnx()) return path_;
   if (!staged_.path().empty()) return staged_.path();
   // The runtimes differ, from release to release, in which links to external data they follow.
   const auto is_link = [](const auto& external) {
@@ -105,7 +118,7 @@ const Path& ModelSource::runnable_path(Scratch& scratch) {
 }
 
 ScratchFile ModelSource::stage(const Model& variant, Scratch& scratch) {
-  if (is_paddle(*this)) throw UnsupportedError(needs_onnx(*this, "this"));
+  require_onnx<UnsupportedError>("this");
   if (!weights_) weights_.emplace(model(), scratch.new_path(".weights"));
   ScratchFile file(scratch.new_path(".onnx"));
   save_onnx(variant, file.path(), &*weights_);

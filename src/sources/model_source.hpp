@@ -5,20 +5,32 @@
 #include <vector>
 
 #include "base/scratch.hpp"
-#include "graph/onnx/onnx_file.hpp"
+#include "runtime/backend.hpp"
+#include "sources/formats.hpp"
 
 namespace infermeter {
 
-/// A model that the user named: an ONNX file, `zoo:NAME` or `op:SPEC`.
+/// A model that the user named, in any of the formats. Other folders ask this what can be done with
+/// it, and never which format it is.
 class ModelSource {
  public:
   /// Throws InputError.
   explicit ModelSource(const std::string& name);
+  /// An ONNX model in memory.
+  ModelSource(std::string name, Model model);
   /// Stands for an artifact, of which only the inputs and outputs are known.
-  ModelSource(std::string name, Model outline);
+  static ModelSource outline(std::string name, const Signature& signature);
 
+  const ModelFormat& format() const { return *format_; }
   bool is_outline() const { return is_outline_; }
-  bool is_operator() const { return name_.starts_with("op:"); }
+  /// Whether `model` can be run and changed, and not only analysed.
+  bool is_onnx() const { return !is_outline_ && format_->title.empty(); }
+  /// For one that is not: says that `action`, such as `convert`, needs that, and gives the remedy.
+  std::string why_not_onnx(std::string_view action) const;
+  template <class Error>
+  void require_onnx(std::string_view action) const {
+    if (!is_onnx()) throw Error(why_not_onnx(action));
+  }
 
   const std::string& name() const { return name_; }
   /// As the file has it.
@@ -34,13 +46,17 @@ class ModelSource {
   /// Changes when the model's bytes do.
   const std::string& digest();
 
-  /// A file from which runtimes can load `model`: the user's own, wherever that will do.
+  /// Why no runtime could load it, with the remedy.
+  std::optional<std::string> obstacle() const;
+  /// A file from which a runtime that reads its format can load `model`: the user's own, wherever
+  /// that will do. Empty for an outline.
   const Path& runnable_path(Scratch& scratch);
   /// Writes a variant of `model` to the scratch folder. All variants share one copy of the weights.
   ScratchFile stage(const Model& variant, Scratch& scratch);
 
  private:
   std::string name_;
+  const ModelFormat* format_;
   Path path_;  // empty for a built-in model
   ModelFile file_;
   std::optional<Model> upgraded_;

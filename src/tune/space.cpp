@@ -63,10 +63,10 @@ std::string why_hopeless(const SpaceRequest& request, const Case& target, Precis
   if (precision == Precision::int8 && !request.can_calibrate) {
     return "int8, which would be speed only; pass --calibration-data";
   }
+  const Capabilities& backend = request.backends.at(target.backend);
   const bool is_named = request.given.contains("precision");
-  if (precision == Precision::int8 && target.backend == "ort" && target.device == "cuda" &&
-      !is_named) {
-    return "int8 on ort's cuda, which computes it in fp32";
+  if (precision == Precision::int8 && backend.on(target.device).emulates_int8 && !is_named) {
+    return fmt::format("int8 on {}'s {}, which computes it in fp32", target.backend, target.device);
   }
   if (precision == Precision::bf16 && is_accelerator(target.device) && !is_named) {
     return "bf16 on a GPU, where fp16 is as fast; pass --precision to try it";
@@ -74,18 +74,18 @@ std::string why_hopeless(const SpaceRequest& request, const Case& target, Precis
   if (!is_half(precision) || is_accelerator(target.device)) return "";
   const bool is_real =
       request.machine.architecture == "x86_64" || precision == Precision::bf16
-          ? target.backend == "openvino" && has_instructions(request.machine, precision)
+          ? backend.computes_half_on_cpu && has_instructions(request.machine, precision)
           : target.device == "cpu";
   return is_real ? ""
                  : fmt::format("{} on this processor, where it would only be emulated", precision);
 }
 
 // Whether turning the setting on could change this case.
-bool can_switch_on(const SpaceRequest& request, const Case& point, bool GpuSettings::* setting) {
-  const bool is_ort_cuda = point.backend == "ort" && point.device == "cuda";
-  const bool is_tensorrt = point.backend == "tensorrt" || point.device == "tensorrt";
-  if (request.gpu.*setting || !(is_ort_cuda || is_tensorrt)) return false;
-  if (setting == &GpuSettings::channels_last) return is_ort_cuda && request.has_convolutions;
+bool can_switch_on(const SpaceRequest& request, const Case& point, std::string_view flag,
+                   bool GpuSettings::* setting) {
+  const DeviceCapabilities device = request.backends.at(point.backend).on(point.device);
+  if (request.gpu.*setting || !device.gpu_flags.contains(flag)) return false;
+  if (setting == &GpuSettings::channels_last) return request.has_convolutions;
   // TF32 is a precision too, and not among those that the user listed.
   return setting != &GpuSettings::tf32 ||
          (point.precision == Precision::fp32 && !request.given.contains("precision"));
@@ -94,7 +94,7 @@ bool can_switch_on(const SpaceRequest& request, const Case& point, bool GpuSetti
 std::vector<Case> with_gpu_switches(const SpaceRequest& request, const Case& plain) {
   std::vector<Case> cases = {plain};
   for (const auto& [flag, setting] : gpu_switches) {
-    if (!can_switch_on(request, plain, setting)) continue;
+    if (!can_switch_on(request, plain, flag, setting)) continue;
     for (Case point : std::vector(cases)) {
       point.gpu_flags.emplace(flag);
       cases.push_back(std::move(point));
@@ -108,7 +108,8 @@ std::vector<Case> with_gpu_switches(const SpaceRequest& request, const Case& pla
 int handicap_of(const SpaceRequest& request, const Case& point) {
   int handicap = 0;
   for (const auto& [flag, setting] : gpu_switches) {
-    if (!can_switch_on(request, point, setting) || point.gpu_flags.contains(std::string(flag)))
+    if (!can_switch_on(request, point, flag, setting) ||
+        point.gpu_flags.contains(std::string(flag)))
       continue;
     handicap += setting == &GpuSettings::tf32 ? 4 : (setting == &GpuSettings::cuda_graph ? 2 : 1);
   }
@@ -116,7 +117,7 @@ int handicap_of(const SpaceRequest& request, const Case& point) {
 }
 
 bool must_compile(const SpaceRequest& request, const Case& point) {
-  return request.compilers.contains(point.backend) || builds_engines(point.device);
+  return request.backends.at(point.backend).compiles_for(point.device);
 }
 
 void put_likeliest_first(const SpaceRequest& request, const Case& baseline,

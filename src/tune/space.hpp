@@ -22,7 +22,7 @@ struct SpaceRequest {
   bool can_calibrate = false;  ///< whether int8 would be more than speed only
   GpuSettings gpu{};           ///< the command's own; what is on there stays on
   bool has_convolutions = true;
-  std::set<std::string> compilers{};  ///< the back ends that compile a model first
+  std::map<std::string, Capabilities> backends{};
 };
 
 struct Space {

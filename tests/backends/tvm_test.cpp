@@ -3,12 +3,11 @@
 #include "backends/tvm/artifact.hpp"
 #include "backends/tvm/backend.hpp"
 #include "base/process.hpp"
-#include "base/tensor_pack.hpp"
 #include "base/writing.hpp"
 #include "graph/core/builder.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
-#include "measure/observer.hpp"
+#include "measure/host.hpp"
 #include "measure/runtimes.hpp"
 #include "result/output_error.hpp"
 #include "support/helpers.hpp"
@@ -59,14 +58,11 @@ class Tvm : public testing::Test {
   }
 
   TensorMap reference(const Model& model, const TensorMap& inputs) {
-    Worker worker({});
-    worker.ask({.action = Action::load,
-                .config = {.backend = "ort",
-                           .model_path = config_.model_path,
-                           .outputs = names_of(model.graph.outputs)}});
-    const Path pack = scratch_.new_path(".pack");
-    write_pack(pack, inputs);
-    return run_once(worker, pack, scratch_);
+    const auto worker = make_local_host()->start({});
+    worker->load({.backend = "ort",
+                  .model_path = config_.model_path,
+                  .outputs = names_of(model.graph.outputs)});
+    return worker->run(inputs, scratch_);
   }
 
   // No library lies behind the description, so only what refuses before loading passes.

@@ -148,8 +148,11 @@ TEST(Quality, DoubtsAreNamedWithARemedy) {
   EXPECT_TRUE(warnings_for(alternating(8, 0.3)).starts_with("noisy"));
   EXPECT_TRUE(contains(warnings_for({10, 10.1, 10.2, 10.3, 10.4, 10.5, 10.6, 10.7}), "moved +7%"));
   EXPECT_TRUE(warnings_for({10, 10, 10}).starts_with("only 3 processes"));
-  EXPECT_TRUE(machine_warnings({}, 0.02).empty());
-  EXPECT_TRUE(contains(machine_warnings({}, 0.4).at(0), "taskset"));
+  Result result;
+  warn_of_machine(result, 0.02);
+  EXPECT_TRUE(result.warnings.empty());
+  warn_of_machine(result, 0.4);
+  EXPECT_TRUE(contains(result.warnings.texts().at(0), "taskset"));
 }
 
 }  // namespace infermeter

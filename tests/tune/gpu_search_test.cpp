@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "support/fake_host.hpp"
 #include "tune/search.hpp"
 #include "tune/space.hpp"
 
@@ -30,8 +31,10 @@ double call_ms(const Case& point) {
 }
 
 SpaceRequest beside_a_gpu(Goal goal, const std::vector<int64_t>& batches = {1}) {
-  SpaceRequest request{
-      .goal = goal, .cores = 16, .machine = {.architecture = "x86_64"}, .compilers = {"tvm"}};
+  SpaceRequest request{.goal = goal,
+                       .cores = 16,
+                       .machine = {.architecture = "x86_64"},
+                       .backends = builtin_capabilities()};
   for (const auto& [backend, device] :
        {std::pair("ort", "cpu"), {"tvm", "cuda"}, {"ort", "cuda"}}) {
     for (const int64_t batch : batches)

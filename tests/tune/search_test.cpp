@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/text.hpp"
+#include "support/fake_host.hpp"
 #include "tune/space.hpp"
 
 namespace infermeter {
@@ -192,8 +193,11 @@ SpaceRequest on_eight_cores(Goal goal) {
   const Case ort{.backend = "ort", .device = "cpu", .precision = Precision::fp32, .batch = 1};
   Case openvino = ort;
   openvino.backend = "openvino";
-  return {
-      .goal = goal, .targets = {ort, openvino}, .cores = 8, .machine = {.architecture = "x86_64"}};
+  return {.goal = goal,
+          .targets = {ort, openvino},
+          .cores = 8,
+          .machine = {.architecture = "x86_64"},
+          .backends = builtin_capabilities()};
 }
 
 TEST(Space, StartsWithTheDefaultAndNeverCrowdsTheCores) {

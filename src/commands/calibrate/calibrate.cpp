@@ -17,7 +17,6 @@
 #include "predict/sizing.hpp"
 #include "predict/sketch.hpp"
 #include "prepare/conversion/converter.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -37,10 +36,17 @@ Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
           .precision = config.precision,
           .threads = config.threads,
           .scope = "generated networks",
-          .instruction_set = host_instruction_set(),
-          .int8 = runtimes.settings().capabilities.at(config.backend).int8,
-          .fixes_shapes = config.backend != "ort",
+          .instruction_set = instruction_set_of(runtimes.host().machine()),
+          .int8 = runtimes.capabilities(config.backend).int8,
+          .fixes_shapes = runtimes.capabilities(config.backend).fixes_shapes,
           .has_device_times = is_accelerator(config.device)};
+}
+
+// What the journal's timings must share with this run to be used in it.
+std::string journal_key(Runtimes& runtimes, const SessionConfig& config, const Setting& setting) {
+  const RunIdentity run = runtimes.identify(config);
+  return fmt::format("{} {} {}{}{}", setting.label(), run.runtime, runtimes.host().machine().cpu,
+                     run.device, join(run.op_libraries, ""));
 }
 
 // Kernels inside a loop or a branch cannot be traced to their nodes.
@@ -83,14 +89,11 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
 class Calibrator {
  public:
   Calibrator(Runtimes& runtimes, const CalibrationRequest& request, Journal& journal)
-      : request_(request),
+      : host_(runtimes.host()),
+        request_(request),
         journal_(journal),
         setting_(blank_setting(runtimes, request.config)),
-        identity_(fmt::format(
-            "{} {} {} {}", setting_.label(), setting_.runtime_version,
-            request.config.runtime.options,
-            describe_machine().cpu +
-                (setting_.has_device_times ? runtimes.check_device(request.config) : ""))),
+        identity_(journal_key(runtimes, request.config, setting_)),
         timer_(runtimes, request.config) {}
 
   Setting run() {
@@ -118,7 +121,7 @@ class Calibrator {
   }
 
  private:
-  Seconds spent() const { return spent_before_ + (Clock::now() - start_); }
+  Seconds spent() const { return spent_before_ + (host_.now() - start_); }
   // Fitting takes a time that follows the number of networks, and the reviews have shown how long.
   Seconds fitting_time() const {
     return fit_time_for_each_ * static_cast<double>(timed_models_.size()) + 0.01 * request_.budget;
@@ -207,15 +210,15 @@ class Calibrator {
   }
 
   void review() {
-    const auto start = Clock::now();
+    const auto start = host_.now();
     tabulate();
-    const auto tabulated = Clock::now();
+    const auto tabulated = host_.now();
     const size_t half = setting_.table.size() / 2;
     std::vector<const Sample*> earlier(half);
     for (size_t i = 0; i < half; ++i) earlier[i] = &setting_.table[i];
     sampler_.weigh_by_errors(fit_kernels(earlier), std::span(setting_.table).subspan(half));
     // The last fit is one on all the samples, and four on three quarters of them.
-    fit_time_for_each_ = (Seconds(tabulated - start) + 8 * Seconds(Clock::now() - tabulated)) /
+    fit_time_for_each_ = (Seconds(tabulated - start) + 8 * Seconds(host_.now() - tabulated)) /
                          static_cast<double>(timed_models_.size());
   }
 
@@ -235,9 +238,10 @@ class Calibrator {
     }
   }
 
+  Host& host_;
   const CalibrationRequest& request_;
   Journal& journal_;
-  Clock::time_point start_ = Clock::now();
+  Clock::time_point start_ = host_.now();
   Seconds spent_before_{0};
   Seconds fit_time_for_each_{0.015};
   Setting setting_;

@@ -7,40 +7,43 @@
 
 #include "base/text.hpp"
 #include "commands/calibrate/model_timer.hpp"
+#include "measure/scheduler.hpp"
 #include "prepare/pipeline.hpp"
-#include "prepare/verify.hpp"
 #include "result/axes.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
 
-// For each process, the model's time in units of the reference's.
-std::vector<double> measure_beside_reference(Runtimes& runtimes, const Prepared& prepared,
-                                             const Effort& effort, Record& record) {
-  const Task task = prepared.task();
-  ReferenceTimer reference_timer(runtimes, task.config);
-  Measurement& measurement = record.measurement;
-  const std::array<const Measurement*, 1> cases = {&measurement};
+// Returns, for each process, the model's time in units of the reference's, if it follows that.
+std::vector<double> measure_beside_reference(const SweepPlan& plan, Record& record) {
+  CasePipeline pipeline(plan);
+  std::optional<ReferenceTimer> reference;
+  std::vector<double> readings_ms;
   std::vector<double> ratios;
-  do {
-    Observer observer(task, effort, runtimes.settings().limits, measurement);
-    int cpu = -1;
-    std::vector<double> references = {reference_timer.read_ms(cpu)};
-    while (observer.wants_round()) {
-      observer.run_round(cpu);
-      references.push_back(reference_timer.read_ms(cpu));
-    }
-    observer.finish(std::ssize(ratios), measurement);
-    if (ratios.empty()) {
-      verify_row(record, prepared, {}, observer.effective(), observer.outputs(runtimes.scratch()));
-    }
-    std::vector<double> rounds = measurement.observations.back().round_medians_ms;
-    for (size_t i = 0; i < rounds.size(); ++i)
-      rounds[i] /= Speed{references[i], references[i + 1]}.ms();
-    ratios.push_back(median(rounds));
-  } while (!is_finished(effort, cases, estimate_over_time(ratios)));
-  record.summary = summarise(measurement);
+  SchedulerHooks hooks{
+      .prepare = [&](size_t row) { return pipeline.prepare(row, record).task(); },
+      .check = [&](size_t row, const Effective& effective,
+                   const TensorMap& outputs) { pipeline.verify(row, record, effective, outputs); },
+      .changed =
+          [&](size_t row) {
+            if (record.complete) return pipeline.finish(row, record);
+            if (readings_ms.empty()) return;
+            std::vector<double> rounds = record.measurement.observations.back().round_medians_ms;
+            for (size_t i = 0; i < rounds.size(); ++i)
+              rounds[i] /= Speed{readings_ms.at(i), readings_ms.at(i + 1)}.ms();
+            ratios.push_back(median(rounds));
+            readings_ms.clear();
+          }};
+  if (follows_reference(record.point.device)) {
+    hooks.between_rounds = [&](int& cpu) {
+      if (record.complete) return;
+      if (!reference) reference.emplace(plan.runtimes(), pipeline.prepare(0, record).config);
+      readings_ms.push_back(reference->read_ms(cpu));
+    };
+  }
+  record.complete = false;
+  measure_rows(plan.runtimes(), {&record, 1}, std::array{RowGroup{0}}, plan.options().effort,
+               hooks);
   return ratios;
 }
 
@@ -53,36 +56,28 @@ void check_prediction(Runtimes& runtimes, SweepOptions options, const DeviceProf
   options.axes.clear();
   for (const Axis& axis : axes()) options.axes[std::string(axis.name)] = {axis.text(record.point)};
   for (const auto& [name, size] : record.point.dims) options.dims[name] = {size};
-  try {
-    const SweepPlan plan(runtimes, options);
-    Preparer preparer(runtimes, options, plan);
-    preparer.check_device(0, record);
-    Prepared prepared = preparer.prepare(0, record);
-    preparer.compile(0, prepared, record);
-    std::vector<double> ratios =
-        measure_beside_reference(runtimes, prepared, options.effort, record);
-    const Estimate raw = record.summary->latency.median;
-    if (!profile.machine || profile.machine->cpu != describe_machine().cpu ||
-        setting.reference_ms <= 0 || setting.runtime_version != record.effective->runtime_version) {
-      record.warn(
-          "the profile is of another machine or runtime version, so the check compares unlike "
-          "things");
-      record.prediction->checked_ms = raw;
-      return;
-    }
-    if (is_accelerator(setting.device)) {
-      record.prediction->checked_ms = raw;
-      return;
-    }
-    for (double& ratio : ratios) ratio *= setting.reference_ms;
-    const Estimate steady = record.prediction->checked_ms.emplace(estimate_over_time(ratios));
-    if (std::abs(std::log(raw.value / steady.value)) > notable_drift) {
-      record.warn(fmt::format(
-          "it took {} now, as the machine is {} than in calibration; the check allows for that",
-          format_ms(raw.value), raw.value > steady.value ? "slower" : "faster"));
-    }
-  } catch (const std::runtime_error& error) {
-    record.fail(status_of(error), fmt::format("it could not be measured: {}", error.what()));
+  std::vector<double> ratios;
+  attempt(record, [&] { ratios = measure_beside_reference({runtimes, options}, record); });
+  if (record.status != Status::ok) {
+    record.reason.insert(0, "it could not be measured: ");
+    return;
+  }
+
+  const Estimate raw = record.prediction->checked_ms.emplace(record.summary->latency.median);
+  if (!profile.machine || profile.machine->cpu != runtimes.host().machine().cpu ||
+      setting.reference_ms <= 0 || setting.runtime_version != record.effective->runtime_version) {
+    record.warn(
+        "the profile is of another machine or runtime version, so the check compares unlike "
+        "things");
+    return;
+  }
+  if (ratios.empty()) return;
+  for (double& ratio : ratios) ratio *= setting.reference_ms;
+  const Estimate steady = record.prediction->checked_ms.emplace(estimate_over_time(ratios));
+  if (std::abs(std::log(raw.value / steady.value)) > notable_drift) {
+    record.warn(fmt::format(
+        "it took {} now, as the machine is {} than in calibration; the check allows for that",
+        format_ms(raw.value), raw.value > steady.value ? "slower" : "faster"));
   }
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/signals.hpp"
 #include "base/tensor_pack.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
@@ -21,14 +20,6 @@ Model filled_reference() {
   Model model = reference_network();
   fill_weights(model, 0);
   return model;
-}
-
-double median_ms(const Reply& reply) {
-  std::vector<double> times(reply.times_ns.size());
-  std::ranges::transform(reply.times_ns, times.begin(), [](int64_t ns) {
-    return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6;
-  });
-  return median(std::move(times));
 }
 
 }  // namespace
@@ -49,11 +40,10 @@ StagedRun::StagedRun(Runtimes& runtimes, SessionConfig base, const Model& model,
   task_.inputs = new_file(".pack");
   write_pack(task_.inputs, inputs);
 
-  const Capabilities& traits = runtimes.settings().capabilities.at(config.backend);
-  if (!traits.compiles_ahead) return;
-  const Path artifact = new_file(traits.artifact_extension);
-  Worker({runtimes.settings().compile_timeout, runtimes.settings().limits.memory_bytes})
-      .ask({.action = Action::compile, .config = config, .targets = {artifact}});
+  const Capabilities& backend = runtimes.capabilities(config.backend);
+  if (!backend.compiles_ahead) return;
+  const Path artifact = new_file(backend.artifact_extension);
+  runtimes.compile(config, {artifact});
   config.artifact_path = artifact;
 }
 
@@ -64,27 +54,26 @@ ReferenceTimer::ReferenceTimer(Runtimes& runtimes, const SessionConfig& base)
 double ReferenceTimer::read_ms(int& cpu) {
   if (!worker_ || !worker_->alive() || (cpu < 0 && readings_ >= readings_for_each_process)) {
     readings_ = 0;
-    worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
-    effective_ =
-        worker_->ask({.action = Action::load, .config = reference_.task().config}).effective;
-    worker_->ask({.action = Action::first_run, .file = reference_.task().inputs});
-    worker_->ask({.action = Action::round, .round = {.max_calls = 4, .duration_ms = 20}});
+    worker_ = runtimes_.start_worker();
+    worker_->load(reference_.task().config);
+    worker_->first_run(reference_.task().inputs);
+    int any_cpu = -1;
+    worker_->time_round({.max_calls = 4, .duration_ms = 20}, any_cpu);
   }
-  // The reference follows the host's speed, which says nothing of a GPU's kernels.
-  if (is_accelerator(reference_.task().config.device)) return 1;
   ++readings_;
-  const bool follows = effective_.threads == 1;
-  const Reply reply = worker_->ask({.action = Action::round,
-                                    .round = {.max_calls = 7, .duration_ms = 20, .lead_in_ms = 2},
-                                    .cpu = follows ? cpu : -1});
-  cpu = follows ? reply.cpu : 0;
-  return median_ms(reply);
+  const Reply reply =
+      worker_->time_round({.max_calls = 7, .duration_ms = 20, .lead_in_ms = 2}, cpu);
+  // So that the readings around one round come from one process.
+  cpu = std::max(cpu, 0);
+  return median(calls_ms_of(reply));
 }
 
 bool Speed::is_steady() const { return std::abs(std::log(before_ms / after_ms)) < 0.1; }
 
 ModelTimer::ModelTimer(Runtimes& runtimes, SessionConfig base)
-    : runtimes_(runtimes), base_(std::move(base)), reference_timer_(runtimes, base_) {}
+    : runtimes_(runtimes), base_(std::move(base)) {
+  if (follows_reference(base_.device)) reference_.emplace(runtimes, base_);
+}
 
 std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled, int64_t least_calls) {
   constexpr double round_ms = 25;
@@ -92,28 +81,22 @@ std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled, int64_
   if (!worker_ || !worker_->alive() || loads_ >= loads_for_each_process ||
       worker_->resident_bytes() > largest_kept_process_bytes) {
     loads_ = 0;
-    worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
+    worker_ = runtimes_.start_worker();
   }
   ++loads_;
   SessionConfig config = task.config;
   config.profile = profiled;
-  worker_->ask({.action = Action::load, .config = config});
-  const double first_ms =
-      worker_->ask({.action = Action::first_run, .file = task.inputs}).elapsed_ms;
+  worker_->load(config);
+  const double first_ms = worker_->first_run(task.inputs);
   const auto calls = std::clamp(static_cast<int64_t>(round_ms / std::max(first_ms, 0.01)),
                                 least_calls, std::max(least_calls, most_calls));
-  // The second call still allocates, and the speedometer has used the caches.
+  // The second call still allocates, and the reference has used the caches.
   const Round round{.max_calls = calls, .duration_ms = 1e5, .lead_in_ms = 1e-3};
-  while (true) {
-    const int suspensions = suspension_count();
-    int cpu = -1;
-    Speed speed{reference_timer_.read_ms(cpu)};
-    const Reply reply = worker_->ask(
-        {.action = Action::round, .round = round, .cpu = effective().threads == 1 ? cpu : -1});
-    cpu = reply.cpu;
-    speed.after_ms = reference_timer_.read_ms(cpu);
-    if (suspension_count() == suspensions) return {median_ms(reply), speed};
-  }
+  int cpu = -1;
+  const auto read_reference = [&] { return reference_ ? reference_->read_ms(cpu) : 1; };
+  const double before_ms = read_reference();
+  const double ms = median(calls_ms_of(worker_->time_round(round, cpu)));
+  return {ms, {before_ms, read_reference()}};
 }
 
 Timing ModelTimer::time(const Model& model, const TensorMap& inputs, bool wants_whole,
@@ -122,7 +105,7 @@ Timing ModelTimer::time(const Model& model, const TensorMap& inputs, bool wants_
   Timing timing;
   if (shows_kernels_) {
     timing.kernels_speed = run(staged.task(), true, least_calls).second;
-    timing.kernels = worker_->ask({.action = Action::kernels}).kernels;
+    timing.kernels = worker_->kernels();
     shows_kernels_ = !timing.kernels.empty();
   }
   if (wants_whole || !shows_kernels_) {

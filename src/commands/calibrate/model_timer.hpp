@@ -23,6 +23,10 @@ class StagedRun {
   Task task_;
 };
 
+/// Whether times on this device are corrected by the reference network. That follows the host's
+/// speed, which says nothing of a GPU's kernels.
+inline bool follows_reference(const std::string& device) { return !is_accelerator(device); }
+
 /// Keeps the reference network loaded, to tell how fast the machine is from moment to moment. Its
 /// methods throw CaseFailure.
 class ReferenceTimer {
@@ -30,15 +34,13 @@ class ReferenceTimer {
   ReferenceTimer(Runtimes& runtimes, const SessionConfig& base);
 
   /// The reference's time now. With one thread it starts on `cpu`, unless that is negative, and
-  /// leaves in it where it ended. On a GPU it is always 1, so that no time is corrected.
+  /// leaves in it where it ended.
   double read_ms(int& cpu);
-  const Effective& effective() const { return effective_; }
 
  private:
   Runtimes& runtimes_;
   StagedRun reference_;
   std::unique_ptr<Worker> worker_;
-  Effective effective_;
   int readings_ = 0;
 };
 
@@ -59,7 +61,7 @@ struct Timing {
   Speed whole_speed;
 };
 
-/// Times models one after another, each between two readings of the speedometer.
+/// Times models one after another, each between two readings of the reference.
 class ModelTimer {
  public:
   ModelTimer(Runtimes& runtimes, SessionConfig base);
@@ -67,7 +69,8 @@ class ModelTimer {
   /// Without `wants_whole`, the unprofiled run is left out if the runtime shows kernels. Throws
   /// CaseFailure.
   Timing time(const Model& model, const TensorMap& inputs, bool wants_whole, int64_t least_calls);
-  const Effective& effective() const { return reference_timer_.effective(); }
+  /// Of the last model that was timed.
+  const Effective& effective() const { return worker_->effective(); }
 
  private:
   /// The median call, and the speed around it.
@@ -75,7 +78,7 @@ class ModelTimer {
 
   Runtimes& runtimes_;
   SessionConfig base_;
-  ReferenceTimer reference_timer_;
+  std::optional<ReferenceTimer> reference_;
   std::unique_ptr<Worker> worker_;
   int loads_ = 0;
   bool shows_kernels_ = true;

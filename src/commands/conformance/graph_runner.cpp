@@ -3,19 +3,16 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/host.hpp"
-#include "base/tensor_pack.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
-#include "measure/observer.hpp"
 
 namespace infermeter {
 
 GraphRunner::GraphRunner(Runtimes& runtimes, SessionConfig base)
     : runtimes_(runtimes),
       base_(std::move(base)),
-      traits_(runtimes.settings().capabilities.at(base_.backend)),
-      worker_(std::make_unique<Worker>(runtimes.settings().limits)) {
+      backend_(runtimes.capabilities(base_.backend)),
+      worker_(runtimes.start_worker()) {
   ask({.action = Action::check_device, .config = base_});
 }
 
@@ -26,7 +23,7 @@ void GraphRunner::compile(std::span<const KnownGraph> graphs) {
     due.push_back(&(prepared_[graph.name()] = {write_model(graph)}));
   }
   if (!compiles_ahead()) return;
-  const size_t at_once = traits_.compiles_side_by_side ? default_threads(allowed_cpus()) : 1;
+  const size_t at_once = backend_.compiles_side_by_side ? runtimes_.host().cores() : 1;
   for (size_t first = 0; first < due.size(); first += at_once)
     compile_together(std::span(due).subspan(first, std::min(at_once, due.size() - first)));
 }
@@ -44,24 +41,12 @@ const Effective& GraphRunner::load(const KnownGraph& graph, const LoadOptions& o
   config.profile = options.profile;
   // A profiler hooks into the driver for the rest of its process's life.
   if (options.profile || options_.profile) end_worker();
-  if (!worker_) worker_ = std::make_unique<Worker>(runtimes_.settings().limits);
+  if (!worker_) worker_ = runtimes_.start_worker();
   loaded_.clear();
   options_ = options;
-  effective_ = ask({.action = Action::load, .config = config}).effective;
+  effective_ = worker_->load(config).effective;
   loaded_ = graph.name();
   return *effective_;
-}
-
-TensorMap GraphRunner::run(const TensorMap& inputs) {
-  const ScratchFile pack(runtimes_.scratch().new_path(".pack"));
-  write_pack(pack.path(), inputs);
-  return run_once(*worker_, pack.path(), runtimes_.scratch());
-}
-
-TensorMap GraphRunner::outputs() {
-  const ScratchFile pack(runtimes_.scratch().new_path(".pack"));
-  ask({.action = Action::save_outputs, .file = pack.path()});
-  return read_pack(pack.path());
 }
 
 void GraphRunner::end_worker() {
@@ -83,18 +68,16 @@ SessionConfig GraphRunner::write_model(const KnownGraph& graph) {
 }
 
 void GraphRunner::compile_together(std::span<Prepared* const> group) {
-  WorkerLimits limits = runtimes_.settings().limits;
-  limits.timeout = runtimes_.settings().compile_timeout;
-  std::deque<Worker> compilers;
+  std::deque<std::unique_ptr<Worker>> compilers;
   for (Prepared* each : group) {
-    const Path artifact = runtimes_.scratch().new_path(traits_.artifact_extension);
-    compilers.emplace_back(limits).send(
-        {.action = Action::compile, .config = each->config, .targets = {artifact, ""}});
+    const Path artifact = runtimes_.scratch().new_path(backend_.artifact_extension);
+    compilers.emplace_back(runtimes_.start_compiler())
+        ->send({.action = Action::compile, .config = each->config, .targets = {artifact, ""}});
     each->config.artifact_path = artifact;
   }
   for (Prepared* each : group) {
     try {
-      compilers.front().receive(Action::compile);
+      compilers.front()->receive(Action::compile);
     } catch (const CaseFailure& failure) {
       each->failure = failure;
     }

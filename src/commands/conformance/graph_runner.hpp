@@ -30,7 +30,7 @@ class GraphRunner {
   GraphRunner(Runtimes& runtimes, SessionConfig base);
 
   const std::string& device() const { return base_.device; }
-  bool compiles_ahead() const { return traits_.compiles_ahead; }
+  bool compiles_ahead() const { return backend_.compiles_ahead; }
 
   /// Compiles those that are not compiled yet, if the back end needs that, and at once where it
   /// can. A failure is kept for the graph's `load` to throw.
@@ -38,8 +38,8 @@ class GraphRunner {
   /// Does nothing when the same is loaded already.
   const Effective& load(const KnownGraph& graph, const LoadOptions& options = {});
   /// Binds the inputs, makes one call and returns its outputs.
-  TensorMap run(const TensorMap& inputs);
-  TensorMap outputs();
+  TensorMap run(const TensorMap& inputs) { return worker_->run(inputs, runtimes_.scratch()); }
+  TensorMap outputs() { return worker_->outputs(runtimes_.scratch()); }
   Reply ask(const Request& request) { return worker_->ask(request); }
   /// Ends the worker, since an error can leave a GPU's context unusable.
   void end_worker();
@@ -58,7 +58,7 @@ class GraphRunner {
 
   Runtimes& runtimes_;
   SessionConfig base_;
-  Capabilities traits_;
+  Capabilities backend_;
   std::unique_ptr<Worker> worker_;
   std::map<std::string, Prepared> prepared_;  // by the graph's name
   std::string loaded_;                        // likewise; empty for none

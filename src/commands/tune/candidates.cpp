@@ -4,7 +4,6 @@
 
 #include "base/deadline.hpp"
 #include "measure/scheduler.hpp"
-#include "prepare/verify.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,77 +21,48 @@ bool within(std::optional<Seconds> allowed, const Step& step) {
   }
 }
 
-}  // namespace
-
-Candidates::Candidates(Runtimes& runtimes, const SweepOptions& options, const SweepPlan& plan,
-                       const Effort& effort, std::vector<Record>& rows)
-    : runtimes_(runtimes),
-      plan_(plan),
-      effort_(effort),
-      preparer_(runtimes, options, plan),
-      rows_(rows),
-      states_(rows.size()) {
-  for (size_t row = 0; row < rows.size(); ++row) {
-    const Case& point = rows[row].point;
+std::vector<SweepPlan::Row> rows_for_cases(const SweepPlan& plan, const std::vector<Case>& cases) {
+  std::vector<SweepPlan::Row> rows;
+  rows.reserve(cases.size());
+  for (const Case& point : cases) {
     const auto planned = std::ranges::find_if(plan.rows(), [&](const SweepPlan::Row& each) {
       return each.point.backend == point.backend && each.point.device == point.device &&
              each.point.batch == point.batch;
     });
-    states_[row].planned = planned - plan.rows().begin();
+    rows.push_back({point, planned->model});
   }
+  return rows;
 }
 
-template <class Step>
-bool Candidates::attempt(size_t row, const Step& step) {
-  try {
-    step();
-    return true;
-  } catch (const std::bad_alloc&) {
-    rows_[row].fail(Status::failed, "out of memory; try a smaller batch");
-  } catch (const std::exception& error) {
-    rows_[row].fail(status_of(error), error.what());
-  }
-  return false;
+bool computes_alike(const Case& a, const Case& b) {
+  return a.backend == b.backend && a.device == b.device && a.batch == b.batch &&
+         a.precision == b.precision &&
+         a.gpu_flags.contains("--tf32") == b.gpu_flags.contains("--tf32");
 }
 
-bool Candidates::changes_nothing(size_t row) const {
-  return rows_[row].conversion && rows_[row].conversion->converted_nodes == 0;
-}
+}  // namespace
 
-const Prepared& Candidates::prepared(size_t row) {
-  State& state = states_[row];
-  if (state.prepared) return *state.prepared;
+Candidates::Candidates(const SweepPlan& plan, const std::vector<Case>& cases, const Effort& effort)
+    : runtimes_(plan.runtimes()), effort_(effort), pipeline_(plan, rows_for_cases(plan, cases)) {}
+
+// Prepares the row, unless its conversion changes nothing.
+bool Candidates::is_worth_timing(size_t row) {
   Record& record = rows_[row];
-  preparer_.check_device(state.planned, record);
-  std::exception_ptr& failure = failures_[{state.planned, record.point.precision}];
-  if (failure) std::rethrow_exception(failure);
-  Prepared made;
-  try {
-    made = preparer_.prepare(state.planned, record);
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-    throw;
-  }
-  if (!changes_nothing(row)) preparer_.compile(state.planned, made, record);
-  if (!changes_nothing(row) && !record.effective) {
-    state.kernel_summary = summarise_task(runtimes_, made.task());
-    check_has_kernels(record, state.kernel_summary);
-    if (record.conversion) {
-      state.conversion_error =
-          plan_.rows()[state.planned].model->variants->convert(record.point).error;
-    }
-  }
-  return state.prepared.emplace(std::move(made));
+  pipeline_.check_device(row, record);
+  pipeline_.convert(row, record);
+  if (record.conversion && record.conversion->converted_nodes == 0) return false;
+  prepared(row);
+  return true;
 }
 
 void Candidates::verify(size_t row, const Effective& effective, const TensorMap& outputs) {
   Record& record = rows_[row];
   if (record.effective) return;
-  const State& state = states_[row];
-  verify_row(record, *state.prepared, state.kernel_summary, effective, outputs);
+  pipeline_.verify(row, record, effective, outputs);
   // The conversion was checked on more samples than are timed, and a pick must hold on them all.
-  if (record.error && !record.has_large_error() && state.conversion_error > record.error_limit) {
-    record.error->rel_l2 = *state.conversion_error;
+  const std::optional<double> worst = prepared(row).conversion_error;
+  if (record.error && !record.has_large_error() && worst > record.error_limit) {
+    record.error->rel_l2 = *worst;
     record.warn("its error is that of the worst sample on which the conversion was checked");
   }
 }
@@ -120,7 +90,7 @@ void Candidates::take_turn(const Rows& rows) {
     add_readings(all.gpu, seen.measurement.gpu);
     record.summary = summarise(all);
   };
-  measure_rows(fresh, groups, effort_, runtimes_.settings().limits, runtimes_.scratch(),
+  measure_rows(runtimes_, fresh, groups, effort_,
                {.prepare = [&](size_t index) { return prepared(rows[index]).task(); },
                 .check = [&](size_t index, const Effective& effective,
                              const TensorMap& outputs) { verify(rows[index], effective, outputs); },
@@ -129,31 +99,24 @@ void Candidates::take_turn(const Rows& rows) {
 
 bool Candidates::observe(const Rows& rows, std::optional<Seconds> allowed) {
   return within(allowed, [&] {
-    Rows ready = rows;
-    std::erase_if(ready, [&](size_t row) {
-      return !attempt(row, [&] { prepared(row); }) || changes_nothing(row);
-    });
+    Rows ready;
+    for (const size_t row : rows) {
+      attempt(rows_[row], [&] {
+        if (is_worth_timing(row)) ready.push_back(row);
+      });
+    }
     take_turn(ready);
   });
 }
 
 bool Candidates::score(size_t row, std::optional<Seconds> allowed) {
   Record& record = rows_[row];
-  auto& evaluation = plan_.rows()[states_[row].planned].model->evaluation;
-  if (!evaluation || record.accuracy) return true;
-  const std::tuple key(states_[row].planned, record.point.precision,
-                       record.point.gpu_flags.contains("--tf32"));
-  if (accuracies_.contains(key)) {
-    record.accuracy = accuracies_.at(key);
-    return true;
+  for (const Record& other : rows_) {
+    if (!record.accuracy && computes_alike(record.point, other.point))
+      record.accuracy = other.accuracy;
   }
-  return within(allowed, [&] {
-    attempt(row, [&] {
-      const Prepared& files = prepared(row);
-      evaluation->score(files.config, *files.work, record);
-      accuracies_[key] = *record.accuracy;
-    });
-  });
+  if (record.accuracy || !pipeline_.has_labels(row)) return true;
+  return within(allowed, [&] { attempt(record, [&] { pipeline_.score(row, record); }); });
 }
 
 }  // namespace infermeter

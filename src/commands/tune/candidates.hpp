@@ -9,44 +9,30 @@
 
 namespace infermeter {
 
-/// Runs the rows of a search, one process at a time. Each stands on a planned row, whose model,
-/// back end, device and batch it has. The methods are those of an SearchHooks.
+/// Runs the cases of a search, one process at a time. Each stands on the planned row that has its
+/// back end, device and batch. The methods are those of SearchHooks.
 class Candidates {
  public:
-  /// The arguments must outlive it. `effort` sizes each process.
-  Candidates(Runtimes& runtimes, const SweepOptions& options, const SweepPlan& plan,
-             const Effort& effort, std::vector<Record>& rows);
+  /// The plan must outlive it. `effort` sizes each process.
+  Candidates(const SweepPlan& plan, const std::vector<Case>& cases, const Effort& effort);
+
+  std::vector<Record>& rows() { return rows_; }
 
   bool observe(const Rows& rows, std::optional<Seconds> allowed);
   bool score(size_t row, std::optional<Seconds> allowed);
-  void set_aside(size_t row) { states_[row].prepared.reset(); }
-
+  void set_aside(size_t row) { pipeline_.set_aside(row); }
   /// The files that the row runs. Throws whatever fails a row.
-  const Prepared& prepared(size_t row);
+  const PreparedCase& prepared(size_t row) { return pipeline_.prepare(row, rows_[row]); }
 
  private:
-  struct State {
-    size_t planned = 0;
-    std::optional<Prepared> prepared;
-    std::optional<KernelSummary> kernel_summary;
-    std::optional<double> conversion_error;
-  };
-
-  template <class Step>
-  bool attempt(size_t row, const Step& step);
-  bool changes_nothing(size_t row) const;
+  bool is_worth_timing(size_t row);
   void take_turn(const Rows& rows);
   void verify(size_t row, const Effective& effective, const TensorMap& outputs);
 
   Runtimes& runtimes_;
-  const SweepPlan& plan_;
-  const Effort& effort_;
-  Preparer preparer_;
-  std::vector<Record>& rows_;
-  std::vector<State> states_;
-  // By planned row and precision, so that each costs its time once.
-  std::map<std::pair<size_t, Precision>, std::exception_ptr> failures_;
-  std::map<std::tuple<size_t, Precision, bool>, Accuracy> accuracies_;
+  Effort effort_;
+  CasePipeline pipeline_;
+  std::vector<Record> rows_ = pipeline_.blank_result().records;
   int64_t next_turn_ = 0;
 };
 

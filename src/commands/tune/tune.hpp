@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "commands/sweep.hpp"
+#include "commands/tune/candidates.hpp"
+#include "commands/tune/tune_plan.hpp"
+#include "commands/tune/tuned_files.hpp"
 #include "tune/criteria.hpp"
 
 namespace infermeter {
@@ -21,8 +23,7 @@ class TuneJob {
  public:
   /// `options.effort.budget` is for the whole search, from now. Reads the model and checks the
   /// folder, but measures nothing. Throws InputError.
-  TuneJob(Runtimes& runtimes, SweepOptions options, TuneOrder order);
-  ~TuneJob();
+  TuneJob(Runtimes& runtimes, SweepOptions options, const TuneOrder& order);
 
   /// Every file that the search reads or may write.
   std::vector<Path> files() const;
@@ -36,8 +37,21 @@ class TuneJob {
   std::vector<std::string> save(Result& result);
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  Seconds spent() const { return runtimes_.host().now() - start_; }
+  Rows shown_rows() const;
+  void add_warnings();
+
+  Runtimes& runtimes_;
+  Clock::time_point start_ = runtimes_.host().now();
+  Criteria criteria_;
+  TunePlan plan_;
+  Candidates candidates_;
+  std::vector<Record>& rows_ = candidates_.rows();
+  TunedFolder folder_;
+  Rows finalists_;
+  std::optional<Tuning> tuning_;
+  std::vector<std::string> warnings_;
+  std::optional<double> foreign_share_;
 };
 
 }  // namespace infermeter

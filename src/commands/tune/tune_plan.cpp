@@ -4,13 +4,9 @@
 
 #include <algorithm>
 
-#include "base/host.hpp"
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
-#include "runtime/machine.hpp"
-#include "sources/paddle/paddle_file.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -28,8 +24,9 @@ void check_request(const Runtimes& runtimes, const SweepOptions& options) {
     throw InputError(quote(options.models.front()) +
                      " is compiled already; tune the model that it was made from");
   }
-  if (is_paddle_path(options.models.front()))
-    throw InputError(needs_onnx(ModelSource(path_for_batch(options.models.front(), 1)), "tune"));
+  if (const std::string name = path_for_batch(options.models.front(), 1);
+      !format_of(name).title.empty())
+    ModelSource(name).require_onnx<InputError>("tune");
   for (const auto& [name, sizes] : options.dims) {
     if (sizes.size() > 1)
       throw InputError("tune takes one size for --dim " + quote(name) + "; run it once for each");
@@ -39,9 +36,9 @@ void check_request(const Runtimes& runtimes, const SweepOptions& options) {
   }
 }
 
-bool is_untuned_tvm(const Runtimes& runtimes, const Case& place) {
-  if (place.backend != "tvm") return false;
-  const auto own = runtimes.settings().runtimes.find("tvm");
+bool is_untuned(const Runtimes& runtimes, const std::string& backend) {
+  if (!runtimes.capabilities(backend).needs_tuning) return false;
+  const auto own = runtimes.settings().runtimes.find(backend);
   return own == runtimes.settings().runtimes.end() ||
          (!own->second.options.contains("trials") && !own->second.options.contains("database"));
 }
@@ -53,13 +50,12 @@ TunePlan::TunePlan(Runtimes& runtimes, SweepOptions options, Goal goal)
   check_request(runtimes, options_);
   SpaceRequest request{.goal = goal,
                        .given = options_.axes,
-                       .cores = default_threads(allowed_cpus()),
-                       .machine = describe_machine(),
+                       .cores = runtimes.host().cores(),
+                       .machine = runtimes.host().machine(),
                        .can_calibrate = !options_.precision.lacks_calibration(),
-                       .gpu = options_.gpu};
-  for (const auto& [backend, traits] : runtimes.settings().capabilities) {
-    if (traits.compiles_ahead) request.compilers.insert(backend);
-  }
+                       .gpu = options_.gpu,
+                       .backends = runtimes.settings().capabilities};
+
   for (const char* axis : {"precision", "threads", "streams"}) options_.axes.erase(axis);
   choose_places(request.given);
   // A CPU's inputs and outputs are on the host, so a GPU that competes with it must fetch them too.
@@ -69,7 +65,7 @@ TunePlan::TunePlan(Runtimes& runtimes, SweepOptions options, Goal goal)
   const auto max_drop = std::exchange(options_.precision.max_drop, std::nullopt);
   plan_batches(goal);
   const PlannedModel& model = *sweep_->rows().front().model;
-  if (model.calibration && model.calibration->has_labels()) options_.precision.max_drop = max_drop;
+  if (model.calibration && model.calibration->has_labels()) sweep_->set_max_drop(max_drop);
 
   request.has_convolutions = false;
   for_each_node(model.source->model().graph,
@@ -96,41 +92,36 @@ void TunePlan::choose_places(const AxisValues& given) {
   const std::vector<std::string>& known = runtimes_.settings().backends;
   const std::vector<std::string> named =
       given.contains("backend") ? given.at("backend") : std::vector<std::string>{"all"};
-  for (const std::string& name : named) {
-    if (name == "all" || has(known, name)) continue;
-    throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
-                                 join(known, ", ")));
-  }
+  runtimes_.check_names(named);
   for (const std::string& backend : known) {
     const bool is_named = has(named, backend);
     if (!is_named && !has(named, "all")) continue;
-    if (backend == "torch") {
+    const Capabilities& can = runtimes_.capabilities(backend);
+    if (can.reads.empty()) {
       space_.skipped.emplace_back("eager PyTorch, which runs no file that could be saved");
       continue;
     }
     const auto& probe = runtimes_.availability(backend).probe;
-    std::vector<std::string> devices = {
-        std::string(runtimes_.settings().capabilities.at(backend).default_device)};
+    std::vector<std::string> devices = {can.default_device};
     if (probe && has(probe->devices, "cuda") && !has(devices, "cuda")) devices.emplace_back("cuda");
     if (probe && probe->obstacles.contains("cuda") && !given.contains("device"))
       space_.skipped.push_back(fmt::format("{} on cuda: {}", backend, probe->obstacles.at("cuda")));
     if (given.contains("device")) devices = given.at("device");
     for (const std::string& device : devices) {
-      const Case place{.backend = backend, .device = device};
       if (!is_named && !(probe && has(probe->devices, device))) continue;
-      if (!is_named && is_untuned_tvm(runtimes_, place)) {
+      if (!is_named && is_untuned(runtimes_, backend)) {
         const std::string why =
-            "tvm, which is far slower untuned; pass --tune-trials or --tune-database";
+            backend + ", which is far slower untuned; pass --tune-trials or --tune-database";
         if (!has(space_.skipped, why)) space_.skipped.push_back(why);
       } else {
-        places_.push_back(place);
+        places_.push_back({.backend = backend, .device = device});
       }
     }
   }
   // Its row will say what is missing.
   if (places_.empty()) {
-    places_.push_back(
-        {.backend = "ort", .device = given.contains("device") ? given.at("device")[0] : "cpu"});
+    places_.push_back({.backend = default_backend,
+                       .device = given.contains("device") ? given.at("device")[0] : "cpu"});
   }
   std::vector<std::string>& backends = options_.axes["backend"] = {};
   std::vector<std::string>& devices = options_.axes["device"] = {};

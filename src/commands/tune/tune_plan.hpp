@@ -17,7 +17,6 @@ class TunePlan {
   TunePlan(const TunePlan&) = delete;
   TunePlan& operator=(const TunePlan&) = delete;
 
-  const SweepOptions& options() const { return options_; }
   /// The model as it is, on each back end and device, at each batch.
   const SweepPlan& sweep() const { return *sweep_; }
   const Space& space() const { return space_; }

@@ -181,7 +181,7 @@ void TunedFolder::check() const {
     check_weights_path(folder_ / onnx_file, inputs_);
 }
 
-std::vector<std::string> TunedFolder::write(const ModelSource& source, const Prepared& prepared,
+std::vector<std::string> TunedFolder::write(const ModelSource& source, const PreparedCase& prepared,
                                             const Criteria& criteria, Result& result) const {
   bool is_new = false;
   try {
@@ -197,7 +197,7 @@ std::vector<std::string> TunedFolder::write(const ModelSource& source, const Pre
 }
 
 std::vector<std::string> TunedFolder::write_files(const ModelSource& source,
-                                                  const Prepared& prepared,
+                                                  const PreparedCase& prepared,
                                                   const Criteria& criteria, Result& result) const {
   FileGroup files;
   std::vector<std::string> names = write_model(source, prepared.config, folder_, files);

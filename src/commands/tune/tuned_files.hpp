@@ -21,12 +21,12 @@ class TunedFolder {
   /// Every file that it may write.
   std::vector<Path> paths() const;
   /// Writes the result's pick, all of its files or none, and returns their names.
-  std::vector<std::string> write(const ModelSource& source, const Prepared& prepared,
+  std::vector<std::string> write(const ModelSource& source, const PreparedCase& prepared,
                                  const Criteria& criteria, Result& result) const;
 
  private:
   void check() const;
-  std::vector<std::string> write_files(const ModelSource& source, const Prepared& prepared,
+  std::vector<std::string> write_files(const ModelSource& source, const PreparedCase& prepared,
                                        const Criteria& criteria, Result& result) const;
 
   Path folder_;

@@ -145,7 +145,7 @@ class Importer {
   }
 
   void add_line(const TimingLine& line, const Path& file) {
-    const bool is_named = line.model.starts_with("op:") || line.model.starts_with("zoo:");
+    const bool is_named = !format_of(line.model).is_file;
     const ModelSource source(is_named ? line.model : (file.parent_path() / line.model).string());
     std::ranges::move(source.files(), std::back_inserter(result_.files));
     InputOptions inputs;
@@ -159,7 +159,7 @@ class Importer {
     const Precision precision =
         line.precision == Precision::unset ? precision_of(sized.model) : line.precision;
     Setting setting = blank_setting(false, precision);
-    if (source.is_operator()) {
+    if (source.format().is_operator) {
       setting.rules.clear();
       // A spec's weights are inputs unless it says otherwise, and a dense layer's never are.
       const Node& node = sized.model.graph.nodes.front();
@@ -168,7 +168,7 @@ class Importer {
     std::vector<TableRow> rows = rows_for(sized, setting);
     std::vector<Sample>& samples =
         samples_[{line.threads.value_or(request_.threads.value_or(1)), precision}];
-    if (!source.is_operator()) {
+    if (!source.format().is_operator) {
       samples.push_back({Path(line.model).filename().string(), line.ms, std::move(rows)});
       return;
     }

@@ -145,12 +145,12 @@ Deviation ConversionChecker::deviation(const Model& model, bool optimised) {
 std::string ConversionChecker::refusal(const Model& model, const Case& target) try {
   const StagedModel file(model, runtimes_.scratch());
   // Unoptimised, so that the message names one of the model's own operators.
-  const Reference loaded(runtimes_, {.backend = target.backend,
-                                     .runtime = runtimes_.runtime(target.backend),
-                                     .model_path = file.path(),
-                                     .device = target.device,
-                                     .precision = target.precision,
-                                     .optimization = "none"});
+  runtimes_.start_worker()->load({.backend = target.backend,
+                                  .runtime = runtimes_.runtime(target.backend),
+                                  .model_path = file.path(),
+                                  .device = target.device,
+                                  .precision = target.precision,
+                                  .optimization = "none"});
   return "";
 } catch (const CaseFailure& failure) {
   if (failure.is_at_limit()) throw;

@@ -14,7 +14,6 @@
 #include "graph/precision/half.hpp"
 #include "graph/precision/simplified_model.hpp"
 #include "result/budget.hpp"
-#include "runtime/machine.hpp"
 
 namespace infermeter {
 namespace {
@@ -52,8 +51,7 @@ void keep_transposes_before_products(const ObservedModel& observed, NodeSet& nod
 
 }  // namespace
 
-std::string host_instruction_set() {
-  const Environment machine = describe_machine();
+std::string instruction_set_of(const Environment& machine) {
   if (machine.architecture != "x86_64") return "arm";
   const auto has_vnni = [](const std::string& feature) { return contains(feature, "vnni"); };
   return std::ranges::any_of(machine.instruction_sets, has_vnni) ? "vnni" : "avx2";
@@ -259,7 +257,8 @@ Converted Converter::to_int8(const ObservedModel& observed, const Int8Scheme& sc
   const RangeMethod method = choose_method(observed, scheme, choice);
   // This processor may saturate where the one that the file is for does not.
   const bool runs_truly =
-      scheme.is_integer_only && (scheme.avoids_saturation || host_instruction_set() != "avx2");
+      scheme.is_integer_only &&
+      (scheme.avoids_saturation || instruction_set_of(runtimes_.host().machine()) != "avx2");
   Recipe recipe{observed,
                 Precision::int8,
                 choice.nodes(),
@@ -283,6 +282,7 @@ Converted Converter::to_int8(const ObservedModel& observed, const Int8Scheme& sc
 
 std::shared_ptr<const Converted> Converter::convert(const Case& target) {
   const Precision precision = target.precision;
+  const Capabilities& backend = runtimes_.capabilities(target.backend);
   check_convertible(source_precision_, precision);
   if (wide_.graph.outputs.empty())
     wide_ = source_precision_ == Precision::fp32 ? source_ : widen_to_float32(source_);
@@ -299,15 +299,16 @@ std::shared_ptr<const Converted> Converter::convert(const Case& target) {
     });
   }
   if (precision != Precision::int8) {
-    const bool asks_device =
-        precision == Precision::bf16 && target.backend == "ort" && is_accelerator(target.device);
+    const bool asks_device = precision == Precision::bf16 && backend.names_missing_kernels &&
+                             is_accelerator(target.device);
     return once(fmt::format("{}{}", precision, asks_device ? target.device : ""),
                 [&] { return to_half(target, asks_device); });
   }
 
-  const Int8Scheme scheme = int8_scheme_for(
-      runtimes_.settings().capabilities.at(target.backend).int8, target.device,
-      options_.instruction_set.empty() ? host_instruction_set() : options_.instruction_set);
+  const Int8Scheme scheme = int8_scheme_for(backend.int8, target.device,
+                                            options_.instruction_set.empty()
+                                                ? instruction_set_of(runtimes_.host().machine())
+                                                : options_.instruction_set);
   if (options_.int8_kind == "dynamic" && !scheme.allows_dynamic) {
     throw UnsupportedError(
         "only ONNX Runtime's CPU provider has kernels for dynamic int8; pass --int8 static");

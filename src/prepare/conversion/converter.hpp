@@ -12,8 +12,8 @@
 
 namespace infermeter {
 
-/// This machine's, as int8_scheme_for takes it.
-std::string host_instruction_set();
+/// As int8_scheme_for takes it.
+std::string instruction_set_of(const Environment& machine);
 
 struct Converted {
   Model model;

@@ -54,7 +54,7 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
         identify_classifier(runtimes_, config, calls_for(work.plan, samples_to_identify), output_);
   const DataCalls calls = calls_for(work.plan, data_.size());
   Blob& baseline = baselines_[state_.empty() ? 0 : work.batch];
-  const bool is_baseline = config.backend == "ort" && config.device == "cpu" &&
+  const bool is_baseline = config.backend == reference_backend && config.device == "cpu" &&
                            config.model_path == work.model_path && config.artifact_path.empty() &&
                            config.runtime.options.empty();
   Scored scored;

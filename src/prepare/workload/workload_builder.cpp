@@ -11,8 +11,6 @@
 #include "inputs/generate.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
-#include "sources/paddle/paddle_file.hpp"
-#include "sources/paddle_source.hpp"
 
 namespace infermeter {
 namespace {
@@ -79,10 +77,10 @@ WorkloadBuilder::WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputO
       plan_(plan_inputs(source.model(), options_)) {}
 
 SessionConfig WorkloadBuilder::reference_config() {
+  if (const std::string_view title = source_.format().title; !title.empty())
+    throw CaseFailure(Status::unsupported, fmt::format("ONNX Runtime reads no {} model", title));
   if (source_.is_outline())
     throw CaseFailure(Status::unsupported, "its source model is unknown; name it with --source");
-  if (is_paddle(source_))
-    throw CaseFailure(Status::unsupported, "ONNX Runtime reads no Paddle model");
   return runtimes_.reference_config(source_.runnable_path(runtimes_.scratch()),
                                     names_of(source_.model().graph.outputs));
 }
@@ -186,8 +184,7 @@ std::optional<std::string> WorkloadBuilder::mixing_warning(int64_t batch) {
 }
 
 Batcher& WorkloadBuilder::batcher() {
-  if (is_paddle(source_))
-    throw UnsupportedError(needs_onnx(source_, "a change of its fixed batch"));
+  source_.require_onnx<UnsupportedError>("a change of its fixed batch");
   if (!batcher_ && !batcher_failure_) {
     try {
       batcher_.emplace(runtimes_, source_, plan(), options_.seed);
@@ -275,12 +272,9 @@ Workload WorkloadBuilder::workload(int64_t batch) {
                 .batch = batch,
                 .changes = source_.changes()};
   if (takes_batch(batch)) {
-    if (is_paddle(source_)) {
-      work.model_path = source_.files().front();
-      work.advice = "if OpenVINO cannot read it, " + paddle_conversion_advice(source_.name());
-    } else if (!source_.is_outline()) {
-      work.model_path = source_.runnable_path(runtimes_.scratch());
-    }
+    work.model_path = source_.runnable_path(runtimes_.scratch());
+    if (const auto advise = source_.format().conversion_advice)
+      work.advice = "if the runtime cannot read it, " + advise(source_.name());
     write_pack(work.inputs.path(), generate_inputs(at_batch(plan_, batch), options_.seed));
     add_reference(work);
     describe_inputs(at_batch(plan_, batch), work);

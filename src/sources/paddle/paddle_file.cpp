@@ -71,4 +71,17 @@ std::string paddle_conversion_advice(const Path& graph) {
       shell_quote(paddle_weights_path(graph).filename().string()));
 }
 
+std::optional<std::string> paddle_obstacle(const Path& graph, const ModelFile& file) {
+  if (graph.extension() != ".pdmodel") {
+    return "OpenVINO reads a Paddle model only as a .pdmodel file, and no other runtime reads "
+           "one; " +
+           paddle_conversion_advice(graph);
+  }
+  if (!file.external_files.empty()) return std::nullopt;
+  return fmt::format(
+      "running it needs its weights, and {} cannot be read; put that file there, or use predict, "
+      "which needs none",
+      quote(paddle_weights_path(graph).string()));
+}
+
 }  // namespace infermeter

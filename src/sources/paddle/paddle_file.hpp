@@ -23,4 +23,7 @@ Path paddle_weights_path(const Path& graph);
 /// `convert it to ONNX with ...`, with a command to run.
 std::string paddle_conversion_advice(const Path& graph);
 
+/// Why OpenVINO could not load a model's own files, with the remedy.
+std::optional<std::string> paddle_obstacle(const Path& graph, const ModelFile& file);
+
 }  // namespace infermeter

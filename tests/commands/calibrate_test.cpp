@@ -1,0 +1,80 @@
+#include "commands/calibrate/calibrate.hpp"
+#include "base/writing.hpp"
+#include "commands/calibrate/check.hpp"
+#include "support/fake_host.hpp"
+#include "support/helpers.hpp"
+#include "support/sweeps.hpp"
+
+namespace infermeter {
+namespace {
+
+struct Calibrated : FakeRuntimes {
+  Calibrated() {
+    host.script = [](const SessionConfig&) { return Script{.call_ms = 2, .load_ms = 400}; };
+  }
+
+  Setting run(Seconds budget, const std::string& device = "cpu") {
+    Journal journal(path);
+    return calibrate(
+        runtimes,
+        {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}, [](const auto&) {}},
+        journal);
+  }
+
+  Seconds spent() const { return host.time - Clock::time_point(); }
+
+  Path path = runtimes.scratch().new_path(".journal");
+};
+
+TEST(Calibration, FillsItsBudgetAndDoesNotPassIt) {
+  Calibrated fake;
+  const Setting setting = fake.run(Seconds(10));
+  EXPECT_GT(fake.spent(), Seconds(9));
+  EXPECT_LT(fake.spent(), Seconds(10.5));
+  EXPECT_GT(setting.table.size(), 15);
+  EXPECT_DOUBLE_EQ(setting.reference_ms, 2);
+}
+
+TEST(Calibration, GoesOnFromItsJournalAndCountsWhatThatSpent) {
+  Calibrated fake;
+  const size_t first = fake.run(Seconds(6)).table.size();
+  EXPECT_GT(fake.run(Seconds(9)).table.size(), first);
+  EXPECT_LT(fake.spent(), Seconds(9.5));
+}
+
+TEST(Calibration, AJournalThatWasCutOffLosesOnlyItsLastLine) {
+  Calibrated fake;
+  const size_t networks = fake.run(Seconds(6)).table.size();
+  std::filesystem::resize_file(fake.path, std::filesystem::file_size(fake.path) - 5);
+  EXPECT_EQ(fake.run(Seconds(1)).table.size(), networks - 1);
+}
+
+TEST(Calibration, CorrectsNoGpuTimeByTheHostsSpeed) {
+  Calibrated fake;
+  EXPECT_DOUBLE_EQ(fake.run(Seconds(5), "cuda").reference_ms, 1);
+  EXPECT_EQ(fake.host.count(Action::round), fake.host.count(Action::load));
+}
+
+// The whole machine runs at half of the speed that it had in calibration.
+TEST(PredictionCheck, AllowsForTheMachinesSpeedAndDescribesTheRowAsBenchDoes) {
+  FakeRuntimes fake;
+  fake.host.script = [](const SessionConfig& config) {
+    return Script{.call_ms = config.precision == Precision::fp16 ? 6.0 : 2.0,
+                  .kernel_precision = "fp16"};
+  };
+  const Setting setting{.backend = "ort", .runtime_version = "1.0", .reference_ms = 1};
+  Record record{.point = {"op:Neg:8@float16", "ort", "cpu", Precision::fp16, 1, 1},
+                .complete = true,
+                .prediction = Prediction{}};
+  SweepOptions options = sweep_of({});
+  options.effort.iterations = 3;
+  check_prediction(fake.runtimes, options, {.machine = fake.host.machine()}, setting, record);
+  ASSERT_EQ(record.reason, "");
+  EXPECT_NEAR(record.summary->latency.median.value, 6, 1e-6);
+  EXPECT_NEAR(record.prediction->checked_ms->value, 3, 1e-6);
+  EXPECT_EQ(record.effective->kernels_by_precision.at("fp16"), 1);
+  EXPECT_TRUE(has_warning(record.warnings, "only 3 processes ran"));
+}
+
+}  // namespace
+}  // namespace infermeter

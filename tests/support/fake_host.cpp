@@ -1,0 +1,115 @@
+#include "support/fake_host.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "backends/backends.hpp"
+#include "base/tensor_pack.hpp"
+#include "base/writing.hpp"
+
+namespace infermeter {
+namespace {
+
+class FakeWorker final : public Worker {
+ public:
+  FakeWorker(FakeHost& host, const WorkerLimits& limits) : host_(host), limits_(limits) {}
+  FakeWorker(const FakeWorker&) = delete;
+  FakeWorker& operator=(const FakeWorker&) = delete;
+  ~FakeWorker() override { hold(0); }
+
+  void send(const Request& request) override { request_ = request; }
+
+  Reply receive(Action action) override {
+    if (!request_.config.backend.empty()) script_ = host_.script(config_ = request_.config);
+    host_.events.push_back({number_, action, config_});
+    if (script_.crashes_in == action) throw CaseFailure(Status::crashed, "it crashed");
+    const Reply reply = answer(action);
+    busy_ += from_ms(reply.elapsed_ms);
+    host_.time += std::chrono::duration_cast<Clock::duration>(from_ms(reply.elapsed_ms));
+    return reply;
+  }
+
+  bool alive() const override { return true; }
+  double resident_bytes() const override { return bytes_; }
+  Seconds busy_time() const override { return busy_; }
+
+ private:
+  Reply answer(Action action) {
+    Reply reply;
+    if (action == Action::probe) reply.probe = {host_.version, "fake.so", {"cpu"}, {}};
+    if (action == Action::compile) write_file(request_.targets.artifact, "compiled");
+    if (action == Action::load) load(reply);
+    if (action == Action::first_run) reply.elapsed_ms = script_.call_ms;
+    if (action == Action::round) time_calls(reply);
+    if (action == Action::save_outputs) save_outputs();
+    if (action == Action::kernels && !script_.kernel_precision.empty())
+      reply.kernels = {{"product", "MatMul", script_.kernel_precision, script_.call_ms}};
+    return reply;
+  }
+
+  void load(Reply& reply) {
+    if (limits_.memory_bytes > 0 && script_.bytes > limits_.memory_bytes)
+      throw CaseFailure(Status::failed, "out of memory", true);
+    hold(script_.bytes);
+    reply.elapsed_ms = script_.load_ms;
+    reply.effective = {.runtime_version = host_.version,
+                       .device = config_.device,
+                       .precision = std::string(name_of(config_.precision)),
+                       .threads = script_.threads > 0 ? script_.threads : config_.threads,
+                       .optimization = config_.optimization};
+  }
+
+  void time_calls(Reply& reply) const {
+    const Round& round = request_.round;
+    const double calls =
+        std::clamp(round.duration_ms / script_.call_ms, 1.0, static_cast<double>(round.max_calls));
+    reply.times_ns.assign(static_cast<size_t>(calls), static_cast<int64_t>(1e6 * script_.call_ms));
+    reply.elapsed_ms = std::floor(calls) * script_.call_ms;
+  }
+
+  void save_outputs() const {
+    TensorMap outputs;
+    for (const std::string& name : config_.outputs)
+      outputs[name] =
+          make_tensor(ElementType::float32, {1}, [&](int64_t) { return script_.output; });
+    write_pack(request_.file, outputs);
+  }
+
+  void hold(double bytes) {
+    host_.resident_bytes += bytes - std::exchange(bytes_, bytes);
+    host_.most_resident_bytes = std::max(host_.most_resident_bytes, host_.resident_bytes);
+  }
+
+  FakeHost& host_;
+  WorkerLimits limits_;
+  int number_ = host_.started++;
+  Request request_;
+  SessionConfig config_;
+  Script script_;
+  double bytes_ = 0;
+  Seconds busy_{0};
+};
+
+RuntimesSettings with_builtin_backends(RuntimesSettings settings) {
+  settings.capabilities = builtin_capabilities();
+  for (const auto& backend : builtin_backends()) settings.backends.emplace_back(backend->name());
+  return settings;
+}
+
+}  // namespace
+
+std::unique_ptr<Worker> FakeHost::start(const WorkerLimits& limits) {
+  return std::make_unique<FakeWorker>(*this, limits);
+}
+
+std::map<std::string, Capabilities> builtin_capabilities() {
+  std::map<std::string, Capabilities> all;
+  for (const auto& backend : builtin_backends())
+    all.emplace(backend->name(), backend->capabilities());
+  return all;
+}
+
+FakeRuntimes::FakeRuntimes(RuntimesSettings settings)
+    : runtimes(with_builtin_backends(std::move(settings)), std::make_unique<FakeHost>()) {}
+
+}  // namespace infermeter
