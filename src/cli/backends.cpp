@@ -30,7 +30,7 @@ struct BackendsCommand {
     FlagGroup group{
         "Checking",
         {{"--check", "", "Run the conformance cases on every device; exit with 1 if one fails",
-          [this](const std::string&) { checks = true; }}}};
+          turn_on(checks)}}};
     // These three are read as `bench` reads them.
     const auto borrow = [&](const FlagGroup& from, const std::string& name, std::string help) {
       group.flags.push_back(*std::ranges::find(from.flags, name, &Flag::name));
@@ -39,8 +39,8 @@ struct BackendsCommand {
     borrow(axis_flags(chosen), "--backend", "Check only these back ends");
     borrow(axis_flags(chosen), "--device", "Check only these devices");
     borrow(gpu_flags(gpu), "--gpu", "Which GPU to check, from 0");
-    group.flags.push_back({"-v,--verbose", "", "Also say what each case that passed saw",
-                           [this](const std::string&) { verbose = true; }});
+    group.flags.push_back(
+        {"-v,--verbose", "", "Also say what each case that passed saw", turn_on(verbose)});
     return group;
   }
 

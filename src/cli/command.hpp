@@ -20,6 +20,11 @@ enum ExitStatus : int {
 /// What a flag was given.
 using Text = const std::string&;
 
+/// A value that a flag cannot take. The parser names both, before the remedy that this holds.
+struct BadValue : InputError {
+  using InputError::InputError;
+};
+
 /// What another use of a flag means. The parser refuses one that would drop an earlier value.
 enum class Repeat {
   never,

@@ -65,15 +65,11 @@ Command compare_command(const Context& context) {
   auto groups = compare->job.flags(
       {"Comparison",
        {{"A_AND_B", "MODEL", "Two models, or two results saved with --json",
-         [compare](const std::string& name) { compare->job.sweep.models.push_back(name); }},
+         onto(compare->job.sweep.models)},
         {"--max-slowdown", "5%", "Pass only when B is shown to be no slower than this",
-         [compare](const std::string& text) {
-           compare->job.sweep.gate.max_slowdown = read_share("--max-slowdown", text);
-         }},
+         into(compare->job.sweep.gate.max_slowdown, read_share)},
         {"--max-difference", "E", "Pass only when B's outputs are within this of A's",
-         [compare](const std::string& text) {
-           compare->job.sweep.gate.max_difference = read_share("--max-difference", text);
-         }}}});
+         into(compare->job.sweep.gate.max_difference, read_share)}}});
   note_measuring_flags(groups, compare->measuring_flags_used);
   return {"compare",
           "Say whether model B is faster than model A",

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
+#include "cli/values.hpp"
 #include "report/grid.hpp"
 
 namespace infermeter {
@@ -65,29 +66,26 @@ Command compile_command(const Context& context) {
   const auto job = std::make_shared<Compile>(context.runtimes);
   SweepOptions& options = job->options;
   options.inputs.takes_shape_ranges = true;
-  return {"compile",
-          "Save a model in a runtime's own compiled form",
-          {"compile model.onnx --backend tvm -o model.so --emit-source source",
-           "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
-           "model{batch}.engine",
-           "compile model.onnx --backend tensorrt --shape x=1x64:8x64:32x64 -o model.engine"},
-          {{"Compilation",
-            {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC",
-              [job](Text name) { job->options.models.push_back(name); }},
-             {"-o,--output", "OUT", "The file to write; {batch} is filled in",
-              [job](Text path) { job->output = path; }},
-             {"--emit-source", "DIR", "TVM: also write the generated source",
-              [job](Text path) { job->source_folder = path; }},
-             {"--force", "", "Allow int8 without calibration data",
-              [job](Text) { job->force = true; }}}},
-           axis_flags(options.axes),
-           input_flags(options.inputs, options.dims),
-           precision_flags(options.precision),
-           data_flags(options),
-           compiler_flags(options, job->settings),
-           gpu_flags(options.gpu),
-           runtime_flags(job->settings)},
-          [job] { return job->run(); }};
+  return {
+      "compile",
+      "Save a model in a runtime's own compiled form",
+      {"compile model.onnx --backend tvm -o model.so --emit-source source",
+       "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
+       "model{batch}.engine",
+       "compile model.onnx --backend tensorrt --shape x=1x64:8x64:32x64 -o model.engine"},
+      {{"Compilation",
+        {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC", onto(job->options.models)},
+         {"-o,--output", "OUT", "The file to write; {batch} is filled in", into(job->output)},
+         {"--emit-source", "DIR", "TVM: also write the generated source", into(job->source_folder)},
+         {"--force", "", "Allow int8 without calibration data", turn_on(job->force)}}},
+       axis_flags(options.axes),
+       input_flags(options.inputs, options.dims),
+       precision_flags(options.precision),
+       data_flags(options),
+       compiler_flags(options, job->settings),
+       gpu_flags(options.gpu),
+       runtime_flags(job->settings)},
+      [job] { return job->run(); }};
 }
 
 }  // namespace infermeter

@@ -12,8 +12,7 @@ constexpr int64_t most_trials = 1'000'000;
 
 FlagGroup gpu_flags(GpuSettings& gpu) {
   return {"GPUs",
-          {{"--gpu", "N", "Which one, from 0",
-            [&](Text text) { gpu.index = read_count("--gpu", text, 0, most_gpus); }},
+          {{"--gpu", "N", "Which one, from 0", count_into(gpu.index, 0, most_gpus)},
            {"--transfers", "timed|excluded",
             "Whether a call copies to and from the host (default: excluded)",
             [&](Text text) {
@@ -22,17 +21,16 @@ FlagGroup gpu_flags(GpuSettings& gpu) {
             }},
            {"--pageable", "", "Copy from ordinary host memory, not pinned",
             [&](Text) { gpu.pinned = false; }},
-           {"--cuda-graph", "", "Replay each call as a CUDA graph",
-            [&](Text) { gpu.cuda_graph = true; }},
-           {"--tf32", "", "Let fp32 products round to TF32", [&](Text) { gpu.tf32 = true; }},
+           {"--cuda-graph", "", "Replay each call as a CUDA graph", turn_on(gpu.cuda_graph)},
+           {"--tf32", "", "Let fp32 products round to TF32", turn_on(gpu.tf32)},
            {"--channels-last", "", "Have ONNX Runtime on cuda convolve in the NHWC layout",
-            [&](Text) { gpu.channels_last = true; }}}};
+            turn_on(gpu.channels_last)}}};
 }
 
 FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes) {
   const auto take_trials = [&](Text text) {
     set_option(runtimes.runtimes["tvm"], "trials",
-               std::to_string(read_count("--tune-trials", text, 0, most_trials)));
+               std::to_string(read_count(text, 0, most_trials)));
   };
   const auto take_database = [&](Text folder) {
     set_option(runtimes.runtimes["tvm"], "database", std::filesystem::absolute(folder));
@@ -50,9 +48,8 @@ FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes) {
 FlagGroup cache_flags(CacheSettings& cache) {
   return {"The cache of compiled models",
           {{"--cache-dir", "DIR", "Its folder (default: $INFERMETER_CACHE, or ~/.cache/infermeter)",
-            [&](Text folder) { cache.folder = folder; }},
-           {"--cache-limit", "SIZE", "Its size (default: 5G)",
-            [&](Text text) { cache.limit_bytes = read_bytes("--cache-limit", text); }},
+            into(cache.folder)},
+           {"--cache-limit", "SIZE", "Its size (default: 5G)", into(cache.limit_bytes, read_bytes)},
            {"--no-cache", "", "Neither read nor write it", [&](Text) { cache.enabled = false; }}}};
 }
 

@@ -91,11 +91,10 @@ struct Convert {
     };
     return {"Conversion",
             {named.model_flag(),
-             {"-o,--output", "OUT", "The file to write", [this](Text path) { output = path; }},
+             {"-o,--output", "OUT", "The file to write", into(output)},
              {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",
               [this](Text text) {
-                target.batch =
-                    text == "dynamic" ? open_batch : read_count("--batch", text, 1, max_batch);
+                target.batch = text == "dynamic" ? open_batch : read_count(text, 1, max_batch);
               }},
              {"--precision", "NAME", "fp32, fp16, bf16 or int8",
               [this, one_of](Text text) {
@@ -108,9 +107,8 @@ struct Convert {
              {"--device", "NAME", "And its device",
               [this, one_of](Text text) { target.point.device = one_of("device", text); }},
              {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",
-              [this](Text) { options.precision.narrow_io = true; }},
-             {"--force", "", "Allow int8 without calibration data",
-              [this](Text) { target.force = true; }}}};
+              turn_on(options.precision.narrow_io)},
+             {"--force", "", "Allow int8 without calibration data", turn_on(target.force)}}};
   }
 };
 

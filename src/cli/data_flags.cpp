@@ -10,31 +10,27 @@ namespace infermeter {
 namespace {
 
 // Takes 1/255 as well as 0.0039.
-double read_number(Text flag, Text text) {
+double read_number(Text text) {
   const auto parts = split(text, "/");
   const double number = parse_double(parts.front()).value_or(NAN) /
                         (parts.size() == 1 ? 1 : parse_double(parts.back()).value_or(NAN));
-  if (parts.size() > 2 || !std::isfinite(number)) {
-    throw InputError(flag + " " + quote(text) +
-                     " is not valid; give a number such as 0.5 or 1/255");
-  }
+  if (parts.size() > 2 || !std::isfinite(number))
+    throw BadValue("give a number such as 0.5 or 1/255");
   return number;
 }
 
-std::vector<double> read_numbers(Text flag, Text list) {
+std::vector<double> read_numbers(Text list) {
   std::vector<double> numbers;
-  for (Text item : split(list, ",")) numbers.push_back(read_number(flag, item));
+  for (Text item : split(list, ",")) numbers.push_back(read_number(item));
   return numbers;
 }
 
-Shape read_image_size(Text flag, Text text) {
+Shape read_image_size(Text text) {
   constexpr int64_t largest_side = 16384;
   const Shape size = parse_shape(text).value_or(Shape{});
   const auto is_side = [](int64_t side) { return side > 0 && side <= largest_side; };
   if (size.empty() || size.size() > 2 || !std::ranges::all_of(size, is_side)) {
-    throw InputError(
-        flag + " " + quote(text) +
-        " is not valid; give a side such as 224, or a height and a width such as 480x640");
+    throw BadValue("give a side such as 224, or a height and a width such as 480x640");
   }
   return size;
 }
@@ -42,8 +38,7 @@ Shape read_image_size(Text flag, Text text) {
 double read_percentile(Text text) {
   const double percentile = parse_double(text).value_or(0);
   if (!(percentile > 50) || percentile > 100) {
-    throw InputError("--percentile " + quote(text) +
-                     " is not valid; give one above 50 and up to 100, such as 99.99");
+    throw BadValue("give one above 50 and up to 100, such as 99.99");
   }
   return percentile;
 }
@@ -60,30 +55,28 @@ FlagGroup data_flags(SweepOptions& sweep) {
   };
   using Data = DataRequest&;
   const auto take_state = [&sweep](Text text) {
-    const auto [input, output] = read_named("--state", text, "state=state_out");
+    const auto [input, output] = read_named(text, "state=state_out");
     sweep.state[input] = output;
   };
-  return {
-      "Data (a value becomes (x * scale - mean) / std)",
-      {{"--scale", "X", "A factor such as 1/255",
-        on_both([](Data r, Text text) { r.preparation.scale = read_number("--scale", text); })},
-       {"--mean", "LIST", "One value, or one for each channel",
-        on_both([](Data r, Text text) { r.preparation.mean = read_numbers("--mean", text); })},
-       {"--std", "LIST", "Likewise",
-        on_both([](Data r, Text text) { r.preparation.deviation = read_numbers("--std", text); })},
-       {"--resize", "N|HxW", "Of images: the shorter side, or both (default: to fit the model)",
-        on_both(
-            [](Data r, Text text) { r.preparation.resize = read_image_size("--resize", text); })},
-       {"--crop", "N|HxW", "From the centre of images, after resizing",
-        on_both([](Data r, Text text) { r.preparation.crop = read_image_size("--crop", text); })},
-       {"--bgr", "", "The model takes an image's blue channel first",
-        on_both([](Data r, Text) { r.preparation.bgr = true; })},
-       {"--label-column", "TITLE|N", "The column of a CSV file that holds the labels",
-        on_both([](Data r, Text text) { r.label_column = text; })},
-       {"--scores", "OUTPUT", "The output that holds the classes (default: the first that can)",
-        [&sweep](Text name) { sweep.precision.scores = name; }},
-       {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros", take_state,
-        Repeat::per_name}}};
+  return {"Data (a value becomes (x * scale - mean) / std)",
+          {{"--scale", "X", "A factor such as 1/255",
+            on_both([](Data r, Text text) { r.preparation.scale = read_number(text); })},
+           {"--mean", "LIST", "One value, or one for each channel",
+            on_both([](Data r, Text text) { r.preparation.mean = read_numbers(text); })},
+           {"--std", "LIST", "Likewise",
+            on_both([](Data r, Text text) { r.preparation.deviation = read_numbers(text); })},
+           {"--resize", "N|HxW", "Of images: the shorter side, or both (default: to fit the model)",
+            on_both([](Data r, Text text) { r.preparation.resize = read_image_size(text); })},
+           {"--crop", "N|HxW", "From the centre of images, after resizing",
+            on_both([](Data r, Text text) { r.preparation.crop = read_image_size(text); })},
+           {"--bgr", "", "The model takes an image's blue channel first",
+            on_both([](Data r, Text) { r.preparation.bgr = true; })},
+           {"--label-column", "TITLE|N", "The column of a CSV file that holds the labels",
+            on_both([](Data r, Text text) { r.label_column = text; })},
+           {"--scores", "OUTPUT", "The output that holds the classes (default: the first that can)",
+            into(sweep.precision.scores)},
+           {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros",
+            take_state, Repeat::per_name}}};
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
@@ -94,17 +87,15 @@ FlagGroup precision_flags(PrecisionOptions& options) {
   return {"Changing the precision",
           {{"--calibration-data", "FILE",
             "Samples for int8's ranges and for the checks, in any form that eval reads",
-            [&](Text file) { options.calibration.data = file; }},
+            into(options.calibration.data)},
            {"--calibration-labels", "FILE", "Their labels, for --max-drop",
-            [&](Text file) { options.calibration.labels = file; }},
+            into(options.calibration.labels)},
            {"--calibration-samples", "N", "How many of them to use (default: up to 1000)",
-            [&](Text text) {
-              options.calibration_samples = read_count("--calibration-samples", text, 1, INT32_MAX);
-            }},
+            count_into(options.calibration_samples, 1, INT32_MAX)},
            {"--calibration", "METHOD",
             "minmax, percentile, entropy, or auto (the default): the best of those", take_method},
            {"--percentile", "P", "For percentile calibration (default: 99.999)",
-            [&](Text text) { options.method.percentile = read_percentile(text); }},
+            into(options.method.percentile, read_percentile)},
            {"--int8", "KIND", "static, dynamic, or auto (the default): dynamic for matrix products",
             [&](Text text) { options.int8_kind = read_choice("--int8", text, int8_kinds); }},
            {"--instruction-set", "NAME",
@@ -113,14 +104,14 @@ FlagGroup precision_flags(PrecisionOptions& options) {
               options.instruction_set = read_choice("--instruction-set", text, instruction_sets);
             }},
            {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
-            [&](Text) { options.strict = true; }},
+            turn_on(options.strict)},
            {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",
-            [&](Text name) { options.keep.push_back(name); }, Repeat::adds},
+            onto(options.keep), Repeat::adds},
            {"--max-error", "E",
             "Keep the nodes that lose the most in fp32, until the error is within this",
-            [&](Text text) { options.max_error = read_share("--max-error", text); }},
+            into(options.max_error, read_share)},
            {"--max-drop", "0.5%", "The same, for top-1 accuracy on the calibration data",
-            [&](Text text) { options.max_drop = read_share("--max-drop", text); }}}};
+            into(options.max_drop, read_share)}}};
 }
 
 }  // namespace infermeter

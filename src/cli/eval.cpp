@@ -1,18 +1,18 @@
 #include <memory>
 
 #include "cli/measuring.hpp"
+#include "cli/values.hpp"
 
 namespace infermeter {
 
 Command eval_command(const Context& context) {
   const auto job = std::make_shared<Measuring>(context);
-  const FlagGroup own{"Models and labelled data",
-                      {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME",
-                        [job](const std::string& name) { job->sweep.models.push_back(name); }},
-                       {"--data", "FILE", ".npy, .npz, IDX, CSV, or a folder of images by class",
-                        [job](const std::string& file) { job->sweep.data.data = file; }},
-                       {"--labels", "FILE", "Where the data holds none",
-                        [job](const std::string& file) { job->sweep.data.labels = file; }}}};
+  const FlagGroup own{
+      "Models and labelled data",
+      {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME", onto(job->sweep.models)},
+       {"--data", "FILE", ".npy, .npz, IDX, CSV, or a folder of images by class",
+        into(job->sweep.data.data)},
+       {"--labels", "FILE", "Where the data holds none", into(job->sweep.data.labels)}}};
   return {
       "eval",
       "Measure accuracy on labelled data, beside the time, for every case",

@@ -35,69 +35,60 @@ std::string existing_path(Text flag, Text path) {
   return std::filesystem::absolute(path);
 }
 
-ShapeRange read_shape_range(Text text, Text name, Text sizes) {
-  const auto refusal = [&](std::string_view remedy) {
-    return InputError(fmt::format("--shape {} is not valid; {}", quote(text), remedy));
-  };
+ShapeRange read_shape_range(Text name, Text sizes) {
   const auto parts = split(sizes, ":");
   std::vector<Shape> shapes;
   for (const std::string& part : parts) {
     if (const auto shape = parse_shape(part); shape && is_known(*shape)) shapes.push_back(*shape);
   }
   if (parts.size() != 3 || shapes.size() != 3) {
-    throw refusal(
+    throw BadValue(
         fmt::format("give a range as MIN:USUAL:MAX, as in {}=1x128:8x128:32x512", printable(name)));
   }
   ShapeRange range{shapes[0], shapes[1], shapes[2]};
   if (range.least.size() != range.usual.size() || range.usual.size() != range.most.size()) {
-    throw refusal("give all three shapes the same number of axes");
+    throw BadValue("give all three shapes the same number of axes");
   }
   for (size_t axis = 0; axis < range.usual.size(); ++axis) {
     if (range.least[axis] <= range.usual[axis] && range.usual[axis] <= range.most[axis]) continue;
-    throw refusal(fmt::format("the sizes of axis {} must be in the order MIN:USUAL:MAX", axis));
+    throw BadValue(fmt::format("the sizes of axis {} must be in the order MIN:USUAL:MAX", axis));
   }
   check_shape_limits(range.most, "--shape for " + quote(name));
   return range;
 }
 
 void take_shape(InputRequest& request, Text text) {
-  const auto [name, sizes] = read_named("--shape", text, "input=1x3x224x224");
+  const auto [name, sizes] = read_named(text, "input=1x3x224x224");
   InputOptions& inputs = request.options;
   if (contains(sizes, ":")) {
     if (!request.takes_shape_ranges) {
       throw InputError("--shape " + quote(text) +
                        " is a range, which only compile takes; give one shape");
     }
-    inputs.shapes[name] = (request.shape_ranges[name] = read_shape_range(text, name, sizes)).usual;
+    inputs.shapes[name] = (request.shape_ranges[name] = read_shape_range(name, sizes)).usual;
     return;
   }
   const auto shape = parse_shape(sizes);
   if (!shape) {
-    throw InputError(fmt::format("--shape {} is not valid; give sizes as in {}=1x3x224x224",
-                                 quote(text), printable(name)));
+    throw BadValue(fmt::format("give sizes as in {}=1x3x224x224", printable(name)));
   }
   check_shape_limits(*shape, "--shape for " + quote(name));
   inputs.shapes[name] = *shape;
 }
 
 void take_range(InputOptions& inputs, Text text) {
-  const auto [name, ends] = read_named("--range", text, "ids=0..999");
+  const auto [name, ends] = read_named(text, "ids=0..999");
   const auto parts = split(replace_all(ends, "..", ","), ",:");
   const auto low = parse_double(parts.front());
   const auto high = parse_double(parts.back());
-  if (parts.size() != 2 || !low || !high || !std::isfinite(*high - *low) || *low > *high) {
-    throw InputError("--range " + quote(text) +
-                     " is not valid; give it as in ids=0..999, lowest first");
-  }
+  if (parts.size() != 2 || !low || !high || !std::isfinite(*high - *low) || *low > *high)
+    throw BadValue("give it as in ids=0..999, lowest first");
   inputs.ranges[name] = {*low, *high};
 }
 
 void take_batch_axis(InputOptions& inputs, Text text) {
-  const auto [name, axis] = read_named("--batch-axis", text, "state=1");
-  if (axis != "none" && !parse_int(axis)) {
-    throw InputError("--batch-axis " + quote(text) +
-                     " is not valid; give an axis, counted from 0, or none");
-  }
+  const auto [name, axis] = read_named(text, "state=1");
+  if (axis != "none" && !parse_int(axis)) throw BadValue("give an axis, counted from 0, or none");
   inputs.batch_axes[name] = parse_int(axis);
 }
 
@@ -146,13 +137,13 @@ FlagGroup input_flags(InputRequest& request, DimValues& dims) {
             [&](Text text) { take_shape(request, text); }, Repeat::per_name},
            {"--dim", "NAME=LIST", "The size of a named dimension; a list sweeps it",
             [&](Text text) {
-              const auto [name, list] = read_named("--dim", text, "sequence=128");
+              const auto [name, list] = read_named(text, "sequence=128");
               dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
             },
             Repeat::per_name},
            {"--value", "NAME=VALUE", "One value for all of an input, or a comma list that fills it",
             [&](Text text) {
-              const auto [name, value] = read_named("--value", text, "rate=16000");
+              const auto [name, value] = read_named(text, "rate=16000");
               inputs.values[name] = value;
             },
             Repeat::per_name},
@@ -162,26 +153,24 @@ FlagGroup input_flags(InputRequest& request, DimValues& dims) {
             [&](Text text) { take_batch_axis(inputs, text); }, Repeat::per_name},
            {"--inputs", "[NAME=]FILE",
             "Your own inputs: .npy, .npz, .json, .pb or a test_data_set folder",
-            [&](Text file) { request.files.push_back(file); }, Repeat::adds},
+            onto(request.files), Repeat::adds},
            {"--input-spec", "CSV", "A table of the inputs' names, shapes and types",
-            [&](Text file) { request.spec_file = file; }},
-           {"--seed", "N", "The seed of the generated inputs (default: 0)", [&](Text text) {
-              inputs.seed = static_cast<uint64_t>(read_count("--seed", text, 0, INT64_MAX));
-            }}}};
+            into(request.spec_file)},
+           {"--seed", "N", "The seed of the generated inputs (default: 0)",
+            count_into(inputs.seed, 0, INT64_MAX)}}};
 }
 
 FlagGroup effort_flags(Effort& effort) {
-  return {
-      "Effort",
-      {{"--time", "SECONDS", "The budget for each case, loading included (default: 5)",
-        [&](Text text) {
-          effort.budget = read_seconds("--time", text);
-          effort.budget_is_given = true;
-        }},
-       {"--warmup", "N", "Warm-up calls for each process (default: until times settle)",
-        [&](Text text) { effort.warmup = read_count("--warmup", text, 0, max_calls); }},
-       {"--iterations", "N", "Timed calls for each case, in place of the budget",
-        [&](Text text) { effort.iterations = read_count("--iterations", text, 1, max_calls); }}}};
+  return {"Effort",
+          {{"--time", "SECONDS", "The budget for each case, loading included (default: 5)",
+            [&](Text text) {
+              effort.budget = read_seconds(text);
+              effort.budget_is_given = true;
+            }},
+           {"--warmup", "N", "Warm-up calls for each process (default: until times settle)",
+            count_into(effort.warmup, 0, max_calls)},
+           {"--iterations", "N", "Timed calls for each case, in place of the budget",
+            count_into(effort.iterations, 1, max_calls)}}};
 }
 
 FlagGroup runtime_flags(RuntimesSettings& settings) {
@@ -192,9 +181,7 @@ FlagGroup runtime_flags(RuntimesSettings& settings) {
   const auto take_option = [&](std::string text) {
     RuntimeSettings& runtime = take_backend(settings, text, ':', "--option", "ort:KEY=VALUE");
     const size_t sign = text.find('=');
-    if (sign == std::string::npos || sign == 0) {
-      throw InputError("--option " + quote(text) + " is not valid; give it as in ort:KEY=VALUE");
-    }
+    if (sign == std::string::npos || sign == 0) throw BadValue("give it as in ort:KEY=VALUE");
     set_option(runtime, text.substr(0, sign), text.substr(sign + 1));
   };
   return {
@@ -207,10 +194,10 @@ FlagGroup runtime_flags(RuntimesSettings& settings) {
        {"--timeout", "SECONDS",
         "End a case whose load or call takes this long (default: 300; compiling: 4 h)",
         [&](Text text) {
-          settings.compile_timeout = settings.limits.timeout = read_seconds("--timeout", text);
+          settings.compile_timeout = settings.limits.timeout = read_seconds(text);
         }},
        {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
-        [&](Text text) { settings.limits.memory_bytes = read_bytes("--max-memory", text); }}}};
+        into(settings.limits.memory_bytes, read_bytes)}}};
 }
 
 }  // namespace infermeter

@@ -40,10 +40,10 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
   FlagGroup compiler = compiler_flags(sweep, runtimes);
   compiler.flags.push_back({"--source", "MODEL",
                             "What an artifact was compiled from, to check its outputs against",
-                            [this](const std::string& name) { sweep.source = name; }});
+                            into(sweep.source)});
   FlagGroup output = outputs.flags();
-  output.flags.push_back({"--resume", "", "Keep what the --json file holds, and measure the rest",
-                          [this](const std::string&) { resume = true; }});
+  output.flags.push_back(
+      {"--resume", "", "Keep what the --json file holds, and measure the rest", turn_on(resume)});
   return {std::move(own),
           axis_flags(sweep.axes),
           input_flags(sweep.inputs, sweep.dims),

@@ -2,12 +2,12 @@
 
 #include "base/text.hpp"
 #include "cli/flags.hpp"
+#include "cli/values.hpp"
 
 namespace infermeter {
 
 Flag OneModel::model_flag() {
-  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
-          [this](const std::string& name) { models_.push_back(name); }};
+  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC", onto(models_)};
 }
 
 FlagGroup OneModel::flags() { return input_flags(inputs_, dims_); }

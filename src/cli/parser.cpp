@@ -65,7 +65,14 @@ CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
     return app.add_flag_callback(flag.name, [&] { flag.take(""); }, flag.help);
   const auto take_all = [&](const CLI::results_t& values) {
     check_repeats(flag, values);
-    std::ranges::for_each(values, flag.take);
+    for (Text value : values) {
+      try {
+        flag.take(value);
+      } catch (const BadValue& remedy) {
+        throw InputError(fmt::format("{} {} is not valid; {}", split(flag.name, ",").back(),
+                                     quote(value), remedy.what()));
+      }
+    }
     return true;
   };
   CLI::Option* option = app.add_option(flag.name, take_all, flag.help)->take_all();

@@ -8,6 +8,7 @@
 #include "cli/flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/model_stream.hpp"
+#include "cli/values.hpp"
 #include "commands/calibrate/check.hpp"
 #include "commands/predict.hpp"
 #include "inputs/input_plan.hpp"
@@ -32,15 +33,15 @@ class Predicting {
       flag.help.erase(std::min(flag.help.find(" (default"), flag.help.size()));
     FlagGroup check = effort_flags(sweep_.effort);
     check.title = "Checking";
-    check.flags.insert(check.flags.begin(), {"--check", "", "Measure here too, and show the error",
-                                             [this](Text) { checks_ = true; }});
+    check.flags.insert(check.flags.begin(),
+                       {"--check", "", "Measure here too, and show the error", turn_on(checks_)});
     return {{"Models",
              {{"MODEL", "MODEL", "Model files, zoo:NAME or op:SPEC; - reads a stream of them",
-               [this](Text name) { sweep_.models.push_back(name); }},
+               onto(sweep_.models)},
               {"--profile", "P", "A profile's file, name or pattern; repeat it for more",
-               [this](Text name) { profile_names_.push_back(name); }, Repeat::adds},
+               onto(profile_names_), Repeat::adds},
               {"--kernels", "", "List the kernels in the table or the stream too",
-               [this](Text) { shows_kernels_ = true; }}}},
+               turn_on(shows_kernels_)}}},
             axes,
             input_flags(sweep_.inputs, sweep_.dims),
             check,

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "cli/measuring.hpp"
+#include "cli/values.hpp"
 #include "kernels/timeline.hpp"
 
 namespace infermeter {
@@ -17,7 +18,7 @@ Command profile_command(const Context& context) {
   std::vector<FlagGroup> groups = job->flags(
       {"Models",
        {{"MODEL", "MODEL", "ONNX files, compiled artifacts, zoo:NAME or op:SPEC",
-         [job](Text name) { job->sweep.models.push_back(name); }},
+         onto(job->sweep.models)},
         {"--trace", "FILE", "Write a typical call as a trace that Perfetto opens", take_trace}}});
   // A saved result holds the kernels' pooled times, to which no process can be added. A profiler
   // follows one call at a time.

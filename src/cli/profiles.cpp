@@ -156,21 +156,16 @@ class Profiles {
     std::vector<FlagGroup> groups = {
         {"Action",
          {{"ACTION", "ACTION", join(usages, ", ") + "; P is a FILE, a name or a pattern",
-           [this](Text word) { words_.push_back(word); }}}},
+           onto(words_)}}},
         {"Installing",
          {{"--name", "NAME", "What to call the profile (default: its file's name)",
-           [this](Text name) { request_.name = name; }},
-          {"--force", "", "Replace a profile of that name",
-           [this](Text) { request_.replaces = true; }}}},
+           into(request_.name)},
+          {"--force", "", "Replace a profile of that name", turn_on(request_.replaces)}}},
         {"Importing",
-         {{"-o,--output", "FILE", "The file to write",
-           [this](Text path) { request_.output = path; }},
+         {{"-o,--output", "FILE", "The file to write", into(request_.output)},
           {"--threads", "N", "Of imported times, in place of what a file's name says",
-           [this](Text text) {
-             request_.tables.threads = read_count("--threads", text, 1, max_threads);
-           }},
-          {"--device", "WORDS", "What they were measured on",
-           [this](Text text) { request_.tables.device = text; }},
+           count_into(request_.tables.threads, 1, max_threads)},
+          {"--device", "WORDS", "What they were measured on", into(request_.tables.device)},
           {"--backend", "NAME", "The runtime that they were measured with",
            [this](Text text) { request_.tables.backend = lower(text); }}}},
         request_.json.flags()};

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/outputs.hpp"
+#include "cli/values.hpp"
 #include "report/html.hpp"
 #include "result/result_json.hpp"
 
@@ -58,7 +59,7 @@ Command report_command(const Context& /*context*/) {
             {{"RESULT", "FILE", "Results saved with --json",
               [report](const std::string& name) { report->add(name); }},
              {"-o,--output", "FILE", "The page to write; - is standard output",
-              [report](const std::string& name) { report->output = name; }}}}},
+              into(report->output)}}}},
           [report] { return report->run(); }};
 }
 

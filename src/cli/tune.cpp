@@ -47,18 +47,15 @@ double read_latency_ms(Text text) {
   }
   const double ms = unit * parse_double(number).value_or(0);
   if (!std::isfinite(ms) || ms <= 0) {
-    throw InputError("--max-latency " + quote(text) +
-                     " is not valid; give milliseconds, or a time such as 500us, 5ms or 0.2s");
+    throw BadValue("give milliseconds, or a time such as 500us, 5ms or 0.2s");
   }
   return ms;
 }
 
 double read_tail(Text text) {
   const double percentile = parse_double(text.substr(text.starts_with('p') ? 1 : 0)).value_or(0);
-  if (!(percentile >= 50) || percentile > 100) {
-    throw InputError("--latency-percentile " + quote(text) +
-                     " is not valid; give one from 50 to 100, such as 95");
-  }
+  if (!(percentile >= 50) || percentile > 100)
+    throw BadValue("give one from 50 to 100, such as 95");
   return percentile;
 }
 
@@ -120,31 +117,28 @@ struct Tune {
 
   FlagGroup own_flags() {
     Criteria& criteria = order.criteria;
-    return {
-        "Search",
-        {{"MODEL", "MODEL", "An ONNX file, or zoo:NAME",
-          [this](Text name) { shared.sweep.models.push_back(name); }},
-         {"-o,--output", "DIR", "The folder for the pick, its settings and programs that run it",
-          [this](Text path) { order.folder = path; }},
-         {"--force", "", "Replace files of the same names there",
-          [this](Text) { order.replaces = true; }},
-         {"--goal", "latency|throughput",
-          "The shortest call (the default), or the most samples a second",
-          [&criteria](Text word) {
-            const bool is_latency = read_choice("--goal", word, "latency,throughput") == "latency";
-            criteria.goal = is_latency ? Goal::latency : Goal::throughput;
-          }},
-         {"--max-latency", "MS", "The limit on a call's time, at a percentile",
-          [&criteria](Text text) { criteria.max_latency_ms = read_latency_ms(text); }},
-         {"--latency-percentile", "P", "That percentile (default: 99)",
-          [this](Text text) {
-            order.criteria.percentile = read_tail(text);
-            has_percentile = true;
-          }},
-         {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
-          [this](Text file) { shared.sweep.data.data = file; }},
-         {"--labels", "FILE", "Where the data holds none",
-          [this](Text file) { shared.sweep.data.labels = file; }}}};
+    return {"Search",
+            {{"MODEL", "MODEL", "An ONNX file, or zoo:NAME", onto(shared.sweep.models)},
+             {"-o,--output", "DIR",
+              "The folder for the pick, its settings and programs that run it", into(order.folder)},
+             {"--force", "", "Replace files of the same names there", turn_on(order.replaces)},
+             {"--goal", "latency|throughput",
+              "The shortest call (the default), or the most samples a second",
+              [&criteria](Text word) {
+                const bool is_latency =
+                    read_choice("--goal", word, "latency,throughput") == "latency";
+                criteria.goal = is_latency ? Goal::latency : Goal::throughput;
+              }},
+             {"--max-latency", "MS", "The limit on a call's time, at a percentile",
+              into(criteria.max_latency_ms, read_latency_ms)},
+             {"--latency-percentile", "P", "That percentile (default: 99)",
+              [this](Text text) {
+                order.criteria.percentile = read_tail(text);
+                has_percentile = true;
+              }},
+             {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
+              into(shared.sweep.data.data)},
+             {"--labels", "FILE", "Where the data holds none", into(shared.sweep.data.labels)}}};
   }
 };
 

@@ -9,64 +9,54 @@
 #include "base/text.hpp"
 
 namespace infermeter {
-namespace {
 
-[[noreturn]] void refuse(const std::string& flag, const std::string& text,
-                         const std::string& want) {
-  throw InputError(fmt::format("{} {} is not valid; give {}", flag, quote(text), want));
-}
-
-}  // namespace
-
-int64_t read_count(const std::string& flag, const std::string& text, int64_t least, int64_t most) {
+int64_t read_count(Text text, int64_t least, int64_t most) {
   const auto count = parse_int(text);
   if (!count || *count < least || *count > most) {
-    refuse(flag, text, fmt::format("a whole number from {} to {}", least, most));
+    throw BadValue(fmt::format("give a whole number from {} to {}", least, most));
   }
   return *count;
 }
 
-Seconds read_seconds(const std::string& flag, const std::string& text) {
+Seconds read_seconds(Text text) {
   constexpr double most = 1e6;
   const double seconds = parse_double(text).value_or(0);
-  if (!(seconds > 0) || seconds > most) refuse(flag, text, "seconds, above 0 and up to 1000000");
+  if (!(seconds > 0) || seconds > most) throw BadValue("give seconds, above 0 and up to 1000000");
   return Seconds(seconds);
 }
 
-double read_share(const std::string& flag, const std::string& text) {
+double read_share(Text text) {
   const bool percent = text.ends_with('%');
   const double number = parse_double(percent ? text.substr(0, text.size() - 1) : text).value_or(-1);
   // A bare 5 is far more likely a forgotten sign than 500%.
   if (!std::isfinite(number) || number < 0 || (!percent && number >= 1)) {
-    refuse(flag, text, "a percentage such as 5%, or a share below 1 such as 0.05");
+    throw BadValue("give a percentage such as 5%, or a share below 1 such as 0.05");
   }
   return percent ? number / 100 : number;
 }
 
-double read_bytes(const std::string& flag, const std::string& text) {
+double read_bytes(Text text) {
   std::string size = lower(text);
   if (size.ends_with('b')) size.pop_back();
   const double unit = size.ends_with('g') ? 1024 * bytes_per_mb : bytes_per_mb;
   const bool has_unit = size.ends_with('g') || size.ends_with('m');
   const double number = has_unit ? parse_double(size.substr(0, size.size() - 1)).value_or(0) : 0;
-  if (!std::isfinite(number) || number <= 0) refuse(flag, text, "a size such as 512M or 4G");
+  if (!std::isfinite(number) || number <= 0) throw BadValue("give a size such as 512M or 4G");
   return number * unit;
 }
 
-std::string read_choice(const std::string& flag, const std::string& text,
-                        std::string_view choices) {
+std::string read_choice(Text what, Text text, std::string_view choices) {
   const auto words = split(choices, ",");
   if (std::ranges::count(words, lower(text)) == 0) {
     throw InputError(
-        fmt::format("{} {} is not known; choose from {}", flag, quote(text), join(words, ", ")));
+        fmt::format("{} {} is not known; choose from {}", what, quote(text), join(words, ", ")));
   }
   return lower(text);
 }
 
-std::pair<std::string, std::string> read_named(const std::string& flag, const std::string& text,
-                                               const std::string& example) {
+std::pair<std::string, std::string> read_named(Text text, Text example) {
   const size_t sign = text.rfind('=');
-  if (sign == std::string::npos || sign == 0) refuse(flag, text, "it as in " + example);
+  if (sign == std::string::npos || sign == 0) throw BadValue("give it as in " + example);
   return {text.substr(0, sign), text.substr(sign + 1)};
 }
 
