@@ -21,19 +21,5 @@ endfunction()
 import_library(xxhash::xxhash xxhash.h xxhash)
 import_library(libzip::zip zip.h zip)
 
-# The runtimes are loaded at run time, so the build needs only their headers.
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
-  PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
-
+# Some runtimes keep their headers in their wheels.
 find_package(Python3 COMPONENTS Interpreter QUIET)
-find_path(OPENVINO_INCLUDE_DIR openvino/c/openvino.h HINTS ${Python3_SITEARCH}/openvino/include)
-if(NOT OPENVINO_INCLUDE_DIR)
-  message(WARNING "OpenVINO's headers were not found, so that back end is left out. "
-                  "Run `pip install openvino` or set OPENVINO_INCLUDE_DIR.")
-endif()
-
-find_path(TVM_FFI_INCLUDE_DIR tvm/ffi/c_api.h HINTS ${Python3_SITEARCH}/tvm_ffi/include)
-if(NOT TVM_FFI_INCLUDE_DIR)
-  message(WARNING "TVM's headers were not found, so that back end is left out. "
-                  "Run `pip install apache-tvm` or set TVM_FFI_INCLUDE_DIR.")
-endif()

@@ -49,7 +49,7 @@ add_layer(prepare USES kernels prepare/conversion)
 
 add_layer(commands USES predict prepare PRIVATE ${json})
 add_layer(commands/calibrate USES commands predict/networks PRIVATE ${json})
-add_layer(commands/conformance USES graph/onnx measure)
+add_layer(commands/conformance USES graph/onnx measure PRIVATE ${json})
 add_layer(commands/tune USES commands tune PRIVATE ${json})
 add_layer(cli USES commands/calibrate commands/conformance commands/tune predict/catalog report worker
   PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)

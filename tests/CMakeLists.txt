@@ -29,7 +29,8 @@ target_link_libraries(infermeter-tests PRIVATE
 set_source_files_properties(backends/onnxruntime_devices_test.cpp PROPERTIES
   COMPILE_OPTIONS "-isystem;${ONNXRUNTIME_INCLUDE_DIR}" COMPILE_DEFINITIONS ORT_API_MANUAL_INIT)
 
-set_source_files_properties(sources/paddle_test.cpp predict/slim_table_test.cpp PROPERTIES
+set_source_files_properties(
+  backends/embedded_models_test.cpp sources/paddle_test.cpp predict/slim_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS INFERMETER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 add_test(NAME unit COMMAND infermeter-tests)

@@ -1,22 +1,20 @@
 #include "backends/backends.hpp"
 
-#include "backends/migraphx/backend.hpp"
-#include "backends/onnxruntime/backend.hpp"
-#include "backends/openvino/backend.hpp"
-#include "backends/tensorrt/backend.hpp"
-#include "backends/torch/backend.hpp"
-#include "backends/tvm/backend.hpp"
+// Adds the back end that a folder's `make_FOLDER_backend` makes.
+#define INFERMETER_ADD(folder)                               \
+  extern std::unique_ptr<Backend> make_##folder##_backend(); \
+  backends.push_back(make_##folder##_backend())
 
 namespace infermeter {
 
 Backends builtin_backends() {
   Backends backends;
-  backends.push_back(make_onnxruntime_backend());
-  backends.push_back(make_openvino_backend());
-  backends.push_back(make_tvm_backend());
-  backends.push_back(make_tensorrt_backend());
-  backends.push_back(make_migraphx_backend());
-  if (auto torch = make_torch_backend()) backends.push_back(std::move(torch));
+  INFERMETER_ADD(onnxruntime);
+  INFERMETER_ADD(openvino);
+  INFERMETER_ADD(tvm);
+  INFERMETER_ADD(tensorrt);
+  INFERMETER_ADD(migraphx);
+  INFERMETER_ADD(torch);
   return backends;
 }
 

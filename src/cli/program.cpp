@@ -28,8 +28,10 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
   if (arguments.size() > 1 && arguments.front() == "--save-result") return save_result(arguments);
   Context context{.command_line = "infermeter"};
   for (const auto& backend : backends) {
-    context.runtimes.capabilities[context.runtimes.backends.emplace_back(backend->name())] =
+    const std::string name(backend->name());
+    const Capabilities& capabilities = context.runtimes.capabilities[name] =
         backend->capabilities();
+    if (capabilities.is_offered) context.runtimes.backends.push_back(name);
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
   std::vector<Command> commands = {

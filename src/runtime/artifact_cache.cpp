@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
 
@@ -19,13 +19,10 @@ constexpr std::string_view entry_extension = ".infermeter-artifact";
 constexpr size_t field_bytes = 16;
 
 Path usual_folder() {
-  const auto variable = [](const char* name) {
-    const char* value = std::getenv(name);
-    return Path(value != nullptr ? value : "");
-  };
-  if (Path own = variable("INFERMETER_CACHE"); !own.empty()) return own;
-  if (const Path caches = variable("XDG_CACHE_HOME"); !caches.empty()) return caches / "infermeter";
-  const Path home = variable("HOME");
+  if (Path own = environment_variable("INFERMETER_CACHE"); !own.empty()) return own;
+  if (const Path caches = environment_variable("XDG_CACHE_HOME"); !caches.empty())
+    return caches / "infermeter";
+  const Path home = environment_variable("HOME");
   return home.empty() ? home : home / ".cache" / "infermeter";
 }
 

@@ -3,28 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace fs = std::filesystem;
 namespace {
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// The `__version__` of the Python package in a folder, or nothing.
-std::string imported_version(const Path& package) {
-  for (const std::string& line : split(read_system_file(package / "__init__.py"), "\n")) {
-    const auto parts = split(line, "\"'");
-    if (line.starts_with("__version__") && parts.size() > 2) return parts[1];
-  }
-  return "";
-}
 
 // Wheels hold their libraries under versioned names only. `onnxruntime` and `onnxruntime-gpu` fill
 // the same folder, so there can be two, and Python imports the one that was installed last.
@@ -36,7 +22,7 @@ std::optional<Path> library_in(const Path& folder, std::string_view library) {
     return name != library && !name.starts_with(versioned);
   });
   if (files.empty()) return std::nullopt;
-  const Path imported = folder / (versioned + imported_version(folder / ".."));
+  const Path imported = folder / (versioned + python_version_in(folder / "../__init__.py"));
   return std::ranges::count(files, imported) > 0 ? imported : files.front();
 }
 
@@ -85,24 +71,32 @@ Path named_library(const RuntimePackage& package, const Path& named) {
 std::vector<Path> package_folders() {
   Folders folders;
   std::error_code error;
-  for (const std::string& folder : split(variable("INFERMETER_PYTHON_PATH"), ":")) {
+  for (const std::string& folder : split(environment_variable("INFERMETER_PYTHON_PATH"), ":")) {
     if (folder.starts_with('/')) folders.emplace_back(folder);
   }
-  for (const std::string& folder : split(variable("PATH"), ":")) {
+  for (const std::string& folder : split(environment_variable("PATH"), ":")) {
     if (folder.starts_with('/') && fs::exists(Path(folder) / "python3", error)) {
       add_packages_under(Path(folder) / "..", folders);
       break;
     }
   }
-  for (const Path& prefix :
-       Folders{variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"), own_prefix()}) {
+  for (const Path& prefix : Folders{environment_variable("VIRTUAL_ENV"),
+                                    environment_variable("CONDA_PREFIX"), own_prefix()}) {
     add_packages_under(prefix, folders);
   }
   // For a package, the Python that it was built with is a path on some other machine.
   if (!fs::exists(bundle_folder(), error)) add_packages_under(INFERMETER_PYTHON_PREFIX, folders);
-  add_packages_under(variable("HOME") + "/.local", folders);
+  add_packages_under(environment_variable("HOME") + "/.local", folders);
   add_packages_under("/usr/local", folders);
   return folders;
+}
+
+std::string python_version_in(const Path& file) {
+  for (const std::string& line : split(read_system_file(file), "\n")) {
+    const auto parts = split(line, "\"'");
+    if (line.starts_with("__version__") && parts.size() > 2) return parts[1];
+  }
+  return "";
 }
 
 std::optional<Path> bundled_onnxruntime() {
@@ -113,14 +107,11 @@ std::optional<Path> bundled_onnxruntime() {
 Library load_runtime(const RuntimePackage& package, const std::string& named) {
   if (!named.empty()) return Library(fs::absolute(named_library(package, named)));
   if (const auto file = wheel_in(package_folders(), package)) return Library(fs::canonical(*file));
-  try {
-    return Library(package.library);
-  } catch (const UnsupportedError&) {
-    if (const auto file = wheel_in({bundle_folder()}, package)) return Library(*file);
-    throw UnsupportedError(
-        fmt::format("{} was not found; run `pip install {}`, or pass --runtime {}=PATH",
-                    package.library, package.wheel, package.backend));
-  }
+  if (const auto library = Library::try_load(package.library)) return *library;
+  if (const auto file = wheel_in({bundle_folder()}, package)) return Library(*file);
+  throw UnsupportedError(
+      fmt::format("{} was not found; run `pip install {}`, or pass --runtime {}=PATH",
+                  package.library, package.wheel, package.backend));
 }
 
 }  // namespace infermeter

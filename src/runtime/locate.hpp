@@ -20,6 +20,9 @@ struct RuntimePackage {
 /// The folders of Python packages that are in reach, in the order in which they are searched.
 std::vector<Path> package_folders();
 
+/// The `__version__` that a Python file sets, or nothing.
+std::string python_version_in(const Path& file);
+
 /// The CPU build that the wheel and the tarball carry. A checkout's build has none.
 std::optional<Path> bundled_onnxruntime();
 

@@ -1,6 +1,6 @@
 #include "runtime/machine.hpp"
 
-#include <fmt/format.h>
+#include <fmt/chrono.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -28,14 +28,6 @@ std::string cpu_field(const std::string& cpuinfo, std::string_view name) {
   return "";
 }
 
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
-  return text.data();
-}
-
 // All but idle and I/O wait, summed over the usable processors. It includes stolen time.
 Seconds busy_time() {
   const std::vector<int> cpus = allowed_cpus();
@@ -58,7 +50,7 @@ Environment describe_machine() {
   const std::vector<int> cpus = allowed_cpus();
   Environment machine;
   machine.infermeter_version = INFERMETER_VERSION;
-  machine.date = utc_now();
+  machine.date = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   machine.host = system.nodename;
   machine.os = fmt::format("{} {}", system.sysname, system.release);
   machine.architecture = system.machine;

@@ -1,5 +1,6 @@
 // What every back end must do, on its default device. INFERMETER_TEST_DEVICES, such as
 // `migraphx:ref,ort:cuda`, names the devices instead, and then one that is missing is a failure.
+// The runtimes that ./dev installs must be there in any case.
 // The cases of `backends --check` come first; the rest are about refusals and artifacts.
 
 #include <cmath>
@@ -26,9 +27,22 @@ std::string named_devices() {
 std::vector<std::string> targets() {
   if (!named_devices().empty()) return split(replace_all(named_devices(), " ", ""), ",");
   std::vector<std::string> names;
-  for (const auto& backend : builtin_backends()) names.emplace_back(backend->name());
+  for (const auto& backend : builtin_backends()) {
+    if (backend->capabilities().is_offered) names.emplace_back(backend->name());
+  }
   return names;
 }
+
+// What each may answer with `unsupported`: cases of the check, and tests of this file.
+const std::map<std::string, std::set<std::string>> may_decline = {
+    {"tvm:cpu", {"ReturnsOutputsThatTheDataSizes"}},
+    {"tvm:cuda", {"ReturnsOutputsThatTheDataSizes", "cuda_graph", "streams"}},
+    {"ort:webgpu", {"device_time", "transfers"}},
+    {"tensorrt:cuda", {"CarriesInt8"}},
+    {"migraphx:ref", {"ReturnsOutputsThatTheDataSizes"}},
+    {"migraphx:cpu", {"ReturnsOutputsThatTheDataSizes"}},
+    {"migraphx:rocm", {"ReturnsOutputsThatTheDataSizes"}},
+};
 
 // Most tests share this model, since a compiler takes seconds over each.
 Model relu() {
@@ -59,9 +73,7 @@ class Conformance : public testing::TestWithParam<std::string> {
   void SetUp() override {
     const size_t colon = GetParam().find(':');
     config_.backend = GetParam().substr(0, colon);
-    for (const auto& backend : builtin_backends()) {
-      if (backend->name() == config_.backend) traits_ = backend->capabilities();
-    }
+    traits_ = builtin_backend(config_.backend)->capabilities();
     config_.device = colon == std::string::npos ? std::string(traits_.default_device)
                                                 : GetParam().substr(colon + 1);
     static std::map<std::string, Ending> checked;
@@ -72,7 +84,8 @@ class Conformance : public testing::TestWithParam<std::string> {
       });
     }
     const Ending& found = checked.at(GetParam());
-    if (found.status == Status::unsupported && named_devices().empty())
+    if (found.status == Status::unsupported && named_devices().empty() &&
+        !is_pinned(config_.backend))
       GTEST_SKIP() << found.reason;
     ASSERT_TRUE(ended_well(found));
   }
@@ -84,14 +97,12 @@ class Conformance : public testing::TestWithParam<std::string> {
     });
   }
 
-  void require(const std::function<void()>& body) { EXPECT_TRUE(ended_well(attempt(body))); }
-
-  /// For what a compiler or a GPU may decline, so long as it says `unsupported`.
-  void require_or_decline(const std::function<void()>& body) {
+  void require(const std::function<void()>& body) {
     const Ending ending = attempt(body);
-    if (ending.status == Status::unsupported && may_decline()) {
+    const std::string test =
+        split(testing::UnitTest::GetInstance()->current_test_info()->name(), "/").front();
+    if (ending.status == Status::unsupported && is_declinable(test))
       GTEST_SKIP() << "unsupported: " << ending.reason;
-    }
     EXPECT_TRUE(ended_well(ending));
   }
 
@@ -127,7 +138,10 @@ class Conformance : public testing::TestWithParam<std::string> {
   }
 
   bool on_cpu() const { return config_.device == "cpu"; }
-  bool may_decline() const { return traits_.compiles_ahead || !on_cpu(); }
+  bool is_declinable(const std::string& name) const {
+    const auto listed = may_decline.find(config_.backend + ":" + config_.device);
+    return listed != may_decline.end() && listed->second.contains(name);
+  }
 
   Backend* backend_ = nullptr;  // inside `attempt`
   Capabilities traits_;
@@ -140,10 +154,8 @@ TEST_P(Conformance, PassesTheCasesOfTheProductsCheck) {
   Runtimes runtimes(runtimes_settings());
   const DeviceCheck check = check_backends(runtimes, {{config_.backend}, {config_.device}}).at(0);
   EXPECT_EQ(check.outcome(), Outcome::passed) << check.reason;
-  const std::set<std::string> required = {"outputs", "new_inputs", "fp32", "state", "wait"};
   for (const CaseResult& result : check.cases) {
-    if (result.outcome == Outcome::unsupported && may_decline() && !required.contains(result.name))
-      continue;
+    if (result.outcome == Outcome::unsupported && is_declinable(result.name)) continue;
     EXPECT_EQ(result.outcome, Outcome::passed) << result.name << ": " << result.detail;
   }
 }
@@ -190,7 +202,7 @@ TEST_P(Conformance, ReadsItsThreadsBack) {
 
 // The product's cases leave it out, since TensorRT takes int8 only with a scale.
 TEST_P(Conformance, CarriesInt8) {
-  require_or_decline([&] {
+  require([&] {
     constexpr auto int8 = ElementType::int8;
     GraphBuilder b("int8");
     b.output(b.add("Identity", {b.input("x", int8, {3})}), "y", int8, {3});
@@ -216,7 +228,7 @@ TEST_P(Conformance, TakesScalarsOddNamesAndUnusedInputs) {
 }
 
 TEST_P(Conformance, ReturnsOutputsThatTheDataSizes) {
-  require_or_decline([&] {
+  require([&] {
     GraphBuilder b("data");
     b.output(b.add("NonZero", {b.input("x", float32, {4})}), "y", ElementType::int64, {1, -1});
     const TensorMap inputs = {{"x", floats({4}, {0, 1, 0, 1})}};
@@ -272,7 +284,7 @@ TEST_P(Conformance, AProfiledSessionIsRightAndItsKernelsAreNamed) {
 
 TEST_P(Conformance, AnArtifactRunsByItselfAndTellsItsSignature) {
   if (traits_.artifact_extension.empty()) GTEST_SKIP() << "it saves no artifact";
-  require_or_decline([&] {
+  require([&] {
     const Path moved = test_folder().new_path(traits_.artifact_extension);
     std::filesystem::copy_file(artifact_of(relu(), relu_inputs()), moved,
                                std::filesystem::copy_options::overwrite_existing);
@@ -294,7 +306,7 @@ TEST_P(Conformance, AnArtifactRunsByItselfAndTellsItsSignature) {
 
 TEST_P(Conformance, ADamagedOrForeignArtifactIsRefusedByName) {
   if (traits_.artifact_extension.empty()) GTEST_SKIP() << "it saves no artifact";
-  require_or_decline([&] {
+  require([&] {
     const std::string whole(map_file(artifact_of(relu(), relu_inputs())).view());
     const Path bad = test_folder().folder() / ("bad" + std::string(traits_.artifact_extension));
     for (const std::string& bytes :

@@ -15,6 +15,7 @@
 #include "graph/onnx/onnx_file.hpp"
 #include "measure/worker.hpp"
 #include "support/helpers.hpp"
+#include "support/scripted_backend.hpp"
 
 namespace infermeter {
 
@@ -42,12 +43,11 @@ inline Ending run_isolated(std::string_view name, const std::function<void(Backe
   if (child == 0) {
     alarm(timeout_s);
     const int failures_before = failures();
-    const Backends backends = builtin_backends();
+    std::unique_ptr<Backend> backend;
     Ending ending;
     try {
-      const auto found = std::ranges::find(backends, name, &Backend::name);
-      if (found == backends.end()) throw RunError("no back end " + quote(name));
-      body(**found);
+      backend = builtin_backend(name);
+      body(*backend);
     } catch (const std::exception& error) {
       ending = {status_of(error), error.what()};
     }
@@ -69,10 +69,13 @@ inline testing::AssertionResult ended_well(const Ending& ending) {
   return testing::AssertionFailure() << name_of(ending.status) << ": " << ending.reason;
 }
 
-/// The same as a test, which is skipped without the runtime.
+/// Whether ./dev installs its runtime, so that no test may be skipped for the lack of it.
+inline bool is_pinned(const std::string& backend) {
+  return backend == "ort" || backend == "openvino" || backend == "tvm";
+}
+
+/// The same as a test, for a pinned back end.
 inline void on_backend(const std::string& name, const std::function<void(Backend&)>& body) {
-  const Ending found = run_isolated(name, [](Backend& backend) { backend.probe({}); });
-  if (found.status == Status::unsupported) GTEST_SKIP() << found.reason;
   EXPECT_TRUE(ended_well(run_isolated(name, body)));
 }
 

@@ -1,7 +1,6 @@
 // A compilation takes seconds, so each model here holds many cases.
 
 #include "backends/tvm/artifact.hpp"
-#include "backends/tvm/backend.hpp"
 #include "base/process.hpp"
 #include "base/writing.hpp"
 #include "graph/core/builder.hpp"
@@ -11,6 +10,7 @@
 #include "measure/runtimes.hpp"
 #include "result/output_error.hpp"
 #include "support/helpers.hpp"
+#include "support/scripted_backend.hpp"
 
 namespace infermeter {
 namespace {
@@ -30,14 +30,6 @@ GraphBuilder with_inputs(const TensorMap& inputs) {
 
 class Tvm : public testing::Test {
  protected:
-  void SetUp() override {
-    try {
-      probe_ = backend_->probe({});
-    } catch (const UnsupportedError& error) {
-      GTEST_SKIP() << error.what();
-    }
-  }
-
   void save(const Model& model, const TensorMap& inputs) {
     config_.model_path = scratch_.new_path(".onnx");
     config_.artifact_path = scratch_.new_path(" it's $odd.so");
@@ -83,8 +75,8 @@ class Tvm : public testing::Test {
   }
 
   Scratch scratch_;
-  std::unique_ptr<Backend> backend_ = make_tvm_backend();
-  Probe probe_;
+  std::unique_ptr<Backend> backend_ = builtin_backend("tvm");
+  Probe probe_ = backend_->probe({});
   SessionConfig config_{.backend = "tvm"};
 };
 

@@ -8,7 +8,6 @@
 #include <thread>
 
 #include "backends/backends.hpp"
-#include "backends/onnxruntime/backend.hpp"
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
@@ -127,7 +126,7 @@ class ScriptedBackend final : public Backend {
   }
 
  private:
-  std::unique_ptr<Backend> real_ = make_onnxruntime_backend();
+  std::unique_ptr<Backend> real_ = builtin_backend(reference_backend);
 };
 
 class ScriptedCompiler final : public Backend {
@@ -153,6 +152,13 @@ class ScriptedCompiler final : public Backend {
 };
 
 }  // namespace
+
+std::unique_ptr<Backend> builtin_backend(std::string_view name) {
+  for (auto& backend : builtin_backends()) {
+    if (backend->name() == name) return std::move(backend);
+  }
+  throw RunError("no back end " + quote(name));
+}
 
 Backends test_backends() {
   Backends backends = builtin_backends();

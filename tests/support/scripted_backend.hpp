@@ -4,6 +4,9 @@
 
 namespace infermeter {
 
+/// Throws RunError for a name that no built-in back end has.
+std::unique_ptr<Backend> builtin_backend(std::string_view name);
+
 /// The built-in back ends and `scripted`, which copies its first input to every output and behaves
 /// as its options say:
 ///

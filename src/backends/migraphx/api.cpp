@@ -3,13 +3,12 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <array>
 #include <iostream>
 
 #include "backends/migraphx/mxr_file.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/gpu_runtime.hpp"
 
 namespace infermeter {
@@ -92,13 +91,9 @@ MigraphxMessages::~MigraphxMessages() { std::cerr.rdbuf(earlier_); }
 
 void MigraphxMessages::fail(mgx::Status status) const {
   const std::string reason = reason_in(text_.view());
-  const std::string message =
-      "MIGraphX: " + (reason.empty() ? fmt::format("status {}", static_cast<int>(status)) : reason);
-  constexpr std::array refusals = {"unknown operator", "not support", "unsupported", "only support",
-                                   "not implemented"};
-  const auto is_said = [text = lower(reason)](const char* words) { return contains(text, words); };
-  if (std::ranges::any_of(refusals, is_said)) throw UnsupportedError(message);
-  throw RunError(message);
+  throw_failure(
+      "MIGraphX: " + (reason.empty() ? fmt::format("status {}", static_cast<int>(status)) : reason),
+      {"unknown operator", "not support", "unsupported", "only support", "not implemented"});
 }
 
 Blob MigraphxApi::serialize(mgx::Program* program, Scratch& scratch) const {

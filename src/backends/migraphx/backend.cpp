@@ -1,5 +1,3 @@
-#include "backends/migraphx/backend.hpp"
-
 #include <fmt/format.h>
 
 #include <cstdlib>
@@ -10,6 +8,7 @@
 #include "base/scratch.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
@@ -18,11 +17,10 @@ namespace {
 std::string device_of(const std::string& target) { return target == "gpu" ? "rocm" : target; }
 
 std::optional<bool> flag_option(const RuntimeSettings& settings, const std::string& key) {
-  const auto found = settings.options.find(key);
-  if (found == settings.options.end()) return std::nullopt;
-  if (found->second == "0" || found->second == "1") return found->second == "1";
-  throw RunError(
-      fmt::format("the migraphx option {} is 0 or 1, not {}", key, quote(found->second)));
+  const auto text = settings.option(key);
+  if (!text) return std::nullopt;
+  if (text == "0" || text == "1") return text == "1";
+  throw RunError(fmt::format("the migraphx option {} is 0 or 1, not {}", key, quote(*text)));
 }
 
 MxrFacts read_artifact(const SessionConfig& config) {
@@ -56,15 +54,13 @@ class MigraphxBackend final : public Backend {
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);
-    Probe probe{identity_.runtime_version, identity_.library, {}, {}};
+    Probe probe{identity_.runtime_version,
+                identity_.library,
+                {},
+                unknown_options(name(), settings, {"fast_math", "exhaustive_tune"})};
     if (has_target("gpu") && has_gpu(GpuApi::hip)) probe.devices.emplace_back("rocm");
     for (const char* target : {"cpu", "ref"}) {
       if (has_target(target)) probe.devices.emplace_back(target);
-    }
-    for (const auto& [key, value] : settings.options) {
-      if (key == "fast_math" || key == "exhaustive_tune") continue;
-      probe.warnings.push_back(
-          fmt::format("migraphx has no option {}, only fast_math and exhaustive_tune", quote(key)));
     }
     return probe;
   }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/onnx/onnx_file.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/buffers.hpp"
 #include "runtime/gpu/gpu.hpp"
 
@@ -94,12 +95,7 @@ class MigraphxSession final : public Session {
       if (given == inputs.end()) continue;
       Tensor tensor = given->second;
       if (is_single(tensor.shape) && is_single(input.shape)) tensor.shape = input.shape;
-      if (tensor.type != input.type || tensor.shape != input.shape) {
-        throw RunError(fmt::format("input {} is {} {}, but the model was compiled for {} {}",
-                                   quote(input.name), name_of(tensor.type),
-                                   format_shape(tensor.shape), name_of(input.type),
-                                   format_shape(input.shape)));
-      }
+      check_input(input, tensor);
       used[input.name] = std::move(tensor);
     }
     buffers_.set_inputs(used);

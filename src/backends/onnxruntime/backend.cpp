@@ -1,5 +1,3 @@
-#include "backends/onnxruntime/backend.hpp"
-
 #include <fmt/format.h>
 
 #include "backends/onnxruntime/artifact.hpp"

@@ -5,8 +5,8 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/buffers.hpp"
-#include "runtime/state_link.hpp"
 
 namespace infermeter {
 namespace {

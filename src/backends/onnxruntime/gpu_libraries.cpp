@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/error.hpp"
 #include "base/library.hpp"
 #include "base/text.hpp"
 
@@ -63,13 +62,6 @@ bool suits_cuda(const std::string& wheel, int64_t major) {
   return own ? own == major : major < 13;
 }
 
-// If the provider needs a library that does not load, it will say so.
-void try_loading(const Path& file) try {
-  const Library loaded(file);
-} catch (const UnsupportedError&) {
-  return;
-}
-
 }  // namespace
 
 void preload_wheels(const Path& runtime_library, Wheels wheels) {
@@ -80,13 +72,14 @@ void preload_wheels(const Path& runtime_library, Wheels wheels) {
     if (suits_cuda(wheel.filename(), major))
       std::ranges::copy(list_folder(wheel / "lib"), std::back_inserter(files));
   }
+  // If the provider needs a library that does not load, it will say so.
   for (const auto& [name, part_of] : wheel_libraries) {
     for (const Path& file : files) {
-      if (part_of <= wheels && file.filename().string().starts_with(name)) try_loading(file);
+      if (part_of <= wheels && file.filename().string().starts_with(name)) Library::try_load(file);
     }
   }
   // Our buffers and stream must come from the provider's own CUDA runtime, wherever that lies.
-  if (major > 0) try_loading(fmt::format("libcudart.so.{}", major));
+  if (major > 0) Library::try_load(fmt::format("libcudart.so.{}", major));
 }
 
 std::optional<std::string> explain_missing_library(std::string_view message) {

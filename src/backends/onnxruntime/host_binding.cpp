@@ -5,7 +5,7 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "runtime/state_link.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 namespace {

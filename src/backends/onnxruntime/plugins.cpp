@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "runtime/gpu/vulkan.hpp"
 
@@ -28,8 +29,7 @@ Plugin choose_webgpu_adapter(int64_t index) {
     throw UnsupportedError("Vulkan sees no GPU; install your GPU's Vulkan driver");
   check_index(index, adapters.size(), "Vulkan");
   const VulkanAdapter& adapter = adapters[index];
-  const char* allowed = std::getenv(allow_software);
-  if (adapter.is_software && (allowed == nullptr || std::string_view(allowed) != "1")) {
+  if (adapter.is_software && environment_variable(allow_software) != "1") {
     throw UnsupportedError(
         fmt::format("{} is a software adapter, which computes on the CPU; install your GPU's "
                     "Vulkan driver, or set {}=1 to measure it",
@@ -71,8 +71,7 @@ void register_plugin(const OnnxRuntime& runtime, const std::string& name, const 
 }  // namespace
 
 PluginFiles plugins_in_reach(const RuntimeSettings& settings) {
-  const auto named = settings.options.find(std::string(plugin_option));
-  return find_plugins(named == settings.options.end() ? "" : named->second);
+  return find_plugins(settings.option(plugin_option).value_or(""));
 }
 
 Plugin open_plugin(const OnnxRuntime& runtime, const std::string& name, const Path& library,

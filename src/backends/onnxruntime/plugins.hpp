@@ -7,7 +7,7 @@
 namespace infermeter {
 
 /// The option that names a plugin provider's library, or a folder.
-inline constexpr std::string_view plugin_option = "plugin";
+inline constexpr const char* plugin_option = "plugin";
 
 /// A plugin provider, on the device that `--gpu` chose.
 struct Plugin {

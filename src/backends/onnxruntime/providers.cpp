@@ -187,9 +187,8 @@ void find_devices(const OnnxRuntime& runtime, const RuntimeSettings& settings, P
   const auto add_if_it_loads = [&](const std::string& device) {
     // The user's other options are meant for one of these providers only.
     SessionConfig config{.device = device};
-    if (const auto named = settings.options.find(std::string(plugin_option));
-        named != settings.options.end())
-      config.runtime.options = {*named};
+    if (const auto named = settings.option(plugin_option))
+      config.runtime.options[plugin_option] = *named;
     try {
       Ort::SessionOptions options;
       append_provider(runtime, config, nullptr, options);

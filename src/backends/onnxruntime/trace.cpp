@@ -53,27 +53,21 @@ std::string argument(const Event& event, const std::string& key) {
   return std::string(before(after(event.arguments, '"' + key + R"(" : ")"), "\""));
 }
 
-// From `[{"float":[2]},{"uint8":[3]}]`. Weights that a kernel has packed for itself are missing.
-std::vector<std::string> input_types(const Event& event) {
-  std::vector<std::string> types;
-  std::string_view list = after(event.arguments, R"("input_type_shape" : [)");
-  while (list.starts_with("{\"")) {
-    types.emplace_back(before(list.substr(2), "\""));
-    list = after(list, "}");
-    if (list.starts_with(',')) list.remove_prefix(1);
-  }
-  return types;
-}
+struct Operand {
+  std::string_view type;
+  std::string_view shape;
+};
 
-std::vector<Shape> output_shapes(const Event& event) {
-  std::vector<Shape> shapes;
-  std::string_view list = after(event.arguments, R"("output_type_shape" : [)");
+// From `[{"float":[2]},{"uint8":[3]}]`. Weights that a kernel has packed for itself are missing.
+std::vector<Operand> operands(const Event& event, const std::string& side) {
+  std::vector<Operand> found;
+  std::string_view list = after(event.arguments, '"' + side + R"(_type_shape" : [)");
   while (list.starts_with("{\"")) {
-    shapes.push_back(parse_shape(before(after(list, ":"), "}")).value_or(Shape{}));
+    found.push_back({before(list.substr(2), "\""), before(after(list, ":"), "}")});
     list = after(list, "}");
     if (list.starts_with(',')) list.remove_prefix(1);
   }
-  return shapes;
+  return found;
 }
 
 // Later releases escape names. One that no escaping could have made is taken as it stands.
@@ -101,8 +95,8 @@ bool computes_in_integers(std::string_view op) {
          std::ranges::any_of(starts, [&](const char* start) { return op.starts_with(start); });
 }
 
-std::string precision_by_types(const std::vector<std::string>& types, bool widens) {
-  for (const std::string& type : types) {
+std::string precision_by_types(const std::vector<Operand>& inputs, bool widens) {
+  for (const auto& [type, shape] : inputs) {
     if (type == "float") return "fp32";
     if (type == "float16") return widens ? "fp32" : "fp16";
     if (type == "bfloat16") return widens ? "fp32" : "bf16";
@@ -122,18 +116,18 @@ std::string kernel_precision(const Event& event, const Kernel& kernel,
     return "";
   }
   if (computes_in_integers(kernel.op)) return "int8";
-  const std::vector<std::string> types = input_types(event);
+  const std::vector<Operand> inputs = operands(event, "input");
   // With small weights that it could pack, level 4 quantises the activations too. In every other
   // case the weights are widened.
-  if (kernel.op == "MatMulNBits" && on_cpu && (types.size() < 2 || types[1] != "uint8")) {
+  if (kernel.op == "MatMulNBits" && on_cpu && (inputs.size() < 2 || inputs[1].type != "uint8")) {
     const std::optional<int64_t> level = accuracy_level(kernel.name);
     if (!level) return "";
     if (*level == 4) return "int8";
   }
 #ifdef __x86_64__
-  return precision_by_types(types, on_cpu);
+  return precision_by_types(inputs, on_cpu);
 #else
-  return precision_by_types(types, false);
+  return precision_by_types(inputs, false);
 #endif
 }
 
@@ -238,9 +232,9 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevel
       const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
       if (is_new) {
         name.remove_suffix(kernel_suffix.size());
-        Kernel kernel{.name = unescaped(name),
-                      .op = argument(*step.event, "op_name"),
-                      .outputs = output_shapes(*step.event)};
+        Kernel kernel{.name = unescaped(name), .op = argument(*step.event, "op_name")};
+        for (const Operand& output : operands(*step.event, "output"))
+          kernel.outputs.push_back(parse_shape(output.shape).value_or(Shape{}));
         kernel.precision = kernel_precision(*step.event, kernel, accuracy_level);
         kernels.push_back(std::move(kernel));
         times_ms.emplace_back(steps.size(), 0.0);

@@ -9,8 +9,7 @@
 #include "base/error.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
-#include "graph/core/builder.hpp"
-#include "graph/onnx/onnx_file.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter {
 
@@ -18,16 +17,12 @@ std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) 
   const Provider provider = find_provider(runtime, config);
   if (provider.is_cpu()) return "";
 
-  // A convolution, since recent releases look for cuDNN only when a kernel needs it.
-  const Shape shape = {1, 4, 8, 8};
-  GraphBuilder b("trial");
-  b.output(b.add("Conv", {b.input("x", ElementType::float32, shape), b.random({4, 4, 1, 1}, 1)}),
-           "y", ElementType::float32, shape);
   Scratch scratch;
   // The user's options may be about the inputs of the real model.
   const SessionConfig trial{
       .model_path = scratch.new_path(".onnx"), .device = config.device, .gpu = config.gpu};
-  save_onnx(b.finish(), trial.model_path);
+  // A convolution, since recent releases look for cuDNN only when a kernel needs it.
+  write_file(trial.model_path, trial_files().at("trial.onnx"));
   if (!provider.api) {
     SessionConfig with_options = trial;
     with_options.runtime.options = config.runtime.options;
@@ -40,7 +35,7 @@ std::string try_device(const OnnxRuntime& runtime, const SessionConfig& config) 
   try {
     const auto session = make_onnxruntime_session(runtime, trial);
     session->set_inputs(
-        {{"x", make_tensor(ElementType::float32, shape, [](int64_t) { return 1; })}});
+        {{"x", make_tensor(ElementType::float32, {1, 4, 8, 8}, [](int64_t) { return 1; })}});
     session->run();
   } catch (const std::runtime_error& error) {
     throw UnsupportedError(fmt::format(

@@ -1,10 +1,7 @@
 #include "backends/openvino/api.hpp"
 
-#include <algorithm>
-#include <array>
-
-#include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 
@@ -18,11 +15,8 @@ void OpenVinoApi::check(ov_status_e status) const {
   }
   std::string message = one_line(join(lines, " "));
   if (message.empty()) message = "OpenVINO failed with status " + std::to_string(status);
-  constexpr std::array refusals = {"not support", "unsupported", "no conversion rule",
-                                   "wasn't fully converted", "doesn't support"};
-  const auto is_said = [text = lower(message)](const char* words) { return contains(text, words); };
-  if (std::ranges::any_of(refusals, is_said)) throw UnsupportedError(message);
-  throw RunError(message);
+  throw_failure(message, {"not support", "unsupported", "no conversion rule",
+                          "wasn't fully converted", "doesn't support"});
 }
 
 std::string OpenVinoApi::take(const char* text) const {

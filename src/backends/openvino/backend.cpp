@@ -1,19 +1,29 @@
-#include "backends/openvino/backend.hpp"
-
 #include <fmt/format.h>
 
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtime/backend.hpp"
+#include "runtime/locate.hpp"
+
+#ifndef INFERMETER_NO_HEADERS
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/session.hpp"
 #include "backends/openvino/tensors.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "runtime/locate.hpp"
+#endif
 
 namespace infermeter {
 namespace {
 
+Capabilities openvino_capabilities() {
+  return {.reads = {"onnx", "paddle"},
+          .artifact_extension = ".blob",
+          .int8 = Int8Kernels::chained,
+          .computes_half_on_cpu = true};
+}
+
+#ifndef INFERMETER_NO_HEADERS
 constexpr RuntimePackage package{"openvino", "openvino", "openvino/libs", "libopenvino_c.so"};
 
 class OpenVinoBackend final : public Backend {
@@ -76,9 +86,18 @@ class OpenVinoBackend final : public Backend {
   Effective identity_;
   std::optional<OpenVinoApi> api_;
 };
+#endif
 
 }  // namespace
 
-std::unique_ptr<Backend> make_openvino_backend() { return std::make_unique<OpenVinoBackend>(); }
+std::unique_ptr<Backend> make_openvino_backend() {
+#ifdef INFERMETER_NO_HEADERS
+  return make_missing_backend(
+      "openvino", openvino_capabilities(),
+      "this build has no OpenVINO; run `pip install openvino` and build again");
+#else
+  return std::make_unique<OpenVinoBackend>();
+#endif
+}
 
 }  // namespace infermeter

@@ -11,7 +11,7 @@
 #include "backends/openvino/tensors.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "runtime/state_link.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 namespace {
@@ -27,11 +27,6 @@ struct Side {
   std::string word;
   std::vector<Port> ports{};
 };
-
-bool fits(const Shape& shape, const Shape& declared) {
-  return std::ranges::equal(shape, declared,
-                            [](int64_t size, int64_t limit) { return limit < 0 || size == limit; });
-}
 
 class OpenVinoSession final : public Session {
  public:
@@ -148,7 +143,7 @@ class OpenVinoSession final : public Session {
     const Port declared = describe_port(api_, port.get(), name);
     const TensorHandle target = tensor_at(port);
     // Only a blob from another tool has open sizes.
-    if (!is_known(declared.shape) && fits(tensor.shape, declared.shape)) {
+    if (!is_known(declared.shape) && fits_shape(tensor.shape, declared.shape)) {
       Shape sizes = tensor.shape;
       api_.check(api_.tensor_set_shape(target.get(), {rank_of(sizes), sizes.data()}));
     }
@@ -156,9 +151,7 @@ class OpenVinoSession final : public Session {
     const bool same_type = declared.type == tensor.type || declared.type == ElementType::undefined;
     if (!same_type || bytes.size() != tensor.bytes.size() ||
         shape_of(api_, target.get()) != tensor.shape) {
-      throw RunError(fmt::format("input {} is {} {}, but the model was compiled for {} {}",
-                                 quote(name), name_of(tensor.type), format_shape(tensor.shape),
-                                 name_of(declared.type), format_shape(declared.shape)));
+      refuse_input({name, declared.type, declared.shape}, tensor);
     }
     std::ranges::copy(tensor.bytes.view(), bytes.begin());
     unfed_.erase(declared.name);

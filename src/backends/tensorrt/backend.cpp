@@ -1,5 +1,3 @@
-#include "backends/tensorrt/backend.hpp"
-
 #include <fmt/format.h>
 
 #include "backends/tensorrt/build.hpp"
@@ -7,6 +5,7 @@
 #include "backends/tensorrt/session.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/gpu_runtime.hpp"
 
 namespace infermeter {
@@ -28,13 +27,10 @@ class TensorRtBackend final : public Backend {
   Probe probe(const RuntimeSettings& settings) override {
     const Effective& identity = api(settings).identity();
     load_gpu_runtime(GpuApi::cuda);
-    Probe probe{identity.runtime_version, identity.library, {"cuda"}, {}};
-    for (const auto& [key, value] : settings.options) {
-      if (key == "optimization_level" || key == "workspace_mb") continue;
-      probe.warnings.push_back(fmt::format(
-          "tensorrt has no option {}, only optimization_level and workspace_mb", quote(key)));
-    }
-    return probe;
+    return {identity.runtime_version,
+            identity.library,
+            {"cuda"},
+            unknown_options(name(), settings, {"optimization_level", "workspace_mb"})};
   }
 
   std::string check_device(const SessionConfig& config) override {

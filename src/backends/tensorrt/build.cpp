@@ -13,12 +13,12 @@ namespace {
 
 std::optional<int64_t> number_option(const RuntimeSettings& settings, const std::string& key,
                                      int64_t most) {
-  const auto found = settings.options.find(key);
-  if (found == settings.options.end()) return std::nullopt;
-  const auto number = parse_int(found->second);
+  const auto text = settings.option(key);
+  if (!text) return std::nullopt;
+  const auto number = parse_int(*text);
   if (number && *number >= 0 && *number <= most) return number;
   throw RunError(fmt::format("the tensorrt option {} is a number from 0 to {}, not {}", key, most,
-                             quote(found->second)));
+                             quote(*text)));
 }
 
 void parse_model(Api& api, Parser& parser, const std::string& path) {

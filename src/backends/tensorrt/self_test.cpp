@@ -10,24 +10,13 @@
 #include "base/error.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
-#include "graph/core/builder.hpp"
-#include "graph/onnx/onnx_file.hpp"
+#include "base/writing.hpp"
 
 namespace infermeter::trt {
 namespace {
 
-// `y` is max(2x + 1, 0). The data decides the size of `where`, so it takes the output allocator.
-Model known_network() {
-  GraphBuilder b("self_test");
-  const std::string x = b.input("x", ElementType::float32, {-1, 2});
-  const std::string line = b.add("Add", {b.add("Mul", {x, b.scalar(2)}), b.scalar(1)});
-  b.output(b.add("Relu", {line}), "y", ElementType::float32, {-1, 2});
-  b.output(b.add("NonZero", {x}), "where", ElementType::int64, {2, -1});
-  Model model = b.finish();
-  model.graph.outputs.back().dims->back().name = "found";
-  return model;
-}
-
+// In self_test.onnx, `y` is max(2x + 1, 0). `where` is NonZero(x), whose size the data decides, so
+// it takes the output allocator.
 struct KnownAnswer {
   std::vector<float> x;
   std::vector<float> y;
@@ -80,7 +69,7 @@ void run_self_test(Api& api, int64_t gpu) {
       .gpu = {.index = gpu},
       .profile = true,
       .shape_ranges = {{"x", {{1, 2}, {2, 2}, {3, 2}}}}};
-  save_onnx(known_network(), config.model_path);
+  write_file(config.model_path, self_test_files().at("self_test.onnx"));
   try {
     build_engine(api, config, config.artifact_path);
     check_engine(*load_session(api, config));

@@ -1,20 +1,20 @@
+// Eager PyTorch, as the baseline for a module that the Python package has exported. The package
+// describes its Python and the module as JSON in INFERMETER_TORCH. With no module, the model is a
+// conformance graph in JSON, which runs operator by operator.
+//
 // The other half of this back end is python/infermeter/_eager.py. The two share a process, so
 // tensors pass by address.
 
-#include "backends/torch/backend.hpp"
-
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <bit>
-#include <cstdlib>
 
-#include "backends/torch/graph_json.hpp"
 #include "backends/torch/python.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
-#include "graph/onnx/onnx_file.hpp"
+#include "runtime/backend.hpp"
 
 namespace infermeter {
 namespace {
@@ -113,7 +113,7 @@ class TorchBackend final : public Backend {
     } else if (config.profile) {
       throw UnsupportedError("eager PyTorch gives no kernel times");
     } else {
-      request["graph"] = graph_json(load_onnx(config.model_path).model.graph);
+      request["graph"] = Json::parse(map_file(config.model_path).view());
     }
     return std::make_unique<TorchSession>(
         python(), request,
@@ -164,8 +164,12 @@ class TorchBackend final : public Backend {
 }  // namespace
 
 std::unique_ptr<Backend> make_torch_backend() {
-  const char* description = std::getenv("INFERMETER_TORCH");
-  return description != nullptr ? std::make_unique<TorchBackend>(description) : nullptr;
+  const std::string description = environment_variable("INFERMETER_TORCH");
+  if (!description.empty()) return std::make_unique<TorchBackend>(description);
+  return make_missing_backend(
+      "torch", {.is_offered = false, .reads = {}},
+      "eager PyTorch is reached through the Python package; install that with pip, and run "
+      "`python -m infermeter backends --check`");
 }
 
 }  // namespace infermeter

@@ -1,7 +1,5 @@
 #include "backends/torch/python.hpp"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 
 #include "base/error.hpp"
@@ -13,7 +11,7 @@ Python::Python(const Path& library, const std::string& executable, const std::st
       call_(library_.function<void*(void*)>("PyObject_CallNoArgs")),
       release_(library_.function<void(void*)>("Py_DecRef")) {
   // Extension modules call the interpreter without naming its library.
-  dlopen(library.c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+  library_.share_symbols();
   setenv("PYTHONPATH", path.c_str(), 1);
   // The program's name is how Python finds its standard library and its virtual environment.
   library_.function<void(const wchar_t*)>("Py_SetProgramName")(

@@ -1,7 +1,5 @@
 #include "backends/tvm/api.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <vector>
 
@@ -14,12 +12,6 @@ namespace {
 
 constexpr RuntimePackage ffi_package{"tvm", "apache-tvm", "tvm_ffi/lib", "libtvm_ffi.so"};
 constexpr RuntimePackage runtime_package{"tvm", "apache-tvm", "tvm/lib", "libtvm_runtime.so"};
-
-// A compiled model calls both libraries without naming them.
-Library with_global_scope(Library library) {
-  dlopen(library.path().c_str(), RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
-  return library;
-}
 
 // The user names TVM's runtime, and tvm-ffi lies beside it, or in a package beside its package.
 Library load_ffi(const std::string& named) {
@@ -77,21 +69,17 @@ std::string_view text_of(const TVMFFIAny& value) {
 }
 
 TvmApi::TvmApi(const std::string& named)
-    : ffi_(with_global_scope(load_ffi(named))),
-      runtime_(with_global_scope(load_runtime(runtime_package, named))) {
+    // A compiled model calls both libraries without naming them.
+    : ffi_(load_ffi(named).share_symbols()),
+      runtime_(load_runtime(runtime_package, named).share_symbols()) {
   global("ffi.Module.load_from_bytes.relax.VMExecutable");
   // It holds sorting, which only some models need, and they name the function that they miss.
-  dlopen((library().parent_path() / "libtvm_runtime_extra.so").c_str(), RTLD_NOW);
+  Library::try_load(library().parent_path() / "libtvm_runtime_extra.so");
 }
 
 // The library does not know its version.
 std::string TvmApi::version() const {
-  const std::string text = read_system_file(library().parent_path() / "../_version.py");
-  for (const std::string& line : split(text, "\n")) {
-    const auto pieces = split(line, "'\"");
-    if (line.starts_with("__version__ =") && pieces.size() == 3) return pieces[1];
-  }
-  return "";
+  return python_version_in(library().parent_path() / "../_version.py");
 }
 
 TvmValue TvmApi::global(std::string_view name) const {

@@ -1,16 +1,28 @@
-#include "backends/tvm/backend.hpp"
-
 #include <fmt/format.h>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtime/backend.hpp"
+
+#ifndef INFERMETER_NO_HEADERS
 #include "backends/tvm/compiler.hpp"
 #include "backends/tvm/cuda.hpp"
 #include "backends/tvm/session.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
+#endif
 
 namespace infermeter {
 namespace {
 
+Capabilities tvm_capabilities() {
+  return {.usual_gpu = "cuda",
+          .artifact_extension = ".so",
+          .compiles_ahead = true,
+          .emits_source = true,
+          .compiles_side_by_side = true,
+          .needs_tuning = true};
+}
+
+#ifndef INFERMETER_NO_HEADERS
 constexpr const char* default_arch = "sm_80";
 
 void check_supported(const SessionConfig& config) {
@@ -129,9 +141,18 @@ class TvmBackend final : public Backend {
   Effective identity_;
   std::optional<TvmApi> api_;
 };
+#endif
 
 }  // namespace
 
-std::unique_ptr<Backend> make_tvm_backend() { return std::make_unique<TvmBackend>(); }
+std::unique_ptr<Backend> make_tvm_backend() {
+#ifdef INFERMETER_NO_HEADERS
+  return make_missing_backend(
+      "tvm", tvm_capabilities(),
+      "this build has no TVM; run `pip install apache-tvm` and build again");
+#else
+  return std::make_unique<TvmBackend>();
+#endif
+}
 
 }  // namespace infermeter

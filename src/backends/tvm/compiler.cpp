@@ -1,18 +1,15 @@
 #include "backends/tvm/compiler.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include <algorithm>
 #include <csignal>
 #include <cstring>
 
 #include "backends/tvm/artifact.hpp"
-#include "backends/tvm/helper_files.hpp"
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/process.hpp"
 #include "base/scratch.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
@@ -21,11 +18,6 @@ namespace infermeter {
 namespace {
 
 using Words = std::vector<std::string>;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // The helper runs in a folder of its own.
 std::string absolute_or_empty(const Path& path) {
@@ -36,7 +28,7 @@ std::string absolute_or_empty(const Path& path) {
 // its own, and belongs to the one of that version on the path.
 Path find_python(const Path& packages) {
   const Path versioned = packages.parent_path();
-  Words folders = split(variable("PATH"), ":");
+  Words folders = split(environment_variable("PATH"), ":");
   std::erase_if(folders, [](const std::string& folder) { return !folder.starts_with('/'); });
   Words names = {"python3"};
   if (versioned.filename().string().starts_with("python3")) {
@@ -51,53 +43,14 @@ Path find_python(const Path& packages) {
   throw UnsupportedError("TVM compiles in Python, but there is no python3; put its own on PATH");
 }
 
-Words environment_with(const std::map<std::string, std::string>& changes) {
-  Words entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!changes.contains(split(*entry, "=").front())) entries.emplace_back(*entry);
-  }
-  for (const auto& [name, value] : changes) entries.push_back(fmt::format("{}={}", name, value));
-  return entries;
-}
-
-std::vector<char*> pointers_to(const Words& words) {
-  std::vector<char*> pointers(words.size() + 1, nullptr);
-  std::ranges::transform(words, pointers.begin(),
-                         [](const std::string& word) { return const_cast<char*>(word.c_str()); });
-  return pointers;
-}
-
-// Unlike a ChildProcess it stays in this process's group, so that whoever ends that group also ends
-// the linker and the tuner's workers. Returns the wait status.
-int run_in(const Path& folder, const Words& command, const Words& environment, const Path& log) {
-  const Descriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  const std::vector<char*> arguments = pointers_to(command);
-  const std::vector<char*> variables = pointers_to(environment);
-  const pid_t parent = getpid();
-  const pid_t child = output ? fork() : -1;
-  if (child < 0) throw RunError("cannot start TVM's compiler: " + errno_text());
-  if (child == 0) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    dup2(output.get(), STDOUT_FILENO);
-    dup2(output.get(), STDERR_FILENO);
-    if (getppid() == parent && chdir(folder.c_str()) == 0) {
-      execve(arguments[0], arguments.data(), variables.data());
-    }
-    _exit(127);
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status;
-}
-
-std::string failure(int status, const Path& python, const Path& log) {
+std::string failure(const Completion& ended, const Path& python) {
+  const int status = ended.status;
   if (WIFSIGNALED(status)) {
     return fmt::format("TVM's compiler died ({}); {}", strsignal(WTERMSIG(status)),
                        WTERMSIG(status) == SIGKILL ? "it may have run out of memory"
                                                    : "use another --backend for this model");
   }
-  const std::string last_line = split(trim(map_file(log).view()), "\n").back();
+  const std::string last_line = split(trim(ended.output), "\n").back();
   return fmt::format("TVM's compiler failed in {}: {}", quote(python.string()),
                      last_line.empty() ? "it did not start" : printable(shorten(last_line, 400)));
 }
@@ -138,12 +91,12 @@ void compile_with_tvm(const Path& runtime_library, const Path& library_folder,
 
   std::map<std::string, std::string> changes = {{"TMPDIR", folder}};
   if (!library_folder.empty()) {
-    const std::string others = variable("LD_LIBRARY_PATH");
+    const std::string others = environment_variable("LD_LIBRARY_PATH");
     changes["LD_LIBRARY_PATH"] = library_folder.string() + (others.empty() ? "" : ":" + others);
   }
-  const int status = run_in(folder, {python, "main.py", "request.json", "reply.json"},
-                            environment_with(changes), folder / "log");
-  if (status != 0) throw RunError(failure(status, python, folder / "log"));
+  const Completion ended =
+      run_to_end({python, "main.py", "request.json", "reply.json"}, folder, changes);
+  if (ended.status != 0) throw RunError(failure(ended, python));
 
   const Json reply = Json::parse(map_file(folder / "reply.json").view());
   if (reply.contains("refusal")) throw UnsupportedError(reply["refusal"].get<std::string>());

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/gpu/gpu.hpp"
 #include "runtime/locate.hpp"
 
 namespace infermeter {
@@ -20,12 +21,9 @@ constexpr int capability_minor = 76;
 constexpr int device_exists = 0;
 
 Library load_driver() {
-  try {
-    return Library("libcuda.so.1");
-  } catch (const UnsupportedError&) {
-    throw UnsupportedError(
-        "there is no NVIDIA driver (libcuda.so.1 did not load); install one, or pass --device cpu");
-  }
+  if (const auto driver = Library::try_load("libcuda.so.1")) return *driver;
+  throw UnsupportedError(
+      "there is no NVIDIA driver (libcuda.so.1 did not load); install one, or pass --device cpu");
 }
 
 template <class... Arguments>
@@ -58,11 +56,7 @@ TvmGpu describe_gpu(int64_t index) {
   ask(driver, "cuDeviceGetAttribute", &major, capability_major, device);
   ask(driver, "cuDeviceGetAttribute", &minor, capability_minor, device);
   ask(driver, "cuDriverGetVersion", &cuda);
-  std::string version = fmt::format("CUDA {}.{}", cuda / 1000, cuda % 1000 / 10);
-  if (const std::string module = read_system_file("/sys/module/nvidia/version"); !module.empty()) {
-    version = fmt::format("{} ({})", trim(module), version);
-  }
-  return {name.data(), version, major * 10 + minor, {}};
+  return {name.data(), describe_driver(GpuApi::cuda, cuda), major * 10 + minor, {}};
 }
 
 // A build of the user's own may need another CUDA runtime, which the system's loader then finds.

@@ -8,8 +8,8 @@
 #include "backends/tvm/kernel_timer.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/gpu.hpp"
-#include "runtime/state_link.hpp"
 
 namespace infermeter {
 namespace {
@@ -45,14 +45,6 @@ size_t index_of(const std::vector<Port>& ports, const std::string& name, std::st
     throw RunError(fmt::format("the compiled model has no {} {}", kind, quote(name)));
   }
   return found - ports.begin();
-}
-
-void check_input(const Port& port, const Tensor& tensor) {
-  const auto fits = [](int64_t want, int64_t got) { return want < 0 || want == got; };
-  if (tensor.type == port.type && std::ranges::equal(port.shape, tensor.shape, fits)) return;
-  throw RunError(fmt::format("input {} is {} {}, but the model was compiled for {} {}",
-                             quote(port.name), name_of(tensor.type), format_shape(tensor.shape),
-                             name_of(port.type), format_shape(port.shape)));
 }
 
 // Returns the threads that a parallel loop will use.

@@ -37,10 +37,6 @@ constexpr auto conformance_cases = std::to_array<ConformanceCase>({
     {"kernel_times", is_cuda_device, check_kernel_times},
 });
 
-// A probe leaves out a GPU that it cannot reach, and why is what its owner most needs to learn.
-const std::map<std::string, std::string> usual_gpus = {
-    {"ort", "cuda"}, {"tvm", "cuda"}, {"migraphx", "rocm"}, {"torch", "cuda"}};
-
 std::vector<KnownGraph> graphs_for(const GraphRunner& runner) {
   std::vector<KnownGraph> graphs = {layer_graph(), types_graph(), half_graph()};
   if (!is_accelerator(runner.device())) return graphs;
@@ -110,19 +106,12 @@ DeviceCheck check_one_device(Runtimes& runtimes, const CheckOptions& options,
   return check;
 }
 
-std::vector<std::string> devices_to_check(const std::string& backend, const Probe& probe) {
+// A probe leaves out a GPU that it cannot reach, and why is what its owner most needs to learn.
+std::vector<std::string> devices_to_check(const Probe& probe, const std::string& usual_gpu) {
   std::vector<std::string> devices = probe.devices;
-  const auto gpu = usual_gpus.find(backend);
-  if (gpu != usual_gpus.end() && std::ranges::count(devices, gpu->second) == 0)
-    devices.push_back(gpu->second);
+  if (!usual_gpu.empty() && std::ranges::count(devices, usual_gpu) == 0)
+    devices.push_back(usual_gpu);
   return devices;
-}
-
-Availability find_backend(Runtimes& runtimes, const std::string& backend) {
-  if (runtimes.settings().capabilities.contains(backend)) return runtimes.availability(backend);
-  return {std::nullopt, Status::unsupported,
-          "eager PyTorch is reached through the Python package; install that with pip, and run "
-          "`python -m infermeter backends --check`"};
 }
 
 }  // namespace
@@ -140,7 +129,9 @@ Outcome DeviceCheck::outcome() const {
 
 std::vector<std::string> checkable_backends(const RuntimesSettings& settings) {
   std::vector<std::string> names = settings.backends;
-  if (!settings.capabilities.contains("torch")) names.emplace_back("torch");
+  for (const auto& [name, capabilities] : settings.capabilities) {
+    if (!capabilities.is_offered) names.push_back(name);
+  }
   return names;
 }
 
@@ -149,14 +140,16 @@ std::vector<DeviceCheck> check_backends(Runtimes& runtimes, const CheckOptions& 
   for (const std::string& backend :
        options.backends.empty() ? checkable_backends(runtimes.settings()) : options.backends) {
     options.on_step("checking " + backend);
-    const Availability found = find_backend(runtimes, backend);
+    const Availability& found = runtimes.availability(backend);
     if (!found.probe) {
       record_no_start(checks.emplace_back(DeviceCheck{backend}),
                       found.status == Status::unsupported, found.reason);
       continue;
     }
     const std::vector<std::string> devices =
-        options.devices.empty() ? devices_to_check(backend, *found.probe) : options.devices;
+        options.devices.empty()
+            ? devices_to_check(*found.probe, runtimes.settings().capabilities.at(backend).usual_gpu)
+            : options.devices;
     if (devices.empty()) checks.push_back({.backend = backend, .reason = "it lists no device"});
     for (const std::string& device : devices)
       checks.push_back(check_one_device(runtimes, options, backend, device));

@@ -41,7 +41,7 @@ struct CheckOptions {
   std::function<void(const std::string&)> on_step = [](const std::string&) {};
 };
 
-/// The back ends that can be checked: this build's, and eager PyTorch.
+/// Those that commands offer, and then the others.
 std::vector<std::string> checkable_backends(const RuntimesSettings& settings);
 
 /// Runs the conformance cases. Whatever a runtime does is part of the result, and is not thrown.

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "runtime/state_link.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 

@@ -88,11 +88,8 @@ Library load_cupti() {
     folders.push_back(packages / (major == 12 ? "nvidia/cuda_cupti/lib" : "nvidia/cu13/lib"));
   folders.insert(folders.end(), {Path(), toolkit / "extras/CUPTI/lib64", toolkit / "lib64"});
   for (const Path& folder : folders) {
-    try {
-      return Library(folder / fmt::format("libcupti.so.{}", major));
-    } catch (const UnsupportedError&) {
-      continue;
-    }
+    if (const auto cupti = Library::try_load(folder / fmt::format("libcupti.so.{}", major)))
+      return *cupti;
   }
   throw UnsupportedError(fmt::format(
       "a GPU's kernel times need CUPTI (libcupti.so.{}), which was not found; run `pip install {}`",

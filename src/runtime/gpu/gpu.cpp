@@ -63,7 +63,9 @@ class Gpu final : public Device {
     runtime_.check(runtime_.get_device_properties, properties.data(), index_);
     const std::string_view rest =
         std::string_view(properties.data(), properties.size()).substr(256);
-    return {properties.data(), driver(), architecture(rest)};
+    int version = 0;
+    runtime_.check(runtime_.driver_get_version, &version);
+    return {properties.data(), describe_driver(runtime_.api, version), architecture(rest)};
   }
 
   Handle allocate(size_t size_bytes, Memory memory) override {
@@ -126,18 +128,6 @@ class Gpu final : public Device {
     return {object, release.function};
   }
 
-  std::string driver() const {
-    int version = 0;
-    runtime_.check(runtime_.driver_get_version, &version);
-    const bool cuda = runtime_.api == GpuApi::cuda;
-    const std::string level =
-        cuda ? fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10)
-             : fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
-    const std::string module =
-        read_system_file(cuda ? "/sys/module/nvidia/version" : "/sys/module/amdgpu/version");
-    return module.empty() ? level : fmt::format("{} ({})", trim(module), level);
-  }
-
   std::string architecture(std::string_view properties) const {
     if (runtime_.api == GpuApi::hip) {
       // HIP gives it only as text, at a place in the structure that moves between releases.
@@ -178,6 +168,16 @@ bool has_gpu(GpuApi api) {
   } catch (const UnsupportedError&) {
     return false;
   }
+}
+
+std::string describe_driver(GpuApi api, int version) {
+  const bool cuda = api == GpuApi::cuda;
+  const std::string level =
+      cuda ? fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10)
+           : fmt::format("HIP {}.{}", version / 10'000'000, version / 100'000 % 100);
+  const std::string module =
+      read_system_file(cuda ? "/sys/module/nvidia/version" : "/sys/module/amdgpu/version");
+  return module.empty() ? level : fmt::format("{} ({})", trim(module), level);
 }
 
 std::string artifact_key(const DeviceInfo& info) { return info.name + " " + info.architecture; }

@@ -16,6 +16,9 @@ std::unique_ptr<Device> open_gpu(GpuApi api, int64_t index, std::optional<void*>
 /// Whether the vendor's library sees any GPU. It takes no memory there.
 bool has_gpu(GpuApi api);
 
+/// `570.86 (CUDA 12.8)`, from the number that the driver gives as its version.
+std::string describe_driver(GpuApi api, int version);
+
 /// Text for `Backend::check_device`: it differs between kinds of GPU.
 std::string artifact_key(const DeviceInfo& info);
 

@@ -1,6 +1,5 @@
 #include "runtime/gpu/gpu_runtime.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -29,7 +28,7 @@ std::vector<Candidate> candidates_for(GpuApi api) {
                           : std::array{"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so"};
   // A runtime's streams mean nothing to another copy of the library than the one that it loaded.
   for (const char* name : names) {
-    if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) != nullptr) return {[name] { return Library(name); }};
+    if (Library::is_loaded(name)) return {[name] { return Library(name); }};
   }
   std::vector<Candidate> candidates;
   if (cuda) {

@@ -1,6 +1,5 @@
 #include "runtime/gpu/nvml.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -37,7 +36,7 @@ struct GpuProcess {
 // NVML counts GPUs in an order of its own, and ignores CUDA_VISIBLE_DEVICES.
 std::optional<std::string> address_of_current_gpu() {
   constexpr const char* name = "libcuda.so.1";
-  if (dlopen(name, RTLD_LAZY | RTLD_NOLOAD) == nullptr) return std::nullopt;
+  if (!Library::is_loaded(name)) return std::nullopt;
   const Library driver(name);
   int gpu = 0;
   std::array<char, 32> address{};

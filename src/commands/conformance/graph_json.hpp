@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json.hpp"
 #include "graph/core/model.hpp"
 
 namespace infermeter {
@@ -8,6 +7,6 @@ namespace infermeter {
 /// A graph as python/infermeter/_eager_graph.py reads it, which spares the user the `onnx` package.
 /// Weights are written out in full, so it suits small graphs only. Throws UnsupportedError for an
 /// attribute that is not made of integers.
-Json graph_json(const Graph& graph);
+std::string graph_json(const Graph& graph);
 
 }  // namespace infermeter

@@ -1,6 +1,7 @@
-#include "backends/torch/graph_json.hpp"
+#include "commands/conformance/graph_json.hpp"
 
 #include "base/error.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 
@@ -26,7 +27,7 @@ Json node_json(const Node& node) {
 
 }  // namespace
 
-Json graph_json(const Graph& graph) {
+std::string graph_json(const Graph& graph) {
   Json nodes = Json::array();
   for (const Node& node : graph.nodes) nodes.push_back(node_json(node));
   Json weights = Json::object();
@@ -35,10 +36,11 @@ Json graph_json(const Graph& graph) {
     for (int64_t at = 0; at < tensor.size(); ++at) values[at] = value_at(tensor, at);
     weights[name] = {{"type", name_of(tensor.type)}, {"shape", tensor.shape}, {"values", values}};
   }
-  return {{"inputs", names_of(graph.inputs)},
-          {"outputs", names_of(graph.outputs)},
-          {"nodes", nodes},
-          {"weights", weights}};
+  return Json{{"inputs", names_of(graph.inputs)},
+              {"outputs", names_of(graph.outputs)},
+              {"nodes", nodes},
+              {"weights", weights}}
+      .dump();
 }
 
 }  // namespace infermeter

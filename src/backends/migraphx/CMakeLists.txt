@@ -1,0 +1,1 @@
+add_layer(backends/migraphx HOT USES graph/onnx runtime/gpu)

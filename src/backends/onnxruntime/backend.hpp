@@ -1,9 +1,0 @@
-#pragma once
-
-#include "runtime/backend.hpp"
-
-namespace infermeter {
-
-std::unique_ptr<Backend> make_onnxruntime_backend();
-
-}  // namespace infermeter

@@ -1,0 +1,1 @@
+add_layer(backends/torch USES runtime PRIVATE ${json})
