@@ -3,7 +3,6 @@
 import json
 import os
 import runpy
-import signal
 import sys
 from pathlib import Path
 
@@ -189,7 +188,7 @@ def test_the_programs_take_odd_names_strings_and_state():
     env = os.environ | compile_for_ort(PACKAGES)
     median_ms(run(0.05, program="./run", cwd="out", env=env))
     Path("out/settings.json").write_text(Path("out/settings.json").read_text()[:200])
-    assert "cut off" in run(program="./run", cwd="out", env=env, status=-signal.SIGABRT).stderr
+    assert "cut off" in run(program="./run", cwd="out", env=env, status=1).stderr
 
 
 def test_the_python_program_follows_its_settings():

@@ -19,6 +19,7 @@ from stand_in_cuda import (
     with_a_branch_on_the_cpu,
 )
 from support import ROOT, document, node, run, save
+from tensorrt_stand_in import TEN, install
 from tuned_programs import PACKAGES, compile_for_ort, compile_program, median_ms
 
 ODD_NAME = 'a"\\@model@\né'
@@ -169,6 +170,21 @@ def test_the_python_program_gives_the_tensorrt_provider_its_switches_as_words(tf
         ["CUDAExecutionProvider", {"device_id": "0"}],
         override,
     ]
+
+
+@pytest.mark.skipif(
+    not (RUNTIMES / "tensorrt-10").is_dir(),
+    reason="NVIDIA's bindings of TensorRT are absent; `./dev test` installs them",
+)
+def test_the_python_program_runs_an_engine(monkeypatch):
+    install(monkeypatch, TEN)
+    model = save([node("Relu", "x", "y")], {"x": [1, 2]}, {"y": [1, 2]})
+    tune(model, "--backend", "tensorrt", "--transfers", "timed", "--threads", 1, env=os.environ)
+    Path("site/tensorrt.py").write_text("from tensorrt_bindings import *")
+    # The stand-in comes first, since it needs a newer C++ library than the bindings would load.
+    env = os.environ | {"LD_PRELOAD": "libnvinfer.so.10"}
+    packages = f"site:{RUNTIMES / 'tensorrt-10'}"
+    assert outputs_for("x", [[-1, 2], [3, -4]], env=env, packages=packages) == [[0, 2], [3, 0]]
 
 
 def test_the_programs_for_tvm_run_on_cuda():

@@ -21,6 +21,11 @@
 
 using Options = std::map<std::string, std::string>;
 
+[[noreturn]] inline void refuse(const std::string& fault) {
+  std::fprintf(stderr, "error: %s\n", fault.c_str());
+  std::_Exit(1);
+}
+
 // A value in settings.json. It is read here so that a program needs no library but its runtime.
 struct Setting {
   std::string key;             // in the object around it
@@ -31,7 +36,7 @@ struct Setting {
     for (const Setting& item : items) {
       if (item.key == name) return item;
     }
-    throw std::runtime_error(std::string("settings.json lacks ") + name);
+    refuse(std::string("settings.json lacks ") + name);
   }
 
   int number() const { return std::stoi(text); }
@@ -61,7 +66,7 @@ inline char read_escape(std::istream& in) {
   std::string digits(4, '0');
   in.read(digits.data(), 4);
   const int code = std::stoi(digits, nullptr, 16);
-  if (code > 127) throw std::runtime_error("save settings.json as UTF-8, without \\u" + digits);
+  if (code > 127) refuse("save settings.json as UTF-8, without \\u" + digits);
   return static_cast<char>(code);
 }
 
@@ -90,12 +95,12 @@ inline Setting read_setting(std::istream& in) {
 
 inline const Setting settings = [] {
   std::ifstream file("settings.json");
-  if (!file) throw std::runtime_error("start this program in the folder of its settings.json");
+  if (!file) refuse("start this program in the folder of its settings.json");
   file.exceptions(std::ios::failbit);
   try {
     return read_setting(file);
   } catch (const std::ios::failure&) {
-    throw std::runtime_error("settings.json is cut off or not JSON");
+    refuse("settings.json is cut off or not JSON");
   }
 }();
 

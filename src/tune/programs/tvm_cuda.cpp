@@ -40,7 +40,8 @@ struct Runner {
     ffi::Any all;
     run.CallPacked(arguments.data(), static_cast<int>(arguments.size()), &all);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      const ffi::Any value = outputs.size() == 1 ? all : all.cast<ffi::Array<ffi::Any>>()[i];
+      const ffi::Any value =
+          outputs.size() == 1 ? all : all.cast<ffi::Array<ffi::Any>>()[static_cast<int64_t>(i)];
       take(outputs[i], value.cast<ffi::Tensor>());
     }
     wait(device, 0);
