@@ -20,5 +20,6 @@ dependencies:
   - onnxruntime-cpp=1.24.2=*cpu # for its headers; the library that runs is the wheel's
   - pip=26.2.1
   - python=3.12
+  - utfcpp=4.09
   - xxhash=0.8.3
   - zlib=1.3.2

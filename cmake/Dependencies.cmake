@@ -21,5 +21,9 @@ endfunction()
 import_library(xxhash::xxhash xxhash.h xxhash)
 import_library(libzip::zip zip.h zip)
 
+find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
+add_library(utf8cpp::utf8cpp INTERFACE IMPORTED)
+target_include_directories(utf8cpp::utf8cpp INTERFACE ${UTFCPP_INCLUDE_DIR})
+
 # Some runtimes keep their headers in their wheels.
 find_package(Python3 COMPONENTS Interpreter QUIET)

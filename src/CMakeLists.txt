@@ -1,7 +1,7 @@
 set(json nlohmann_json::nlohmann_json)
 
 # A folder may include what it USES, and what those use. tests/cli/test_layout.py checks that.
-add_layer(base HOT PRIVATE ${json} xxhash::xxhash ${CMAKE_DL_LIBS})
+add_layer(base HOT PRIVATE ${json} utf8cpp::utf8cpp xxhash::xxhash ${CMAKE_DL_LIBS})
 
 add_layer(graph/core USES base)
 add_layer(graph/onnx USES graph/core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
@@ -23,11 +23,11 @@ add_layer(measure USES runtime)
 
 add_layer(sources/zoo USES graph/core)
 add_layer(sources/op USES graph/onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-add_layer(sources/paddle USES graph/onnx PRIVATE ${json})
+add_layer(sources/paddle USES graph/onnx PRIVATE ${json} protobuf::libprotobuf)
 add_layer(sources USES sources/zoo sources/op sources/paddle graph/transform runtime)
 
-add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip)
-add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG ZLIB::ZLIB)
+add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip ZLIB::ZLIB)
+add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG)
 
 add_layer(kernels USES graph/transform runtime PRIVATE ${json})
 add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json} Eigen3::Eigen)

@@ -52,9 +52,8 @@ void drop_blank_columns(std::vector<CsvRow>& rows) {
 
 }  // namespace
 
-CsvReader::CsvReader(std::string_view text, char separator) : rest_(text), separator_(separator) {
-  if (rest_.starts_with("\xEF\xBB\xBF")) rest_.remove_prefix(3);
-}
+CsvReader::CsvReader(std::string_view text, char separator)
+    : rest_(without_byte_order_mark(text)), separator_(separator) {}
 
 bool CsvReader::next(CsvRow& row) {
   row.cells.clear();
@@ -128,7 +127,8 @@ std::string CsvReader::cell() {
   rest_.remove_prefix(end);
   const auto is_plain = [](unsigned char c) { return c > ' ' && c < 0x80; };
   if (std::ranges::all_of(text, is_plain)) return text;
-  return std::string(trim(replace_all(decode_text(text), no_break_space, " ")));
+  // Files that were joined have a byte-order mark where each began.
+  return std::string(trim(replace_all(without_byte_order_mark(text), no_break_space, " ")));
 }
 
 char find_separator(std::string_view text) {
@@ -149,6 +149,18 @@ std::vector<CsvRow> parse_csv(std::string_view bytes) {
   for (CsvRow row; reader.next(row);) rows.push_back(row);
   drop_blank_columns(rows);
   return rows;
+}
+
+CsvTable read_table_head(std::span<const CsvRow> rows, const RowTest& kind_of) {
+  CsvTable table;
+  size_t first = 0;
+  for (RowKind kind = RowKind::note; first < rows.size() && kind != RowKind::header; ++first) {
+    kind = kind_of(rows[first], table.header);
+    if (kind == RowKind::data) break;
+    if (kind != RowKind::note) table.header = rows[first];
+  }
+  table.rows.assign(rows.begin() + static_cast<ptrdiff_t>(first), rows.end());
+  return table;
 }
 
 }  // namespace infermeter

@@ -1,69 +1,63 @@
 #include "base/decode_text.hpp"
 
+#include <fmt/format.h>
+#include <utf8.h>
+
 #include <algorithm>
-#include <cstdint>
+#include <bit>
+#include <cstring>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](size_t at) {
-    const uint32_t first = static_cast<unsigned char>(bytes[at]);
-    const uint32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8U | second : second << 8U | first;
-  };
-  std::string out;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    uint32_t code = unit(at);
-    if (code >= 0xD800 && code < 0xDC00 && at + 3 < bytes.size()) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3FFU) << 10U) + (unit(at) & 0x3FFU);
-    }
-    append_utf8(out, code);
-  }
-  return out;
-}
-
-bool is_utf8(std::string_view bytes) {
-  int expected = 0;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    if (((byte & 0xC0U) == 0x80U) != (expected > 0)) return false;
-    expected =
-        expected > 0 ? expected - 1 : (byte < 0x80 ? 0 : (byte < 0xE0 ? 1 : (byte < 0xF0 ? 2 : 3)));
-  }
-  return expected == 0;
-}
-
-std::string from_windows_1252(std::string_view bytes) {
-  // Only the bytes from 0x80 to 0x9F differ from their Unicode numbers.
-  constexpr std::u16string_view high = u"€?‚ƒ„…†‡ˆ‰Š‹Œ?Ž??‘’“”•–—˜™š›œ?žŸ";
-  std::string out;
-  for (const char c : bytes) {
-    const auto byte = static_cast<unsigned char>(c);
-    append_utf8(out, byte >= 0x80 && byte < 0xA0 ? high[byte - 0x80] : byte);
-  }
-  return out;
+template <class Unit>
+std::basic_string<Unit> code_units(std::string_view bytes) {
+  std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
+  std::memcpy(units.data(), bytes.data(), units.size() * sizeof(Unit));
+  return units;
 }
 
 }  // namespace
 
-void append_utf8(std::string& out, uint32_t code) {
-  const unsigned tail = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  const unsigned lead = tail == 0 ? 0 : (0xFF80U >> tail) & 0xFFU;
-  out += static_cast<char>(lead | code >> (6 * tail));
-  for (unsigned left = tail; left > 0; --left) {
-    out += static_cast<char>(0x80U | ((code >> (6 * (left - 1))) & 0x3FU));
-  }
+std::string_view without_byte_order_mark(std::string_view text) {
+  return text.substr(utf8::starts_with_bom(text) ? sizeof utf8::bom : 0);
 }
 
-std::string decode_text(std::string_view bytes) {
-  if (bytes.starts_with("\xFF\xFE")) return from_utf16(bytes.substr(2), false);
-  if (bytes.starts_with("\xFE\xFF")) return from_utf16(bytes.substr(2), true);
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
-  return is_utf8(bytes) ? std::string(bytes) : from_windows_1252(bytes);
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+}
+
+std::string decode_text(std::string_view bytes) try {
+  if (!is_utf16(bytes)) return std::string(without_byte_order_mark(bytes));
+  std::u16string units = code_units<char16_t>(bytes);
+  if (units.front() != u'\uFEFF') {
+    for (char16_t& unit : units) unit = std::rotl<uint16_t>(unit, 8);
+  }
+  return utf8::utf16to8(std::u16string_view(units).substr(1));
+} catch (const utf8::exception&) {
+  throw InputError("its UTF-16 text is damaged; save the file again, as UTF-8");
+}
+
+std::string from_utf32(std::string_view bytes) try {
+  return utf8::utf32to8(code_units<char32_t>(bytes));
+} catch (const utf8::exception&) {
+  throw InputError("its text is not valid Unicode; save the file again");
+}
+
+bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
+
+void check_utf8(std::string_view text, std::string_view what) {
+  if (!is_utf8(text)) throw InputError(fmt::format("{} {} {}", what, quote(text), not_utf8));
+}
+
+void check_utf8_lines(std::string_view text) {
+  const size_t at = utf8::find_invalid(text);
+  if (at == std::string_view::npos) return;
+  throw InputError(fmt::format("line {} is not UTF-8; save the file as UTF-8",
+                               std::ranges::count(text.substr(0, at), '\n') + 1));
 }
 
 void check_json_nesting(std::string_view text, int limit) {

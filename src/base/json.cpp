@@ -37,6 +37,7 @@ Json parse_json(std::string_view text, int max_nesting) {
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
+    check_utf8_lines(text);
     throw InputError("it is cut off or not JSON: " + json_error_text(error));
   }
 }

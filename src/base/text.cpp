@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fmt/format.h>
+#include <utf8.h>
 
 #include <algorithm>
 #include <cctype>
@@ -13,27 +14,23 @@ namespace {
 
 constexpr std::string_view white_space = " \t\r\n\f\v";
 
-bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U; }
+struct Character {
+  size_t length = 1;
+  bool is_printable = false;
+};
 
-// The length of the printable UTF-8 character that starts the text, or 0.
-size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text.front());
-  if (lead < 0x80) return lead >= 0x20 && lead != 0x7F ? 1 : 0;
-  if (lead < 0xC2 || lead > 0xF4) return 0;
-  const size_t length = lead < 0xE0 ? 2 : (lead < 0xF0 ? 3 : 4);
-  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation)) {
-    return 0;
-  }
-  const bool is_c1_control = lead == 0xC2 && static_cast<unsigned char>(text[1]) < 0xA0;
-  return is_c1_control ? 0 : length;
+// A byte that starts no valid character counts as one by itself.
+Character first_character(std::string_view text) {
+  const std::string_view head = text.substr(0, 4);
+  if (utf8::find_invalid(head) == 0) return {};
+  const auto* end = head.begin();
+  const char32_t code = utf8::unchecked::next(end);
+  return {static_cast<size_t>(end - head.begin()), code >= 0x20 && (code < 0x7F || code >= 0xA0)};
 }
 
-// The byte offset of a character in UTF-8 text.
-size_t offset_of(std::string_view text, size_t character) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (!is_continuation(text[at]) && character-- == 0) return at;
-  }
-  return text.size();
+std::string_view after_characters(std::string_view text, size_t count) {
+  for (; count > 0; --count) text.remove_prefix(first_character(text).length);
+  return text;
 }
 
 template <class Number>
@@ -106,16 +103,18 @@ std::optional<double> parse_double(std::string_view text) { return parse_number<
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
-    const size_t length = printable_length(text);
-    if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    result += text.substr(0, length);
-    text.remove_prefix(std::max<size_t>(length, 1));
+    const auto [length, is_printable] = first_character(text);
+    if (is_printable) result += text.substr(0, length);
+    if (!is_printable) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+    text.remove_prefix(is_printable ? length : 1);
   }
   return result;
 }
 
 size_t text_width(std::string_view text) {
-  return text.size() - static_cast<size_t>(std::ranges::count_if(text, is_continuation));
+  size_t width = 0;
+  for (; !text.empty(); ++width) text = after_characters(text, 1);
+  return width;
 }
 
 std::string shorten(std::string_view text, size_t width) {
@@ -123,8 +122,8 @@ std::string shorten(std::string_view text, size_t width) {
   if (full <= width || width < 4) return std::string(text);
   const size_t head = (width - 2) / 2;
   const size_t tail = width - 2 - head;
-  return fmt::format("{}..{}", text.substr(0, offset_of(text, head)),
-                     text.substr(offset_of(text, full - tail)));
+  return fmt::format("{}..{}", text.substr(0, text.size() - after_characters(text, head).size()),
+                     after_characters(text, full - tail));
 }
 
 std::string one_line(std::string_view text) {

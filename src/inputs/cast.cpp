@@ -33,10 +33,7 @@ std::pair<Exact, Exact> limits_of(ElementType type) {
   if (kind == ElementKind::unsigned_integer) return {0, std::ldexp(1.0L, bits) - 1};
   if (kind == ElementKind::signed_integer)
     return {-std::ldexp(1.0L, bits - 1), std::ldexp(1.0L, bits - 1) - 1};
-  // A float32's greatest value, printed with eight digits, is a little more than itself.
-  Exact most = bits == 64 ? std::numeric_limits<double>::max() : 3.40282355e38L;
-  if (type == ElementType::float16) most = 65519;
-  return {-most, most};
+  return {-largest_finite(type), largest_finite(type)};
 }
 
 std::string place_of(int64_t index, const Shape& shape) {
@@ -48,6 +45,13 @@ std::string place_of(int64_t index, const Shape& shape) {
 }
 
 }  // namespace
+
+double largest_finite(ElementType type) {
+  if (type == ElementType::float16) return 65519;
+  if (type == ElementType::bfloat16) return 0x1.FEp127;
+  // A float32's greatest value, printed with eight digits, is a little more than itself.
+  return type == ElementType::float32 ? 3.40282355e38 : std::numeric_limits<double>::max();
+}
 
 double largest_whole_number(ElementType type) {
   if (type == ElementType::float16) return 0x1p11;

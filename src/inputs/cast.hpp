@@ -6,6 +6,8 @@
 
 namespace infermeter {
 
+/// The largest value that rounds to a finite one of a floating-point type.
+double largest_finite(ElementType type);
 /// The largest whole number up to which a numeric type, and a double, hold every one.
 double largest_whole_number(ElementType type);
 

@@ -7,8 +7,9 @@
 #include <set>
 
 #include "base/csv.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/decode_text.hpp"
+#include "base/using_file.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 namespace {
@@ -78,6 +79,8 @@ SpecRow read_row(const CsvRow& row, const Columns& columns) {
     throw InputError("it needs a name, a shape and a type, but has " +
                      plural(std::ssize(row.cells), "cell"));
   }
+  for (const size_t column : {columns.name, columns.shape, type_column})
+    check_utf8(row.cells[column], "the text");
   const std::string& name = row.cells[columns.name];
   const auto shape = parse_shape(row.cells[columns.shape]);
   const auto type = parse_element_type(row.cells[type_column]);
@@ -94,36 +97,32 @@ SpecRow read_row(const CsvRow& row, const Columns& columns) {
   return {"", name, *shape, *type};
 }
 
+// The header is the widest row before the data, or one that names the shapes.
+RowKind kind_of_row(const CsvRow& row, const std::optional<CsvRow>& header) {
+  if (holds_data(row)) return RowKind::data;
+  if (row.cells.size() <= 2) return RowKind::note;
+  if (header && find_column(*header, "shape") && find_column(*header, "type")) return RowKind::data;
+  const bool is_likelier =
+      !header || row.cells.size() >= header->cells.size() || find_column(row, "shape");
+  return is_likelier ? RowKind::likely_header : RowKind::note;
+}
+
 std::vector<SpecRow> read_rows(std::string_view bytes, const std::string& file) {
   if (bytes.size() > max_spec_bytes) throw InputError("it is past the limit of 16 MB");
-  if (bytes.starts_with("PK\x03\x04")) throw InputError("it is a workbook; save it as CSV");
-  const std::vector<CsvRow> rows = parse_csv(bytes);
-  // Titles and notes may stand above the header, which is the widest row before the data.
-  const CsvRow* header = nullptr;
-  auto row = rows.begin();
-  for (; row != rows.end() && !holds_data(*row); ++row) {
-    if (header != nullptr && find_column(*header, "shape") && find_column(*header, "type") &&
-        row->cells.size() > 2)
-      break;
-    if (row->cells.size() > 2 && (header == nullptr || row->cells.size() >= header->cells.size() ||
-                                  find_column(*row, "shape"))) {
-      header = &*row;
-    }
-  }
-  const Columns columns =
-      header != nullptr && row != rows.end() ? find_columns(*header, *row) : Columns{};
+  if (bytes.starts_with(zip_magic)) throw InputError("it is a workbook; save it as CSV");
+  const auto [header, rows] = read_table_head(parse_csv(bytes), kind_of_row);
+  const Columns columns = header && !rows.empty() ? find_columns(*header, rows.front()) : Columns{};
   std::vector<SpecRow> spec;
   std::set<std::string> names;
-  for (; row != rows.end(); ++row) {
-    if (is_comment(*row) || (header != nullptr && row->cells == header->cells)) continue;
-    try {
-      spec.push_back(read_row(*row, columns));
+  for (const CsvRow& row : rows) {
+    if (is_comment(row) || (header && row.cells == header->cells)) continue;
+    const std::string line = fmt::format("line {}", row.line);
+    at_place(line, [&] {
+      spec.push_back(read_row(row, columns));
       if (!names.insert(spec.back().name).second)
         throw InputError(quote(spec.back().name) + " has a row already");
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", row->line, error.what()));
-    }
-    spec.back().where = fmt::format("line {} of {}", row->line, quote(file));
+    });
+    spec.back().where = line + " of " + quote(file);
   }
   if (spec.empty())
     throw InputError("it has no row with a name, a shape such as \"[1,39]\" and a type");
@@ -133,11 +132,7 @@ std::vector<SpecRow> read_rows(std::string_view bytes, const std::string& file) 
 }  // namespace
 
 std::vector<SpecRow> parse_input_spec(std::string_view bytes, const std::string& file) {
-  try {
-    return read_rows(bytes, file);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(file), error.what()));
-  }
+  return using_file(file, [&] { return read_rows(bytes, file); });
 }
 
 std::vector<SpecRow> read_input_spec(const Path& path) {

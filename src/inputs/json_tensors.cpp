@@ -100,6 +100,8 @@ class ArrayBuilder {
 
 class Reader final : public nlohmann::json_sax<Json> {
  public:
+  explicit Reader(std::string_view text) : text_(text) {}
+
   std::vector<std::pair<std::string, Tensor>> tensors;
 
   bool null() override { array().refuse("holds a null"); }
@@ -134,6 +136,7 @@ class Reader final : public nlohmann::json_sax<Json> {
 
   bool parse_error(size_t /*at*/, const std::string& /*token*/,
                    const Json::exception& error) override {
+    check_utf8_lines(text_);
     throw InputError("it is cut off or not JSON: " + json_error_text(error));
   }
 
@@ -153,6 +156,7 @@ class Reader final : public nlohmann::json_sax<Json> {
     return true;
   }
 
+  std::string_view text_;
   std::optional<ArrayBuilder> array_;
   std::set<std::string> names_;
 };
@@ -162,8 +166,9 @@ class Reader final : public nlohmann::json_sax<Json> {
 std::vector<std::pair<std::string, Tensor>> parse_json_tensors(std::string_view bytes) {
   if (bytes.size() > max_json_bytes)
     throw InputError("it is past the limit of 1 GB for JSON; save it as .npz");
-  Reader reader;
-  Json::sax_parse(decode_text(bytes), &reader, Json::input_format_t::json, true, true);
+  const std::string text = decode_text(bytes);
+  Reader reader(text);
+  Json::sax_parse(text, &reader, Json::input_format_t::json, true, true);
   return std::move(reader.tensors);
 }
 

@@ -2,57 +2,47 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/using_file.hpp"
 #include "graph/onnx/onnx_file.hpp"
-#include "inputs/json_tensors.hpp"
-#include "inputs/npy.hpp"
+#include "inputs/members.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 namespace fs = std::filesystem;
 namespace {
 
-// The number in a name such as `input_3`.
-std::optional<size_t> number_after(std::string_view prefix, const std::string& name) {
-  const auto number =
-      name.starts_with(prefix) ? parse_int(name.substr(prefix.size())) : std::nullopt;
-  return number >= 0 ? std::optional<size_t>(*number) : std::nullopt;
-}
-
-std::vector<std::pair<std::string, Tensor>> parse_by_format(const Blob& bytes, const Path& path) {
-  const std::string extension = lower(path.extension().string());
-  const std::string_view start = bytes.view().substr(0, 64);
-  if (start.empty()) throw InputError("it is empty");
-  if (start.starts_with("version https://git-lfs"))
-    throw InputError("it is a Git LFS pointer; run `git lfs pull`");
-  if (start.starts_with(npy_magic)) return {{"", parse_npy(bytes)}};
-  if (start.starts_with("PK") || extension == ".npz") return parse_npz(bytes);
-  if (extension == ".npy") return {{"", parse_npy(bytes)}};
-  if (extension == ".pb") return {parse_onnx_tensor(bytes, path)};
-  if (extension == ".json" || trim(start).starts_with('{')) return parse_json_tensors(bytes.view());
-  throw InputError(
-      "its format is not known; give .npy, .npz, .json, .pb or a test_data_set folder");
+std::vector<GivenTensor> parse_by_format(const Blob& bytes, const Path& path) {
+  if (lower(path.extension().string()) == ".pb") {
+    auto [name, tensor] = parse_onnx_tensor(bytes, path);
+    // ONNX's test data numbers its files.
+    return {{path, name, number_after("input_", path.stem()), std::move(tensor)}};
+  }
+  const auto members = list_members(bytes, path, nullptr);
+  if (!members) {
+    throw InputError(
+        "its format is not known; give .npy, .npz, .json, .pb or a test_data_set folder");
+  }
+  if (members->empty()) throw InputError("it holds no arrays");
+  std::vector<GivenTensor> tensors;
+  for (const Member& member : *members)
+    tensors.push_back({path, member.name, member.position, decode_array(member.load())});
+  return tensors;
 }
 
 void read_file(const Path& path, GivenFiles& files) {
   const Blob bytes = map_file(path);
-  const std::string stem = path.stem();
-  try {
-    const auto tensors = parse_by_format(bytes, path);
-    if (tensors.empty()) throw InputError("it holds no arrays");
-    for (const auto& [name, tensor] : tensors) {
-      check_shape_limits(tensor.shape, "the array");
-      // NumPy numbers the arrays that were saved with no names. ONNX's test data numbers its files.
-      auto position = number_after("arr_", name);
-      if (lower(path.extension().string()) == ".pb") position = number_after("input_", stem);
-      if (name.empty() && !position) position = only_input;
-      files.tensors.push_back({path, name.empty() ? stem : name, position, tensor});
+  using_file(path, [&] {
+    check_holds_data(bytes.view());
+    for (GivenTensor& given : parse_by_format(bytes, path)) {
+      check_shape_limits(given.tensor.shape, "the array");
+      if (given.name.empty() && !given.position) given.position = only_input;
+      if (given.name.empty()) given.name = path.stem();
+      files.tensors.push_back(std::move(given));
     }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
-  }
+  });
   files.paths.push_back(path);
 }
 
@@ -83,16 +73,19 @@ void read_folder(const Path& folder, GivenFiles& files) {
 
 }  // namespace
 
+std::vector<NamedPath> readings_of(const std::string& argument) {
+  std::vector<NamedPath> readings = {{"", argument}};
+  for (size_t sign = argument.find('='); sign != std::string::npos;
+       sign = argument.find('=', sign + 1))
+    readings.push_back({argument.substr(0, sign), argument.substr(sign + 1)});
+  return readings;
+}
+
 GivenFiles read_inputs(const std::string& argument) {
   std::error_code error;
-  std::string name;
-  Path path = argument;
-  // Both the name and the path may hold an equals sign, so take the first split that finds a file.
-  for (size_t sign = argument.find('='); !fs::exists(path, error) && sign != std::string::npos;
-       sign = argument.find('=', sign + 1)) {
-    name = argument.substr(0, sign);
-    path = argument.substr(sign + 1);
-  }
+  const std::vector<NamedPath> readings = readings_of(argument);
+  const auto finds_a_file = [&](const NamedPath& each) { return fs::exists(each.path, error); };
+  const auto& [name, path] = *std::find_if(readings.begin(), readings.end() - 1, finds_a_file);
   GivenFiles files;
   fs::is_directory(path, error) ? read_folder(path, files) : read_file(path, files);
   if (name.empty()) return files;

@@ -8,6 +8,14 @@
 
 namespace infermeter {
 
+struct NamedPath {
+  std::string name;  ///< empty when the whole argument is the path
+  Path path;
+};
+
+/// The ways to read `NAME=FILE`, since both parts may hold an equals sign. Longer paths come first.
+std::vector<NamedPath> readings_of(const std::string& argument);
+
 struct GivenFiles {
   std::vector<GivenTensor> tensors;
   std::vector<Path> paths;  ///< all that was read

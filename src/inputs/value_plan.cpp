@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/value_uses.hpp"
@@ -73,7 +74,7 @@ std::optional<Table> table_of(const Use& use, const Facts& facts) {
 
 Fill constant_fill(ElementType type, double value, std::string origin) {
   return {.kind = Fill::Kind::repeated,
-          .tensor = make_tensor(type, {1}, [&](int64_t) { return value; }),
+          .tensor = filled(type, {1}, value),
           .origin = std::move(origin)};
 }
 
@@ -110,8 +111,7 @@ std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const 
   if (node.op == "BatchNormalization" && use.operand == 4)
     return Fill{.range = {0.5, 1.5}, .origin = "a variance"};
   if (!is_integer(input.type)) return std::nullopt;
-  if ((node.op == "LSTM" || node.op == "GRU" || node.op == "RNN") && use.operand == 4 && steps &&
-      steps->size() == 3) {
+  if (is_recurrent(node.op) && use.operand == 4 && steps && steps->size() == 3) {
     const int64_t length = (*steps)[node.get<int64_t>("layout", 0) != 0 ? 1 : 0];
     if (length > 0)
       return constant_fill(input.type, static_cast<double>(length), "the full length");

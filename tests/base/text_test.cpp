@@ -39,7 +39,17 @@ TEST(Text, FilesDecodeFromCommonEncodings) {
   EXPECT_EQ(decode_text("\xEF\xBB\xBFé"), "é");
   EXPECT_EQ(decode_text("\xFF\xFE\xE9\x00\x3D\xD8\x00\xDE"sv), "é😀");
   EXPECT_EQ(decode_text("\xFE\xFF\x00\xE9"sv), "é");
-  EXPECT_EQ(decode_text("\xE9 \x80"), "é €");
+  EXPECT_TRUE(throws([] { decode_text("\xFF\xFE\x3D\xD8"sv); }, "UTF-16 text is damaged"));
+}
+
+TEST(Text, NoOtherEncodingIsGuessed) {
+  EXPECT_EQ(decode_text("1,\xE9 \x80"), "1,\xE9 \x80");
+  EXPECT_TRUE(is_utf8("é猫😀"));
+  // Windows-1252, GBK, an overlong form and a surrogate.
+  for (const char* text : {"caf\xE9", "\xB9\xB7", "\xC0\x80", "\xED\xA0\x80"})
+    EXPECT_TRUE(throws([&] { check_utf8(text, "it"); }, "save the file as UTF-8"));
+  EXPECT_EQ(printable("\xED\xA0\x80"), "\\xed\\xa0\\x80");
+  EXPECT_EQ(shorten("\xB9\xB7\xB9\xB7\xB9", 4), "\xB9..\xB9");
 }
 
 }  // namespace infermeter

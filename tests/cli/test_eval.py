@@ -237,3 +237,20 @@ def test_an_input_with_no_batch_cannot_differ_within_one():
     np.savez("data.npz", x=SAMPLES, s=noise(23, 4, seed=1), labels=LABELS)
     results = evaluate("model.onnx", "--data", "data.npz", "--batch", "1,8", status=3)
     assert [each["status"] for each in results] == ["ok", "unsupported"]
+
+
+@pytest.mark.parametrize(("encoding", "names"), [("gbk", "狗猫"), ("cp1252", "éü")])
+def test_labels_in_another_encoding_are_refused_and_its_numbers_read(encoding, names):
+    model = save([node("Identity", "x", "y")], {"x": ["N", 2]})
+
+    def write(labels, saved_as):
+        text = f"{names}\na;b;label\n0,9;0,1;{labels[0]}\n0,2;0,8;{labels[1]}\n"
+        Path("data.csv").write_text(text, saved_as)
+
+    for labels, saved_as in ((names, "utf-8"), ("01", encoding)):
+        write(labels, saved_as)
+        assert evaluate(model, "--data", "data.csv")[0]["accuracy"]["top1"] == 1
+    write(names, encoding)
+    message = refusal("eval", model, "--data", "data.csv")
+    assert "'data.csv': line 3 has the label" in message
+    assert "save the file as UTF-8" in message

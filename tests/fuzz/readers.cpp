@@ -8,12 +8,11 @@
 #include "base/writing.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "inputs/cast.hpp"
-#include "inputs/dataset/array.hpp"
 #include "inputs/dataset/data_set.hpp"
 #include "inputs/dataset/image.hpp"
 #include "inputs/input_spec.hpp"
 #include "inputs/json_tensors.hpp"
-#include "inputs/npy.hpp"
+#include "inputs/members.hpp"
 #include "predict/imports/slim_table.hpp"
 #include "predict/imports/timing_csv.hpp"
 #include "predict/profile_file.hpp"
@@ -61,8 +60,10 @@ void use_image(const Blob& bytes) {
 }
 
 constexpr auto readers = std::to_array<void (*)(const Blob&)>({
-    [](const Blob& bytes) { use(parse_npy(bytes)); },
-    [](const Blob& bytes) { use_all(parse_npz(bytes)); },
+    [](const Blob& bytes) { use(decode_array(locate_npy(bytes, ArraySize::one_input))); },
+    [](const Blob& bytes) {
+      for (const Member& member : list_archive(bytes, nullptr)) use(decode_array(member.load()));
+    },
     [](const Blob& bytes) { use_all(parse_json_tensors(bytes.view())); },
     [](const Blob& bytes) { parse_input_spec(bytes.view(), "spec.csv"); },
     [](const Blob& bytes) { use(parse_onnx_tensor(bytes, nowhere).second); },

@@ -100,6 +100,34 @@ TEST_F(CsvData, ABadRowIsNamedByItsLine) {
   EXPECT_TRUE(fails("1,2,3,4\n", "4 columns, which fit none of the inputs, 'x' (2)"));
 }
 
+// A word in GBK, and one in Windows-1252.
+constexpr std::array legacy_words = {"\xB9\xB7", "caf\xE9"};
+
+TEST_F(CsvData, TheNumbersOfAFileInAnotherEncodingRead) {
+  for (const std::string word : legacy_words) {
+    const DataSet data = table(replace_all("@\n@;a;@2;label\n@;0,5;2;1\n@;3;4,5;0\n", "@", word));
+    EXPECT_EQ(values(data), (Values{0.5, 2, 3, 4.5}));
+    EXPECT_EQ(labels(data), (Ints{1, 0}));
+  }
+}
+
+TEST_F(CsvData, TextThatIsNeededMustBeUtf8) {
+  const std::string advice = "is not UTF-8; save the file as UTF-8";
+  for (const std::string word : legacy_words) {
+    const std::string named = "a,b,label\n0.5,2,cat\n3,4.5," + word + "\n";
+    EXPECT_EQ(values(table(named)), (Values{0.5, 2, 3, 4.5})) << "calibration needs no labels";
+    EXPECT_TRUE(fails(named, "data.csv': line 3 has the label"));
+    EXPECT_TRUE(fails(named, advice));
+    const std::string titled = "a,b," + word + "\n0.5,2,1\n3,4.5,0\n";
+    EXPECT_TRUE(throws([&] { table(titled, 2, "狗"); }, advice));
+    const auto feed = [&](const std::string& text, const SampleSpec& input) {
+      return [&, text, input] { open_for({save("b.csv", text)}, {{"a", float32, {1}}, input}); };
+    };
+    EXPECT_TRUE(throws(feed(titled, {"狗", float32, {1}}), advice));
+    EXPECT_TRUE(throws(feed("a,b\n1," + word + "\n", {"b", string, {1}}), advice));
+  }
+}
+
 TEST_F(CsvData, DamageIsRefusedOrGivesWholeSamples) {
   const auto read = [&](const std::string& text) {
     const DataSet data = table(text);

@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <map>
 
-#include "inputs/npy.hpp"
+#include "inputs/stored_array.hpp"
 
 namespace infermeter {
 

@@ -1,7 +1,7 @@
 #include "inputs/cast.hpp"
 #include "inputs/input_spec.hpp"
 #include "inputs/json_tensors.hpp"
-#include "inputs/npy.hpp"
+#include "inputs/stored_array.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
@@ -13,6 +13,10 @@ std::string npy(const std::string& descr, const std::string& shape, std::string_
                              ", 'shape': " + shape + ", }\n";
   return std::string(npy_magic) + std::string{1, 0, static_cast<char>(header.size()), 0} + header +
          std::string(data);
+}
+
+Tensor parse_npy(const Blob& bytes) {
+  return decode_array(locate_npy(bytes, ArraySize::one_input));
 }
 
 Shape random_shape(Random& random) {
@@ -104,6 +108,7 @@ TEST(JsonTensors, FaultsAreNamedWithTheirPlace) {
   EXPECT_TRUE(throws(read(R"({"x": [[], [[]]]})"), "ragged"));
   EXPECT_TRUE(throws(read(R"({"x": [1, null]})"), "null, at [1]"));
   EXPECT_TRUE(throws(read(R"({"x": 1, "x": 2})"), "twice"));
+  EXPECT_TRUE(throws(read("{\n\"x\": [\"caf\xE9\"]}"), "line 2 is not UTF-8; save the file as"));
 }
 
 TEST(JsonTensors, DamageIsRefusedOrGivesAConsistentTensor) {
@@ -161,6 +166,12 @@ TEST(InputSpec, FaultsAreNamedByLine) {
   EXPECT_TRUE(throws(read("2,c"), "line 4"));
   EXPECT_TRUE(throws(read("2,\"c"), "line 4 opens a quote"));
   EXPECT_TRUE(throws([] { summary("i,name,shape,type\n0,x,big,real\n1,y,[1],bool\n"); }, "line 2"));
+}
+
+TEST(InputSpec, OnlyTheCellsThatItNeedsMustBeUtf8) {
+  EXPECT_EQ(summary("Entr\xE9\x65s\nnote,name,shape,type\n\xB9\xB7,x,[2],bool\n"), "x 2 bool;");
+  EXPECT_TRUE(throws([] { summary(clean_spec + "2,\xB9\xB7,[1],bool"); },
+                     "'spec.csv': line 4: the text '\\xb9\\xb7' is not UTF-8; save the file as"));
 }
 
 TEST(InputSpec, DamageIsRefusedAndNeverCrashes) {

@@ -1,12 +1,10 @@
 #include "graph/onnx/onnx_file.hpp"
 
-#include <fmt/format.h>
 #include <onnx/inliner/inliner.h>
 
 #include <climits>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/using_file.hpp"
 #include "base/writing.hpp"
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
@@ -75,16 +73,14 @@ void inline_functions(onnx::ModelProto& proto) {
 ModelFile load_onnx(const Path& path) { return parse_onnx(map_file(path), path); }
 
 ModelFile parse_onnx(const Blob& bytes, const Path& path) {
-  try {
+  return using_file(path, [&]() -> ModelFile {
     onnx::ModelProto proto = parse_graph_only(bytes, path);
     inline_functions(proto);
     ExternalFiles external(path);
     Model model = from_proto(std::move(proto), reader_for(bytes, external));
     bytes.release_pages();
     return {std::move(model), bytes, external.files()};
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
-  }
+  });
 }
 
 std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& path) {

@@ -3,13 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <numeric>
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
-#include "base/text.hpp"
-#include "inputs/dataset/unpack.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,10 +16,6 @@ namespace {
 constexpr size_t window_bytes = size_t{64} << 10U;
 constexpr size_t most_windows = 64;
 constexpr size_t block_bytes = size_t{4} << 20U;
-
-const std::map<char, ElementType> idx_types = {
-    {0x08, ElementType::uint8}, {0x09, ElementType::int8},    {0x0B, ElementType::int16},
-    {0x0C, ElementType::int32}, {0x0D, ElementType::float32}, {0x0E, ElementType::float64}};
 
 // The same rows of every column make a smaller column-major array, which fits in memory.
 StoredArray in_row_major_order(StoredArray array, Scratch& scratch) {
@@ -48,22 +42,6 @@ StoredArray in_row_major_order(StoredArray array, Scratch& scratch) {
   }
   array.bytes = spool.finish();
   return array;
-}
-
-StoredArray stored_form(const Tensor& tensor) {
-  if (traits(tensor.type).kind == ElementKind::other)
-    throw InputError(fmt::format("it holds {} values, which cannot be fed", name_of(tensor.type)));
-  size_t width = std::max(traits(tensor.type).bits / 8, 1);
-  if (tensor.type != ElementType::string)
-    return {.type = tensor.type, .shape = tensor.shape, .width = width, .bytes = tensor.bytes};
-  for (const std::string& text : tensor.strings) width = std::max(width, text.size());
-  if (width * tensor.strings.size() > max_unpacked_bytes)
-    throw InputError("its strings take more than the limit of 4 GB");
-  std::string bytes;
-  for (const std::string& text : tensor.strings)
-    bytes.append(text).append(width - text.size(), '\0');
-  return {
-      .type = tensor.type, .shape = tensor.shape, .width = width, .bytes = Blob(std::move(bytes))};
 }
 
 }  // namespace
@@ -117,35 +95,6 @@ void for_each_run(int64_t count, int64_t length,
     std::iota(indices.begin(), indices.end(), first);
     action(indices);
   }
-}
-
-bool is_idx(std::string_view bytes) {
-  return bytes.size() >= 4 && bytes[0] == 0 && bytes[1] == 0 && idx_types.contains(bytes[2]);
-}
-
-StoredArray locate_idx(const Blob& bytes) {
-  if (!is_idx(bytes.view())) throw InputError("it is not an IDX file");
-  const int64_t rank = static_cast<unsigned char>(bytes.view()[3]);
-  const Shape shape = to_ints(decode_array({.type = ElementType::uint32,
-                                            .shape = {rank},
-                                            .width = 4,
-                                            .unit = 4,
-                                            .big_endian = true,
-                                            .bytes = elements_at(bytes, 4, {rank}, 4)}));
-  const ElementType type = idx_types.at(bytes.view()[2]);
-  const size_t width = traits(type).bits / 8;
-  const size_t offset = 4 + 4 * shape.size();
-  const Blob elements = elements_at(bytes, offset, shape, width);
-  if (const size_t spare = bytes.size() - offset - elements.size(); spare > 0) {
-    throw InputError(fmt::format("it is damaged: it has {} more than its shape, {}, needs",
-                                 plural(static_cast<int64_t>(spare), "byte"), format_shape(shape)));
-  }
-  return {.type = type,
-          .shape = shape,
-          .width = width,
-          .unit = width,
-          .big_endian = width > 1,
-          .bytes = elements};
 }
 
 }  // namespace infermeter

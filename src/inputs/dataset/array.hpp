@@ -6,7 +6,7 @@
 #include <unordered_set>
 
 #include "base/scratch.hpp"
-#include "inputs/npy.hpp"
+#include "inputs/stored_array.hpp"
 
 namespace infermeter {
 
@@ -45,10 +45,5 @@ class Array {
 /// rows of that length. Throws Interrupted.
 void for_each_run(int64_t count, int64_t length,
                   const std::function<void(std::span<const int64_t>)>& action);
-
-/// Whether the bytes start as an IDX file, which is the format of MNIST.
-bool is_idx(std::string_view bytes);
-/// Finds the array in an IDX file. Throws InputError.
-StoredArray locate_idx(const Blob& bytes);
 
 }  // namespace infermeter

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "inputs/dataset/csv_labels.hpp"
 #include "inputs/dataset/csv_samples.hpp"
+#include "inputs/dataset/test_sets.hpp"
 #include "inputs/tensor_files.hpp"
 
 namespace infermeter {
@@ -21,10 +22,27 @@ struct Source {
   std::optional<int64_t> rows;  ///< of a CSV file
 };
 
-Source of_members(std::vector<Member> members, Reading& reading) {
-  Source source{.label_array = take_labels(members, reading)};
-  source.members = std::move(members);
-  return source;
+// Nothing for text, which is then a table.
+std::optional<std::vector<Member>> list_arrays(const Blob& bytes, const Path& path,
+                                               Scratch& scratch) {
+  auto members = list_members(bytes, path, &scratch);
+  if (!members && !contains(bytes.view().substr(0, 4096), {"\0", 1})) return std::nullopt;
+  if (!members) {
+    throw InputError(
+        "its format is not known; give .npy, .npz, IDX, CSV, .json, .pb or a folder of images");
+  }
+  if (members->empty() && bytes.view().starts_with("PK")) {
+    throw InputError(
+        "it is a zip archive with no NumPy arrays; unpack a folder of images, or save a workbook "
+        "as CSV");
+  }
+  if (members->empty()) throw InputError("it holds no arrays");
+  if (members->front().name.empty()) members->front().name = path.stem();
+  return members;
+}
+
+ClassLabels labels_in(const Member& member, Scratch& scratch) {
+  return labels_from(Array(member.load(), scratch), scratch);
 }
 
 Source open_source(const Path& path, Reading& reading) {
@@ -41,8 +59,10 @@ Source open_source(const Path& path, Reading& reading) {
       return Source{.images = std::move(images), .labels = std::move(labels)};
     }
     const Blob bytes = unwrap(packed, reading.scratch);
-    if (auto members = list_members(bytes, path, reading.scratch))
-      return of_members(std::move(*members), reading);
+    if (auto members = list_arrays(bytes, path, reading.scratch)) {
+      auto labels = take_labels(*members, reading);
+      return Source{.members = std::move(*members), .label_array = std::move(labels)};
+    }
     auto [members, labels, rows] = read_csv_samples(bytes, reading);
     return Source{.members = std::move(members), .labels = std::move(labels), .rows = rows};
   });
@@ -53,7 +73,7 @@ ClassLabels read_label_file(const Source& source, const std::string& column, Rea
   const Blob packed = map_file(path);
   return using_file(path, [&] {
     const Blob bytes = unwrap(packed, reading.scratch);
-    const auto members = list_members(bytes, path, reading.scratch);
+    const auto members = list_arrays(bytes, path, reading.scratch);
     if (!members) {
       return read_csv_labels(bytes, column, source.images ? &*source.images : nullptr,
                              reading.scratch);
@@ -63,7 +83,7 @@ ClassLabels read_label_file(const Source& source, const std::string& column, Rea
     const Member& labels = *std::ranges::max_element(*members, {}, likelihood);
     if (members->size() > 1 && likelihood(labels) == 0)
       throw InputError("it holds several arrays; name one of them 'labels'");
-    return labels_from(labels.load(), reading.scratch);
+    return labels_in(labels, reading.scratch);
   });
 }
 
@@ -81,7 +101,7 @@ std::optional<ClassLabels> find_labels(const Source& source, Reading& reading) {
   }
   if (!source.label_array) return source.labels;
   try {
-    return labels_from(source.label_array->load(), reading.scratch);
+    return labels_in(*source.label_array, reading.scratch);
   } catch (const InputError& error) {
     return ClassLabels{.fault = error.what()};
   }

@@ -172,6 +172,11 @@ bool is_known_title(const std::string& cell, const Reading& reading) {
 }
 
 ColumnRoles find_roles(const Table& table, Reading& reading) {
+  // In another encoding, the title of such an input would pass for that of a column to ignore.
+  const auto is_beyond_ascii = [](const SampleSpec& input) {
+    return text_width(input.name) < input.name.size();
+  };
+  if (std::ranges::any_of(reading.inputs, is_beyond_ascii)) table.check_titles();
   const std::string& chosen = reading.request.label_column;
   ColumnRoles roles{.label =
                         chosen.empty() ? titled_label(table, reading) : table.find_column(chosen)};

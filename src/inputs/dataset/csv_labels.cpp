@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/decode_text.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -46,6 +47,7 @@ class KeyCheck {
     if (!index && images_ != nullptr && sample_ < images_->size()) {
       const Path image = images_->path(sample_);
       if (Path(key).filename() != image.filename() && key != image.stem()) {
+        table_.check_text(row, 0);
         throw InputError(fmt::format(
             "line {} is for {}, but the image in that place is {}; sort the lines by name",
             row.line, quote(key), quote(image.filename().string())));
@@ -68,7 +70,9 @@ void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_
   table.check_reaches(row, column);
   const std::string& text = table.cell(row, column);
   const auto number = table.style().parse(text);
-  number ? writer.add_number(*number, row.line) : writer.add_name(text, row.line);
+  if (number) return writer.add_number(*number, row.line);
+  if (is_utf8(text)) return writer.add_name(text, row.line);
+  writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), row.line);
 }
 
 ClassLabels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,

@@ -39,6 +39,7 @@ class MatrixWriter {
     char* out = bytes.data();
     for (const size_t column : columns_) {
       if (stored_.type == ElementType::string) {
+        table_.check_text(row, column);
         table_.cell(row, column).copy(out, stored_.width);
       } else if (stored_.type == ElementType::float64) {
         const double value = table_.number(row, column);
@@ -52,10 +53,10 @@ class MatrixWriter {
     spool_.write(bytes);
   }
 
-  Member finish(int64_t rows, Scratch& scratch) {
+  Member finish(int64_t rows) {
     stored_.shape = {rows, std::ssize(columns_)};
     stored_.bytes = spool_.finish();
-    return {input_.name, std::nullopt, [array = Array(stored_, scratch)] { return array; }};
+    return {input_.name, std::nullopt, [array = stored_] { return array; }};
   }
 
  private:
@@ -94,8 +95,7 @@ CsvSamples read_csv_samples(const Blob& text, Reading& reading) {
     ++samples.rows;
   });
   samples.members.reserve(matrices.size());
-  for (MatrixWriter& matrix : matrices)
-    samples.members.push_back(matrix.finish(samples.rows, reading.scratch));
+  for (MatrixWriter& matrix : matrices) samples.members.push_back(matrix.finish(samples.rows));
   if (roles.label) samples.labels = labels.finish();
   return samples;
 }

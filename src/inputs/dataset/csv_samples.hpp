@@ -4,7 +4,8 @@
 #include <vector>
 
 #include "inputs/dataset/labels.hpp"
-#include "inputs/dataset/members.hpp"
+#include "inputs/dataset/reading.hpp"
+#include "inputs/members.hpp"
 
 namespace infermeter {
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "inputs/dataset/contents.hpp"
+#include "inputs/tensor_files.hpp"
 
 namespace infermeter {
 namespace {
@@ -16,18 +17,15 @@ Path resolve_name(Reading& reading) {
   const std::string& argument = reading.request.data;
   std::error_code error;
   if (std::filesystem::exists(argument, error)) return argument;
-  // Both the name and the path may hold an equals sign, so take the first split that finds a file.
-  for (size_t sign = argument.find('='); sign != std::string::npos;
-       sign = argument.find('=', sign + 1)) {
-    const std::string name = argument.substr(0, sign);
+  for (const auto& [name, path] : readings_of(argument)) {
     const auto input = reading.find(name);
-    if (!input && !std::filesystem::exists(argument.substr(sign + 1), error)) continue;
+    if (name.empty() || (!input && !std::filesystem::exists(path, error))) continue;
     if (!input) {
       throw InputError(fmt::format("{} in {} is no input that data can feed; those are {}",
                                    quote(name), quote(argument), reading.describe_inputs()));
     }
     reading.inputs = {SampleSpec(reading.inputs[*input])};
-    return argument.substr(sign + 1);
+    return path;
   }
   return argument;
 }
@@ -58,9 +56,8 @@ struct DataSet::State {
   Path labels_path;
 
   const ClassLabels& usable_labels() const {
-    if (!contents.labels)
-      throw InputError(about_file(path, "it has no labels; pass --labels FILE"));
-    if (!contents.labels->values) throw InputError(about_file(labels_path, contents.labels->fault));
+    if (!contents.labels) throw file_error(path, "it has no labels; pass --labels FILE");
+    if (!contents.labels->values) throw file_error(labels_path, contents.labels->fault);
     return *contents.labels;
   }
 };
@@ -142,10 +139,8 @@ std::string DataSet::digest() const {
 const std::vector<std::string>& DataSet::warnings() const { return state_->warnings; }
 
 std::vector<Path> DataRequest::files() const {
-  std::vector<Path> paths = {data, labels};
-  for (size_t sign = data.find('='); sign != std::string::npos; sign = data.find('=', sign + 1)) {
-    paths.emplace_back(data.substr(sign + 1));
-  }
+  std::vector<Path> paths = {labels};
+  for (const NamedPath& each : readings_of(data)) paths.push_back(each.path);
   std::erase(paths, Path());
   return paths;
 }

@@ -12,8 +12,8 @@ namespace {
 
 using ArraysByInput = std::map<size_t, Array>;
 
-Array load_samples(const Member& member) {
-  Array array = member.load();
+Array load_samples(const Member& member, Scratch& scratch) {
+  Array array(member.load(), scratch);
   if (element_count(array.shape()) == 0) {
     throw InputError(fmt::format("it holds no samples: {} is {}", quote(member.name),
                                  format_shape(array.shape())));
@@ -23,7 +23,7 @@ Array load_samples(const Member& member) {
 
 // An array that names no input can only be for one whose shape it fits.
 ArraysByInput place_lone(const Member& member, Reading& reading) {
-  const Array array = load_samples(member);
+  const Array array = load_samples(member, reading.scratch);
   if (reading.inputs.size() == 1) return {{0, array}};
   std::vector<size_t> fitting;
   for (size_t input = 0; input < reading.inputs.size(); ++input) {
@@ -52,7 +52,7 @@ ArraysByInput place(const std::vector<Member>& members, Reading& reading) {
       input = member.position;
     if (!input) {
       unused.push_back(member.name);
-    } else if (!arrays.emplace(*input, load_samples(member)).second) {
+    } else if (!arrays.emplace(*input, load_samples(member, reading.scratch)).second) {
       throw InputError("it holds two arrays for " + quote(reading.inputs[*input].name));
     }
   }

@@ -11,11 +11,6 @@ bool agrees(const Shape& have, const Shape& want) {
       have, want, [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
 }
 
-Shape without_leading_ones(Shape shape, size_t rank) {
-  while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
-  return shape;
-}
-
 // `want` with the sizes of `have`, where the two differ only in axes of size 1.
 std::optional<Shape> aligned(const Shape& have, Shape want) {
   if (Shape same = without_leading_ones(have, want.size()); agrees(same, want)) return same;
@@ -76,6 +71,11 @@ void transpose(const Element* from, Element* to, int64_t rows, int64_t columns, 
 }
 
 }  // namespace
+
+Shape without_leading_ones(Shape shape, size_t rank) {
+  while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
+  return shape;
+}
 
 Shape squeezed(Shape shape) {
   std::erase(shape, 1);

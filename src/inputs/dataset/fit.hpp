@@ -31,5 +31,7 @@ Tensor reorder(const Tensor& samples, const SampleFit& fit);
 
 /// The shape without its axes of size 1.
 Shape squeezed(Shape shape);
+/// The same for the leading ones alone, down to `rank` axes.
+Shape without_leading_ones(Shape shape, size_t rank);
 
 }  // namespace infermeter

@@ -21,8 +21,7 @@ std::optional<ImageLayout> layout_of(const SampleSpec& input) {
     const int64_t side = std::lround(std::sqrt(core.front()));
     if (side * side == core.front()) return ImageLayout{{side, side}};
   }
-  Shape shape = input.shape;
-  while (shape.size() > 3 && shape.front() == 1) shape.erase(shape.begin());
+  const Shape shape = without_leading_ones(input.shape, 3);
   if (shape.size() == 2) return ImageLayout{size_of(shape)};
   if (shape.size() != 3) return std::nullopt;
   for (const int64_t channels : {3, 1, -1}) {
@@ -63,11 +62,10 @@ bool size_agrees(ImageSize size, ImageSize wanted) {
          (wanted.width < 0 || size.width == wanted.width);
 }
 
-ImageSize stored_size(const Path& path, Scratch& scratch) {
+ImageSize stored_size(const Path& path) {
   const Blob file = map_file(path);
   return using_file(path, [&] {
-    // For its messages about empty files and Git LFS pointers.
-    if (!is_image(file.view())) unwrap(file, scratch);
+    check_holds_data(file.view());
     return decode_image(file.view(), Decode::header).size;
   });
 }
@@ -87,7 +85,7 @@ ImageFeed::ImageFeed(ImageFolder images, Reading& reading)
     }
     layout_.size = crop;
   }
-  kernel_summary(reading);
+  check_sizes(reading);
   input.shape = full_shape(input.shape, layout_);
   const size_t rank = input.shape.size();
   const auto channel_axis =
@@ -104,7 +102,7 @@ ImageSize ImageFeed::resized(ImageSize stored) const {
   return {stored.height * sides.front() / shorter, stored.width * sides.front() / shorter};
 }
 
-void ImageFeed::kernel_summary(Reading& reading) {
+void ImageFeed::check_sizes(Reading& reading) {
   const bool has_steps = !preparation_.resize.empty() || !preparation_.crop.empty();
   const ImageSize wanted = layout_.size;
   int64_t changed = 0;
@@ -112,7 +110,7 @@ void ImageFeed::kernel_summary(Reading& reading) {
   for (int64_t index = 0; index < size(); ++index) {
     throw_if_interrupted();
     const Path path = images_.path(index);
-    const ImageSize stored = stored_size(path, reading.scratch);
+    const ImageSize stored = stored_size(path);
     using_file(path, [&] {
       const ImageSize natural = has_steps ? resized(stored) : stored;
       const ImageSize last{wanted.height < 0 ? natural.height : wanted.height,

@@ -32,7 +32,7 @@ class ImageFeed {
 
  private:
   ImageSize resized(ImageSize stored) const;
-  void kernel_summary(Reading& reading);
+  void check_sizes(Reading& reading);
   void append_pixels(const Blob& file, std::string& out) const;
 
   ImageFolder images_;

@@ -152,8 +152,7 @@ ListedImages list_images(const Path& path, Reading& reading) {
   if (lister.count() == 0) {
     throw InputError(
         "it holds no samples; give a folder of PNG or JPEG images or of test_data_set_N folders, "
-        "or "
-        "a file");
+        "or a file");
   }
   if (lister.other_formats() > 0) {
     reading.warnings.push_back(fmt::format("skipped {} in formats other than PNG and JPEG",

@@ -82,9 +82,10 @@ void LabelWriter::add_number(double value, int64_t place) {
 
 void LabelWriter::add_name(const std::string& name, int64_t place) {
   if (name.empty() || !fault_.empty()) {
-    add(0, place, "no label; give one, or leave that sample out");
+    add_fault("no label; give one, or leave that sample out", place);
   } else if (arrivals_.empty() && count_ > 0) {
-    add(0, place, "the label " + quote(name) + ", but those before it are numbers; use one kind");
+    add_fault("the label " + quote(name) + ", but those before it are numbers; use one kind",
+              place);
   } else {
     const int64_t arrival = arrivals_.try_emplace(name, std::ssize(arrivals_)).first->second;
     add(arrival, place,

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "inputs/dataset/array.hpp"
-#include "inputs/dataset/unpack.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 
@@ -28,6 +28,7 @@ class LabelWriter {
 
   void add_number(double value, int64_t place);
   void add_name(const std::string& name, int64_t place);
+  void add_fault(const std::string& fault, int64_t place) { add(0, place, fault); }
   /// Names are numbered in sorted order.
   ClassLabels finish();
 

@@ -23,8 +23,4 @@ std::string Reading::describe_inputs() const {
   return join(parts, ", ");
 }
 
-std::string about_file(const Path& path, std::string_view cause) {
-  return fmt::format("cannot use {}: {}", quote(path.string()), cause);
-}
-
 }  // namespace infermeter

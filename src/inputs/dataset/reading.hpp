@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/error.hpp"
+#include "base/using_file.hpp"
 #include "inputs/dataset/data_set.hpp"
 
 namespace infermeter {
@@ -21,18 +21,5 @@ struct Reading {
   /// `'x' (1x28x28), 'mask' (?)`, for messages.
   std::string describe_inputs() const;
 };
-
-/// `cannot use 'file': cause`.
-std::string about_file(const Path& path, std::string_view cause);
-
-/// Runs `action`, and names the file in any InputError that it throws.
-template <class Action>
-auto using_file(const Path& path, const Action& action) {
-  try {
-    return action();
-  } catch (const InputError& error) {
-    throw InputError(about_file(path, error.what()));
-  }
-}
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/decode_text.hpp"
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
@@ -14,10 +15,6 @@ namespace infermeter {
 namespace {
 
 constexpr size_t bytes_between_releases = size_t{2} << 20U;
-
-int64_t count_values(const CsvRow& row) {
-  return std::ssize(row.cells) - std::ranges::count(row.cells, "");
-}
 
 }  // namespace
 
@@ -35,21 +32,21 @@ std::optional<double> NumberStyle::parse(const std::string& cell) const {
 }
 
 Table::Table(Blob text, const TitleTest& is_title) : text_(std::move(text)) {
-  TableHead head = read_table_head(text_.view(), is_title);
+  auto [separator, style, width, head] = find_table_form(text_.view(), is_title);
   if (head.rows.empty()) throw InputError("it holds no samples: it has no rows of data");
-  separator_ = head.separator;
-  style_ = head.style;
+  separator_ = separator;
+  style_ = style;
   first_rows_ = std::move(head.rows);
-  if (head.header && head.header->cells.size() < head.width) {
+  if (head.header && head.header->cells.size() < width) {
     const auto width_of = [](const CsvRow& row) { return row.cells.size(); };
-    const auto wide = std::ranges::find(first_rows_, head.width, width_of);
+    const auto wide = std::ranges::find(first_rows_, width, width_of);
     throw InputError(fmt::format(
         "line {} has {} cells, but the header on line {} has {}; give each column a title",
-        (wide == first_rows_.end() ? first_rows_.front() : *wide).line, head.width,
-        head.header->line, head.header->cells.size()));
+        (wide == first_rows_.end() ? first_rows_.front() : *wide).line, width, head.header->line,
+        head.header->cells.size()));
   }
   find_columns(head.header ? &*head.header : nullptr,
-               head.header ? head.header->cells.size() : head.width);
+               head.header ? head.header->cells.size() : width);
 }
 
 void Table::find_columns(const CsvRow* header, size_t width) {
@@ -71,6 +68,7 @@ size_t Table::find_column(const std::string& wanted) const {
   if (titled != titles_.end()) return titled - titles_.begin();
   const int64_t number = parse_int(wanted).value_or(0);
   if (number >= 1 && number <= std::ssize(places_)) return number - 1;
+  check_titles();
   throw InputError(fmt::format("it has no column {}; give --label-column a number from 1 to {}{}",
                                quote(wanted), columns(),
                                titles_.empty() ? "" : ", or one of " + quote_list(titles_)));
@@ -112,8 +110,17 @@ const std::string& Table::cell(const CsvRow& row, size_t column) const {
 void Table::check_reaches(const CsvRow& row, size_t column) const {
   if (places_[column] < row.cells.size()) return;
   throw InputError(fmt::format("line {} has {}, but the table has {}; correct that row", row.line,
-                               plural(count_values(row), "value"),
+                               plural(row.filled(), "value"),
                                plural(std::ssize(places_), "column")));
+}
+
+void Table::check_text(const CsvRow& row, size_t column) const {
+  if (!is_utf8(cell(row, column)))
+    check_utf8(cell(row, column), fmt::format("on line {}, the text", row.line));
+}
+
+void Table::check_titles() const {
+  for (const std::string& title : titles_) check_utf8(title, "the title");
 }
 
 double Table::number(const CsvRow& row, size_t column) const {
@@ -121,6 +128,7 @@ double Table::number(const CsvRow& row, size_t column) const {
   const auto value = style_.parse(text);
   if (value && std::isfinite(*value)) return *value;
   check_reaches(row, column);
+  check_text(row, column);
   std::string fault = text.empty() ? "no value" : quote(text) + ", which is not a number,";
   if (value) fault = std::isnan(*value) ? "NaN" : "infinity";
   if (!value && (parse_double(text) || has_decimal_comma(text)))

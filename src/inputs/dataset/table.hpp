@@ -47,6 +47,9 @@ class Table {
   double number(const CsvRow& row, size_t column) const;
   /// Throws InputError, naming the line, if the row ends before that column.
   void check_reaches(const CsvRow& row, size_t column) const;
+  /// These throw InputError, saying how to save the file, for text that is not UTF-8.
+  void check_text(const CsvRow& row, size_t column) const;
+  void check_titles() const;
 
  private:
   void find_columns(const CsvRow* header, size_t width);

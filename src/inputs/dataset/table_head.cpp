@@ -89,17 +89,13 @@ class Sorter {
   bool is_above_data(size_t index) const {
     const CsvRow& row = rows_[index];
     const int64_t numbers = count_numbers(row);
-    if (row.cells.size() != width() && count_filled(row) >= 2 * numbers) return true;
+    if (row.cells.size() != width() && row.filled() >= 2 * numbers) return true;
     return count_misplaced_words(row) > numbers || numbers_its_columns(index);
   }
 
   int64_t count_numbers(const CsvRow& row) const {
     return std::ranges::count_if(
         row.cells, [&](const std::string& cell) { return style_.parse(cell).has_value(); });
-  }
-
-  static int64_t count_filled(const CsvRow& row) {
-    return std::ssize(row.cells) - std::ranges::count(row.cells, "");
   }
 
  private:
@@ -144,32 +140,29 @@ void uncomment(CsvRow& row, char separator) {
 
 }  // namespace
 
-TableHead read_table_head(std::string_view text, const Table::TitleTest& is_title) {
-  TableHead head{.separator = find_separator(text)};
-  std::vector<CsvRow> rows = leading_rows(text, head.separator);
-  if (rows.empty()) return head;
+TableForm find_table_form(std::string_view text, const Table::TitleTest& is_title) {
+  TableForm form{.separator = find_separator(text)};
+  std::vector<CsvRow> rows = leading_rows(text, form.separator);
+  if (rows.empty()) return form;
   if (2 * std::ranges::count_if(rows, is_spaced) >= std::ssize(rows) && is_spaced(rows.back())) {
-    head.separator = ' ';
-    rows = leading_rows(text, head.separator);
+    form.separator = ' ';
+    rows = leading_rows(text, form.separator);
   }
-  for (CsvRow& row : rows) uncomment(row, head.separator);
-  head.style = find_style(rows, head.separator);
-  const Sorter sorter(rows, head.style);
-  head.width = sorter.width();
-  size_t first = 0;
-  for (bool is_sure = false; first < rows.size() && !is_sure; ++first) {
-    const CsvRow& row = rows[first];
-    const bool is_full = row.cells.size() >= head.width;
-    is_sure = is_full && sorter.has_known_title(first, is_title);
+  for (CsvRow& row : rows) uncomment(row, form.separator);
+  form.style = find_style(rows, form.separator);
+  const Sorter sorter(rows, form.style);
+  form.width = sorter.width();
+  form.head = read_table_head(rows, [&](const CsvRow& row, const std::optional<CsvRow>& header) {
+    const auto index = static_cast<size_t>(&row - rows.data());
+    const bool is_full = row.cells.size() >= form.width;
+    if (is_full && sorter.has_known_title(index, is_title)) return RowKind::header;
     // Below a header, a row with any number is data, however bad.
-    if (!is_sure &&
-        (!sorter.is_above_data(first) || (head.header && sorter.count_numbers(row) > 0)))
-      break;
-    const bool is_wide = 2 * Sorter::count_filled(row) > static_cast<int64_t>(head.width);
-    if (is_sure || is_wide || (is_full && head.width > 1)) head.header = row;
-  }
-  head.rows.assign(rows.begin() + static_cast<ptrdiff_t>(first), rows.end());
-  return head;
+    if (!sorter.is_above_data(index) || (header && sorter.count_numbers(row) > 0))
+      return RowKind::data;
+    const bool is_wide = 2 * row.filled() > static_cast<int64_t>(form.width);
+    return is_wide || (is_full && form.width > 1) ? RowKind::likely_header : RowKind::note;
+  });
+  return form;
 }
 
 }  // namespace infermeter

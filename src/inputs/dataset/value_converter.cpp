@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -13,13 +12,6 @@
 
 namespace infermeter {
 namespace {
-
-// The greatest value that rounds to a finite one.
-double greatest(ElementType type) {
-  if (type == ElementType::float16) return 65519;
-  if (type == ElementType::bfloat16) return 0x1.FEp127;
-  return type == ElementType::float32 ? 3.40282355e38 : std::numeric_limits<double>::max();
-}
 
 // Channels come first or last. Only an input with more axes than an image has them elsewhere.
 std::optional<size_t> find_channel_axis(const Shape& shape, int64_t channels) {
@@ -118,7 +110,7 @@ std::string ValueConverter::prepare(int64_t count, const Load& load,
   std::string bytes(count * sizeof(Result), '\0');
   // Locals, since a write through `out` could change any member for all that the compiler knows.
   char* const out = bytes.data();
-  const double most = greatest(input_.type);
+  const double most = largest_finite(input_.type);
   const double scale = scale_;
   size_t channel = 0;
   for (int64_t at = 0; at < count;) {

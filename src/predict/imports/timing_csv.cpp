@@ -7,8 +7,10 @@
 #include <map>
 
 #include "base/csv.hpp"
+#include "base/decode_text.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/using_file.hpp"
 #include "result/axes.hpp"
 
 namespace infermeter {
@@ -34,8 +36,9 @@ Columns columns_in(const CsvRow& header) {
 TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width) {
   const auto cell = [&](const std::string& title) {
     const auto column = columns.find(title);
-    return column != columns.end() && column->second < row.cells.size() ? row.cells[column->second]
-                                                                        : "";
+    if (column == columns.end() || column->second >= row.cells.size()) return std::string();
+    check_utf8(row.cells[column->second], title);
+    return row.cells[column->second];
   };
   const auto count = [&](const std::string& title, int64_t most) -> std::optional<int64_t> {
     if (cell(title).empty()) return std::nullopt;
@@ -80,25 +83,24 @@ std::vector<TimingLine> parse_timing_csv(std::string_view bytes) {
   std::vector<CsvRow> rows = parse_csv(bytes);
   std::erase_if(
       rows, [](const CsvRow& row) { return row.cells.empty() || row.cells[0].starts_with('#'); });
-  // Titles may stand above the header.
-  rows.erase(rows.begin(), std::ranges::find_if(rows, [](const CsvRow& row) {
-               const Columns titles = columns_in(row);
-               return titles.contains("ms") && (titles.contains("op") || titles.contains("model"));
-             }));
-  if (rows.empty()) {
+  const CsvTable table = read_table_head(rows, [](const CsvRow& row, const auto&) {
+    const Columns titles = columns_in(row);
+    const bool is_header =
+        titles.contains("ms") && (titles.contains("op") || titles.contains("model"));
+    return is_header ? RowKind::header : RowKind::note;
+  });
+  if (!table.header) {
     throw InputError(
         "it is neither a pickled table, nor CSV whose header names the columns ms, and op or "
         "model");
   }
-  const Columns columns = columns_in(rows.front());
-  if (rows.size() == 1) throw InputError("it has no line after its header");
+  const Columns columns = columns_in(*table.header);
+  if (table.rows.empty()) throw InputError("it has no line after its header");
   std::vector<TimingLine> lines;
-  for (const CsvRow& row : std::span(rows).subspan(1)) {
-    try {
-      lines.push_back(read_line(row, columns, rows.front().cells.size()));
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("line {}: {}", row.line, error.what()));
-    }
+  lines.reserve(table.rows.size());
+  for (const CsvRow& row : table.rows) {
+    lines.push_back(at_place(fmt::format("line {}", row.line),
+                             [&] { return read_line(row, columns, table.header->cells.size()); }));
   }
   return lines;
 }

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/decode_text.hpp"
+#include "base/using_file.hpp"
 #include "graph/onnx/foreign_file.hpp"
 #include "sources/paddle/translate.hpp"
 
@@ -16,7 +16,7 @@ constexpr std::string_view old_weights_name = "__params__";
 
 // A `.pdmodel` starts with the byte of a line feed, so only what follows the brace tells.
 bool is_json(std::string_view bytes) {
-  if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
+  bytes = without_byte_order_mark(bytes);
   const bool could_be_protobuf = bytes.starts_with('\n');
   bytes = trim(bytes);
   if (could_be_protobuf) return bytes.starts_with('{') && trim(bytes.substr(1)).starts_with('"');
@@ -39,11 +39,7 @@ Model parse_paddle(std::string_view bytes) {
 
 ModelFile load_paddle(const Path& path) {
   ModelFile file{.bytes = map_file(path)};
-  try {
-    file.model = parse_paddle(file.bytes.view());
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
-  }
+  file.model = using_file(path, [&] { return parse_paddle(file.bytes.view()); });
   file.model.graph.name = path.stem();
   try {
     const Path weights = std::filesystem::absolute(paddle_weights_path(path));
@@ -64,8 +60,7 @@ Path paddle_weights_path(const Path& graph) {
 std::string paddle_conversion_advice(const Path& graph) {
   return fmt::format(
       "convert it to ONNX with `paddle2onnx --model_dir {} --model_filename {} --params_filename "
-      "{} "
-      "--save_file model.onnx`",
+      "{} --save_file model.onnx`",
       shell_quote(graph.has_parent_path() ? graph.parent_path().string() : "."),
       shell_quote(graph.filename().string()),
       shell_quote(paddle_weights_path(graph).filename().string()));

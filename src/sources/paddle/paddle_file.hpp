@@ -11,9 +11,9 @@ namespace infermeter {
 bool is_paddle_path(const Path& path);
 
 /// Reads a Paddle graph of either format as a model of standard ONNX operators, with no need of
-/// Paddle or of the weights; see `model/foreign_graph.hpp` for how it differs from one. Its one
-/// external file is the weights file, where that is there, and is not read. Throws InputError with
-/// one line that names the file, the fault and the remedy.
+/// Paddle or of the weights; see `graph/core/foreign_graph.hpp` for how it differs from one. Its
+/// one external file is the weights file, where that is there, and is not read. Throws InputError
+/// with one line that names the file, the fault and the remedy.
 ModelFile load_paddle(const Path& path);
 /// The model alone, from bytes in memory. Its errors do not name the file.
 Model parse_paddle(std::string_view bytes);

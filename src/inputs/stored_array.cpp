@@ -1,4 +1,4 @@
-#include "inputs/npy.hpp"
+#include "inputs/stored_array.hpp"
 
 #include <fmt/format.h>
 
@@ -20,6 +20,10 @@ const std::map<std::string, ElementType> numeric_types = {
     {"f8", ElementType::float64}, {"i1", ElementType::int8},    {"i2", ElementType::int16},
     {"i4", ElementType::int32},   {"i8", ElementType::int64},   {"u1", ElementType::uint8},
     {"u2", ElementType::uint16},  {"u4", ElementType::uint32},  {"u8", ElementType::uint64}};
+
+const std::map<char, ElementType> idx_types = {
+    {0x08, ElementType::uint8}, {0x09, ElementType::int8},    {0x0B, ElementType::int16},
+    {0x0C, ElementType::int32}, {0x0D, ElementType::float32}, {0x0E, ElementType::float64}};
 
 struct Header {
   std::string code;  // such as f4 or U12
@@ -91,16 +95,22 @@ std::string swap_bytes(std::string_view bytes, size_t unit) {
 std::vector<std::string> to_strings(std::string_view bytes, size_t width, size_t unit) {
   std::vector<std::string> strings;
   for (; !bytes.empty(); bytes.remove_prefix(width)) {
-    std::string& text = strings.emplace_back();
-    for (size_t at = 0; at < width; at += unit) {
-      uint32_t code = 0;
-      std::memcpy(&code, &bytes[at], unit);
-      if (unit == 1) text += bytes[at];
-      if (unit == 4) append_utf8(text, code);
-    }
+    const std::string_view padded = bytes.substr(0, width);
+    std::string& text = strings.emplace_back(unit == 1 ? std::string(padded) : from_utf32(padded));
     text.erase(text.find_last_not_of('\0') + 1);
   }
   return strings;
+}
+
+Blob elements_at(const Blob& bytes, size_t offset, const Shape& shape, size_t width) {
+  if (shape.size() > max_rank) check_shape_limits(shape, "the array");
+  const auto count = static_cast<size_t>(element_count(shape));
+  if (count > (bytes.size() - offset) / width) {
+    throw InputError(fmt::format("it is cut off: its shape needs {:.0f} bytes, and it has {}",
+                                 static_cast<double>(count) * static_cast<double>(width),
+                                 bytes.size() - offset));
+  }
+  return bytes.slice(offset, count * width);
 }
 
 StoredArray locate(const Header& header, const Blob& bytes) {
@@ -128,18 +138,44 @@ StoredArray locate(const Header& header, const Blob& bytes) {
 
 }  // namespace
 
-Blob elements_at(const Blob& bytes, size_t offset, const Shape& shape, size_t width) {
-  if (shape.size() > max_rank) check_shape_limits(shape, "the array");
-  const auto count = static_cast<size_t>(element_count(shape));
-  if (count > (bytes.size() - offset) / width) {
-    throw InputError(fmt::format("it is cut off: its shape needs {:.0f} bytes, and it has {}",
-                                 static_cast<double>(count) * static_cast<double>(width),
-                                 bytes.size() - offset));
-  }
-  return bytes.slice(offset, count * width);
+StoredArray locate_npy(const Blob& bytes, ArraySize size) {
+  const Header header = parse_header(bytes.view());
+  if (size == ArraySize::any) return locate(header, bytes);
+  check_shape_limits(header.shape, "the array");
+  StoredArray array = locate(header, bytes);
+  if (array.type == ElementType::string && element_count(array.shape) > max_strings)
+    throw InputError("it holds over 16 million strings");
+  return array;
 }
 
-StoredArray locate_npy(const Blob& bytes) { return locate(parse_header(bytes.view()), bytes); }
+bool is_idx(std::string_view bytes) {
+  return bytes.size() >= 4 && bytes[0] == 0 && bytes[1] == 0 && idx_types.contains(bytes[2]);
+}
+
+StoredArray locate_idx(const Blob& bytes) {
+  if (!is_idx(bytes.view())) throw InputError("it is not an IDX file");
+  const int64_t rank = static_cast<unsigned char>(bytes.view()[3]);
+  const Shape shape = to_ints(decode_array({.type = ElementType::uint32,
+                                            .shape = {rank},
+                                            .width = 4,
+                                            .unit = 4,
+                                            .big_endian = true,
+                                            .bytes = elements_at(bytes, 4, {rank}, 4)}));
+  const ElementType type = idx_types.at(bytes.view()[2]);
+  const size_t width = traits(type).bits / 8;
+  const size_t offset = 4 + 4 * shape.size();
+  const Blob elements = elements_at(bytes, offset, shape, width);
+  if (const size_t spare = bytes.size() - offset - elements.size(); spare > 0) {
+    throw InputError(fmt::format("it is damaged: it has {} more than its shape, {}, needs",
+                                 plural(static_cast<int64_t>(spare), "byte"), format_shape(shape)));
+  }
+  return {.type = type,
+          .shape = shape,
+          .width = width,
+          .unit = width,
+          .big_endian = width > 1,
+          .bytes = elements};
+}
 
 Tensor decode_array(const StoredArray& array) {
   Blob data = array.bytes;
@@ -149,13 +185,20 @@ Tensor decode_array(const StoredArray& array) {
   return {array.type, array.shape, {}, to_strings(data.view(), array.width, array.unit)};
 }
 
-Tensor parse_npy(const Blob& bytes) {
-  const Header header = parse_header(bytes.view());
-  check_shape_limits(header.shape, "the array");
-  const StoredArray array = locate(header, bytes);
-  if (array.type == ElementType::string && element_count(array.shape) > max_strings)
-    throw InputError("it holds over 16 million strings");
-  return decode_array(array);
+StoredArray stored_form(const Tensor& tensor) {
+  if (traits(tensor.type).kind == ElementKind::other)
+    throw InputError(fmt::format("it holds {} values, which cannot be fed", name_of(tensor.type)));
+  size_t width = std::max(traits(tensor.type).bits / 8, 1);
+  if (tensor.type != ElementType::string)
+    return {.type = tensor.type, .shape = tensor.shape, .width = width, .bytes = tensor.bytes};
+  for (const std::string& text : tensor.strings) width = std::max(width, text.size());
+  if (width * tensor.strings.size() > max_unpacked_bytes)
+    throw InputError("its strings take more than the limit of 4 GB");
+  std::string bytes;
+  for (const std::string& text : tensor.strings)
+    bytes.append(text).append(width - text.size(), '\0');
+  return {
+      .type = tensor.type, .shape = tensor.shape, .width = width, .bytes = Blob(std::move(bytes))};
 }
 
 }  // namespace infermeter

@@ -1,4 +1,4 @@
-#include "inputs/dataset/unpack.hpp"
+#include "inputs/unpack.hpp"
 
 #include <fmt/format.h>
 
@@ -82,18 +82,20 @@ Blob Spool::finish() {
   return map_file(name_.path());
 }
 
-Blob unwrap(Blob bytes, Scratch& scratch) {
-  if (bytes.view().starts_with(gzip_magic)) bytes = gunzip(bytes, scratch);
-  if (bytes.view().starts_with("\xFF\xFE") || bytes.view().starts_with("\xFE\xFF"))
-    bytes = utf16_to_utf8(bytes, scratch);
-  const std::string_view start = bytes.view().substr(0, 64);
-  if (start.empty()) throw InputError("it is empty");
-  if (start.starts_with("version https://git-lfs"))
+void check_holds_data(std::string_view bytes) {
+  if (bytes.empty()) throw InputError("it is empty");
+  if (bytes.starts_with("version https://git-lfs"))
     throw InputError("it is a Git LFS pointer; run `git lfs pull`");
-  if (start.size() > 2 && start[0] == '\x80' && start[1] >= 2 && start[1] <= 5) {
+  if (bytes.size() > 2 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) {
     throw InputError(
         "it holds pickled Python objects, which can run code and are never read; save it as .npz");
   }
+}
+
+Blob unwrap(Blob bytes, Scratch& scratch) {
+  if (bytes.view().starts_with(gzip_magic)) bytes = gunzip(bytes, scratch);
+  if (is_utf16(bytes.view())) bytes = utf16_to_utf8(bytes, scratch);
+  check_holds_data(bytes.view());
   return bytes;
 }
 

@@ -1,68 +1,27 @@
-#include "inputs/dataset/members.hpp"
+#include "inputs/dataset/test_sets.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <memory>
 
 #include "base/text.hpp"
-#include "inputs/dataset/unpack.hpp"
-#include "inputs/json_tensors.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 namespace {
-
-std::vector<Member> archive_members(const Blob& bytes, Scratch& scratch) {
-  const auto archive = std::make_shared<const NpzArchive>(bytes);
-  std::vector<Member> members;
-  for (const NpzArchive::Member& member : archive->members()) {
-    if (!member.is_npy) continue;
-    const auto load = [archive, member, &scratch] {
-      try {
-        Spool spool(scratch);
-        archive->unpack(member, [&](std::string_view piece) { spool.write(piece); });
-        return Array(locate_npy(spool.finish()), scratch);
-      } catch (const InputError& error) {
-        throw InputError("in " + quote(member.name) + ": " + error.what());
-      }
-    };
-    // NumPy numbers the arrays that were saved with no names.
-    const auto number =
-        member.name.starts_with("arr_") ? parse_int(member.name.substr(4)) : std::nullopt;
-    members.push_back(
-        {member.name, number >= 0 ? std::optional<size_t>(*number) : std::nullopt, load});
-  }
-  if (members.empty()) {
-    throw InputError(
-        "it is a zip archive with no NumPy arrays; unpack a folder of images, or save a workbook "
-        "as "
-        "CSV");
-  }
-  return members;
-}
-
-std::vector<Member> json_members(const Blob& bytes, const Path& path) {
-  std::vector<Member> members;
-  for (const auto& [name, tensor] : parse_json_tensors(bytes.view())) {
-    members.push_back({name.empty() ? path.stem().string() : name, std::nullopt,
-                       [array = Array(tensor)] { return array; }});
-  }
-  if (members.empty()) throw InputError("it holds no arrays");
-  return members;
-}
 
 Shape sample_shape(const Tensor& tensor, bool is_batch) {
   return {tensor.shape.begin() + (is_batch && !tensor.shape.empty() ? 1 : 0), tensor.shape.end()};
 }
 
-Array joined(std::vector<Tensor> parts, bool are_batches, Scratch& scratch) {
-  if (parts.size() == 1) return Array(parts.front());
+StoredArray joined(std::vector<Tensor> parts, bool are_batches, Scratch& scratch) {
+  if (parts.size() == 1) return stored_form(parts.front());
   int64_t count = 0;
   for (Tensor& part : parts) {
     if (!are_batches) part.shape.insert(part.shape.begin(), 1);
     count += part.shape.front();
   }
-  if (parts.front().type == ElementType::string) return Array(concatenate(parts, 0));
+  if (parts.front().type == ElementType::string) return stored_form(concatenate(parts, 0));
   Spool spool(scratch);
   for (const Tensor& part : parts) {
     spool.write(part.bytes.view());
@@ -70,30 +29,10 @@ Array joined(std::vector<Tensor> parts, bool are_batches, Scratch& scratch) {
   }
   Tensor all{parts.front().type, parts.front().shape, spool.finish(), {}};
   all.shape.front() = count;
-  return Array(all);
+  return stored_form(all);
 }
 
 }  // namespace
-
-std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& path,
-                                                Scratch& scratch) {
-  const std::string extension = lower(path.extension().string());
-  std::string_view start = bytes.view().substr(0, 4096);
-  const auto lone = [&](const StoredArray& stored) {
-    return std::vector<Member>{
-        {path.stem(), std::nullopt, [array = Array(stored, scratch)] { return array; }}};
-  };
-  if (start.starts_with(npy_magic)) return lone(locate_npy(bytes));
-  if (is_idx(start)) return lone(locate_idx(bytes));
-  if (start.starts_with("PK\x03\x04") || extension == ".npz")
-    return archive_members(bytes, scratch);
-  if (extension == ".npy") return lone(locate_npy(bytes));
-  if (start.starts_with("\xEF\xBB\xBF")) start.remove_prefix(3);
-  if (extension == ".json" || trim(start).starts_with('{')) return json_members(bytes, path);
-  if (start.find('\0') == std::string_view::npos) return std::nullopt;
-  throw InputError(
-      "its format is not known; give .npy, .npz, IDX, CSV, .json, .pb or a folder of images");
-}
 
 bool is_onnx_test_data(const Path& path) {
   std::error_code error;

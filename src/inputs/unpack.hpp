@@ -7,6 +7,8 @@
 
 namespace infermeter {
 
+inline constexpr std::string_view zip_magic = "PK\x03\x04";
+
 /// Bytes that are gathered on disk instead of in memory.
 class Spool {
  public:
@@ -28,8 +30,10 @@ class Spool {
   uintmax_t room_ = 0;
 };
 
+/// Throws InputError for a file that is empty, or is a pickle or a Git LFS pointer.
+void check_holds_data(std::string_view bytes);
 /// What a file holds under its wrappings: gzip is unpacked, and UTF-16 becomes UTF-8. Throws
-/// InputError for one that is damaged or empty, or is a pickle or a Git LFS pointer.
+/// InputError for one that is damaged, or holds no data.
 Blob unwrap(Blob bytes, Scratch& scratch);
 
 }  // namespace infermeter

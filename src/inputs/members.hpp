@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/scratch.hpp"
+#include "inputs/stored_array.hpp"
+
+namespace infermeter {
+
+// The one reader of files of arrays, for inputs, calibration data and scoring data alike. All its
+// functions throw InputError.
+
+/// One of the arrays in a file. It is unpacked only if it is needed.
+struct Member {
+  std::string name;                ///< empty where the format has one array and no name for it
+  std::optional<size_t> position;  ///< of its input, where the file numbers its arrays
+  std::function<StoredArray()> load;
+};
+
+/// The arrays of a `.npy`, `.npz`, IDX or JSON file; nothing for any other. With `scratch`, they
+/// can be of any size and are unpacked there. Without, they must be within the limits of an input.
+std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& path,
+                                                Scratch* scratch);
+/// The same for an `.npz` file, in its order.
+std::vector<Member> list_archive(const Blob& bytes, Scratch* scratch);
+
+/// The number in a name such as `input_3`.
+std::optional<size_t> number_after(std::string_view prefix, const std::string& name);
+
+}  // namespace infermeter
