@@ -1,6 +1,7 @@
 #include "graph/onnx/wire.hpp"
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
 
 #include <algorithm>
 #include <array>
@@ -36,9 +37,12 @@ constexpr uint64_t length_delimited = 2;
 constexpr int max_depth = 96;
 constexpr size_t release_every_bytes = size_t{16} << 20U;
 
+using google::protobuf::io::CodedInputStream;
+using google::protobuf::io::CodedOutputStream;
+
 void put_varint(std::string& out, uint64_t value) {
-  for (; value >= 0x80; value >>= 7U) out += static_cast<char>((value & 0x7FU) | 0x80U);
-  out += static_cast<char>(value);
+  std::array<uint8_t, 10> bytes{};
+  out.append(bytes.data(), CodedOutputStream::WriteVarint64ToArray(value, bytes.data()));
 }
 
 void put_field(std::string& out, uint64_t field, std::string_view bytes) {
@@ -56,13 +60,15 @@ void put_external_entry(std::string& out, std::string_view key, size_t value) {
 
 class Stripper {
  public:
-  explicit Stripper(const Blob& file) : file_(file) {}
+  explicit Stripper(const Blob& file)
+      : file_(file),
+        in_(reinterpret_cast<const uint8_t*>(file.data()), static_cast<int>(file.size())) {}
 
   std::string copy(Message kind, size_t end, int depth) {
     if (depth > max_depth) throw InputError("its subgraphs are nested more than 30 deep");
     std::string out;
-    while (at_ < end) {
-      const size_t start = at_;
+    while (at() < end) {
+      const size_t start = at();
       const uint64_t tag = varint(end);
       const size_t size = payload_size(tag, end);
       const bool large = (tag & 7U) == length_delimited && size >= large_tensor_bytes;
@@ -70,14 +76,14 @@ class Stripper {
       const auto* nesting = std::ranges::find_if(
           nestings, [&](const Nesting& n) { return n.outer == kind && n.field == field; });
       if (large && nesting != nestings.end()) {
-        put_field(out, field, copy(nesting->inner, at_ + size, depth + 1));
+        put_field(out, field, copy(nesting->inner, at() + size, depth + 1));
       } else if (large && kind == Message::tensor && std::ranges::count(data_fields, field) > 0) {
         put_external_entry(out, in_model_file_key, 1);
-        put_external_entry(out, "offset", at_);
+        put_external_entry(out, "offset", at());
         put_external_entry(out, "length", size);
         skip(size);
       } else {
-        out += file_.view().substr(start, at_ + size - start);
+        out += file_.view().substr(start, at() + size - start);
         skip(size);
       }
     }
@@ -85,14 +91,12 @@ class Stripper {
   }
 
  private:
+  size_t at() const { return in_.CurrentPosition(); }
+
   uint64_t varint(size_t end) {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && at_ < end; shift += 7) {
-      const auto byte = static_cast<unsigned char>(file_.view()[at_++]);
-      value |= uint64_t{byte & 0x7FU} << shift;
-      if (byte < 0x80) return value;
-    }
-    fail(at_ == file_.size());
+    if (!in_.ReadVarint64(&value) || at() > end) fail(end == file_.size() && at() == end);
+    return value;
   }
 
   // Reads a varint field whole, and otherwise up to the payload.
@@ -108,16 +112,16 @@ class Stripper {
       default: fail(false);
     }
     // clang-format on
-    if (size > end - at_) fail(end == file_.size());
+    if (size > end - at()) fail(end == file_.size());
     return size;
   }
 
   // The kernel maps the pages around each one that is touched, which adds up over many tensors.
   void skip(size_t size) {
-    at_ += size;
-    if (at_ - released_ < release_every_bytes) return;
-    file_.slice(released_, at_ - released_).release_pages();
-    released_ = at_;
+    if (!in_.Skip(static_cast<int>(size))) fail(true);
+    if (at() - released_ < release_every_bytes) return;
+    file_.slice(released_, at() - released_).release_pages();
+    released_ = at();
   }
 
   [[noreturn]] void fail(bool ran_off_the_end) const {
@@ -127,11 +131,11 @@ class Stripper {
       throw InputError(
           fmt::format("it is cut off after {} bytes; download or copy it again", file_.size()));
     }
-    throw InputError(fmt::format("it is damaged near byte {}; export or copy it again", at_));
+    throw InputError(fmt::format("it is damaged near byte {}; export or copy it again", at()));
   }
 
   const Blob& file_;
-  size_t at_ = 0;
+  CodedInputStream in_;
   size_t released_ = 0;
 };
 

@@ -1,6 +1,8 @@
 // Reads the protobuf messages of Paddle's framework.proto, by their field numbers.
 
 #include <fmt/format.h>
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/unknown_field_set.h>
 
 #include <algorithm>
 #include <bit>
@@ -11,123 +13,128 @@
 namespace infermeter::paddle {
 namespace {
 
-enum Wire : uint64_t { varint = 0, fixed64 = 1, delimited = 2, fixed32 = 5 };
+using Field = google::protobuf::UnknownField;
+using google::protobuf::io::CodedInputStream;
 
-struct Field {
-  uint64_t number = 0;
-  uint64_t wire = varint;
-  uint64_t value = 0;
-  std::string_view bytes{};
-};
+constexpr Field::Type varint = Field::TYPE_VARINT;
+constexpr Field::Type fixed32 = Field::TYPE_FIXED32;
+constexpr Field::Type fixed64 = Field::TYPE_FIXED64;
 
 struct Damaged {
-  bool ran_out;
+  bool ran_out = false;
 };
 
-std::string_view take(std::string_view& rest, uint64_t size) {
-  if (size > rest.size()) throw Damaged{true};
-  const std::string_view taken = rest.substr(0, size);
-  rest.remove_prefix(size);
-  return taken;
+CodedInputStream stream_of(std::string_view bytes) {
+  if (bytes.size() > INT32_MAX) throw Damaged{};
+  return CodedInputStream(reinterpret_cast<const uint8_t*>(bytes.data()),
+                          static_cast<int>(bytes.size()));
 }
 
-uint64_t take_number(std::string_view& rest, uint64_t wire) {
-  uint64_t value = 0;
-  if (wire == fixed32 || wire == fixed64) {
-    const std::string_view bytes = take(rest, wire == fixed32 ? 4 : 8);
-    for (size_t at = bytes.size(); at-- > 0;) value = value << 8U | static_cast<uint8_t>(bytes[at]);
-    return value;
+double to_number(uint64_t bits, Field::Type type) {
+  if (type == fixed32) return std::bit_cast<float>(static_cast<uint32_t>(bits));
+  return type == fixed64 ? std::bit_cast<double>(bits)
+                         : static_cast<double>(static_cast<int64_t>(bits));
+}
+
+class Message {
+ public:
+  explicit Message(std::string_view bytes) {
+    CodedInputStream in = stream_of(bytes);
+    if (!fields_.ParseFromCodedStream(&in))
+      throw Damaged{in.CurrentPosition() == std::ssize(bytes)};
   }
-  for (unsigned shift = 0; wire == varint && shift < 64; shift += 7) {
-    const auto byte = static_cast<uint8_t>(take(rest, 1)[0]);
-    value |= uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return value;
+
+  // The strings or messages in a field.
+  std::vector<std::string_view> all(int number) const {
+    std::vector<std::string_view> values;
+    for (int i = 0; i < fields_.field_count(); ++i) {
+      const Field& field = fields_.field(i);
+      if (field.number() == number && field.type() == Field::TYPE_LENGTH_DELIMITED)
+        values.push_back(field.length_delimited());
+    }
+    return values;
   }
-  throw Damaged{false};
-}
-
-std::vector<Field> fields_of(std::string_view message) {
-  std::vector<Field> fields;
-  while (!message.empty()) {
-    const uint64_t tag = take_number(message, varint);
-    Field& field = fields.emplace_back(tag >> 3U, tag & 7U);
-    if (field.number == 0) throw Damaged{false};
-    field.value = take_number(message, field.wire == delimited ? varint : field.wire);
-    if (field.wire == delimited) field.bytes = take(message, field.value);
+  std::string_view first(int number) const {
+    const auto values = all(number);
+    return values.empty() ? "" : values.front();
   }
-  return fields;
-}
 
-// An empty one when the message lacks it.
-Field field_of(std::string_view message, uint64_t number) {
-  const std::vector<Field> fields = fields_of(message);
-  const auto found = std::ranges::find(fields, number, &Field::number);
-  return found == fields.end() ? Field{} : *found;
-}
+  // The numbers in a field, which may be packed.
+  std::vector<double> numbers(int number, Field::Type type = varint) const {
+    std::vector<double> values;
+    for (int i = 0; i < fields_.field_count(); ++i) {
+      const Field& field = fields_.field(i);
+      if (field.number() != number || field.type() != type) continue;
+      const uint64_t bits =
+          type == varint ? field.varint() : (type == fixed32 ? field.fixed32() : field.fixed64());
+      values.push_back(to_number(bits, type));
+    }
+    for (const std::string_view packed : all(number)) {
+      for (CodedInputStream in = stream_of(packed); in.CurrentPosition() < std::ssize(packed);) {
+        uint64_t bits = 0;
+        if (type == varint ? !in.ReadVarint64(&bits) : !in.ReadRaw(&bits, type == fixed32 ? 4 : 8))
+          throw Damaged{};
+        values.push_back(to_number(bits, type));
+      }
+    }
+    return values;
+  }
+  double number(int number) const {
+    const auto values = numbers(number);
+    return values.empty() ? 0 : values.front();
+  }
 
-// The numbers of a field, which may be packed.
-void append_numbers(const Field& field, Wire wire, std::vector<double>& numbers) {
-  const auto append = [&](uint64_t bits) {
-    if (wire == varint) numbers.push_back(static_cast<double>(static_cast<int64_t>(bits)));
-    if (wire == fixed32) numbers.push_back(std::bit_cast<float>(static_cast<uint32_t>(bits)));
-    if (wire == fixed64) numbers.push_back(std::bit_cast<double>(bits));
-  };
-  if (field.wire != delimited) append(field.value);
-  for (std::string_view rest = field.bytes; !rest.empty();) append(take_number(rest, wire));
-}
+ private:
+  google::protobuf::UnknownFieldSet fields_;
+};
 
-const std::map<uint64_t, ElementType> element_types = {
+const std::map<double, ElementType> element_types = {
     {0, ElementType::boolean},  {1, ElementType::int16},   {2, ElementType::int32},
     {3, ElementType::int64},    {4, ElementType::float16}, {5, ElementType::float32},
     {6, ElementType::float64},  {20, ElementType::uint8},  {21, ElementType::int8},
     {22, ElementType::bfloat16}};
 
-void read_variable(std::string_view message, Program& program) {
-  constexpr uint64_t dense_tensor = 7;
-  Variable& variable = program.variables[std::string(field_of(message, 1).bytes)];
-  const std::string_view type = field_of(message, 2).bytes;
-  if (field_of(type, 1).value != dense_tensor) return;
-  variable.is_weight = field_of(message, 3).value != 0;
-  std::vector<double> sizes;
-  for (const Field& field : fields_of(field_of(field_of(type, 3).bytes, 1).bytes)) {
-    if (field.number == 1 && element_types.contains(field.value))
-      variable.recorded.type = element_types.at(field.value);
-    if (field.number == 2) append_numbers(field, varint, sizes);
+void read_variable(const Message& message, Program& program) {
+  constexpr double dense_tensor = 7;
+  Variable& variable = program.variables[std::string(message.first(1))];
+  const Message type(message.first(2));
+  if (type.number(1) != dense_tensor) return;
+  variable.is_weight = message.number(3) != 0;
+  const Message tensor(Message(type.first(3)).first(1));
+  for (const double code : tensor.numbers(1)) {
+    if (element_types.contains(code)) variable.recorded.type = element_types.at(code);
   }
   Shape& shape = variable.recorded.shape.emplace();
-  for (const double size : sizes)
+  for (const double size : tensor.numbers(2))
     shape.push_back(static_cast<int64_t>(std::clamp(size, -1.0, 0x1p53)));
 }
 
-Slot read_slot(std::string_view message) {
-  Slot slot;
-  for (const Field& field : fields_of(message)) {
-    if (field.number == 1) slot.name = field.bytes;
-    if (field.number == 2) slot.variables.emplace_back(field.bytes);
+Slot read_slot(const Message& message, std::initializer_list<int> variable_fields) {
+  Slot slot{std::string(message.first(1))};
+  for (const int field : variable_fields) {
+    for (const std::string_view name : message.all(field)) slot.variables.emplace_back(name);
   }
   return slot;
 }
 
 // The fields of an attribute that hold numbers, and those of a Scalar message inside it.
-const std::map<uint64_t, Wire> number_fields = {
-    {3, varint},  {4, fixed32}, {6, varint},  {7, fixed32},  {10, varint},
-    {11, varint}, {13, varint}, {15, varint}, {16, fixed64}, {19, fixed64}};
-const std::map<uint64_t, Wire> scalar_fields = {{2, varint}, {3, varint}, {4, fixed64}};
+using NumberFields = std::map<int, Field::Type>;
+const NumberFields number_fields = {{3, varint},   {4, fixed32}, {6, varint},  {7, fixed32},
+                                    {10, varint},  {11, varint}, {13, varint}, {15, varint},
+                                    {16, fixed64}, {19, fixed64}};
+const NumberFields scalar_fields = {{2, varint}, {3, varint}, {4, fixed64}};
 
-void read_attribute(std::string_view message, Operation& operation) {
-  Slot slot;
-  Setting setting;
-  for (const Field& field : fields_of(message)) {
-    if (field.number == 1) slot.name = field.bytes;
-    if (field.number == 5) setting.text = field.bytes;
-    if (number_fields.contains(field.number))
-      append_numbers(field, number_fields.at(field.number), setting.numbers);
-    if (field.number == 17 || field.number == 18) slot.variables.emplace_back(field.bytes);
-    if (field.number != 20 && field.number != 21) continue;
-    for (const Field& part : fields_of(field.bytes)) {
-      if (scalar_fields.contains(part.number))
-        append_numbers(part, scalar_fields.at(part.number), setting.numbers);
-    }
+void read_attribute(const Message& message, Operation& operation) {
+  Slot slot = read_slot(message, {17, 18});
+  Setting setting{.text = std::string(message.first(5))};
+  const auto add_numbers = [&](const Message& from, const NumberFields& fields) {
+    for (const auto& [field, type] : fields)
+      std::ranges::copy(from.numbers(field, type), std::back_inserter(setting.numbers));
+  };
+  add_numbers(message, number_fields);
+  for (const int field : {20, 21}) {
+    for (const std::string_view scalar : message.all(field))
+      add_numbers(Message(scalar), scalar_fields);
   }
   // An attribute whose value is in variables is one more operand.
   if (slot.variables.empty()) {
@@ -137,15 +144,12 @@ void read_attribute(std::string_view message, Operation& operation) {
   }
 }
 
-Operation read_operation(std::string_view message) {
-  Operation operation;
-  for (const Field& field : fields_of(message)) {
-    if (field.number == 1) operation.inputs.push_back(read_slot(field.bytes));
-    if (field.number == 2) operation.outputs.push_back(read_slot(field.bytes));
-    if (field.number == 3) operation.type = field.bytes;
-    if (field.number == 4) read_attribute(field.bytes, operation);
-  }
-  if (operation.type.empty()) throw Damaged{false};
+Operation read_operation(const Message& message) {
+  Operation operation{std::string(message.first(3))};
+  if (operation.type.empty()) throw Damaged{};
+  for (const auto slot : message.all(1)) operation.inputs.push_back(read_slot(Message(slot), {2}));
+  for (const auto slot : message.all(2)) operation.outputs.push_back(read_slot(Message(slot), {2}));
+  for (const auto attribute : message.all(4)) read_attribute(Message(attribute), operation);
   return operation;
 }
 
@@ -156,7 +160,7 @@ std::vector<std::string> take_ports(Program& program, std::string_view type) {
     if (operation.type != type) continue;
     const auto& slots = type == "feed" ? operation.outputs : operation.inputs;
     const std::vector<double>& column = operation.settings["col"].numbers;
-    if (slots.empty() || slots[0].variables.empty()) throw Damaged{false};
+    if (slots.empty() || slots[0].variables.empty()) throw Damaged{};
     const bool placed = !column.empty() && column[0] >= 0 && column[0] < INT32_MAX;
     ports.emplace(placed ? static_cast<int64_t>(column[0]) : 0, slots[0].variables[0]);
   }
@@ -176,13 +180,13 @@ Program parse_pdmodel(std::string_view bytes) {
         "it is not a Paddle program; pass the .pdmodel or .json file that paddle.jit.save wrote");
   bool is_whole = false;
   try {
-    const std::string_view block = field_of(bytes, 1).bytes;
+    const Message file(bytes);
     is_whole = true;
+    const Message block(file.first(1));
     Program program;
-    for (const Field& field : fields_of(block)) {
-      if (field.number == 3) read_variable(field.bytes, program);
-      if (field.number == 4) program.operations.push_back(read_operation(field.bytes));
-    }
+    for (const auto variable : block.all(3)) read_variable(Message(variable), program);
+    for (const auto operation : block.all(4))
+      program.operations.push_back(read_operation(Message(operation)));
     program.inputs = take_ports(program, "feed");
     for (const std::string& name : take_ports(program, "fetch"))
       program.outputs.emplace_back(name, name);
