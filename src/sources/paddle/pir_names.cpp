@@ -12,23 +12,23 @@ struct Signature {
   std::string_view outputs = "Out";
 };
 
-const std::map<std::string, std::string> older_types = {
+// A star stands for the new name.
+const auto older_types = by_operator<std::string_view>({
+    {"all any max mean min prod sum", "reduce_*"},
+    {"bicubic_interp bilinear_interp expand expand_as linear_interp matmul nearest_interp "
+     "trilinear_interp",
+     "*_v2"},
+    {"reshape squeeze transpose unsqueeze", "*2"},
     {"add", "elementwise_add"},
     {"add_n", "sum"},
-    {"all", "reduce_all"},
     {"amax", "reduce_max"},
     {"amin", "reduce_min"},
-    {"any", "reduce_any"},
     {"arange", "range"},
     {"argmax", "arg_max"},
     {"argmin", "arg_min"},
-    {"bicubic_interp", "bicubic_interp_v2"},
-    {"bilinear_interp", "bilinear_interp_v2"},
     {"channel_shuffle", "shuffle_channel"},
     {"divide", "elementwise_div"},
     {"embedding", "lookup_table_v2"},
-    {"expand", "expand_v2"},
-    {"expand_as", "expand_as_v2"},
     {"flatten", "flatten_contiguous_range"},
     {"floor_divide", "elementwise_floordiv"},
     {"full", "fill_constant"},
@@ -40,32 +40,19 @@ const std::map<std::string, std::string> older_types = {
     {"hardsigmoid", "hard_sigmoid"},
     {"hardswish", "hard_swish"},
     {"hardtanh", "brelu"},
-    {"linear_interp", "linear_interp_v2"},
-    {"matmul", "matmul_v2"},
     {"matmul_with_flatten", "mul"},
-    {"max", "reduce_max"},
     {"maximum", "elementwise_max"},
-    {"mean", "reduce_mean"},
-    {"min", "reduce_min"},
     {"minimum", "elementwise_min"},
     {"multiply", "elementwise_mul"},
-    {"nearest_interp", "nearest_interp_v2"},
     {"nonzero", "where_index"},
     {"numel", "size"},
-    {"prod", "reduce_prod"},
     {"remainder", "elementwise_mod"},
-    {"reshape", "reshape2"},
     {"shape64", "shape"},
     {"split_with_num", "split"},
-    {"squeeze", "squeeze2"},
     {"subtract", "elementwise_sub"},
-    {"sum", "reduce_sum"},
     {"topk", "top_k_v2"},
-    {"transpose", "transpose2"},
-    {"trilinear_interp", "trilinear_interp_v2"},
     {"uniform", "uniform_random"},
-    {"unsqueeze", "unsqueeze2"},
-};
+});
 
 // By Paddle 3's names. An operand that was an attribute keeps the attribute's name.
 const auto signatures = by_operator<Signature>({
@@ -124,7 +111,7 @@ void name_slots(Operation& operation) {
   name_each(operation.inputs, signature.inputs);
   name_each(operation.outputs, signature.outputs);
   if (const auto older = older_types.find(operation.type); older != older_types.end())
-    operation.type = older->second;
+    operation.type = replace_all(older->second, "*", operation.type);
 }
 
 }  // namespace infermeter::paddle

@@ -1,6 +1,7 @@
 // Activations, arithmetic and comparisons.
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 
 #include "sources/paddle/rules.hpp"
@@ -8,71 +9,41 @@
 namespace infermeter::paddle {
 namespace {
 
-using Names = std::map<std::string, std::string>;
+// ONNX spells these with capitals in place of the underscores.
+constexpr std::string_view namesakes =
+    "abs acos asin atan ceil celu cos cosh elu erf exp floor gelu hard_sigmoid hard_swish "
+    "leaky_relu log mish reciprocal relu round selu sigmoid sign sin sinh softplus softsign sqrt "
+    "tan tanh thresholded_relu";
 
-const Names unary_operators = {{"abs", "Abs"},
-                               {"acos", "Acos"},
-                               {"asin", "Asin"},
-                               {"atan", "Atan"},
-                               {"bitwise_not", "Not"},
-                               {"ceil", "Ceil"},
-                               {"celu", "Celu"},
-                               {"cos", "Cos"},
-                               {"cosh", "Cosh"},
-                               {"elu", "Elu"},
-                               {"erf", "Erf"},
-                               {"exp", "Exp"},
-                               {"floor", "Floor"},
-                               {"gelu", "Gelu"},
-                               {"hard_sigmoid", "HardSigmoid"},
-                               {"hard_swish", "HardSwish"},
-                               {"isinf", "IsInf"},
-                               {"isinf_v2", "IsInf"},
-                               {"isnan", "IsNaN"},
-                               {"isnan_v2", "IsNaN"},
-                               {"leaky_relu", "LeakyRelu"},
-                               {"log", "Log"},
-                               {"logical_not", "Not"},
-                               {"mish", "Mish"},
-                               {"reciprocal", "Reciprocal"},
-                               {"relu", "Relu"},
-                               {"round", "Round"},
-                               {"selu", "Selu"},
-                               {"sigmoid", "Sigmoid"},
-                               {"sign", "Sign"},
-                               {"sin", "Sin"},
-                               {"sinh", "Sinh"},
-                               {"softplus", "Softplus"},
-                               {"softsign", "Softsign"},
-                               {"sqrt", "Sqrt"},
-                               {"tan", "Tan"},
-                               {"tanh", "Tanh"},
-                               {"thresholded_relu", "ThresholdedRelu"}};
+const auto unary_operators = [] {
+  auto table = by_operator<std::string>({{"bitwise_not logical_not", "Not"},
+                                         {"isinf isinf_v2", "IsInf"},
+                                         {"isnan isnan_v2", "IsNaN"}});
+  for (const std::string& type : split(namesakes, " ")) {
+    for (const std::string& word : split(type, "_"))
+      table[type] += static_cast<char>(std::toupper(word.front())) + word.substr(1);
+  }
+  return table;
+}();
 
-const Names binary_operators = {{"elementwise_add", "Add"},
-                                {"elementwise_sub", "Sub"},
-                                {"elementwise_mul", "Mul"},
-                                {"elementwise_div", "Div"},
-                                {"elementwise_floordiv", "Div"},
-                                {"elementwise_mod", "Mod"},
-                                {"elementwise_pow", "Pow"},
-                                {"elementwise_max", "Max"},
-                                {"elementwise_min", "Min"},
-                                {"equal", "Equal"},
-                                {"not_equal", "Equal"},
-                                {"less_than", "Less"},
-                                {"less_equal", "LessOrEqual"},
-                                {"greater_than", "Greater"},
-                                {"greater_equal", "GreaterOrEqual"},
-                                {"logical_and", "And"},
-                                {"logical_or", "Or"},
-                                {"logical_xor", "Xor"},
-                                {"bitwise_and", "And"},
-                                {"bitwise_or", "Or"},
-                                {"bitwise_xor", "Xor"},
-                                {"fusion_elementwise_add_activation", "Add"},
-                                {"fusion_elementwise_sub_activation", "Sub"},
-                                {"fusion_elementwise_mul_activation", "Mul"}};
+const auto binary_operators = by_operator<std::string>({
+    {"elementwise_add fusion_elementwise_add_activation", "Add"},
+    {"elementwise_sub fusion_elementwise_sub_activation", "Sub"},
+    {"elementwise_mul fusion_elementwise_mul_activation", "Mul"},
+    {"elementwise_div elementwise_floordiv", "Div"},
+    {"elementwise_mod", "Mod"},
+    {"elementwise_pow", "Pow"},
+    {"elementwise_max", "Max"},
+    {"elementwise_min", "Min"},
+    {"equal not_equal", "Equal"},
+    {"less_than", "Less"},
+    {"less_equal", "LessOrEqual"},
+    {"greater_than", "Greater"},
+    {"greater_equal", "GreaterOrEqual"},
+    {"bitwise_and logical_and", "And"},
+    {"bitwise_or logical_or", "Or"},
+    {"bitwise_xor logical_xor", "Xor"},
+});
 
 std::string for_type(const Call& call, const std::string& op) {
   const bool on_bits = call.type().starts_with("bitwise") && call.in_type() != ElementType::boolean;
