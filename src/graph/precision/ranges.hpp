@@ -17,8 +17,6 @@ struct RangeMethod {
 struct Quantisation {
   float scale = 1;
   int zero_point = 0;
-
-  double value_of(int level) const { return static_cast<double>(scale) * (level - zero_point); }
 };
 
 /// For int8 about 0, or else for uint8. The scale is always finite and positive.
