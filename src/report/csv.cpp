@@ -117,6 +117,20 @@ void add_difference_and_gate(Sheet& sheet, const Result& result, const Compariso
   sheet.number("max_difference", gate.limits.max_difference);
 }
 
+void add_prediction(Sheet& sheet, const Record& record) {
+  const bool has_one = record.prediction.has_value();
+  const Prediction prediction = record.prediction.value_or(Prediction{});
+  sheet.text("profile", prediction.profile);
+  sheet.text("target", prediction.target);
+  sheet.number("predicted_ms", when(has_one, prediction.ms));
+  sheet.number("predicted_low_ms", when(has_one, prediction.interval.low));
+  sheet.number("predicted_high_ms", when(has_one, prediction.interval.high));
+  const auto& checked = prediction.checked_ms;
+  sheet.number("checked_ms", checked ? std::optional(checked->value) : std::nullopt);
+  for (const std::string source : kernel_sources)
+    sheet.number(source + "_share", when(has_one, share_from(prediction, source)));
+}
+
 // A line for each kernel, after its row's cells. A row without kernels keeps its one line.
 void add_kernel_lines(Sheet& sheet, const Record& record) {
   const size_t columns = sheet.filled();
@@ -148,13 +162,11 @@ void add_kernel_lines(Sheet& sheet, const Record& record) {
 
 std::string write_csv(const Result& result) {
   Sheet sheet;
-  // The columns of predictions have one line for each row.
-  const bool has_kernels =
-      !has_predictions(result) && std::ranges::any_of(result.records, is_profiled);
-  const bool has_gpu =
-      !has_predictions(result) && std::ranges::any_of(result.records, [](const Record& record) {
-        return is_accelerator(record.point.device);
-      });
+  const bool predicts = has_predictions(result);
+  const bool has_kernels = !predicts && std::ranges::any_of(result.records, is_profiled);
+  const bool has_gpu = !predicts && std::ranges::any_of(result.records, [](const Record& record) {
+    return is_accelerator(record.point.device);
+  });
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
     if (!record.has_started()) continue;
@@ -179,11 +191,9 @@ std::string write_csv(const Result& result) {
     if (result.gate || !result.comparisons.empty())
       add_difference_and_gate(sheet, result, comparison);
     if (has_kernels) add_kernel_lines(sheet, record);
+    if (predicts) add_prediction(sheet, record);
   }
-  Grid grid = sheet.grid();
-  if (has_predictions(result))
-    std::ranges::move(prediction_columns(result), std::back_inserter(grid));
-  return csv_table(grid);
+  return csv_table(sheet.grid());
 }
 
 }  // namespace infermeter

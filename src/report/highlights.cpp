@@ -171,25 +171,19 @@ class Writer {
     return found;
   }
 
-  // By file, since two runs of one case are no sweep.
   Highlights plateaus() const {
     Highlights found;
-    for (const Source& source : merged_.sources) {
-      if (source.has_verdicts) continue;
-      const auto records = std::span(records_).subspan(source.first_row, source.rows);
-      for (const Plateau& plateau : find_plateaus(records)) {
-        const Record& knee = records[plateau.knee];
-        const Record& peak = records[plateau.peak];
-        found.push_back(
-            {fmt::format("Throughput {} at batch {}",
-                         plateau.reached ? "levels off" : "is still rising", knee.point.batch),
-             fmt::format("It is {} samples/s there{}.", format_count(knee.samples_per_s()),
-                         &knee == &peak
-                             ? ", the most that was measured"
-                             : fmt::format(", within 10% of the {} at batch {}",
-                                           format_count(peak.samples_per_s()), peak.point.batch)),
-             labels_.of(source.first_row + plateau.knee)});
-      }
+    for (const Plateau& plateau : merged_.plateaus) {
+      const Record& knee = records_[plateau.knee];
+      const Record& peak = records_[plateau.peak];
+      const std::string near_peak = fmt::format(
+          "within 10% of the {} at batch {}", format_count(peak.samples_per_s()), peak.point.batch);
+      found.push_back(
+          {fmt::format("Throughput {} at batch {}",
+                       plateau.reached ? "levels off" : "is still rising", knee.point.batch),
+           fmt::format("It is {} samples/s there, {}.", format_count(knee.samples_per_s()),
+                       &knee == &peak ? "the most that was measured" : near_peak),
+           labels_.of(plateau.knee)});
     }
     return found;
   }
@@ -378,14 +372,12 @@ std::string format_for_page(Unit unit, double value) {
   return replace_all(replace_all(text, "e-0", "e-"), "e+0", "e+");
 }
 
-std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
-                                     const std::vector<TradeOff>& trade_offs,
-                                     const std::vector<PredictionCheck>& checks) {
+std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels) {
   const Writer writer(merged, labels);
   Highlights checked;
-  for (const PredictionCheck& check : checks) checked.push_back(writer.check(check));
+  for (const PredictionCheck& check : merged.checks) checked.push_back(writer.check(check));
   Highlights traded;
-  for (const TradeOff& group : trade_offs) {
+  for (const TradeOff& group : merged.trade_offs) {
     if (group.by_top1 && !group.best.empty()) traded.push_back(writer.trade_off(group));
   }
 

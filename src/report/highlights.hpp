@@ -5,8 +5,6 @@
 
 #include "report/labels.hpp"
 #include "result/figures.hpp"
-#include "result/prediction_checks.hpp"
-#include "result/trade_offs.hpp"
 
 namespace infermeter {
 
@@ -23,8 +21,6 @@ struct Highlight {
 /// At least one. First comes the chief finding of each kind, from the kind that decides most: a
 /// gate, what `tune` picked, verdicts, checked predictions, trade-offs, the fastest rows, batch
 /// sizes, operators.
-std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels,
-                                     const std::vector<TradeOff>& trade_offs,
-                                     const std::vector<PredictionCheck>& checks);
+std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels);
 
 }  // namespace infermeter

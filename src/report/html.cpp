@@ -21,8 +21,7 @@ std::string html_text(std::string_view text) {
 }
 
 // For viewers that run no scripts.
-std::string plain_text(const PageContent& content, const std::vector<std::string>& tables) {
-  const Highlight& lead = content.highlights.front();
+std::string plain_text(const Highlight& lead, const std::vector<std::string>& tables) {
   return fmt::format("<h1>{}</h1><p>{}</p><p>{}</p><pre>{}</pre>",
                      html_text(printable(lead.headline)), html_text(lead.scope),
                      html_text(printable(lead.detail)), html_text(join(tables, "\n")));
@@ -52,18 +51,16 @@ std::string write_report(std::vector<NamedResult> results) {
   }
   const Merged merged = merge_results(std::move(results));
   const Labels labels(merged);
-  PageContent content{merged, labels, find_trade_offs(merged.all.records),
-                      find_prediction_checks(merged)};
-  content.highlights = highlights_of(merged, labels, content.trade_offs, content.checks);
+  const std::vector<Highlight> highlights = highlights_of(merged, labels);
 
   const auto files = page_files();
   std::string script;
   for (const std::string& name : split(scripts, " ")) script += files.at(name);
   return fill_slots(files.at("page.html"),
-                    {{"title", html_text(printable(content.highlights.front().headline))},
+                    {{"title", html_text(printable(highlights.front().headline))},
                      {"style", std::string(files.at("page.css"))},
-                     {"text", plain_text(content, tables)},
-                     {"data", page_data(content)},
+                     {"text", plain_text(highlights.front(), tables)},
+                     {"data", page_data(merged, labels, highlights)},
                      {"script", script}});
 }
 

@@ -5,7 +5,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "report/rows.hpp"
+#include "report/predictions.hpp"
 #include "result/kernel_totals.hpp"
 
 namespace infermeter {
@@ -85,8 +85,7 @@ Json kernel_json(const KernelRow& kernel, const Record& record) {
   if (arithmetic > 0 && bandwidth > 0) {
     json["flops"] = *kernel.flops;
     json["bytes"] = *kernel.bytes;
-    // Rounded, since a page may hold thousands.
-    json["ofRoof"] = std::round(1e4 * std::max(*arithmetic, *bandwidth)) / 1e4;
+    json["ofRoof"] = std::max(*arithmetic, *bandwidth);
     json["bound"] = arithmetic < bandwidth ? "memory" : "compute";
   }
   return json;
@@ -194,24 +193,24 @@ void add_origins(Json& json, const Merged& merged) {
   }
 }
 
-void add_analyses(Json& json, const PageContent& content) {
+void add_findings(Json& json, const Merged& merged, const std::vector<Highlight>& highlights) {
   for (const char* key : {"highlights", "comparisons", "tradeOffs", "checks"}) {
     json[key] = Json::array();
   }
-  for (const auto& [headline, detail, scope] : content.highlights) {
+  for (const auto& [headline, detail, scope] : highlights) {
     json["highlights"].push_back(
         {{"headline", printable(headline)}, {"detail", printable(detail)}, {"scope", scope}});
   }
-  for (const Comparison& comparison : content.merged.comparisons) {
+  for (const Comparison& comparison : merged.comparisons) {
     json["comparisons"].push_back({{"a", comparison.a},
                                    {"b", comparison.b},
                                    {"ratio", estimate_json(comparison.ratio)},
                                    {"verdict", name_of(comparison.verdict())}});
   }
-  for (const auto& [by_top1, rows, best] : content.trade_offs) {
+  for (const auto& [by_top1, rows, best] : merged.trade_offs) {
     json["tradeOffs"].push_back({{"byTop1", by_top1}, {"rows", rows}, {"best", best}});
   }
-  for (const PredictionCheck& check : content.checks) {
+  for (const PredictionCheck& check : merged.checks) {
     Json pairs = Json::array();
     for (const auto& [predicted, measured, ms, error, is_inside] : check.pairs) {
       pairs.push_back({{"predicted", predicted},
@@ -226,8 +225,8 @@ void add_analyses(Json& json, const PageContent& content) {
 
 }  // namespace
 
-std::string page_data(const PageContent& content) {
-  const Merged& merged = content.merged;
+std::string page_data(const Merged& merged, const Labels& labels,
+                      const std::vector<Highlight>& highlights) {
   ResultView view = view_of(merged.all);
   // Those about the whole run come first, since a long list is folded.
   std::ranges::stable_partition(view.warnings, [&](const std::string& warning) {
@@ -236,10 +235,11 @@ std::string page_data(const PageContent& content) {
   Json json = {{"failures", lines_json(view.failures)},
                {"warnings", lines_json(view.warnings)},
                {"notes", lines_json(view.notes)},
+               {"kernelSources", kernel_sources},
                {"roundingError", rounding_error}};
   add_origins(json, merged);
-  add_analyses(json, content);
-  for (const RowSetting& setting : content.labels.settings()) {
+  add_findings(json, merged, highlights);
+  for (const RowSetting& setting : labels.settings()) {
     json["settings"].push_back({{"name", setting.name},
                                 {"values", setting.values},
                                 {"phrases", setting.phrases},

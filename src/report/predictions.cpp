@@ -12,19 +12,6 @@ namespace {
 
 using Cell = std::function<std::string(const Prediction&)>;
 
-Column column_of(const Result& result, std::string title, bool is_text, const Cell& cell) {
-  Column column{std::move(title), is_text};
-  for (const Record& record : result.records) {
-    column.cells.push_back(record.prediction ? cell(*record.prediction) : "");
-  }
-  return column;
-}
-
-double share_of(const Prediction& prediction, const std::string& source) {
-  const auto found = prediction.shares.find(source);
-  return found == prediction.shares.end() ? 0 : found->second;
-}
-
 std::vector<std::string> distinct_cells(Column column) {
   std::erase(column.cells, "");
   std::ranges::sort(column.cells);
@@ -41,9 +28,12 @@ std::vector<std::string> targets_of(Column targets) {
   return distinct_cells(std::move(targets));
 }
 
-const std::vector<std::string> kernel_sources = {"measured", "fitted", "extrapolated", "unknown"};
-
 }  // namespace
+
+double share_from(const Prediction& prediction, const std::string& source) {
+  const auto found = prediction.shares.find(source);
+  return found == prediction.shares.end() ? 0 : found->second;
+}
 
 bool has_predictions(const Result& result) {
   return std::ranges::any_of(result.records,
@@ -52,7 +42,10 @@ bool has_predictions(const Result& result) {
 
 void show_predictions(const Result& result, ResultView& view) {
   const auto column = [&](std::string title, const Cell& cell) {
-    return column_of(result, std::move(title), false, cell);
+    Column made{std::move(title)};
+    for (const Record& record : result.records)
+      made.cells.push_back(record.prediction ? cell(*record.prediction) : "");
+    return made;
   };
   const Column marks = view.headline.back();
   view.headline = {column("predicted", [](const Prediction& p) { return format_ms(p.ms); }),
@@ -82,15 +75,16 @@ void show_predictions(const Result& result, ResultView& view) {
     if (mark.starts_with("best") || mark.starts_with("tie")) mark = mark.ends_with('!') ? "!" : "";
   }
   view.details.clear();
-  for (const std::string& source : kernel_sources) {
+  for (const std::string source : kernel_sources) {
     view.details.push_back(column(
         source == "measured" ? "from rows" : source,
-        [&](const Prediction& p) { return fmt::format("{:.0f}%", 100 * share_of(p, source)); }));
+        [&](const Prediction& p) { return fmt::format("{:.0f}%", 100 * share_from(p, source)); }));
   }
   view.extras.clear();
   view.findings.clear();
 
-  const Column profiles = column_of(result, "profile", true, &Prediction::profile);
+  Column profiles = column("profile", &Prediction::profile);
+  profiles.is_text = true;
   if (distinct_cells(profiles).size() > 1) view.labels.insert(view.labels.begin(), profiles);
   view.heading.back() = "predicted for " + join(targets_of(column("", &Prediction::target)), "; ");
   for (const std::string& basis : distinct_cells(column("", &Prediction::basis))) {
@@ -98,26 +92,6 @@ void show_predictions(const Result& result, ResultView& view) {
   }
   view.notes.emplace_back(
       "outside is the share of the time in kernels unlike those fitted on; it widens the interval");
-}
-
-Grid prediction_columns(const Result& result) {
-  const auto number = [&](std::string title, const std::function<double(const Prediction&)>& get) {
-    return column_of(result, std::move(title), false,
-                     [&](const Prediction& p) { return fmt::format("{}", get(p)); });
-  };
-  Grid grid = {column_of(result, "profile", true, &Prediction::profile),
-               column_of(result, "target", true, &Prediction::target),
-               number("predicted_ms", &Prediction::ms),
-               number("predicted_low_ms", [](const Prediction& p) { return p.interval.low; }),
-               number("predicted_high_ms", [](const Prediction& p) { return p.interval.high; }),
-               column_of(result, "checked_ms", false, [](const Prediction& p) {
-                 return p.checked_ms ? fmt::format("{}", p.checked_ms->value) : "";
-               })};
-  for (const std::string& source : kernel_sources) {
-    grid.push_back(
-        number(source + "_share", [&](const Prediction& p) { return share_of(p, source); }));
-  }
-  return grid;
 }
 
 std::string write_predicted_kernels(const Result& result) {

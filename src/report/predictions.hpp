@@ -1,19 +1,21 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "report/rows.hpp"
 
 namespace infermeter {
 
+/// Where a predicted kernel's time comes from, from the surest.
+inline constexpr std::array kernel_sources = {"measured", "fitted", "extrapolated", "unknown"};
+double share_from(const Prediction& prediction, const std::string& source);
+
 /// Whether `predict` made the result.
 bool has_predictions(const Result& result);
 
 /// Puts predictions in the place of a view's measured figures. All rows must be complete.
 void show_predictions(const Result& result, ResultView& view);
-
-/// Columns for CSV, at full precision.
-Grid prediction_columns(const Result& result);
 
 /// A table of each predicted row's kernels, in the order of execution.
 std::string write_predicted_kernels(const Result& result);

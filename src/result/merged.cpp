@@ -75,11 +75,15 @@ std::string renumber_rows(const std::string& text, size_t offset) {
   return join(words, " ");
 }
 
-void add_verdicts(Merged& merged, const Result& result, size_t first_row) {
+void add_findings(Merged& merged, const Result& result, size_t first_row) {
   for (Comparison comparison : result.comparisons) {
     comparison.a += first_row;
     comparison.b += first_row;
     merged.comparisons.push_back(comparison);
+  }
+  if (!result.has_verdicts()) {
+    for (const auto& [knee, peak, reached] : find_plateaus(result.records))
+      merged.plateaus.push_back({first_row + knee, first_row + peak, reached});
   }
   if (result.gate) {
     merged.gates.emplace_back(*result.gate).reason = renumber_rows(result.gate->reason, first_row);
@@ -128,8 +132,8 @@ Merged merge_results(std::vector<NamedResult> results) {
     const size_t first_row = merged.all.records.size();
     merged.sources.push_back({name, result.command, result.environment, first_row,
                               result.records.size(), result.has_verdicts()});
-    add_verdicts(merged, result, first_row);
     name_machines(result, merged.machines);
+    add_findings(merged, result, first_row);
 
     if (!result.complete()) result.warn(warning::unfinished);
     for (Warning warning : result.warnings) {
@@ -145,6 +149,8 @@ Merged merge_results(std::vector<NamedResult> results) {
     }
   }
   rank(merged);
+  merged.trade_offs = find_trade_offs(merged.all.records);
+  merged.checks = find_prediction_checks(merged);
   return merged;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
-// Several results as one list of rows, which remember their file and their machine.
+// Several results as one list of rows, which remember their file and their machine, and all that
+// is found by setting them side by side. Reports put these findings in words, and add none.
 
 #include <string>
 #include <vector>
 
+#include "result/prediction_checks.hpp"
 #include "result/ranking.hpp"
-#include "result/record.hpp"
+#include "result/trade_offs.hpp"
 
 namespace infermeter {
 
@@ -41,6 +43,9 @@ struct Merged {
   /// The rows that were ranked against each other. They may span files, and never machines.
   std::vector<Rivals> rivals;
   std::vector<Rank> ranks;
+  std::vector<Plateau> plateaus;  ///< each within one file, since two runs of a case are no sweep
+  std::vector<TradeOff> trade_offs;
+  std::vector<PredictionCheck> checks;
 };
 
 /// Rows from different files never count as having run side by side.

@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
+#include "result/merged.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,9 +2,11 @@
 
 #include <vector>
 
-#include "result/merged.hpp"
+#include "result/record.hpp"
 
 namespace infermeter {
+
+struct Merged;
 
 struct PredictionPair {
   size_t predicted = 0;  ///< rows, which are the same one after `predict --check`

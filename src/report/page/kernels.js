@@ -1,7 +1,6 @@
 // Time per operator, and the roofline.
 
-// Where a predicted kernel's time comes from, from the surest.
-const SOURCES = ["measured", "fitted", "extrapolated", "unknown"];
+const SOURCES = data.kernelSources;
 const sourceClass = (source) => `bar ${SOURCES.includes(source) ? source : ""}`;
 
 function operatorBars(row) {
