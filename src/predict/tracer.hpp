@@ -11,6 +11,8 @@ namespace infermeter {
 
 /// Finds the operation that each kernel of a profiled run stands for: the one that leads it, where
 /// several were fused. Kernels and operations go by their index, and both must outlive it.
+/// `attribute_nodes` answers the reverse, which kernel holds each node. It names no leader, and
+/// does not say which operation a change of layout serves.
 class Tracer {
  public:
   using Place = std::optional<size_t>;

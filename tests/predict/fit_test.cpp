@@ -103,6 +103,23 @@ TEST(Fit, SaysWhereItHasNoGroundAndNeverGivesZero) {
   EXPECT_GT(fitted_time(fit, {"Novel"}).ms, 0);
 }
 
+Setting stored_and_read(Setting setting) {
+  return parse_profile(write_profile({.settings = {std::move(setting)}})).settings.at(0);
+}
+
+TEST(ProfileFile, KeepsTheFormOfInt8WhateverTheBackEndIsCalled) {
+  EXPECT_EQ(stored_and_read({.backend = "new", .int8 = Int8Kernels::chained}).int8,
+            Int8Kernels::chained);
+  EXPECT_EQ(stored_and_read({.backend = "ort"}).int8, Int8Kernels::products);
+}
+
+TEST(ProfileFile, TellsAGpusLaunchesFromItsKernels) {
+  Setting setting{.backend = "ort", .device = "cuda", .reference_ms = 1};
+  EXPECT_TRUE(stored_and_read(setting).has_launch_times);
+  setting.has_device_times = true;
+  EXPECT_FALSE(stored_and_read(setting).has_launch_times);
+}
+
 TEST(ProfileFile, ComesBackWholeAndRefusesEveryCutAndEveryChange) {
   Setting setting = measured_setting(14, true);
   setting.rules = usual_fusion_rules();
