@@ -79,7 +79,7 @@ struct Convert {
                                {"warnings", conversion.warnings},
                                {"conversion", or_null(conversion.precision)},
                                {"rel_l2", or_null(conversion.error)}}));
-    for (Text warning : conversion.warnings) print_message("warning", warning);
+    for (const Warning& warning : conversion.warnings) print_message("warning", warning.text);
     return exit_ok;
   }
 

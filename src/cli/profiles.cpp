@@ -112,7 +112,7 @@ int import_tables(const Request& request) {
     lock.emplace(*request.output, announce_wait);
     check_holds_no_more(*request.output, profile, request.replaces);
   }
-  for (const std::string& warning : profile.warnings) print_message("warning", warning);
+  for (const Warning& warning : profile.warnings) print_message("warning", warning.text);
   if (request.name) install_as(profile, *request.name, request.replaces);
   if (request.output) write_file(*request.output, write_profile(profile));
   const std::vector<ShownProfile> shown = {

@@ -10,6 +10,7 @@
 #include "inputs/value_uses.hpp"
 #include "prepare/planned_model.hpp"
 #include "result/output_error.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -70,8 +71,7 @@ SavedConversion keep_graph(Runtimes& runtimes, WorkloadBuilder& builder,
       Reference(runtimes, file.path(), names_of(graph.outputs)).run(work.inputs.path());
   const OutputCheck check = check_outputs(outputs, *work.reference);
   if (work.is_random) {
-    conversion.warnings.emplace_back(
-        "it draws random numbers, so the result was run but not compared");
+    conversion.warnings.add(warning::conversion_unchecked);
   } else if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
     throw RunError(fmt::format("output {} differs from the original's, so nothing was written",
                                quote(check.worst_output)));
@@ -88,9 +88,7 @@ void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t s
     if (input.batch_axis || !uses.decides_shapes(input.name)) continue;
     std::erase_if(graph.inputs, [&](const ValueInfo& value) { return value.name == input.name; });
     graph.weights[input.name] = generate_input(input, seed);
-    conversion.warnings.push_back(
-        fmt::format("input {} decides shapes, so it is now a constant: {}; choose it with --value",
-                    quote(input.name), describe_values(input)));
+    conversion.warnings.add(warning::shape_input_frozen, quote(input.name), describe_values(input));
   }
 }
 
@@ -108,9 +106,8 @@ SavedConversion rewrite_graph(Runtimes& runtimes, WorkloadBuilder& builder, int6
   for (size_t i = 0; i < model.model.graph.inputs.size(); ++i) {
     const InputPlan& input = batcher.plan().inputs[i];
     if (!input.shape_guessed) continue;
-    conversion.warnings.push_back(
-        fmt::format("the rewrite fixes {} at the guess {}; choose its size with --shape or --dim",
-                    quote(input.name), format_dims(model.model.graph.inputs[i])));
+    conversion.warnings.add(warning::guess_fixed, quote(input.name),
+                            format_dims(model.model.graph.inputs[i]));
   }
   conversion.model = std::move(model.model);
   freeze_shape_inputs(source.model(), batcher.plan(), builder.options().seed, conversion);
@@ -123,7 +120,7 @@ SavedConversion change_batch(Runtimes& runtimes, WorkloadBuilder& builder,
   SavedConversion conversion = builder.takes_batch(*batch)
                                    ? keep_graph(runtimes, builder, batch)
                                    : rewrite_graph(runtimes, builder, *batch);
-  if (const auto mixing = builder.mixing_warning(*batch)) conversion.warnings.push_back(*mixing);
+  if (const auto mixing = builder.mixing_warning(*batch)) conversion.warnings.add(*mixing);
   return conversion;
 }
 
@@ -152,16 +149,14 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, const Precision
   Converted converted = planned.variants->convert(point);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
   std::ranges::move(change.notes(), std::back_inserter(conversion.changes));
-  std::ranges::move(change.warnings(), std::back_inserter(conversion.warnings));
-  std::ranges::move(converted.warnings, std::back_inserter(conversion.warnings));
+  conversion.warnings.add(change.warnings());
+  conversion.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) return;
   adopt_declarations(conversion.model.graph, converted.model.graph);
   conversion.model = std::move(converted.model);
   conversion.error = converted.error;
-  if (conversion.error && !(*conversion.error <= options.error_limit(change.to, true))) {
-    conversion.warnings.emplace_back(
-        "the error is large; check the accuracy with `eval`, or pass --max-error");
-  }
+  if (conversion.error && !(*conversion.error <= options.error_limit(change.to, true)))
+    conversion.warnings.add(warning::conversion_error);
   if (change.to == Precision::bf16) return;
   // The new declarations let the runtime fold more than it could in the trials.
   const StagedModel file(conversion.model, runtimes.scratch());
@@ -185,7 +180,7 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   planned.source = &source;
   planned.plan(runtimes, options, inputs);
   SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
-  std::ranges::copy(planned.warnings, std::back_inserter(conversion.warnings));
+  conversion.warnings.add(planned.warnings);
   point.batch = target.batch.value_or(planned.builder->plan().batch);
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
   if (changes_precision) change_precision(runtimes, planned, options.precision, point, conversion);

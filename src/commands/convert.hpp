@@ -7,6 +7,7 @@
 #include "inputs/input_options.hpp"
 #include "measure/runtimes.hpp"
 #include "prepare/options.hpp"
+#include "result/warning.hpp"
 #include "sources/model_source.hpp"
 
 namespace infermeter {
@@ -14,7 +15,7 @@ namespace infermeter {
 struct SavedConversion {
   Model model;
   std::vector<std::string> changes;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   std::optional<PrecisionChange> precision{};
   std::optional<double> error{};  ///< of a change of precision, on the worst of the checked calls
 };

@@ -9,6 +9,7 @@
 #include "base/writing.hpp"
 #include "result/gate.hpp"
 #include "result/like_work.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -42,7 +43,7 @@ Pairs::Pairs(const SweepPlan& plan, Result& result)
   for (size_t pair = 0; pair < count_; ++pair) {
     shared_weights_.push_back(describe_shared_weights(*plan.rows()[pair].model->source,
                                                       *plan.rows()[count_ + pair].model->source));
-    if (!shared_weights_.back().empty()) result.warn(shared_weights_.back());
+    if (!shared_weights_.back().empty()) result.warn(warning::unlike_work, shared_weights_.back());
   }
   for (const Comparison& saved : result.comparisons) {
     if (saved.difference.rel_l2 && saved.b == saved.a + count_)

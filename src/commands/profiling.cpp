@@ -10,6 +10,7 @@
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
 #include "result/kernel_totals.hpp"
+#include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
 
 namespace infermeter {
@@ -46,11 +47,7 @@ void account_for_idling(Record& record, double sum_ms) {
   const double device_ms = *record.summary->device_ms;
   const double gaps_ms = longest_gaps_ms * static_cast<double>(record.kernels.size() + 1);
   if ((1 + notable_gap) * sum_ms + gaps_ms >= device_ms) return;
-  record.warn(
-      fmt::format("the kernels sum to {}, but the device's clock reads {}; either the runtime "
-                  "waits for the GPU "
-                  "within a call, or the profile lacks kernels",
-                  format_ms(sum_ms), format_ms(device_ms)));
+  record.warn(warning::device_time_differs, format_ms(sum_ms), format_ms(device_ms));
 }
 
 void report_overhead(const Record& twin, Record& record) {
@@ -69,23 +66,20 @@ void report_overhead(const Record& twin, Record& record) {
   const bool hides_transfers = record.effective->transfers == "timed" &&
                                std::ranges::count(record.kernels, "Transfers", &KernelRow::op) == 0;
   if (hides_transfers) {
-    record.warn(
-        "the rest of a call is transfers as well as launches; pass --transfers excluded to tell "
-        "them apart");
+    record.warn(warning::idle_includes_transfers);
     return;
   }
   if (record.summary->device_ms && sum_ms <= (1 + notable_gap) * call_ms)
     return account_for_idling(record, sum_ms);
   if (std::abs(sum_ms / call_ms - 1) <= notable_gap) return;
-  record.warn(fmt::format(
-      "the kernels sum to {:.2f} times the unprofiled latency, or {} {} for each: {}",
-      sum_ms / call_ms,
+  record.warn(
+      warning::kernel_sum_differs, sum_ms / call_ms,
       format_ms(std::abs(sum_ms - call_ms) / static_cast<double>(record.kernels.size())),
       sum_ms > call_ms ? "more" : "less",
       sum_ms > call_ms
           ? "that is the profiler's overhead, or noise; trust only kernels far above it"
           : "that is time between kernels, parts of a microsecond that the profiler drops, or "
-            "noise"));
+            "noise");
 }
 
 }  // namespace
@@ -155,8 +149,7 @@ Task Profiling::prepare_row(size_t row) {
       pair.tagged_file.emplace(model.tagged, runtimes_.scratch());
     }
   } else {
-    record.warn(
-        "an artifact's kernels cannot be led back to nodes; profile its ONNX model for that");
+    record.warn(warning::kernels_without_nodes);
   }
   return pipeline_.prepare(row, record).task();
 }
@@ -203,7 +196,7 @@ void Profiling::publish(size_t row) {
   record.kernels = make_kernel_rows(pair.kernels, pair.model ? &*pair.model : nullptr);
   report_overhead(twin, record);
   if (twin.has_large_error() && !record.has_large_error())
-    record.warn("the outputs are wrong under the profiler, so other kernels may have run there");
+    record.warn(warning::profiled_outputs_wrong);
 }
 
 void Profiling::add_peaks() {
@@ -212,7 +205,9 @@ void Profiling::add_peaks() {
     if (record.kernels.empty() || is_accelerator(record.point.device)) continue;
     const int64_t threads = record.effective->threads;
     if (!by_threads.contains(threads)) {
-      const Request request{.action = Action::peaks, .config = {.threads = threads}, .memory_bytes = runtimes_.settings().limits.memory_bytes};
+      const Request request{.action = Action::peaks,
+                            .config = {.threads = threads},
+                            .memory_bytes = runtimes_.settings().limits.memory_bytes};
       by_threads[threads] = runtimes_.host().start({})->ask(request).peaks;
     }
     record.peaks = by_threads.at(threads);

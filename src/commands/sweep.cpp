@@ -8,6 +8,7 @@
 #include "measure/scheduler.hpp"
 #include "prepare/later_calls.hpp"
 #include "result/ranking.hpp"
+#include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
 
 namespace infermeter {
@@ -47,7 +48,7 @@ void Sweep::run(const std::function<void()>& changed) {
   }
   if (pairs_) pairs_->publish();
   for (const Comparison& comparison : result_.comparisons) {
-    if (!comparison.mismatch.empty()) result_.warn(comparison.mismatch);
+    if (!comparison.mismatch.empty()) result_.warn(warning::unlike_work, comparison.mismatch);
   }
   explain_slowdowns();
   warn_of_idle_settings();
@@ -130,12 +131,11 @@ void Sweep::warn_of_idle_settings() {
                         gpu.tf32 || gpu.channels_last;
   if (sets_gpu &&
       std::ranges::none_of(rows, [](const Record& r) { return is_accelerator(r.point.device); })) {
-    result_.warn("no case ran on a GPU, so the GPU flags had no effect; pass --device");
+    result_.warn(warning::gpu_flags_unused);
   }
   for (const auto& [backend, settings] : plan_.runtimes().settings().runtimes) {
     if (settings.options.empty() || result_.environment.runtimes.contains(backend)) continue;
-    result_.warn(
-        fmt::format("no case ran on {}, so its options had no effect; pass --backend", backend));
+    result_.warn(warning::options_unused, backend);
   }
 }
 
@@ -149,9 +149,9 @@ void Sweep::explain_slowdowns() {
     const std::string cause =
         pipeline_.kernels(row)->cause_of_slowness(std::string(name_of(record.point.precision)));
     if (other != result_.records.end() && other->summary && is_slower(record, *other)) {
-      record.warn(fmt::format(
-          "{} is slower than fp32 here, taking {:.2f} times as long: {}", record.point.precision,
-          record.summary->latency.median.value / other->summary->latency.median.value, cause));
+      record.warn(warning::slower_than_fp32, record.point.precision,
+                  record.summary->latency.median.value / other->summary->latency.median.value,
+                  cause);
     }
   }
 }

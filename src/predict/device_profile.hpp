@@ -107,7 +107,7 @@ struct DeviceProfile {
   std::string origin;  ///< who measured it and how
   std::optional<Environment> machine;
   std::vector<Setting> settings;
-  std::vector<std::string> warnings;  ///< from making it just now; a file does not hold these
+  Warnings warnings;  ///< from making it just now; a file does not hold these
 
   /// Takes the place of a setting for the same back end, device, precision and threads.
   void put(Setting setting);

@@ -1,13 +1,12 @@
 #include "predict/operations.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "graph/core/cost.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -121,8 +120,7 @@ class Lister {
     if (!trips) {
       doubt(node, "its number of passes is not known, and one was counted");
     } else if (node.op == "Loop" && node.has_input(1)) {
-      out_.warnings.push_back(fmt::format("{}: all {} passes were counted, but it may stop early",
-                                          describe(node), *trips));
+      out_.warnings.add(warning::passes_counted, describe(node), *trips);
     }
     for (const Subgraph& body : bodies) {
       add_graph(*body, runs * static_cast<double>(trips.value_or(1)));
@@ -140,9 +138,8 @@ class Lister {
   void doubt(const Node& node, std::string_view why) {
     constexpr size_t most_warnings = 3;
     out_.is_open_ended = true;
-    if (out_.warnings.size() < most_warnings) {
-      out_.warnings.push_back(fmt::format("{}: {}; measure it with `bench`", describe(node), why));
-    }
+    if (out_.warnings.size() < most_warnings)
+      out_.warnings.add(warning::cost_unknown, describe(node), why);
   }
 
   Operations& out_;

@@ -9,6 +9,7 @@
 #include "graph/core/facts.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -30,7 +31,7 @@ struct Operations : ValueIndex<size_t> {
   std::vector<Operation> list{};
   std::unordered_set<std::string> constants{};
   std::set<std::string> results{};  ///< the model's outputs
-  std::vector<std::string> warnings{};
+  Warnings warnings{};
   bool has_control_flow = false;
   bool is_open_ended = false;  ///< whether the data decides how much work there is
 

@@ -14,6 +14,7 @@
 #include "graph/onnx/shapes.hpp"
 #include "graph/precision/simplified_model.hpp"
 #include "predict/sketch.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -86,13 +87,12 @@ void warn_of_sources(Record& record) {
     parts.reserve(counts.size());
     for (const auto& [op, count] : counts)
       parts.push_back(fmt::format("{} {}", count, printable(op)));
-    record.warn(
-        fmt::format("{:.0f}% of the time is {}: {}", 100 * share,
-                    source == "unknown"
-                        ? "estimated from bytes moved, for operators that the profile or the "
-                          "shapes do not cover"
-                        : "extrapolated, for kernels unlike those that the profile was fitted on",
-                    join(parts, ", ")));
+    record.warn(warning::unlike_profile, 100 * share,
+                source == "unknown"
+                    ? "estimated from bytes moved, for operators that the profile or the "
+                      "shapes do not cover"
+                    : "extrapolated, for kernels unlike those that the profile was fitted on",
+                join(parts, ", "));
   }
 }
 
@@ -147,10 +147,8 @@ SizedModel size_model(Model model, Facts inputs) {
                            "; set them with --shape or --dim");
   }
   if (!guessed.empty()) {
-    sized.warnings.push_back(fmt::format(
-        "the shape of the result of the {}{} is not known, and was taken to be that of its input",
-        guessed.front(),
-        guessed.size() > 1 ? fmt::format(" and {} more", guessed.size() - 1) : ""));
+    sized.warnings.add(warning::shape_unknown, guessed.front(),
+                       guessed.size() > 1 ? fmt::format(" and {} more", guessed.size() - 1) : "");
   }
   sized.facts = std::move(inference.facts);
   return sized;
@@ -242,16 +240,12 @@ void Predictor::predict(const SizedModel& sized, Record& record) const {
 }
 
 void Predictor::predict(Plans& plans, Record& record) const {
-  for (const std::string& warning : profile_.warnings) record.warn(warning);
-  if (setting_.has_launch_times) {
-    record.warn(
-        "the profile holds the times of a GPU's launches, not of its kernels, so this is far off; "
-        "calibrate again");
-  }
-  for (const std::string& warning : plans.sized().warnings) record.warn(warning);
+  record.warnings.add(profile_.warnings);
+  if (setting_.has_launch_times) record.warn(warning::profile_of_launches);
+  record.warnings.add(plans.sized().warnings);
   const Plans::Plan plan = plans.for_setting(setting_);
   bool is_open_ended = plan.is_open_ended;
-  for (const std::string& warning : plan.warnings) record.warn(warning);
+  record.warnings.add(plan.warnings);
   Prediction prediction{
       .profile = profile_.name,
       .target = fmt::format("{} on {}", one_line(setting_.backend + " " + setting_.runtime_version),

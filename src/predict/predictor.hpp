@@ -7,6 +7,7 @@
 #include "base/precision.hpp"
 #include "predict/fusion.hpp"
 #include "predict/validation.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -15,7 +16,7 @@ struct SizedModel {
   Model model;
   Facts inputs;
   Facts facts;  ///< of all its values
-  std::vector<std::string> warnings;
+  Warnings warnings;
   bool is_open_ended = false;  ///< whether a made-up value may decide how much work there is
 };
 
@@ -29,7 +30,7 @@ class Plans {
  public:
   struct Plan {
     std::vector<PlannedKernel> kernels{};
-    std::vector<std::string> warnings{};
+    Warnings warnings{};
     bool is_open_ended = false;
   };
 

@@ -1,7 +1,5 @@
 #include "predict/sizing.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -9,6 +7,7 @@
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
 #include "graph/transform/raise_opset.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -46,9 +45,7 @@ void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
         fill.origin == "--value" || !(branches || contains(fill.origin, "sizes")))
       continue;
     sized.is_open_ended = true;
-    sized.warnings.push_back(
-        "the value of " + quote(input.name) +
-        " is made up, and may decide a branch, a count or a size; set it with --value");
+    sized.warnings.add(warning::value_made_up, quote(input.name));
   }
 }
 
@@ -69,9 +66,8 @@ SizedSource size_source(const ModelSource& source, const InputOptions& options, 
   for (const InputPlan& input : result.plan.inputs) {
     check_shape_limits(input.shape, "input " + quote(input.name));
     if (!input.shape_guessed) continue;
-    result.sized.warnings.push_back(fmt::format(
-        "the size of {}, {}, is a guess, and the time depends on it; set it with --shape or --dim",
-        quote(input.name), format_shape(input.shape)));
+    result.sized.warnings.add(warning::predicted_size_guessed, quote(input.name),
+                              format_shape(input.shape));
   }
   return result;
 }

@@ -9,6 +9,7 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -57,8 +58,7 @@ void store_or_warn(const ArtifactCache& cache, const std::string& key, const Pat
                    Seconds time, Record& record) try {
   cache.store(key, file, time);
 } catch (const RunError& error) {
-  record.warn(fmt::format(
-      "the compiled model was not cached: {}; see --cache-dir and --cache-limit", error.what()));
+  record.warn(warning::not_cached, error.what());
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "measure/quality.hpp"
 #include "prepare/verify.hpp"
 #include "prepare/workload/like_inputs.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -141,8 +142,8 @@ void CasePipeline::check_device(size_t row, Record& record) {
   if (point.streams > 1 && options_.cold_caches) {
     throw UnsupportedError("streams refill one another's caches; drop --caches cold or --streams");
   }
-  for (const std::string& warning : runtimes_.availability(point.backend).probe->warnings)
-    record.warn(warning);
+  for (const std::string& text : runtimes_.availability(point.backend).probe->warnings)
+    record.warn(warning::runtime_option, text);
 }
 
 void CasePipeline::make_workload(SharedWork& shared) {
@@ -184,8 +185,8 @@ void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& 
   }
   const PrecisionChange& change = record.conversion.emplace(converted.change);
   std::ranges::move(change.notes(), std::back_inserter(prepared.changes));
-  for (const std::string& warning : change.warnings()) record.warn(warning);
-  for (const std::string& warning : converted.warnings) record.warn(warning);
+  record.warnings.add(change.warnings());
+  record.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) {
     prepared.config.precision = change.from;
     return;
@@ -198,7 +199,7 @@ void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& 
   const std::string error =
       fmt::format("in true {} arithmetic the error is up to {:.1e}", change.to, *converted.error);
   *converted.error <= record.error_limit ? prepared.changes.push_back(error)
-                                         : record.warn(error + "; pass --max-error");
+                                         : record.warn(warning::half_error, error);
 }
 
 PreparedCase& CasePipeline::convert(size_t row, Record& record) {
@@ -217,8 +218,8 @@ PreparedCase& CasePipeline::convert(size_t row, Record& record) {
   config.outputs = names_of(graph.graph.outputs);
   for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
   record.inputs = work.fed;
-  for (const std::string& warning : model->warnings) record.warn(warning);
-  for (const std::string& warning : work.warnings) record.warn(warning);
+  record.warnings.add(model->warnings);
+  record.warnings.add(work.warnings);
   state.is_compiled = false;
   if (model->artifact != nullptr) {
     config.artifact_path = model->artifact->path;
@@ -232,9 +233,7 @@ PreparedCase& CasePipeline::convert(size_t row, Record& record) {
   if (point.precision != precision_of(graph)) {
     change_precision(row, prepared, record);
   } else if (point.precision == Precision::int8 && model->calibration) {
-    record.warn(
-        "the model is already quantised, so it runs as it is; to calibrate it, pass its float32 "
-        "original");
+    record.warn(warning::already_quantised);
   }
   if (model->source->format().is_operator) record.work = work_of(graph, work.plan);
   // Its operands are no longer of the sizes that were counted.
@@ -330,10 +329,8 @@ void CasePipeline::finish(size_t row, Record& record) {
   state.compiling.reset();
   state.prepared.reset();
   const auto shared = std::move(state.shared);
-  if (record.summary) {
-    for (const auto& warning : measurement_warnings(record.measurement, options_.effort))
-      record.warn(warning);
-  }
+  if (record.summary)
+    record.warnings.add(measurement_warnings(record.measurement, options_.effort));
   // A row that its format rules out has its own remedy, and may share a workload with one that ran.
   if (record.status == Status::ok || !shared || !shared->work || format_obstacle(row)) return;
   if (!shared->work->advice.empty()) record.reason += "; " + shared->work->advice;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -47,7 +48,7 @@ void PlannedModel::plan(Runtimes& runtimes, const SweepOptions& options, InputOp
   const auto open = [&](const DataRequest& request, std::optional<DataSet>& set) {
     if (request.data.empty()) return;
     set.emplace(open_data(request, model, inputs, runtimes.scratch()));
-    std::ranges::copy(set->warnings(), std::back_inserter(warnings));
+    for (const std::string& text : set->warnings()) warnings.add(warning::data_set, text);
   };
   open(options.data, data);
   open(precision.calibration, calibration);
@@ -74,10 +75,7 @@ void PlannedModel::plan(Runtimes& runtimes, const SweepOptions& options, InputOp
   for (const InputPlan& input : builder->first_plan().inputs) {
     if (input.fill.kind != Fill::Kind::random || samples == nullptr) continue;
     if (!data) {
-      warnings.push_back(
-          fmt::format("the calibration data lacks the input {}, so that is calibrated on random "
-                      "values; add it, or pass --state or --value",
-                      quote(input.name)));
+      warnings.add(warning::calibration_lacks_input, quote(input.name));
       continue;
     }
     throw InputError(

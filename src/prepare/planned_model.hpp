@@ -9,6 +9,7 @@
 #include "prepare/conversion/variants.hpp"
 #include "prepare/options.hpp"
 #include "prepare/scoring/evaluation.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -32,7 +33,7 @@ struct PlannedModel {
   std::exception_ptr failure;
   std::string inputs_fingerprint;
   std::string calibration_fingerprint;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 }  // namespace infermeter

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -22,41 +23,34 @@ void compare_settings(Record& record, const SessionConfig& config, int64_t cpus)
     throw RunError(fmt::format("it ran on {}, not on {}", quote(ran.device), quote(asked.device)));
   }
   const bool on_cpu = asked.device == "cpu";
-  if (on_cpu && ran.threads != asked.threads) {
-    record.warn(fmt::format("ran with {}, not the {} asked for", plural(ran.threads, "thread"),
-                            asked.threads));
-  }
+  if (on_cpu && ran.threads != asked.threads)
+    record.warn(warning::threads_differ, plural(ran.threads, "thread"), asked.threads);
   if (ran.streams != asked.streams) {
-    record.warn(fmt::format("{} ran {} for the {} calls in flight; match --streams to it",
-                            asked.backend, plural(ran.streams, "stream"), asked.streams));
+    record.warn(warning::streams_differ, asked.backend, plural(ran.streams, "stream"),
+                asked.streams);
   }
   if (on_cpu && ran.threads * ran.streams > cpus) {
-    record.warn(fmt::format("{} threads share {}; use fewer --threads{}", ran.threads * ran.streams,
-                            plural(cpus, "processor"), ran.streams > 1 ? " or --streams" : ""));
+    record.warn(warning::oversubscribed, ran.threads * ran.streams, plural(cpus, "processor"),
+                ran.streams > 1 ? " or --streams" : "");
   }
   if (ran.precision != name_of(config.precision) && !(config.gpu.tf32 && ran.precision == "tf32")) {
     const bool is_emulated = config.precision != Precision::fp32 && ran.precision == "fp32";
-    record.warn(
-        fmt::format("the model is {}, but {} computed it in {} here{}", config.precision,
-                    asked.backend, ran.precision,
-                    is_emulated ? fmt::format(", so this is emulated {}", config.precision) : ""));
+    record.warn(warning::precision_differs, config.precision, asked.backend, ran.precision,
+                is_emulated ? fmt::format(", so this is emulated {}", config.precision) : "");
   }
-  if (ran.software_adapter)
-    record.warn("its adapter computes on the CPU, so these are no GPU's times");
-  if (config.gpu.transfers_given && !config.gpu.time_transfers && ran.transfers == "timed") {
-    record.warn(fmt::format("on {}, transfers are always timed", asked.device));
-  }
+  if (ran.software_adapter) record.warn(warning::software_adapter);
+  if (config.gpu.transfers_given && !config.gpu.time_transfers && ran.transfers == "timed")
+    record.warn(warning::transfers_timed, asked.device);
   if (config.gpu.tf32 && is_accelerator(asked.device) && config.precision == Precision::fp32 &&
       ran.precision == "fp32")
-    record.warn(fmt::format("--tf32 has no effect for {} on {}", asked.backend, asked.device));
+    record.warn(warning::tf32_unused, asked.backend, asked.device);
   if (fell_back) {
-    record.warn(fmt::format("{} fell back to the CPU: {}",
-                            plural(std::ssize(ran.cpu_nodes), "node"),
-                            quote_list(ran.cpu_nodes, 3)));
+    record.warn(warning::cpu_fallback, plural(std::ssize(ran.cpu_nodes), "node"),
+                quote_list(ran.cpu_nodes, 3));
   }
   if (ran.optimization != optimization) {
-    record.warn(fmt::format("{} has no optimisation level {}; it ran with {}", asked.backend,
-                            quote(optimization), quote(ran.optimization)));
+    record.warn(warning::optimization_differs, asked.backend, quote(optimization),
+                quote(ran.optimization));
   }
 }
 
@@ -67,27 +61,22 @@ void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& 
   const std::string how = std::isfinite(check.error.rel_l2)
                               ? fmt::format("by {}%", format_figure(100 * check.error.rel_l2))
                               : "in its shape, or in where it is NaN or infinite";
-  record.warn(
-      fmt::format("output {} differs from the reference {}; check it before you deploy this",
-                  quote(check.worst_output), how));
+  record.warn(warning::output_differs, quote(check.worst_output), how);
 }
 
 void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
   if (work.is_random) {
-    record.warn("the outputs were not checked, as they are random");
+    record.warn(warning::outputs_random);
   } else if (work.reference) {
     compare_outputs(record, outputs, *work.reference);
   } else {
-    record.warn("the outputs were not checked, as the reference did not run: " + work.unchecked);
+    record.warn(warning::no_reference, work.unchecked);
   }
   if (!outputs.empty() &&
       std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
-    record.warn("every output is empty, so the inputs may not suit the model; try --inputs");
+    record.warn(warning::outputs_empty);
   }
-  if (const auto name = find_nan(outputs)) {
-    record.warn(fmt::format(
-        "output {} holds NaN, so the inputs may not suit the model; try --inputs", quote(*name)));
-  }
+  if (const auto name = find_nan(outputs)) record.warn(warning::output_nan, quote(*name));
 }
 
 }  // namespace

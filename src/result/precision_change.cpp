@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 
@@ -36,21 +37,13 @@ std::vector<std::string> PrecisionChange::notes() const {
   return lines;
 }
 
-std::vector<std::string> PrecisionChange::warnings() const {
-  std::vector<std::string> lines;
-  if (converted_nodes == 0) {
-    lines.push_back(
-        fmt::format("the conversion to {} changed nothing, so this is the {} model{}", to, from,
-                    kept.empty() ? "" : "; --strict-precision converts all that it can"));
-  }
-  if (speed_only) {
-    lines.emplace_back(calibration_samples > 0
-                           ? "speed only: int8 was calibrated on the very data that scores it, "
-                             "which flatters its accuracy; pass --calibration-data"
-                           : "speed only: int8 had no calibration data, so its accuracy is "
-                             "unknown; pass --calibration-data");
-  }
-  return lines;
+Warnings PrecisionChange::warnings() const {
+  Warnings found;
+  if (converted_nodes == 0 && kept.empty()) found.add(warning::nothing_converted, to, from);
+  if (converted_nodes == 0 && !kept.empty()) found.add(warning::all_kept, to, from);
+  if (speed_only && calibration_samples > 0) found.add(warning::calibrated_on_scored);
+  if (speed_only && calibration_samples <= 0) found.add(warning::uncalibrated);
+  return found;
 }
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/precision.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -30,7 +31,7 @@ struct PrecisionChange {
 
   /// What was done, and what a user must not overlook, in words.
   std::vector<std::string> notes() const;
-  std::vector<std::string> warnings() const;
+  Warnings warnings() const;
 };
 
 }  // namespace infermeter

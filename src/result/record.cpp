@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "result/warning_kinds.hpp"
-
 namespace infermeter {
 namespace {
 
@@ -44,8 +42,6 @@ std::optional<GateOutcome> parse_gate_outcome(std::string_view name) {
 std::optional<Status> parse_status(std::string_view name) {
   return find_name<Status>(status_names, name);
 }
-
-void Record::warn(const std::string& message) { warn(warning::general, message); }
 
 void Record::fail(Status how, std::string why) {
   status = how;
@@ -108,8 +104,6 @@ std::vector<Comparison> by_severity(std::vector<Comparison> comparisons) {
   std::ranges::stable_sort(comparisons, std::greater(), &Comparison::severity);
   return comparisons;
 }
-
-void Result::warn(const std::string& message) { warn(warning::general, message); }
 
 bool Result::complete() const {
   return !lacks_rows && std::ranges::all_of(records, &Record::complete);

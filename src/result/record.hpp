@@ -109,7 +109,6 @@ struct Record {
   void warn(KindFor<Args...> kind, const Args&... args) {
     warnings.add<Args...>(kind, args...);
   }
-  void warn(const std::string& message);
   /// Ends the row with no figures.
   void fail(Status how, std::string why);
 
@@ -218,7 +217,6 @@ struct Result {
   void warn(KindFor<Args...> kind, const Args&... args) {
     warnings.add<Args...>(kind, args...);
   }
-  void warn(const std::string& message);
   bool complete() const;
   /// Whether it is from `compare` or `tune`, so that its rows are not ranked again.
   bool has_verdicts() const { return !comparisons.empty() || tuning; }

@@ -6,6 +6,10 @@
 
 namespace infermeter {
 
+Warning format_warning(const WarningKind& kind, fmt::format_args args) {
+  return {&kind, fmt::vformat(kind.pattern(), args)};
+}
+
 Warnings::Warnings(const std::vector<std::string>& texts) {
   for (const std::string& text : texts) all_.push_back({&warning::general, text});
 }
@@ -23,10 +27,6 @@ std::vector<std::string> Warnings::texts() const {
   std::vector<std::string> texts(all_.size());
   std::ranges::transform(all_, texts.begin(), &Warning::text);
   return texts;
-}
-
-void Warnings::add_formatted(const WarningKind& kind, fmt::format_args args) {
-  add(Warning{&kind, fmt::vformat(kind.pattern(), args)});
 }
 
 }  // namespace infermeter

@@ -36,6 +36,12 @@ struct Warning {
   std::string text;         ///< with the remedy
 };
 
+Warning format_warning(const WarningKind& kind, fmt::format_args args);
+template <class... Args>
+Warning make_warning(KindFor<Args...> checked, const Args&... args) {
+  return format_warning(*checked.kind, fmt::make_format_args(args...));
+}
+
 /// Warnings in the order in which they arose. One whose text is there already is not added.
 class Warnings {
  public:
@@ -44,8 +50,8 @@ class Warnings {
   explicit Warnings(const std::vector<std::string>& texts);
 
   template <class... Args>
-  void add(KindFor<Args...> checked, const Args&... args) {
-    add_formatted(*checked.kind, fmt::make_format_args(args...));
+  void add(KindFor<Args...> kind, const Args&... args) {
+    add(make_warning<Args...>(kind, args...));
   }
   void add(Warning warning);
   void add(const Warnings& others);
@@ -58,8 +64,6 @@ class Warnings {
   std::vector<std::string> texts() const;
 
  private:
-  void add_formatted(const WarningKind& kind, fmt::format_args args);
-
   std::vector<Warning> all_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "result/axes.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -108,15 +109,11 @@ GateOutcome Criteria::judge_tail(const Record& row, double doubt) const {
                                                                       : GateOutcome::undecided;
 }
 
-std::string Criteria::describe_doubt(const Record& row) const {
-  if (percentile == 100)
-    return "no number of calls can show that none is ever late; lower --latency-percentile";
-  return fmt::format(
-      "{} do not show at 95% confidence that its p{:g} is within {:g}ms, which takes {:.0f} or "
-      "more; "
-      "raise --time, or lower --latency-percentile",
-      plural(row.measurement.calls(), "call"), percentile, *max_latency_ms,
-      std::ceil(std::log(0.05) / std::log(percentile / 100)));
+Warning Criteria::describe_doubt(const Record& row) const {
+  if (percentile == 100) return make_warning(warning::latency_unprovable);
+  return make_warning(warning::latency_unproven, plural(row.measurement.calls(), "call"),
+                      percentile, *max_latency_ms,
+                      std::ceil(std::log(0.05) / std::log(percentile / 100)));
 }
 
 std::string describe_case(const Case& point) {

@@ -40,7 +40,7 @@ struct Criteria {
   /// Without a limit it is passed.
   GateOutcome judge_tail(const Record& row, double doubt = 0.05) const;
   /// Why that is undecided, with the remedy.
-  std::string describe_doubt(const Record& row) const;
+  Warning describe_doubt(const Record& row) const;
 };
 
 /// `openvino on cpu, int8, 2 threads, batch 8`.

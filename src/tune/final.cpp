@@ -1,9 +1,8 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
+#include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
 namespace infermeter {
@@ -97,13 +96,13 @@ void annotate(Search& search, const Rows& finalists) {
   for (size_t row = 0; row < search.rows.size(); ++row) {
     Record& record = search.rows[row];
     if (!search.is_measured(row)) continue;
-    if (const auto objection = search.objection(row)) record.warn("ruled out: " + *objection);
+    if (const auto objection = search.objection(row)) record.warn(warning::ruled_out, *objection);
     if (std::ranges::count(finalists, row) == 0) {
-      record.warn("dropped before the final, so its figures are rough");
+      record.warn(warning::dropped_early);
     } else if (criteria.judge_tail(record) == GateOutcome::failed) {
-      record.warn(fmt::format("its p{:g} is over --max-latency", criteria.percentile));
+      record.warn(warning::over_latency, criteria.percentile);
     } else if (criteria.judge_tail(record) == GateOutcome::undecided) {
-      record.warn(criteria.describe_doubt(record));
+      record.warnings.add(criteria.describe_doubt(record));
     }
   }
 }

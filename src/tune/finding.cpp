@@ -34,7 +34,7 @@ std::string misses_of(const Result& result, size_t row, const Criteria& criteria
   if (auto objection = criteria.objection(record, baseline ? &result.records[*baseline] : nullptr))
     misses.push_back(std::move(*objection));
   const GateOutcome tail = criteria.judge_tail(record);
-  if (tail == GateOutcome::undecided) misses.push_back(criteria.describe_doubt(record));
+  if (tail == GateOutcome::undecided) misses.push_back(criteria.describe_doubt(record).text);
   if (tail == GateOutcome::failed) {
     misses.push_back(fmt::format("its p{:g} of {} is over --max-latency {:g}ms",
                                  criteria.percentile, format_ms(criteria.tail_ms(record)),
@@ -65,7 +65,7 @@ std::string word_finding(const Result& result, const Criteria& criteria) {
   if (tuning.undecided) {
     return fmt::format(
         "The limit on latency is undecided. The nearest is {} It is not the pick, as {}.", pick,
-        criteria.describe_doubt(result.records[*tuning.pick]));
+        criteria.describe_doubt(result.records[*tuning.pick]).text);
   }
   if (!tuning.met) {
     return fmt::format("Nothing meets the limits. The nearest is {} It is ruled out, as {}.", pick,

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
 namespace infermeter {
@@ -74,7 +75,7 @@ class Race {
     const bool is_first = !std::exchange(has_scored_, true);
     if (!search_.hooks.score(
             row, is_first ? std::nullopt : std::optional(search_.left_until(racing_share)))) {
-      rows_[row].warn("not the pick, as there was no time to score it on --data; raise --time");
+      rows_[row].warn(warning::not_scored);
       return false;
     }
     return search_.is_measured(row) && !search_.objection(row);

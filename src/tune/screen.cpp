@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
 namespace infermeter {
@@ -32,7 +33,7 @@ class Screening {
       if (!why.empty()) ++skipped_[why];
     }
     for (const auto& [why, count] : skipped_) {
-      search_.warnings.push_back(fmt::format("skipped {} {}", plural(count, "case"), why));
+      search_.warnings.add(warning::cases_skipped, plural(count, "case"), why);
     }
   }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/clock.hpp"
+#include "result/warning.hpp"
 #include "tune/criteria.hpp"
 
 namespace infermeter {
@@ -37,7 +38,7 @@ struct Search {
   std::set<size_t> compiled{};  ///< the rows that a compiler must make first
 
   std::optional<size_t> baseline{};  ///< the first unconverted row that ran
-  std::vector<std::string> warnings{};
+  Warnings warnings{};
 
   bool is_measured(size_t row) const { return rows[row].summary.has_value(); }
   std::optional<std::string> objection(size_t row) const {

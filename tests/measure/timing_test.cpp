@@ -39,7 +39,7 @@ std::vector<double> alternating(size_t count, double spread) {
 }
 
 std::string warnings_for(const std::vector<double>& medians) {
-  return join(measurement_warnings(measured({}, medians).measurement, {}), "\n");
+  return join(measurement_warnings(measured({}, medians).measurement, {}).texts(), "\n");
 }
 
 }  // namespace

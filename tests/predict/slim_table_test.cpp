@@ -139,7 +139,7 @@ TEST(SlimTable, NamesAndCountsWhatItSkips) {
   const SlimTable table = table_of(dictionary(items + text("fill_constant") + text("1")));
   EXPECT_EQ(table.rows.size(), 1);
   EXPECT_EQ(table.skipped, 9);
-  EXPECT_EQ(table.warnings,
+  EXPECT_EQ(table.warnings.texts(),
             (std::vector<std::string>{
                 "in 't.pkl', skipped 5 rows with a malformed key: a key of type None (it is not "
                 "text), 'relu in=(0' (its brackets do not match), 'relu in=(1' (its brackets do "
@@ -190,7 +190,7 @@ TEST(SlimTable, ReadsEveryRowOfThePublishedTables) {
                                      {"rk3288_threads_4_power_mode_0", 2200}}) {
     const SlimTable table = load_slim_table(folder / (name + ".pkl"));
     EXPECT_EQ(table.rows.size(), rows);
-    EXPECT_EQ(table.warnings, std::vector<std::string>{});
+    EXPECT_EQ(table.warnings.texts(), std::vector<std::string>{});
   }
 }
 

@@ -75,7 +75,7 @@ struct GpuSearch {
         .compiled = space.compiled};
     screen(search);
     pick = describe_case(rows.at(hold_final(search, race(search)).pick.value()).point);
-    warnings = join(search.warnings, "\n");
+    warnings = join(search.warnings.texts(), "\n");
   }
 
   Seconds process_time(const Case& point) const {

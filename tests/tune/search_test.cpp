@@ -48,7 +48,7 @@ class Simulation {
                   Seconds(budget_s)};
     screen(search);
     const Tuning tuning = hold_final(search, race(search));
-    warnings = join(search.warnings, "\n");
+    warnings = join(search.warnings.texts(), "\n");
     return tuning;
   }
 

@@ -1,7 +1,5 @@
 #include "commands/calibrate/check.hpp"
 
-#include <fmt/format.h>
-
 #include <array>
 #include <cmath>
 
@@ -10,6 +8,7 @@
 #include "measure/scheduler.hpp"
 #include "prepare/pipeline.hpp"
 #include "result/axes.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -66,18 +65,15 @@ void check_prediction(Runtimes& runtimes, SweepOptions options, const DeviceProf
   const Estimate raw = record.prediction->checked_ms.emplace(record.summary->latency.median);
   if (!profile.machine || profile.machine->cpu != runtimes.host().machine().cpu ||
       setting.reference_ms <= 0 || setting.runtime_version != record.effective->runtime_version) {
-    record.warn(
-        "the profile is of another machine or runtime version, so the check compares unlike "
-        "things");
+    record.warn(warning::check_elsewhere);
     return;
   }
   if (ratios.empty()) return;
   for (double& ratio : ratios) ratio *= setting.reference_ms;
   const Estimate steady = record.prediction->checked_ms.emplace(estimate_over_time(ratios));
   if (std::abs(std::log(raw.value / steady.value)) > notable_drift) {
-    record.warn(fmt::format(
-        "it took {} now, as the machine is {} than in calibration; the check allows for that",
-        format_ms(raw.value), raw.value > steady.value ? "slower" : "faster"));
+    record.warn(warning::speed_corrected, format_ms(raw.value),
+                raw.value > steady.value ? "slower" : "faster");
   }
 }
 

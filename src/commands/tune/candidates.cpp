@@ -4,6 +4,7 @@
 
 #include "base/deadline.hpp"
 #include "measure/scheduler.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -63,7 +64,7 @@ void Candidates::verify(size_t row, const Effective& effective, const TensorMap&
   const std::optional<double> worst = prepared(row).conversion_error;
   if (record.error && !record.has_large_error() && worst > record.error_limit) {
     record.error->rel_l2 = *worst;
-    record.warn("its error is that of the worst sample on which the conversion was checked");
+    record.warn(warning::error_of_conversion);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "measure/quality.hpp"
+#include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
 #include "tune/finding.hpp"
 
@@ -37,7 +38,8 @@ TuneJob::TuneJob(Runtimes& runtimes, SweepOptions options, const TuneOrder& orde
       candidates_(plan_.sweep(), plan_.space().cases,
                   effort_of_processes(plan_.sweep().options().effort)),
       folder_(runtimes, order.folder, order.replaces, plan_.space().cases, plan_.sweep()) {
-  for (const std::string& what : plan_.space().skipped) warnings_.push_back("skipped " + what);
+  for (const std::string& what : plan_.space().skipped)
+    warnings_.add(warning::settings_skipped, what);
 }
 
 std::vector<Path> TuneJob::files() const {
@@ -78,7 +80,7 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   if (tuning_->met && !search.is_measured(*tuning_->pick)) {
     throw RunError("the pick failed on --data: " + rows_[*tuning_->pick].reason);
   }
-  std::ranges::move(search.warnings, std::back_inserter(warnings_));
+  warnings_.add(search.warnings);
   add_warnings();
   foreign_share_ = monitor.foreign_share();
 }
@@ -105,18 +107,14 @@ void TuneJob::add_warnings() {
   const Effort& effort = plan_.sweep().options().effort;
   if (tuning_->pick) {
     Record& pick = rows_[*tuning_->pick];
-    for (const std::string& warning : measurement_warnings(pick.measurement, effort))
-      pick.warn(warning);
+    pick.warnings.add(measurement_warnings(pick.measurement, effort));
   }
-  if (spent() > notable_overrun * effort.budget) {
-    warnings_.push_back(
-        fmt::format("the search took {}, as --time was too short for the least that it can do",
-                    format_ms(to_ms(spent()))));
-  }
+  if (spent() > notable_overrun * effort.budget)
+    warnings_.add(warning::search_overran, format_ms(to_ms(spent())));
 }
 
 Result TuneJob::result() const {
-  Result result{.warnings = Warnings(warnings_)};
+  Result result{.warnings = warnings_};
   const Rows order = shown_rows();
   for (const size_t row : order) {
     Record& record = result.records.emplace_back(rows_[row]);

@@ -8,6 +8,7 @@
 #include "commands/tune/candidates.hpp"
 #include "commands/tune/tune_plan.hpp"
 #include "commands/tune/tuned_files.hpp"
+#include "result/warning.hpp"
 #include "tune/criteria.hpp"
 
 namespace infermeter {
@@ -50,7 +51,7 @@ class TuneJob {
   TunedFolder folder_;
   Rows finalists_;
   std::optional<Tuning> tuning_;
-  std::vector<std::string> warnings_;
+  Warnings warnings_;
   std::optional<double> foreign_share_;
 };
 

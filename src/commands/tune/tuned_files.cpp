@@ -13,6 +13,7 @@
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "result/result_json.hpp"
+#include "result/warning_kinds.hpp"
 #include "tune/programs.hpp"
 
 namespace infermeter {
@@ -212,14 +213,12 @@ std::vector<std::string> TunedFolder::write_files(const ModelSource& source,
     for (const auto& [name, text] : program_files(prepared.config, inputs, is_fixed))
       add(name).write(text);
   } catch (const UnsupportedError& why) {
-    result.warn(fmt::format("no programs were written, as {}; settings.json has all that they need",
-                            why.what()));
+    result.warn(warning::no_programs, why.what());
   }
   add("settings.json").write(format_json(settings_json(stored, prepared.config, criteria, result)));
   for (const std::string& name : names_) {
     if (name != "result.json" && std::ranges::count(names, name) == 0 && fs::exists(folder_ / name))
-      result.warn(quote((folder_ / name).string()) +
-                  " is left from before, and is not this pick's");
+      result.warn(warning::stale_file, quote((folder_ / name).string()));
   }
   add("result.json").write(write_result_json(result));
   files.commit();

@@ -12,6 +12,7 @@
 #include "predict/imports/slim_table.hpp"
 #include "predict/imports/timing_csv.hpp"
 #include "predict/sizing.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -74,10 +75,7 @@ class Importer {
     const auto named =
         std::ranges::find_if(all, [](const SlimTable& each) { return each.threads.has_value(); });
     const int64_t threads = named != all.end() ? *named->threads : usual_slim_threads;
-    result_.profile.warnings.push_back(
-        fmt::format("the name of {} gives no thread count, so {} was taken; `profiles import "
-                    "--threads` sets it",
-                    quote(file.string()), threads));
+    result_.profile.warnings.add(warning::threads_assumed, quote(file.string()), threads);
     return threads;
   }
 
@@ -89,8 +87,7 @@ class Importer {
           fmt::format("the tables are named for two devices, {} and {}; import them apart",
                       quote(device), quote(table.device)));
     }
-    result_.profile.warnings.insert(result_.profile.warnings.end(), table.warnings.begin(),
-                                    table.warnings.end());
+    result_.profile.warnings.add(table.warnings);
     const int64_t threads = threads_of(table, file, all);
     std::map<Precision, Sample> by_precision;
     std::set<std::string> exact;

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "graph/onnx/foreign_file.hpp"
 #include "predict/imports/pickle.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -99,7 +100,7 @@ SlimTable read_rows(std::string_view bytes, const Path& path) {
     if (skipped->count == 0) continue;
     table.skipped += skipped->count;
     faults.push_back(skipped->describe());
-    table.warnings.push_back(fmt::format("in {}, skipped {}", quote(path.string()), faults.back()));
+    table.warnings.add(warning::entries_skipped, quote(path.string()), faults.back());
   }
   if (table.rows.empty()) {
     throw InputError(

@@ -7,6 +7,7 @@
 
 #include "base/files.hpp"
 #include "predict/imports/slim_key.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -27,7 +28,7 @@ struct SlimTable {
   int64_t skipped = 0;  ///< entries with a malformed key, or with no usable time
   /// For the user, one for each kind of skipped entry. Each names the file, the count and some
   /// keys.
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 /// Whether a file starts as a pickle does, which no text file and no ONNX model can.

@@ -14,6 +14,7 @@
 #include "graph/precision/half.hpp"
 #include "graph/precision/simplified_model.hpp"
 #include "result/budget.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -65,7 +66,7 @@ struct Converter::Recipe {
   Reasons kept;
   std::function<Model(const NodeSet&)> write;
   bool optimised = false;  // how the runtime must run what `write` gives
-  std::vector<std::string> warnings{};
+  Warnings warnings{};
 };
 
 Converter::Converter(Runtimes& runtimes, Model source, Samples samples,
@@ -134,9 +135,7 @@ Deviation Converter::fit_budget(Recipe& recipe) {
           "a later opset");
     }
   }
-  if (!failure.empty())
-    recipe.warnings.push_back("ONNX Runtime refused the model with every node converted: " +
-                              failure);
+  if (!failure.empty()) recipe.warnings.add(warning::conversion_refused, failure);
   for (const std::string& id :
        find_lossy_nodes(ordered, {error, holds}, is_asked ? most_trials : most_trials_unasked)) {
     const bool fails = !failure.empty() && !deviation(recipe.nodes).failure.empty();
@@ -163,14 +162,9 @@ Converted Converter::describe(const Recipe& recipe, Model model, const NodeSet& 
         {node.name.empty() ? id_of(node) : node.name, node.op, reason->second});
   });
   if (!draws_random_numbers(source_)) result.error = converted.empty() ? 0 : deviation.worst;
-  if (!unmatched_.empty()) {
-    result.warnings.push_back("--keep-fp32 names " + quote_list(unmatched_) +
-                              ", and the model has no such node or operator");
-  }
-  if (options_.max_drop && options_.calibration.data.empty()) {
-    result.warnings.emplace_back(
-        "--max-drop chose its nodes on the very data that scores them; pass --calibration-data");
-  }
+  if (!unmatched_.empty()) result.warnings.add(warning::no_node_to_keep, quote_list(unmatched_));
+  if (options_.max_drop && options_.calibration.data.empty())
+    result.warnings.add(warning::dropped_on_scored);
   return result;
 }
 
@@ -218,19 +212,12 @@ Converted Converter::to_half(const Case& target, bool asks_device) {
         fmt::format("an input or an output does not fit in {}; drop --convert-io", precision));
   }
   Converted result = describe(recipe, std::move(model), recipe.nodes, deviation);
-  if (type == ElementType::float16 && has_unobserved(known, recipe.nodes)) {
-    result.warnings.emplace_back(
-        "it has subgraphs, whose values were not seen; a branch that the checks did not take could "
-        "overflow");
-  }
+  if (type == ElementType::float16 && has_unobserved(known, recipe.nodes))
+    result.warnings.add(warning::subgraphs_unseen);
   result.change.scheme =
       fmt::format("{} weights and activations, {} inputs and outputs", name_of(type),
                   options_.narrow_io ? name_of(type) : "unchanged");
-  if (only_loads && !asks_device) {
-    result.warnings.emplace_back(
-        "ONNX Runtime has no bf16 kernels for it here, so its values were checked in simulation "
-        "only");
-  }
+  if (only_loads && !asks_device) result.warnings.add(warning::bf16_simulated);
   return result;
 }
 

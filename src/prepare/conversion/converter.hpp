@@ -9,6 +9,7 @@
 #include "graph/precision/int8.hpp"
 #include "prepare/conversion/conversion_checker.hpp"
 #include "result/precision_change.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -20,7 +21,7 @@ struct Converted {
   PrecisionChange change;
   /// On the worst of the checked calls, and for 16 bits with true rounding after every node.
   std::optional<double> error;
-  std::vector<std::string> warnings;
+  Warnings warnings;
 };
 
 /// Brings one model to other precisions, and checks the results. Calibration runs once.

@@ -1,12 +1,11 @@
 #include "prepare/scoring/evaluation.hpp"
 
-#include <fmt/format.h>
-
 #include <cstring>
 
 #include "base/text.hpp"
 #include "base/writing.hpp"
 #include "graph/core/graph.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -84,19 +83,14 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     return score(config, work, record);
   }
   if (!classifier_->rivals.empty()) {
-    record.warn(fmt::format("output {} was scored, not {}; --scores chooses another",
-                            quote(classifier_->output), quote_list(classifier_->rivals, 3)));
+    record.warn(warning::other_output_scored, quote(classifier_->output),
+                quote_list(classifier_->rivals, 3));
   }
-  if (scored.invalid_samples > 0) {
-    record.warn(fmt::format("the scores of {} hold NaN; those count as wrong, and there is no loss",
-                            plural(scored.invalid_samples, "sample")));
-  }
+  if (scored.invalid_samples > 0)
+    record.warn(warning::scores_nan, plural(scored.invalid_samples, "sample"));
   if (const auto named = std::ssize(data_.class_names());
       named > 0 && named < classifier_->scores) {
-    record.warn(
-        fmt::format("the data names {} and the model has {}; their numbers may not match, so give "
-                    "labels as numbers",
-                    plural(named, "class", "classes"), classifier_->scores));
+    record.warn(warning::classes_differ, plural(named, "class", "classes"), classifier_->scores);
   }
   record.accuracy = std::move(scored.accuracy);
 }

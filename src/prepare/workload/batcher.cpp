@@ -11,6 +11,7 @@
 #include "inputs/generate.hpp"
 #include "prepare/workload/observe.hpp"
 #include "result/output_error.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -228,13 +229,14 @@ std::vector<std::string> Batcher::describe(const BatchedModel& model) const {
   return lines;
 }
 
-std::vector<std::string> Batcher::warnings(const BatchedModel& model) const {
+Warnings Batcher::warnings(const BatchedModel& model) const {
   if (model.per_sample.empty()) return {};
   const auto count = std::ssize(model.per_sample);
-  return {fmt::format("{} once per sample, which hides the gain of batching: {}{}",
-                      plural(count, "node runs", "nodes run"),
-                      infermeter::describe(model_.graph.nodes[model.per_sample.front()]),
-                      count > 1 ? " and others" : "")};
+  Warnings found;
+  found.add(warning::runs_per_sample, plural(count, "node runs", "nodes run"),
+            infermeter::describe(model_.graph.nodes[model.per_sample.front()]),
+            count > 1 ? " and others" : "");
+  return found;
 }
 
 }  // namespace infermeter

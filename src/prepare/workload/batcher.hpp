@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "prepare/workload/samples.hpp"
+#include "result/warning.hpp"
 #include "sources/model_source.hpp"
 
 namespace infermeter {
@@ -30,7 +31,7 @@ class Batcher {
 
   /// What a user should know of a rewrite: what was done, and what distorts its speed.
   std::vector<std::string> describe(const BatchedModel& model) const;
-  std::vector<std::string> warnings(const BatchedModel& model) const;
+  Warnings warnings(const BatchedModel& model) const;
 
  private:
   void learn_shapes(const SingleRuns& runs);

@@ -25,7 +25,7 @@ struct Workload {
   std::string unchecked;   ///< why there is no reference
   bool is_random = false;  ///< whether no two runs are meant to agree
   std::vector<std::string> changes;
-  std::vector<std::string> warnings;
+  Warnings warnings;
   std::string advice;  ///< for a case that fails, when the reference failed on these inputs too
 };
 

@@ -11,6 +11,7 @@
 #include "inputs/generate.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -56,15 +57,11 @@ void describe_inputs(const FeedPlan& plan, Workload& work) {
   work.plan = plan;
   work.fed = record_inputs(plan);
   add_input_digests(work);
-  if (const auto guessed = guessed_inputs(plan); !guessed.empty()) {
-    work.warnings.push_back(fmt::format(
-        "the size of {} is a guess, and the time depends on it; set it with --shape or --dim",
-        quote_list(guessed, 3)));
-  }
+  if (const auto guessed = guessed_inputs(plan); !guessed.empty())
+    work.warnings.add(warning::size_guessed, quote_list(guessed, 3));
   if (const int64_t given = given_samples(plan); given > 0 && given != plan.batch) {
-    work.warnings.push_back(fmt::format("the {} of --inputs {} {} to the batch",
-                                        plural(given, "sample"), given == 1 ? "was" : "were",
-                                        given < plan.batch ? "tiled" : "cut"));
+    work.warnings.add(warning::inputs_fitted, plural(given, "sample"), given == 1 ? "was" : "were",
+                      given < plan.batch ? "tiled" : "cut");
   }
 }
 
@@ -176,11 +173,11 @@ bool WorkloadBuilder::takes_batch(int64_t batch) {
   }
 }
 
-std::optional<std::string> WorkloadBuilder::mixing_warning(int64_t batch) {
+std::optional<Warning> WorkloadBuilder::mixing_warning(int64_t batch) {
   if (batch == 1 || open_batch_ != OpenBatch::mixes_samples) return std::nullopt;
-  return fmt::format(
-      "the file mixes its samples in a batch, {}; if its first axis is no batch, pass --batch-axis",
-      takes_batch(batch) ? "and is used as it is" : "so it was rewritten to keep them apart");
+  return make_warning(warning::mixes_samples, takes_batch(batch)
+                                                  ? "and is used as it is"
+                                                  : "so it was rewritten to keep them apart");
 }
 
 Batcher& WorkloadBuilder::batcher() {
@@ -293,17 +290,14 @@ Workload WorkloadBuilder::workload(int64_t batch) {
     work.warnings = batcher().warnings(model);
     describe_inputs(at_batch(batcher().plan(), batch), work);
   }
-  if (const auto mixing = mixing_warning(batch)) work.warnings.push_back(*mixing);
+  if (const auto mixing = mixing_warning(batch)) work.warnings.add(*mixing);
   const auto is_doubtful = [&](const InputPlan& input) {
     return input.shape.size() == 3 && input.batch_axis == 0U && !input.batch_axis_is_sure;
   };
-  if (plan_.batch > 1 && !options_.file_batch && std::ranges::all_of(plan_.inputs, is_doubtful)) {
-    work.warnings.push_back(fmt::format(
-        "the first axis, of size {}, was taken for the batch; if it is not, pass --batch-axis",
-        plan_.batch));
-  }
+  if (plan_.batch > 1 && !options_.file_batch && std::ranges::all_of(plan_.inputs, is_doubtful))
+    work.warnings.add(warning::batch_axis_guessed, plan_.batch);
   for (const Hazard& hazard : find_hazards(source_.model())) {
-    if (hazard.affects_timing) work.warnings.push_back(hazard.message);
+    if (hazard.affects_timing) work.warnings.add(warning::hazard, hazard.message);
     if (hazard.kind == "random") work.is_random = true;
   }
   return work;

@@ -7,6 +7,7 @@
 
 #include "prepare/workload/batcher.hpp"
 #include "prepare/workload/workload.hpp"
+#include "result/warning.hpp"
 
 namespace infermeter {
 
@@ -34,7 +35,7 @@ class WorkloadBuilder {
   /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
   bool takes_batch(int64_t batch);
   /// What to tell the user when `takes_batch` found that the file mixes its samples.
-  std::optional<std::string> mixing_warning(int64_t batch);
+  std::optional<Warning> mixing_warning(int64_t batch);
   /// Throws what Batcher's constructor throws, each time.
   Batcher& batcher();
 
