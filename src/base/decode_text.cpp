@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -16,7 +15,7 @@ namespace {
 template <class Unit>
 std::basic_string<Unit> code_units(std::string_view bytes) {
   std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
-  std::memcpy(units.data(), bytes.data(), units.size() * sizeof(Unit));
+  bytes.copy(reinterpret_cast<char*>(units.data()), units.size() * sizeof(Unit));
   return units;
 }
 

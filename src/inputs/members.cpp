@@ -3,6 +3,7 @@
 #include "base/decode_text.hpp"
 #include "base/text.hpp"
 #include "inputs/json_tensors.hpp"
+#include "inputs/unpack.hpp"
 
 namespace infermeter {
 
