@@ -117,6 +117,9 @@ class ScriptedSession final : public Session {
 class ScriptedBackend final : public Backend {
  public:
   std::string_view name() const override { return "scripted"; }
+  Capabilities capabilities() const override {
+    return {.devices = {{"tensorrt", {.builds_engines = true}}}};
+  }
   Probe probe(const RuntimeSettings& /*settings*/) override {
     return {"1", "", {"cpu", "cuda", "tensorrt"}, {}};
   }
