@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(infermeter VERSION 0.1.0 LANGUAGES C CXX)
 
 option(INFERMETER_TESTS "Build the tests and the benchmarks" OFF)
+option(INFERMETER_WORKER_ONLY "Build only infermeter-worker, which needs few libraries" OFF)
 set(INFERMETER_HOT_FLAGS "" CACHE STRING "More flags for the folders in which time is spent")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -31,6 +32,9 @@ include(cmake/Dependencies.cmake)
 include(cmake/EmbedFiles.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(src)
+if(INFERMETER_WORKER_ONLY)
+  return()
+endif()
 add_subdirectory(examples)
 
 if(INFERMETER_TESTS)

@@ -1,12 +1,3 @@
-find_package(CLI11 2.4 REQUIRED)
-find_package(Eigen3 REQUIRED NO_MODULE)
-find_package(fmt 10 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(JPEG REQUIRED)
-find_package(ONNX 1.22 REQUIRED)
-find_package(PNG REQUIRED)
-find_package(ZLIB REQUIRED)
-
 # import_library(TARGET HEADER LIBRARY), for libraries whose CMake package is missing or asks for
 # more than the library.
 function(import_library target header library)
@@ -18,12 +9,22 @@ function(import_library target header library)
     INTERFACE_INCLUDE_DIRECTORIES ${${library}_INCLUDE_DIR})
 endfunction()
 
+find_package(fmt 10 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 import_library(xxhash::xxhash xxhash.h xxhash)
-import_library(libzip::zip zip.h zip)
-
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp::utf8cpp INTERFACE IMPORTED)
 target_include_directories(utf8cpp::utf8cpp INTERFACE ${UTFCPP_INCLUDE_DIR})
-
 # Some runtimes keep their headers in their wheels.
 find_package(Python3 COMPONENTS Interpreter QUIET)
+if(INFERMETER_WORKER_ONLY)
+  return()
+endif()
+
+find_package(CLI11 2.4 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(JPEG REQUIRED)
+find_package(ONNX 1.22 REQUIRED)
+find_package(PNG REQUIRED)
+find_package(ZLIB REQUIRED)
+import_library(libzip::zip zip.h zip)

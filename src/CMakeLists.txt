@@ -2,24 +2,39 @@ set(json nlohmann_json::nlohmann_json)
 
 # A folder may include what it USES, and what those use. tests/cli/test_layout.py checks that.
 add_layer(base HOT PRIVATE ${json} utf8cpp::utf8cpp xxhash::xxhash ${CMAKE_DL_LIBS})
+add_layer(result USES base PRIVATE ${json})
+add_layer(runtime USES result PRIVATE ${json})
+add_layer(runtime/gpu USES runtime)
+add_layer(worker HOT USES runtime/gpu EXCEPT main.cpp)
+# The probe of peak arithmetic must be at its best in every kind of build.
+set_source_files_properties(worker/peak_loops.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-sanitize=all")
+add_subdirectory(backends)
+
+# Set on single files, so that a change rebuilds only those.
+set_source_files_properties(cli/parser.cpp runtime/machine.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
+get_filename_component(python_folder "${Python3_EXECUTABLE}" DIRECTORY)
+set_source_files_properties(runtime/locate.cpp PROPERTIES
+  COMPILE_DEFINITIONS INFERMETER_PYTHON_PREFIX="${python_folder}/..")
+
+add_executable(infermeter-worker worker/main.cpp)
+target_link_libraries(infermeter-worker PRIVATE infermeter_worker infermeter_backends fmt::fmt)
+if(INFERMETER_WORKER_ONLY)
+  install(TARGETS infermeter-worker)
+  return()
+endif()
 
 add_layer(graph/core USES base)
 add_layer(graph/onnx USES graph/core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 add_layer(graph/transform USES graph/onnx)
 add_layer(graph/precision HOT USES graph/transform)
 
-add_layer(result USES base PRIVATE ${json})
 add_layer(report USES result PRIVATE ${json})
 embed_files(infermeter_report HEADER report/page_files.hpp FUNCTION page_files FILES report/page/*)
 
-add_layer(runtime USES result PRIVATE ${json})
-add_layer(runtime/gpu USES runtime)
-add_layer(worker HOT USES runtime/gpu)
-# The probe of peak arithmetic must be at its best in every kind of build.
-set_source_files_properties(worker/peak_loops.cpp PROPERTIES
-  COMPILE_OPTIONS "-O3;-ffp-contract=fast;-fno-sanitize=all")
-add_subdirectory(backends)
-add_layer(measure USES runtime)
+add_layer(prepare/for_worker USES graph/onnx runtime)
+add_layer(measure USES prepare/for_worker)
 
 add_layer(sources/zoo USES graph/core)
 add_layer(sources/op USES graph/onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
@@ -53,13 +68,6 @@ add_layer(commands/conformance USES graph/onnx measure PRIVATE ${json})
 add_layer(commands/tune USES commands tune PRIVATE ${json})
 add_layer(cli USES commands/calibrate commands/conformance commands/tune predict/catalog report worker
   PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
-
-# Set on single files, so that a change rebuilds only those.
-set_source_files_properties(cli/parser.cpp runtime/machine.cpp PROPERTIES
-  COMPILE_DEFINITIONS INFERMETER_VERSION="${PROJECT_VERSION}")
-cmake_path(GET Python3_EXECUTABLE PARENT_PATH python_folder)
-set_source_files_properties(runtime/locate.cpp PROPERTIES
-  COMPILE_DEFINITIONS INFERMETER_PYTHON_PREFIX="${python_folder}/..")
 
 add_executable(infermeter cli/main.cpp)
 target_link_libraries(infermeter PRIVATE infermeter_cli infermeter_backends)

@@ -33,6 +33,7 @@ set_source_files_properties(
   backends/embedded_models_test.cpp sources/paddle_test.cpp predict/slim_table_test.cpp PROPERTIES
   COMPILE_DEFINITIONS INFERMETER_TESTS_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
+add_dependencies(infermeter-tests infermeter-worker)
 add_test(NAME unit COMMAND infermeter-tests)
 
 add_library(twice MODULE support/twice_operator.cpp)

@@ -161,8 +161,8 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, const Precision
   // The new declarations let the runtime fold more than it could in the trials.
   const StagedModel file(conversion.model, runtimes.scratch());
   const Reference loads(
-      runtimes,
-      runtimes.reference_config(file.path(), names_of(conversion.model.graph.outputs), "all"));
+      runtimes, runtimes.reference_config(file.path(), names_of(conversion.model.graph.outputs),
+                                          "all", precision_of(conversion.model)));
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include "base/text.hpp"
+#include "prepare/for_worker/onnx_artifact.hpp"
 #include "runtime/locate.hpp"
 
 namespace infermeter {
@@ -42,8 +43,19 @@ std::unique_ptr<Worker> Runtimes::start_compiler() {
 }
 
 Seconds Runtimes::compile(const SessionConfig& config, const CompileTargets& targets) {
-  const Request request{.action = Action::compile, .config = config, .targets = targets};
-  return from_ms(start_compiler()->ask(request).elapsed_ms);
+  Seconds time{};
+  const auto in_worker = [&](const SessionConfig& staged, const Path& artifact) {
+    const Request request{
+        .action = Action::compile, .config = staged, .targets = {artifact, targets.source_folder}};
+    time = from_ms(start_compiler()->ask(request).elapsed_ms);
+  };
+  if (capabilities(config.backend).saves_onnx()) {
+    save_onnx_artifact(config, availability(config.backend).probe->layout, in_worker,
+                       targets.artifact);
+  } else {
+    in_worker(config, targets.artifact);
+  }
+  return time;
 }
 
 std::string Runtimes::reader_of(std::string_view format) const {
@@ -124,10 +136,11 @@ Environment Runtimes::environment(std::span<const Record> records) {
 }
 
 SessionConfig Runtimes::reference_config(const Path& model, std::vector<std::string> outputs,
-                                         std::string optimization) {
+                                         std::string optimization, Precision precision) {
   SessionConfig config{.backend = reference_backend,
                        .runtime = reference_runtime(*this),
                        .model_path = model,
+                       .precision = precision,
                        .threads = host_->cores(),
                        .optimization = std::move(optimization),
                        .outputs = std::move(outputs)};

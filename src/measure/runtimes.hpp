@@ -61,7 +61,8 @@ class Runtimes {
   Environment environment(std::span<const Record> records);
   /// For the reference runtime's CPU, without the user's options. Throws CaseFailure.
   SessionConfig reference_config(const Path& model, std::vector<std::string> outputs,
-                                 std::string optimization = "none");
+                                 std::string optimization = "none",
+                                 Precision precision = Precision::fp32);
 
   std::unique_ptr<Worker> start_worker() { return host_->start(settings_.limits); }
   /// One that has the time which compiling may take.

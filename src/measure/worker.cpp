@@ -4,6 +4,7 @@
 
 #include "base/signals.hpp"
 #include "base/tensor_pack.hpp"
+#include "prepare/for_worker/graph_facts.hpp"
 
 namespace infermeter {
 
@@ -31,7 +32,7 @@ Reply Worker::ask(const Request& request) {
 }
 
 Reply Worker::load(const SessionConfig& config) {
-  Reply reply = ask({.action = Action::load, .config = config});
+  Reply reply = ask({.action = Action::load, .config = with_graph_facts(config)});
   effective_ = reply.effective;
   has_one_thread_ = effective_.threads == 1 && config.streams == 1;
   return reply;
@@ -67,6 +68,10 @@ Reply Worker::time_round(const Round& round, int& cpu) {
     if (has_one_thread_) cpu = reply.cpu;
     if (suspension_count() == suspensions) return reply;
   }
+}
+
+std::vector<Kernel> Worker::kernels() {
+  return with_settled_precisions(ask({.action = Action::kernels}).kernels);
 }
 
 std::vector<double> calls_ms_of(const Reply& round) {

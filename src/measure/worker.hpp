@@ -64,7 +64,7 @@ class Worker {
   /// one thread starts on `cpu`, unless that is negative, and leaves in it where it ended.
   Reply time_round(const Round& round, int& cpu);
   /// Of a model that was loaded to profile. Call it once.
-  std::vector<Kernel> kernels() { return ask({.action = Action::kernels}).kernels; }
+  std::vector<Kernel> kernels();
 
  private:
   Effective effective_;

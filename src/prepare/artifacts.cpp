@@ -21,7 +21,7 @@ bool is_optimised_onnx(const std::string& path) {
   if (!std::filesystem::is_regular_file(path, absent)) return false;
   const Blob bytes = map_file(path);
   return contains(bytes.view().substr(bytes.size() - std::min(bytes.size(), tail_bytes)),
-                  "infermeter.optimization");
+                  optimization_key);
 }
 
 // A runtime that was rebuilt in place keeps its version, and variables can change what it

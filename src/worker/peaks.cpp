@@ -10,7 +10,6 @@
 
 #include "base/clock.hpp"
 #include "base/host.hpp"
-#include "base/signals.hpp"
 #include "worker/peak_loops.hpp"
 
 namespace infermeter {
@@ -36,7 +35,6 @@ Seconds best_time(size_t threads, size_t trials, const ThreadWork& work) {
   const std::vector<int> cpus = allowed_cpus();
   Seconds best = Seconds::max();
   for (size_t trial = 0; trial < trials; ++trial) {
-    throw_if_interrupted();
     std::vector<Clock::time_point> starts(threads);
     std::vector<Clock::time_point> ends(threads);
     std::barrier ready(static_cast<ptrdiff_t>(threads));

@@ -8,7 +8,7 @@ namespace infermeter {
 
 /// The best of several short trials of fp32 arithmetic, and of streaming through main memory, on
 /// that many threads at once. It takes about half a second and at most `memory_bytes`. Call it
-/// while no worker runs. Throws Interrupted.
+/// while no other worker runs.
 Peaks measure_peaks(int64_t threads, double memory_bytes);
 
 }  // namespace infermeter

@@ -115,7 +115,7 @@ class Conformance : public testing::TestWithParam<std::string> {
     Path artifact = test_folder().folder() / replace_all(name, ":", "-");
     if (!std::filesystem::exists(artifact)) {
       const Path unfinished = test_folder().folder() / ("new-" + artifact.filename().string());
-      backend_->compile(config_, {unfinished, ""});
+      compile_on(*backend_, config_, unfinished);
       std::filesystem::rename(unfinished, artifact);
     }
     return artifact;
@@ -124,12 +124,13 @@ class Conformance : public testing::TestWithParam<std::string> {
   std::unique_ptr<Session> load(const Model& model, const TensorMap& inputs) {
     set_model(config_, model, inputs);
     if (traits_.compiles_ahead) config_.artifact_path = artifact_of(model, inputs);
-    return backend_->prepare(config_);
+    return load_on(*backend_, config_);
   }
 
   /// As `bench` loads a file that it knows nothing of.
   std::unique_ptr<Session> load_artifact(const Path& artifact) {
-    return backend_->prepare(
+    return load_on(
+        *backend_,
         {.backend = config_.backend, .artifact_path = artifact, .device = config_.device});
   }
 

@@ -14,6 +14,8 @@
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "measure/worker.hpp"
+#include "prepare/for_worker/graph_facts.hpp"
+#include "prepare/for_worker/onnx_artifact.hpp"
 #include "support/helpers.hpp"
 #include "support/scripted_backend.hpp"
 
@@ -86,6 +88,19 @@ inline void set_model(SessionConfig& config, const Model& model, const TensorMap
   config.outputs = names_of(model.graph.outputs);
   config.input_shapes.clear();
   for (const auto& [name, tensor] : inputs) config.input_shapes[name] = tensor.shape;
+}
+
+/// These do for a back end what its parent would.
+inline std::unique_ptr<Session> load_on(Backend& backend, const SessionConfig& config) {
+  return backend.prepare(with_graph_facts(config));
+}
+
+inline void compile_on(Backend& backend, const SessionConfig& config, const Path& artifact) {
+  const auto compile = [&](const SessionConfig& staged, const Path& target) {
+    backend.compile(staged, {target});
+  };
+  if (!backend.capabilities().saves_onnx()) return compile(config, artifact);
+  save_onnx_artifact(config, backend.probe({}).layout, compile, artifact);
 }
 
 inline TensorMap run_on(Session& session, const TensorMap& inputs) {

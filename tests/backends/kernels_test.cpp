@@ -30,12 +30,13 @@ struct Profile {
 
 Profile profile(Backend& backend, const Model& model, const TensorMap& inputs,
                 const std::string& optimization = "all") {
-  SessionConfig config{.optimization = optimization, .profile = true};
+  SessionConfig config{
+      .precision = precision_of(model), .optimization = optimization, .profile = true};
   set_model(config, model, inputs);
-  const auto session = backend.prepare(config);
+  const auto session = load_on(backend, config);
   run_on(*session, inputs);
   TensorMap outputs = run_on(*session, inputs);
-  return {session->kernels(), std::move(outputs)};
+  return {with_settled_precisions(session->kernels()), std::move(outputs)};
 }
 
 Model convolution(ElementType type, bool quantised) {
@@ -107,14 +108,14 @@ TEST(Kernels, AnArtifactTellsItsOwnPrecisionWhateverIsClaimed) {
         SessionConfig config;
         set_model(config, convolution(float32, quantised), image(float32));
         const Path artifact = test_folder().new_path(backend.capabilities().artifact_extension);
-        backend.compile(config, {artifact, ""});
+        compile_on(backend, config, artifact);
         const auto session =
-            backend.prepare({.artifact_path = artifact,
-                             .precision = quantised ? Precision::fp32 : Precision::int8});
+            load_on(backend, {.artifact_path = artifact,
+                              .precision = quantised ? Precision::fp32 : Precision::int8});
         EXPECT_EQ(session->effective().precision, quantised ? "int8" : "fp32");
         EXPECT_EQ(session->effective().optimization, "all");
         EXPECT_TRUE(identical(run_on(*session, image(float32)).at("y"),
-                              run_on(*backend.prepare(config), image(float32)).at("y")));
+                              run_on(*load_on(backend, config), image(float32)).at("y")));
       }
     });
   }
@@ -146,8 +147,8 @@ TEST(Kernels, OnnxRuntimeSavesASubgraphWithNamesOfItsOwn) {
     SessionConfig config;
     set_model(config, model, inputs);
     const Path artifact = test_folder().new_path(".onnx");
-    backend.compile(config, {artifact, ""});
-    EXPECT_EQ(values_of(run_on(*backend.prepare({.artifact_path = artifact}), inputs).at("y")),
+    compile_on(backend, config, artifact);
+    EXPECT_EQ(values_of(run_on(*load_on(backend, {.artifact_path = artifact}), inputs).at("y")),
               (std::vector<double>{1, -2}));
   });
 }
@@ -157,14 +158,14 @@ TEST(Kernels, OnnxRuntimeRefusesAnArtifactInAnotherProcessorsLayout) {
     SessionConfig config;
     set_model(config, convolution(float32, false), image(float32));
     const Path artifact = test_folder().new_path(".onnx");
-    backend.compile(config, {artifact, ""});
+    compile_on(backend, config, artifact);
     const std::string bytes(map_file(artifact).view());
     if (!contains(bytes, "ReorderOutput")) return;
     write_file(artifact, replace_all(bytes, "x86-64", "x99-64"));
     EXPECT_TRUE(
-        throws<UnsupportedError>([&] { backend.prepare({.artifact_path = artifact}); }, "x99-64"));
+        throws<UnsupportedError>([&] { load_on(backend, {.artifact_path = artifact}); }, "x99-64"));
     EXPECT_TRUE(
-        throws<UnsupportedError>([&] { backend.prepare({.model_path = artifact}); }, "x99-64"));
+        throws<UnsupportedError>([&] { load_on(backend, {.model_path = artifact}); }, "x99-64"));
   });
 }
 

@@ -31,7 +31,7 @@ class Migraphx : public testing::Test {
     const TensorMap inputs = {{"x", floats({1, 2}, {1.0001F, -2})}};
     on_ref(model, inputs, [&](Backend& backend) {
       const auto session =
-          backend.prepare({.artifact_path = config_.artifact_path, .device = "ref"});
+          load_on(backend, {.artifact_path = config_.artifact_path, .device = "ref"});
       EXPECT_EQ(session->effective().precision, precision);
       EXPECT_EQ(values_of(run_on(*session, inputs).at("output_0")), want);
     });
@@ -85,7 +85,7 @@ TEST_F(Migraphx, OutputsKeepTheirRankAndTheirOrderOfElements) {
                           {"one", floats({1}, {21})},
                           {"two", floats({2}, {21, 21})}};
   on_ref(b.finish(), inputs, [&](Backend& backend) {
-    const TensorMap got = run_on(*backend.prepare(config_), inputs);
+    const TensorMap got = run_on(*load_on(backend, config_), inputs);
     for (const auto& [name, tensor] : want) EXPECT_TRUE(identical(got.at(name), tensor)) << name;
   });
 }
@@ -99,7 +99,7 @@ TEST_F(Migraphx, StateMayPassStraightFromAnInputToAnOutput) {
       {"x", floats({1}, {3})}, {"a", floats({1}, {2})}, {"b", floats({1}, {1})}};
   config_.state = {{"a", "a_next"}, {"b", "b_next"}};
   on_ref(b.finish(), inputs, [&](Backend& backend) {
-    const auto session = backend.prepare(config_);
+    const auto session = load_on(backend, config_);
     session->set_inputs(inputs);
     for (const double want : {1, 2, 3}) {
       session->run();
@@ -115,7 +115,7 @@ TEST_F(Migraphx, AProgramForTheCpuIsNeverRunAsAGpus) {
   on_ref(b.finish(), {{"x", noise({2})}}, [&](Backend& backend) {
     config_.device = "rocm";
     EXPECT_TRUE(throws<UnsupportedError>([&] { backend.check_device(config_); }, "--device ref"));
-    EXPECT_TRUE(throws<UnsupportedError>([&] { backend.prepare(config_); }, "--device ref"));
+    EXPECT_TRUE(throws<UnsupportedError>([&] { load_on(backend, config_); }, "--device ref"));
   });
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include <tuple>
 #include "backends/backends.hpp"
 #include "base/clock.hpp"
 #include "base/descriptor.hpp"
@@ -31,6 +32,8 @@ void spin_into(const std::string& path) {
 class ScriptedSession final : public Session {
  public:
   explicit ScriptedSession(SessionConfig config) : config_(std::move(config)) {
+    if (!text("print").empty())
+      std::ignore = write(STDOUT_FILENO, text("print").data(), text("print").size());
     sleep_ms(number("load_ms", 0));
     hold(number("hold_mb", 0));
     if (!text("spin_log").empty()) std::thread(spin_into, text("spin_log")).detach();

@@ -16,6 +16,7 @@ std::unique_ptr<Backend> builtin_backend(std::string_view name);
 ///   fault_after        the number of calls before it (default: it strikes while loading)
 ///   fault_threads      it strikes only cases with this thread count
 ///   kernel_ms          the time that its profiler gives for its one kernel; it has none without
+///   print              text to write to standard output as it loads
 ///   hold_mb            memory to keep
 ///   threads, device    what to report in place of what was asked for
 ///   spin_log           a file to which a background thread appends its process's id, all the time

@@ -28,6 +28,15 @@ TEST(Serve, MeasuresThePeaksOfItsMachine) {
   EXPECT_FALSE(reply.peaks.instruction_set.empty());
 }
 
+TEST(Serve, KeepsWhatARuntimePrintsOffTheChannel) {
+  const SessionConfig config{.backend = "scripted", .runtime = {.options = {{"print", "hello"}}}};
+  ChildProcess worker({"/proc/self/exe", std::string(worker_argument)});
+  worker.channel().send(encode(Request{.action = Action::load, .config = config}));
+  EXPECT_EQ(decode_reply(worker.channel().receive(std::chrono::minutes(1)).value()).status,
+            Status::ok);
+  EXPECT_EQ(worker.last_output(), "hello");
+}
+
 TEST(Serve, EachSideRefusesAnotherVersionOfTheProtocol) {
   const std::string speaks = " speaks version " + std::to_string(protocol_version + 1);
   const Reply to_parent = reply_to(of_next_version(encode(Request{})));

@@ -1,1 +1,1 @@
-add_layer(backends/migraphx HOT USES graph/onnx runtime/gpu)
+add_layer(backends/migraphx HOT USES runtime/gpu)

@@ -8,7 +8,6 @@
 #include "backends/migraphx/layout.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/onnx/onnx_file.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/gpu/buffers.hpp"
 #include "runtime/gpu/gpu.hpp"
@@ -53,13 +52,10 @@ std::vector<std::string> name_outputs(size_t count, const std::vector<std::strin
 }
 
 // MIGraphX blurs a scalar with a list of one, so the model settles it, where there is one.
-void restore_rank(Port& output, const std::string& model_path) {
-  if (model_path.empty() || !is_single(output.shape)) return;
-  const ModelFile file = load_onnx(model_path);
-  for (const ValueInfo& declared : file.model.graph.outputs) {
-    if (declared.name != output.name || !declared.dims || declared.dims->size() > 1) continue;
-    output.shape.assign(declared.dims->size(), 1);
-  }
+void restore_rank(Port& output, const GraphFacts& graph) {
+  const auto rank = graph.output_ranks.find(output.name);
+  if (is_single(output.shape) && rank != graph.output_ranks.end() && rank->second <= 1)
+    output.shape.assign(rank->second, 1);
 }
 
 class MigraphxSession final : public Session {
@@ -202,7 +198,7 @@ class MigraphxSession final : public Session {
     for (const std::string& name : name_outputs(count, config.outputs)) {
       BufferLayout layout =
           read_layout(api_, api_.get(api_.shapes_get, shapes.get(), outputs_.size()), name);
-      restore_rank(layout.port, config.model_path);
+      restore_rank(layout.port, config.graph);
       outputs_.push_back({layout, layout.stored()});
       buffers_.set_output(outputs_.back().stored, nullptr);
     }

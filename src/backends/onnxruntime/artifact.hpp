@@ -1,18 +1,16 @@
 #pragma once
 
 #include "backends/onnxruntime/runtime.hpp"
-#include "base/scratch.hpp"
-#include "graph/core/model.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
 
-/// The graph that the runtime would run. Its weights are views of files in `scratch`.
-Model optimised_model(const OnnxRuntime& runtime, const SessionConfig& config, Scratch& scratch);
+/// As Probe::layout.
+std::string host_layout();
 
-/// Saves that graph for the shapes of `config`. Past 2 GB, the weights go to `artifact` + `.data`.
-void save_optimised_model(const OnnxRuntime& runtime, const SessionConfig& config,
-                          const Path& artifact);
+/// Saves the graph that the runtime would run. Its weights may go to `target` + `.data`.
+void save_optimised_graph(const OnnxRuntime& runtime, const SessionConfig& config,
+                          const Path& target);
 
 /// The highest level that was applied to a session's graph, now or when its file was saved. Throws
 /// UnsupportedError when it was saved in the layout of another kind of processor.

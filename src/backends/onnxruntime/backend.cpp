@@ -31,6 +31,7 @@ class OnnxRuntimeBackend final : public Backend {
   Probe probe(const RuntimeSettings& settings) override {
     const OnnxRuntime& runtime = load(settings);
     Probe found{runtime.version, runtime.library.path(), {"cpu"}, {}};
+    found.layout = host_layout();
     find_devices(runtime, settings, found);
     // The runtime accepts any key in silence, but it cannot act on one that it does not contain.
     for (const auto& [key, value] : settings.options) {
@@ -50,7 +51,7 @@ class OnnxRuntimeBackend final : public Backend {
   }
 
   void compile(const SessionConfig& config, const CompileTargets& targets) override try {
-    save_optimised_model(load(config.runtime), config, targets.artifact);
+    save_optimised_graph(load(config.runtime), config, targets.artifact);
   } catch (const Ort::Exception& error) {
     rethrow(error);
   }

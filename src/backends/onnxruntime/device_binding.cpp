@@ -5,7 +5,6 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "runtime/checks.hpp"
 #include "runtime/gpu/buffers.hpp"
 
 namespace infermeter {
@@ -104,11 +103,8 @@ class DeviceBinding final : public Binding {
       const Port port = port_of(name, value);
       if (has_bytes(port)) buffers_.set_output(port, value.GetTensorMutableRawData());
     }
-    for (const auto& [input, output] : state_) {
-      if (!inputs_.contains(input))
-        throw RunError("no input " + quote(input) + " was fed; check --state");
-      check_state_link(port_of(input, inputs_.at(input)), port_of(output, outputs.at(output)));
-    }
+    for (const auto& [input, output] : state_)
+      state_input(inputs_, input, port_of(output, outputs.at(output)));
   }
 
   Device& device_;

@@ -3,9 +3,6 @@
 #include "backends/onnxruntime/binding.hpp"
 #include "backends/onnxruntime/bound_run.hpp"
 #include "backends/onnxruntime/values.hpp"
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "runtime/checks.hpp"
 
 namespace infermeter {
 namespace {
@@ -57,13 +54,9 @@ class HostBinding final : public Binding {
     if (state_.empty()) return;
     std::map<std::string, Ort::Value> outputs = run_.outputs();
     for (const auto& [input_name, output_name] : state_) {
-      const auto input = inputs_.find(input_name);
-      if (input == inputs_.end()) {
-        throw RunError("no input " + quote(input_name) + " was fed; check --state");
-      }
       Ort::Value& output = outputs.at(output_name);
-      check_state_link(port_of(input_name, input->second), port_of(output_name, output));
-      state_copies_.push_back({bytes_of(output), bytes_of(input->second)});
+      Ort::Value& input = state_input(inputs_, input_name, port_of(output_name, output));
+      state_copies_.push_back({bytes_of(output), bytes_of(input)});
     }
   }
 

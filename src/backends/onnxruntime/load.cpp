@@ -8,8 +8,6 @@
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/core/graph.hpp"
-#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -27,9 +25,7 @@ std::string operator_without_kernel(std::string_view message) {
 void explain_missing_kernel(const SessionConfig& config, const Ort::Exception& error) {
   const std::string op = operator_without_kernel(error.what());
   if (op.empty() && error.GetOrtErrorCode() != ORT_NOT_IMPLEMENTED) return;
-  if (config.precision != Precision::bf16 &&
-      precision_of(load_onnx(file_of(config)).model) != Precision::bf16)
-    return;
+  if (config.precision != Precision::bf16 && config.graph.precision != Precision::bf16) return;
   throw UnsupportedError(fmt::format(
       "ONNX Runtime has no bf16 kernels for {} on {}; try --precision fp16 or another --backend{}",
       op.empty() ? "this model" : quote(op), config.device,
@@ -53,17 +49,12 @@ constexpr std::array out_of_memory_words = {"Failed to allocate memory", "out of
                                             "_ALLOC_FAILED"};
 
 void explain_bad_artifact(const SessionConfig& config, const Ort::Exception& error) {
-  std::string cause = one_line(error.what());
-  try {
-    load_onnx(config.artifact_path);
-    const OrtErrorCode code = error.GetOrtErrorCode();
-    if (code != ORT_INVALID_PROTOBUF && code != ORT_INVALID_GRAPH) return;
-  } catch (const InputError& fault) {
-    cause = fault.what();
-  }
+  const std::string& fault = config.graph.fault;
+  const OrtErrorCode code = error.GetOrtErrorCode();
+  if (fault.empty() && code != ORT_INVALID_PROTOBUF && code != ORT_INVALID_GRAPH) return;
   throw RunError(
       fmt::format("{} is damaged, or is not an ONNX Runtime artifact; compile it again ({})",
-                  quote(config.artifact_path), cause));
+                  quote(config.artifact_path), fault.empty() ? one_line(error.what()) : fault));
 }
 
 }  // namespace

@@ -3,15 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 
-#include "backends/onnxruntime/load.hpp"
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/core/graph.hpp"
-#include "graph/core/value_flow.hpp"
-#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -23,21 +18,11 @@ constexpr int64_t first_version_with_input_places = 23;
 // The runtime moves the sums on a tensor's shape to the CPU on purpose. A node that has no name, or
 // that the optimiser made, is taken for one of those while the model has one of its operator to
 // spare.
-bool only_work_out_sizes(const std::vector<NodePlacement::Placed>& on_cpu, const Graph& graph) {
-  std::set<std::string> named;
-  for_each_graph(graph, [&](const Graph& each) {
-    for (const Node& node : each.nodes) named.insert(node.name);
-  });
-  std::map<std::string, int64_t> spare;
-  for (const Node* node : value_independent_nodes(graph)) {
-    // These are not folded, so they widen their weights in every call.
-    if (node->op == "DequantizeLinear") continue;
-    named.erase(node->name);
-    ++spare[node->op];
-  }
-  named.erase("");
+bool only_work_out_sizes(const std::vector<NodePlacement::Placed>& on_cpu,
+                         const GraphFacts& graph) {
+  std::map<std::string, int64_t> spare = graph.size_nodes;
   return std::ranges::all_of(on_cpu, [&](const NodePlacement::Placed& node) {
-    return !named.contains(node.name) && spare[node.op]-- > 0;
+    return !graph.computing_nodes.contains(node.name) && spare[node.op]-- > 0;
   });
 }
 
@@ -53,11 +38,6 @@ std::vector<std::string> inputs_on_cpu(const Ort::Session& session) {
       names.push_back(inputs[i].name);
   }
   return names;
-}
-
-bool is_read(const Graph& graph, const std::string& value) {
-  return std::ranges::any_of(
-      graph.nodes, [&](const Node& node) { return std::ranges::count(reads_of(node), value) > 0; });
 }
 
 std::string between(std::string_view text, char open, char close) {
@@ -110,10 +90,10 @@ void NodePlacement::add_node(const std::string& provider, const std::string& op,
 }
 
 void NodePlacement::judge_fallback(const SessionConfig& config, Effective& effective) const {
-  const ModelFile file = load_onnx(file_of(config));
-  const Graph& graph = file.model.graph;
+  const GraphFacts& graph = config.graph;
+  if (!graph.fault.empty()) throw RunError(graph.fault);
   std::erase_if(effective.cpu_inputs,
-                [&](const std::string& input) { return !is_read(graph, input); });
+                [&](const std::string& input) { return graph.unread_inputs.contains(input); });
   const bool computes_on_cpu = !only_work_out_sizes(on_cpu_, graph);
   if (computes_on_cpu) effective.device += with_cpu;
   // The runtime accepts such a graph when no copy joins the two sides, and its replays then leave

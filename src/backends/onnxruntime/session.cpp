@@ -9,9 +9,8 @@
 #include "backends/onnxruntime/placement.hpp"
 #include "backends/onnxruntime/profiler.hpp"
 #include "backends/onnxruntime/values.hpp"
+#include "base/error.hpp"
 #include "base/files.hpp"
-#include "graph/core/graph.hpp"
-#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
 namespace {
@@ -49,9 +48,8 @@ std::map<std::string, std::string> options_in_force(const Provider& provider,
 }
 
 std::string precision_in_force(const Provider& provider, const SessionConfig& config) {
-  const Precision written = config.artifact_path.empty()
-                                ? config.precision
-                                : precision_of(load_onnx(config.artifact_path).model);
+  const Precision written =
+      config.artifact_path.empty() ? config.precision : config.graph.precision;
 #ifdef __x86_64__
   // The CPU provider has no 16-bit arithmetic here: it widens such tensors to fp32 and back.
   if (provider.is_cpu() && is_half(written)) return "fp32";
@@ -79,11 +77,14 @@ struct SharedModel {
     if (config.profile) profiler.emplace(provider, config, options);
     const int64_t threads_before = thread_count();
     session = load_session(runtime, config, options);
+    if (!config.artifact_path.empty() && !config.graph.fault.empty())
+      throw RunError(config.graph.fault);
     // No call returns the pool's size, so count its threads. The caller's thread works too. Other
     // providers start threads that are no part of the pool.
     effective.threads = provider.is_cpu() ? thread_count() - threads_before + 1 : config.threads;
     effective.optimization = applied_optimization(session, config);
     effective.device = config.device;
+    effective.precision = precision_in_force(provider, config);
     if (placement) placement->describe(session, provider, config, effective);
     effective.runtime_version = runtime.version;
     effective.library = runtime.library.path();
@@ -129,7 +130,6 @@ class OnnxRuntimeSession final : public Session {
 
   Effective effective() const override {
     Effective effective = model_->effective;
-    effective.precision = precision_in_force(model_->provider, model_->config);
     binding_->describe(effective);
     return effective;
   }

@@ -107,8 +107,7 @@ std::string precision_by_types(const std::vector<Operand>& inputs, bool widens) 
   return "";
 }
 
-std::string kernel_precision(const Event& event, const Kernel& kernel,
-                             const AccuracyLevels& accuracy_level) {
+std::string kernel_precision(const Event& event, Kernel& kernel, const GraphFile& graph_file) {
   const std::string provider = argument(event, "provider");
   const bool on_cpu = provider == "CPUExecutionProvider";
   // The others compile parts of the graph, and do as they please inside.
@@ -117,12 +116,10 @@ std::string kernel_precision(const Event& event, const Kernel& kernel,
   }
   if (computes_in_integers(kernel.op)) return "int8";
   const std::vector<Operand> inputs = operands(event, "input");
-  // With small weights that it could pack, level 4 quantises the activations too. In every other
-  // case the weights are widened.
+  // With small weights that it could pack, accuracy level 4 quantises the activations too. In every
+  // other case the weights are widened.
   if (kernel.op == "MatMulNBits" && on_cpu && (inputs.size() < 2 || inputs[1].type != "uint8")) {
-    const std::optional<int64_t> level = accuracy_level(kernel.name);
-    if (!level) return "";
-    if (*level == 4) return "int8";
+    kernel.graph_file = graph_file();
   }
 #ifdef __x86_64__
   return precision_by_types(inputs, on_cpu);
@@ -210,7 +207,7 @@ std::vector<double> take_device_times(std::span<const std::span<const Event>> ru
 
 }  // namespace
 
-std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level,
+std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& graph_file,
                                      const TraceActivity* activity) {
   const std::vector<Event> events = events_in(trace);
   const std::vector<std::span<const Event>> runs = runs_in(events);
@@ -235,7 +232,7 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevel
         Kernel kernel{.name = unescaped(name), .op = argument(*step.event, "op_name")};
         for (const Operand& output : operands(*step.event, "output"))
           kernel.outputs.push_back(parse_shape(output.shape).value_or(Shape{}));
-        kernel.precision = kernel_precision(*step.event, kernel, accuracy_level);
+        kernel.precision = kernel_precision(*step.event, kernel, graph_file);
         kernels.push_back(std::move(kernel));
         times_ms.emplace_back(steps.size(), 0.0);
       }

@@ -10,8 +10,8 @@
 
 namespace infermeter {
 
-/// Gives the `accuracy_level` of the MatMulNBits node of that name, where it can be told.
-using AccuracyLevels = std::function<std::optional<int64_t>(const std::string& node)>;
+/// Gives Kernel::graph_file, for the kernels that need it.
+using GraphFile = std::function<std::string()>;
 
 /// What a GPU did while a trace was taken.
 struct TraceActivity {
@@ -25,7 +25,7 @@ struct TraceActivity {
 /// subgraph's kernels. The trace has only the time that a GPU's node took to launch, so with
 /// `activity` such a node gets the time of its work, and copies around the runs are one more
 /// kernel.
-std::vector<Kernel> kernels_in_trace(std::string_view trace, const AccuracyLevels& accuracy_level,
+std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& graph_file,
                                      const TraceActivity* activity = nullptr);
 
 }  // namespace infermeter

@@ -5,6 +5,10 @@
 #include <cstring>
 #include <utility>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "runtime/checks.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -69,6 +73,13 @@ std::span<char> bytes_of(Ort::Value& value) {
   const Port port = port_of("", value);
   return {static_cast<char*>(value.GetTensorMutableRawData()),
           static_cast<size_t>(byte_size(port.type, port.shape))};
+}
+
+Ort::Value& state_input(std::map<std::string, Ort::Value>& inputs, const std::string& name,
+                        const Port& output) {
+  if (!inputs.contains(name)) throw RunError("no input " + quote(name) + " was fed; check --state");
+  check_state_link(port_of(name, inputs.at(name)), output);
+  return inputs.at(name);
 }
 
 Signature signature_of(const Ort::Session& session) {

@@ -21,6 +21,11 @@ bool has_bytes(const Port& port);
 /// The elements of such a tensor.
 std::span<char> bytes_of(Ort::Value& value);
 
+/// The input that `output` feeds. Throws RunError when none has that name, and UnsupportedError
+/// when the two differ.
+Ort::Value& state_input(std::map<std::string, Ort::Value>& inputs, const std::string& name,
+                        const Port& output);
+
 Signature signature_of(const Ort::Session& session);
 
 }  // namespace infermeter

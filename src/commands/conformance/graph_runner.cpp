@@ -58,9 +58,8 @@ void GraphRunner::end_worker() {
 SessionConfig GraphRunner::write_model(const KnownGraph& graph) {
   SessionConfig config = base_;
   config.model_path = runtimes_.scratch().new_path("-" + graph.name() + ".onnx");
-  runtimes_.capabilities(base_.backend).reads.empty()
-      ? write_file(config.model_path, graph_json(graph.model.graph))
-      : save_onnx(graph.model, config.model_path);
+  backend_.reads.empty() ? write_file(config.model_path, graph_json(graph.model.graph))
+                         : save_onnx(graph.model, config.model_path);
   config.precision = graph.precision;
   config.outputs = names_of(graph.model.graph.outputs);
   for (const ValueInfo& input : graph.model.graph.inputs) {

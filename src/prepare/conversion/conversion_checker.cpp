@@ -69,7 +69,7 @@ auto ConversionChecker::with_feed(int64_t samples, const Model& model, const Use
 SessionConfig ConversionChecker::config_for(const StagedModel& file, const Model& model,
                                             bool optimised) const {
   return runtimes_.reference_config(file.path(), names_of(model.graph.outputs),
-                                    optimised ? "all" : "none");
+                                    optimised ? "all" : "none", precision_of(model));
 }
 
 void ConversionChecker::check_at(int64_t batch) {

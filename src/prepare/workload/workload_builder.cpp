@@ -79,7 +79,8 @@ SessionConfig WorkloadBuilder::reference_config() {
   if (source_.is_outline())
     throw CaseFailure(Status::unsupported, "its source model is unknown; name it with --source");
   return runtimes_.reference_config(source_.runnable_path(runtimes_.scratch()),
-                                    names_of(source_.model().graph.outputs));
+                                    names_of(source_.model().graph.outputs), "none",
+                                    precision_of(source_.model()));
 }
 
 Reference WorkloadBuilder::load_original() { return {runtimes_, reference_config()}; }

@@ -1,0 +1,95 @@
+#include "prepare/for_worker/onnx_artifact.hpp"
+
+#include <algorithm>
+
+#include "base/scratch.hpp"
+#include "base/text.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/onnx/onnx_file.hpp"
+
+namespace infermeter {
+namespace {
+
+// Protobuf's limit, less room for the graph.
+constexpr size_t most_inline_bytes = (size_t{1} << 31) - (size_t{64} << 20);
+
+bool has_blocked_layout(const Model& model) {
+  bool found = false;
+  for_each_graph(model.graph, [&](const Graph& graph) {
+    found = found || std::ranges::count(graph.nodes, "com.microsoft.nchwc", &Node::domain) > 0;
+  });
+  return found;
+}
+
+// A model that is optimised a second time keeps the higher level.
+void record_origin(Model& model, const std::string& level, const std::string& layout) {
+  const std::vector<std::string> levels = split(optimization_levels, ",");
+  std::string& recorded = model.metadata[optimization_key];
+  const auto earlier = std::ranges::find(levels, recorded);
+  if (earlier == levels.end() || earlier < std::ranges::find(levels, level)) recorded = level;
+  if (has_blocked_layout(model)) model.metadata.emplace(layout_key, layout);
+}
+
+void fix_input_shapes(Model& model, const std::map<std::string, Shape>& shapes) {
+  for (ValueInfo& input : model.graph.inputs) {
+    const auto shape = shapes.find(input.name);
+    if (shape == shapes.end() || !input.container.empty()) continue;
+    input = declare(input.name, input.type, shape->second);
+  }
+}
+
+// ONNX Runtime's optimiser makes up names for each graph by itself (1.32), and then refuses to load
+// a subgraph that repeats a name from around it.
+void rename_shadows(Graph& graph, std::set<std::string> outer, NameSource& names) {
+  Renaming renaming;
+  for (const Node& node : graph.nodes) {
+    for (const std::string& output : node.outputs) {
+      if (!output.empty() && !outer.insert(output).second) renaming[output] = names.fresh(output);
+    }
+  }
+  for (const auto& weight : graph.weights) outer.insert(weight.first);
+  for (ValueInfo& output : graph.outputs) {
+    if (renaming.contains(output.name)) output.name = renaming.at(output.name);
+  }
+  for (Node& node : graph.nodes) {
+    for (auto& attribute : node.attributes) {
+      auto* inner = std::get_if<Subgraph>(&attribute.second);
+      if (inner == nullptr) continue;
+      Graph body = **inner;
+      rename_shadows(body, outer, names);
+      *inner = std::make_shared<const Graph>(std::move(body));
+    }
+    rename_values(node, renaming);
+  }
+}
+
+void save_model(const Model& model, const Path& path) {
+  size_t size = 0;
+  for_each_tensor(model.graph,
+                  [&](const std::string&, const Tensor& tensor) { size += tensor.bytes.size(); });
+  if (size <= most_inline_bytes) return save_onnx(model, path);
+  const WeightFile weights(model, path.string() + ".data");
+  save_onnx(model, path, &weights);
+}
+
+}  // namespace
+
+void save_onnx_artifact(SessionConfig config, const std::string& layout, const Optimiser& optimise,
+                        const Path& artifact) {
+  Scratch scratch;
+  Model model = load_onnx(config.model_path).model;
+  fix_input_shapes(model, config.input_shapes);
+  config.artifact_path.clear();
+  config.model_path = scratch.new_path(".onnx");
+  save_model(model, config.model_path);
+
+  const Path optimised = scratch.new_path(".onnx");
+  optimise(config, optimised);
+  model = load_onnx(optimised).model;
+  record_origin(model, config.optimization, layout);
+  NameSource names(model.graph);
+  rename_shadows(model.graph, {}, names);
+  save_model(model, artifact);
+}
+
+}  // namespace infermeter
