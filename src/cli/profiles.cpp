@@ -13,7 +13,6 @@
 #include "cli/outputs.hpp"
 #include "cli/profile_text.hpp"
 #include "cli/values.hpp"
-#include "predict/catalog/installed_profiles.hpp"
 #include "predict/imports/importing.hpp"
 #include "predict/profile_file.hpp"
 #include "result/axes.hpp"
@@ -75,7 +74,7 @@ void install_as(const DeviceProfile& profile, const std::string& name, bool repl
 int install(const Request& request) {
   const std::string& source = request.operands.front();
   std::vector<Path> files;
-  const std::vector<DeviceProfile> profiles = open_profiles(source, files);
+  const std::vector<DeviceProfile> profiles = open_profiles({source}, files);
   if (profiles.size() != 1) {
     throw InputError(fmt::format("{} stands for {} profiles; install one at a time", quote(source),
                                  profiles.size()));

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "kernels/names.hpp"
+#include "kernels/tags.hpp"
 
 namespace infermeter {
 namespace {
@@ -28,17 +30,31 @@ bool is_alike(const Kernel& kernel, const Node& node) {
          (ours == "mvn" && contains(theirs, "normalization"));
 }
 
+// ONNX Runtime names a convolution in its blocked layout before it fuses a sum and an activation
+// into it, and gives its result a name that says nothing.
+void add_blocked_followers(const Node& kernel, const NodeGraph& nodes, Places& named) {
+  if (kernel.domain != "com.microsoft.nchwc" || kernel.op != "Conv" || named.empty()) return;
+  const auto follow = [&](const auto& fits) {
+    const Places& readers = nodes[named.back()].readers;
+    if (readers.size() == 1 && fits(nodes.node(readers.front()))) named.push_back(readers.front());
+  };
+  if (kernel.has_input(3)) follow([](const Node& next) { return is_elementwise(next); });
+  const auto activation = kernel.get<std::string>("activation", "");
+  if (nodes.node(named.back()).op != activation)
+    follow([&](const Node& next) { return next.op == activation; });
+}
+
 class Attributor {
  public:
-  Attributor(std::span<const Kernel> kernels, const NodeGraph& nodes, const Clues& clues)
+  Attributor(std::span<const Kernel> kernels, const NodeGraph& nodes)
       : kernels_(kernels),
         nodes_(nodes),
-        clues_(clues),
+        is_stored_(nodes.size()),
         result_{std::vector<Places>(kernels.size()),
                 std::vector<std::optional<size_t>>(nodes.size())} {}
 
-  Attribution attribute() {
-    take_named();
+  Attribution attribute(const Graph& tagged, const Graph* optimised) {
+    take_named(tagged, optimised);
     join_readers(true);
     match_unnamed();
     join_readers(false);
@@ -57,10 +73,35 @@ class Attributor {
 
   bool is_free(size_t place) const { return nodes_[place].is_live && !result_.owners[place]; }
 
-  void take_named() {
+  // The nodes whose results leave a kernel, by the kernel's own node in the optimised graph.
+  void add_stored(const Node& kernel, Places& named) {
+    for (const std::string& value : kernel.outputs) {
+      for (const size_t maker : nodes_.makers_of(value)) {
+        is_stored_[maker] = true;
+        if (std::ranges::count(named, maker) == 0) named.push_back(maker);
+      }
+    }
+  }
+
+  // A kernel's name mentions nodes that are in it, or that it only converts for.
+  void take_named(const Graph& tagged, const Graph* optimised) {
+    std::unordered_map<std::string, size_t> by_tag;
+    for (size_t place = 0; place < nodes_.size(); ++place) by_tag[nodes_.node(place).name] = place;
+    std::unordered_map<std::string, const Node*> fused;
+    if (optimised != nullptr)
+      for_each_node(*optimised, [&](const Node& node) { fused[node.name] = &node; });
     for (size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
+      Places named;
+      for (const std::string& tag : tags_in(kernels_[kernel].name, tagged)) {
+        if (by_tag.contains(tag)) named.push_back(by_tag.at(tag));
+      }
+      const Node* own = fused[kernels_[kernel].name];
+      if (own != nullptr && own->op == kernels_[kernel].op) {
+        add_blocked_followers(*own, nodes_, named);
+        add_stored(*own, named);
+      }
       const auto adapter = adapters.find(kernels_[kernel].op);
-      for (const size_t place : clues_.named[kernel]) {
+      for (const size_t place : named) {
         if (adapter == adapters.end() ||
             std::ranges::count(split(adapter->second, " "), nodes_.node(place).op) > 0) {
           give(place, kernel);
@@ -79,7 +120,7 @@ class Attributor {
   // Integer kernels round their own results, and a normalisation folds into the weights before it.
   bool ends_its_kernel(size_t place) const {
     const std::string& op = nodes_.node(place).op;
-    return clues_.is_stored[place] || op == "QuantizeLinear" ||
+    return is_stored_[place] || op == "QuantizeLinear" ||
            (op == "BatchNormalization" && last_maker(place));
   }
 
@@ -161,15 +202,15 @@ class Attributor {
 
   std::span<const Kernel> kernels_;
   const NodeGraph& nodes_;
-  const Clues& clues_;
+  std::vector<bool> is_stored_;  // by node: whether its result is known to leave its kernel
   Attribution result_;
 };
 
 }  // namespace
 
 Attribution attribute_nodes(std::span<const Kernel> kernels, const NodeGraph& nodes,
-                            const Clues& clues) {
-  return Attributor(kernels, nodes, clues).attribute();
+                            const Graph& tagged, const Graph* optimised) {
+  return Attributor(kernels, nodes).attribute(tagged, optimised);
 }
 
 bool is_adapter(const Kernel& kernel) { return adapters.contains(kernel.op); }

@@ -4,7 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "kernels/clues.hpp"
+#include "kernels/node_graph.hpp"
+#include "runtime/backend.hpp"
 
 namespace infermeter {
 
@@ -14,10 +15,11 @@ struct Attribution {
   std::vector<std::optional<size_t>> owners;
 };
 
-/// Shares a graph's nodes among the kernels that ran, which must be in the order of their running.
-/// Nodes that no clue names were fused into a neighbour, or dropped beside it.
+/// Shares the nodes of a tagged graph among its kernels, which must be in the order of their
+/// running. Nodes that no kernel names were fused into a neighbour, or dropped beside it.
+/// `optimised` is the graph that the runtime made of it, where that is ONNX, and null otherwise.
 Attribution attribute_nodes(std::span<const Kernel> kernels, const NodeGraph& nodes,
-                            const Clues& clues);
+                            const Graph& tagged, const Graph* optimised);
 
 /// Whether a kernel only changes a value's type, layout or place, by the runtime's name for it.
 bool is_adapter(const Kernel& kernel);

@@ -1,13 +1,13 @@
 #include "kernels/kernel_rows.hpp"
 
 #include <algorithm>
+#include <map>
+#include <tuple>
 
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "kernels/attribution.hpp"
-#include "kernels/kernel_times.hpp"
 #include "kernels/kernel_work.hpp"
-#include "kernels/lineage.hpp"
 #include "kernels/names.hpp"
 #include "kernels/tags.hpp"
 
@@ -30,89 +30,101 @@ bool names_a_pattern(const std::string& op) {
   return has_word(op, {"attention", "gelu", "layernorm", "mvn", "rms", "swish"});
 }
 
-KernelRow plain_row(const KernelTimes& times, size_t index) {
-  const Kernel& kernel = times.kernels[index];
-  return {.op = kernel.op,
-          .ms = kernel.ms,
-          .name = kernel.name,
-          .precision = kernel.precision,
-          .interval = times.intervals[index]};
+// ONNX Runtime and OpenVINO count whole microseconds.
+constexpr double tick_ms = 0.001;
+
+Estimate estimate_time(std::vector<double> times_ms) {
+  const bool never_showed = std::ranges::max(times_ms) <= 0;
+  // A time below one tick can read 0, which has no logarithm.
+  const double shift_ms = std::ranges::min(times_ms) < tick_ms / 100 ? tick_ms : 0;
+  for (double& ms : times_ms) ms += shift_ms;
+  const Estimate shifted = estimate_over_time(times_ms);
+  const double ms = never_showed ? 0 : std::max(shifted.value - shift_ms, 0.0);
+  if (!shifted.interval) return {ms};
+  const double low = std::min(shifted.interval->low - shift_ms, ms - tick_ms / 2);
+  const double high = std::max(shifted.interval->high - shift_ms, ms + tick_ms / 2);
+  return {ms, Interval{std::max(low, 0.0), high}};
 }
 
-class RowMaker {
- public:
-  RowMaker(const KernelTimes& times, const ProfiledModel& model)
-      : times_(times),
-        original_(model.original.graph),
-        tagged_(model.tagged.graph),
-        labels_(original_.labels()),
-        sources_(trace_lineage(original_, NodeGraph(model.rewritten.graph))),
-        facts_(infer_shapes(model.tagged, model.inputs).facts),
-        attribution_(
-            attribute_nodes(times.kernels, tagged_,
-                            read_clues(times.kernels, model.tagged.graph, tagged_,
-                                       model.optimised ? &model.optimised->graph : nullptr))) {}
-
-  KernelRow row(size_t index) const {
-    KernelRow made = plain_row(times_, index);
-    // The rest of its name is made of tags, which mean nothing to the user.
-    made.name = made.op;
-    add_nodes(index, made);
-    add_work(index, made);
-    return made;
-  }
-
- private:
-  void add_nodes(size_t index, KernelRow& row) const {
-    Places places;
-    for (const size_t place : attribution_.nodes[index]) {
-      std::ranges::copy(sources_[place], std::back_inserter(places));
+// Gives each kernel its typical time over the processes. Runtimes put counters into names, so a
+// kernel goes by the tags in its name, and kernels that share those go by their order.
+std::vector<KernelRow> pool_times(std::span<const std::vector<Kernel>> processes,
+                                  const ProfiledModel* model, std::vector<Kernel>& pooled) {
+  std::vector<std::vector<double>> times_ms;  // by kernel, then by process
+  std::map<std::tuple<std::string, std::string, int>, size_t> indices;
+  for (size_t process = 0; process < processes.size(); ++process) {
+    std::map<std::pair<std::string, std::string>, int> seen;
+    for (const Kernel& kernel : processes[process]) {
+      const std::string identity =
+          model != nullptr ? join(tags_in(kernel.name, model->tagged.graph), " ") : kernel.name;
+      const auto [entry, is_new] =
+          indices.try_emplace({kernel.op, identity, seen[{kernel.op, identity}]++}, pooled.size());
+      if (is_new) {
+        pooled.push_back(kernel);
+        // OpenVINO does not list a kernel that took less than a tick.
+        times_ms.emplace_back(processes.size(), 0.0);
+      }
+      times_ms[entry->second][process] = kernel.ms;
     }
-    if (places.empty()) return;
-    std::ranges::sort(places);
-    places.erase(std::ranges::unique(places).begin(), places.end());
-    const auto main = std::ranges::max_element(
-        places, {}, [&](size_t place) { return weight_of(original_.node(place), row.op); });
-    std::rotate(places.begin(), main, main + 1);
-    for (const size_t place : places) {
-      row.nodes.push_back(labels_[place]);
-      row.node_ops.push_back(original_.node(place).op);
-    }
-    if (places.size() == 1 || !names_a_pattern(row.op)) row.op = row.node_ops.front();
   }
-
-  // The work of a node that became several kernels is counted once, in the slowest.
-  void add_work(size_t index, KernelRow& row) const {
-    const Kernel& kernel = times_.kernels[index];
-    Places owned = attribution_.nodes[index];
-    std::erase_if(owned, [&](size_t place) { return attribution_.owners[place] != index; });
-    row.flops = kernel_flops(owned, tagged_, facts_);
-    if (owned.empty() && is_adapter(kernel) && !has_word(kernel.op, {"quantize"})) row.flops = 0;
-    row.bytes = kernel_bytes(kernel, owned, tagged_, facts_);
+  std::vector<KernelRow> rows;
+  for (Kernel& kernel : pooled) {
+    const Estimate time = estimate_time(std::move(times_ms[rows.size()]));
+    kernel.ms = time.value;
+    rows.push_back({.op = kernel.op,
+                    .ms = kernel.ms,
+                    .name = kernel.name,
+                    .precision = kernel.precision,
+                    .interval = time.interval});
   }
+  return rows;
+}
 
-  const KernelTimes& times_;
-  NodeGraph original_;
-  NodeGraph tagged_;
-  std::vector<std::string> labels_;
-  std::vector<Places> sources_;  // by tagged node
-  Facts facts_;
-  Attribution attribution_;
-};
+void add_nodes(Places places, const NodeGraph& original, const std::vector<std::string>& labels,
+               KernelRow& row) {
+  if (places.empty()) return;
+  std::ranges::sort(places);
+  places.erase(std::ranges::unique(places).begin(), places.end());
+  const auto main = std::ranges::max_element(
+      places, {}, [&](size_t place) { return weight_of(original.node(place), row.op); });
+  std::rotate(places.begin(), main, main + 1);
+  for (const size_t place : places) {
+    row.nodes.push_back(labels[place]);
+    row.node_ops.push_back(original.node(place).op);
+  }
+  if (places.size() == 1 || !names_a_pattern(row.op)) row.op = row.node_ops.front();
+}
 
 }  // namespace
 
 std::vector<KernelRow> make_kernel_rows(std::span<const std::vector<Kernel>> processes,
                                         const ProfiledModel* model) {
-  const KernelTimes times = pool_kernel_times(processes, [&](const Kernel& kernel) {
-    return model != nullptr ? join(tags_in(kernel.name, model->tagged.graph), " ") : kernel.name;
-  });
-  std::optional<RowMaker> maker;
-  if (model != nullptr) maker.emplace(times, *model);
-  std::vector<KernelRow> rows;
-  rows.reserve(times.kernels.size());
-  for (size_t index = 0; index < times.kernels.size(); ++index) {
-    rows.push_back(maker ? maker->row(index) : plain_row(times, index));
+  std::vector<Kernel> kernels;
+  std::vector<KernelRow> rows = pool_times(processes, model, kernels);
+  if (model == nullptr) return rows;
+  const NodeGraph original(model->original.graph);
+  const NodeGraph tagged(model->tagged.graph);
+  const std::vector<std::string> labels = original.labels();
+  const std::vector<Places> sources = trace_lineage(original, NodeGraph(model->rewritten.graph));
+  const Facts facts = infer_shapes(model->tagged, model->inputs).facts;
+  const Attribution attribution = attribute_nodes(
+      kernels, tagged, model->tagged.graph, model->optimised ? &model->optimised->graph : nullptr);
+  for (size_t index = 0; index < rows.size(); ++index) {
+    const Kernel& kernel = kernels[index];
+    KernelRow& row = rows[index];
+    // The rest of its name is made of tags, which mean nothing to the user.
+    row.name = row.op;
+    Places originals;
+    Places owned;
+    for (const size_t place : attribution.nodes[index]) {
+      std::ranges::copy(sources[place], std::back_inserter(originals));
+      // The work of a node that became several kernels is counted once, in the slowest.
+      if (attribution.owners[place] == index) owned.push_back(place);
+    }
+    add_nodes(std::move(originals), original, labels, row);
+    row.flops = kernel_flops(owned, tagged, facts);
+    if (owned.empty() && is_adapter(kernel) && !has_word(kernel.op, {"quantize"})) row.flops = 0;
+    row.bytes = kernel_bytes(kernel, owned, tagged, facts);
   }
   return rows;
 }

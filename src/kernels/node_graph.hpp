@@ -51,4 +51,9 @@ class NodeGraph {
 /// Whether it only changes a value's type, as the nodes do that a change of precision adds.
 bool is_conversion(const Node& node);
 
+/// For each node of a model whose batch, precision or opset was rewritten, the nodes of the
+/// original that it stands for. The rewrites keep the names of the values that they keep, which is
+/// all that this goes by. A conversion that a rewrite added stands for none.
+std::vector<Places> trace_lineage(const NodeGraph& original, const NodeGraph& rewritten);
+
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
+#include <ranges>
 #include <utility>
 
 #include "graph/core/editing.hpp"
@@ -56,13 +57,8 @@ std::optional<size_t> take_number(std::string_view& text, std::string_view start
   return number;
 }
 
-struct Mention {
-  size_t index;  // in the main graph
-  std::string tag;
-};
-
 // `y` stands in `y_nchwc` and `y/WithoutBiases`, but `R` does not in `Reorder`.
-std::optional<Mention> output_named_by(std::string_view part, const Graph& tagged) {
+const Node* output_named_by(std::string_view part, const Graph& tagged) {
   std::string longest;
   for (const ValueInfo& output : tagged.outputs) {
     const size_t size = output.name.size();
@@ -70,40 +66,11 @@ std::optional<Mention> output_named_by(std::string_view part, const Graph& tagge
     if (part.size() == size || std::isalnum(static_cast<unsigned char>(part[size])) == 0)
       longest = output.name;
   }
-  for (size_t index = 0; index < tagged.nodes.size() && !longest.empty(); ++index) {
-    const Node& node = tagged.nodes[index];
-    if (std::ranges::count(node.outputs, longest) > 0) return Mention{index, node.name};
-  }
-  return std::nullopt;
-}
-
-std::vector<Mention> mentions_in(std::string_view name, const Graph& tagged) {
-  std::vector<Mention> mentions;
-  while (!name.empty()) {
-    const std::string_view part = name.substr(0, name.find(part_separator));
-    name.remove_prefix(std::min(name.size(), part.size() + part_separator.size()));
-    const size_t before = mentions.size();
-    for (size_t at = part.find(tag_start); at != std::string_view::npos;
-         at = part.find(tag_start, at + 1)) {
-      std::string_view rest = part.substr(at);
-      const auto index = take_number(rest, tag_start);
-      if (!index || *index >= tagged.nodes.size()) continue;
-      take_number(rest, inner_start);
-      mentions.push_back({*index, std::string(part.substr(at, part.size() - at - rest.size()))});
-    }
-    if (mentions.size() > before) continue;
-    if (auto output = output_named_by(part, tagged)) mentions.push_back(std::move(*output));
-  }
-  return mentions;
-}
-
-template <class Value>
-std::vector<Value> distinct(const std::vector<Mention>& mentions, Value Mention::* field) {
-  std::vector<Value> values;
-  for (const Mention& mention : mentions) {
-    if (std::ranges::count(values, mention.*field) == 0) values.push_back(mention.*field);
-  }
-  return values;
+  if (longest.empty()) return nullptr;
+  const auto maker = std::ranges::find_if(tagged.nodes, [&](const Node& node) {
+    return std::ranges::count(node.outputs, longest) > 0;
+  });
+  return maker == tagged.nodes.end() ? nullptr : &*maker;
 }
 
 }  // namespace
@@ -114,13 +81,35 @@ Model with_tagged_names(Model model) {
   return model;
 }
 
-std::vector<size_t> nodes_named_by(std::string_view kernel_name, const Graph& tagged) {
-  const std::string_view own = kernel_name.substr(0, kernel_name.find(part_separator));
-  return distinct(mentions_in(own, tagged), &Mention::index);
+std::vector<std::string> tags_in(std::string_view kernel_name, const Graph& tagged) {
+  std::vector<std::string> tags;
+  const auto add = [&](std::string_view tag) {
+    if (std::ranges::count(tags, tag) == 0) tags.emplace_back(tag);
+  };
+  for (const auto piece : std::views::split(kernel_name, part_separator)) {
+    const std::string_view part(piece.begin(), piece.end());
+    bool has_tag = false;
+    for (size_t at = part.find(tag_start); at != std::string_view::npos;
+         at = part.find(tag_start, at + 1)) {
+      std::string_view rest = part.substr(at);
+      if (take_number(rest, tag_start).value_or(SIZE_MAX) >= tagged.nodes.size()) continue;
+      take_number(rest, inner_start);
+      add(part.substr(at, part.size() - at - rest.size()));
+      has_tag = true;
+    }
+    if (const Node* maker = has_tag ? nullptr : output_named_by(part, tagged)) add(maker->name);
+  }
+  return tags;
 }
 
-std::vector<std::string> tags_in(std::string_view kernel_name, const Graph& tagged) {
-  return distinct(mentions_in(kernel_name, tagged), &Mention::tag);
+std::vector<size_t> nodes_named_by(std::string_view kernel_name, const Graph& tagged) {
+  std::vector<size_t> indices;
+  const std::string_view own = kernel_name.substr(0, kernel_name.find(part_separator));
+  for (std::string_view tag : tags_in(own, tagged)) {
+    const size_t index = take_number(tag, tag_start).value();
+    if (std::ranges::count(indices, index) == 0) indices.push_back(index);
+  }
+  return indices;
 }
 
 }  // namespace infermeter

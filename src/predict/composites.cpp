@@ -36,7 +36,7 @@ class Finder {
       return list_[index].op == "MatMul" && list_[index].inputs.size() == 2;
     };
     const auto last = all_.only_reader(list_[softmax].outputs.front());
-    if (list_[softmax].op != "Softmax" || !last || !is_product(*last)) return std::nullopt;
+    if (!last || !is_product(*last)) return std::nullopt;
     std::set<size_t> members = {softmax, *last};
     while (members.size() < most_members) {
       const std::vector<std::string>& inputs = list_[*members.begin()].inputs;
@@ -155,9 +155,8 @@ void merge_composites(Operations& operations, const std::vector<Composite>& comp
   if (composites.empty()) return;
   for (const auto& [op, members] : composites) {
     const Operation& first = operations.list[members.front()];
-    Operation whole{
-        op,        first.node, {}, {}, operations.list[members.back()].outputs, first.precision,
-        first.runs};
+    Operation whole{op, first.node, {}, {}, {}, first.precision, first.runs};
+    whole.outputs = operations.list[members.back()].outputs;
     std::set<std::string> seen;
     for (const size_t member : members) {
       Operation& part = operations.list[member];
@@ -170,7 +169,6 @@ void merge_composites(Operations& operations, const std::vector<Composite>& comp
     }
     operations.list[members.back()] = std::move(whole);
   }
-  std::erase_if(operations.list, [](const Operation& each) { return each.node == nullptr; });
   operations.connect();
 }
 

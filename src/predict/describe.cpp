@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "base/error.hpp"
 #include "graph/core/cost.hpp"
 #include "graph/core/operators.hpp"
 
@@ -321,8 +320,8 @@ const auto synonyms = by_operator<std::string>({
     {"SpaceToDepth", "DepthToSpace"},
 });
 
-const auto costly = by_operator<bool>(
-    {{"Celu Elu Erf Exp FastGelu Gelu Log Mish Pow Selu Sigmoid Sin Softplus Swish Tanh", true}});
+const auto costly = operator_set(
+    "Celu Elu Erf Exp FastGelu Gelu Log Mish Pow Selu Sigmoid Sin Softplus Swish Tanh");
 
 // A key is words between spaces, and a table is text.
 std::string type_of(const Operation& operation) {

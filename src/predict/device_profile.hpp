@@ -1,11 +1,15 @@
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/precision.hpp"
+#include "base/text.hpp"
 #include "predict/fusion_rules.hpp"
 #include "predict/trees.hpp"
 #include "result/record.hpp"
@@ -95,7 +99,10 @@ struct Setting {
   std::vector<Sample> table;
 
   /// `ort cpu fp32, 1 thread`.
-  std::string label() const;
+  std::string label() const {
+    return printable(
+        fmt::format("{} {} {}, {}", backend, device, precision, plural(threads, "thread")));
+  }
   /// A GPU computes while the host launches. So launches may explain all the time of the small
   /// networks that are fitted on, but no call ends before its kernels have.
   double least_ms_for(double kernels_ms) const { return has_device_times ? kernels_ms : 0; }
@@ -110,7 +117,10 @@ struct DeviceProfile {
   Warnings warnings;  ///< from making it just now; a file does not hold these
 
   /// Takes the place of a setting for the same back end, device, precision and threads.
-  void put(Setting setting);
+  void put(Setting setting) {
+    const auto same = std::ranges::find(settings, setting.label(), &Setting::label);
+    (same != settings.end() ? *same : settings.emplace_back()) = std::move(setting);
+  }
 };
 
 }  // namespace infermeter

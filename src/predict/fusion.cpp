@@ -48,10 +48,6 @@ std::string multiple_of(int64_t count) {
   return "by" + std::to_string(std::min<int64_t>(count & -count, 16));
 }
 
-std::string alignment_word(int64_t count, int64_t step) {
-  return (count % step == 0 ? "by" : "not") + std::to_string(step);
-}
-
 class Planner {
  public:
   Planner(Operations operations, const FusionRules& rules, const Witness& witness)
@@ -128,11 +124,10 @@ class Planner {
             operation.nodes);
     const bool follows =
         is_absorbed && is_sole && can_follow(kind) && !steps_[before->second].has_vanished;
-    const size_t index = follows ? before->second : SIZE_MAX;
     const bool is_packed =
         follows && kind != "view" ? packed_.contains(input) : change_layout(operation, spec, kind);
     if (follows) {
-      take_in(steps_[index], operation, spec, kind);
+      take_in(steps_[before->second], operation, spec, kind);
     } else {
       steps_.push_back({{spec, operation.op, operation.nodes, operation.runs},
                         multiplies(operation),
@@ -145,9 +140,10 @@ class Planner {
       kernel.has_sizes =
           is_sized(operation.outputs.front()) && std::ranges::all_of(operation.inputs, is_sized);
     }
-    (follows ? steps_[index] : steps_.back()).output = operation.outputs.front();
+    const size_t index = follows ? before->second : steps_.size() - 1;
+    steps_[index].output = operation.outputs.front();
     for (const std::string& output : operation.outputs) {
-      step_of_[output] = follows ? index : steps_.size() - 1;
+      step_of_[output] = index;
       if (is_packed) packed_.insert(output);
     }
   }
@@ -265,7 +261,7 @@ class Planner {
             word_of(spec.precision),
             "v" + std::to_string(spec.variant),
             is_aligned ? "by8" : "not8",
-            alignment_word(spec.in_channels, 16),
+            spec.in_channels % 16 == 0 ? "by16" : "not16",
             spec.in_height * spec.in_width > 1 ? "image" : "row",
             operation.node->inputs.size() > operation.inputs.size() ? "constant" : "alone",
             reader ? all_.list[*reader].op : "many"};

@@ -29,25 +29,18 @@ FusionRules usual_fusion_rules() {
           {"absorbed quantise sole other int8", true}};
 }
 
-void RuleVotes::add(const std::string& question, bool seen) {
-  Count& count = counts_[question];
-  ++(seen ? count.yes : count.no);
-}
-
-FusionRules RuleVotes::rules() const {
-  std::map<std::string_view, Count> totals;
-  for (const auto& [question, count] : counts_) {
-    for (std::string_view start = question; !start.empty(); start = broader(start)) {
-      totals[start].yes += count.yes;
-      totals[start].no += count.no;
-    }
+FusionRules majority_rules(const RuleVotes& votes) {
+  std::map<std::string_view, int> totals;
+  for (const auto& [question, lead] : votes) {
+    for (std::string_view start = question; !start.empty(); start = broader(start))
+      totals[start] += lead;
   }
   // A question sorts before all that continue it, so each meets the broader rules already made.
   FusionRules rules;
-  for (const auto& [question, total] : totals) {
+  for (const auto& [question, lead] : totals) {
     // One word alone names a kind of question, which has no typical answer.
-    if (broader(question).empty() || total.yes == total.no) continue;
-    const bool majority = total.yes > total.no;
+    if (broader(question).empty() || lead == 0) continue;
+    const bool majority = lead > 0;
     if (majority != answer(rules, question)) rules.emplace(question, majority);
   }
   return rules;

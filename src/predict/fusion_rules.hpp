@@ -17,19 +17,9 @@ bool answer(const FusionRules& rules, std::string_view question);
 /// activation after it, and a change of shape is free.
 FusionRules usual_fusion_rules();
 
-/// Counts what a runtime was seen to do.
-class RuleVotes {
- public:
-  void add(const std::string& question, bool seen);
-  /// The fewest rules that give each question the answer of the majority.
-  FusionRules rules() const;
-
- private:
-  struct Count {
-    int yes = 0;
-    int no = 0;
-  };
-  std::map<std::string, Count> counts_;  // of whole questions
-};
+/// For each question, how much more often a runtime was seen to do it than not to.
+using RuleVotes = std::map<std::string, int>;
+/// The fewest rules that give each question the answer of the majority.
+FusionRules majority_rules(const RuleVotes& votes);
 
 }  // namespace infermeter

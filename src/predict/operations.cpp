@@ -71,7 +71,6 @@ class Lister {
       list[*taken_by[index]].nodes.push_back(list[index].node);
       list[index].node = nullptr;
     }
-    std::erase_if(list, [](const Operation& operation) { return operation.node == nullptr; });
     out_.connect();
   }
 
@@ -150,6 +149,7 @@ class Lister {
 }  // namespace
 
 void Operations::connect() {
+  std::erase_if(list, [](const Operation& operation) { return operation.node == nullptr; });
   ValueIndex::operator=({});
   for (const std::string& result : results) add_output(result);
   for (size_t index = 0; index < list.size(); ++index)

@@ -35,7 +35,7 @@ struct Operations : ValueIndex<size_t> {
   bool has_control_flow = false;
   bool is_open_ended = false;  ///< whether the data decides how much work there is
 
-  /// Call it whenever the list has changed.
+  /// Call it whenever the list has changed. It drops the operations whose node is null.
   void connect();
 
   /// Sizes that are not known count as 1.

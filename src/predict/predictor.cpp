@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
@@ -26,16 +25,10 @@ constexpr double unknown_doubt = 2 * std::numbers::ln2;
 constexpr double open_ended_factor = 2;
 constexpr double least_call_ms = 0.001;
 
-// The first result without a shape, of a node whose first operand has one.
-const Node* first_lost_shape(const Graph& graph, const Facts& facts, size_t& from) {
-  for (; from < graph.nodes.size(); ++from) {
-    const Node& node = graph.nodes[from];
-    if (!node.outputs.empty() && !facts[node.outputs[0]].shape && !makes_container(node) &&
-        !node.domain.empty() && facts.input(node, 0).has_known_shape()) {
-      return &graph.nodes[from++];
-    }
-  }
-  return nullptr;
+// An operator of another domain whose result has no shape, although its first operand has one.
+bool loses_shape(const Node& node, const Facts& facts) {
+  return !node.outputs.empty() && !facts[node.outputs[0]].shape && !makes_container(node) &&
+         !node.domain.empty() && facts.input(node, 0).has_known_shape();
 }
 
 bool has_weights_to_multiply(const KernelSpec& spec) {
@@ -83,16 +76,15 @@ void warn_of_sources(Record& record) {
     }
     const double share = prediction.shares.at(source);
     if (counts.empty() || (source == "extrapolated" && share < 0.05)) continue;
-    std::vector<std::string> parts;
-    parts.reserve(counts.size());
+    std::string listed;
     for (const auto& [op, count] : counts)
-      parts.push_back(fmt::format("{} {}", count, printable(op)));
+      listed += fmt::format("{}{} {}", listed.empty() ? "" : ", ", count, printable(op));
     record.warn(warning::unlike_profile, 100 * share,
                 source == "unknown"
                     ? "estimated from bytes moved, for operators that the profile or the "
                       "shapes do not cover"
                     : "extrapolated, for kernels unlike those that the profile was fitted on",
-                join(parts, ", "));
+                listed);
   }
 }
 
@@ -132,14 +124,13 @@ SizedModel size_model(Model model, Facts inputs) {
   }
   Inference inference = infer_shapes(sized.model, sized.inputs);
   std::vector<std::string> guessed;
-  size_t from = 0;
-  while (const Node* node = first_lost_shape(sized.model.graph, inference.facts, from)) {
-    if (guessed.size() == most_guesses) break;
-    Fact like = {inference.facts.input(*node, 0).type, inference.facts.input(*node, 0).shape};
-    if (node->op == "MatMulNBits" && !like.shape->empty())
-      like.shape->back() = node->get<int64_t>("N", 1);
-    sized.inputs.set(node->outputs[0], like);
-    guessed.push_back(describe(*node));
+  for (const Node& node : sized.model.graph.nodes) {
+    if (guessed.size() == most_guesses || !loses_shape(node, inference.facts)) continue;
+    Fact like = {inference.facts.input(node, 0).type, inference.facts.input(node, 0).shape};
+    if (node.op == "MatMulNBits" && !like.shape->empty())
+      like.shape->back() = node.get<int64_t>("N", 1);
+    sized.inputs.set(node.outputs[0], like);
+    guessed.push_back(describe(node));
     inference = infer_shapes(sized.model, sized.inputs);
   }
   if (inference.failed_node && guessed.empty()) {
@@ -232,11 +223,6 @@ KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) co
   std::transform(first, last, std::back_inserter(times),
                  [](const auto& row) { return row.second; });
   return {median(std::move(times)), "measured"};
-}
-
-void Predictor::predict(const SizedModel& sized, Record& record) const {
-  Plans plans(sized);
-  predict(plans, record);
 }
 
 void Predictor::predict(Plans& plans, Record& record) const {

@@ -37,7 +37,6 @@ class Plans {
   explicit Plans(const SizedModel& sized);
 
   const SizedModel& sized() const { return sized_; }
-  Precision precision() const { return precision_; }
   /// The kernels as the setting's table would hold them. A model of another precision is taken as
   /// converted to the setting's. Their nodes are good until the next call. Throws UnsupportedError.
   Plan for_setting(const Setting& setting);
@@ -63,7 +62,6 @@ class Predictor {
   const Setting& setting() const { return setting_; }
 
   /// Puts a prediction, its kernels and its warnings on a row. Throws UnsupportedError.
-  void predict(const SizedModel& sized, Record& record) const;
   void predict(Plans& plans, Record& record) const;
 
  private:

@@ -25,6 +25,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
 NLOHMANN_JSON_SERIALIZE_ENUM(Int8Kernels, {{Int8Kernels::products, "products"},
                                            {Int8Kernels::chained, "chained"},
                                            {Int8Kernels::integer_only, "integer_only"}})
+// These two have more fields, which a file does not hold as they are.
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelModel, rows, most_flops, most_bytes, most_window, error)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, backend, runtime_version, device, precision, threads,
+                                   scope, conversion, instruction_set, fixes_shapes, has_context,
+                                   reference_ms, profiler_ms, validation)
 
 namespace {
 
@@ -88,13 +93,8 @@ Tree read_tree(std::string_view text) {
 }
 
 Json model_json(const KernelModel& model) {
-  Json json = {{"rows", model.rows},
-               {"most_flops", model.most_flops},
-               {"most_bytes", model.most_bytes},
-               {"most_window", model.most_window},
-               {"error", model.error},
-               {"prices", Json::object()},
-               {"trees", Json::array()}};
+  Json json = model;
+  json.update({{"prices", Json::object()}, {"trees", Json::array()}});
   for (size_t term = 0; term < model.prices.size(); ++term) {
     if (model.prices[term] > 0) json["prices"][cost_terms()[term].name] = model.prices[term];
   }
@@ -103,13 +103,8 @@ Json model_json(const KernelModel& model) {
 }
 
 KernelModel read_model(const Json& json) {
-  KernelModel model{std::vector<double>(cost_terms().size()),
-                    {},
-                    json.at("rows"),
-                    json.at("most_flops"),
-                    json.at("most_bytes"),
-                    json.at("most_window"),
-                    json.at("error")};
+  auto model = json.get<KernelModel>();
+  model.prices.resize(cost_terms().size());
   for (const auto& [name, price] : json.at("prices").items()) {
     const auto term = std::ranges::find(cost_terms(), name, &Quantity::name);
     if (term == cost_terms().end()) refuse("it prices " + quote(name) + ", which is not known");
@@ -147,28 +142,9 @@ Sample read_sample(Json& json) {
   return sample;
 }
 
-// Calls `visit` with the name and the place of each field that JSON holds as it is.
-template <class AnySetting, class Visit>
-void for_each_plain_field(AnySetting& setting, const Visit& visit) {
-  visit("backend", setting.backend);
-  visit("runtime_version", setting.runtime_version);
-  visit("device", setting.device);
-  visit("precision", setting.precision);
-  visit("threads", setting.threads);
-  visit("scope", setting.scope);
-  visit("conversion", setting.conversion);
-  visit("instruction_set", setting.instruction_set);
-  visit("fixes_shapes", setting.fixes_shapes);
-  visit("has_context", setting.has_context);
-  visit("reference_ms", setting.reference_ms);
-  visit("profiler_ms", setting.profiler_ms);
-  visit("validation", setting.validation);
-  visit("whole", setting.fit.whole);
-}
-
 Json setting_json(const Setting& setting) {
-  Json json;
-  for_each_plain_field(setting, [&](const char* key, const auto& value) { json[key] = value; });
+  Json json = setting;
+  json["whole"] = setting.fit.whole;
   json["int8"] = setting.int8;
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
   if (setting.has_device_times) json["has_device_times"] = true;
@@ -194,8 +170,8 @@ void derive_from_backend(Setting& setting) {
 }
 
 Setting read_setting(Json& json) {
-  Setting setting;
-  for_each_plain_field(setting, [&](const char* key, auto& value) { json.at(key).get_to(value); });
+  auto setting = json.get<Setting>();
+  json.at("whole").get_to(setting.fit.whole);
   setting.knows_only_cnns = json.value("knows_only_cnns", false);
   setting.has_device_times = json.value("has_device_times", false);
   derive_from_backend(setting);

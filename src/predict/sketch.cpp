@@ -52,8 +52,7 @@ Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting
   if (precision_of(model) != Precision::fp32) model = widen_to_float32(std::move(model));
   if (setting.precision == Precision::fp32) return model;
   if (setting.precision != Precision::int8) {
-    const ElementType type =
-        setting.precision == Precision::fp16 ? ElementType::float16 : ElementType::bfloat16;
+    const ElementType type = element_type_of(setting.precision);
     const ObservedModel observed =
         with_assumed_ranges(simplify_for(model, inputs, setting.precision, {}, {}).model, inputs);
     return write_half(observed, type, choose_half(observed, type).nodes, HalfForm::plain);

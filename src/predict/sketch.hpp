@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "graph/core/facts.hpp"
 #include "predict/device_profile.hpp"
 

@@ -1,8 +1,7 @@
-#include "tune/finding.hpp"
-
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "tune/search.hpp"
 
 namespace infermeter {
 namespace {

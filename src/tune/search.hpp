@@ -59,4 +59,7 @@ Rows race(Search& search);
 /// Times the finalists afresh, and chooses. It leaves the finding empty.
 Tuning hold_final(Search& search, Rows finalists);
 
+/// What a result's `tuning` comes to, in words. Rows are numbered from 1.
+std::string word_finding(const Result& result, const Criteria& criteria);
+
 }  // namespace infermeter

@@ -75,7 +75,9 @@ TEST(Fit, AGpusCallIsNoShorterThanItsKernels) {
   const Model model = build_zoo_model("resnet18");
   const DeviceProfile profile;
   Record record;
-  Predictor(profile, setting).predict(size_model(model, plan_inputs(model, {}).facts()), record);
+  const SizedModel sized = size_model(model, plan_inputs(model, {}).facts());
+  Plans plans(sized);
+  Predictor(profile, setting).predict(plans, record);
   double kernels_ms = 0;
   for (const KernelRow& row : record.kernels) kernels_ms += row.ms;
   EXPECT_GT(kernels_ms, 10);

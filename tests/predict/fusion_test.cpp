@@ -49,12 +49,10 @@ Timing blocked_timing(double slowness, double overhead_ms) {
 }
 
 TEST(FusionRules, TheLongestRuleAnswersAndVotesMakeNoMoreRulesThanAreNeeded) {
-  RuleVotes votes;
-  for (const char* question : {"fuse relu conv", "fuse relu dense", "fuse relu dense"})
-    votes.add(question, true);
-  votes.add("fuse relu pool", false);
-  votes.add("fuse exp conv", false);
-  const FusionRules rules = votes.rules();
+  const FusionRules rules = majority_rules({{"fuse relu conv", 1},
+                                            {"fuse relu dense", 2},
+                                            {"fuse relu pool", -1},
+                                            {"fuse exp conv", -1}});
   EXPECT_EQ(rules, (FusionRules{{"fuse relu", true}, {"fuse relu pool", false}}));
   EXPECT_TRUE(answer(rules, "fuse relu unseen"));
   EXPECT_FALSE(answer(rules, "fuse relu pool large"));

@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
@@ -52,14 +53,14 @@ TEST(SlimKey, ReadsAConvolutionAtEachPrecision) {
 TEST(SlimKey, ReadsTheOddSpellings) {
   const SlimKey pool = parse_slim_key(
       "pool2d in=(1, 4, 8, 8) out=(1, 4, 4, 4) stride=2 kernel=3x3 pad=1 flag_global=0 type=max)");
-  EXPECT_EQ(pool.fields.at("type").text, "max");
-  EXPECT_EQ(pool.fields.at("kernel").numbers, (std::vector<double>{3, 3}));
+  EXPECT_EQ(pool.fields.at("type"), "max");
+  EXPECT_EQ(pool.numbers("kernel"), (std::vector<double>{3, 3}));
   EXPECT_EQ(parse_slim_key("concat in=(1, 2)(1, 3) axis=1 out=(1, 5)").inputs,
             (std::vector<Shape>{{1, 2}, {1, 3}}));
   EXPECT_EQ(parse_slim_key("elementwise_add X=(1, 9) Y=(9,) axis=-1 out=(1, 9)").inputs,
             (std::vector<Shape>{{1, 9}, {9}}));
   const SlimKey squeeze = parse_slim_key("squeeze2 in=(1, 3, 1, 1) axes=[2, 3]  out=(1, 3)");
-  EXPECT_EQ(squeeze.fields.at("axes").numbers, (std::vector<double>{2, 3}));
+  EXPECT_EQ(squeeze.numbers("axes"), (std::vector<double>{2, 3}));
   EXPECT_EQ(squeeze.output, (Shape{1, 3}));
   EXPECT_EQ(parse_slim_key("fill_constant"), SlimKey{"fill_constant"});
   EXPECT_EQ(parse_slim_key("uniform_random shape=[-1, 1]").number("shape"), -1);
@@ -113,8 +114,10 @@ TEST(SlimTable, ReadsEachProtocolAsPythonWritesIt) {
     EXPECT_EQ(table.rows[0].key.precision, Precision::int8);
     EXPECT_EQ(table.rows[0].ms, 1.25);
     EXPECT_EQ(table.rows[1].ms, 300);
-    EXPECT_EQ(table.rows[2].text, "cast");
-    EXPECT_EQ(table.skipped, 2);
+    EXPECT_EQ(table.rows[2].key.type, "cast");
+    const std::string warnings = join(table.warnings.texts(), "\n");
+    EXPECT_TRUE(contains(warnings, "skipped 1 row with a malformed key"));
+    EXPECT_TRUE(contains(warnings, "skipped 1 row with a time"));
   }
 }
 
@@ -138,7 +141,6 @@ TEST(SlimTable, NamesAndCountsWhatItSkips) {
   items += text("cast") + real(-2) + text("range") + real(NAN) + text("expand") + real(INFINITY);
   const SlimTable table = table_of(dictionary(items + text("fill_constant") + text("1")));
   EXPECT_EQ(table.rows.size(), 1);
-  EXPECT_EQ(table.skipped, 9);
   EXPECT_EQ(table.warnings.texts(),
             (std::vector<std::string>{
                 "in 't.pkl', skipped 5 rows with a malformed key: a key of type None (it is not "

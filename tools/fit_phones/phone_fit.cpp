@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "predict/features.hpp"
-#include "predict/phones/names.hpp"
 #include "predict/regression.hpp"
 #include "predict/validation.hpp"
 #include "restore_kernels.hpp"

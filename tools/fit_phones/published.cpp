@@ -10,7 +10,7 @@
 #include "base/csv.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "predict/phones/names.hpp"
+#include "predict/phones/parameters.hpp"
 
 namespace infermeter {
 namespace {

@@ -39,10 +39,10 @@ FusionRules learn_rules(const TimedModels& timed_models) {
       plan_kernels(
           timed.operations, rules,
           [&](Asked asked, const std::string& question, std::span<const Node* const> nodes) {
-            votes.add(question, timed.evidence->shows(asked, nodes));
+            votes[question] += timed.evidence->shows(asked, nodes) ? 1 : -1;
           });
     }
-    rules = votes.rules();
+    rules = majority_rules(votes);
   }
   return rules;
 }

@@ -8,7 +8,7 @@
 #include "measure/quality.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
-#include "tune/finding.hpp"
+#include "tune/search.hpp"
 
 namespace infermeter {
 namespace {

@@ -4,10 +4,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <cctype>
+#include <functional>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
-#include "predict/catalog/installed_profiles.hpp"
+#include "base/using_file.hpp"
+#include "base/writing.hpp"
 #include "predict/imports/importing.hpp"
 #include "predict/imports/slim_table.hpp"
 #include "predict/phones/parameters.hpp"
@@ -15,6 +19,33 @@
 
 namespace infermeter {
 namespace {
+
+constexpr size_t longest_name = 64;
+
+// Empty for a user with no home. The XDG specification has relative paths ignored.
+Path profile_folder() {
+  for (const auto& [variable, below] : {std::pair{"XDG_DATA_HOME", ""}, {"HOME", ".local/share"}}) {
+    const Path value = environment_variable(variable);
+    if (value.is_absolute()) return value / below / "infermeter" / "profiles";
+  }
+  return {};
+}
+
+// It must be safe as a file's name, and never be taken for a pattern, a list or a flag.
+bool is_name(const std::string& name) {
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80; };
+  return !name.empty() && name.size() <= longest_name && is_plain(name.front()) &&
+         printable(name) == name && std::ranges::all_of(name, [&](char c) {
+           return is_plain(c) || contains("-_.+", {&c, 1});
+         });
+}
+
+std::optional<Path> find_installed(const std::string& name) {
+  for (const Path& file : installed_profiles()) {
+    if (lower(file.stem().string()) == lower(name)) return file;
+  }
+  return std::nullopt;
+}
 
 std::vector<NamedProfile> matching(const std::string& pattern) {
   std::vector<NamedProfile> found;
@@ -45,29 +76,18 @@ bool is_file(const Path& path) {
   return std::filesystem::exists(path, error) && !std::filesystem::is_directory(path, error);
 }
 
-std::vector<DeviceProfile> open_file(const Path& path) {
-  std::vector<DeviceProfile> profiles;
+void open_file(const Path& path, const std::function<void(DeviceProfile)>& add) {
+  const auto add_as = [&](const std::string& name, DeviceProfile profile) {
+    profile.name = name;
+    add(std::move(profile));
+  };
   const Blob bytes = map_file(path);
-  if (is_pickle(bytes.view()) || path.extension() == ".pkl" || path.extension() == ".csv") {
-    Imported imported = import_profile({{path}});
-    imported.profile.name = path.string();
-    profiles.push_back(std::move(imported.profile));
-    return profiles;
-  }
-  if (!is_phone_parameters(bytes.view())) {
-    profiles.push_back(load_profile(path));
-    return profiles;
-  }
-  try {
-    const PhoneParameters parameters = parse_phone_parameters(bytes.view());
-    for (const auto& entry : parameters.entries) {
-      profiles.push_back(phone_profile(parameters, entry));
-      profiles.back().name = path.string() + ":" + entry.name;
-    }
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
-  }
-  return profiles;
+  if (is_pickle(bytes.view()) || path.extension() == ".pkl" || path.extension() == ".csv")
+    return add_as(path, import_profile({{path}}).profile);
+  if (!bytes.view().starts_with(phone_format)) return add(load_profile(path));
+  const auto parameters = using_file(path, [&] { return parse_phone_parameters(bytes.view()); });
+  for (const auto& entry : parameters.entries)
+    add_as(path.string() + ":" + entry.name, phone_profile(parameters, entry));
 }
 
 }  // namespace
@@ -89,28 +109,83 @@ std::vector<NamedProfile> find_profiles(const std::string& pattern) {
   return found;
 }
 
-std::vector<DeviceProfile> open_profiles(const std::string& name, std::vector<Path>& files) {
-  if (!is_file(name) && contains(name, ",")) return open_profiles(split(name, ","), files);
-  if (is_file(name) || contains(name, "/")) return open_file(files.emplace_back(name));
-  std::vector<DeviceProfile> profiles;
-  for (const NamedProfile& each : find_profiles(name)) {
-    if (!each.file.empty()) files.push_back(each.file);
-    profiles.push_back(each.open());
-  }
-  return profiles;
-}
-
-std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& names,
+std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
                                          std::vector<Path>& files) {
   std::vector<DeviceProfile> profiles;
-  for (const std::string& name : names) {
-    for (DeviceProfile& profile : open_profiles(name, files)) {
-      if (std::ranges::count(profiles, profile.name, &DeviceProfile::name) == 0) {
-        profiles.push_back(std::move(profile));
+  const auto add = [&](DeviceProfile profile) {
+    if (std::ranges::count(profiles, profile.name, &DeviceProfile::name) == 0)
+      profiles.push_back(std::move(profile));
+  };
+  for (const std::string& list : lists) {
+    for (const std::string& name : is_file(list) ? std::vector{list} : split(list, ",")) {
+      if (is_file(name) || contains(name, "/")) {
+        open_file(files.emplace_back(name), add);
+        continue;
+      }
+      for (const NamedProfile& each : find_profiles(name)) {
+        if (!each.file.empty()) files.push_back(each.file);
+        add(each.open());
       }
     }
   }
   return profiles;
+}
+
+std::vector<Path> installed_profiles() {
+  std::vector<Path> files = list_folder(profile_folder());
+  std::erase_if(files, [](const Path& file) {
+    return file.extension() != ".json" || !is_name(file.stem().string());
+  });
+  return files;
+}
+
+void check_installable(const std::string& name, bool replaces) {
+  if (!is_name(name)) {
+    throw InputError(fmt::format(
+        "{} cannot name a profile; give --name up to {} letters, digits and - _ . +, starting with "
+        "a letter or a digit",
+        quote(name), longest_name));
+  }
+  if (find_built_in_phone(lower(name)) != nullptr) {
+    throw InputError(quote(name) + " is a built-in profile; choose another --name");
+  }
+  if (profile_folder().empty()) {
+    throw InputError("there is no folder for profiles; set XDG_DATA_HOME to an absolute path");
+  }
+  if (const auto there = find_installed(name); there && !replaces) {
+    throw InputError("a profile is already installed as " + quote(there->stem().string()) +
+                     "; choose another --name, or replace it with --force");
+  }
+}
+
+Path install_profile(const DeviceProfile& profile, const std::string& name, bool replaces) {
+  check_installable(name, replaces);
+  const Path folder = profile_folder();
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) {
+    throw InputError(fmt::format("cannot make {}: {}; set XDG_DATA_HOME to a folder of your own",
+                                 quote(folder.string()), error.message()));
+  }
+  // Of two commands that want one name at the same moment, the second must see the first's file.
+  const PathLock lock(folder / lower(name));
+  check_installable(name, replaces);
+  Path file = find_installed(name).value_or(folder / (name + ".json"));
+  check_writable(file);
+  write_file(file, write_profile(profile));
+  return file;
+}
+
+Path remove_profile(const std::string& name) {
+  const auto file = find_installed(name);
+  if (!file) {
+    throw InputError("no profile is installed as " + quote(name) +
+                     "; `profiles list` shows which are");
+  }
+  std::error_code error;
+  std::filesystem::remove(*file, error);
+  if (error) throw RunError("cannot remove " + quote(file->string()) + ": " + error.message());
+  return *file;
 }
 
 }  // namespace infermeter

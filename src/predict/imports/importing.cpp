@@ -70,8 +70,7 @@ class Importer {
 
  private:
   int64_t threads_of(const SlimTable& table, const Path& file, const std::vector<SlimTable>& all) {
-    if (request_.threads || table.threads)
-      return request_.threads ? *request_.threads : *table.threads;
+    if (const auto given = request_.threads ? request_.threads : table.threads) return *given;
     const auto named =
         std::ranges::find_if(all, [](const SlimTable& each) { return each.threads.has_value(); });
     const int64_t threads = named != all.end() ? *named->threads : usual_slim_threads;
@@ -198,8 +197,8 @@ class Importer {
   const ImportRequest& request_;
   Imported result_;
   bool is_slim_ = false;
-  std::map<std::pair<int64_t, Precision>, std::vector<Sample>>
-      samples_;  // by threads and precision
+  // By threads and precision.
+  std::map<std::pair<int64_t, Precision>, std::vector<Sample>> samples_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace infermeter {
 namespace {
 
-using Fields = std::map<std::string, SlimField>;
+using Fields = std::map<std::string, std::string>;
 
 bool is_name(std::string_view word) {
   return !word.empty() && std::isalpha(static_cast<unsigned char>(word[0])) != 0 &&
@@ -40,23 +40,11 @@ std::vector<std::string> words_of(std::string_view text) {
   return words;
 }
 
-std::vector<double> numbers_of(std::string_view text) {
-  if (text == "True" || text == "False") return {text == "True" ? 1.0 : 0.0};
-  std::vector<double> numbers;
-  for (const std::string& part : split(text, "[](), x")) {
-    if (part.empty()) continue;
-    const auto number = parse_double(part);
-    if (!number || !std::isfinite(*number)) return {};
-    numbers.push_back(*number);
-  }
-  return numbers;
-}
-
 // Removes a field of one shape, or of several that are run together.
 std::vector<Shape> take_shapes(Fields& fields, const std::string& name) {
   const auto field = fields.extract(name);
   if (!field) return {};
-  std::string_view rest = field.mapped().text;
+  std::string_view rest = field.mapped();
   if (rest.starts_with("[(") && rest.ends_with(']')) rest = rest.substr(1, rest.size() - 2);
   std::vector<Shape> shapes;
   while (!rest.empty()) {
@@ -119,10 +107,21 @@ void check_complete(const SlimKey& key) {
 
 }  // namespace
 
+std::vector<double> SlimKey::numbers(const std::string& name) const {
+  if (!fields.contains(name)) return {};
+  const std::string& text = fields.at(name);
+  if (text == "True" || text == "False") return {text == "True" ? 1.0 : 0.0};
+  std::vector<double> all;
+  for (const std::string& part : split(text, "[](), x")) {
+    if (part.empty()) continue;
+    if (!std::isfinite(all.emplace_back(parse_double(part).value_or(NAN)))) return {};
+  }
+  return all;
+}
+
 std::optional<double> SlimKey::number(const std::string& name) const {
-  const auto field = fields.find(name);
-  if (field == fields.end() || field->second.numbers.empty()) return std::nullopt;
-  return field->second.numbers.front();
+  const std::vector<double> all = numbers(name);
+  return all.empty() ? std::nullopt : std::optional(all.front());
 }
 
 SlimKey parse_slim_key(std::string_view text) {
@@ -134,12 +133,11 @@ SlimKey parse_slim_key(std::string_view text) {
     const std::string name = words[i].substr(0, equals);
     if (!is_name(name) || name.size() + 1 >= words[i].size())
       throw InputError(quote(words[i]) + " is not name=value");
-    const std::string value = words[i].substr(equals + 1);
-    if (!key.fields.emplace(name, SlimField{value, numbers_of(value)}).second)
+    if (!key.fields.emplace(name, words[i].substr(equals + 1)).second)
       throw InputError("it gives " + quote(name) + " twice");
   }
   const bool states_precision = key.fields.contains("quant") || key.fields.contains("bit_length");
-  std::erase_if(key.fields, [](const auto& field) { return field.second.text == "None"; });
+  std::erase_if(key.fields, [](const auto& field) { return field.second == "None"; });
   if (states_precision || contains(key.type, "conv2d")) key.precision = precision_of(key);
   for (const char* name : {"quant", "bit_length"}) key.fields.erase(name);
   for (const char* name : {"in", "X", "Y", "boxs", "scores"}) {

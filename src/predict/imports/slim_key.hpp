@@ -11,15 +11,6 @@
 
 namespace infermeter {
 
-/// The value of one `name=value` of a key.
-struct SlimField {
-  std::string text;  ///< as it is written: `2`, `avg`, `3x3`, `[2, 3]`
-  /// One for a number, `True` or `False`; several for a list or for `3x3`; none for a word.
-  std::vector<double> numbers{};
-
-  bool operator==(const SlimField&) const = default;
-};
-
 /// One operator, as a key of a PaddleSlim latency table describes it. PaddleSlim's
 /// `analysis/parse_ops.py` writes the keys from Paddle Lite's graph after fusion, so a convolution
 /// includes its batch normalisation, bias and activation. A size of -1 is unknown: it is mostly the
@@ -38,12 +29,14 @@ struct SlimKey {
   /// All the others, but for `quant`, `bit_length` and those that are `None`. A convolution is sure
   /// to have shapes of rank 4 and `pad`, `stride`, `group` and `dilation`, and a pool `stride`,
   /// `kernel`, `pad`, `flag_global` and `type`. Pads, strides and kernels are those of the width.
-  std::map<std::string, SlimField> fields{};
+  std::map<std::string, std::string> fields{};  ///< as written: `2`, `avg`, `3x3`, `[2, 3]`
   /// `fp32`, `fp16` or `int8` for convolutions and `matmul`. It is empty for the other keys, which
   /// do not say, and which PaddleSlim looks up for a model of any precision.
   Precision precision{};
 
-  /// The first number of a field, if there is one.
+  /// One for a number, `True` or `False`; several for a list or for `3x3`; none for a word.
+  std::vector<double> numbers(const std::string& name) const;
+  /// The first of those, if there is one.
   std::optional<double> number(const std::string& name) const;
 
   bool operator==(const SlimKey&) const = default;

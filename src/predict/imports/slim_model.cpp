@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "graph/core/graph.hpp"
 #include "graph/core/hollow.hpp"
 #include "graph/core/operators.hpp"
 
@@ -27,12 +26,11 @@ struct Draft {
   Shape in() const { return known(key.inputs.at(0)); }
   Shape out() const { return known(key.output.value_or(key.inputs.at(0))); }
 
-  std::string operand(const Shape& shape, bool is_weight) {
-    const std::string name = "in" + std::to_string(node.inputs.size());
+  void operand(const Shape& shape, bool is_weight) {
+    const std::string& name = node.inputs.emplace_back("in" + std::to_string(node.inputs.size()));
     sized.facts.set(name, {ElementType::float32, known(shape)});
     if (is_weight)
       sized.model.graph.weights[name] = hollow_tensor(ElementType::float32, known(shape));
-    return node.inputs.emplace_back(name);
   }
   void result(const Shape& shape) {
     sized.facts.set(node.outputs.emplace_back("out" + std::to_string(node.outputs.size())),
@@ -59,7 +57,7 @@ void convolution(Draft& d) {
 
 void pool(Draft& d) {
   unary(d);
-  const bool is_max = d.key.fields.at("type").text == "max";
+  const bool is_max = d.key.fields.at("type") == "max";
   if (d.whole("flag_global") != 0 || element_count(d.out()) == d.in().at(0) * d.in().at(1)) {
     d.node.op = is_max ? "GlobalMaxPool" : "GlobalAveragePool";
     return;
@@ -110,7 +108,8 @@ void concat(Draft& d) {
 void split_parts(Draft& d) {
   Shape part = d.in();
   d.operand(part, false);
-  for (const double size : d.key.fields.at("sections").numbers) {
+  if (!d.key.fields.contains("sections")) throw UnsupportedError("the parts are unknown");
+  for (const double size : d.key.numbers("sections")) {
     part[normalise_axis(d.whole("axis"), part.size())] = std::llround(size);
     d.result(Draft::known(part));
   }
@@ -126,12 +125,9 @@ void shuffle(Draft& d) {
 
 void transposition(Draft& d) {
   unary(d);
-  const auto order = d.key.fields.find("axis");
-  if (order == d.key.fields.end()) return;
-  Shape axes(order->second.numbers.size());
-  std::ranges::transform(order->second.numbers, axes.begin(),
-                         [](double axis) { return std::llround(axis); });
-  d.node.attributes["perm"] = axes;
+  Shape order;
+  for (const double axis : d.key.numbers("axis")) order.push_back(std::llround(axis));
+  if (!order.empty()) d.node.attributes["perm"] = order;
 }
 
 void linear_resize(Draft& d) {

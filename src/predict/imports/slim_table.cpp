@@ -5,8 +5,8 @@
 #include <cmath>
 #include <unordered_map>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/using_file.hpp"
 #include "graph/onnx/foreign_file.hpp"
 #include "predict/imports/pickle.hpp"
 #include "result/warning_kinds.hpp"
@@ -82,8 +82,7 @@ SlimTable read_rows(std::string_view bytes, const Path& path) {
     try {
       if (!has_text_key(entry))
         throw InputError(entry.key.text ? "it is too long" : "it is not text");
-      row.text = *entry.key.text;
-      row.key = parse_slim_key(row.text);
+      row.key = parse_slim_key(*entry.key.text);
     } catch (const InputError& error) {
       keys.add(entry.key, error.what());
       continue;
@@ -98,7 +97,6 @@ SlimTable read_rows(std::string_view bytes, const Path& path) {
   std::vector<std::string> faults;
   for (const Skipped* skipped : {&keys, &times}) {
     if (skipped->count == 0) continue;
-    table.skipped += skipped->count;
     faults.push_back(skipped->describe());
     table.warnings.add(warning::entries_skipped, quote(path.string()), faults.back());
   }
@@ -113,13 +111,9 @@ SlimTable read_rows(std::string_view bytes, const Path& path) {
 }  // namespace
 
 SlimTable parse_slim_table(std::string_view bytes, const Path& path) {
-  try {
-    SlimTable table = read_rows(bytes, path);
-    read_name(path, table);
-    return table;
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("cannot use {}: {}", quote(path.string()), error.what()));
-  }
+  SlimTable table = using_file(path, [&] { return read_rows(bytes, path); });
+  read_name(path, table);
+  return table;
 }
 
 }  // namespace infermeter

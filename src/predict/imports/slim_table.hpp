@@ -12,20 +12,18 @@
 namespace infermeter {
 
 struct SlimRow {
-  std::string text;  ///< the key as the file has it, for messages
   SlimKey key;
   double ms = 0;  ///< finite and not negative; it can be zero, and a few rows are outliers
 };
 
 /// One of PaddleSlim's latency tables: the times of single operators on Paddle Lite.
 struct SlimTable {
-  /// In the file's order, and never empty. No two have the same text, but two can describe one
+  /// In the file's order, and never empty. No two had the same text, but two can describe one
   /// operator, as when one has a batch of -1 and the other of 1. Precisions can be mixed.
   std::vector<SlimRow> rows;
   /// From a name such as `SD710_threads_4_power_mode_0.pkl`; empty and nothing for other names.
   std::string device;
   std::optional<int64_t> threads;
-  int64_t skipped = 0;  ///< entries with a malformed key, or with no usable time
   /// For the user, one for each kind of skipped entry. Each names the file, the count and some
   /// keys.
   Warnings warnings;

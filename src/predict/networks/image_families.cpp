@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "predict/networks/families.hpp"
+#include "predict/networks/networks.hpp"
 
 namespace infermeter {
 namespace {
@@ -334,9 +334,8 @@ void build_backbone(Net& net, const Brief& brief, const Backbone& kind) {
   net.chance(0.6) ? classify(net, x) : net.output(x);
 }
 
-template <const Backbone& kind>
-void build_image_net(Net& net, const Brief& brief) {
-  build_backbone(net, brief, kind);
+auto backbone(const Backbone& kind) {
+  return [kind](Net& net, const Brief& brief) { build_backbone(net, brief, kind); };
 }
 
 constexpr std::string_view usual =
@@ -344,36 +343,23 @@ constexpr std::string_view usual =
 constexpr std::string_view mobile = "Relu Relu Relu6 Relu6 HardSwish HardSwish Swish Swish";
 constexpr std::string_view smooth = "Gelu Gelu Gelu Gelu Swish Relu FastGelu";
 
-constexpr Backbone plain_net{plain, 12, 64, usual};
-constexpr Backbone residual_net{residual, 8, 40, usual};
-constexpr Backbone bottleneck_net{bottleneck, 12, 40, usual};
-constexpr Backbone grouped_net{grouped, 12, 48, usual};
-constexpr Backbone separable_net{separable, 12, 64, mobile};
-constexpr Backbone inverted_net{inverted, 6, 22, mobile};
-constexpr Backbone shuffled_net{shuffled, 6, 28, mobile};
-constexpr Backbone growing_net{growing, 16, 80, usual};
-constexpr Backbone branching_net{branching, 16, 64, usual};
-constexpr Backbone mixing_net{mixing, 14, 48, smooth};
-constexpr Backbone hourglass_net{hourglass, 8, 40, usual};
-constexpr Backbone attending_net{attending, 12, 40, smooth};
-
-constexpr auto image_family_table = std::to_array<NetworkFamily>({
-    {"plain", 2, build_image_net<plain_net>},
-    {"residual", 2, build_image_net<residual_net>},
-    {"bottleneck", 2, build_image_net<bottleneck_net>},
-    {"grouped", 2, build_image_net<grouped_net>},
-    {"separable", 1.5, build_image_net<separable_net>},
-    {"inverted", 5, build_image_net<inverted_net>},
-    {"shuffled", 1.5, build_image_net<shuffled_net>},
-    {"growing", 1.5, build_image_net<growing_net>},
-    {"branching", 2, build_image_net<branching_net>},
-    {"mixing", 2, build_image_net<mixing_net>},
-    {"hourglass", 2, build_image_net<hourglass_net>},
-    {"attending", 1.5, build_image_net<attending_net>},
-});
-
 }  // namespace
 
-std::span<const NetworkFamily> image_families() { return image_family_table; }
+std::vector<NetworkFamily> image_families() {
+  return {
+      {"plain", 2, backbone({plain, 12, 64, usual})},
+      {"residual", 2, backbone({residual, 8, 40, usual})},
+      {"bottleneck", 2, backbone({bottleneck, 12, 40, usual})},
+      {"grouped", 2, backbone({grouped, 12, 48, usual})},
+      {"separable", 1.5, backbone({separable, 12, 64, mobile})},
+      {"inverted", 5, backbone({inverted, 6, 22, mobile})},
+      {"shuffled", 1.5, backbone({shuffled, 6, 28, mobile})},
+      {"growing", 1.5, backbone({growing, 16, 80, usual})},
+      {"branching", 2, backbone({branching, 16, 64, usual})},
+      {"mixing", 2, backbone({mixing, 14, 48, smooth})},
+      {"hourglass", 2, backbone({hourglass, 8, 40, usual})},
+      {"attending", 1.5, backbone({attending, 12, 40, smooth})},
+  };
+}
 
 }  // namespace infermeter

@@ -18,7 +18,7 @@ void add_ballast(Net& net, int64_t batch) {
 
 std::vector<NetworkFamily> all_families() {
   std::vector<NetworkFamily> families;
-  for (const auto some : {image_families(), sequence_families(), operator_families()}) {
+  for (const auto& some : {image_families(), sequence_families(), operator_families()}) {
     families.insert(families.end(), some.begin(), some.end());
   }
   return families;

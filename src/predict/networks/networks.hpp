@@ -1,16 +1,37 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include "predict/networks/families.hpp"
+#include "predict/networks/net.hpp"
 
 namespace infermeter {
 
 // Random networks of common blocks, in which kernels are timed. Large weights are hollow until
 // fill_weights is called.
 
+/// What one network is to be like.
+struct Brief {
+  int64_t batch;
+  double rough_ms;  ///< it ends with the block that passes this
+};
+
+/// A way to make networks, in which some kinds of kernel are common.
+struct NetworkFamily {
+  std::string_view name;
+  double weight;  ///< how often it is drawn before anything is known of the errors
+  std::function<void(Net&, const Brief&)> build;
+};
+
+std::vector<NetworkFamily> image_families();
+std::vector<NetworkFamily> sequence_families();
+std::vector<NetworkFamily> operator_families();
 std::vector<NetworkFamily> all_families();
+
+/// Attention over `x`, which is batch, tokens, width, with keys and values from `context`.
+Value attend(Net& net, const Value& x, const Value& context, int64_t heads);
+Value feed_forward(Net& net, const Value& x, const std::string& activation);
 
 /// The same seed gives the same network, in one build of the program.
 Model generate_network(const NetworkFamily& family, uint64_t seed);

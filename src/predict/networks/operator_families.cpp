@@ -2,11 +2,10 @@
 // that it meets its input as it would in a model, and is not folded into its neighbours.
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
-#include "predict/networks/families.hpp"
+#include "predict/networks/networks.hpp"
 
 namespace infermeter {
 namespace {
@@ -127,14 +126,14 @@ void build(Net& net, const Brief& brief) {
   }
 }
 
-constexpr auto families = std::to_array<NetworkFamily>({
-    {"arithmetic", 1.5, build<arithmetic>},
-    {"statistics", 1, build<statistics>},
-    {"movement", 1, build<movement>},
-});
-
 }  // namespace
 
-std::span<const NetworkFamily> operator_families() { return families; }
+std::vector<NetworkFamily> operator_families() {
+  return {
+      {"arithmetic", 1.5, build<arithmetic>},
+      {"statistics", 1, build<statistics>},
+      {"movement", 1, build<movement>},
+  };
+}
 
 }  // namespace infermeter

@@ -4,7 +4,7 @@
 #include <array>
 #include <cmath>
 
-#include "predict/networks/families.hpp"
+#include "predict/networks/networks.hpp"
 
 namespace infermeter {
 namespace {
@@ -129,13 +129,6 @@ void perceptron(Net& net, const Brief& brief) {
   net.output(net.chance(0.5) ? net.unary("Softmax", x) : x);
 }
 
-constexpr auto sequence_family_table = std::to_array<NetworkFamily>({
-    {"transformer", 4, transformer},
-    {"recurrent", 1.5, recurrent},
-    {"signal", 1, signal},
-    {"perceptron", 1, perceptron},
-});
-
 }  // namespace
 
 Value attend(Net& net, const Value& x, const Value& context, int64_t heads) {
@@ -183,6 +176,13 @@ Value feed_forward(Net& net, const Value& x, const std::string& activation) {
   return net.dense(y, x.shape.back());
 }
 
-std::span<const NetworkFamily> sequence_families() { return sequence_family_table; }
+std::vector<NetworkFamily> sequence_families() {
+  return {
+      {"transformer", 4, transformer},
+      {"recurrent", 1.5, recurrent},
+      {"signal", 1, signal},
+      {"perceptron", 1, perceptron},
+  };
+}
 
 }  // namespace infermeter

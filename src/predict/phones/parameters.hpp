@@ -8,6 +8,16 @@
 
 namespace infermeter {
 
+/// What a name such as `pixel4-1large1med-fp32` says.
+struct PhoneSetting {
+  std::string device;  ///< in words: the phone, a comma, and its cores or GPU
+  Precision precision{};
+  bool is_gpu = false;
+  int64_t threads = 1;
+};
+
+std::optional<PhoneSetting> parse_phone_name(const std::string& name);
+
 /// All that is kept of a fit to the phones' times. It holds no measured row.
 struct PhoneParameters {
   struct Entry {
@@ -26,7 +36,6 @@ inline constexpr std::string_view phone_credit =
     "times measured by Li, Paolieri and Golubchik (EdgeSys 2024; qed-usc/mobile-ml-benchmark; MIT "
     "licence, (c) 2024 Zhuojin)";
 
-bool is_phone_parameters(std::string_view text);
 /// Throws InputError.
 PhoneParameters parse_phone_parameters(std::string_view text);
 
