@@ -109,6 +109,12 @@ def test_both_programs_make_the_measured_call():
         assert min(steps["graph"], steps["copy 8"]) >= calls
         assert calls <= steps["wait"] < 1.05 * calls + 60
 
+    # One edit moves them to a machine whose only GPU is the first.
+    settings["gpu"]["index"] = 0
+    Path("out/settings.json").write_text(json.dumps(settings))
+    median_ms(python("out/run.py", 0.1, env=StandIn().env))
+    median_ms(run(0.1, program="./run", cwd="out", env=StandIn().env | needed))
+
 
 @needs_wheel
 @pytest.mark.parametrize(
@@ -165,8 +171,9 @@ def test_the_python_program_gives_the_tensorrt_provider_its_switches_as_words(tf
         providers = runpy.run_path("out/run.py")["PROVIDERS"]
         print(json.dumps([*providers.items(), os.environ.get("NVIDIA_TF32_OVERRIDE")]))
     """
+    switches = {"trt_fp16_enable": "True", "trt_min_subgraph_size": "1"}
     assert json.loads(python("-c", script, env=StandIn().env).stdout) == [
-        ["TensorrtExecutionProvider", {"trt_fp16_enable": "True", "trt_min_subgraph_size": "1"}],
+        ["TensorrtExecutionProvider", {"device_id": "0", **switches}],
         ["CUDAExecutionProvider", {"device_id": "0"}],
         override,
     ]

@@ -12,9 +12,11 @@ const std::vector<const char*> cpu_inputs = settings["cpu_inputs"].texts();
 
 // Both providers' options are made, set, given to a session and freed in the same way.
 template <class Native, class Update, class Lend, class Append, class Release>
-void append_provider(Ort::SessionOptions& options, const Options& chosen, cudaStream_t stream,
+void append_provider(Ort::SessionOptions& options, Options chosen, cudaStream_t stream,
                      OrtStatus* (*create)(Native**), Update update, Lend lend, Append append,
                      Release release) {
+  // The provider must be on the GPU that has the stream and the buffers.
+  chosen["device_id"] = std::to_string(gpu);
   std::vector<const char*> keys, values;
   for (const auto& [key, value] : chosen) {
     keys.push_back(key.c_str());

@@ -40,6 +40,9 @@ TENSORRT_SWITCHES = (
 def chosen_providers() -> dict[str, dict[str, str]]:
     """CUDA's, or TensorRT's with CUDA's as its fallback."""
     first, fallback = options_after("provider.", TUNED), options_after("fallback.", TUNED)
+    # The provider must be on the GPU that has the stream and the buffers.
+    on_gpu = {"device_id": str(TUNED.gpu["index"])}
+    first |= on_gpu
     if not fallback:
         return {"CUDAExecutionProvider": first}
     for key, value in first.items():
@@ -48,7 +51,7 @@ def chosen_providers() -> dict[str, dict[str, str]]:
             first[key] = str(count_in(value) != 0)
     if not TUNED.gpu["tf32"]:
         os.environ["NVIDIA_TF32_OVERRIDE"] = "0"  # TensorRT's provider has no option for it
-    return {"TensorrtExecutionProvider": first, "CUDAExecutionProvider": fallback}
+    return {"TensorrtExecutionProvider": first, "CUDAExecutionProvider": fallback | on_gpu}
 
 
 PROVIDERS = chosen_providers()
