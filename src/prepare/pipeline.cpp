@@ -13,6 +13,7 @@
 #include "prepare/verify.hpp"
 #include "prepare/workload/like_inputs.hpp"
 #include "result/warning_kinds.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 namespace {
@@ -49,9 +50,7 @@ void check_fits(const Artifact& artifact, Precision precision, const FeedPlan& p
   }
   for (const Port& port : artifact.signature.inputs) {
     const Shape& fed = std::ranges::find(plan.inputs, port.name, &InputPlan::name)->shape;
-    if (std::ranges::equal(fed, port.shape,
-                           [](int64_t size, int64_t own) { return own < 0 || size == own; }))
-      continue;
+    if (fits_shape(fed, port.shape)) continue;
     throw UnsupportedError(
         fmt::format("the artifact was compiled for {} of {}, not {}; compile one for each batch, "
                     "with {{batch}} in its name",
