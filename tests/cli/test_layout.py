@@ -17,7 +17,7 @@ DECLARED = {
     name: listed.split()
     for path in SRC.rglob("CMakeLists.txt")
     for name, listed in re.findall(
-        r"add_layer\((\S+)(?:\s+HOT)?(?:\s+USES((?:\s+[a-z/]+)+))?", path.read_text()
+        r"add_layer\((\S+)(?:\s+HOT)?(?:\s+USES((?:\s+[a-z_/]+)+))?", path.read_text()
     )
 }
 
