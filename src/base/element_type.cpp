@@ -1,11 +1,10 @@
 #include "base/element_type.hpp"
 
-#include <array>
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
 #include <string>
-#include <utility>
 
 #include "base/text.hpp"
 
@@ -17,22 +16,22 @@ using enum ElementKind;
 // Indexed by ONNX's number for the type.
 constexpr auto all_traits = std::to_array<ElementTraits>({
     {"undefined", 0, other},
-    {"float32", 32, floating},
+    {"float32", 32, floating, {"float", "fp32", "f32", "single"}},
     {"uint8", 8, unsigned_integer},
     {"int8", 8, signed_integer},
     {"uint16", 16, unsigned_integer},
     {"int16", 16, signed_integer},
     {"int32", 32, signed_integer},
-    {"int64", 64, signed_integer},
-    {"string", 0, string},
-    {"bool", 8, boolean},
-    {"float16", 16, floating},
-    {"float64", 64, floating},
+    {"int64", 64, signed_integer, {"long"}},
+    {"string", 0, string, {"str"}},
+    {"bool", 8, boolean, {"boolean", "bool_"}},
+    {"float16", 16, floating, {"half", "fp16", "f16"}},
+    {"float64", 64, floating, {"double", "fp64", "f64"}},
     {"uint32", 32, unsigned_integer},
     {"uint64", 64, unsigned_integer},
     {"complex64", 64, other},
     {"complex128", 128, other},
-    {"bfloat16", 16, floating},
+    {"bfloat16", 16, floating, {"bf16"}},
     {"float8e4m3fn", 8, other},
     {"float8e4m3fnuz", 8, other},
     {"float8e5m2", 8, other},
@@ -43,24 +42,6 @@ constexpr auto all_traits = std::to_array<ElementTraits>({
     {"float8e8m0", 8, other},
     {"uint2", 2, other},
     {"int2", 2, other},
-});
-
-constexpr auto aliases = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"float", "float32"},
-    {"fp32", "float32"},
-    {"f32", "float32"},
-    {"single", "float32"},
-    {"double", "float64"},
-    {"fp64", "float64"},
-    {"f64", "float64"},
-    {"half", "float16"},
-    {"fp16", "float16"},
-    {"f16", "float16"},
-    {"bf16", "bfloat16"},
-    {"long", "int64"},
-    {"boolean", "bool"},
-    {"bool_", "bool"},
-    {"str", "string"},
 });
 
 }  // namespace
@@ -86,11 +67,11 @@ std::optional<ElementType> parse_element_type(std::string_view text) {
     if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
   }
   if (name.ends_with("_t")) name.remove_suffix(2);
-  for (const auto& [alias, real] : aliases) {
-    if (name == alias) name = real;
-  }
+  if (name.empty()) return std::nullopt;
   for (size_t index = 1; index < all_traits.size(); ++index) {
-    if (all_traits[index].name == name) return static_cast<ElementType>(index);
+    const ElementTraits& row = all_traits[index];
+    if (row.name == name || std::ranges::count(row.aliases, name) > 0)
+      return static_cast<ElementType>(index);
   }
   return std::nullopt;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -32,6 +33,7 @@ struct ElementTraits {
   std::string_view name;
   int bits;  ///< 0 for strings and for types that are not known
   ElementKind kind;
+  std::array<std::string_view, 4> aliases{};
 };
 
 const ElementTraits& traits(ElementType type);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace infermeter {
 
@@ -26,6 +28,6 @@ struct Interrupted {
 };
 
 /// The text for the current `errno`.
-std::string errno_text();
+inline std::string errno_text() { return std::generic_category().message(errno); }
 
 }  // namespace infermeter

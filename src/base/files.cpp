@@ -14,16 +14,6 @@
 
 namespace infermeter {
 namespace fs = std::filesystem;
-namespace {
-
-Path resolved(const Path& path) {
-  std::error_code error;
-  const Path real = fs::weakly_canonical(fs::absolute(path, error), error);
-  return error ? path : real;
-}
-
-}  // namespace
-
 Blob map_file(const Path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -59,6 +49,10 @@ std::vector<Path> list_folder(const Path& folder) {
 
 bool same_file(const Path& a, const Path& b) {
   std::error_code error;
+  const auto resolved = [&](const Path& path) {
+    const Path real = fs::weakly_canonical(fs::absolute(path, error), error);
+    return error ? path : real;
+  };
   return fs::equivalent(a, b, error) || resolved(a) == resolved(b);
 }
 

@@ -62,20 +62,6 @@ void move_to_cpu(int cpu) {
   sched_setaffinity(0, sizeof allowed, &allowed);
 }
 
-std::optional<double> cpu_quota(const Path& root) {
-  std::optional<double> tightest;
-  for (const Path& group : control_groups(root, "cpu")) {
-    const auto both = split(read_system_file(group / "cpu.max"), " ");
-    const bool v2 = both.size() == 2;
-    const auto quota = v2 ? parse_double(both[0]) : read_number(group / "cpu.cfs_quota_us");
-    const auto period = v2 ? parse_double(both[1]) : read_number(group / "cpu.cfs_period_us");
-    if (quota > 0 && period > 0 && (!tightest || *quota / *period < *tightest)) {
-      tightest = *quota / *period;
-    }
-  }
-  return tightest;
-}
-
 int default_threads(const std::vector<int>& cpus, const Path& root) {
   std::set<std::string> cores;
   for (const int cpu : cpus) {
@@ -83,9 +69,16 @@ int default_threads(const std::vector<int>& cpus, const Path& root) {
         root / fmt::format("sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu));
     cores.insert(siblings.empty() ? std::to_string(cpu) : siblings);
   }
-  const auto count = static_cast<double>(cores.size());
+  auto most = static_cast<double>(cores.size());
+  for (const Path& group : control_groups(root, "cpu")) {
+    const auto both = split(read_system_file(group / "cpu.max"), " ");
+    const bool v2 = both.size() == 2;
+    const auto quota = v2 ? parse_double(both[0]) : read_number(group / "cpu.cfs_quota_us");
+    const auto period = v2 ? parse_double(both[1]) : read_number(group / "cpu.cfs_period_us");
+    if (quota > 0 && period > 0) most = std::min(most, *quota / *period);
+  }
   // Rounded down: one thread too many is throttled, and that stalls all the others.
-  return std::max(1, static_cast<int>(std::min(count, cpu_quota(root).value_or(count))));
+  return std::max(1, static_cast<int>(most));
 }
 
 double available_memory_bytes(const Path& root) {

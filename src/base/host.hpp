@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -16,9 +15,8 @@ void move_to_cpu(int cpu);
 
 // `root` stands for `/`; tests hand in a folder that holds their own /proc and /sys.
 
-/// The tightest processor quota of this process's control groups (v1 or v2), in processors.
-std::optional<double> cpu_quota(const Path& root = "/");
-/// One thread for each physical core among `cpus`, within the quota.
+/// One thread for each physical core among `cpus`, within the processor quota of this process's
+/// control groups (v1 or v2).
 int default_threads(const std::vector<int>& cpus, const Path& root = "/");
 /// The memory that can be taken without swapping or passing a control group's limit.
 double available_memory_bytes(const Path& root = "/");

@@ -4,10 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/precision.hpp"
-#include "base/text.hpp"
+#include "base/using_file.hpp"
 
 namespace infermeter {
 
@@ -33,11 +31,8 @@ Json parse_json(std::string_view text, int max_nesting);
 template <class Parse>
 auto load_document(const Path& path, const std::string& kind, const Parse& parse) {
   const Blob bytes = map_file(path);
-  try {
-    return parse(bytes.view());
-  } catch (const InputError& error) {
-    throw InputError("cannot use the " + kind + " " + quote(path.string()) + ": " + error.what());
-  }
+  return at_place("cannot use the " + kind + " " + quote(path.string()),
+                  [&] { return parse(bytes.view()); });
 }
 
 /// One line without spaces. Broken UTF-8 is replaced.

@@ -1,9 +1,9 @@
 #include "base/signals.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 
-#include "base/deadline.hpp"
 #include "base/error.hpp"
 
 namespace infermeter {
@@ -12,6 +12,8 @@ namespace {
 // A signal handler can reach nothing but statics.
 std::atomic<int> interrupting_signal = 0;
 std::atomic<int> suspensions = 0;
+
+thread_local Clock::time_point due = Clock::time_point::max();
 
 void handle(int number, void (*handler)(int), unsigned flags) {
   struct sigaction action{};
@@ -43,5 +45,16 @@ void throw_if_interrupted() {
 }
 
 int suspension_count() { return suspensions; }
+
+Deadline::Deadline(std::optional<Seconds> allowed) : outer_(due) {
+  if (!allowed) return;
+  due = std::min(due, Clock::now() + std::chrono::duration_cast<Clock::duration>(*allowed));
+}
+
+Deadline::~Deadline() { due = outer_; }
+
+void Deadline::check() {
+  if (due != Clock::time_point::max() && Clock::now() >= due) throw OutOfTime{};
+}
 
 }  // namespace infermeter

@@ -1,7 +1,6 @@
 #include "base/tensor.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <limits>
 #include <type_traits>

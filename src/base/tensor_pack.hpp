@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "base/files.hpp"
 #include "base/tensor.hpp"
 

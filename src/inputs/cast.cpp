@@ -28,7 +28,7 @@ std::optional<Exact> exact_at(const Tensor& tensor, int64_t index) {
 
 // The least and the greatest finite value.
 std::pair<Exact, Exact> limits_of(ElementType type) {
-  const auto [name, bits, kind] = traits(type);
+  const auto [name, bits, kind, aliases] = traits(type);
   if (kind == ElementKind::boolean) return {0, 1};
   if (kind == ElementKind::unsigned_integer) return {0, std::ldexp(1.0L, bits) - 1};
   if (kind == ElementKind::signed_integer)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/deadline.hpp"
+#include "base/signals.hpp"
 #include "measure/scheduler.hpp"
 #include "result/warning_kinds.hpp"
 
