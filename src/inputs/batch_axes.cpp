@@ -1,5 +1,3 @@
-#include "inputs/batch_axes.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
-#include "inputs/dimension_roles.hpp"
+#include "inputs/plan_steps.hpp"
 #include "inputs/value_uses.hpp"
 
 namespace infermeter {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "inputs/cast.hpp"
+#include "inputs/plan_steps.hpp"
 
 namespace infermeter {
 namespace {
@@ -60,15 +60,6 @@ void check_sample_counts(const FeedPlan& plan) {
 }
 
 }  // namespace
-
-std::optional<size_t> find_input(const std::vector<ValueInfo>& inputs, const std::string& name) {
-  std::vector<size_t> near;
-  for (size_t index = 0; index < inputs.size(); ++index) {
-    if (inputs[index].name == name) return index;
-    if (lower(trim(inputs[index].name)) == lower(trim(name))) near.push_back(index);
-  }
-  return near.size() == 1 ? std::optional(near.front()) : std::nullopt;
-}
 
 std::optional<size_t> find_target(const std::vector<ValueInfo>& inputs, const GivenTensor& given) {
   if (const auto named = find_input(inputs, given.name)) return named;

@@ -4,19 +4,25 @@
 #include <string>
 #include <vector>
 
-#include "inputs/dimensions.hpp"
+#include "base/text.hpp"
+#include "graph/core/model.hpp"
+#include "inputs/input_options.hpp"
 
 namespace infermeter {
 
 /// The input of that name or, failing that, the only one that differs just in letter case or
 /// spaces.
-std::optional<size_t> find_input(const std::vector<ValueInfo>& inputs, const std::string& name);
+template <class Input>
+std::optional<size_t> find_input(const std::vector<Input>& inputs, const std::string& name) {
+  std::vector<size_t> near;
+  for (size_t index = 0; index < inputs.size(); ++index) {
+    if (inputs[index].name == name) return index;
+    if (lower(trim(inputs[index].name)) == lower(trim(name))) near.push_back(index);
+  }
+  return near.size() == 1 ? std::optional(near.front()) : std::nullopt;
+}
+
 /// The input that a tensor from a file is meant for.
 std::optional<size_t> find_target(const std::vector<ValueInfo>& inputs, const GivenTensor& given);
-
-/// Makes the user's tensors the samples of their inputs, in the model's types, and fixes the sizes
-/// that they show. Throws InputError for a wrong name, shape or value.
-void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTensor>& given,
-                Dimensions& sizes, FeedPlan& plan);
 
 }  // namespace infermeter

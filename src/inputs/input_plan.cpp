@@ -2,19 +2,14 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/onnx/shapes.hpp"
-#include "inputs/batch_axes.hpp"
-#include "inputs/dimensions.hpp"
 #include "inputs/generate.hpp"
 #include "inputs/given.hpp"
-#include "inputs/size_search.hpp"
-#include "inputs/value_plan.hpp"
+#include "inputs/plan_steps.hpp"
 
 namespace infermeter {
 namespace {

@@ -135,8 +135,4 @@ std::vector<SpecRow> parse_input_spec(std::string_view bytes, const std::string&
   return using_file(file, [&] { return read_rows(bytes, file); });
 }
 
-std::vector<SpecRow> read_input_spec(const Path& path) {
-  return parse_input_spec(map_file(path).view(), path);
-}
-
 }  // namespace infermeter

@@ -1,5 +1,3 @@
-#include "inputs/json_tensors.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -11,9 +9,12 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "inputs/members.hpp"
 
 namespace infermeter {
 namespace {
+
+constexpr size_t max_json_bytes = size_t{1} << 30U;
 
 // Collects one nested array from the parser's events, without building a document.
 class ArrayBuilder {

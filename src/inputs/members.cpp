@@ -2,7 +2,6 @@
 
 #include "base/decode_text.hpp"
 #include "base/text.hpp"
-#include "inputs/json_tensors.hpp"
 #include "inputs/unpack.hpp"
 
 namespace infermeter {

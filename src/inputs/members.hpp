@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/scratch.hpp"
@@ -26,6 +27,10 @@ std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& p
                                                 Scratch* scratch);
 /// The same for an `.npz` file, in its order.
 std::vector<Member> list_archive(const Blob& bytes, Scratch* scratch);
+
+/// Reads an object that maps names to nested arrays; a bare array gets an empty name. Each tensor
+/// is int64, uint64, float64 or string, whichever holds its values exactly. Throws InputError.
+std::vector<std::pair<std::string, Tensor>> parse_json_tensors(std::string_view bytes);
 
 /// The number in a name such as `input_3`.
 std::optional<size_t> number_after(std::string_view prefix, const std::string& name);

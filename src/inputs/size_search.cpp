@@ -1,9 +1,8 @@
-#include "inputs/size_search.hpp"
-
 #include <algorithm>
 
 #include "graph/core/graph.hpp"
 #include "graph/onnx/shapes.hpp"
+#include "inputs/plan_steps.hpp"
 
 namespace infermeter {
 namespace {

@@ -25,14 +25,6 @@ const std::map<char, ElementType> idx_types = {
     {0x08, ElementType::uint8}, {0x09, ElementType::int8},    {0x0B, ElementType::int16},
     {0x0C, ElementType::int32}, {0x0D, ElementType::float32}, {0x0E, ElementType::float64}};
 
-struct Header {
-  std::string code;  // such as f4 or U12
-  bool big_endian = false;
-  bool column_major = false;
-  Shape shape;
-  size_t data_offset = 0;
-};
-
 // The text of a value in the header's dictionary, without its quotes.
 std::string field(const std::string& dictionary, const std::string& key) {
   const size_t colon = dictionary.find(':', dictionary.find("'" + key + "'"));
@@ -44,7 +36,8 @@ std::string field(const std::string& dictionary, const std::string& key) {
                                           : value.substr(0, value.find_first_of(",}")));
 }
 
-Header parse_header(std::string_view bytes) {
+// The header follows its length, and ends where the elements start.
+std::string_view npy_header(std::string_view bytes) {
   if (!bytes.starts_with(npy_magic)) throw InputError("it is not a NumPy array");
   if (bytes.size() < 12) throw InputError("it is cut off");
   if (bytes[6] < 1 || bytes[6] > 3)
@@ -53,19 +46,7 @@ Header parse_header(std::string_view bytes) {
   uint32_t length = 0;
   std::memcpy(&length, &bytes[8], width);
   if (length > bytes.size() - 8 - width) throw InputError("it is cut off");
-  const std::string dictionary = replace_all(bytes.substr(8 + width, length), "\"", "'");
-
-  const std::string descr = field(dictionary, "descr");
-  Header header{.code = descr,
-                .big_endian = descr.starts_with('>'),
-                .column_major = field(dictionary, "fortran_order").starts_with("True"),
-                .data_offset = 8 + width + length};
-  if (header.code.find_first_of("<>|=") == 0) header.code.erase(0, 1);
-  // Python 2 wrote an L after each size.
-  const auto shape = parse_shape(replace_all(field(dictionary, "shape"), "L", ""));
-  if (!shape || !is_known(*shape)) throw InputError("its header has no valid shape");
-  header.shape = *shape;
-  return header;
+  return bytes.substr(8 + width, length);
 }
 
 std::string to_row_major(std::string_view bytes, const Shape& shape, size_t width) {
@@ -113,37 +94,43 @@ Blob elements_at(const Blob& bytes, size_t offset, const Shape& shape, size_t wi
   return bytes.slice(offset, count * width);
 }
 
-StoredArray locate(const Header& header, const Blob& bytes) {
-  if (header.code.starts_with('O')) {
+// `descr` is such as <f4 or |U12.
+StoredArray array_of_type(const std::string& descr) {
+  const std::string code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+  if (code.starts_with('O')) {
     throw InputError(
         "it holds pickled Python objects, which can run code and are never read; save plain "
         "arrays");
   }
-  const bool is_text = header.code.starts_with('U') || header.code.starts_with('S');
-  const int64_t digits = header.code.empty() ? 0 : parse_int(header.code.substr(1)).value_or(0);
-  if (is_text ? digits <= 0 || digits > max_strings : !numeric_types.contains(header.code)) {
-    throw InputError("its type " + quote(header.code) +
-                     " is not one of NumPy's plain numbers or strings");
-  }
-  const size_t unit = is_text ? (header.code.starts_with('U') ? 4 : 1) : digits;
-  const size_t width = is_text ? unit * digits : unit;
-  return {.type = is_text ? ElementType::string : numeric_types.at(header.code),
-          .shape = header.shape,
-          .width = width,
+  const bool is_text = code.starts_with('U') || code.starts_with('S');
+  const int64_t digits = code.empty() ? 0 : parse_int(code.substr(1)).value_or(0);
+  if (is_text ? digits <= 0 || digits > max_strings : !numeric_types.contains(code))
+    throw InputError("its type " + quote(code) + " is not one of NumPy's plain numbers or strings");
+  const size_t unit = is_text ? (code.starts_with('U') ? 4 : 1) : digits;
+  return {.type = is_text ? ElementType::string : numeric_types.at(code),
+          .width = is_text ? unit * digits : unit,
           .unit = unit,
-          .big_endian = header.big_endian && unit > 1,
-          .column_major = header.column_major,
-          .bytes = elements_at(bytes, header.data_offset, header.shape, width)};
+          .big_endian = descr.starts_with('>') && unit > 1};
 }
 
 }  // namespace
 
 StoredArray locate_npy(const Blob& bytes, ArraySize size) {
-  const Header header = parse_header(bytes.view());
-  if (size == ArraySize::any) return locate(header, bytes);
-  check_shape_limits(header.shape, "the array");
-  StoredArray array = locate(header, bytes);
-  if (array.type == ElementType::string && element_count(array.shape) > max_strings)
+  const std::string_view header = npy_header(bytes.view());
+  const std::string dictionary = replace_all(header, "\"", "'");
+  const std::string descr = field(dictionary, "descr");
+  const bool column_major = field(dictionary, "fortran_order").starts_with("True");
+  // Python 2 wrote an L after each size.
+  const auto shape = parse_shape(replace_all(field(dictionary, "shape"), "L", ""));
+  if (!shape || !is_known(*shape)) throw InputError("its header has no valid shape");
+  if (size == ArraySize::one_input) check_shape_limits(*shape, "the array");
+  StoredArray array = array_of_type(descr);
+  array.shape = *shape;
+  array.column_major = column_major;
+  array.bytes =
+      elements_at(bytes, header.data() - bytes.data() + header.size(), *shape, array.width);
+  if (size == ArraySize::one_input && array.type == ElementType::string &&
+      element_count(*shape) > max_strings)
     throw InputError("it holds over 16 million strings");
   return array;
 }

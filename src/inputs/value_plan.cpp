@@ -1,5 +1,3 @@
-#include "inputs/value_plan.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "inputs/cast.hpp"
+#include "inputs/plan_steps.hpp"
 #include "inputs/value_uses.hpp"
 
 namespace infermeter {

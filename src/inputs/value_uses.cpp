@@ -8,28 +8,19 @@
 namespace infermeter {
 namespace {
 
-// The operands whose elements pass to the outputs: the first, or all from that index on.
-struct Passage {
-  size_t operand;
-  bool and_later;
-};
-
-const auto passages = by_operator<Passage>({
-    {"Abs Cast CastLike Compress Expand Flatten Floor Gather GatherElements GatherND Identity Pad "
-     "ReduceMax ReduceMin Reshape Round Slice Split Squeeze Tile Transpose Unique Unsqueeze",
-     {0, false}},
-    {"Concat Max Min", {0, true}},
-    {"Where", {1, true}},
-});
+// The elements of the first operand pass to the outputs.
+const auto passes_first = operator_set(
+    "Abs Cast CastLike Compress Expand Flatten Floor Gather GatherElements GatherND Identity Pad "
+    "ReduceMax ReduceMin Reshape Round Slice Split Squeeze Tile Transpose Unique Unsqueeze");
+const auto passes_all = operator_set("Concat Max Min");
 
 // Other operators that take parameters, and the first operand that is one.
 const auto parameters =
     by_operator<size_t>({{"If", 0}, {"Clip CumSum Trilu", 1}, {"NonMaxSuppression", 2}});
 
 bool passes(const Node& node, size_t operand) {
-  const auto found = passages.find(node.op);
-  return found != passages.end() && (operand == found->second.operand ||
-                                     (found->second.and_later && operand > found->second.operand));
+  return passes_all.contains(node.op) ||
+         (operand == 0 ? passes_first.contains(node.op) : node.op == "Where");
 }
 
 // What an Add or Sub with one constant number adds to the other operand.

@@ -11,7 +11,6 @@
 #include "inputs/dataset/data_set.hpp"
 #include "inputs/dataset/image.hpp"
 #include "inputs/input_spec.hpp"
-#include "inputs/json_tensors.hpp"
 #include "inputs/members.hpp"
 #include "predict/imports/slim_table.hpp"
 #include "predict/imports/timing_csv.hpp"

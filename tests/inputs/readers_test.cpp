@@ -1,6 +1,6 @@
 #include "inputs/cast.hpp"
 #include "inputs/input_spec.hpp"
-#include "inputs/json_tensors.hpp"
+#include "inputs/members.hpp"
 #include "inputs/stored_array.hpp"
 #include "support/helpers.hpp"
 

@@ -8,10 +8,7 @@
 namespace infermeter {
 
 std::optional<size_t> Reading::find(const std::string& name) const {
-  std::vector<ValueInfo> named;
-  named.reserve(inputs.size());
-  for (const SampleSpec& input : inputs) named.push_back({input.name});
-  return find_input(named, name);
+  return find_input(inputs, name);
 }
 
 std::string Reading::describe_inputs() const {

@@ -25,8 +25,10 @@ bool InputRequest::depends_on_batch() const {
 
 InputOptions InputRequest::load(int64_t batch, std::vector<Path>& paths) const {
   InputOptions loaded = options;
-  if (!spec_file.empty())
-    loaded.spec = read_input_spec(paths.emplace_back(path_for_batch(spec_file, batch)));
+  if (!spec_file.empty()) {
+    const Path& path = paths.emplace_back(path_for_batch(spec_file, batch));
+    loaded.spec = parse_input_spec(map_file(path).view(), path);
+  }
   for (const std::string& file : files) {
     GivenFiles given = read_inputs(path_for_batch(file, batch));
     std::ranges::move(given.tensors, std::back_inserter(loaded.given));
