@@ -6,9 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "base/decode_text.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
-#include "inputs/dataset/labels.hpp"
 
 namespace infermeter {
 namespace {
@@ -196,6 +196,15 @@ ColumnRoles find_roles(const Table& table, Reading& reading) {
   if (!assign_by_title(table, columns, roles, reading))
     assign_by_count(table, columns, roles, reading);
   return roles;
+}
+
+void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column) {
+  table.check_reaches(row, column);
+  const std::string& text = table.cell(row, column);
+  const auto number = table.style().parse(text);
+  if (number) return writer.add_number(*number, row.line);
+  if (is_utf8(text)) return writer.add_name(text, row.line);
+  writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), row.line);
 }
 
 }  // namespace infermeter

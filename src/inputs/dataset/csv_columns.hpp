@@ -21,4 +21,7 @@ bool is_known_title(const std::string& cell, const Reading& reading);
 /// Throws InputError where the roles are in doubt, or the columns fit no input.
 ColumnRoles find_roles(const Table& table, Reading& reading);
 
+/// Adds the label in a cell, which is a number or a name.
+void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column);
+
 }  // namespace infermeter

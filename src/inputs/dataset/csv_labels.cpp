@@ -1,11 +1,9 @@
-#include "inputs/dataset/csv_labels.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "base/decode_text.hpp"
 #include "base/text.hpp"
+#include "inputs/dataset/csv_columns.hpp"
 
 namespace infermeter {
 namespace {
@@ -29,65 +27,46 @@ std::optional<size_t> find_label_column(const Table& table) {
 }
 
 // Labels go to samples by their order, so keys that show another order must not pass unseen.
-class KeyCheck {
- public:
-  KeyCheck(const Table& table, const ImageFolder* images) : table_(table), images_(images) {}
-
-  void next(const CsvRow& row) {
-    const std::string& key = table_.cell(row, 0);
-    const auto index = table_.style().parse(key);
+// `last` is the latest key that was a number.
+void check_key(const Table& table, const CsvRow& row, int64_t sample, const StoredSamples& source,
+               double& last) {
+  const std::string& key = table.cell(row, 0);
+  if (const auto index = table.style().parse(key)) {
     // A column with a title may hold ids with gaps.
-    const bool follows = index && (table_.titles().empty() ? *index == last_ + 1 : *index > last_);
-    if (index && sample_ > 0 && !follows) {
+    const bool follows = table.titles().empty() ? *index == last + 1 : *index > last;
+    if (sample > 0 && !follows) {
       throw InputError(fmt::format(
           "line {} has the index {} after {}; put the lines in the samples' order, or pass "
           "--label-column",
-          row.line, *index, last_));
+          row.line, *index, last));
     }
-    if (!index && images_ != nullptr && sample_ < images_->size()) {
-      const Path image = images_->path(sample_);
-      if (Path(key).filename() != image.filename() && key != image.stem()) {
-        table_.check_text(row, 0);
-        throw InputError(fmt::format(
-            "line {} is for {}, but the image in that place is {}; sort the lines by name",
-            row.line, quote(key), quote(image.filename().string())));
-      }
-    }
-    last_ = index.value_or(last_);
-    ++sample_;
+    last = *index;
+  } else if (source.images && sample < source.images->size()) {
+    const Path image = source.images->path(sample);
+    if (Path(key).filename() == image.filename() || key == image.stem()) return;
+    table.check_text(row, 0);
+    throw InputError(
+        fmt::format("line {} is for {}, but the image in that place is {}; sort the lines by name",
+                    row.line, quote(key), quote(image.filename().string())));
   }
-
- private:
-  const Table& table_;
-  const ImageFolder* images_;
-  int64_t sample_ = 0;
-  double last_ = 0;
-};
+}
 
 }  // namespace
 
-void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column) {
-  table.check_reaches(row, column);
-  const std::string& text = table.cell(row, column);
-  const auto number = table.style().parse(text);
-  if (number) return writer.add_number(*number, row.line);
-  if (is_utf8(text)) return writer.add_name(text, row.line);
-  writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), row.line);
-}
-
-ClassLabels read_csv_labels(const Blob& text, const std::string& column, const ImageFolder* images,
-                            Scratch& scratch) {
+ClassLabels read_csv_labels(const Blob& text, const std::string& column,
+                            const StoredSamples& source, Scratch& scratch) {
   const Table table(text, [&](const std::string& cell) {
     return label_likelihood(cell) > 0 || (!column.empty() && lower(cell) == lower(column));
   });
   const auto place = column.empty() ? find_label_column(table) : table.find_column(column);
   const bool has_keys = column.empty() && place == 1U && table.columns() == 2;
   LabelWriter writer(scratch, "line");
-  KeyCheck keys(table, images);
+  int64_t sample = 0;
+  double last_key = 0;
   table.for_each_row([&](const CsvRow& row) {
     if (place) {
       add_label(writer, table, row, *place);
-      if (has_keys) keys.next(row);
+      if (has_keys) check_key(table, row, sample++, source, last_key);
     } else if (const auto hot = hot_column(table, row)) {
       writer.add_number(static_cast<double>(*hot), row.line);
     } else {

@@ -1,4 +1,3 @@
-#include "inputs/dataset/csv_samples.hpp"
 
 #include <fmt/format.h>
 
@@ -6,10 +5,8 @@
 #include <cstring>
 #include <deque>
 
-#include "base/text.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/dataset/csv_columns.hpp"
-#include "inputs/dataset/csv_labels.hpp"
 
 namespace infermeter {
 namespace {
@@ -80,22 +77,22 @@ class MatrixWriter {
 
 }  // namespace
 
-CsvSamples read_csv_samples(const Blob& text, Reading& reading) {
+StoredSamples read_csv_samples(const Blob& text, Reading& reading) {
   const Table table(text, [&](const std::string& cell) { return is_known_title(cell, reading); });
   const ColumnRoles roles = find_roles(table, reading);
   std::deque<MatrixWriter> matrices;
   for (const auto& [input, columns] : roles.by_input)
     matrices.emplace_back(table, reading.inputs[input], columns, reading.scratch);
   LabelWriter labels(reading.scratch, "line");
-  CsvSamples samples;
+  int64_t rows = 0;
   table.for_each_row([&](const CsvRow& row) {
     if (roles.label) table.check_reaches(row, *roles.label);
     for (MatrixWriter& matrix : matrices) matrix.add(row);
     if (roles.label) add_label(labels, table, row, *roles.label);
-    ++samples.rows;
+    ++rows;
   });
-  samples.members.reserve(matrices.size());
-  for (MatrixWriter& matrix : matrices) samples.members.push_back(matrix.finish(samples.rows));
+  StoredSamples samples{.rows = rows};
+  for (MatrixWriter& matrix : matrices) samples.members.push_back(matrix.finish(rows));
   if (roles.label) samples.labels = labels.finish();
   return samples;
 }

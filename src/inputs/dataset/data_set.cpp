@@ -6,7 +6,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "inputs/dataset/contents.hpp"
+#include "inputs/dataset/feeds.hpp"
+#include "inputs/dataset/image_feed.hpp"
 #include "inputs/tensor_files.hpp"
 
 namespace infermeter {
@@ -30,7 +31,18 @@ Path resolve_name(Reading& reading) {
   return argument;
 }
 
-void check_preparation_applies(const Preparation& preparation, const Contents& contents,
+void warn_of_sorted_names(const std::vector<std::string>& names, Reading& reading) {
+  constexpr size_t most = 4;
+  std::string pairs;
+  for (size_t label = 0; label < std::min(names.size(), most); ++label)
+    pairs += fmt::format("{}{} is {}", label > 0 ? ", " : "", quote(names[label]), label);
+  reading.warnings.push_back(fmt::format(
+      "the labels are text, and are numbered in sorted order ({}{}); give numbers if the model's "
+      "order differs",
+      pairs, names.size() > most ? ", ..." : ""));
+}
+
+void check_preparation_applies(const Preparation& preparation, bool has_images,
                                const std::vector<SampleSpec>& fed) {
   if (changes_values(preparation) && std::ranges::none_of(fed, is_floating, &SampleSpec::type)) {
     throw InputError(fmt::format(
@@ -39,7 +51,7 @@ void check_preparation_applies(const Preparation& preparation, const Contents& c
   }
   const bool is_for_images =
       !preparation.resize.empty() || !preparation.crop.empty() || preparation.bgr;
-  if (is_for_images && !contents.images) {
+  if (is_for_images && !has_images) {
     throw InputError(
         "--resize, --crop and --bgr apply to PNG and JPEG files, not to arrays; leave them out");
   }
@@ -48,7 +60,9 @@ void check_preparation_applies(const Preparation& preparation, const Contents& c
 }  // namespace
 
 struct DataSet::State {
-  Contents contents;
+  std::optional<ImageFeed> images;
+  std::vector<ArrayFeed> arrays;  // where there are no images
+  std::optional<ClassLabels> labels;
   Preparation preparation;
   std::vector<SampleSpec> inputs;
   std::vector<std::string> warnings;
@@ -56,9 +70,9 @@ struct DataSet::State {
   Path labels_path;
 
   const ClassLabels& usable_labels() const {
-    if (!contents.labels) throw file_error(path, "it has no labels; pass --labels FILE");
-    if (!contents.labels->values) throw file_error(labels_path, contents.labels->fault);
-    return *contents.labels;
+    if (!labels) throw file_error(path, "it has no labels; pass --labels FILE");
+    if (!labels->values) throw file_error(labels_path, labels->fault);
+    return *labels;
   }
 };
 
@@ -71,18 +85,25 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   state_->preparation = request.preparation;
   state_->path = resolve_name(reading);
   state_->labels_path = request.labels.empty() ? state_->path : Path(request.labels);
-  state_->contents = open_contents(state_->path, reading);
-
-  const Contents& contents = state_->contents;
-  if (contents.images) state_->inputs.push_back(contents.images->input());
-  for (const ArrayFeed& feed : contents.arrays) state_->inputs.push_back(feed.converter.input());
-  check_preparation_applies(request.preparation, contents, state_->inputs);
+  const StoredSamples source = open_source(state_->path, reading);
+  const auto& labels = state_->labels = find_labels(source, reading);
+  const bool by_folder = source.images && request.labels.empty();
+  if (!class_names().empty() && !by_folder) warn_of_sorted_names(class_names(), reading);
+  if (source.images) {
+    state_->inputs.push_back(state_->images.emplace(*source.images, reading).input());
+  } else {
+    const auto count = source.rows || !labels ? source.rows : labels->count;
+    state_->arrays =
+        using_file(state_->path, [&] { return make_feeds(source.members, count, reading); });
+  }
+  for (const ArrayFeed& feed : state_->arrays) state_->inputs.push_back(feed.converter.input());
+  check_preparation_applies(request.preparation, source.images.has_value(), state_->inputs);
   if (!request.labels.empty()) state_->usable_labels();
-  if (contents.labels && contents.labels->count.value_or(size()) != size()) {
+  if (labels && labels->count.value_or(size()) != size()) {
     throw InputError(fmt::format("{} holds {}, but {} holds {}; give one label for each sample",
                                  quote(state_->path.string()), plural(size(), "sample"),
                                  request.labels.empty() ? "it" : quote(request.labels),
-                                 plural(*contents.labels->count, "label")));
+                                 plural(*labels->count, "label")));
   }
 }
 
@@ -90,24 +111,22 @@ DataSet::DataSet(DataSet&&) noexcept = default;
 DataSet::~DataSet() = default;
 
 int64_t DataSet::size() const {
-  const Contents& contents = state_->contents;
-  return contents.images ? contents.images->size() : contents.arrays.front().fit.count;
+  return state_->images ? state_->images->size() : state_->arrays.front().fit.count;
 }
 
 const std::vector<SampleSpec>& DataSet::inputs() const { return state_->inputs; }
 
 TensorMap DataSet::read(std::span<const int64_t> indices) const {
-  const Contents& contents = state_->contents;
   TensorMap tensors;
-  if (contents.images) tensors[contents.images->input().name] = contents.images->read(indices);
-  for (const ArrayFeed& feed : contents.arrays) {
+  if (state_->images) tensors[state_->images->input().name] = state_->images->read(indices);
+  for (const ArrayFeed& feed : state_->arrays) {
     tensors[feed.converter.input().name] =
         using_file(state_->path, [&] { return feed.read(indices); });
   }
   return tensors;
 }
 
-bool DataSet::has_labels() const { return state_->contents.labels.has_value(); }
+bool DataSet::has_labels() const { return state_->labels.has_value(); }
 
 std::vector<int64_t> DataSet::labels(std::span<const int64_t> indices) const {
   return to_ints(state_->usable_labels().values->rows(indices, 1));
@@ -120,19 +139,18 @@ void DataSet::check_labels(int64_t classes) const {
 
 const std::vector<std::string>& DataSet::class_names() const {
   static const std::vector<std::string> none;
-  return has_labels() ? state_->contents.labels->class_names : none;
+  return has_labels() ? state_->labels->class_names : none;
 }
 
 std::string DataSet::digest() const {
-  const Contents& contents = state_->contents;
   const auto& [scale, mean, deviation, resize, crop, bgr] = state_->preparation;
   std::string text =
       fmt::format("{} {} {} {} {} {} {}", scale, mean, deviation, resize, crop, bgr, class_names());
   for (const SampleSpec& input : inputs())
     text += fmt::format("|{} {} {}", input.name, name_of(input.type), input.shape);
-  for (const ArrayFeed& feed : contents.arrays) text += "|" + feed.array.digest();
-  if (contents.images) text += "|" + contents.images->digest();
-  if (contents.labels && contents.labels->values) text += "|" + contents.labels->values->digest();
+  for (const ArrayFeed& feed : state_->arrays) text += "|" + feed.array.digest();
+  if (state_->images) text += "|" + state_->images->digest();
+  if (state_->labels && state_->labels->values) text += "|" + state_->labels->values->digest();
   return infermeter::digest(Blob(std::move(text)));
 }
 

@@ -4,10 +4,8 @@
 #include <vector>
 
 #include "inputs/dataset/fit.hpp"
-#include "inputs/dataset/labels.hpp"
 #include "inputs/dataset/reading.hpp"
 #include "inputs/dataset/value_converter.hpp"
-#include "inputs/members.hpp"
 
 namespace infermeter {
 

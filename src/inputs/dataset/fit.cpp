@@ -1,7 +1,6 @@
 #include "inputs/dataset/fit.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 namespace infermeter {
 namespace {

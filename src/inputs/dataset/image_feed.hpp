@@ -5,7 +5,7 @@
 #include <string>
 
 #include "inputs/dataset/image.hpp"
-#include "inputs/dataset/image_folder.hpp"
+#include "inputs/dataset/reading.hpp"
 #include "inputs/dataset/value_converter.hpp"
 
 namespace infermeter {

@@ -1,5 +1,3 @@
-#include "inputs/dataset/image_folder.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "inputs/dataset/image.hpp"
+#include "inputs/dataset/reading.hpp"
 
 namespace infermeter {
 namespace fs = std::filesystem;
@@ -135,11 +134,11 @@ Path ImageFolder::path(int64_t index) const {
   return path;
 }
 
-ListedImages list_images(const Path& path, Reading& reading) {
+StoredSamples list_images(const Path& path, Reading& reading) {
   Lister lister(reading.scratch);
   if (std::error_code error; !fs::is_directory(path, error)) {
     lister.add(path);
-    return {lister.finish(), std::nullopt};
+    return {.images = lister.finish()};
   }
   Entries entries = lister.list(path);
   std::optional<ClassLabels> labels = add_classes(path, entries.folders, lister, reading);
@@ -158,7 +157,7 @@ ListedImages list_images(const Path& path, Reading& reading) {
     reading.warnings.push_back(fmt::format("skipped {} in formats other than PNG and JPEG",
                                            plural(lister.other_formats(), "image")));
   }
-  return {lister.finish(), std::move(labels)};
+  return {.images = lister.finish(), .labels = std::move(labels)};
 }
 
 }  // namespace infermeter

@@ -9,14 +9,8 @@
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "inputs/dataset/table_head.hpp"
 
 namespace infermeter {
-namespace {
-
-constexpr size_t bytes_between_releases = size_t{2} << 20U;
-
-}  // namespace
 
 std::string NumberStyle::plain(const std::string& cell) const {
   const std::string word = lower(cell);
@@ -29,24 +23,6 @@ std::optional<double> NumberStyle::parse(const std::string& cell) const {
   if (!decimal_point && contains(cell, ".")) return std::nullopt;
   const auto value = parse_double(cell);
   return value ? value : parse_double(plain(cell));
-}
-
-Table::Table(Blob text, const TitleTest& is_title) : text_(std::move(text)) {
-  auto [separator, style, width, head] = find_table_form(text_.view(), is_title);
-  if (head.rows.empty()) throw InputError("it holds no samples: it has no rows of data");
-  separator_ = separator;
-  style_ = style;
-  first_rows_ = std::move(head.rows);
-  if (head.header && head.header->cells.size() < width) {
-    const auto width_of = [](const CsvRow& row) { return row.cells.size(); };
-    const auto wide = std::ranges::find(first_rows_, width, width_of);
-    throw InputError(fmt::format(
-        "line {} has {} cells, but the header on line {} has {}; give each column a title",
-        (wide == first_rows_.end() ? first_rows_.front() : *wide).line, width, head.header->line,
-        head.header->cells.size()));
-  }
-  find_columns(head.header ? &*head.header : nullptr,
-               head.header ? head.header->cells.size() : width);
 }
 
 void Table::find_columns(const CsvRow* header, size_t width) {
@@ -81,6 +57,7 @@ std::string Table::name_column(size_t column) const {
 }
 
 void Table::for_each_row(const std::function<void(const CsvRow&)>& action) const {
+  constexpr size_t bytes_between_releases = size_t{2} << 20U;
   CsvReader reader(text_.view(), separator_);
   size_t left_at_release = text_.size();
   for (CsvRow row; reader.next(row);) {

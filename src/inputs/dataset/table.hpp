@@ -55,7 +55,7 @@ class Table {
   void find_columns(const CsvRow* header, size_t width);
 
   Blob text_;
-  char separator_;
+  char separator_;  // a space for columns that are only spaced apart
   NumberStyle style_;
   std::vector<CsvRow> first_rows_;
   std::vector<size_t> places_;  // of the columns among a row's cells

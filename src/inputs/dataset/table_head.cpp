@@ -1,10 +1,12 @@
-#include "inputs/dataset/table_head.hpp"
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 #include <span>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
+#include "inputs/dataset/table.hpp"
 
 namespace infermeter {
 namespace {
@@ -140,29 +142,40 @@ void uncomment(CsvRow& row, char separator) {
 
 }  // namespace
 
-TableForm find_table_form(std::string_view text, const Table::TitleTest& is_title) {
-  TableForm form{.separator = find_separator(text)};
-  std::vector<CsvRow> rows = leading_rows(text, form.separator);
-  if (rows.empty()) return form;
+Table::Table(Blob text, const TitleTest& is_title)
+    : text_(std::move(text)), separator_(find_separator(text_.view())) {
+  constexpr const char* no_data = "it holds no samples: it has no rows of data";
+  std::vector<CsvRow> rows = leading_rows(text_.view(), separator_);
+  if (rows.empty()) throw InputError(no_data);
   if (2 * std::ranges::count_if(rows, is_spaced) >= std::ssize(rows) && is_spaced(rows.back())) {
-    form.separator = ' ';
-    rows = leading_rows(text, form.separator);
+    separator_ = ' ';
+    rows = leading_rows(text_.view(), separator_);
   }
-  for (CsvRow& row : rows) uncomment(row, form.separator);
-  form.style = find_style(rows, form.separator);
-  const Sorter sorter(rows, form.style);
-  form.width = sorter.width();
-  form.head = read_table_head(rows, [&](const CsvRow& row, const std::optional<CsvRow>& header) {
+  for (CsvRow& row : rows) uncomment(row, separator_);
+  style_ = find_style(rows, separator_);
+  const Sorter sorter(rows, style_);
+  const size_t width = sorter.width();
+  auto [header, data] = read_table_head(rows, [&](const CsvRow& row, const auto& likeliest) {
     const auto index = static_cast<size_t>(&row - rows.data());
-    const bool is_full = row.cells.size() >= form.width;
+    const bool is_full = row.cells.size() >= width;
     if (is_full && sorter.has_known_title(index, is_title)) return RowKind::header;
     // Below a header, a row with any number is data, however bad.
-    if (!sorter.is_above_data(index) || (header && sorter.count_numbers(row) > 0))
+    if (!sorter.is_above_data(index) || (likeliest && sorter.count_numbers(row) > 0))
       return RowKind::data;
-    const bool is_wide = 2 * row.filled() > static_cast<int64_t>(form.width);
-    return is_wide || (is_full && form.width > 1) ? RowKind::likely_header : RowKind::note;
+    const bool is_wide = 2 * row.filled() > static_cast<int64_t>(width);
+    return is_wide || (is_full && width > 1) ? RowKind::likely_header : RowKind::note;
   });
-  return form;
+  if (data.empty()) throw InputError(no_data);
+  if (header && header->cells.size() < width) {
+    const auto wide =
+        std::ranges::find(data, width, [](const CsvRow& row) { return row.cells.size(); });
+    throw InputError(fmt::format(
+        "line {} has {} cells, but the header on line {} has {}; give each column a title",
+        (wide == data.end() ? data.front() : *wide).line, width, header->line,
+        header->cells.size()));
+  }
+  first_rows_ = std::move(data);
+  find_columns(header ? &*header : nullptr, header ? header->cells.size() : width);
 }
 
 }  // namespace infermeter

@@ -1,11 +1,9 @@
-#include "inputs/dataset/test_sets.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "inputs/unpack.hpp"
+#include "inputs/dataset/reading.hpp"
 
 namespace infermeter {
 namespace {
@@ -46,7 +44,7 @@ bool is_onnx_test_data(const Path& path) {
   return false;
 }
 
-std::vector<Member> join_test_sets(const std::vector<GivenTensor>& tensors, Reading& reading) {
+StoredSamples join_test_sets(const std::vector<GivenTensor>& tensors, Reading& reading) {
   const auto width =
       static_cast<size_t>(std::ranges::count(tensors, false, &GivenTensor::continues));
   std::vector<bool> are_batches(width);
@@ -76,14 +74,13 @@ std::vector<Member> join_test_sets(const std::vector<GivenTensor>& tensors, Read
     reading.warnings.push_back(fmt::format("left out {} whose sizes differ from the first one's",
                                            plural(left_out, "test data set")));
   }
-  std::vector<Member> members;
-  members.reserve(width);
+  StoredSamples source;
   for (size_t at = 0; at < width; ++at) {
-    members.push_back(
+    source.members.push_back(
         {tensors[at].name, tensors[at].position,
          [array = joined(parts[at], are_batches[at], reading.scratch)] { return array; }});
   }
-  return members;
+  return source;
 }
 
 }  // namespace infermeter
