@@ -127,6 +127,9 @@ std::string CsvReader::cell() {
   rest_.remove_prefix(end);
   const auto is_plain = [](unsigned char c) { return c > ' ' && c < 0x80; };
   if (std::ranges::all_of(text, is_plain)) return text;
+  // Windows-1252 has one byte for a no-break space. Beside other text it could be part of anything.
+  if (text.find_first_not_of("0123456789+-.,eE \xA0") == std::string::npos)
+    std::ranges::replace(text, '\xA0', ' ');
   // Files that were joined have a byte-order mark where each began.
   return std::string(trim(replace_all(without_byte_order_mark(text), no_break_space, " ")));
 }

@@ -111,6 +111,12 @@ TEST_F(CsvData, TheNumbersOfAFileInAnotherEncodingRead) {
   }
 }
 
+TEST_F(CsvData, NumbersMayBePaddedWithTheNoBreakSpaceOfWindows1252) {
+  const DataSet data = table(replace_all("a;b;label\n@0,5;2@;1\n3;@4,5@;0@\n@\n", "@", "\xA0"));
+  EXPECT_EQ(values(data), (Values{0.5, 2, 3, 4.5}));
+  EXPECT_EQ(labels(data), (Ints{1, 0}));
+}
+
 TEST_F(CsvData, TextThatIsNeededMustBeUtf8) {
   const std::string advice = "is not UTF-8; save the file as UTF-8";
   for (const std::string word : legacy_words) {
