@@ -28,7 +28,7 @@ _OPERATORS: dict[str, Callable[..., Any]] = {
 
 
 class EagerGraph:
-    """Stands for a module. src/commands/conformance/graph_json.cpp describes it."""
+    """Stands for a module. src/commands/conformance/graph_runner.cpp describes it."""
 
     def __init__(self, graph: Mapping[str, Any]) -> None:
         self._nodes = graph["nodes"]

@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "base/json.hpp"
-#include "base/signals.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/check_report.hpp"
 #include "cli/console.hpp"
@@ -48,8 +47,7 @@ struct BackendsCommand {
     if (!checks && (!chosen.empty() || gpu.index != 0 || verbose))
       throw InputError("--backend, --device, --gpu and -v are for a check; add --check");
     output.check({});
-    watch_signals();
-    Runtimes runtimes(settings);
+    Runtimes runtimes = start_runtimes(settings);
     return checks ? check(runtimes) : list(runtimes);
   }
 
@@ -57,18 +55,16 @@ struct BackendsCommand {
     CheckOptions options{chosen["backend"], chosen["device"], gpu.index, ProgressLine::show};
     const std::string known = join(checkable_backends(settings), ",") + ",all";
     for (std::string& name : options.backends) name = read_choice("--backend", name, known);
-    if (std::ranges::count(options.backends, "all") > 0) options.backends.clear();
+    if (has(options.backends, "all")) options.backends.clear();
     std::vector<DeviceCheck> results;
     {
       const ProgressLine progress;
       results = check_backends(runtimes, options);
     }
-    const char* home = std::getenv("HOME");
-    const CheckReport report(runtimes.host().machine(), home != nullptr ? home : "",
-                             std::move(results));
-    output.finish(report.text(verbose), report.json());
-    if (report.outcome() == Outcome::passed) return exit_ok;
-    return report.outcome() == Outcome::failed ? exit_gate_failed : exit_case_failed;
+    const CheckReport report = report_check(runtimes.host().machine(), std::move(results), verbose);
+    output.finish(report.text, report.json);
+    if (report.outcome == Outcome::passed) return exit_ok;
+    return report.outcome == Outcome::failed ? exit_gate_failed : exit_case_failed;
   }
 
   int list(Runtimes& runtimes) const {

@@ -7,12 +7,13 @@
 #include <deque>
 #include <memory>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
-#include "cli/outputs.hpp"
 #include "cli/values.hpp"
+#include "commands/output_paths.hpp"
 #include "predict/profile_file.hpp"
 #include "predict/sizing.hpp"
 
@@ -89,7 +90,7 @@ class Calibrating {
     }
     AxisValues axes = sweep_.axes;
     axes.erase("batch");
-    if (std::ranges::count(axes["backend"], "all") > 0) {
+    if (has(axes["backend"], "all")) {
       axes["backend"] = runtimes_.backends;
       std::erase_if(axes["backend"], [&](const std::string& name) {
         return !runtimes.availability(name).probe ||
@@ -118,7 +119,7 @@ class Calibrating {
     for (const std::string& name : sweep_.models) {
       const ModelSource& source = sources_.emplace_back(name);
       graphs.push_back(&source.model());
-      std::ranges::move(source.files(), std::back_inserter(files));
+      append(files, source.files());
       for (const Case& size : expand({}, batches, sweep_.dims)) {
         OwnModel& model =
             models.emplace_back(&source, sweep_.inputs.load(size.batch, files), size.batch);

@@ -7,6 +7,8 @@
 #include <cctype>
 
 #include "base/json.hpp"
+#include "base/lists.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "report/grid.hpp"
 
@@ -41,11 +43,11 @@ std::string replace_whole(std::string text, const std::string& name, const std::
   return text;
 }
 
-std::string tally(const std::function<int64_t(Outcome)>& count) {
+std::string tally(const DeviceCheck& check) {
   std::vector<std::string> parts;
   for (const Outcome outcome : all_outcomes) {
-    if (count(outcome) > 0)
-      parts.push_back(fmt::format("{} {}", count(outcome), outcome_words(outcome)));
+    if (check.count(outcome) > 0)
+      parts.push_back(fmt::format("{} {}", check.count(outcome), outcome_words(outcome)));
   }
   return parts.empty() ? outcome_words(Outcome::not_checked) : join(parts, ", ");
 }
@@ -57,14 +59,9 @@ std::string hardware_of(const DeviceCheck& check) {
 std::string table_of(const std::vector<DeviceCheck>& checks) {
   Grid grid = {
       {"backend", true}, {"version", true}, {"device", true}, {"cases", true}, {"gpu", true}};
-  for (const DeviceCheck& check : checks) {
-    const std::array cells = {check.backend, check.version, check.device,
-                              tally([&](Outcome each) { return check.count(each); }),
-                              hardware_of(check)};
-    for (size_t column = 0; column < grid.size(); ++column)
-      grid[column].cells.push_back(cells.at(column));
-  }
-  if (std::ranges::all_of(grid.back().cells, &std::string::empty)) grid.pop_back();
+  for (const DeviceCheck& check : checks)
+    add_line(grid, {check.backend, check.version, check.device, tally(check), hardware_of(check)});
+  if (grid.back().is_blank()) grid.pop_back();
   return join(grid_lines(grid), "\n") + "\n";
 }
 
@@ -115,68 +112,59 @@ Json json_of(const DeviceCheck& check) {
           {"cases", cases}};
 }
 
-}  // namespace
-
-CheckReport::CheckReport(Environment machine, const std::string& home,
-                         std::vector<DeviceCheck> checks)
-    : machine_(std::move(machine)), checks_(std::move(checks)) {
+void hide_names(const std::string& host, std::vector<DeviceCheck>& checks) {
+  const std::string home = environment_variable("HOME");
   const std::string folder = home.substr(0, home.find_last_not_of('/') + 1);
   // The loader names a library by its path with the links followed.
   std::error_code absent;
   const std::string resolved = std::filesystem::canonical(folder, absent);
   const auto hide = [&](std::string& text) {
     text = replace_whole(replace_whole(text, resolved, "~"), folder, "~");
-    text = replace_whole(text, machine_.host, "HOST");
+    text = replace_whole(text, host, "HOST");
   };
-  for (DeviceCheck& check : checks_) {
+  for (DeviceCheck& check : checks) {
     hide(check.reason);
     for (CaseResult& result : check.cases) hide(result.detail);
   }
 }
 
-Outcome CheckReport::outcome() const {
-  if (count(Outcome::failed) > 0) return Outcome::failed;
-  return count(Outcome::passed) > 0 ? Outcome::passed : Outcome::not_checked;
-}
-
-std::string CheckReport::text(bool verbose) const {
-  std::string notes;
-  for (const Outcome outcome : all_outcomes) {
-    for (const DeviceCheck& check : checks_) notes += notes_of(check, outcome, verbose);
-  }
-  return fmt::format("{}\n{}\n{}{}{}", headline(),
-                     wrap(fmt::format("infermeter {} on {} {}, {}", machine_.infermeter_version,
-                                      machine_.os, machine_.architecture, machine_.cpu)),
-                     table_of(checks_), notes.empty() ? "" : "\n", notes);
-}
-
-std::string CheckReport::json() const {
-  Json checks = Json::array();
-  for (const DeviceCheck& check : checks_) checks.push_back(json_of(check));
-  return format_json({{"schema", 1},
-                      {"status", outcome_key(outcome())},
-                      {"environment",
-                       {{"infermeter_version", machine_.infermeter_version},
-                        {"os", machine_.os},
-                        {"architecture", machine_.architecture},
-                        {"cpu", machine_.cpu}}},
-                      {"checks", checks}});
-}
-
-int64_t CheckReport::count(Outcome outcome) const {
-  int64_t cases = 0;
-  for (const DeviceCheck& check : checks_) cases += check.count(outcome);
-  return cases;
-}
-
-std::string CheckReport::headline() const {
-  if (outcome() == Outcome::not_checked) return "Nothing was checked.";
-  const std::string cases = tally([this](Outcome each) { return count(each); });
-  const bool has_gpu = std::ranges::any_of(checks_, [](const DeviceCheck& check) {
+std::string headline(Outcome outcome, const std::string& cases,
+                     const std::vector<DeviceCheck>& checks) {
+  if (outcome == Outcome::not_checked) return "Nothing was checked.";
+  if (outcome == Outcome::failed) return fmt::format("The check failed: {}.", cases);
+  const bool has_gpu = std::ranges::any_of(checks, [](const DeviceCheck& check) {
     return !check.gpu.empty() && !check.software_adapter;
   });
-  if (outcome() == Outcome::failed) return fmt::format("The check failed: {}.", cases);
   return fmt::format("The check passed{}: {}.", has_gpu ? "" : ", but no GPU took part", cases);
+}
+
+}  // namespace
+
+CheckReport report_check(const Environment& machine, std::vector<DeviceCheck> checks,
+                         bool verbose) {
+  hide_names(machine.host, checks);
+  DeviceCheck all;
+  for (const DeviceCheck& check : checks) append(all.cases, check.cases);
+  const Outcome outcome =
+      all.outcome() == Outcome::unsupported ? Outcome::not_checked : all.outcome();
+  std::string notes;
+  for (const Outcome each : all_outcomes) {
+    for (const DeviceCheck& check : checks) notes += notes_of(check, each, verbose);
+  }
+  const std::string place =
+      wrap(fmt::format("infermeter {} on {} {}, {}", machine.infermeter_version, machine.os,
+                       machine.architecture, machine.cpu));
+  return {outcome,
+          fmt::format("{}\n{}\n{}{}{}", headline(outcome, tally(all), checks), place,
+                      table_of(checks), notes.empty() ? "" : "\n", notes),
+          format_json({{"schema", 1},
+                       {"status", outcome_key(outcome)},
+                       {"environment",
+                        {{"infermeter_version", machine.infermeter_version},
+                         {"os", machine.os},
+                         {"architecture", machine.architecture},
+                         {"cpu", machine.cpu}}},
+                       {"checks", map_list(checks, json_of)}})};
 }
 
 }  // namespace infermeter

@@ -9,23 +9,14 @@
 namespace infermeter {
 
 /// A check as its user may hand it on.
-class CheckReport {
- public:
-  /// Takes `home` and the machine's host name out of what the runtimes said.
-  CheckReport(Environment machine, const std::string& home, std::vector<DeviceCheck> checks);
-
-  /// `failed` if any case did, `passed` if at least one passed, and otherwise `not_checked`.
-  Outcome outcome() const;
-  /// With `verbose`, it also says what each case that passed saw.
-  std::string text(bool verbose) const;
-  std::string json() const;
-
- private:
-  int64_t count(Outcome outcome) const;
-  std::string headline() const;
-
-  Environment machine_;
-  std::vector<DeviceCheck> checks_;
+struct CheckReport {
+  Outcome outcome;  ///< `failed` if any case did, `passed` if one passed, and else `not_checked`
+  std::string text;
+  std::string json;
 };
+
+/// Takes the home folder and the machine's host name out of what the runtimes said. With `verbose`,
+/// the text also says what each case that passed saw.
+CheckReport report_check(const Environment& machine, std::vector<DeviceCheck> checks, bool verbose);
 
 }  // namespace infermeter

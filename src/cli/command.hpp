@@ -74,6 +74,11 @@ Command calibrate_command(const Context& context);
 Command predict_command(const Context& context);
 Command profiles_command(const Context& context);
 Command report_command(const Context& context);
+/// Prints a shell's completion script for `commands`, which it reads only when it runs.
+Command completion_command(const Context& context, const std::vector<Command>& commands);
+
+/// From here on an interrupt throws Interrupted, so that workers and scratch files go with it.
+Runtimes start_runtimes(const RuntimesSettings& settings);
 
 /// Hands the arguments to the chosen command's flags and returns that command, or null after
 /// printing help or the version. Throws InputError.

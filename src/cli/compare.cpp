@@ -1,3 +1,4 @@
+#include "cli/flags.hpp"
 #include "result/saved_comparison.hpp"
 
 #include <algorithm>
@@ -45,19 +46,6 @@ struct Compare {
   }
 };
 
-// Saved results were measured already, so a flag that would change the measuring must not pass in
-// silence. The first group is the command's own, and the last is about output.
-void note_measuring_flags(std::vector<FlagGroup>& groups, std::vector<std::string>& used) {
-  for (size_t group = 1; group + 1 < groups.size(); ++group) {
-    for (Flag& flag : groups[group].flags) {
-      flag.take = [&used, name = flag.name, take = flag.take](const std::string& value) {
-        used.push_back(name);
-        take(value);
-      };
-    }
-  }
-}
-
 }  // namespace
 
 Command compare_command(const Context& context) {
@@ -70,7 +58,9 @@ Command compare_command(const Context& context) {
          into(compare->job.sweep.gate.max_slowdown, read_share)},
         {"--max-difference", "E", "Pass only when B's outputs are within this of A's",
          into(compare->job.sweep.gate.max_difference, read_share)}}});
-  note_measuring_flags(groups, compare->measuring_flags_used);
+  // Saved results were measured already, so a flag that would change the measuring must not pass in
+  // silence. The first group is the command's own, and the last is about output.
+  note_uses(std::span(groups).subspan(1, groups.size() - 2), compare->measuring_flags_used);
   return {"compare",
           "Say whether model B is faster than model A",
           {"compare old.onnx new.onnx --max-slowdown 5%", "compare monday.json friday.json"},

@@ -4,7 +4,6 @@
 
 #include <memory>
 
-#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
@@ -39,20 +38,16 @@ void report(const Compiled& compiled) {
 struct Compile {
   RuntimesSettings settings;
   SweepOptions options;
-  std::string output;
-  std::string source_folder;
-  bool force = false;
+  CompileOrder order;
 
   int run() {
-    if (output.empty() && source_folder.empty()) throw InputError("compile needs -o OUT");
+    if (order.output.empty() && order.source_folder.empty())
+      throw InputError("compile needs -o OUT");
     if (options.models.size() != 1)
       throw InputError("compile takes one model, not " + quote_list(options.models));
-    watch_signals();
-    Runtimes runtimes(settings);
-    CompileJob job(runtimes, options, {output, source_folder, force});
-    job.check_outputs();
+    Runtimes runtimes = start_runtimes(settings);
     int status = exit_ok;
-    job.run([&](const Compiled& compiled) {
+    compile_models(runtimes, options, order, [&](const Compiled& compiled) {
       report(compiled);
       if (compiled.record.status != Status::ok) status = exit_case_failed;
     });
@@ -64,28 +59,28 @@ struct Compile {
 
 Command compile_command(const Context& context) {
   const auto job = std::make_shared<Compile>(context.runtimes);
-  SweepOptions& options = job->options;
+  auto& [settings, options, order] = *job;
   options.inputs.takes_shape_ranges = true;
-  return {
-      "compile",
-      "Save a model in a runtime's own compiled form",
-      {"compile model.onnx --backend tvm -o model.so --emit-source source",
-       "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
-       "model{batch}.engine",
-       "compile model.onnx --backend tensorrt --shape x=1x64:8x64:32x64 -o model.engine"},
-      {{"Compilation",
-        {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC", onto(job->options.models)},
-         {"-o,--output", "OUT", "The file to write; {batch} is filled in", into(job->output)},
-         {"--emit-source", "DIR", "TVM: also write the generated source", into(job->source_folder)},
-         {"--force", "", "Allow int8 without calibration data", turn_on(job->force)}}},
-       axis_flags(options.axes),
-       input_flags(options.inputs, options.dims),
-       precision_flags(options.precision),
-       data_flags(options),
-       compiler_flags(options, job->settings),
-       gpu_flags(options.gpu),
-       runtime_flags(job->settings)},
-      [job] { return job->run(); }};
+  return {"compile",
+          "Save a model in a runtime's own compiled form",
+          {"compile model.onnx --backend tvm -o model.so --emit-source source",
+           "compile model.onnx --backend tensorrt --precision fp16 --batch 1..8 -o "
+           "model{batch}.engine",
+           "compile model.onnx --backend tensorrt --shape x=1x64:8x64:32x64 -o model.engine"},
+          {{"Compilation",
+            {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC", onto(options.models)},
+             {"-o,--output", "OUT", "The file to write; {batch} is filled in", into(order.output)},
+             {"--emit-source", "DIR", "TVM: also write the generated source",
+              into(order.source_folder)},
+             {"--force", "", "Allow int8 without calibration data", turn_on(order.force)}}},
+           axis_flags(options.axes),
+           input_flags(options.inputs, options.dims),
+           precision_flags(options.precision),
+           data_flags(options),
+           compiler_flags(options, settings),
+           gpu_flags(options.gpu),
+           runtime_flags(settings)},
+          [job] { return job->run(); }};
 }
 
 }  // namespace infermeter

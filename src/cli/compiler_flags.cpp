@@ -1,4 +1,3 @@
-#include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
 
@@ -38,9 +37,7 @@ FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes) {
   return {
       "Compilers",
       {{"--optimization", "LEVEL", "none, basic, extended or all (the default)",
-        [&](Text level) {
-          sweep.optimization = read_choice("--optimization", level, optimization_levels);
-        }},
+        choice_into(sweep.optimization, "--optimization", optimization_levels)},
        {"--tune-trials", "N", "TVM: MetaSchedule's budget (default: 0, untuned)", take_trials},
        {"--tune-database", "DIR", "TVM: where tuning records are kept and reused", take_database}}};
 }

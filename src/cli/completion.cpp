@@ -1,10 +1,9 @@
-#include "cli/completion.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/values.hpp"
@@ -55,10 +54,8 @@ void add_arguments(const Command& command, const Flag& flag, Offer& offer) {
   const Words explained = split(flag.help, " ,;:");
   for (const std::string& example : command.examples) {
     const Words words = split(example, " ");
-    if (words.size() > 1 && is_keyword(words[1]) && std::ranges::count(explained, words[1]) > 0 &&
-        std::ranges::count(offer.words, words[1]) == 0) {
-      offer.words.push_back(words[1]);
-    }
+    if (words.size() > 1 && is_keyword(words[1]) && has(explained, words[1]))
+      add_new(offer.words, words[1]);
   }
   offer.files = offer.files || offer.words.empty() || contains(flag.help, "FILE");
   if (flag.value != "MODEL") return;
@@ -193,9 +190,8 @@ std::string write_fish(const std::vector<Grammar>& commands) {
 
 Command completion_command(const Context& context, const std::vector<Command>& commands) {
   const auto shell = std::make_shared<std::string>();
-  const Flag choice{"SHELL", "SHELL", "bash, zsh or fish", [shell](const std::string& word) {
-                      *shell = read_choice("the shell", word, "bash,zsh,fish");
-                    }};
+  const Flag choice{"SHELL", "SHELL", "bash, zsh or fish",
+                    choice_into(*shell, "the shell", "bash,zsh,fish")};
   return {
       "completion",
       "Print the script that completes commands and flags in a shell",
@@ -204,9 +200,8 @@ Command completion_command(const Context& context, const std::vector<Command>& c
        "completion fish > ~/.config/fish/completions/infermeter.fish"},
       {{"Shell", {choice}}},
       [shell, &context, &commands] {
-        std::vector<Grammar> grammars;
-        grammars.reserve(commands.size());
-        for (const Command& command : commands) grammars.push_back(grammar_of(command, context));
+        const auto grammars =
+            map_list(commands, [&](const Command& each) { return grammar_of(each, context); });
         print((*shell == "bash" ? write_bash : *shell == "zsh" ? write_zsh : write_fish)(grammars));
         return exit_ok;
       }};

@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
@@ -12,7 +13,6 @@
 #include "cli/outputs.hpp"
 #include "cli/values.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/onnx/staged_model.hpp"
 #include "graph/transform/batch.hpp"
 #include "report/grid.hpp"
 #include "result/json_fields.hpp"
@@ -43,7 +43,7 @@ struct Convert {
   JsonOutput report;
 
   void check_outputs(bool has_weights_outside, std::vector<Path> files) const {
-    std::ranges::move(options.precision.calibration.files(), std::back_inserter(files));
+    append(files, options.precision.calibration.files());
     check_output_path(output, Content::onnx, files);
     files.emplace_back(output);
     if (has_weights_outside) {
@@ -68,8 +68,7 @@ struct Convert {
     output = path_for_batch(output, target.batch.value_or(0));
     check_outputs(source.has_external_data(), files);
 
-    watch_signals();
-    Runtimes runtimes(settings);
+    Runtimes runtimes = start_runtimes(settings);
     const SavedConversion conversion = convert_model(runtimes, source, options, inputs, target);
     save(conversion.model, keeps_weights_outside(source, conversion.model), files);
     report.finish(describe(conversion, output),
@@ -101,9 +100,7 @@ struct Convert {
                 target.point.precision = parse_precision(one_of("precision", text));
               }},
              {"--backend", "NAME", "The runtime that int8 is for (default: ort)",
-              [this](Text text) {
-                target.point.backend = read_choice("--backend", text, join(settings.backends, ","));
-              }},
+              choice_into(target.point.backend, "--backend", join(settings.backends, ","))},
              {"--device", "NAME", "And its device",
               [this, one_of](Text text) { target.point.device = one_of("device", text); }},
              {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",

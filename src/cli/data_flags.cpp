@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
@@ -19,11 +20,7 @@ double read_number(Text text) {
   return number;
 }
 
-std::vector<double> read_numbers(Text list) {
-  std::vector<double> numbers;
-  for (Text item : split(list, ",")) numbers.push_back(read_number(item));
-  return numbers;
-}
+std::vector<double> read_numbers(Text list) { return map_list(split(list, ","), read_number); }
 
 Shape read_image_size(Text text) {
   constexpr int64_t largest_side = 16384;
@@ -80,10 +77,6 @@ FlagGroup data_flags(SweepOptions& sweep) {
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
-  const auto take_method = [&](Text text) {
-    options.method.name =
-        read_choice("--calibration", text, "auto," + std::string(calibration_methods));
-  };
   return {"Changing the precision",
           {{"--calibration-data", "FILE",
             "Samples for int8's ranges and for the checks, in any form that eval reads",
@@ -93,16 +86,16 @@ FlagGroup precision_flags(PrecisionOptions& options) {
            {"--calibration-samples", "N", "How many of them to use (default: up to 1000)",
             count_into(options.calibration_samples, 1, INT32_MAX)},
            {"--calibration", "METHOD",
-            "minmax, percentile, entropy, or auto (the default): the best of those", take_method},
+            "minmax, percentile, entropy, or auto (the default): the best of those",
+            choice_into(options.method.name, "--calibration",
+                        "auto," + std::string(calibration_methods))},
            {"--percentile", "P", "For percentile calibration (default: 99.999)",
             into(options.method.percentile, read_percentile)},
            {"--int8", "KIND", "static, dynamic, or auto (the default): dynamic for matrix products",
-            [&](Text text) { options.int8_kind = read_choice("--int8", text, int8_kinds); }},
+            choice_into(options.int8_kind, "--int8", int8_kinds)},
            {"--instruction-set", "NAME",
             "The CPU that int8 is for: avx2, vnni or arm (default: this one)",
-            [&](Text text) {
-              options.instruction_set = read_choice("--instruction-set", text, instruction_sets);
-            }},
+            choice_into(options.instruction_set, "--instruction-set", instruction_sets)},
            {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
             turn_on(options.strict)},
            {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",

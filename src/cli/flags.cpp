@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/values.hpp"
 #include "runtime/plugins.hpp"
@@ -19,7 +19,7 @@ RuntimeSettings& take_backend(RuntimesSettings& settings, std::string& text, cha
                               Text flag, Text example) {
   const size_t end = text.find(separator);
   const std::string name = text.substr(0, end);
-  if (end == std::string::npos || std::ranges::count(settings.backends, name) == 0) {
+  if (end == std::string::npos || !has(settings.backends, name)) {
     throw InputError(fmt::format("{} {} must start with one of {}, as in {}", flag, quote(text),
                                  join(settings.backends, ", "), example));
   }
@@ -94,7 +94,7 @@ void take_batch_axis(InputOptions& inputs, Text text) {
 
 // Each runtime has its own kind of library, so one with no back end named is ONNX Runtime's.
 void take_op_library(RuntimesSettings& settings, std::string text) {
-  const bool named = std::ranges::count(settings.backends, text.substr(0, text.find('='))) > 0;
+  const bool named = has(settings.backends, text.substr(0, text.find('=')));
   RuntimeSettings& runtime =
       named ? take_backend(settings, text, '=', "--op-library", "openvino=PATH")
             : settings.runtimes[default_backend];
@@ -108,6 +108,26 @@ void set_option(RuntimeSettings& runtime, Text key, Text value) {
   if (first == value) return;
   throw InputError(fmt::format("the option {} is given twice, as {} and {}; keep one", quote(key),
                                quote(first), quote(value)));
+}
+
+void note_uses(std::span<FlagGroup> groups, std::vector<std::string>& used) {
+  for (FlagGroup& group : groups) {
+    for (Flag& flag : group.flags) {
+      flag.take = [&used, name = split(flag.name, ",").front(), take = flag.take](Text value) {
+        used.push_back(name);
+        take(value);
+      };
+    }
+  }
+}
+
+void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::string>& help) {
+  for (FlagGroup& group : groups) {
+    for (Flag& flag : group.flags) {
+      if (help.contains(flag.name)) flag.help = help.at(flag.name);
+    }
+    std::erase_if(group.flags, [](const Flag& flag) { return flag.help.empty(); });
+  }
 }
 
 FlagGroup axis_flags(AxisValues& values) {

@@ -3,12 +3,17 @@
 // Groups of flags that several commands share. Each keeps a reference to what it fills in.
 
 #include "cli/command.hpp"
-#include "commands/sweep.hpp"
+#include "prepare/options.hpp"
 
 namespace infermeter {
 
 /// Throws InputError if another flag has given the option another value.
 void set_option(RuntimeSettings& runtime, Text key, Text value);
+
+/// Makes each flag of these groups add its first name to `used` when it is given.
+void note_uses(std::span<FlagGroup> groups, std::vector<std::string>& used);
+/// Gives these flags another help, and leaves out those whose help is empty.
+void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::string>& help);
 
 FlagGroup axis_flags(AxisValues& values);
 FlagGroup input_flags(InputRequest& request, DimValues& dims);

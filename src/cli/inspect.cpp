@@ -33,11 +33,8 @@ std::string operator_table(const Inspection& found) {
     return std::pair(row.second.flops, row.second.nodes);
   });
   Grid grid = {{"operator", true}, {"nodes"}, {"FLOPs"}};
-  for (const auto& [name, total] : rows) {
-    grid[0].cells.push_back(shorten(name, 60));
-    grid[1].cells.push_back(std::to_string(total.nodes));
-    grid[2].cells.push_back(format_flops(total));
-  }
+  for (const auto& [name, total] : rows)
+    add_line(grid, {shorten(name, 60), std::to_string(total.nodes), format_flops(total)});
   return join(grid_lines(grid), "\n") + "\n";
 }
 

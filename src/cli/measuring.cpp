@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/signals.hpp"
-#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
@@ -60,8 +58,7 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
 template <class Job>
 Result Measuring::run() {
   if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
-  watch_signals();
-  Runtimes started(runtimes);
+  Runtimes started = start_runtimes(runtimes);
   Job job(started, sweep);
   outputs.check(job.files());
   Result& result = job.result();

@@ -1,9 +1,9 @@
 #include "cli/outputs.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "report/formats.hpp"
@@ -16,17 +16,6 @@ namespace {
 
 using Targets = std::vector<OutputTarget>;
 
-struct Writer {
-  Content content;
-  std::string_view name;
-  std::string (*write)(const Result&);
-};
-
-constexpr auto writers = std::to_array<Writer>({{Content::csv, "csv", write_csv},
-                                                {Content::html, "html", write_html},
-                                                {Content::json, "json", write_result_json},
-                                                {Content::markdown, "markdown", write_markdown}});
-
 bool is_printed(const OutputTarget& target) { return target.path == "-"; }
 
 bool is_replaceable(const OutputTarget& target) {
@@ -35,8 +24,7 @@ bool is_replaceable(const OutputTarget& target) {
 
 Flag target_flag(std::string name, std::string help, const OutputTarget& kind, Targets& targets) {
   const auto take = [&targets, kind](Text path) {
-    const OutputTarget target{kind.content, path, kind.write};
-    if (std::ranges::count(targets, target) == 0) targets.push_back(target);
+    add_new(targets, {kind.content, path, kind.write});
   };
   return {std::move(name), "FILE", std::move(help), take, Repeat::adds};
 }
@@ -68,13 +56,13 @@ std::vector<std::string> write_targets(
 }  // namespace
 
 FlagGroup Outputs::flags() {
-  FlagGroup group{"Output (- is standard output, in place of the table)", {}};
-  for (const Writer& writer : writers) {
-    const std::string name(writer.name);
-    group.flags.push_back(target_flag("--" + name, "Write the result as " + name,
-                                      {writer.content, "", writer.write}, targets_));
-  }
-  return group;
+  const auto flag = [&](Text name, Content content, std::string (*write)(const Result&)) {
+    return target_flag("--" + name, "Write the result as " + name, {content, "", write}, targets_);
+  };
+  return {"Output (- is standard output, in place of the table)",
+          {flag("csv", Content::csv, write_csv), flag("html", Content::html, write_html),
+           flag("json", Content::json, write_result_json),
+           flag("markdown", Content::markdown, write_markdown)}};
 }
 
 void Outputs::check(const std::vector<Path>& inputs) const { check_targets(targets_, inputs); }

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 
@@ -80,13 +81,12 @@ CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
   return option->required()->expected(1, CLI::detail::expected_max_vector_size);
 }
 
-CLI::App* add_command(CLI::App& app, const Command& command) {
+void add_command(CLI::App& app, const Command& command) {
   CLI::App* parser = app.add_subcommand(command.name, command.summary);
   parser->footer("Examples:\n  infermeter " + join(command.examples, "\n  infermeter "));
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) add_flag(*parser, flag)->group(group.title);
   }
-  return parser;
 }
 
 }  // namespace
@@ -98,15 +98,13 @@ const Command* parse_arguments(const std::vector<Command>& commands,
   app.require_subcommand(1);
   app.get_formatter()->right_column_width(68);
   app.get_formatter()->enable_footer_formatting(false);
-  std::vector<std::string> names;
-  names.reserve(commands.size());
-  for (const Command& command : commands) names.push_back(add_command(app, command)->get_name());
+  for (const Command& command : commands) add_command(app, command);
 
   const std::string first = arguments.empty() ? "" : arguments.front();
   const auto chosen = std::ranges::find(commands, first, &Command::name);
   if (chosen == commands.end() && !first.starts_with('-')) {
     throw InputError((first.empty() ? "name a command" : quote(first) + " is not a command") +
-                     "; choose from " + join(names, ", "));
+                     "; choose from " + join(map_list(commands, &Command::name), ", "));
   }
   if (chosen != commands.end()) settle_values(*chosen, arguments);
   try {

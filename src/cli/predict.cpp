@@ -2,12 +2,12 @@
 #include <iostream>
 #include <memory>
 
-#include "base/signals.hpp"
+#include "base/decode_text.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/measuring.hpp"
-#include "cli/model_stream.hpp"
 #include "cli/values.hpp"
 #include "commands/calibrate/check.hpp"
 #include "commands/predict.hpp"
@@ -20,6 +20,43 @@
 
 namespace infermeter {
 namespace {
+
+// One model of a stream: a line with its path or name, or a line `@BYTES NAME` and then that many
+// bytes of ONNX.
+struct ModelRequest {
+  std::string name;
+  std::optional<Blob> bytes;
+
+  ModelSource open() const {
+    return bytes ? ModelSource(name, parse_onnx(*bytes, name).model) : ModelSource(name);
+  }
+};
+
+// Skips blank lines, and gives nothing at the end. Throws InputError when the stream ends inside a
+// model, or a size cannot be read, since what follows could then not be told from a model's bytes.
+std::optional<ModelRequest> read_request(std::istream& stream) {
+  constexpr int64_t most_bytes = int64_t{1} << 31;
+  std::string line;
+  while (trim(line).empty()) {
+    if (!std::getline(stream, line)) return std::nullopt;
+    line = std::string(without_byte_order_mark(line));
+  }
+  if (line.ends_with('\r')) line.pop_back();
+  if (!line.starts_with('@')) return ModelRequest{line};
+
+  const size_t space = std::min(line.find(' '), line.size());
+  const auto size = parse_int(line.substr(1, space - 1));
+  if (!size || *size < 0 || *size > most_bytes) {
+    throw InputError(quote(line) +
+                     " on standard input is not valid; write @BYTES NAME, as in @1024 a");
+  }
+  const std::string name = space + 1 < line.size() ? line.substr(space + 1) : "model";
+  std::string bytes(static_cast<size_t>(*size), '\0');
+  if (!stream.read(bytes.data(), *size)) {
+    throw InputError("standard input ends inside the model " + quote(name));
+  }
+  return ModelRequest{name, Blob(std::move(bytes))};
+}
 
 class Predicting {
  public:
@@ -59,7 +96,7 @@ class Predicting {
     if (sweep_.inputs.depends_on_batch())
       throw InputError("predict takes no {batch} in a file's name");
     inputs_ = sweep_.inputs.load(0, files_);
-    if (std::ranges::count(sweep_.models, "-") == 0) return predict_all(job);
+    if (!has(sweep_.models, "-")) return predict_all(job);
     if (sweep_.models.size() > 1 || checks_) {
       throw InputError(
           "- reads all the models from standard input, and cannot go with others or --check");
@@ -79,18 +116,17 @@ class Predicting {
     std::vector<Model> outlines;
     for (const std::string& name : sweep_.models) {
       const ModelSource source(name);
-      std::ranges::move(source.files(), std::back_inserter(files_));
+      append(files_, source.files());
       outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
       try {
-        std::ranges::move(job.predict(source, inputs_), std::back_inserter(rows));
+        append(rows, job.predict(source, inputs_));
       } catch (const InputError& error) {
         if (sweep_.models.size() == 1) throw;
         throw InputError("for " + quote(name) + ": " + error.what());
       }
     }
-    std::vector<const Model*> models(outlines.size());
-    std::ranges::transform(outlines, models.begin(), [](const Model& model) { return &model; });
-    check_option_names(models, named_options());
+    check_option_names(map_list(outlines, [](const Model& model) { return &model; }),
+                       named_options());
     outputs_.check(files_);
     return finish(checks_ ? checked_result(std::move(rows)) : result_of(std::move(rows)));
   }
@@ -103,8 +139,7 @@ class Predicting {
   }
 
   Result checked_result(std::vector<PredictJob::Row> rows) const {
-    watch_signals();
-    Runtimes runtimes(runtimes_);
+    Runtimes runtimes = start_runtimes(runtimes_);
     const ProgressLine progress;
     const LoadMonitor monitor;
     std::vector<Record> measured;
@@ -131,7 +166,7 @@ class Predicting {
     try {
       const ModelSource source = request.open();
       check_option_names({&source.model()}, named_options());
-      if (outputs_.has_targets()) std::ranges::move(source.files(), std::back_inserter(files_));
+      if (outputs_.has_targets()) append(files_, source.files());
       return job.predict(source, inputs_);
     } catch (const std::runtime_error& error) {
       return job.refuse(request.name, error.what());
@@ -143,10 +178,10 @@ class Predicting {
     std::vector<PredictJob::Row> rows;
     try {
       while (const auto request = read_request(std::cin)) {
-        std::ranges::move(predict_request(job, *request), std::back_inserter(rows));
+        append(rows, predict_request(job, *request));
       }
     } catch (const InputError& error) {
-      std::ranges::move(job.refuse("-", error.what()), std::back_inserter(rows));
+      append(rows, job.refuse("-", error.what()));
     }
     outputs_.check(files_);
     return finish(result_of(std::move(rows)));

@@ -1,8 +1,7 @@
-#include <fmt/format.h>
 
-#include <algorithm>
 #include <memory>
 
+#include "cli/flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
 #include "kernels/timeline.hpp"
@@ -22,11 +21,7 @@ Command profile_command(const Context& context) {
         {"--trace", "FILE", "Write a typical call as a trace that Perfetto opens", take_trace}}});
   // A saved result holds the kernels' pooled times, to which no process can be added. A profiler
   // follows one call at a time.
-  for (FlagGroup& group : groups) {
-    std::erase_if(group.flags, [](const Flag& flag) {
-      return flag.name == "--resume" || flag.name == "--streams";
-    });
-  }
+  reword(groups, {{"--resume", ""}, {"--streams", ""}});
   return {
       "profile",
       "Time each kernel, and lead it back to the model's nodes",

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/grid.hpp"
 
@@ -87,15 +88,14 @@ std::string write_profile_list(std::span<const ShownProfile> shown) {
   std::vector<std::string> origins;
   for (const auto& [profile, kind] : shown) {
     const std::string origin = kind + ": " + profile.origin;
-    if (std::ranges::count(origins, origin) == 0) origins.push_back(origin);
+    add_new(origins, origin);
     for (const Setting& setting : profile.settings) {
-      grid[0].cells.push_back(profile.name);
-      grid[1].cells.push_back(shorten(printable(profile.device), device_width));
-      grid[2].cells.push_back(profile.settings.size() > 1 ? setting.label() : setting.backend);
-      grid[3].cells.push_back(error_text(setting, setting.validation.mean_error));
-      grid[4].cells.push_back(error_text(setting, setting.validation.flops_error));
-      grid[5].cells.push_back(
-          fmt::format("[{}]", std::ranges::find(origins, origin) - origins.begin() + 1));
+      add_line(grid,
+               {profile.name, shorten(printable(profile.device), device_width),
+                profile.settings.size() > 1 ? setting.label() : setting.backend,
+                error_text(setting, setting.validation.mean_error),
+                error_text(setting, setting.validation.flops_error),
+                fmt::format("[{}]", std::ranges::find(origins, origin) - origins.begin() + 1)});
     }
   }
   std::string text = join(grid_lines(grid), "\n") + "\n\n" +
@@ -121,13 +121,11 @@ std::string write_profile_details(std::span<const ShownProfile> shown) {
 std::string write_profile_json(std::span<const ShownProfile> shown) {
   Json list = Json::array();
   for (const auto& [profile, kind] : shown) {
-    Json settings = Json::array();
-    for (const Setting& setting : profile.settings) settings.push_back(setting_json(setting));
     list.push_back({{"name", profile.name},
                     {"kind", kind},
                     {"device", profile.device},
                     {"origin", profile.origin},
-                    {"settings", settings}});
+                    {"settings", map_list(profile.settings, setting_json)}});
   }
   return format_json({{"schema", 1}, {"profiles", list}});
 }

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <memory>
-#include <set>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/flags.hpp"
 #include "cli/outputs.hpp"
 #include "cli/profile_text.hpp"
 #include "cli/values.hpp"
@@ -57,8 +58,7 @@ int show(const Request& request) {
   std::vector<Path> files;
   for (DeviceProfile& profile : open_profiles(request.operands, files)) {
     const auto named = std::ranges::find(known, profile.name, &NamedProfile::name);
-    const bool is_named =
-        named != known.end() && std::ranges::count(files, Path(profile.name)) == 0;
+    const bool is_named = named != known.end() && !has(files, Path(profile.name));
     shown.push_back({std::move(profile), is_named ? kind_of(*named) : "file"});
   }
   request.json.check(files);
@@ -88,7 +88,7 @@ int install(const Request& request) {
 void check_holds_no_more(const Path& file, const DeviceProfile& imported, bool replaces) {
   const std::optional<DeviceProfile> old = load_profile_to_replace(file);
   const auto is_imported = [&](const Setting& setting) {
-    return std::ranges::count(imported.settings, setting.label(), &Setting::label) > 0;
+    return has(imported.settings, setting.label(), &Setting::label);
   };
   if (replaces || !old || (!old->machine && std::ranges::all_of(old->settings, is_imported)))
     return;
@@ -150,8 +150,7 @@ std::string usage_of(const Action& action) {
 class Profiles {
  public:
   std::vector<FlagGroup> flags() {
-    std::vector<std::string> usages(actions.size());
-    std::ranges::transform(actions, usages.begin(), usage_of);
+    const std::vector<std::string> usages = map_list(actions, usage_of);
     std::vector<FlagGroup> groups = {
         {"Action",
          {{"ACTION", "ACTION", join(usages, ", ") + "; P is a FILE, a name or a pattern",
@@ -168,23 +167,21 @@ class Profiles {
           {"--backend", "NAME", "The runtime that they were measured with",
            [this](Text text) { request_.tables.backend = lower(text); }}}},
         request_.json.flags()};
-    for (FlagGroup& group : std::span(groups).subspan(1)) {
-      for (Flag& flag : group.flags) note_use(flag);
-    }
+    note_uses(std::span(groups).subspan(1), used_);
     return groups;
   }
 
   int run() {
-    std::vector<std::string> names(actions.size());
-    std::ranges::transform(actions, names.begin(), &Action::name);
+    const auto names = map_list(actions, [](const Action& each) { return std::string(each.name); });
     const std::string name = read_choice("the action", words_.front(), join(names, ","));
     const Action& action = *std::ranges::find(actions, name, &Action::name);
     request_.operands.assign(words_.begin() + 1, words_.end());
     if (request_.operands.size() < action.least || request_.operands.size() > action.most) {
       throw InputError(fmt::format("write it as `profiles {}`", usage_of(action)));
     }
+    std::ranges::sort(used_);
     for (const std::string& flag : used_) {
-      if (std::ranges::count(split(action.flags, " "), flag) == 0) {
+      if (!has(split(action.flags, " "), flag)) {
         throw InputError(fmt::format("`profiles {}` takes no {}; drop it", name, flag));
       }
     }
@@ -192,15 +189,8 @@ class Profiles {
   }
 
  private:
-  void note_use(Flag& flag) {
-    flag.take = [this, name = split(flag.name, ",").front(), take = flag.take](const auto& value) {
-      used_.insert(name);
-      take(value);
-    };
-  }
-
   std::vector<std::string> words_;
-  std::set<std::string> used_;
+  std::vector<std::string> used_;
   Request request_;
 };
 

@@ -6,9 +6,9 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/completion.hpp"
 #include "cli/console.hpp"
 #include "commands/output_paths.hpp"
 #include "runtime/protocol.hpp"
@@ -46,6 +46,11 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
 }
 
 }  // namespace
+
+Runtimes start_runtimes(const RuntimesSettings& settings) {
+  watch_signals();
+  return Runtimes(settings);
+}
 
 int run_program(int argc, const char* const* argv, const Backends& backends) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);

@@ -4,8 +4,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
-#include "cli/outputs.hpp"
 #include "cli/values.hpp"
+#include "commands/output_paths.hpp"
 #include "report/html.hpp"
 #include "result/result_json.hpp"
 

@@ -2,13 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 #include <memory>
 
-#include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
 
@@ -72,7 +71,7 @@ struct Tune {
     };
     try {
       const ProgressLine progress;
-      job.run([](Text doing) { ProgressLine::show(doing); });
+      job.run(ProgressLine::show);
     } catch (const Interrupted&) {
       if (const Result so_far = result(); !so_far.records.empty()) shared.outputs.finish(so_far);
       print_message("interrupted", "nothing was chosen, and the folder is as it was");
@@ -87,8 +86,7 @@ struct Tune {
       throw InputError("--latency-percentile needs --max-latency");
     if (!shared.sweep.data.labels.empty() && shared.sweep.data.data.empty())
       throw InputError("--labels needs --data FILE");
-    watch_signals();
-    Runtimes runtimes(shared.runtimes);
+    Runtimes runtimes = start_runtimes(shared.runtimes);
     TuneJob job(runtimes, shared.sweep, order);
     shared.outputs.check(job.files());
     Result result = search(job);
@@ -148,12 +146,7 @@ Command tune_command(const Context& context) {
   const auto tune = std::make_shared<Tune>(Measuring(context));
   tune->shared.sweep.effort.budget = usual_budget;
   std::vector<FlagGroup> groups = tune->shared.flags(tune->own_flags());
-  for (FlagGroup& group : groups) {
-    for (Flag& flag : group.flags) {
-      if (own_help.contains(flag.name)) flag.help = own_help.at(flag.name);
-    }
-    std::erase_if(group.flags, [](const Flag& flag) { return flag.help.empty(); });
-  }
+  reword(groups, own_help);
   return {
       "tune",
       "Find the fastest way to run a model within your limits, and save it",

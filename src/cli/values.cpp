@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -47,7 +47,7 @@ double read_bytes(Text text) {
 
 std::string read_choice(Text what, Text text, std::string_view choices) {
   const auto words = split(choices, ",");
-  if (std::ranges::count(words, lower(text)) == 0) {
+  if (!has(words, lower(text))) {
     throw InputError(
         fmt::format("{} {} is not known; choose from {}", what, quote(text), join(words, ", ")));
   }

@@ -35,6 +35,12 @@ inline auto into(auto& target, auto read) {
 inline auto count_into(auto& target, int64_t least, int64_t most) {
   return into(target, [=](Text text) { return read_count(text, least, most); });
 }
+/// `what` is as for `read_choice`.
+inline auto choice_into(auto& target, const char* what, std::string_view choices) {
+  return into(target, [what, words = std::string(choices)](Text text) {
+    return read_choice(what, text, words);
+  });
+}
 inline auto onto(std::vector<std::string>& list) {
   return [&list](Text text) { list.push_back(text); };
 }

@@ -4,7 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "prepare/pipeline.hpp"
+#include "measure/runtimes.hpp"
+#include "prepare/options.hpp"
 
 namespace infermeter {
 
@@ -23,27 +24,8 @@ struct CompileOrder {
 };
 
 /// Saves one model in its runtime's own format, once for each batch, or once for a range of shapes.
-class CompileJob {
- public:
-  /// Compiles nothing. Throws InputError.
-  CompileJob(Runtimes& runtimes, SweepOptions options, CompileOrder order);
-
-  /// Throws InputError unless each artifact can be written without harm to another file.
-  void check_outputs() const;
-  /// A case that fails leaves its file as it was.
-  void run(const std::function<void(const Compiled&)>& done);
-
- private:
-  void check_ranges(const SweepPlan::Row& row) const;
-  void compile(size_t row, Compiled& compiled);
-  void verify(size_t row, std::vector<Workload> ends, Compiled& compiled);
-
-  Runtimes& runtimes_;
-  SweepPlan plan_;
-  const SweepOptions& options_ = plan_.options();
-  CasePipeline pipeline_{plan_};
-  std::string output_;
-  std::string source_folder_;
-};
+/// A case that fails leaves its file as it was. Throws InputError, before it compiles anything.
+void compile_models(Runtimes& runtimes, const SweepOptions& options, const CompileOrder& order,
+                    const std::function<void(const Compiled&)>& done);
 
 }  // namespace infermeter

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dimension_roles.hpp"
 #include "inputs/generate.hpp"
@@ -102,7 +101,7 @@ SavedConversion rewrite_graph(Runtimes& runtimes, WorkloadBuilder& builder, int6
     batcher.check(model, file.path(), size);
   }
   SavedConversion conversion{{}, source.changes(), batcher.warnings(model)};
-  std::ranges::move(batcher.describe(model), std::back_inserter(conversion.changes));
+  append(conversion.changes, batcher.describe(model));
   for (size_t i = 0; i < model.model.graph.inputs.size(); ++i) {
     const InputPlan& input = batcher.plan().inputs[i];
     if (!input.shape_guessed) continue;
@@ -124,14 +123,6 @@ SavedConversion change_batch(Runtimes& runtimes, WorkloadBuilder& builder,
   return conversion;
 }
 
-void check_convertible(const ModelSource& source, const PrecisionOptions& options,
-                       const ConversionTarget& target) {
-  if (precision_of(source.model()) == Precision::int8) {
-    throw InputError(quote(source.name()) + " is already quantised; convert its float32 original");
-  }
-  if (target.point.precision == Precision::int8 && !target.force) options.require_calibration();
-}
-
 // Gives the converted graph the sizes that `sized` declares, and the inputs that it made constants.
 void adopt_declarations(const Graph& sized, Graph& graph) {
   std::erase_if(graph.inputs, [&](const ValueInfo& input) {
@@ -146,9 +137,9 @@ void adopt_declarations(const Graph& sized, Graph& graph) {
 
 void change_precision(Runtimes& runtimes, PlannedModel& planned, const PrecisionOptions& options,
                       const Case& point, SavedConversion& conversion) {
-  Converted converted = planned.variants->convert(point);
+  Converted converted = planned.convert(point);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
-  std::ranges::move(change.notes(), std::back_inserter(conversion.changes));
+  append(conversion.changes, change.notes());
   conversion.warnings.add(change.warnings());
   conversion.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) return;
@@ -175,10 +166,11 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   const bool changes_precision =
       point.precision != Precision::unset &&
       (point.precision != precision_of(source.model()) || point.precision == Precision::int8);
-  if (changes_precision) check_convertible(source, options.precision, target);
-  PlannedModel planned;
-  planned.source = &source;
-  planned.plan(runtimes, options, inputs);
+  if (changes_precision && precision_of(source.model()) == Precision::int8)
+    throw InputError(quote(source.name()) + " is already quantised; convert its float32 original");
+  if (point.precision == Precision::int8 && !target.force) options.precision.require_calibration();
+  PlannedModel planned(runtimes, options, source);
+  planned.plan(inputs);
   SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
   conversion.warnings.add(planned.warnings);
   point.batch = target.batch.value_or(planned.builder->plan().batch);

@@ -102,7 +102,7 @@ bool reads_weights(const Path& model, const Path& weights) {
 
 void check_output_path(const Path& output, Content content, const std::vector<Path>& in_use) {
   const std::string name = output.string();
-  if (name.starts_with("zoo:") || name.starts_with("op:")) {
+  if (!format_of(name).is_file) {
     throw InputError(quote(name) + " is a model; put the file to write straight after its flag");
   }
   if (!is_stream(output) && std::ranges::any_of(in_use, [&](const Path& other) {

@@ -5,11 +5,16 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/lists.hpp"
+#include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
+#include "inputs/generate.hpp"
+#include "prepare/scoring/feeds.hpp"
 #include "result/gate.hpp"
 #include "result/like_work.hpp"
 #include "result/warning_kinds.hpp"
+#include "runtime/steps.hpp"
 
 namespace infermeter {
 namespace {
@@ -30,6 +35,48 @@ std::string describe_shared_weights(const ModelSource& a, const ModelSource& b) 
         quote(a.name()), quote(b.name()), quote(file.filename().string()));
   }
   return "";
+}
+
+// The outputs of a run of calls that shows what the timed call alone cannot: every one of the
+// user's samples, and the state once it is no longer zero. None when that call shows it all.
+// They are mapped from a file.
+std::vector<TensorMap> run_later_calls(Runtimes& runtimes, const PreparedCase& prepared) {
+  constexpr int64_t calls_with_state = 4;
+  constexpr size_t most_held_bytes = size_t{16} << 20U;
+  const Workload& work = *prepared.work;
+  const StateLinks& state = prepared.config.state;
+  const int64_t calls = std::max((given_samples(work.plan) + work.plan.batch - 1) / work.plan.batch,
+                                 state.empty() ? 1 : calls_with_state);
+  if (calls == 1) return {};
+
+  // The other inputs keep the values of the timed call, which both sides of a comparison share.
+  FeedPlan sampled = work.plan;
+  std::erase_if(sampled.inputs, [](const InputPlan& input) {
+    return input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt;
+  });
+  const Feed samples = generated_feed(sampled, state, calls, 0);
+  const TensorMap timed = read_pack(work.inputs.path());
+  const auto inputs = [&](int64_t call) {
+    TensorMap tensors = samples.inputs(call);
+    tensors.insert(timed.begin(), timed.end());
+    return tensors;
+  };
+
+  std::vector<TensorMap> outputs;
+  std::vector<TensorMap> held;
+  size_t held_bytes = 0;
+  run_feed(runtimes, prepared.config, {calls, inputs, state},
+           [&](int64_t call, const TensorMap& made) {
+             for (const auto& output : held.emplace_back(made))
+               held_bytes += output.second.bytes.size();
+             if (held_bytes < most_held_bytes && call + 1 < calls) return;
+             const ScratchFile pack(runtimes.scratch().new_path(".pack"));
+             write_steps(pack.path(), held);
+             append(outputs, read_steps(pack.path(), held.size()));
+             held.clear();
+             held_bytes = 0;
+           });
+  return outputs;
 }
 
 }  // namespace
@@ -57,9 +104,16 @@ bool Pairs::needs_outputs(size_t row) const {
          result_.records[twin].status == Status::ok;
 }
 
-void Pairs::add_outputs(size_t row, SideOutputs outputs) {
+void Pairs::add_later_calls(size_t row, Runtimes& runtimes, const PreparedCase& prepared) try {
+  if (needs_outputs(row)) later_outputs_[row] = run_later_calls(runtimes, prepared);
+} catch (const CaseFailure& failure) {
+  lack_outputs(row, failure.what());
+}
+
+void Pairs::add_outputs(size_t row, const PreparedCase& prepared, const TensorMap& outputs) {
+  std::vector<TensorMap> later = std::exchange(later_outputs_[row], {});
   if (!needs_outputs(row)) return;
-  outputs_[row] = std::move(outputs);
+  outputs_[row] = {outputs, prepared.config.outputs, prepared.work->is_random, std::move(later)};
   auto& a = outputs_[row % count_];
   auto& b = outputs_[count_ + row % count_];
   if (!a || !b) return;

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "prepare/sweep_plan.hpp"
+#include "prepare/pipeline.hpp"
 #include "result/difference.hpp"
 
 namespace infermeter {
@@ -17,7 +18,9 @@ class Pairs {
 
   /// Whether the row's difference waits for its outputs.
   bool needs_outputs(size_t row) const;
-  void add_outputs(size_t row, SideOutputs outputs);
+  /// Makes any calls that the difference needs beside the timed one, whose outputs come after.
+  void add_later_calls(size_t row, Runtimes& runtimes, const PreparedCase& prepared);
+  void add_outputs(size_t row, const PreparedCase& prepared, const TensorMap& outputs);
   /// For a row that could not be run to get them.
   void lack_outputs(size_t row, const std::string& why);
 
@@ -35,9 +38,10 @@ class Pairs {
   const SweepOptions& options_;
   Result& result_;
   size_t count_;
-  std::vector<std::optional<SideOutputs>> outputs_;     // by row, until its twin has some
-  std::vector<std::optional<Difference>> differences_;  // by pair
-  std::vector<std::string> shared_weights_;             // by pair, in words
+  std::map<size_t, std::vector<TensorMap>> later_outputs_;  // by row, until its first call
+  std::vector<std::optional<SideOutputs>> outputs_;         // by row, until its twin has some
+  std::vector<std::optional<Difference>> differences_;      // by pair
+  std::vector<std::string> shared_weights_;                 // by pair, in words
 };
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "predict/sizing.hpp"
@@ -35,9 +36,8 @@ std::string what_there_is(std::span<const DeviceProfile> profiles) {
   constexpr size_t most = 12;
   std::vector<std::string> parts;
   for (const DeviceProfile& profile : profiles.first(std::min(most, profiles.size()))) {
-    std::vector<std::string> labels(profile.settings.size());
-    std::ranges::transform(profile.settings, labels.begin(), &Setting::label);
-    parts.push_back(quote(profile.name) + " has " + join(labels, " and "));
+    parts.push_back(quote(profile.name) + " has " +
+                    join(map_list(profile.settings, &Setting::label), " and "));
   }
   return join(parts, "; ") + (profiles.size() > most ? "; and more" : "");
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "kernels/tags.hpp"
 #include "measure/quality.hpp"
@@ -63,8 +64,8 @@ void report_overhead(const Record& twin, Record& record) {
   }
   const double call_ms = record.summary->latency.median.value;
   const double sum_ms = total_of(record.kernels).sum.ms;
-  const bool hides_transfers = record.effective->transfers == "timed" &&
-                               std::ranges::count(record.kernels, "Transfers", &KernelRow::op) == 0;
+  const bool hides_transfers =
+      record.effective->transfers == "timed" && !has(record.kernels, "Transfers", &KernelRow::op);
   if (hides_transfers) {
     record.warn(warning::idle_includes_transfers);
     return;
@@ -91,13 +92,12 @@ Profiling::Profiling(Runtimes& runtimes, SweepOptions options)
       model->source->require_onnx<InputError>("profile");
   }
   measured_ = result_.records;
-  measured_.insert(measured_.end(), result_.records.begin(), result_.records.end());
+  append(measured_, result_.records);
 }
 
 void Profiling::run(const std::function<void()>& changed) {
-  std::vector<RowGroup> groups;
-  groups.reserve(rows());
-  for (size_t row = 0; row < rows(); ++row) groups.push_back({row, rows() + row});
+  std::vector<RowGroup> groups(rows());
+  for (size_t row = 0; row < rows(); ++row) groups[row] = {row, rows() + row};
   const SchedulerHooks hooks{
       .prepare =
           [&](size_t index) {

@@ -38,7 +38,6 @@ class Profiling {
   Task prepare_twin(size_t row);
   void observe(size_t index, Observer& observer);
   void publish(size_t row);
-
   void add_peaks();
 
   Runtimes& runtimes_;

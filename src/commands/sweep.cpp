@@ -6,7 +6,6 @@
 
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
-#include "prepare/later_calls.hpp"
 #include "result/ranking.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
@@ -67,23 +66,14 @@ void Sweep::begin(size_t row) {
 Task Sweep::prepare(size_t row) {
   const PreparedCase& prepared = pipeline_.prepare(row, result_.records[row]);
   pipeline_.score(row, result_.records[row]);
-  if (pairs_ && pairs_->needs_outputs(row)) {
-    try {
-      later_outputs_[row] = run_later_calls(plan_.runtimes(), prepared);
-    } catch (const CaseFailure& failure) {
-      pairs_->lack_outputs(row, failure.what());
-    }
-  }
+  if (pairs_) pairs_->add_later_calls(row, plan_.runtimes(), prepared);
   return prepared.task();
 }
 
 void Sweep::check(size_t row, const Effective& effective, const TensorMap& outputs) {
   Record& record = result_.records[row];
   pipeline_.verify(row, record, effective, outputs);
-  if (!pairs_) return;
-  const PreparedCase& prepared = pipeline_.prepare(row, record);
-  pairs_->add_outputs(row, {outputs, prepared.config.outputs, prepared.work->is_random,
-                            std::exchange(later_outputs_[row], {})});
+  if (pairs_) pairs_->add_outputs(row, pipeline_.prepare(row, record), outputs);
 }
 
 // A resumed row that needed no more turns has had no worker to give its outputs.

@@ -38,7 +38,6 @@ class Sweep {
   CasePipeline pipeline_{plan_};
   Result result_ = pipeline_.blank_result();
   std::optional<Pairs> pairs_;
-  std::map<size_t, std::vector<TensorMap>> later_outputs_;  // by row, until its first call
   std::map<size_t, Record> resumed_;  // by row, as each last stood with figures
 };
 

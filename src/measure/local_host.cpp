@@ -50,58 +50,56 @@ class LocalWorker final : public Worker {
   Seconds busy_time() const override { return busy_time_; }
 
  private:
-  std::string await_reply(Action action);
-  [[noreturn]] void report_death(Action action);
+  std::string await_reply(Action action) {
+    for (Seconds waited{0};;) {
+      throw_if_interrupted();
+      const int suspensions = suspension_count();
+      const auto start = Clock::now();
+      auto message = process_.channel().receive(watch_interval);
+      const Seconds step = suspension_count() == suspensions ? Clock::now() - start : Seconds(0);
+      waited += step;
+      busy_time_ += step;
+
+      if (limits_.memory_bytes > 0 && resident_bytes() > limits_.memory_bytes) {
+        process_.end();
+        throw CaseFailure(Status::failed,
+                          fmt::format("out of memory: it passed the limit of {} while {}; try a "
+                                      "smaller batch, or raise --max-memory",
+                                      format_bytes(limits_.memory_bytes), activity(action)),
+                          true);
+      }
+      if (message) return std::move(*message);
+      if (process_.channel().closed() || process_.has_exited()) report_death(action);
+      if (waited > limits_.timeout) {
+        process_.end();
+        throw CaseFailure(
+            Status::timeout,
+            fmt::format("no answer for {} s while {}; if it is only slow, raise --timeout",
+                        limits_.timeout.count(), activity(action)));
+      }
+    }
+  }
+
+  [[noreturn]] void report_death(Action action) {
+    const int status = process_.end();
+    const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
+    std::string reason = fmt::format(
+        "the worker {} while {}",
+        WIFSIGNALED(status)
+            ? fmt::format("died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
+            : fmt::format("exited with status {}", WEXITSTATUS(status)),
+        activity(action));
+    if (killed) reason += "; the system may be out of memory, so try a smaller batch";
+    const auto lines = split(trim(process_.last_output()), "\n");
+    if (!lines.back().empty())
+      reason += "; its last words: " + shorten(one_line(lines.back()), 300);
+    throw CaseFailure(Status::crashed, reason);
+  }
 
   WorkerLimits limits_;
   ChildProcess process_;
   Seconds busy_time_{0};
 };
-
-std::string LocalWorker::await_reply(Action action) {
-  for (Seconds waited{0};;) {
-    throw_if_interrupted();
-    const int suspensions = suspension_count();
-    const auto start = Clock::now();
-    auto message = process_.channel().receive(watch_interval);
-    const Seconds step = suspension_count() == suspensions ? Clock::now() - start : Seconds(0);
-    waited += step;
-    busy_time_ += step;
-
-    if (limits_.memory_bytes > 0 && resident_bytes() > limits_.memory_bytes) {
-      process_.end();
-      throw CaseFailure(Status::failed,
-                        fmt::format("out of memory: it passed the limit of {} while {}; try a "
-                                    "smaller batch, or raise --max-memory",
-                                    format_bytes(limits_.memory_bytes), activity(action)),
-                        true);
-    }
-    if (message) return std::move(*message);
-    if (process_.channel().closed() || process_.has_exited()) report_death(action);
-    if (waited > limits_.timeout) {
-      process_.end();
-      throw CaseFailure(
-          Status::timeout,
-          fmt::format("no answer for {} s while {}; if it is only slow, raise --timeout",
-                      limits_.timeout.count(), activity(action)));
-    }
-  }
-}
-
-void LocalWorker::report_death(Action action) {
-  const int status = process_.end();
-  const bool killed = WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
-  std::string reason = fmt::format(
-      "the worker {} while {}",
-      WIFSIGNALED(status)
-          ? fmt::format("died of signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)))
-          : fmt::format("exited with status {}", WEXITSTATUS(status)),
-      activity(action));
-  if (killed) reason += "; the system may be out of memory, so try a smaller batch";
-  const auto lines = split(trim(process_.last_output()), "\n");
-  if (!lines.back().empty()) reason += "; its last words: " + shorten(one_line(lines.back()), 300);
-  throw CaseFailure(Status::crashed, reason);
-}
 
 class LocalHost final : public Host {
  public:

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include <memory>
 #include "base/files.hpp"
 #include "base/scratch.hpp"
 #include "measure/stopping.hpp"

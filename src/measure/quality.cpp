@@ -1,6 +1,5 @@
 #include "measure/quality.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "measure/stopping.hpp"
 #include "result/record.hpp"

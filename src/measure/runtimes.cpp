@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "prepare/for_worker/onnx_artifact.hpp"
 #include "runtime/locate.hpp"
@@ -67,7 +68,7 @@ std::string Runtimes::reader_of(std::string_view format) const {
 
 void Runtimes::check_names(const std::vector<std::string>& backends) const {
   for (const std::string& name : backends) {
-    if (name == "all" || std::ranges::count(settings_.backends, name) > 0) continue;
+    if (name == "all" || has(settings_.backends, name)) continue;
     throw InputError(fmt::format("--backend {} is not known; choose from {} or all", quote(name),
                                  join(settings_.backends, ", ")));
   }
@@ -97,16 +98,8 @@ std::string Runtimes::check_device(SessionConfig config) {
   config.runtime = runtime(config.backend);
   const std::string key = join(
       {config.backend, config.device, std::to_string(config.gpu.index), config.artifact_path}, " ");
-  if (!devices_.contains(key)) {
-    try {
-      devices_.emplace(
-          key, start_prober()->ask({.action = Action::check_device, .config = config}).device);
-    } catch (const CaseFailure& failure) {
-      devices_.emplace(key, failure);
-    }
-  }
-  if (const auto* failure = std::get_if<CaseFailure>(&devices_.at(key))) throw *failure;
-  return std::get<std::string>(devices_.at(key));
+  const Request request{.action = Action::check_device, .config = config};
+  return devices_[key].make([&] { return start_prober()->ask(request).device; }).value();
 }
 
 RunIdentity Runtimes::identify(const SessionConfig& config) {

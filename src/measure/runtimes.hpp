@@ -2,10 +2,10 @@
 
 #include <map>
 #include <memory>
-#include <string>
-#include <variant>
-
 #include <span>
+#include <string>
+
+#include "base/once.hpp"
 #include "base/scratch.hpp"
 #include "measure/host.hpp"
 #include "runtime/backend.hpp"
@@ -81,7 +81,7 @@ class Runtimes {
   std::unique_ptr<Host> host_;
   Scratch scratch_;
   std::map<std::string, Availability> probed_;
-  std::map<std::string, std::variant<std::string, CaseFailure>> devices_;
+  std::map<std::string, Once<std::string>> devices_;
   std::map<std::string, std::string> library_digests_;
 };
 

@@ -22,7 +22,6 @@ struct Row {
 
 struct Resident {
   size_t row;
-
   std::unique_ptr<Observer> observer;
 };
 
@@ -147,7 +146,6 @@ class Scheduler {
     std::erase_if(group, [&](size_t row) { return records_[row].complete; });
     const size_t others = residents.size();
     double needed = 0;
-
     for (const size_t row : group) {
       // With the margin below, a group that has never run gets a try while half the memory is free.
       const double unknown = limits_.memory_bytes / 4 / static_cast<double>(group.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/tensor_pack.hpp"
 #include "prepare/for_worker/graph_facts.hpp"
@@ -75,11 +76,8 @@ std::vector<Kernel> Worker::kernels() {
 }
 
 std::vector<double> calls_ms_of(const Reply& round) {
-  std::vector<double> calls_ms(round.times_ns.size());
-  std::ranges::transform(round.times_ns, calls_ms.begin(), [](int64_t ns) {
-    return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6;
-  });
-  return calls_ms;
+  return map_list(round.times_ns,
+                  [](int64_t ns) { return static_cast<double>(std::max<int64_t>(ns, 1)) / 1e6; });
 }
 
 }  // namespace infermeter

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <string>
-
 #include <functional>
+#include <string>
 #include <vector>
+
 #include "base/error.hpp"
 #include "base/scratch.hpp"
 #include "runtime/protocol.hpp"

@@ -50,7 +50,6 @@ std::string cache_key(Runtimes& runtimes, const SessionConfig& config,
       config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
   for (const auto& [input, range] : config.shape_ranges)
     key += fmt::format(" {} {} {} {}", input, range.least, range.usual, range.most);
-
   return key;
 }
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/cost.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "measure/quality.hpp"
-#include "prepare/verify.hpp"
 #include "prepare/workload/like_inputs.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/checks.hpp"
@@ -27,7 +27,7 @@ std::optional<Work> work_of(const Model& model, const FeedPlan& plan) {
     work.flops = flops && work.flops ? std::optional(*work.flops + *flops) : std::nullopt;
   }
   std::vector<std::string> values = names_of(model.graph.inputs);
-  std::ranges::move(names_of(model.graph.outputs), std::back_inserter(values));
+  append(values, names_of(model.graph.outputs));
   for (const auto& weight : model.graph.weights) values.push_back(weight.first);
   // These read only as much of their first operand as they give.
   const Node& first = model.graph.nodes.front();
@@ -147,16 +147,15 @@ void CasePipeline::check_device(size_t row, Record& record) {
 
 void CasePipeline::make_workload(SharedWork& shared) {
   const auto& [point, model, fingerprint] = rows_[shared.row];
-  if (shared.work || shared.failure || model->failure) return;
-  const auto leader = std::move(shared.leader);
-  if (leader) make_workload(*leader);
-  try {
+  if (model->failure) return;
+  shared.work.make([&] {
+    const auto leader = std::move(shared.leader);
+    if (leader) make_workload(*leader);
     Workload work = model->builder->workload(point.batch);
-    if (leader && leader->work) share_values(*leader->work, *model->builder, work);
-    shared.work = std::make_shared<const Workload>(std::move(work));
-  } catch (const std::exception&) {
-    shared.failure = std::current_exception();
-  }
+    if (leader && leader->work.has_value())
+      share_values(*leader->work.value(), *model->builder, work);
+    return std::make_shared<const Workload>(std::move(work));
+  });
 }
 
 std::shared_ptr<const Workload> CasePipeline::workload(size_t row) {
@@ -166,24 +165,16 @@ std::shared_ptr<const Workload> CasePipeline::workload(size_t row) {
     check_fits(*model->artifact, point.precision, at_batch(model->builder->plan(), point.batch));
   SharedWork& shared = *states_[row].shared;
   make_workload(shared);
-  if (shared.failure) std::rethrow_exception(shared.failure);
-  return shared.work;
+  return shared.work.value();
 }
 
 void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& record) {
   const auto& [point, model, fingerprint] = rows_[row];
-  std::exception_ptr& failure = states_[row].shared->failed_conversions[fmt::format(
-      "{} {} {}", point.backend, point.device, point.precision)];
-  if (failure) std::rethrow_exception(failure);
-  Converted converted;
-  try {
-    converted = model->variants->convert(point);
-  } catch (const std::exception&) {
-    failure = std::current_exception();
-    throw;
-  }
+  auto& conversion = states_[row].shared->conversions[fmt::format("{} {} {}", point.backend,
+                                                                  point.device, point.precision)];
+  const Converted& converted = conversion.make([&] { return model->convert(point); }).value();
   const PrecisionChange& change = record.conversion.emplace(converted.change);
-  std::ranges::move(change.notes(), std::back_inserter(prepared.changes));
+  append(prepared.changes, change.notes());
   record.warnings.add(change.warnings());
   record.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) {
@@ -312,17 +303,6 @@ void CasePipeline::score(size_t row, Record& record) {
   evaluation->score(prepared.config, *prepared.work, record);
 }
 
-void CasePipeline::verify(size_t row, Record& record, const Effective& effective,
-                          const TensorMap& outputs) const {
-  const State& state = states_[row];
-  Effective ran = effective;
-  if (state.kernels) {
-    if (!state.kernels->precision.empty()) ran.precision = state.kernels->precision;
-    ran.kernels_by_precision = state.kernels->products;
-  }
-  verify_row(record, *state.prepared, runtimes_.host().machine(), std::move(ran), outputs);
-}
-
 void CasePipeline::finish(size_t row, Record& record) {
   State& state = states_[row];
   state.compiling.reset();
@@ -331,8 +311,10 @@ void CasePipeline::finish(size_t row, Record& record) {
   if (record.summary)
     record.warnings.add(measurement_warnings(record.measurement, options_.effort));
   // A row that its format rules out has its own remedy, and may share a workload with one that ran.
-  if (record.status == Status::ok || !shared || !shared->work || format_obstacle(row)) return;
-  if (!shared->work->advice.empty()) record.reason += "; " + shared->work->advice;
+  if (record.status == Status::ok || !shared || !shared->work.has_value() || format_obstacle(row))
+    return;
+  const std::string& advice = shared->work.value()->advice;
+  if (!advice.empty()) record.reason += "; " + advice;
 }
 
 Seconds CasePipeline::time_left(std::span<const Record> records) const {

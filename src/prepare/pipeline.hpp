@@ -1,6 +1,5 @@
 #pragma once
 
-#include <exception>
 #include <map>
 #include <memory>
 #include <optional>
@@ -8,11 +7,26 @@
 #include <string>
 #include <vector>
 
+#include "base/once.hpp"
+#include "graph/onnx/staged_model.hpp"
 #include "kernels/summary.hpp"
-#include "prepare/prepared_case.hpp"
 #include "prepare/sweep_plan.hpp"
 
 namespace infermeter {
+
+/// A row's model, inputs and settings, ready for a worker. Its scratch files go with it.
+struct PreparedCase {
+  std::shared_ptr<const Workload> work;
+  SessionConfig config;
+  bool cold_caches = false;
+  std::vector<std::string> changes{};  ///< made to the model, in words
+  std::optional<StagedModel> converted{};
+  std::optional<double> conversion_error{};  ///< on the worst of the calls that it was checked on
+  ScratchFile artifact{};
+  std::unique_ptr<Scratch> engine_folder{};
+
+  Task task() const { return {config, work->inputs.path(), cold_caches}; }
+};
 
 /// Takes a planned row to where a worker can run it, and judges what the worker did. Every command
 /// that runs a case goes through it. The steps, in order:
@@ -44,7 +58,9 @@ class CasePipeline {
   PreparedCase& prepare(size_t row, Record& record);
   /// Gives the row its accuracy, if there is data for that and it has none yet.
   void score(size_t row, Record& record);
-  /// See `verify_row`.
+  /// Puts on the row what its worker really ran and how far its outputs are from the reference,
+  /// with a warning for each difference from what was asked. Throws RunError when it ran on another
+  /// device.
   void verify(size_t row, Record& record, const Effective& effective,
               const TensorMap& outputs) const;
   /// Adds the warnings about the measurement, or advice for a row that failed, and lets go of its
@@ -64,10 +80,9 @@ class CasePipeline {
   struct SharedWork {
     size_t row = 0;                        // one of those rows
     std::shared_ptr<SharedWork> leader{};  // for B in a comparison, A's
-    std::shared_ptr<const Workload> work{};
-    std::exception_ptr failure{};
-    // By back end, device and precision, so that each costs its time once.
-    std::map<std::string, std::exception_ptr> failed_conversions{};
+    Once<std::shared_ptr<const Workload>> work{};
+    // By back end, device and precision, so that one that fails costs its time once.
+    std::map<std::string, Once<Converted>> conversions{};
   };
   struct State {
     std::shared_ptr<SharedWork> shared;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -26,7 +27,7 @@ int64_t timed_samples(const SweepOptions& options) {
 // The source model may leave open what the artifact has fixed.
 void take_shapes(const Artifact& artifact, const Model& source, InputOptions& inputs) {
   for (const Port& port : artifact.signature.inputs) {
-    if (std::ranges::count(source.graph.inputs, port.name, &ValueInfo::name) == 0) {
+    if (!has(source.graph.inputs, port.name, &ValueInfo::name)) {
       throw InputError(
           fmt::format("the artifact has the input {}, which --source lacks; pass the model that it "
                       "was compiled from",
@@ -38,42 +39,40 @@ void take_shapes(const Artifact& artifact, const Model& source, InputOptions& in
 
 }  // namespace
 
-void PlannedModel::plan(Runtimes& runtimes, const SweepOptions& options, InputOptions inputs) {
+void PlannedModel::plan(InputOptions inputs) {
   const Model& model = source->model();
-  const PrecisionOptions& precision = options.precision;
-  if (!source->is_outline() && !options.data.data.empty())
+  const PrecisionOptions& precision = options_.precision;
+  if (!source->is_outline() && !options_.data.data.empty())
     source->require_onnx<InputError>("measuring accuracy");
   if (artifact != nullptr && !source->is_outline()) take_shapes(*artifact, model, inputs);
-  start_state(model, options.state, inputs);
+  start_state(model, options_.state, inputs);
   const auto open = [&](const DataRequest& request, std::optional<DataSet>& set) {
     if (request.data.empty()) return;
-    set.emplace(open_data(request, model, inputs, runtimes.scratch()));
+    set.emplace(open_data(request, model, inputs, runtimes_.scratch()));
     for (const std::string& text : set->warnings()) warnings.add(warning::data_set, text);
   };
-  open(options.data, data);
+  open(options_.data, data);
   open(precision.calibration, calibration);
   if (data && !data->has_labels()) {
-    throw InputError(quote(options.data.data) +
+    throw InputError(quote(options_.data.data) +
                      " holds no labels; pass --labels FILE or --label-column");
   }
-  const DataSet* samples = calibration ? &*calibration : (data ? &*data : nullptr);
-  if (precision.max_drop && (samples == nullptr || !samples->has_labels())) {
+  if (precision.max_drop && (samples() == nullptr || !samples()->has_labels())) {
     throw InputError(
         "--max-drop needs --calibration-data with labels, inside it or in --calibration-labels");
   }
-  if (samples != nullptr) {
-    const DataRequest& request = data ? options.data : precision.calibration;
-    add_excerpt(data ? *data : *samples, request.data, timed_samples(options), model, inputs);
-    calibration_fingerprint = samples->digest();
+  if (samples() != nullptr) {
+    const DataRequest& request = data ? options_.data : precision.calibration;
+    add_excerpt(data ? *data : *samples(), request.data, timed_samples(options_), model, inputs);
+    calibration_fingerprint = samples()->digest();
   }
   inputs_fingerprint = fingerprint_of(inputs);
   if (data) inputs_fingerprint += data->digest() + precision.scores;
-  if (!options.state.empty()) inputs_fingerprint += fmt::format("{}", options.state);
+  if (!options_.state.empty()) inputs_fingerprint += fmt::format("{}", options_.state);
 
-  builder.emplace(runtimes, *source, std::move(inputs));
-  variants.emplace(runtimes, *builder, precision, samples, options.state);
+  builder.emplace(runtimes_, *source, std::move(inputs));
   for (const InputPlan& input : builder->first_plan().inputs) {
-    if (input.fill.kind != Fill::Kind::random || samples == nullptr) continue;
+    if (input.fill.kind != Fill::Kind::random || samples() == nullptr) continue;
     if (!data) {
       warnings.add(warning::calibration_lacks_input, quote(input.name));
       continue;
@@ -83,7 +82,26 @@ void PlannedModel::plan(Runtimes& runtimes, const SweepOptions& options, InputOp
                     "--state or --value",
                     quote(input.name)));
   }
-  if (data) evaluation.emplace(runtimes, *builder, *data, options.state, precision.scores);
+  if (data) evaluation.emplace(runtimes_, *builder, *data, options_.state, precision.scores);
+}
+
+Converted PlannedModel::convert(Case target) {
+  const int64_t batch = target.batch;
+  const bool is_rewritten = !builder->takes_batch(batch);
+  std::optional<Converter>& converter = is_rewritten ? opened_ : as_it_is_;
+  const FeedPlan& plan = is_rewritten ? builder->batcher().plan() : builder->plan();
+  if (!converter) {
+    converter.emplace(
+        runtimes_, is_rewritten ? builder->batcher().rewrite(open_batch).model : source->model(),
+        Samples{plan, samples(), options_.state, builder->options().seed}, options_.precision);
+  }
+  if (batch == open_batch) target.batch = plan.batch;
+  Converted converted = converter->convert(target);
+  for (size_t i = 0; is_rewritten && batch != open_batch && i < plan.inputs.size(); ++i) {
+    const auto axis = plan.inputs[i].batch_axis;
+    if (axis) converted.model.graph.inputs[i].dims->at(*axis) = {batch};
+  }
+  return converted;
 }
 
 }  // namespace infermeter

@@ -3,10 +3,9 @@
 #include <exception>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "prepare/artifacts.hpp"
-#include "prepare/conversion/variants.hpp"
+#include "prepare/conversion/converter.hpp"
 #include "prepare/options.hpp"
 #include "prepare/scoring/evaluation.hpp"
 #include "result/warning.hpp"
@@ -14,26 +13,39 @@
 namespace infermeter {
 
 /// A model with its inputs and its data, or why it cannot be fed. Its parts refer to one another.
-struct PlannedModel {
-  PlannedModel() = default;
+class PlannedModel {
+ public:
+  /// All three must outlive it.
+  PlannedModel(Runtimes& runtimes, const SweepOptions& options, ModelSource& model)
+      : source(&model), runtimes_(runtimes), options_(options) {}
   PlannedModel(const PlannedModel&) = delete;
   PlannedModel& operator=(const PlannedModel&) = delete;
 
-  /// Opens the data that `options` name, and plans the inputs. Where no `--inputs` say otherwise,
+  /// Opens the data that the options name, and plans the inputs. Where no `--inputs` say otherwise,
   /// the data's first samples are what is timed. Throws InputError.
-  void plan(Runtimes& runtimes, const SweepOptions& options, InputOptions inputs);
+  void plan(InputOptions inputs);
+  /// The model at the target's precision and batch; with `open_batch`, it takes any. The batch is
+  /// opened first, so that one calibration serves a whole sweep. Throws what Converter throws.
+  Converted convert(Case target);
 
-  ModelSource* source = nullptr;
-  const Artifact* artifact = nullptr;  ///< what runs in place of the subject
+  ModelSource* source;
+  const Artifact* artifact = nullptr;  ///< what runs in place of the source
   std::optional<DataSet> data;
   std::optional<DataSet> calibration;
   std::optional<WorkloadBuilder> builder;
-  std::optional<Variants> variants;
   std::optional<Evaluation> evaluation;
   std::exception_ptr failure;
   std::string inputs_fingerprint;
   std::string calibration_fingerprint;
   Warnings warnings;
+
+ private:
+  const DataSet* samples() const { return calibration ? &*calibration : (data ? &*data : nullptr); }
+
+  Runtimes& runtimes_;
+  const SweepOptions& options_;
+  std::optional<Converter> as_it_is_;
+  std::optional<Converter> opened_;
 };
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "prepare/workload/like_inputs.hpp"
@@ -41,7 +42,7 @@ std::vector<Case> without_idle_axes(const Runtimes& runtimes, const std::vector<
     if (!point.backend.empty() && runtimes.capabilities(point.backend).reads.empty()) {
       point.precision = Precision::unset;
       point.streams = Case{}.streams;
-      if (std::ranges::count(kept, point) > 0) continue;
+      if (has(kept, point)) continue;
     }
     kept.push_back(std::move(point));
   }
@@ -64,7 +65,7 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
       point.model = name;
       if (point.threads == 0) point.threads = std::max<int64_t>(cores / point.streams, 1);
       const Model* model = &source_for(points.emplace_back(with_defaults(point))).model->model();
-      if (std::ranges::count(models, model) == 0) models.push_back(model);
+      add_new(models, model);
     }
   }
   const auto is_artifact = [](const auto& entry) {
@@ -80,9 +81,8 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
                            [](const auto& entry) { return entry.second.failure != nullptr; })) {
     check_option_names(models, named);
   }
-  for (const DataRequest* request : {&options.data, &options.precision.calibration}) {
-    std::ranges::move(request->files(), std::back_inserter(files_));
-  }
+  append(files_, options.data.files());
+  append(files_, options.precision.calibration.files());
   for (size_t row = 0; options.paired && row < cases.size(); ++row)
     plan_pair(points[row], points[cases.size() + row]);
   for (Case& point : points) add_row(std::move(point), cases.size());
@@ -119,7 +119,7 @@ SweepPlan::Source& SweepPlan::source_for(const Case& point) {
       source.model = ModelSource::outline(path, source.artifact.value_or(Artifact{}).signature);
     if (!source.model) source.model.emplace(path_for_batch(options_.source, point.batch));
   }
-  std::ranges::move(source.model->files(), std::back_inserter(files_));
+  append(files_, source.model->files());
   return source;
 }
 
@@ -128,10 +128,10 @@ std::vector<std::string> SweepPlan::choose_backends() {
   if (!options_.axes.contains("backend")) return {};
   const auto& asked = options_.axes.at("backend");
   runtimes_.check_names(asked);
-  if (std::ranges::count(asked, "all") == 0) return asked;
+  if (!has(asked, "all")) return asked;
   std::vector<std::string> chosen = known;
   std::erase_if(chosen, [&](const std::string& name) {
-    return std::ranges::count(asked, name) == 0 && !is_usable(runtimes_, options_, name);
+    return !has(asked, name) && !is_usable(runtimes_, options_, name);
   });
   // With none available, each row says how to get its runtime.
   return chosen.empty() ? known : chosen;
@@ -141,8 +141,10 @@ PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
   const std::string path = path_for_batch(point.model, point.batch);
   Source& source = source_for(point);
   const int64_t inputs_batch = options_.inputs.depends_on_batch() ? point.batch : 0;
-  PlannedModel& model = models_[{&source, inputs_batch, point.dims}];
-  if (model.source != nullptr) return model;
+  const auto [entry, is_new] =
+      models_.try_emplace({&source, inputs_batch, point.dims}, runtimes_, options_, *source.model);
+  PlannedModel& model = entry->second;
+  if (!is_new) return model;
 
   if (!inputs_.contains(inputs_batch))
     inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files_);
@@ -152,11 +154,10 @@ PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
     share_input_options(source.model->model(), source_for(*twin).model->model(), inputs);
   if (path != point.model && (!source.artifact || source.model->is_outline()))
     inputs.file_batch = point.batch;
-  model.source = &*source.model;
   if (source.artifact) model.artifact = &*source.artifact;
   model.failure = source.failure;
   try {
-    if (!model.failure) model.plan(runtimes_, options_, std::move(inputs));
+    if (!model.failure) model.plan(std::move(inputs));
   } catch (const UnsupportedError&) {
     model.failure = std::current_exception();
   } catch (const InputError& error) {

@@ -1,5 +1,3 @@
-#include "prepare/verify.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "prepare/pipeline.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
 #include "result/warning_kinds.hpp"
@@ -81,16 +80,21 @@ void verify_outputs(Record& record, const Workload& work, const TensorMap& outpu
 
 }  // namespace
 
-void verify_row(Record& record, const PreparedCase& prepared, const Environment& machine,
-                Effective effective, const TensorMap& outputs) {
-  Effective& ran = record.effective.emplace(std::move(effective));
+void CasePipeline::verify(size_t row, Record& record, const Effective& effective,
+                          const TensorMap& outputs) const {
+  const PreparedCase& prepared = *states_[row].prepared;
+  Effective& ran = record.effective.emplace(effective);
+  if (const auto& seen = kernels(row)) {
+    if (!seen->precision.empty()) ran.precision = seen->precision;
+    ran.kernels_by_precision = seen->products;
+  }
   const SessionConfig& config = prepared.config;
   ran.model = config.model_path.empty() ? path_for_batch(record.point.model, record.point.batch)
                                         : prepared.work->model_name;
   ran.batch = prepared.work->batch;
   ran.changes = prepared.changes;
   ran.caches = prepared.cold_caches ? "cold" : "warm";
-  compare_settings(record, config, machine.usable_cpus);
+  compare_settings(record, config, runtimes_.host().machine().usable_cpus);
   record.non_finite_output = find_non_finite(outputs);
   verify_outputs(record, *prepared.work, outputs);
 }

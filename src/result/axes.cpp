@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -34,11 +35,6 @@ constexpr auto all_axes = std::to_array<Axis>({
      .is_workload = true,
      .is_optional = true},
 });
-
-template <class Value>
-void add_new(std::vector<Value>& values, const Value& value) {
-  if (std::ranges::count(values, value) == 0) values.push_back(value);
-}
 
 template <class Value, class Set>
 void multiply(std::vector<Case>& cases, const std::vector<Value>& values, const Set& set) {

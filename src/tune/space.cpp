@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -132,10 +133,6 @@ void put_likeliest_first(const SpaceRequest& request, const Case& baseline,
     return std::tuple(is_compiled || handicap > 0, point.batch, is_compiled, handicap, on_gpu,
                       point.precision != baseline.precision, -point.threads * point.streams);
   });
-}
-
-void add_new(std::vector<std::string>& messages, const std::string& message) {
-  if (std::ranges::count(messages, message) == 0) messages.push_back(message);
 }
 
 }  // namespace

@@ -9,8 +9,8 @@
 #include "backends/isolated.hpp"
 #include "base/host.hpp"
 #include "base/writing.hpp"
+#include "commands/conformance/cases.hpp"
 #include "commands/conformance/check.hpp"
-#include "commands/conformance/output_cases.hpp"
 #include "graph/core/builder.hpp"
 #include "support/helpers.hpp"
 

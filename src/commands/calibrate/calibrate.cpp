@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "commands/calibrate/network_sampler.hpp"
@@ -77,9 +78,7 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
     Timing timing;
     for (int attempt = 0; attempt < tries; ++attempt) {
       timing = timer.time(model, inputs, true, calls);
-      if (timing.whole_speed.is_steady() &&
-          (timing.kernels.empty() || timing.kernels_speed.is_steady()))
-        break;
+      if (timing.whole_speed.is_steady() && timing.speed().is_steady()) break;
     }
     timed_models.emplace_back(Path(name).filename().string(), std::move(sized), std::move(timing),
                               setting);
@@ -146,10 +145,9 @@ class Calibrator {
   // A time during which the machine changed its speed is dropped, once there are enough without it.
   void keep(JournalEntry& entry, SizedModel sized) {
     Timing& timing = entry.timing;
-    const Speed& speed = timing.kernels.empty() ? timing.whole_speed : timing.kernels_speed;
-    if (!(speed.ms() > 0)) return;
+    if (!(timing.speed().ms() > 0)) return;
     if (timed_models_.size() >= least_networks) {
-      if (!speed.is_steady()) {
+      if (!timing.speed().is_steady()) {
         ++unsteady_;
         return;
       }
@@ -204,9 +202,8 @@ class Calibrator {
     setting_.rules = learn_rules(timed_models_);
     setting_.reference_ms = typical_reference_ms(timed_models_);
     setting_.profiler_ms = profiler_overhead_ms(idle_, setting_.reference_ms);
-    setting_.table.clear();
-    for (const TimedModel& timed : timed_models_)
-      setting_.table.push_back(sample_of(timed, setting_));
+    setting_.table = map_list(timed_models_,
+                              [&](const TimedModel& timed) { return sample_of(timed, setting_); });
   }
 
   void review() {

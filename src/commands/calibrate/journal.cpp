@@ -12,26 +12,23 @@ namespace {
 
 constexpr std::string_view heading = "infermeter calibration journal\n";
 
-Json entry_json(const JournalEntry& entry) {
+std::string line_of(const JournalEntry& entry) {
   const Timing& timing = entry.timing;
   Json kernels = Json::array();
   for (const Kernel& kernel : timing.kernels) {
     kernels.push_back(Json::array({kernel.name, kernel.op, kernel.ms, kernel.outputs}));
   }
-  return {{"setting", entry.setting},
-          {"theme", entry.family},
-          {"seed", entry.seed},
-          {"nodes", entry.nodes},
-          {"spent_s", entry.spent_s},
-          {"whole_ms", or_null(timing.whole_ms)},
-          {"speeds",
-           {timing.kernels_speed.before_ms, timing.kernels_speed.after_ms,
-            timing.whole_speed.before_ms, timing.whole_speed.after_ms}},
-          {"kernels", kernels}};
-}
-
-std::string line_of(const JournalEntry& entry) {
-  return entry_json(entry).dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
+  const Json json = {{"setting", entry.setting},
+                     {"theme", entry.family},
+                     {"seed", entry.seed},
+                     {"nodes", entry.nodes},
+                     {"spent_s", entry.spent_s},
+                     {"whole_ms", or_null(timing.whole_ms)},
+                     {"speeds",
+                      {timing.kernels_speed.before_ms, timing.kernels_speed.after_ms,
+                       timing.whole_speed.before_ms, timing.whole_speed.after_ms}},
+                     {"kernels", kernels}};
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 JournalEntry read_entry(std::string_view line) {

@@ -59,6 +59,9 @@ struct Timing {
   Speed kernels_speed;
   std::optional<double> whole_ms;  ///< unprofiled
   Speed whole_speed;
+
+  /// Around the kernels or, where there are none, around the whole.
+  const Speed& speed() const { return kernels.empty() ? whole_speed : kernels_speed; }
 };
 
 /// Times models one after another, each between two readings of the reference.

@@ -8,7 +8,7 @@
 
 namespace infermeter {
 
-/// Chooses the networks to time: first one of each theme, then at random, and more of those on
+/// Chooses the networks to time: first one of each family, then at random, and more of those on
 /// which the fit so far errs the most.
 class NetworkSampler {
  public:
@@ -16,7 +16,7 @@ class NetworkSampler {
   /// Null for a name that this build does not have.
   const NetworkFamily* find(const std::string& name) const;
 
-  /// `samples` are named after their themes, and `fit` has not seen them. A kernel's error counts
+  /// `samples` are named after their families, and `fit` has not seen them. A kernel's error counts
   /// by its share of its network's time.
   void weigh_by_errors(const Fit& fit, std::span<const Sample> samples);
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -48,12 +50,8 @@ FusionRules learn_rules(const TimedModels& timed_models) {
 }
 
 double typical_reference_ms(const TimedModels& timed_models) {
-  std::vector<double> times;
-  times.reserve(timed_models.size());
-  for (const TimedModel& timed : timed_models) {
-    times.push_back((timed.evidence ? timed.timing.kernels_speed : timed.timing.whole_speed).ms());
-  }
-  return median(std::move(times));
+  return median(
+      map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); }));
 }
 
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms) {
@@ -84,8 +82,7 @@ Sample sample_of(const TimedModel& timed, const Setting& setting) {
   sample.rows.reserve(planned.size());
   for (size_t i = 0; i < planned.size(); ++i) {
     TableRow& row = sample.rows.emplace_back(key_of(planned[i].spec));
-    if (!times[i]) continue;
-    row.ms = rounded(*times[i] / slowness);
+    if (times[i]) row.ms = rounded(*times[i] / slowness);
   }
   return sample;
 }

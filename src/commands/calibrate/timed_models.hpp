@@ -35,7 +35,7 @@ double typical_reference_ms(const TimedModels& timed_models);
 /// What the profiler adds to each kernel, from timings of the idle network.
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms);
 
-/// The lesson's kernels by the setting's rules, at the setting's reference speed and without the
+/// The model's kernels by the setting's rules, at the setting's reference speed and without the
 /// profiler's overhead.
 Sample sample_of(const TimedModel& timed, const Setting& setting);
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "commands/conformance/output_cases.hpp"
-#include "commands/conformance/timing_cases.hpp"
+#include "base/lists.hpp"
+#include "commands/conformance/cases.hpp"
 
 namespace infermeter {
 namespace {
@@ -98,20 +98,12 @@ DeviceCheck check_one_device(Runtimes& runtimes, const CheckOptions& options,
                                            .device = device,
                                            .gpu = {.index = options.gpu_index}});
   } catch (const CaseFailure& failure) {
-    const bool is_listed = std::ranges::count(probe.devices, device) > 0;
+    const bool is_listed = has(probe.devices, device);
     record_no_start(check, failure.status == Status::unsupported || !is_listed, failure.what());
     return check;
   }
   run_cases(*runner, options, check);
   return check;
-}
-
-// A probe leaves out a GPU that it cannot reach, and why is what its owner most needs to learn.
-std::vector<std::string> devices_to_check(const Probe& probe, const std::string& usual_gpu) {
-  std::vector<std::string> devices = probe.devices;
-  if (!usual_gpu.empty() && std::ranges::count(devices, usual_gpu) == 0)
-    devices.push_back(usual_gpu);
-  return devices;
 }
 
 }  // namespace
@@ -146,10 +138,11 @@ std::vector<DeviceCheck> check_backends(Runtimes& runtimes, const CheckOptions& 
                       found.status == Status::unsupported, found.reason);
       continue;
     }
-    const std::vector<std::string> devices =
-        options.devices.empty()
-            ? devices_to_check(*found.probe, runtimes.settings().capabilities.at(backend).usual_gpu)
-            : options.devices;
+    std::vector<std::string> devices =
+        options.devices.empty() ? found.probe->devices : options.devices;
+    // A probe leaves out a GPU that it cannot reach, and why is what its owner most needs to learn.
+    const std::string usual_gpu(runtimes.capabilities(backend).usual_gpu);
+    if (options.devices.empty() && !usual_gpu.empty()) add_new(devices, usual_gpu);
     if (devices.empty()) checks.push_back({.backend = backend, .reason = "it lists no device"});
     for (const std::string& device : devices)
       checks.push_back(check_one_device(runtimes, options, backend, device));

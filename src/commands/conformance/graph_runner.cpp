@@ -3,11 +3,48 @@
 #include <algorithm>
 #include <deque>
 
-#include "commands/conformance/graph_json.hpp"
+#include "base/json.hpp"
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
+namespace {
+
+Json node_json(const Node& node) {
+  Json attributes = Json::object();
+  for (const auto& [key, value] : node.attributes) {
+    if (const auto* number = std::get_if<int64_t>(&value)) {
+      attributes[key] = *number;
+    } else if (const auto* numbers = std::get_if<std::vector<int64_t>>(&value)) {
+      attributes[key] = *numbers;
+    } else {
+      throw UnsupportedError("eager PyTorch cannot be given the attribute " + quote(key));
+    }
+  }
+  return {{"op", node.op},
+          {"inputs", node.inputs},
+          {"output", node.outputs.at(0)},
+          {"attributes", attributes}};
+}
+
+// A graph as python/infermeter/_eager_graph.py reads it, which spares the user the `onnx` package.
+// Weights are written out in full, so it suits small graphs only.
+std::string graph_json(const Graph& graph) {
+  Json weights = Json::object();
+  for (const auto& [name, tensor] : graph.weights) {
+    std::vector<double> values(tensor.size());
+    for (int64_t at = 0; at < tensor.size(); ++at) values[at] = value_at(tensor, at);
+    weights[name] = {{"type", name_of(tensor.type)}, {"shape", tensor.shape}, {"values", values}};
+  }
+  return Json{{"inputs", names_of(graph.inputs)},
+              {"outputs", names_of(graph.outputs)},
+              {"nodes", map_list(graph.nodes, node_json)},
+              {"weights", weights}}
+      .dump();
+}
+
+}  // namespace
 
 GraphRunner::GraphRunner(Runtimes& runtimes, SessionConfig base)
     : runtimes_(runtimes),
@@ -62,10 +99,8 @@ SessionConfig GraphRunner::write_model(const KnownGraph& graph) {
                          : save_onnx(graph.model, config.model_path);
   config.precision = graph.precision;
   config.outputs = names_of(graph.model.graph.outputs);
-  for (const ValueInfo& input : graph.model.graph.inputs) {
-    Shape& shape = config.input_shapes[input.name];
-    for (const Dimension& dim : *input.dims) shape.push_back(dim.size);
-  }
+  for (const ValueInfo& input : graph.model.graph.inputs)
+    config.input_shapes[input.name] = declared_shape(input);
   return config;
 }
 

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "graph/core/builder.hpp"
+#include "graph/core/graph.hpp"
 
 namespace infermeter {
 namespace {
@@ -11,14 +12,10 @@ namespace {
 constexpr auto float32 = ElementType::float32;
 constexpr int64_t layer_size = 64;
 
-Tensor whole_numbers(ElementType type, Shape shape, int64_t least, int64_t most, Random& random) {
-  return make_tensor(type, std::move(shape),
-                     [&](int64_t) { return static_cast<double>(random.integer(least, most)); });
-}
-
 Tensor layer_weights(ElementType type) {
   Random random(0, "weights");
-  return whole_numbers(type, {layer_size, layer_size}, -1, 1, random);
+  return make_tensor(type, {layer_size, layer_size},
+                     [&](int64_t) { return static_cast<double>(random.integer(-1, 1)); });
 }
 
 Tensor multiply(const Tensor& x, const Tensor& weights) {
@@ -62,6 +59,19 @@ Tensor row_maxima_of_square(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
+TensorMap KnownGraph::inputs(uint64_t variant) const {
+  Random random(variant);
+  TensorMap tensors;
+  for (const ValueInfo& input : model.graph.inputs) {
+    const auto [least, most] = ranges.at(input.name);
+    const auto draw = [&](int64_t) {
+      return unit * static_cast<double>(random.integer(least, most));
+    };
+    tensors[input.name] = make_tensor(input.type, declared_shape(input), draw);
+  }
+  return tensors;
+}
+
 KnownGraph layer_graph() {
   const Shape square = {layer_size, layer_size};
   const Tensor weights = layer_weights(float32);
@@ -72,12 +82,6 @@ KnownGraph layer_graph() {
   const std::string sum = b.input("sum", float32, {2});
   b.output(b.add("Add", {sum, step}), "next", float32, {2});
   b.output(b.add("Concat", {step, sum}, {{"axis", int64_t{0}}}), "both", float32, {4});
-  const auto inputs = [=](uint64_t variant) -> TensorMap {
-    Random random(variant);
-    return {{"x", whole_numbers(float32, square, -3, 3, random)},
-            {"step", whole_numbers(float32, {2}, 1, 9, random)},
-            {"sum", whole_numbers(float32, {2}, 10, 99, random)}};
-  };
   const auto outputs = [=](const TensorMap& given) -> TensorMap {
     const std::vector<Tensor> parts = {given.at("step"), given.at("sum")};
     const auto added = [&](int64_t at) { return value_at(parts[0], at) + value_at(parts[1], at); };
@@ -86,7 +90,7 @@ KnownGraph layer_graph() {
             {"next", make_tensor(float32, {2}, added)},
             {"both", concatenate(parts, 0)}};
   };
-  return {.model = b.finish(), .inputs = inputs, .outputs = outputs};
+  return {b.finish(), {{"x", {-3, 3}}, {"step", {1, 9}}, {"sum", {10, 99}}}, outputs};
 }
 
 KnownGraph half_graph() {
@@ -96,16 +100,11 @@ KnownGraph half_graph() {
   GraphBuilder b("half");
   b.output(b.add("MatMul", {b.input("x", float16, square), b.constant(weights)}), "y", float16,
            square);
-  // Quarters up to 7 give sums of 11 bits at most, which fp16 holds and bf16 does not.
-  const auto inputs = [=](uint64_t variant) -> TensorMap {
-    Random random(variant);
-    return {{"x", map_values(whole_numbers(float16, square, -28, 28, random),
-                             [](double quarters) { return quarters / 4; })}};
-  };
   const auto outputs = [=](const TensorMap& given) -> TensorMap {
     return {{"y", multiply(given.at("x"), weights)}};
   };
-  return {.model = b.finish(), .precision = Precision::fp16, .inputs = inputs, .outputs = outputs};
+  // Quarters up to 7 give sums of 11 bits at most, which fp16 holds and bf16 does not.
+  return {b.finish(), {{"x", {-28, 28}}}, outputs, Precision::fp16, 0.25};
 }
 
 KnownGraph types_graph() {
@@ -118,21 +117,17 @@ KnownGraph types_graph() {
       {"ids", int64}, {"pixels", uint8}, {"mask", boolean}};
   for (const auto& [name, type] : copied)
     b.output(b.add("Identity", {b.input(name, type, shape)}), name + "_out", type, shape);
-  const auto inputs = [=](uint64_t variant) -> TensorMap {
-    Random random(variant);
-    // OpenVINO narrows int64 to 32 bits, so the ids stay within those.
-    return {{"counts", whole_numbers(int32, shape, -100'000, 100'000, random)},
-            {"ids", whole_numbers(int64, shape, -100'000, 100'000, random)},
-            {"pixels", whole_numbers(uint8, shape, 0, 255, random)},
-            {"mask", whole_numbers(boolean, shape, 0, 1, random)}};
-  };
   const auto outputs = [=](const TensorMap& given) {
     TensorMap tensors = {
         {"counts_out", map_values(given.at("counts"), [](double count) { return 2 * count; })}};
     for (const auto& [name, type] : copied) tensors[name + "_out"] = given.at(name);
     return tensors;
   };
-  return {.model = b.finish(), .inputs = inputs, .outputs = outputs};
+  // OpenVINO narrows int64 to 32 bits, so the ids stay within those.
+  const std::pair wide(-100'000, 100'000);
+  return {b.finish(),
+          {{"counts", wide}, {"ids", wide}, {"pixels", {0, 255}}, {"mask", {0, 1}}},
+          outputs};
 }
 
 KnownGraph product_graph(int64_t size) {
@@ -143,15 +138,10 @@ KnownGraph product_graph(int64_t size) {
   b.output(b.add("ReduceMax", {b.add("MatMul", {matrix, matrix})},
                  {{"axes", std::vector<int64_t>{1}}, {"keepdims", int64_t{1}}}),
            "y", float32, {size, 1});
-  const auto inputs = [=](uint64_t variant) -> TensorMap {
-    Random random(variant);
-    return {{"a", whole_numbers(float32, {size, 1}, -8, 8, random)},
-            {"b", whole_numbers(float32, {1, size}, -8, 8, random)}};
-  };
   const auto outputs = [](const TensorMap& given) -> TensorMap {
     return {{"y", row_maxima_of_square(given.at("a"), given.at("b"))}};
   };
-  return {.model = b.finish(), .inputs = inputs, .outputs = outputs};
+  return {b.finish(), {{"a", {-8, 8}}, {"b", {-8, 8}}}, outputs};
 }
 
 KnownGraph upload_graph() {
@@ -161,14 +151,10 @@ KnownGraph upload_graph() {
   const std::string last_row = b.add("Slice", {b.input("x", float32, {rows, columns}),
                                                b.ints({rows - 1}), b.ints({rows}), b.ints({0})});
   b.output(b.add("Neg", {last_row}), "y", float32, {1, columns});
-  const auto inputs = [](uint64_t variant) -> TensorMap {
-    Random random(variant);
-    return {{"x", whole_numbers(float32, {rows, columns}, 1, 1000, random)}};
-  };
   const auto outputs = [](const TensorMap& given) -> TensorMap {
     return {{"y", map_values(take(given.at("x"), 0, Shape{rows - 1}), std::negate())}};
   };
-  return {.model = b.finish(), .inputs = inputs, .outputs = outputs};
+  return {b.finish(), {{"x", {1, 1000}}}, outputs};
 }
 
 }  // namespace infermeter

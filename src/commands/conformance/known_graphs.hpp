@@ -12,11 +12,14 @@ namespace infermeter {
 /// no sum rounds in any order, and so every device must give exactly those outputs.
 struct KnownGraph {
   Model model;
-  Precision precision = Precision::fp32;
-  /// Each variant gives other outputs.
-  std::function<TensorMap(uint64_t variant)> inputs;
+  /// The least and the greatest value of each input, in steps of `unit`.
+  std::map<std::string, std::pair<int64_t, int64_t>> ranges;
   std::function<TensorMap(const TensorMap& inputs)> outputs;
+  Precision precision = Precision::fp32;
+  double unit = 1;
 
+  /// Each variant gives other outputs.
+  TensorMap inputs(uint64_t variant) const;
   const std::string& name() const { return model.graph.name; }
 };
 

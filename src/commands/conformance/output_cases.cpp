@@ -1,10 +1,9 @@
-#include "commands/conformance/output_cases.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "commands/conformance/cases.hpp"
 
 namespace infermeter {
 namespace {

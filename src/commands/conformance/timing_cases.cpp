@@ -1,5 +1,3 @@
-#include "commands/conformance/timing_cases.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,7 +5,7 @@
 #include <limits>
 
 #include "base/text.hpp"
-#include "commands/conformance/output_cases.hpp"
+#include "commands/conformance/cases.hpp"
 
 namespace infermeter {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "measure/scheduler.hpp"
 #include "result/warning_kinds.hpp"
@@ -23,16 +24,13 @@ bool within(std::optional<Seconds> allowed, const Step& step) {
 }
 
 std::vector<SweepPlan::Row> rows_for_cases(const SweepPlan& plan, const std::vector<Case>& cases) {
-  std::vector<SweepPlan::Row> rows;
-  rows.reserve(cases.size());
-  for (const Case& point : cases) {
+  return map_list(cases, [&](const Case& point) {
     const auto planned = std::ranges::find_if(plan.rows(), [&](const SweepPlan::Row& each) {
       return each.point.backend == point.backend && each.point.device == point.device &&
              each.point.batch == point.batch;
     });
-    rows.push_back({point, planned->model});
-  }
-  return rows;
+    return SweepPlan::Row{point, planned->model};
+  });
 }
 
 bool computes_alike(const Case& a, const Case& b) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "measure/quality.hpp"
 #include "result/warning_kinds.hpp"
@@ -34,23 +35,23 @@ Criteria with_limits(Criteria criteria, const PrecisionOptions& precision) {
 TuneJob::TuneJob(Runtimes& runtimes, SweepOptions options, const TuneOrder& order)
     : runtimes_(runtimes),
       criteria_(with_limits(order.criteria, options.precision)),
-      plan_(runtimes, std::move(options), criteria_.goal),
-      candidates_(plan_.sweep(), plan_.space().cases,
-                  effort_of_processes(plan_.sweep().options().effort)),
-      folder_(runtimes, order.folder, order.replaces, plan_.space().cases, plan_.sweep()) {
-  for (const std::string& what : plan_.space().skipped)
+      plan_(plan_tuning(runtimes, std::move(options), criteria_.goal)),
+      candidates_(*plan_.sweep, plan_.space.cases,
+                  effort_of_processes(plan_.sweep->options().effort)),
+      folder_(order.folder, order.replaces, plan_.space.cases, *plan_.sweep) {
+  for (const std::string& what : plan_.space.skipped)
     warnings_.add(warning::settings_skipped, what);
 }
 
 std::vector<Path> TuneJob::files() const {
-  std::vector<Path> files = plan_.sweep().files();
-  std::ranges::move(folder_.paths(), std::back_inserter(files));
+  std::vector<Path> files = plan_.sweep->files();
+  append(files, folder_.paths());
   return files;
 }
 
 void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   const LoadMonitor monitor;
-  const Effort& effort = plan_.sweep().options().effort;
+  const Effort& effort = plan_.sweep->options().effort;
   std::string stage = "screening";
   const auto observe = [&](const Rows& rows, std::optional<Seconds> allowed) {
     progress(fmt::format(
@@ -65,7 +66,7 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
                  [&](size_t row) { candidates_.set_aside(row); }, [&] { return spent(); }},
                 effort.budget,
                 effort.iterations.value_or(0),
-                plan_.space().compiled};
+                plan_.space.compiled};
   screen(search);
   stage = "racing";
   finalists_ = race(search);
@@ -81,7 +82,10 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
     throw RunError("the pick failed on --data: " + rows_[*tuning_->pick].reason);
   }
   warnings_.add(search.warnings);
-  add_warnings();
+  if (const auto pick = tuning_->pick)
+    rows_[*pick].warnings.add(measurement_warnings(rows_[*pick].measurement, effort));
+  if (spent() > notable_overrun * effort.budget)
+    warnings_.add(warning::search_overran, format_ms(to_ms(spent())));
   foreign_share_ = monitor.foreign_share();
 }
 
@@ -96,21 +100,10 @@ Rows TuneJob::shown_rows() const {
   }
   std::ranges::stable_sort(order, {}, [&](size_t row) {
     const bool has_run = rows_[row].summary.has_value();
-    return std::tuple(!has_run, !tuning_ || tuning_->pick != row,
-                      std::ranges::count(finalists_, row) == 0,
+    return std::tuple(!has_run, !tuning_ || tuning_->pick != row, !has(finalists_, row),
                       has_run ? criteria_.cost_ms(rows_[row]) : 0);
   });
   return order;
-}
-
-void TuneJob::add_warnings() {
-  const Effort& effort = plan_.sweep().options().effort;
-  if (tuning_->pick) {
-    Record& pick = rows_[*tuning_->pick];
-    pick.warnings.add(measurement_warnings(pick.measurement, effort));
-  }
-  if (spent() > notable_overrun * effort.budget)
-    warnings_.add(warning::search_overran, format_ms(to_ms(spent())));
 }
 
 Result TuneJob::result() const {
@@ -134,7 +127,7 @@ Result TuneJob::result() const {
 }
 
 std::vector<std::string> TuneJob::save(Result& result) {
-  const ModelSource& source = *plan_.sweep().rows().front().model->source;
+  const ModelSource& source = *plan_.sweep->rows().front().model->source;
   return folder_.write(source, candidates_.prepared(*tuning_->pick), criteria_, result);
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,7 +39,6 @@ class TuneJob {
  private:
   Seconds spent() const { return runtimes_.host().now() - start_; }
   Rows shown_rows() const;
-  void add_warnings();
 
   Runtimes& runtimes_;
   Clock::time_point start_ = runtimes_.host().now();

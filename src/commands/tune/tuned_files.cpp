@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
@@ -135,8 +136,8 @@ Json settings_json(const Json& stored, const SessionConfig& config, const Criter
 
 }  // namespace
 
-TunedFolder::TunedFolder(const Runtimes& runtimes, Path folder, bool replaces,
-                         const std::vector<Case>& cases, const SweepPlan& plan)
+TunedFolder::TunedFolder(Path folder, bool replaces, const std::vector<Case>& cases,
+                         const SweepPlan& plan)
     : folder_(std::move(folder)),
       replaces_(replaces),
       has_weights_outside_(plan.rows().front().model->source->has_external_data()),
@@ -144,17 +145,14 @@ TunedFolder::TunedFolder(const Runtimes& runtimes, Path folder, bool replaces,
       names_{onnx_file, onnx_file + ".data", inputs_file, "settings.json", "result.json"} {
   for (const std::string& name : program_file_names()) names_.insert(name);
   for (const Case& point : cases) {
-    const Capabilities& traits = runtimes.settings().capabilities.at(point.backend);
+    const Capabilities& traits = plan.runtimes().capabilities(point.backend);
     if (traits.compiles_ahead) names_.insert("tuned" + std::string(traits.artifact_extension));
   }
   check();
 }
 
 std::vector<Path> TunedFolder::paths() const {
-  std::vector<Path> paths;
-  paths.reserve(names_.size());
-  for (const std::string& name : names_) paths.push_back(folder_ / name);
-  return paths;
+  return map_list(names_, [&](const std::string& name) { return folder_ / name; });
 }
 
 void TunedFolder::check() const {
@@ -217,7 +215,7 @@ std::vector<std::string> TunedFolder::write_files(const ModelSource& source,
   }
   add("settings.json").write(format_json(settings_json(stored, prepared.config, criteria, result)));
   for (const std::string& name : names_) {
-    if (name != "result.json" && std::ranges::count(names, name) == 0 && fs::exists(folder_ / name))
+    if (name != "result.json" && !has(names, name) && fs::exists(folder_ / name))
       result.warn(warning::stale_file, quote((folder_ / name).string()));
   }
   add("result.json").write(write_result_json(result));

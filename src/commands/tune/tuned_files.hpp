@@ -15,8 +15,7 @@ class TunedFolder {
   /// Changes nothing. Throws InputError if the folder cannot be written, or holds a file that one
   /// of these cases would replace. Even with `replaces`, nothing that the plan reads may be such a
   /// file.
-  TunedFolder(const Runtimes& runtimes, Path folder, bool replaces, const std::vector<Case>& cases,
-              const SweepPlan& plan);
+  TunedFolder(Path folder, bool replaces, const std::vector<Case>& cases, const SweepPlan& plan);
 
   /// Every file that it may write.
   std::vector<Path> paths() const;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "graph/core/editing.hpp"
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/precision/observed_model.hpp"
@@ -53,17 +53,15 @@ ConversionChecker::ConversionChecker(Runtimes& runtimes, const Model& original, 
                                      const PrecisionOptions& options)
     : runtimes_(runtimes), original_(original), samples_(std::move(samples)), options_(options) {}
 
-template <class Use>
-auto ConversionChecker::with_feed(int64_t samples, const Model& model, const Use& use) const {
+Feed ConversionChecker::feed_for(int64_t samples, const Model& model) const {
   const auto& [plan, data, state, seed] = samples_;
-  std::optional<DataCalls> calls;
-  if (data != nullptr) calls.emplace(*data, plan, state, samples, seed);
-  Feed feed = calls ? calls->feed()
-                    : generated_feed(plan, state, (samples + plan.batch - 1) / plan.batch, seed);
+  Feed feed = data != nullptr
+                  ? DataCalls(*data, plan, state, samples, seed).feed()
+                  : generated_feed(plan, state, (samples + plan.batch - 1) / plan.batch, seed);
   feed.inputs = [&model, inputs = feed.inputs](int64_t call) {
     return in_declared_types(inputs(call), model);
   };
-  return use(feed);
+  return feed;
 }
 
 SessionConfig ConversionChecker::config_for(const StagedModel& file, const Model& model,
@@ -101,14 +99,12 @@ ValueSummaries ConversionChecker::observe(const Model& model, bool ranges_only) 
   Model open = model;
   // The runtime works out the type of an output that declares none.
   for (const std::string& name : observable_values(model)) {
-    if (std::ranges::count(model.graph.outputs, name, &ValueInfo::name) == 0 &&
-        !stand_ins.contains(name))
+    if (!has(model.graph.outputs, name, &ValueInfo::name) && !stand_ins.contains(name))
       open.graph.outputs.push_back({name});
   }
   const StagedModel file(open, runtimes_.scratch());
-  ValueSummaries values = with_feed(calibration_samples(), model, [&](const Feed& feed) {
-    return summarise_feed(runtimes_, config_for(file, open, ranges_only), feed);
-  });
+  ValueSummaries values = summarise_feed(runtimes_, config_for(file, open, ranges_only),
+                                         feed_for(calibration_samples(), model));
   for (const auto& [value, result] : stand_ins) values[value] = values.at(result);
   return values;
 }
@@ -116,9 +112,7 @@ ValueSummaries ConversionChecker::observe(const Model& model, bool ranges_only) 
 Deviation ConversionChecker::deviation(const Model& model, bool optimised) {
   const auto run = [&](const Model& each, bool fused, const auto& take) {
     const StagedModel file(each, runtimes_.scratch());
-    with_feed(few_samples(samples_), each, [&](const Feed& feed) {
-      run_feed(runtimes_, config_for(file, each, fused), feed, take);
-    });
+    run_feed(runtimes_, config_for(file, each, fused), feed_for(few_samples(samples_), each), take);
   };
   if (expected_.empty()) {
     std::vector<TensorMap> outputs;

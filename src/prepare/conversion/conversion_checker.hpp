@@ -53,8 +53,7 @@ class ConversionChecker {
   std::string refusal(const Model& model, const Case& target);
 
  private:
-  template <class Use>
-  auto with_feed(int64_t samples, const Model& model, const Use& use) const;
+  Feed feed_for(int64_t samples, const Model& model) const;
   SessionConfig config_for(const StagedModel& file, const Model& model, bool optimised) const;
 
   Runtimes& runtimes_;

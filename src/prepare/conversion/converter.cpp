@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "graph/core/editing.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/precision/half.hpp"
@@ -29,11 +28,6 @@ bool draws_random_numbers(const Model& model) {
   bool found = false;
   for_each_node(model.graph, [&](const Node& node) { found = found || is_random(node); });
   return found;
-}
-
-bool has_unobserved(const ObservedModel& observed, const NodeSet& nodes) {
-  return std::ranges::any_of(nodes,
-                             [&](const std::string& id) { return !observed.values.contains(id); });
 }
 
 // ONNX Runtime 1.32 crashes while loading some fp16 Transpose nodes that move the first axis of a
@@ -212,7 +206,8 @@ Converted Converter::to_half(const Case& target, bool asks_device) {
         fmt::format("an input or an output does not fit in {}; drop --convert-io", precision));
   }
   Converted result = describe(recipe, std::move(model), recipe.nodes, deviation);
-  if (type == ElementType::float16 && has_unobserved(known, recipe.nodes))
+  const auto is_unseen = [&](const std::string& id) { return !known.values.contains(id); };
+  if (type == ElementType::float16 && std::ranges::any_of(recipe.nodes, is_unseen))
     result.warnings.add(warning::subgraphs_unseen);
   result.change.scheme =
       fmt::format("{} weights and activations, {} inputs and outputs", name_of(type),
@@ -267,15 +262,15 @@ Converted Converter::to_int8(const ObservedModel& observed, const Int8Scheme& sc
   return result;
 }
 
-std::shared_ptr<const Converted> Converter::convert(const Case& target) {
+const Converted& Converter::convert(const Case& target) {
   const Precision precision = target.precision;
   const Capabilities& backend = runtimes_.capabilities(target.backend);
   check_convertible(source_precision_, precision);
   if (wide_.graph.outputs.empty())
     wide_ = source_precision_ == Precision::fp32 ? source_ : widen_to_float32(source_);
   checker_.check_at(samples_.plan.batch);
-  const auto once = [&](const std::string& key, const auto& make) {
-    if (!done_.contains(key)) done_[key] = std::make_shared<const Converted>(make());
+  const auto once = [&](const std::string& key, const auto& make) -> const Converted& {
+    if (!done_.contains(key)) done_.emplace(key, make());
     return done_.at(key);
   };
   if (precision == Precision::fp32) {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -34,7 +33,7 @@ class Converter {
 
   /// For the precision, back end, device and batch of `target`. Targets that come to the same file
   /// share it. Throws UnsupportedError, RunError and InputError.
-  std::shared_ptr<const Converted> convert(const Case& target);
+  const Converted& convert(const Case& target);
 
  private:
   struct Recipe;
@@ -59,7 +58,7 @@ class Converter {
   ConversionChecker checker_;
   std::vector<std::string> unmatched_;  // of the names to keep
   std::map<std::string, ObservedModel> observed_models_;
-  std::map<std::string, std::shared_ptr<const Converted>> done_;
+  std::map<std::string, Converted> done_;
 };
 
 }  // namespace infermeter

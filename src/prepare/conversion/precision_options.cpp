@@ -12,8 +12,7 @@ void PrecisionOptions::require_calibration() const {
   if (!lacks_calibration()) return;
   throw InputError(
       "int8 needs --calibration-data, since ranges from generated inputs can ruin a model; for a "
-      "file that is good "
-      "for speed only, pass --force");
+      "file that is good for speed only, pass --force");
 }
 
 double PrecisionOptions::error_limit(Precision precision, bool was_converted) const {

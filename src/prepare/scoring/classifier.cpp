@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/classification.hpp"
 
@@ -53,7 +54,7 @@ std::vector<std::string> candidates(const SessionConfig& config, const StateLink
     for (const std::string& carried : std::views::values(state)) std::erase(names, carried);
     return names.empty() ? config.outputs : names;
   }
-  if (std::ranges::count(names, output) > 0) return {output};
+  if (has(names, output)) return {output};
   throw InputError(fmt::format("--scores names {}, which is no output; the outputs are {}",
                                quote(output), quote_list(names, 20)));
 }

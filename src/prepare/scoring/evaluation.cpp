@@ -4,7 +4,6 @@
 
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "graph/core/graph.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {

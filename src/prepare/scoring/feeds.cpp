@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lists.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "inputs/generate.hpp"
-#include "inputs/given.hpp"
+#include "prepare/workload/workload.hpp"
 
 namespace infermeter {
 namespace {
@@ -32,15 +33,12 @@ Tensor as_input(Tensor samples, std::optional<size_t> batch_axis) {
 }
 
 // The sizes that neither the model nor the user has fixed are the data's to choose.
-Shape sample_shape(const ValueInfo& declared, const InputPlan& input, const InputOptions& options) {
-  const auto given = options.shapes.find(input.name);
+Shape sample_shape(const Model& model, const InputPlan& input, const InputOptions& options) {
   Shape shape;
   for (size_t axis = 0; axis < input.shape.size(); ++axis) {
-    const Dimension dim = declared.dims ? declared.dims->at(axis) : Dimension{};
-    const bool is_fixed = dim.size >= 0 || !input.shape_guessed ||
-                          options.dims.contains(dim.name) ||
-                          (given != options.shapes.end() && given->second.at(axis) >= 0);
-    if (axis != input.batch_axis) shape.push_back(is_fixed ? input.shape[axis] : -1);
+    if (axis == input.batch_axis) continue;
+    shape.push_back(
+        input.shape_guessed && is_left_open(model, input, axis, options) ? -1 : input.shape[axis]);
   }
   return shape;
 }
@@ -50,7 +48,7 @@ Shape sample_shape(const ValueInfo& declared, const InputPlan& input, const Inpu
 void start_state(const Model& model, const StateLinks& state, InputOptions& options) {
   const auto check = [](const std::string& name, const std::vector<ValueInfo>& values,
                         std::string_view kind) {
-    if (std::ranges::count(values, name, &ValueInfo::name) > 0) return;
+    if (has(values, name, &ValueInfo::name)) return;
     throw InputError(fmt::format("--state names {}, which is no {}; the {}s are {}", quote(name),
                                  kind, kind, quote_list(names_of(values), 20)));
   };
@@ -65,10 +63,9 @@ DataSet open_data(const DataRequest& request, const Model& model, const InputOpt
                   Scratch& scratch) {
   const FeedPlan plan = plan_inputs(model, options);
   std::vector<SampleSpec> specs;
-  for (size_t i = 0; i < plan.inputs.size(); ++i) {
-    const InputPlan& input = plan.inputs[i];
+  for (const InputPlan& input : plan.inputs) {
     if (options.values.contains(input.name)) continue;
-    specs.push_back({input.name, input.type, sample_shape(model.graph.inputs[i], input, options)});
+    specs.push_back({input.name, input.type, sample_shape(model, input, options)});
   }
   if (specs.empty())
     throw InputError("the model has no input left for " + quote(request.data) + " to feed");
@@ -97,7 +94,7 @@ DataCalls::DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64
       state_(std::move(state)),
       samples_(std::min(samples, data.size())) {
   for (const InputPlan& input : plan_.inputs) {
-    if (std::ranges::count(data.inputs(), input.name, &SampleSpec::name) == 0) {
+    if (!has(data.inputs(), input.name, &SampleSpec::name)) {
       others_[input.name] = generate_input(input, seed);
     }
   }
@@ -137,8 +134,7 @@ TensorMap DataCalls::inputs(int64_t call) const {
 }
 
 Feed DataCalls::feed() const {
-  return {(samples_ + batch() - 1) / batch(), [this](int64_t call) { return inputs(call); },
-          state_};
+  return {(samples_ + batch() - 1) / batch(), std::bind_front(&DataCalls::inputs, *this), state_};
 }
 
 Feed generated_feed(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint64_t seed) {

@@ -27,13 +27,11 @@ class DataCalls {
  public:
   DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64_t samples, uint64_t seed);
 
-  int64_t samples() const { return samples_; }
   int64_t batch() const { return plan_.batch; }
   const DataSet& data() const { return data_; }
   /// The samples of a call. The last call can have fewer than the batch, and repeats one to fill
   /// it.
   std::vector<int64_t> indices(int64_t call) const;
-  /// It refers to this object.
   Feed feed() const;
 
  private:

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/lists.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/transform/branches.hpp"
@@ -143,7 +144,7 @@ void Batcher::settle(const SingleRuns& runs) {
     }
     if (!culprit) refuse(fault);
     const Node& node = model_.graph.nodes[*culprit];
-    if (std::ranges::count(model.per_sample, *culprit) > 0 || attempt + 1 == max_attempts) {
+    if (has(model.per_sample, *culprit) || attempt + 1 == max_attempts) {
       refuse(fmt::format("{} goes wrong in a batch ({})", infermeter::describe(node), fault));
     }
     per_sample_.insert(*culprit);
@@ -209,7 +210,7 @@ Batcher::Checked Batcher::check(const BatchedModel& model, const Path& file, int
   const OutputCheck outcome = check_outputs(load(file).run(checked.inputs), checked.expected);
   if (outcome.error.rel_l2 <= rounding_tolerance(model_)) return checked;
   const auto maker = std::ranges::find_if(model_.graph.nodes, [&](const Node& node) {
-    return std::ranges::count(node.outputs, outcome.worst_output) > 0;
+    return has(node.outputs, outcome.worst_output);
   });
   refuse(fmt::format("at batch {}, {} differs from single runs", batch,
                      maker == model_.graph.nodes.end() ? quote(outcome.worst_output)

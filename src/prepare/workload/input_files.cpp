@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/input_spec.hpp"
 #include "inputs/tensor_files.hpp"
@@ -31,8 +30,8 @@ InputOptions InputRequest::load(int64_t batch, std::vector<Path>& paths) const {
   }
   for (const std::string& file : files) {
     GivenFiles given = read_inputs(path_for_batch(file, batch));
-    std::ranges::move(given.tensors, std::back_inserter(loaded.given));
-    std::ranges::move(given.paths, std::back_inserter(paths));
+    append(loaded.given, std::move(given.tensors));
+    append(paths, std::move(given.paths));
   }
   return loaded;
 }

@@ -1,7 +1,6 @@
 #include "prepare/workload/like_inputs.hpp"
 
-#include <algorithm>
-
+#include "base/lists.hpp"
 #include "base/tensor_pack.hpp"
 #include "graph/core/graph.hpp"
 #include "inputs/cast.hpp"
@@ -23,7 +22,7 @@ void share_option(Map& by_name, const std::string& own, const std::string& other
 // These lists must name nothing but the model's own inputs.
 template <class Entry>
 void share_entries(std::vector<Entry>& entries, const std::string& own, const std::string& other) {
-  if (std::ranges::count(entries, own, &Entry::name) > 0)
+  if (has(entries, own, &Entry::name))
     std::erase_if(entries, [&](const Entry& entry) { return entry.name == other; });
   for (Entry& entry : entries) {
     if (entry.name == other) entry.name = own;
@@ -32,12 +31,8 @@ void share_entries(std::vector<Entry>& entries, const std::string& own, const st
 
 bool is_guessed_size(const WorkloadBuilder& builder, size_t input, size_t axis) {
   const InputPlan& plan = builder.first_plan().inputs[input];
-  if (!plan.shape_guessed || axis == plan.batch_axis) return false;
-  const InputOptions& options = builder.options();
-  const auto given = options.shapes.find(plan.name);
-  if (given != options.shapes.end() && given->second.at(axis) >= 0) return false;
-  const auto& dims = builder.source().model().graph.inputs[input].dims;
-  return !dims || ((*dims)[axis].size < 0 && !options.dims.contains((*dims)[axis].name));
+  return plan.shape_guessed && axis != plan.batch_axis &&
+         is_left_open(builder.source().model(), plan, axis, builder.options());
 }
 
 // The shapes for `own` that take its guessed sizes from `other`; negative where they say nothing.
@@ -105,12 +100,8 @@ void share_values(const Workload& a, WorkloadBuilder& builder_of_b, Workload& b)
   if (a.fed.size() != b.fed.size()) return;
   const TensorMap given = read_pack(a.inputs.path());
   TensorMap inputs = read_pack(b.inputs.path());
-  const auto names = [](const Workload& work) {
-    std::vector<std::string> list(work.fed.size());
-    std::ranges::transform(work.fed, list.begin(), &InputRecord::name);
-    return list;
-  };
-  const auto twins = match_names(names(b), names(a));
+  const auto twins =
+      match_names(map_list(b.fed, &InputRecord::name), map_list(a.fed, &InputRecord::name));
   std::vector<InputRecord> fed = b.fed;
   bool has_changed = false;
   for (size_t input = 0; input < fed.size(); ++input) {

@@ -11,7 +11,7 @@
 namespace infermeter {
 
 // Looking inside a model, by running a copy that has more outputs. `model` is a variant of the
-// subject's. All of them throw CaseFailure.
+// source's. All of them throw CaseFailure.
 
 /// The named values, for each set of inputs.
 std::vector<TensorMap> observe_values(Runtimes& runtimes, ModelSource& source, Model model,

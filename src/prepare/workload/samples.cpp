@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/lists.hpp"
 #include "inputs/generate.hpp"
 #include "result/output_error.hpp"
 
@@ -15,10 +16,7 @@ constexpr double share_of_spread = 0.1;
 constexpr double tightest_share = 0.05;
 
 std::vector<Tensor> across(const std::vector<TensorMap>& runs, const std::string& name) {
-  std::vector<Tensor> tensors;
-  tensors.reserve(runs.size());
-  for (const TensorMap& run : runs) tensors.push_back(run.at(name));
-  return tensors;
+  return map_list(runs, [&](const TensorMap& run) { return run.at(name); });
 }
 
 Tensor join_flat(const std::vector<Tensor>& runs, std::span<const int64_t> order) {

@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "graph/core/graph.hpp"
 #include "inputs/dimension_roles.hpp"
 
 namespace infermeter {
@@ -17,12 +16,6 @@ struct AxisRange {
   int64_t least;
   int64_t most;
 };
-
-// An input whose rank is unknown has only open sizes.
-Dimension declared_axis(const Model& model, const InputPlan& input, size_t axis) {
-  const auto& dims = std::ranges::find(model.graph.inputs, input.name, &ValueInfo::name)->dims;
-  return dims ? dims->at(axis) : Dimension{};
-}
 
 // What ties an axis to those of other inputs, in words for a message.
 std::vector<std::string> ties_of_axis(const Model& model, const InputPlan& input, size_t axis) {

@@ -31,4 +31,10 @@ struct Workload {
 
 std::vector<InputRecord> record_inputs(const FeedPlan& plan);
 
+/// An input whose rank is unknown has only open sizes.
+Dimension declared_axis(const Model& model, const InputPlan& input, size_t axis);
+/// Whether neither the model nor the user has fixed that size.
+bool is_left_open(const Model& model, const InputPlan& input, size_t axis,
+                  const InputOptions& options);
+
 }  // namespace infermeter

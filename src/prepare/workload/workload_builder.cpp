@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "graph/core/hazards.hpp"
@@ -76,8 +77,7 @@ WorkloadBuilder::WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputO
 SessionConfig WorkloadBuilder::reference_config() {
   if (const std::string_view title = source_.format().title; !title.empty())
     throw CaseFailure(Status::unsupported, fmt::format("ONNX Runtime reads no {} model", title));
-  if (source_.is_outline())
-    throw CaseFailure(Status::unsupported, "its source model is unknown; name it with --source");
+  if (source_.is_outline()) throw CaseFailure(Status::unsupported, source_.why_not_onnx("this"));
   return runtimes_.reference_config(source_.runnable_path(runtimes_.scratch()),
                                     names_of(source_.model().graph.outputs), "none",
                                     precision_of(source_.model()));
@@ -148,8 +148,7 @@ WorkloadBuilder::OpenBatch WorkloadBuilder::try_open_batch() {
       const auto is_like_first = [&](const Tensor& each) {
         return each.shape == singles.front().shape;
       };
-      const bool declared =
-          std::ranges::count(source_.model().graph.outputs, name, &ValueInfo::name) > 0;
+      const bool declared = has(source_.model().graph.outputs, name, &ValueInfo::name);
       if (!declared || !std::ranges::all_of(singles, is_like_first)) continue;
       if (!is_side_by_side(tensor, singles, tolerance)) return OpenBatch::mixes_samples;
     }
@@ -183,20 +182,18 @@ std::optional<Warning> WorkloadBuilder::mixing_warning(int64_t batch) {
 
 Batcher& WorkloadBuilder::batcher() {
   source_.require_onnx<UnsupportedError>("a change of its fixed batch");
-  if (!batcher_ && !batcher_failure_) {
+  const auto settle = [&] {
     try {
-      batcher_.emplace(runtimes_, source_, plan(), options_.seed);
+      return Batcher(runtimes_, source_, plan(), options_.seed);
     } catch (const CaseFailure& failure) {
-      const std::string reason = fmt::format(
-          "cannot change the batch, as the original model does not run on ONNX Runtime: {}",
-          failure.what());
-      batcher_failure_ = std::make_exception_ptr(CaseFailure(failure.status, reason));
-    } catch (const std::exception&) {
-      batcher_failure_ = std::current_exception();
+      throw CaseFailure(
+          failure.status,
+          fmt::format(
+              "cannot change the batch, as the original model does not run on ONNX Runtime: {}",
+              failure.what()));
     }
-  }
-  if (batcher_failure_) std::rethrow_exception(batcher_failure_);
-  return *batcher_;
+  };
+  return batcher_.make(settle).value();
 }
 
 void WorkloadBuilder::check_room(int64_t batch) const {
@@ -287,7 +284,7 @@ Workload WorkloadBuilder::workload(int64_t batch) {
     const ScratchFile outputs(runtimes_.scratch().new_path(".pack"));
     write_pack(outputs.path(), expected);
     work.reference = read_pack(outputs.path());
-    std::ranges::move(batcher().describe(model), std::back_inserter(work.changes));
+    append(work.changes, batcher().describe(model));
     work.warnings = batcher().warnings(model);
     describe_inputs(at_batch(batcher().plan(), batch), work);
   }

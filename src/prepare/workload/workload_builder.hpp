@@ -1,10 +1,10 @@
 #pragma once
 
-#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/once.hpp"
 #include "prepare/workload/batcher.hpp"
 #include "prepare/workload/workload.hpp"
 #include "result/warning.hpp"
@@ -67,8 +67,7 @@ class WorkloadBuilder {
   std::map<std::string, Shape> taken_shapes_;
   bool plan_was_tried_ = false;
   std::optional<OpenBatch> open_batch_;
-  std::optional<Batcher> batcher_;
-  std::exception_ptr batcher_failure_;
+  Once<Batcher> batcher_;
 };
 
 }  // namespace infermeter
