@@ -2,14 +2,273 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
+
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "report/formats.hpp"
-#include "report/page_data.hpp"
+#include "report/highlights.hpp"
 #include "report/page_files.hpp"
+#include "report/predictions.hpp"
 #include "report/rows.hpp"
+#include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {
+
+constexpr int64_t most_bars = 48;
+// The slowest kernels of each row are listed, and fewer of them where there are many rows.
+constexpr size_t kernels_per_page = 20000;
+constexpr size_t least_kernels = 16;
+constexpr size_t most_nodes_named = 4;
+
+// `[value]` or `[value, low, high]`.
+Json estimate_json(const Estimate& estimate) {
+  if (!estimate.interval) return Json::array({estimate.value});
+  return Json::array({estimate.value, estimate.interval->low, estimate.interval->high});
+}
+
+Json lines_json(const std::vector<std::string>& lines) {
+  Json json = Json::array();
+  for (const std::string& line : lines) json.push_back(printable(line));
+  return json;
+}
+
+// All but the slowest 1% of the calls, in bars of equal width on a logarithmic axis.
+Json histogram_json(const Histogram& histogram) {
+  if (histogram.counts.empty()) return {};
+  const double last_ms = histogram.quantile_ms(0.99);
+  const auto edge_ms = [](int64_t bin) {
+    return std::pow(Histogram::bin_ratio, static_cast<double>(bin) - 0.5);
+  };
+  const int64_t first = histogram.counts.begin()->first;
+  int64_t last = first;
+  for (const auto& bin : histogram.counts) {
+    if (edge_ms(bin.first) < last_ms) last = bin.first;
+  }
+  const int64_t width = (last - first) / most_bars + 1;
+  std::vector<double> bars((last - first) / width + 1);
+  for (const auto& [bin, count] : histogram.counts) {
+    if (bin <= last) bars[(bin - first) / width] += static_cast<double>(count);
+  }
+  return {
+      {"from", edge_ms(first)}, {"to", edge_ms(first + width * std::ssize(bars))}, {"bars", bars}};
+}
+
+void add_measured(Json& json, const Record& record, std::span<const Figure> shown) {
+  json["ms"] = estimate_json(record.summary->latency.median);
+  json["histogram"] = histogram_json(record.measurement.histogram);
+  json["calls"] = record.measurement.calls();
+  json["processes"] = record.measurement.observations.size();
+  for (const Figure& figure : shown) {
+    const std::optional<double> value = figure.of(record);
+    if (!value || figure.cell(record).empty()) continue;
+    // A time or a size of 0 was not recorded.
+    if (*value <= 0 && (figure.unit == Unit::ms || figure.unit == Unit::megabytes)) continue;
+    // JSON has no infinity.
+    json["figures"][figure.name] = {std::fmin(*value, 1e300), format_for_page(figure.unit, *value)};
+  }
+  if (record.accuracy) {
+    json["top1"] = estimate_json(estimate_top1(*record.accuracy));
+    json["samples"] = record.accuracy->samples;
+  }
+}
+
+Json kernel_json(const KernelRow& kernel, const Record& record) {
+  std::vector<std::string> nodes = kernel.nodes;
+  if (nodes.size() > most_nodes_named) {
+    nodes.resize(most_nodes_named);
+    nodes.back() = "…";
+  }
+  std::erase(nodes, "");
+  Json json = {{"op", printable(kernel.op)},
+               {"name", printable(nodes.empty() ? kernel.name : join(nodes, " + "))},
+               {"ms", estimate_json({kernel.ms, kernel.interval})}};
+  if (!kernel.source.empty()) json["source"] = kernel.source;
+  const auto arithmetic = arithmetic_share(kernel, record.peaks);
+  const auto bandwidth = bandwidth_share(kernel, record.peaks);
+  if (arithmetic > 0 && bandwidth > 0) {
+    json["flops"] = *kernel.flops;
+    json["bytes"] = *kernel.bytes;
+    json["ofRoof"] = std::max(*arithmetic, *bandwidth);
+    json["bound"] = arithmetic < bandwidth ? "memory" : "compute";
+  }
+  return json;
+}
+
+void add_kernels(Json& json, const Record& record, size_t most) {
+  json["kernelMs"] = total_of(record.kernels).sum.ms;
+  if (record.idle_ms) json["idleMs"] = *record.idle_ms;
+  json["kernelCount"] = record.kernels.size();
+  std::map<std::string, std::map<std::string, double>> ms_by_source;  // by operator
+  for (const KernelRow& kernel : record.kernels)
+    ms_by_source[kernel.op][kernel.source] += kernel.ms;
+  for (const auto& [sum, count] : totals_by_operator(record.kernels)) {
+    json["operators"].push_back({{"op", printable(sum.op)},
+                                 {"count", count},
+                                 {"ms", sum.ms},
+                                 {"sources", ms_by_source[sum.op]}});
+  }
+  std::vector<const KernelRow*> slowest(record.kernels.size());
+  std::ranges::transform(record.kernels, slowest.begin(), [](const auto& each) { return &each; });
+  std::ranges::stable_sort(slowest, std::greater(), &KernelRow::ms);
+  slowest.resize(std::min(slowest.size(), most));
+  for (const KernelRow* kernel : slowest) json["kernels"].push_back(kernel_json(*kernel, record));
+}
+
+std::vector<std::string> marks_of(const Merged& merged, size_t row) {
+  const Record& record = merged.all.records[row];
+  if (record.status != Status::ok) return {std::string(name_of(record.status))};
+  if (!record.summary) return {record.prediction ? "predicted" : "not run"};
+  std::vector<std::string> marks;
+  if (!record.complete) marks.emplace_back("partial");
+  if (record.complete && merged.ranks[row] != Rank::none)
+    marks.emplace_back(name_of(merged.ranks[row]));
+  for (const Tuning& tuning : merged.tunings) {
+    if (tuning.pick == row) {
+      marks.emplace_back(tuning.met ? "pick" : "nearest");
+    } else if (std::ranges::count(tuning.ties, row) > 0) {
+      marks.emplace_back("tie");
+    }
+    if (tuning.baseline == row) marks.emplace_back("default");
+  }
+  if (record.is_speed_only()) marks.emplace_back("speed only");
+  if (record.has_large_error()) marks.emplace_back("large error");
+  return marks;
+}
+
+Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
+              size_t most_kernels) {
+  const Record& record = merged.all.records[row];
+  Json json = {
+      {"source", merged.source_of[row]},     {"path", printable(record.point.model)},
+      {"batch", record.point.batch},         {"marks", marks_of(merged, row)},
+      {"sound", can_be_recommended(record)}, {"warnings", lines_json(record.warnings.texts())}};
+  if (record.status != Status::ok) {
+    json["reason"] = printable(record.reason);
+    return json;
+  }
+  if (record.summary) add_measured(json, record, shown);
+  // An operator's first axis is no batch of samples.
+  if (record.summary ? !record.work : record.prediction.has_value())
+    json["rate"] = estimate_json(record.throughput());
+  if (const auto& prediction = record.prediction) {
+    json["predicted"] = estimate_json({prediction->ms, prediction->interval});
+    json["target"] = printable(prediction->target);
+    json["basis"] = printable(prediction->basis);
+    if (prediction->checked_ms) json["checked"] = estimate_json(*prediction->checked_ms);
+  }
+  if (!record.kernels.empty()) add_kernels(json, record, most_kernels);
+  if (const auto& peaks = record.peaks) {
+    json["peaks"] = {{"gflops", peaks->gflop_per_s},
+                     {"gbs", peaks->gb_per_s},
+                     {"isa", printable(peaks->instruction_set)}};
+  }
+  return json;
+}
+
+std::string describe(const Environment& machine) {
+  std::vector<std::string> facts = {machine.cpu};
+  if (machine.usable_cpus > 0) facts.push_back(plural(machine.usable_cpus, "processor"));
+  if (machine.memory_mb > 0) facts.push_back(format_bytes(machine.memory_mb * bytes_per_mb));
+  facts.push_back(machine.os);
+  std::erase(facts, "");
+  return printable(join(facts, ", "));
+}
+
+void add_origins(Json& json, const Merged& merged) {
+  Json& machines = json["machines"] = Json::array();
+  for (const auto& [name, environment] : merged.machines) {
+    machines.push_back(
+        {{"name", printable(name)}, {"facts", environment ? describe(*environment) : ""}});
+  }
+  Json& sources = json["sources"] = Json::array();
+  for (const Source& source : merged.sources) {
+    const Environment& environment = source.environment;
+    std::vector<std::string> versions = {"infermeter " + environment.infermeter_version};
+    for (const auto& [backend, version] : environment.runtimes) {
+      versions.push_back(join({backend, version}, " "));
+    }
+    sources.push_back({{"name", printable(source.name)},
+                       {"command", printable(source.command)},
+                       {"date", printable(environment.date)},
+                       {"versions", printable(join(versions, ", "))},
+                       {"first", source.first_row},
+                       {"count", source.rows}});
+  }
+}
+
+void add_findings(Json& json, const Merged& merged, const std::vector<Highlight>& highlights) {
+  for (const char* key : {"highlights", "comparisons", "tradeOffs", "checks"}) {
+    json[key] = Json::array();
+  }
+  for (const auto& [headline, detail, scope] : highlights) {
+    json["highlights"].push_back(
+        {{"headline", printable(headline)}, {"detail", printable(detail)}, {"scope", scope}});
+  }
+  for (const Comparison& comparison : merged.comparisons) {
+    json["comparisons"].push_back({{"a", comparison.a},
+                                   {"b", comparison.b},
+                                   {"ratio", estimate_json(comparison.ratio)},
+                                   {"verdict", name_of(comparison.verdict())}});
+  }
+  for (const auto& [by_top1, rows, best] : merged.trade_offs) {
+    json["tradeOffs"].push_back({{"byTop1", by_top1}, {"rows", rows}, {"best", best}});
+  }
+  for (const PredictionCheck& check : merged.checks) {
+    Json pairs = Json::array();
+    for (const auto& [predicted, measured, ms, error, is_inside] : check.pairs) {
+      pairs.push_back({{"predicted", predicted},
+                       {"measured", measured},
+                       {"ms", estimate_json(ms)},
+                       {"error", error},
+                       {"isInside", is_inside}});
+    }
+    json["checks"].push_back({{"sameDevice", check.same_device}, {"pairs", pairs}});
+  }
+}
+
+// The JSON that the scripts in `page/` draw. It holds no `<`, so it cannot end its element.
+std::string page_data(const Merged& merged, const Labels& labels,
+                      const std::vector<Highlight>& highlights) {
+  ResultView view = view_of(merged.all);
+  // Those about the whole run come first, since a long list is folded.
+  std::ranges::stable_partition(view.warnings, [&](const std::string& warning) {
+    return std::ranges::count(merged.all.warnings, warning, &Warning::text) > 0;
+  });
+  Json json = {{"failures", lines_json(view.failures)},
+               {"warnings", lines_json(view.warnings)},
+               {"notes", lines_json(view.notes)},
+               {"kernelSources", kernel_sources},
+               {"roundingError", rounding_error}};
+  add_origins(json, merged);
+  add_findings(json, merged, highlights);
+  for (const RowSetting& setting : labels.settings()) {
+    json["settings"].push_back({{"name", setting.name},
+                                {"values", setting.values},
+                                {"phrases", setting.phrases},
+                                {"isNumber", setting.is_number},
+                                {"isWorkload", setting.is_workload},
+                                {"unsaid", setting.unsaid},
+                                {"isWorthSaying", setting.is_worth_saying}});
+  }
+  const std::vector<Figure> shown = figures_in(Figure::page_column | Figure::page_details);
+  for (const Figure& figure : shown) {
+    json["figures"].push_back({{"name", figure.name},
+                               {"title", figure.title},
+                               {"isColumn", (figure.places & Figure::page_column) != 0}});
+  }
+
+  const std::vector<Record>& records = merged.all.records;
+  const auto profiled = static_cast<size_t>(
+      std::ranges::count_if(records, [](const Record& record) { return !record.kernels.empty(); }));
+  const size_t most_kernels = std::max(least_kernels, kernels_per_page / (profiled + 1));
+  Json& rows = json["rows"] = Json::array();
+  for (size_t row = 0; row < records.size(); ++row)
+    rows.push_back(row_json(merged, row, shown, most_kernels));
+  return replace_all(compact_json(json), "<", "\\u003c");
+}
 
 // The scripts share one scope, and each may use those before it.
 constexpr std::string_view scripts =

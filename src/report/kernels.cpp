@@ -3,16 +3,72 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/text.hpp"
-#include "report/kernel_cells.hpp"
-#include "report/side_by_side.hpp"
+#include "result/axes.hpp"
+#include "result/figures.hpp"
 #include "result/kernel_totals.hpp"
 
 namespace infermeter {
 namespace {
 
+constexpr size_t most_terminal_lines = 12;
+constexpr size_t most_terminal_sides = 3;
+constexpr size_t least_nodes_width = 12;
 constexpr size_t op_width = 22;
+constexpr size_t paired_op_width = 18;
+constexpr size_t title_width = 14;
+
+std::string fit(const std::string& text, size_t width, Room room) {
+  return room == Room::terminal ? shorten(printable(text), width) : text;
+}
+
+// `a, b +3`
+std::string fit_names(const std::vector<std::string>& names, size_t width) {
+  const auto rest = [&](size_t shown) {
+    return shown < names.size() ? fmt::format(" +{}", names.size() - shown) : "";
+  };
+  std::string text = shorten(printable(names.front()), width - rest(1).size());
+  size_t shown = 1;
+  for (; shown < names.size(); ++shown) {
+    const std::string longer = text + ", " + printable(names[shown]);
+    if (text_width(longer) + rest(shown + 1).size() > width) break;
+    text = longer;
+  }
+  return text + rest(shown);
+}
+
+std::string format_reach(const Estimate& time) {
+  return time.value > 0 ? format_in(Unit::half_width, time.known_width()) : "-";
+}
+
+// `0` for a time that the profiler could not tell from none.
+std::string format_kernel_ms(double ms) { return ms > 0 ? format_ms(ms) : "0"; }
+
+// Gives a table a last column with the nodes of each line, as many as there is room for.
+void add_nodes_column(Grid& grid, const std::vector<std::vector<std::string>>& nodes, Room room) {
+  Column column{"nodes", true};
+  const size_t used = grid_width(grid) + 2;
+  const size_t width = std::max(terminal_width, used + least_nodes_width) - used;
+  for (const std::vector<std::string>& names : nodes) {
+    if (names.empty()) {
+      column.cells.emplace_back("-");
+    } else {
+      column.cells.push_back(room == Room::terminal ? fit_names(names, width) : join(names, ", "));
+    }
+  }
+  grid.push_back(std::move(column));
+}
+
+// Drops the lines for which there is no room, and says in the table's note where they are.
+void keep_first(auto& lines, Room room, KernelTable& table) {
+  if (room == Room::unlimited || lines.size() <= most_terminal_lines) return;
+  table.note =
+      fmt::format("and {} more; --markdown lists them all", lines.size() - most_terminal_lines);
+  lines.resize(most_terminal_lines);
+}
 
 std::string format_share(std::optional<double> share) {
   return share ? fmt::format("{:.{}f}%", 100 * *share, *share > 0 && *share < 0.1 ? 1 : 0) : "-";
@@ -25,7 +81,7 @@ Grid figure_columns() {
 
 std::vector<std::string> figures_of(const KernelRow& kernel, const Record& record, double sum_ms,
                                     Room room) {
-  return {room == Room::terminal ? shorten(printable(kernel.op), op_width) : kernel.op,
+  return {fit(kernel.op, op_width, room),
           format_kernel_ms(kernel.ms),
           format_reach({kernel.ms, kernel.interval}),
           format_share(sum_ms > 0 ? std::optional(kernel.ms / sum_ms) : std::nullopt),
@@ -40,7 +96,7 @@ KernelTable kernels_of(const Record& record, const std::string& row, Room room) 
   std::ranges::stable_sort(kernels, std::greater(), &KernelRow::ms);
   const double sum_ms = total_of(kernels).sum.ms + record.idle_ms.value_or(0);
   KernelTable table{"kernels" + row + ", the slowest first", figure_columns()};
-  kernels.resize(lines_to_show(kernels.size(), room, table));
+  keep_first(kernels, room, table);
   std::vector<std::vector<std::string>> nodes;
   Grid runtimes = {{"precision", true}, {"kernel", true}};
   for (const KernelRow& kernel : kernels) {
@@ -61,7 +117,7 @@ KernelTable operators_of(const Record& record, const std::string& row, Room room
   std::vector<KernelTotal> totals = totals_by_operator(record.kernels);
   const double sum_ms = total_of(record.kernels).sum.ms + record.idle_ms.value_or(0);
   KernelTable table{"operators" + row, figure_columns()};
-  totals.resize(lines_to_show(totals.size(), room, table));
+  keep_first(totals, room, table);
   Column counts{"kernels"};
   for (const KernelTotal& total : totals) {
     add_line(table.grid, figures_of(total.sum, record, sum_ms, room));
@@ -110,6 +166,149 @@ KernelTable sums_of(const Result& result, const std::vector<size_t>& rows) {
         peaks->instruction_set);
   }
   return table;
+}
+
+struct Side {
+  size_t row;
+  const Record* record;
+};
+
+struct Line {
+  std::string op;
+  std::vector<std::string> nodes;
+  std::vector<KernelTotal> totals;  // by side
+
+  double slowest_ms() const {
+    return std::ranges::max(totals, {}, [](const KernelTotal& total) { return total.sum.ms; })
+        .sum.ms;
+  }
+};
+
+// Sets of main nodes, joined wherever one kernel holds two of them. Lesser nodes do not join sets,
+// as an activation that went with the kernel before it here and the one after it there would chain
+// the whole model together.
+class MainNodes {
+ public:
+  explicit MainNodes(std::span<const Side> sides) {
+    std::vector<std::span<const std::string>> kernels;
+    for (const Side& side : sides) {
+      for (const KernelRow& kernel : side.record->kernels) {
+        if (!kernel.nodes.empty()) kernels.emplace_back(kernel.nodes);
+      }
+    }
+    for (const auto& nodes : kernels) leaders_[nodes[0]] = nodes[0];
+    for (const auto& nodes : kernels) {
+      for (const std::string& node : nodes) {
+        if (leaders_.contains(node)) leaders_[leader_of(node)] = leader_of(nodes[0]);
+      }
+    }
+  }
+
+  std::string leader_of(std::string node) const {
+    while (leaders_.at(node) != node) node = leaders_.at(node);
+    return node;
+  }
+
+ private:
+  std::map<std::string, std::string> leaders_;
+};
+
+// Steps that a runtime added have no nodes, and go by their operator either way.
+std::vector<Line> paired_lines_of(std::span<const Side> sides, bool by_node) {
+  const MainNodes main_nodes(sides);
+  std::vector<Line> lines;
+  std::map<std::pair<bool, std::string>, size_t> indices;
+  std::set<std::pair<size_t, std::string>> listed;
+  for (size_t side = 0; side < sides.size(); ++side) {
+    for (const KernelRow& kernel : sides[side].record->kernels) {
+      const bool has_node = by_node && !kernel.nodes.empty();
+      const auto [entry, is_new] = indices.try_emplace(
+          {has_node, has_node ? main_nodes.leader_of(kernel.nodes[0]) : kernel.op}, lines.size());
+      if (is_new) lines.push_back({kernel.op, {}, std::vector<KernelTotal>(sides.size())});
+      Line& line = lines[entry->second];
+      // Its slowest kernel gives it its operator and its first node.
+      const bool leads = kernel.ms > line.slowest_ms();
+      if (leads) line.op = kernel.op;
+      line.totals[side].add(kernel);
+      for (const std::string& node : has_node ? kernel.nodes : std::vector<std::string>()) {
+        if (listed.emplace(entry->second, node).second) line.nodes.push_back(node);
+      }
+      if (!leads || !has_node) continue;
+      const auto first = std::ranges::find(line.nodes, kernel.nodes[0]);
+      std::rotate(line.nodes.begin(), first, first + 1);
+    }
+  }
+  std::ranges::stable_sort(lines, std::greater(), &Line::slowest_ms);
+  return lines;
+}
+
+// Its number, and the settings in which it differs from the others.
+std::string title_of(const Side& side, std::span<const Side> sides) {
+  std::string title = fmt::format("#{}", side.row + 1);
+  for (const Axis& axis : axes()) {
+    const std::string own = axis.text(side.record->point);
+    const auto differs = [&](const Side& other) { return axis.text(other.record->point) != own; };
+    if (std::ranges::none_of(sides, differs)) continue;
+    title += axis.is_number() ? fmt::format(" {} {}", axis.name, own) : " " + own;
+  }
+  return title;
+}
+
+std::string format_ratio(const KernelRow& a, const KernelRow& b) {
+  if (a.ms <= 0 || b.ms <= 0) return "-";
+  const bool overlap = a.interval && b.interval && a.interval->low <= b.interval->high &&
+                       b.interval->low <= a.interval->high;
+  return format_figure(b.ms / a.ms) + (overlap ? " tie" : "");
+}
+
+KernelTable paired_table(std::span<const Side> sides, bool by_node, Room room) {
+  KernelTable table{by_node ? "side by side, by node" : "side by side, by operator",
+                    {{"operator", true}}};
+  for (const Side& side : sides) {
+    table.grid.insert(table.grid.end(), {{fit(title_of(side, sides), title_width, room)}, {"95%"}});
+  }
+  const bool has_ratio = sides.size() == 2;
+  if (has_ratio)
+    table.grid.push_back({fmt::format("#{}/#{}", sides[1].row + 1, sides[0].row + 1), true});
+  std::vector<Line> lines = paired_lines_of(sides, by_node);
+  keep_first(lines, room, table);
+  std::vector<std::vector<std::string>> nodes;
+  for (const Line& line : lines) {
+    std::vector<std::string> cells = {fit(line.op, paired_op_width, room)};
+    for (const auto& [sum, count] : line.totals) {
+      cells.push_back(count > 0 ? format_kernel_ms(sum.ms) : "-");
+      cells.push_back(format_reach({sum.ms, sum.interval}));
+    }
+    if (has_ratio) cells.push_back(format_ratio(line.totals[0].sum, line.totals[1].sum));
+    add_line(table.grid, std::move(cells));
+    nodes.push_back(line.nodes);
+  }
+  if (by_node) add_nodes_column(table.grid, nodes, room);
+  return table;
+}
+
+// Sets the rows that share a model beside one another, by node and by operator. Runtimes fuse
+// differently, so a line holds whole kernels: those of every row that have the same main nodes.
+// Each row's lines add up to its kernel sum.
+std::vector<KernelTable> side_by_side(const Result& result, std::span<const size_t> rows,
+                                      Room room) {
+  std::map<std::string, std::vector<Side>> by_model;
+  for (const size_t row : rows) {
+    by_model[result.records[row].point.model].push_back({row, &result.records[row]});
+  }
+  std::vector<KernelTable> tables;
+  for (const auto& [model, all] : by_model) {
+    // Where they do not all fit, the first stands beside a few of the others at a time.
+    const size_t step = room == Room::terminal ? most_terminal_sides - 1 : all.size();
+    for (size_t next = 1; next < all.size(); next += step) {
+      std::vector<Side> sides = {all.front()};
+      std::ranges::copy(std::span(all).subspan(next, std::min(step, all.size() - next)),
+                        std::back_inserter(sides));
+      tables.push_back(paired_table(sides, true, room));
+      tables.push_back(paired_table(sides, false, room));
+    }
+  }
+  return tables;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The rows, and how they are named. See page_data.cpp for the fields.
+// The rows, and how they are named. See html.cpp for the fields.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const settings = data.settings;
