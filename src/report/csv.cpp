@@ -162,7 +162,7 @@ void add_kernel_lines(Sheet& sheet, const Record& record) {
 
 std::string write_csv(const Result& result) {
   Sheet sheet;
-  const bool predicts = has_predictions(result);
+  const bool predicts = result.has_predictions();
   const bool has_kernels = !predicts && std::ranges::any_of(result.records, is_profiled);
   const bool has_gpu = !predicts && std::ranges::any_of(result.records, [](const Record& record) {
     return is_accelerator(record.point.device);

@@ -230,7 +230,7 @@ class Writer {
  private:
   using Names = std::map<size_t, std::string>;
 
-  const Estimate& time(size_t row) const { return records_[row].summary->latency.median; }
+  const Estimate& time(size_t row) const { return records_[row].time(); }
 
   Names names_of(const Rows& rows) const {
     Names names;

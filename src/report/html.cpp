@@ -57,7 +57,7 @@ Json histogram_json(const Histogram& histogram) {
 }
 
 void add_measured(Json& json, const Record& record, std::span<const Figure> shown) {
-  json["ms"] = estimate_json(record.summary->latency.median);
+  json["ms"] = estimate_json(record.time());
   json["histogram"] = histogram_json(record.measurement.histogram);
   json["calls"] = record.measurement.calls();
   json["processes"] = record.measurement.observations.size();

@@ -146,7 +146,7 @@ KernelTable sums_of(const Result& result, const std::vector<size_t>& rows) {
   for (const size_t row : rows) {
     const Record& record = result.records[row];
     const KernelRow sum = total_of(record.kernels).sum;
-    const Estimate& call = record.summary->latency.median;
+    const Estimate& call = record.time();
     const auto& peaks = record.peaks;
     add_line(table.grid,
              {std::to_string(row + 1), std::to_string(record.kernels.size()),

@@ -35,11 +35,6 @@ double share_from(const Prediction& prediction, const std::string& source) {
   return found == prediction.shares.end() ? 0 : found->second;
 }
 
-bool has_predictions(const Result& result) {
-  return std::ranges::any_of(result.records,
-                             [](const Record& record) { return record.prediction.has_value(); });
-}
-
 void show_predictions(const Result& result, ResultView& view) {
   const auto column = [&](std::string title, const Cell& cell) {
     Column made{std::move(title)};

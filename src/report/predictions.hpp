@@ -11,9 +11,6 @@ namespace infermeter {
 inline constexpr std::array kernel_sources = {"measured", "fitted", "extrapolated", "unknown"};
 double share_from(const Prediction& prediction, const std::string& source);
 
-/// Whether `predict` made the result.
-bool has_predictions(const Result& result);
-
 /// Puts predictions in the place of a view's measured figures. All rows must be complete.
 void show_predictions(const Result& result, ResultView& view);
 

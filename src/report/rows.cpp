@@ -160,7 +160,7 @@ class Viewer {
     });
     view.warnings = gather([](const Record& record) { return record.warnings.texts(); });
     std::ranges::move(result_.warnings.texts(), std::back_inserter(view.warnings));
-    if (has_predictions(result_)) show_predictions(result_, view);
+    if (result_.has_predictions()) show_predictions(result_, view);
     return view;
   }
 

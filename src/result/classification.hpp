@@ -1,10 +1,7 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "base/tensor.hpp"
 #include "result/accuracy.hpp"

@@ -6,9 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "result/prediction_checks.hpp"
 #include "result/ranking.hpp"
-#include "result/trade_offs.hpp"
 
 namespace infermeter {
 
@@ -29,6 +27,22 @@ struct Source {
 struct Machine {
   std::string name;                        ///< unlike any other's
   std::optional<Environment> environment;  ///< nothing when only a row names the machine
+};
+
+struct PredictionPair {
+  size_t predicted = 0;  ///< rows, which are the same one after `predict --check`
+  size_t measured = 0;
+  Estimate measured_ms;
+  double error = 0;
+  bool is_inside = false;  ///< whether the predicted interval holds the measured time
+};
+
+/// What one profile predicted, beside what one machine measured.
+struct PredictionCheck {
+  std::vector<PredictionPair> pairs;
+  /// Whether they were checked on the spot, or the profile's target names the machine's processor
+  /// or GPU. If not, a difference may lie between the devices, and be no error of the prediction.
+  bool same_device = false;
 };
 
 struct Merged {

@@ -1,7 +1,11 @@
 #include "result/ranking.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <tuple>
 
 #include "result/axes.hpp"
 
@@ -43,8 +47,7 @@ Case without_batch(const Case& point) {
 Rivals rank_group(Group rows, std::span<const Record> records) {
   Rivals rivals{rows};
   std::erase_if(rows, [&](size_t row) { return !can_be_recommended(records[row]); });
-  std::ranges::stable_sort(rows, {},
-                           [&](size_t row) { return records[row].summary->latency.median.value; });
+  std::ranges::stable_sort(rows, {}, [&](size_t row) { return records[row].time().value; });
   for (const size_t row : rows) {
     if (!is_slower(records[row], records[rows.front()])) {
       rivals.winners.push_back(row);
@@ -53,6 +56,26 @@ Rivals rank_group(Group rows, std::span<const Record> records) {
     }
   }
   return rivals;
+}
+
+// A result does not name its data set, so the count of each label stands for it.
+std::string labels_of(const Accuracy& accuracy) {
+  std::string text = std::to_string(accuracy.samples);
+  for (const ClassScore& score : accuracy.classes) {
+    if (score.samples > 0) text += fmt::format(" {}:{}", score.label, score.samples);
+  }
+  return text;
+}
+
+double quality(const Record& record) {
+  return record.accuracy ? record.accuracy->top1()
+                         : -std::max(record.error->rel_l2, rounding_error);
+}
+
+bool beats(const Record& rival, const Record& record) {
+  if (!can_be_recommended(rival) || quality(rival) < quality(record)) return false;
+  return (quality(rival) > quality(record) && rival.time().value <= record.time().value) ||
+         is_slower(record, rival);
 }
 
 }  // namespace
@@ -65,13 +88,12 @@ std::string_view name_of(Rank rank) {
 // intervals.
 bool is_slower(const Record& row, const Record& than) {
   // A few pairs can leave their ratio open where the rows' own intervals lie wholly apart.
-  const auto& own = row.summary->latency.median.interval;
-  const auto& other = than.summary->latency.median.interval;
+  const auto& own = row.time().interval;
+  const auto& other = than.time().interval;
   if (own && other && own->low > other->high) return true;
   const std::vector<double> pairs = paired_ratios(than.measurement, row.measurement);
-  const Estimate ratio = pairs.size() >= least_pairs
-                             ? estimate_typical(pairs)
-                             : ratio_of(than.summary->latency.median, row.summary->latency.median);
+  const Estimate ratio =
+      pairs.size() >= least_pairs ? estimate_typical(pairs) : ratio_of(than.time(), row.time());
   return Comparison{.ratio = ratio}.verdict() == Verdict::slower;
 }
 
@@ -127,6 +149,46 @@ std::vector<Plateau> find_plateaus(std::span<const Record> records) {
     plateaus.push_back({knee, peak, knee != group.back()});
   }
   return plateaus;
+}
+
+std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
+  using Key = std::tuple<std::string, bool, std::string, decltype(Case::dims), Case>;
+  std::map<Key, std::vector<size_t>> groups;
+  for (size_t row = 0; row < records.size(); ++row) {
+    const Record& record = records[row];
+    if (!record.summary || record.prediction || (!record.accuracy && !record.error)) continue;
+    const Case size = size_of_work(record.point);
+    const std::string task = record.accuracy ? labels_of(*record.accuracy) : record.point.model;
+    groups[{record.machine, !record.accuracy, task, size.dims, size}].push_back(row);
+  }
+
+  std::vector<TradeOff> found;
+  for (auto& group : groups) {
+    std::vector<size_t>& rows = group.second;
+    const Record& first = records[rows.front()];
+    const bool has_one_precision = std::ranges::all_of(
+        rows, [&](size_t row) { return records[row].point.precision == first.point.precision; });
+    if (rows.size() < 2 || (!first.accuracy && has_one_precision)) continue;
+    std::ranges::stable_sort(rows, {}, [&](size_t row) { return records[row].time().value; });
+    TradeOff& trade_off = found.emplace_back(TradeOff{first.accuracy.has_value(), rows});
+    std::ranges::copy_if(rows, std::back_inserter(trade_off.best), [&](size_t row) {
+      return can_be_recommended(records[row]) && std::ranges::none_of(rows, [&](size_t rival) {
+               return rival != row && beats(records[rival], records[row]);
+             });
+    });
+  }
+  return found;
+}
+
+Estimate estimate_top1(const Accuracy& accuracy) {
+  constexpr double z = 1.959964;
+  const auto count = static_cast<double>(accuracy.samples);
+  const double share = accuracy.top1();
+  const double pull = z * z / count;
+  const double centre = (share + pull / 2) / (1 + pull);
+  const double half = z * std::sqrt((share * (1 - share) + pull / 4) / count) / (1 + pull);
+  return {share,
+          Interval{std::clamp(centre - half, 0.0, share), std::clamp(centre + half, share, 1.0)}};
 }
 
 }  // namespace infermeter

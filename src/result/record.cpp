@@ -54,7 +54,7 @@ void Record::fail(Status how, std::string why) {
 }
 
 double Record::calls_per_s() const {
-  return summary->calls_per_s ? summary->calls_per_s->value : 1000 / summary->latency.median.value;
+  return summary->calls_per_s ? summary->calls_per_s->value : 1000 / time().value;
 }
 
 double Record::samples_per_s() const {
@@ -62,8 +62,7 @@ double Record::samples_per_s() const {
 }
 
 Estimate Record::throughput() const {
-  const Estimate ms =
-      summary ? summary->latency.median : Estimate{prediction->ms, prediction->interval};
+  const Estimate ms = summary ? time() : Estimate{prediction->ms, prediction->interval};
   const double rate =
       summary ? samples_per_s() : 1000 * static_cast<double>(point.batch) / ms.value;
   if (summary && summary->calls_per_s) {
@@ -107,6 +106,10 @@ std::vector<Comparison> by_severity(std::vector<Comparison> comparisons) {
 
 bool Result::complete() const {
   return !lacks_rows && std::ranges::all_of(records, &Record::complete);
+}
+
+bool Result::has_predictions() const {
+  return std::ranges::any_of(records, [](const Record& row) { return row.prediction.has_value(); });
 }
 
 const Comparison* Result::worst_comparison() const {

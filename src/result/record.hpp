@@ -113,6 +113,7 @@ struct Record {
   void fail(Status how, std::string why);
 
   /// These need a summary. They follow the median, and the batch that ran.
+  const Estimate& time() const { return summary->latency.median; }
   double calls_per_s() const;
   double samples_per_s() const;
   /// Samples a second with their interval, as measured or else as predicted. It needs one of those.
@@ -218,6 +219,8 @@ struct Result {
     warnings.add<Args...>(kind, args...);
   }
   bool complete() const;
+  /// Whether `predict` made it.
+  bool has_predictions() const;
   /// Whether it is from `compare` or `tune`, so that its rows are not ranked again.
   bool has_verdicts() const { return !comparisons.empty() || tuning; }
   /// The comparison that stands worst with the gate, and then the slowest.

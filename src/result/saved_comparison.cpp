@@ -104,16 +104,14 @@ Result compare_saved(const Path& a, const Path& b) {
     const auto twin = find_twin(first, row, second, taken);
     if (!twin) continue;
     taken.insert(*twin);
-    const auto& before = first.records[row].summary;
-    const auto& after = second.records[*twin].summary;
-    if (!before || !after) continue;
-    both.comparisons.push_back(
-        {row,
-         first.records.size() + *twin,
-         ratio_of(before->latency.median, after->latency.median),
-         false,
-         {.reason = "saved results hold no outputs"},
-         saved_mismatch(first.records[row], second.records[*twin], is_one_machine)});
+    const Record& before = first.records[row];
+    const Record& after = second.records[*twin];
+    if (!before.summary || !after.summary) continue;
+    both.comparisons.push_back({.a = row,
+                                .b = first.records.size() + *twin,
+                                .ratio = ratio_of(before.time(), after.time()),
+                                .difference = {.reason = "saved results hold no outputs"},
+                                .mismatch = saved_mismatch(before, after, is_one_machine)});
   }
   if (taken.empty()) {
     throw InputError(

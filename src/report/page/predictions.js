@@ -1,4 +1,4 @@
-// Predicted against measured. result/prediction_checks.cpp makes the pairs.
+// Predicted against measured. result/merged.cpp makes the pairs.
 
 function predictionPanel({ sameDevice, pairs }) {
   const rows = [...new Set(pairs.map((pair) => pair.row))];

@@ -1,4 +1,4 @@
-// Speed against accuracy. result/trade_offs.cpp chooses the groups and their best rows.
+// Speed against accuracy. result/ranking.cpp chooses the groups and their best rows.
 
 function top1Scale(rows) {
   const [low, high] = extent(rows.flatMap((row) => row.top1));
