@@ -37,12 +37,8 @@ function batchPanel(allSeries) {
       plot.line(points, `${colourClass(style)} ${series[0].ms ? "" : "dashed"}`);
       for (const row of series) {
         const hint = describeRow(row, estimateText(estimateOf(row), write));
-        plot.point([row.batch], estimateOf(row), {
-          style,
-          hint,
-          row,
-          hollow: !row.ms || !row.sound,
-        });
+        const hollow = !row.ms || !row.sound;
+        plot.point([row.batch], estimateOf(row), { style, hint, row, hollow });
       }
     });
     return plot.titled;
@@ -64,18 +60,16 @@ function batchPanel(allSeries) {
 }
 
 function batchSection(rows) {
-  const timed = rows.filter(
-    (row) => row.batch > 0 && row.time?.[0] > 0 && row.rate?.[0] > 0,
-  );
+  const timed = rows.filter((row) => row.batch > 0 && row.time?.[0] > 0 && row.rate?.[0] > 0);
   const panels = groupBy(timed, (row) => [valuesOf(row, named([...PLACE, ...WORK])), !row.ms])
     .map(batchSeries)
     .filter((series) => series.length > 0);
-  if (panels.length === 0) return null;
-  return section(
+  return chartSection(
     "batch",
     "Batch size",
     "Whiskers are 95% intervals. A hollow point is not to be recommended or, on a dashed line, is a " +
       "prediction with its 90% interval.",
-    someOf(panels, 3, "charts", batchPanel, 12),
+    panels,
+    batchPanel,
   );
 }

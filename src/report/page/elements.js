@@ -35,12 +35,14 @@ function someOf(items, first, noun, draw, step = 50) {
 }
 
 function section(id, title, explanation, ...content) {
-  return html(
-    "section",
-    { id },
-    html("header", {}, html("h2", {}, title), explanation && html("p", {}, explanation)),
-    content,
-  );
+  const header = html("header", {}, html("h2", {}, title), explanation && paragraph(explanation));
+  return html("section", { id }, header, content);
+}
+
+// A section with a chart for each item, or nothing without items.
+function chartSection(id, title, explanation, items, draw, first = 3) {
+  if (items.length === 0) return null;
+  return section(id, title, explanation, someOf(items, first, "charts", draw, 12));
 }
 
 function panel(title, ...content) {
@@ -48,6 +50,7 @@ function panel(title, ...content) {
 }
 
 const note = (text) => text && html("p", { class: "note" }, text);
+const paragraph = (text) => html("p", {}, text);
 const side = (title, ...content) => html("div", {}, html("h3", {}, title), content);
 const sideBySide = (...sides) => html("div", { class: "sides" }, sides);
 

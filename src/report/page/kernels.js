@@ -2,55 +2,36 @@
 
 const SOURCES = data.kernelSources;
 const sourceClass = (source) => `bar ${SOURCES.includes(source) ? source : ""}`;
+const kernelLabel = ({ op, name }) => html("span", { class: "cut" }, withAside(op, name));
+const timeAndShare = (ms, row) => withAside(timeText(ms), percent(ms / row.kernelMs));
 
 function operatorBars(row) {
   const longest = row.operators[0].ms;
-  return strips(
-    row.operators,
-    null,
-    "operators",
-    ({ op, count, ms, sources }) => {
-      const parts = Object.entries(sources).sort(
-        (a, b) => SOURCES.indexOf(a[0]) - SOURCES.indexOf(b[0]),
-      );
-      let end = 0;
-      return {
-        label: [op, " ", quiet(`×${count}`)],
-        drawing: parts.map(([source, part]) =>
-          bar(end, (end += part / longest), sourceClass(source)),
-        ),
-        value: [timeText(ms), " ", quiet(percent(ms / row.kernelMs))],
-      };
-    },
-    8,
-  );
+  return strips(row.operators, "operators", ({ op, count, ms, sources }) => {
+    const parts = Object.entries(sources).sort(
+      (a, b) => SOURCES.indexOf(a[0]) - SOURCES.indexOf(b[0]),
+    );
+    let end = 0;
+    return {
+      label: withAside(op, `×${count}`),
+      drawing: parts.map(([from, part]) => bar(end, (end += part / longest), sourceClass(from))),
+      value: timeAndShare(ms, row),
+    };
+  });
 }
 
 function kernelBars(row) {
   const longest = extent(reach(row.kernels.map((kernel) => kernel.ms)))[1];
   const at = (ms) => clamp(ms / longest);
-  return strips(
-    row.kernels,
-    null,
-    "kernels",
-    ({ op, name, ms, source }) => ({
-      label: html("span", { class: "cut" }, op, " ", quiet(name)),
-      drawing: [
-        bar(0, at(ms[0]), sourceClass(source)),
-        ms.length > 1 &&
-          svg("line", {
-            x1: share(at(ms[1])),
-            x2: share(at(ms[2])),
-            y1: "50%",
-            y2: "50%",
-            class: "error",
-          }),
-      ],
-      value: [timeText(ms[0]), " ", quiet(percent(ms[0] / row.kernelMs))],
-      hint: [op, name, estimateText(ms, timeText), source].filter(Boolean).join("\n"),
-    }),
-    8,
-  );
+  return strips(row.kernels, "kernels", ({ op, name, ms, source }) => ({
+    label: kernelLabel({ op, name }),
+    drawing: [
+      bar(0, at(ms[0]), sourceClass(source)),
+      ms.length > 1 && across(at(ms[1]), at(ms[2]), "error"),
+    ],
+    value: timeAndShare(ms[0], row),
+    hint: [op, name, estimateText(ms, timeText), source].filter(Boolean).join("\n"),
+  }));
 }
 
 function operatorPanel(row) {
@@ -75,13 +56,13 @@ function operatorPanel(row) {
 
 function operatorSection(rows) {
   const profiled = rows.filter((row) => row.kernelMs > 0);
-  if (profiled.length === 0) return null;
   profiled.sort((a, b) => Boolean(a.predicted) - Boolean(b.predicted));
-  return section(
+  return chartSection(
     "operators",
     "Time per operator",
     "Shares are of the kernels' sum. A line across a bar's end is its 95% interval.",
-    someOf(profiled, 3, "charts", operatorPanel, 12),
+    profiled,
+    operatorPanel,
   );
 }
 
@@ -105,29 +86,20 @@ function rooflinePanel(row) {
   );
 
   const operators = [...new Set(kernels.map((kernel) => kernel.op))];
-  const hint = (kernel) =>
-    `${kernel.op} ${kernel.name}\n${estimateText(rate(kernel), figure)} GFLOP/s, under the ${kernel.bound} roof`;
+  const look = (kernel) => ({
+    style: operatorStyle(kernel.op),
+    hint: `${kernel.op} ${kernel.name}\n${estimateText(rate(kernel), figure)} GFLOP/s, under the ${kernel.bound} roof`,
+  });
   for (const kernel of kernels) {
     const size = 0.55 + 1.15 * Math.sqrt(kernel.ms[0] / kernels[0].ms[0]);
-    plot.point([intensity(kernel)], rate(kernel), {
-      style: operatorStyle(kernel.op),
-      hint: hint(kernel),
-      size,
-    });
+    plot.point([intensity(kernel)], rate(kernel), { ...look(kernel), size });
   }
-  const shares = strips(
-    kernels,
-    null,
-    "kernels",
-    (kernel) => ({
-      label: html("span", { class: "cut" }, kernel.op, " ", quiet(kernel.name)),
-      drawing: [bar(0, 1, "track"), bar(0, clamp(kernel.ofRoof), "bar")],
-      value: [percent(kernel.ofRoof, 0), " ", quiet(kernel.bound)],
-      hint: hint(kernel),
-      style: operatorStyle(kernel.op),
-    }),
-    8,
-  );
+  const shares = strips(kernels, "kernels", (kernel) => ({
+    label: kernelLabel(kernel),
+    drawing: [bar(0, 1, "track"), bar(0, clamp(kernel.ofRoof), "bar")],
+    value: withAside(percent(kernel.ofRoof, 0), kernel.bound),
+    ...look(kernel),
+  }));
   const drawnMs = kernels.reduce((sum, kernel) => sum + kernel.ms[0], 0);
   return panel(
     sharedBy([row]),
@@ -143,12 +115,13 @@ function rooflinePanel(row) {
 
 function rooflineSection(rows) {
   const fitting = rows.filter((row) => !row.predicted && row.kernels?.some(isOnRoofline));
-  if (fitting.length === 0) return null;
-  return section(
+  return chartSection(
     "roofline",
     "Roofline",
     "Each kernel under the most that the machine was measured to do. A larger point takes more time. " +
       "A kernel can pass the roof when its data stays in a cache, or when it computes in a narrower type.",
-    someOf(fitting, 2, "charts", rooflinePanel, 12),
+    fitting,
+    rooflinePanel,
+    2,
   );
 }

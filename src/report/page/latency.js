@@ -15,15 +15,6 @@ function histogramShape(scale, { from, to, bars }) {
   );
 }
 
-function timeHint(row) {
-  return describeRow(
-    row,
-    row.ms
-      ? `median ${estimateText(row.ms, timeText)}`
-      : `predicted ${estimateText(row.time, timeText)}`,
-  );
-}
-
 function latencyPanel(rows) {
   const label = tellApart(rows);
   const [p90, p99] = ["p90_ms", "p99_ms"].map((name) => (row) => figureOf(row, name));
@@ -41,14 +32,14 @@ function latencyPanel(rows) {
       p99(row) && upright(scale, p99(row), "tail", "18%", "82%"),
       dotAndWhisker(scale, row.time, !row.ms),
     ],
-    value: [timeText(row.time[0]), " ", quiet(halfWidth(row.time))],
+    value: withAside(timeText(row.time[0]), halfWidth(row.time)),
     opensGroup: sizes.length < rows.length && sizes.slice(1).some((same) => same[0] === row),
-    hint: timeHint(row),
+    hint: describeRow(row, `${row.ms ? "median" : "predicted"} ${estimateText(row.time, timeText)}`),
     style: styleOf(row),
     row,
   });
   const target = rows[0].ms ? "" : joined([rows[0].target, rows[0].basis]);
-  return panel(sharedBy(rows), strips(sorted, scale, "rows", line), note(target));
+  return panel(sharedBy(rows), strips(sorted, "rows", line, scale, 12), note(target));
 }
 
 function latencySection(rows) {
@@ -60,7 +51,6 @@ function latencySection(rows) {
       return place.length <= 3 * models.length ? [place] : models;
     },
   );
-  if (panels.length === 0) return null;
   const explanation = [
     timed.some((row) => row.ms) &&
       "A dot is the median, on a bar for its 95% interval. The shape behind it shows how the calls " +
@@ -70,12 +60,8 @@ function latencySection(rows) {
       "Rows that ran side by side are ranked pair by pair, so the best may overlap the next.",
     "The axis is logarithmic.",
   ];
-  return section(
-    "latency",
-    "Latency",
-    explanation.filter(Boolean).join(" "),
-    someOf(panels, 3, "charts", latencyPanel, 12),
-  );
+  const text = explanation.filter(Boolean).join(" ");
+  return chartSection("latency", "Latency", text, panels, latencyPanel);
 }
 
 function comparisonSection(rows) {
@@ -84,9 +70,7 @@ function comparisonSection(rows) {
     ({ a, b }) => shown.has(allRows[a]) || shown.has(allRows[b]),
   );
   if (comparisons.length === 0) return null;
-  const scale = logScale([1, ...reach(comparisons.map((each) => each.ratio))], changeTick, {
-    most: 5,
-  });
+  const scale = ratioScale(comparisons.map((each) => each.ratio), 5);
   const line = ({ a, b, ratio, verdict }) => {
     const pair = [allRows[a], allRows[b]];
     const label = tellApart(pair);
@@ -98,8 +82,8 @@ function comparisonSection(rows) {
         " ",
         quiet(sharedBy(pair)),
       ],
-      drawing: [upright(scale, 1, "axis"), dotAndWhisker(scale, ratio)],
-      value: [change(ratio[0]), " ", quiet(halfWidth(ratio))],
+      drawing: ratioDrawing(scale, ratio),
+      value: withAside(change(ratio[0]), halfWidth(ratio)),
       hint: estimateText(ratio, (value) => value.toFixed(3)),
       row: pair[1],
     };
@@ -109,6 +93,6 @@ function comparisonSection(rows) {
     "Comparison",
     "B's time over A's, with its 95% interval. An interval that holds 1 is a tie if it stays " +
       "within 5% and the gate's limit, and is otherwise undecided.",
-    panel("", strips(comparisons, scale, "comparisons", line)),
+    panel("", strips(comparisons, "comparisons", line, scale, 12)),
   );
 }

@@ -33,7 +33,7 @@ function findings() {
   const [lead, ...others] = data.highlights;
   const scope = (text) => text && html("p", { class: "scope" }, text);
   const card = (each) =>
-    html("div", {}, scope(each.scope), html("h3", {}, each.headline), html("p", {}, each.detail));
+    html("div", {}, scope(each.scope), html("h3", {}, each.headline), paragraph(each.detail));
   const common = except(["model", "profile"]).filter(
     (each) => !varies(each, allRows) && each.values[0] !== each.unsaid,
   );
@@ -53,11 +53,7 @@ function findings() {
 function problems() {
   const list = (lines, kind, noun) =>
     lines.length > 0 &&
-    html(
-      "div",
-      { class: `notice ${kind}` },
-      someOf(lines, 3, noun, (line) => html("p", {}, line), Infinity),
-    );
+    html("div", { class: `notice ${kind}` }, someOf(lines, 3, noun, paragraph, Infinity));
   if (data.failures.length + data.warnings.length === 0) return null;
   return html(
     "section",
@@ -72,20 +68,17 @@ function origins() {
   const source = ({ name, command, date, versions, first, count }) =>
     entry(
       joined([name, count === 1 ? `row ${first + 1}` : `rows ${first + 1}-${first + count}`]),
-      html("p", {}, html("code", {}, command)),
-      html("p", {}, joined([date, versions])),
+      paragraph(html("code", {}, command)),
+      paragraph(joined([date, versions])),
     );
   return section(
     "origins",
     "Where this comes from",
     data.machines.length > 1 && "Rows are ranked only against rows of the same machine.",
-    data.machines.map(({ name, facts }) => entry(`Machine ${name}`, html("p", {}, facts))),
+    data.machines.map(({ name, facts }) => entry(`Machine ${name}`, paragraph(facts))),
     someOf(data.sources, 8, "results", source),
     data.notes.length > 0 &&
-      entry(
-        "Inputs and changes",
-        someOf(data.notes, 8, "notes", (line) => html("p", {}, line), Infinity),
-      ),
+      entry("Inputs and changes", someOf(data.notes, 8, "notes", paragraph, Infinity)),
   );
 }
 

@@ -4,13 +4,15 @@ function predictionPanel({ sameDevice, pairs }) {
   const rows = [...new Set(pairs.map((pair) => pair.row))];
   const label = rows.length > 1 ? tellApart(rows) : (row) => valueOf(row, "model");
   const ratio = ({ row, ms }) => row.predicted.map((each) => each / ms[0]);
-  const hint = ({ row, ms }) =>
-    describeRow(
+  const look = ({ row, ms, isInside }) => ({
+    row,
+    style: isInside ? 0 : 1,
+    hint: describeRow(
       row,
       `predicted ${estimateText(row.predicted, timeText)}`,
       `measured ${estimateText(ms, timeText)}`,
-    );
-  const style = (pair) => (pair.isInside ? 0 : 1);
+    ),
+  });
 
   const scale = logScale(reach(pairs.flatMap((pair) => [pair.ms, pair.row.predicted])), timeTick, {
     least: 2,
@@ -21,30 +23,17 @@ function predictionPanel({ sameDevice, pairs }) {
     "front dashed",
   );
   const size = pairs.length > 60 ? 0.6 : 1;
-  for (const pair of pairs) {
-    plot.point(pair.ms, pair.row.predicted, {
-      style: style(pair),
-      hint: hint(pair),
-      row: pair.row,
-      size,
-    });
-  }
+  for (const pair of pairs) plot.point(pair.ms, pair.row.predicted, { ...look(pair), size });
 
-  const ratios = logScale([1, ...reach(pairs.map(ratio))], changeTick, { most: 3 });
-  const misses = strips(
-    pairs.sort((a, b) => Math.abs(b.error) - Math.abs(a.error)),
-    ratios,
-    "pairs",
-    (pair) => ({
-      label: label(pair.row),
-      drawing: [upright(ratios, 1, "axis"), dotAndWhisker(ratios, ratio(pair))],
-      value: change(ratio(pair)[0]),
-      hint: hint(pair),
-      style: style(pair),
-      row: pair.row,
-    }),
-    8,
-  );
+  const ratios = ratioScale(pairs.map(ratio), 3);
+  const line = (pair) => ({
+    label: label(pair.row),
+    drawing: ratioDrawing(ratios, ratio(pair)),
+    value: change(ratio(pair)[0]),
+    ...look(pair),
+  });
+  pairs.sort((a, b) => Math.abs(b.error) - Math.abs(a.error));
+  const misses = strips(pairs, "pairs", line, ratios);
 
   const inside = pairs.filter((pair) => pair.isInside).length;
   const machine = valueOf(allRows[pairs[0].measured], "machine");
@@ -73,11 +62,11 @@ function predictionSection(rows) {
         .filter(({ row }) => shown.has(row)),
     }))
     .filter((check) => check.pairs.length > 0);
-  if (checks.length === 0) return null;
-  return section(
+  return chartSection(
     "prediction",
     "Predicted against measured",
     "On the dashed line the two agree. A prediction has a 90% interval, and a measurement a 95% one.",
-    someOf(checks, 3, "charts", predictionPanel, 12),
+    checks,
+    predictionPanel,
   );
 }

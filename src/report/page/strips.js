@@ -8,18 +8,20 @@ function upright(scale, value, kind, from = "0%", to = "100%") {
   return svg("line", { x1: x, x2: x, y1: from, y2: to, class: kind });
 }
 
+function across(from, to, kind) {
+  return svg("line", { x1: share(from), x2: share(to), y1: "50%", y2: "50%", class: kind });
+}
+
 function dotAndWhisker(scale, [value, low, high], hollow = false) {
-  const ends = low != null && { x1: share(scale.at(low)), x2: share(scale.at(high)) };
+  const kind = hollow ? "marker hollow" : "marker";
   return [
-    ends && svg("line", { ...ends, y1: "50%", y2: "50%", class: "span" }),
-    svg("circle", {
-      cx: share(scale.at(value)),
-      cy: "50%",
-      r: 4,
-      class: hollow ? "marker hollow" : "marker",
-    }),
+    low != null && across(scale.at(low), scale.at(high), "span"),
+    svg("circle", { cx: share(scale.at(value)), cy: "50%", r: 4, class: kind }),
   ];
 }
+
+const ratioScale = (ratios, most) => logScale([1, ...reach(ratios)], changeTick, { most });
+const ratioDrawing = (scale, ratio) => [upright(scale, 1, "axis"), dotAndWhisker(scale, ratio)];
 
 function bar(from, to, kind) {
   return svg("rect", {
@@ -33,7 +35,7 @@ function bar(from, to, kind) {
 
 // `describe` gives an item's label, drawing and figure, and may add a hint, a style, a row and
 // whether a rule sets it off from the item before.
-function strips(items, scale, noun, describe, first = 12) {
+function strips(items, noun, describe, scale = null, first = 8) {
   const draw = (item) => {
     const { label, drawing, value, hint, style = 0, row, opensGroup } = describe(item);
     const rules = scale?.ticks.map((tick) => upright(scale, tick, "grid"));
@@ -60,3 +62,4 @@ function strips(items, scale, noun, describe, first = 12) {
 }
 
 const quiet = (text) => html("small", {}, text);
+const withAside = (text, aside) => [text, " ", quiet(aside)];

@@ -59,7 +59,7 @@ function detailsOf(row) {
   const lines = [
     row.reason && html("p", { class: "bad" }, row.reason),
     row.warnings.map((warning) => html("p", { class: "warn" }, warning)),
-    facts.map((fact) => fact && html("p", {}, fact)),
+    facts.map((fact) => fact && paragraph(fact)),
   ];
   return html(
     "tr",

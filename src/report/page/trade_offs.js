@@ -76,14 +76,15 @@ function tradeOffSection(rows) {
       best: new Set(group.best.map((index) => allRows[index])),
     }))
     .filter((group) => group.rows.length > 1);
-  if (groups.length === 0) return null;
   const rounding = `Errors under ${data.roundingError.toExponential(0)} are rounding, and are drawn there.`;
-  return section(
+  return chartSection(
     "accuracy",
     "Speed against accuracy",
     "Up and left is better. A ring marks a best trade-off: no other row is as accurate and surely " +
       "faster, or more accurate and as fast. A hollow point is not to be recommended. Whiskers are " +
       `95% intervals. ${groups.some((group) => !group.byTop1) ? rounding : ""}`,
-    someOf(groups, 2, "charts", tradeOffPanel, 12),
+    groups,
+    tradeOffPanel,
+    2,
   );
 }
