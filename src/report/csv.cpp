@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/formats.hpp"
 #include "report/kernels.hpp"
@@ -76,14 +77,13 @@ void add_what_ran(Sheet& sheet, const Record& record, const Warnings& of_run) {
   sheet.text("runtime_version", ran.runtime_version);
   sheet.text("effective_precision", ran.precision);
   sheet.number("effective_threads", when(ran.threads > 0, static_cast<double>(ran.threads)));
-  std::vector<std::string> inputs;
-  inputs.reserve(record.inputs.size());
-  for (const InputRecord& input : record.inputs)
-    inputs.push_back("input " + quote(input.name) + ": " + describe_feed(input));
-  sheet.text("inputs", join(inputs, " | "));
+  const auto describe_input = [](const InputRecord& input) {
+    return "input " + quote(input.name) + ": " + describe_feed(input);
+  };
+  sheet.text("inputs", join(map_list(record.inputs, describe_input), " | "));
   sheet.text("changes", join(ran.changes, " | "));
   std::vector<std::string> warnings = record.warnings.texts();
-  std::ranges::move(of_run.texts(), std::back_inserter(warnings));
+  append(warnings, of_run.texts());
   sheet.text("warnings", join(warnings, " | "));
   add_figures(sheet, record, Figure::scores);
   sheet.text("scheme", record.conversion ? record.conversion->scheme : "");

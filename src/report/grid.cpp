@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -46,8 +47,7 @@ size_t grid_width(const Grid& grid) {
 }
 
 std::vector<std::string> grid_lines(const Grid& grid) {
-  std::vector<size_t> widths(grid.size());
-  std::ranges::transform(grid, widths.begin(), column_width);
+  const std::vector<size_t> widths = map_list(grid, column_width);
   auto lines = lines_of(grid, gap, [&](size_t index, const std::string& cell) {
     const std::string text = printable(cell);
     const std::string padding(widths[index] - text_width(text), ' ');

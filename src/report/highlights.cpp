@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/gate.hpp"
 #include "result/kernel_totals.hpp"
@@ -16,6 +17,7 @@ namespace infermeter {
 namespace {
 
 using Rows = std::vector<size_t>;
+using Names = std::map<size_t, std::string>;
 using Highlights = std::vector<Highlight>;
 
 constexpr size_t most_of_a_kind = 40;
@@ -46,6 +48,10 @@ std::string list_of(std::vector<std::string> names) {
   return join(names, "; ");
 }
 
+std::string list_of(const Names& names, const Rows& rows) {
+  return list_of(map_list(rows, [&](size_t row) { return names.at(row); }));
+}
+
 class Writer {
  public:
   Writer(const Merged& merged, const Labels& labels)
@@ -54,13 +60,11 @@ class Writer {
   Highlights gates() const {
     std::vector<Gate> sorted = merged_.gates;
     std::ranges::stable_sort(sorted, std::greater(), &Gate::outcome);
-    Highlights found;
-    for (const Gate& gate : sorted) {
-      found.push_back(
-          {fmt::format("Gate {} ({})", name_of(gate.outcome), describe_limits(gate.limits)),
-           as_sentence(gate.reason)});
-    }
-    return found;
+    return map_list(sorted, [](const Gate& gate) {
+      return Highlight{
+          fmt::format("Gate {} ({})", name_of(gate.outcome), describe_limits(gate.limits)),
+          as_sentence(gate.reason)};
+    });
   }
 
   Highlights tunings() const {
@@ -80,8 +84,7 @@ class Writer {
 
   Highlights comparisons() const {
     const std::vector<Comparison> sorted = by_severity(merged_.comparisons);
-    Highlights found;
-    for (const Comparison& comparison : sorted) found.push_back(verdict(comparison));
+    Highlights found = map_list(sorted, [&](const Comparison& each) { return verdict(each); });
     if (found.size() < 2) return found;
     const auto count = [&](Verdict which) {
       return std::ranges::count(sorted, which, &Comparison::verdict);
@@ -97,12 +100,9 @@ class Writer {
   }
 
   Highlight check(const PredictionCheck& check) const {
-    std::vector<double> errors;
-    Rows rows;
-    for (const PredictionPair& pair : check.pairs) {
-      errors.push_back(100 * std::abs(pair.error));
-      rows.push_back(pair.predicted);
-    }
+    const auto errors =
+        map_list(check.pairs, [](const auto& pair) { return 100 * std::abs(pair.error); });
+    const Rows rows = map_list(check.pairs, &PredictionPair::predicted);
     const auto inside = std::ranges::count_if(check.pairs, &PredictionPair::is_inside);
     const std::string& machine = records_[check.pairs.front().measured].machine;
     const std::string& target = records_[rows.front()].prediction->target;
@@ -127,7 +127,7 @@ class Writer {
 
   Highlight trade_off(const TradeOff& group) const {
     const auto top1 = [&](size_t row) { return records_[row].accuracy->top1(); };
-    const auto names = names_of(group.rows);
+    const auto names = labels_.tell_apart(group.rows);
     const auto figures = [&](size_t row) {
       return fmt::format("{} top-1 in {}", format_in(Unit::share, top1(row)),
                          time_text(time(row).value));
@@ -141,7 +141,7 @@ class Writer {
     } else if (fastest == finest) {
       made.headline =
           fmt::format("{} rows tie as the best trade-off: {}", group.best.size(), figures(finest));
-      made.detail = fmt::format("They are: {}. ", list_of(pick(names, group.best)));
+      made.detail = fmt::format("They are: {}. ", list_of(names, group.best));
     } else {
       made.headline =
           fmt::format("The best trade-offs run from {} to {}", figures(fastest), figures(finest));
@@ -167,7 +167,7 @@ class Writer {
       for (const Rivals& group : groups)
         (groups.size() > 1 ? singly : found).push_back(search(group));
     }
-    found.insert(found.end(), singly.begin(), singly.end());
+    append(found, singly);
     return found;
   }
 
@@ -222,28 +222,11 @@ class Writer {
         places[{false, record.machine}].push_back(row);
       }
     }
-    Highlights found;
-    for (const auto& place : places) found.push_back(range(place.second));
-    return found;
+    return map_list(places, [&](const auto& place) { return range(place.second); });
   }
 
  private:
-  using Names = std::map<size_t, std::string>;
-
   const Estimate& time(size_t row) const { return records_[row].time(); }
-
-  Names names_of(const Rows& rows) const {
-    Names names;
-    const auto labels = labels_.tell_apart(rows);
-    for (size_t index = 0; index < rows.size(); ++index) names[rows[index]] = labels[index];
-    return names;
-  }
-
-  static std::vector<std::string> pick(const Names& names, const Rows& rows) {
-    std::vector<std::string> picked(rows.size());
-    std::ranges::transform(rows, picked.begin(), [&](size_t row) { return names.at(row); });
-    return picked;
-  }
 
   std::string left_out(Rows rows, size_t winner, const Names& names) const {
     std::erase_if(rows, [&](size_t row) {
@@ -251,7 +234,7 @@ class Writer {
     });
     if (rows.empty()) return "";
     return fmt::format(" Quicker, but not to be recommended (see the warnings): {}.",
-                       list_of(pick(names, rows)));
+                       list_of(names, rows));
   }
 
   Highlight verdict(const Comparison& comparison) const {
@@ -261,18 +244,19 @@ class Writer {
     std::string relation = fmt::format("is {} than", name_of(which));
     if (which == Verdict::tie) relation = "cannot be told apart from";
     if (which == Verdict::undecided) relation = "is undecided against";
-    return {fmt::format("B ({}) {} A ({})", names[1], relation, names[0]),
-            fmt::format("B's time over A's is {}, {}: {} against {}. {}",
-                        with_interval(comparison.ratio, ratio_text),
-                        comparison.paired ? "paired" : "unpaired",
-                        time_text(time(comparison.b).value), time_text(time(comparison.a).value),
-                        as_sentence(describe_difference(comparison.difference))),
-            labels_.shared_by(rows)};
+    return {
+        fmt::format("B ({}) {} A ({})", names.at(comparison.b), relation, names.at(comparison.a)),
+        fmt::format("B's time over A's is {}, {}: {} against {}. {}",
+                    with_interval(comparison.ratio, ratio_text),
+                    comparison.paired ? "paired" : "unpaired", time_text(time(comparison.b).value),
+                    time_text(time(comparison.a).value),
+                    as_sentence(describe_difference(comparison.difference))),
+        labels_.shared_by(rows)};
   }
 
   Highlight search(const Rivals& group) const {
     const auto& [rows, won, next] = group;
-    const Names names = names_of(rows);
+    const Names names = labels_.tell_apart(rows);
     const Estimate& best = time(won.front());
     Highlight made{.scope = labels_.shared_by(rows)};
     if (won.size() == 1) {
@@ -283,7 +267,7 @@ class Writer {
     } else {
       made.headline = fmt::format("{} rows tie as the fastest, from {} a call", won.size(),
                                   time_text(best.value));
-      made.detail = fmt::format("They cannot be told apart: {}.", list_of(pick(names, won)));
+      made.detail = fmt::format("They cannot be told apart: {}.", list_of(names, won));
     }
     if (next) {
       made.detail += fmt::format(" The next ({}) takes {:.2f} times as long.", names.at(*next),
@@ -299,14 +283,13 @@ class Writer {
     int64_t ties = 0;
     std::vector<double> margins;
     for (const auto& [rows, won, next] : groups) {
-      ++(won.size() == 1 ? wins[names_of(rows).at(won.front())] : ties);
+      ++(won.size() == 1 ? wins[labels_.tell_apart(rows).at(won.front())] : ties);
       if (next && won.size() == 1) margins.push_back(time(*next).value / time(won.front()).value);
-      all.insert(all.end(), rows.begin(), rows.end());
+      append(all, rows);
     }
     std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
     std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
-    std::vector<std::string> counts(order.size());
-    std::ranges::transform(order, counts.begin(), [](const auto& entry) {
+    const auto counts = map_list(order, [](const auto& entry) {
       return fmt::format("{} wins {}", entry.first, entry.second);
     });
     const bool has_leader = !order.empty() && 2 * order.front().second > std::ssize(groups);
@@ -339,7 +322,7 @@ class Writer {
     Highlight made{.scope = labels_.shared_by(rows)};
     made.headline = first.prediction ? "A call is predicted to take " : "A call takes ";
     if (rows.size() > 1) {
-      const Names names = names_of(rows);
+      const Names names = labels_.tell_apart(rows);
       made.headline += fmt::format("from {} to {}", time_text(ms(least)), time_text(ms(most)));
       made.detail = fmt::format("Of {} rows, the first time is that of {}, and the second of {}.",
                                 rows.size(), names.at(least), names.at(most));
@@ -374,8 +357,8 @@ std::string format_for_page(Unit unit, double value) {
 
 std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels) {
   const Writer writer(merged, labels);
-  Highlights checked;
-  for (const PredictionCheck& check : merged.checks) checked.push_back(writer.check(check));
+  const Highlights checked =
+      map_list(merged.checks, [&](const auto& each) { return writer.check(each); });
   Highlights traded;
   for (const TradeOff& group : merged.trade_offs) {
     if (group.by_top1 && !group.best.empty()) traded.push_back(writer.trade_off(group));
@@ -390,7 +373,7 @@ std::vector<Highlight> highlights_of(const Merged& merged, const Labels& labels)
       (index == 0 ? found : rest).push_back(kind[index]);
     }
   }
-  found.insert(found.end(), rest.begin(), rest.end());
+  append(found, rest);
   if (found.empty()) found.push_back({"No case has a time"});
   return found;
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/formats.hpp"
 #include "report/highlights.hpp"
@@ -27,12 +28,6 @@ constexpr size_t most_nodes_named = 4;
 Json estimate_json(const Estimate& estimate) {
   if (!estimate.interval) return Json::array({estimate.value});
   return Json::array({estimate.value, estimate.interval->low, estimate.interval->high});
-}
-
-Json lines_json(const std::vector<std::string>& lines) {
-  Json json = Json::array();
-  for (const std::string& line : lines) json.push_back(printable(line));
-  return json;
 }
 
 // All but the slowest 1% of the calls, in bars of equal width on a logarithmic axis.
@@ -110,8 +105,7 @@ void add_kernels(Json& json, const Record& record, size_t most) {
                                  {"ms", sum.ms},
                                  {"sources", ms_by_source[sum.op]}});
   }
-  std::vector<const KernelRow*> slowest(record.kernels.size());
-  std::ranges::transform(record.kernels, slowest.begin(), [](const auto& each) { return &each; });
+  auto slowest = map_list(record.kernels, [](const KernelRow& kernel) { return &kernel; });
   std::ranges::stable_sort(slowest, std::greater(), &KernelRow::ms);
   slowest.resize(std::min(slowest.size(), most));
   for (const KernelRow* kernel : slowest) json["kernels"].push_back(kernel_json(*kernel, record));
@@ -128,7 +122,7 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   for (const Tuning& tuning : merged.tunings) {
     if (tuning.pick == row) {
       marks.emplace_back(tuning.met ? "pick" : "nearest");
-    } else if (std::ranges::count(tuning.ties, row) > 0) {
+    } else if (has(tuning.ties, row)) {
       marks.emplace_back("tie");
     }
     if (tuning.baseline == row) marks.emplace_back("default");
@@ -141,10 +135,12 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
 Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
               size_t most_kernels) {
   const Record& record = merged.all.records[row];
-  Json json = {
-      {"source", merged.source_of[row]},     {"path", printable(record.point.model)},
-      {"batch", record.point.batch},         {"marks", marks_of(merged, row)},
-      {"sound", can_be_recommended(record)}, {"warnings", lines_json(record.warnings.texts())}};
+  Json json = {{"source", merged.source_of[row]},
+               {"path", printable(record.point.model)},
+               {"batch", record.point.batch},
+               {"marks", marks_of(merged, row)},
+               {"sound", can_be_recommended(record)},
+               {"warnings", map_list(record.warnings.texts(), printable)}};
   if (record.status != Status::ok) {
     json["reason"] = printable(record.reason);
     return json;
@@ -200,22 +196,21 @@ void add_origins(Json& json, const Merged& merged) {
 }
 
 void add_findings(Json& json, const Merged& merged, const std::vector<Highlight>& highlights) {
-  for (const char* key : {"highlights", "comparisons", "tradeOffs", "checks"}) {
-    json[key] = Json::array();
-  }
-  for (const auto& [headline, detail, scope] : highlights) {
-    json["highlights"].push_back(
-        {{"headline", printable(headline)}, {"detail", printable(detail)}, {"scope", scope}});
-  }
-  for (const Comparison& comparison : merged.comparisons) {
-    json["comparisons"].push_back({{"a", comparison.a},
-                                   {"b", comparison.b},
-                                   {"ratio", estimate_json(comparison.ratio)},
-                                   {"verdict", name_of(comparison.verdict())}});
-  }
-  for (const auto& [by_top1, rows, best] : merged.trade_offs) {
-    json["tradeOffs"].push_back({{"byTop1", by_top1}, {"rows", rows}, {"best", best}});
-  }
+  json["highlights"] = map_list(highlights, [](const Highlight& each) -> Json {
+    return {{"headline", printable(each.headline)},
+            {"detail", printable(each.detail)},
+            {"scope", each.scope}};
+  });
+  json["comparisons"] = map_list(merged.comparisons, [](const Comparison& each) -> Json {
+    return {{"a", each.a},
+            {"b", each.b},
+            {"ratio", estimate_json(each.ratio)},
+            {"verdict", name_of(each.verdict())}};
+  });
+  json["tradeOffs"] = map_list(merged.trade_offs, [](const TradeOff& each) -> Json {
+    return {{"byTop1", each.by_top1}, {"rows", each.rows}, {"best", each.best}};
+  });
+  json["checks"] = Json::array();
   for (const PredictionCheck& check : merged.checks) {
     Json pairs = Json::array();
     for (const auto& [predicted, measured, ms, error, is_inside] : check.pairs) {
@@ -235,11 +230,11 @@ std::string page_data(const Merged& merged, const Labels& labels,
   ResultView view = view_of(merged.all);
   // Those about the whole run come first, since a long list is folded.
   std::ranges::stable_partition(view.warnings, [&](const std::string& warning) {
-    return std::ranges::count(merged.all.warnings, warning, &Warning::text) > 0;
+    return has(merged.all.warnings, warning, &Warning::text);
   });
-  Json json = {{"failures", lines_json(view.failures)},
-               {"warnings", lines_json(view.warnings)},
-               {"notes", lines_json(view.notes)},
+  Json json = {{"failures", map_list(view.failures, printable)},
+               {"warnings", map_list(view.warnings, printable)},
+               {"notes", map_list(view.notes, printable)},
                {"kernelSources", kernel_sources},
                {"roundingError", rounding_error}};
   add_origins(json, merged);

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
 #include "result/figures.hpp"
@@ -107,8 +108,7 @@ KernelTable kernels_of(const Record& record, const std::string& row, Room room) 
     if (room == Room::terminal && kernel.nodes.empty() && kernel.name != kernel.op)
       nodes.back() = {"(" + kernel.name + ")"};
   }
-  if (room == Room::unlimited)
-    table.grid.insert(table.grid.end(), runtimes.begin(), runtimes.end());
+  if (room == Room::unlimited) append(table.grid, runtimes);
   add_nodes_column(table.grid, nodes, room);
   return table;
 }
@@ -272,7 +272,6 @@ KernelTable paired_table(std::span<const Side> sides, bool by_node, Room room) {
     table.grid.push_back({fmt::format("#{}/#{}", sides[1].row + 1, sides[0].row + 1), true});
   std::vector<Line> lines = paired_lines_of(sides, by_node);
   keep_first(lines, room, table);
-  std::vector<std::vector<std::string>> nodes;
   for (const Line& line : lines) {
     std::vector<std::string> cells = {fit(line.op, paired_op_width, room)};
     for (const auto& [sum, count] : line.totals) {
@@ -281,9 +280,8 @@ KernelTable paired_table(std::span<const Side> sides, bool by_node, Room room) {
     }
     if (has_ratio) cells.push_back(format_ratio(line.totals[0].sum, line.totals[1].sum));
     add_line(table.grid, std::move(cells));
-    nodes.push_back(line.nodes);
   }
-  if (by_node) add_nodes_column(table.grid, nodes, room);
+  if (by_node) add_nodes_column(table.grid, map_list(lines, &Line::nodes), room);
   return table;
 }
 
@@ -329,7 +327,7 @@ std::vector<KernelTable> kernel_tables(const Result& result, Room room) {
     tables.push_back(operators_of(record, which, room));
   }
   if (rows.empty()) return tables;
-  std::ranges::move(side_by_side(result, rows, room), std::back_inserter(tables));
+  append(tables, side_by_side(result, rows, room));
   tables.push_back(sums_of(result, rows));
   return tables;
 }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
 
@@ -88,7 +89,7 @@ Labels::Labels(const Merged& merged) : merged_(merged) {
           records, "profile",
           [](const Record& r) { return r.prediction ? r.prediction->profile : ""; }, "profile "),
       setting_of(records, "model", [&](const Record& r) { return models.at(r.point.model); })};
-  std::ranges::move(case_settings(records), std::back_inserter(settings_));
+  append(settings_, case_settings(records));
   for (RowSetting& setting : settings_) {
     for (size_t row = 0; row < records.size(); ++row) {
       std::string& value = setting.values[row];
@@ -104,29 +105,28 @@ Labels::Labels(const Merged& merged) : merged_(merged) {
   }
 }
 
-std::vector<std::string> Labels::tell_apart(std::span<const size_t> rows) const {
-  std::vector<std::string> labels(rows.size());
-  const auto append = [&](size_t index, const std::string& phrase) {
-    if (!phrase.empty()) labels[index].append(labels[index].empty() ? "" : ", ").append(phrase);
+std::map<size_t, std::string> Labels::tell_apart(std::span<const size_t> rows) const {
+  std::map<size_t, std::string> labels;
+  const auto extend = [&](size_t row, const std::string& phrase) {
+    if (!phrase.empty()) labels[row].append(labels[row].empty() ? "" : ", ").append(phrase);
   };
-  const auto append_to_twins = [&](const auto& phrase_for) {
-    std::map<std::string, std::vector<size_t>> users;
-    for (size_t index = 0; index < rows.size(); ++index) users[labels[index]].push_back(index);
+  const auto extend_twins = [&](const auto& phrase_for) {
+    std::map<std::string, std::set<size_t>> users;
+    for (const size_t row : rows) users[labels[row]].insert(row);
     for (const auto& [label, twins] : users) {
       if (twins.size() < 2 && !label.empty()) continue;
-      for (const size_t index : twins) append(index, phrase_for(rows[index]));
+      for (const size_t row : twins) extend(row, phrase_for(row));
     }
   };
   for (const RowSetting& setting : settings_) {
     if (!varies(setting, rows)) continue;
-    for (size_t index = 0; index < rows.size(); ++index)
-      append(index, setting.phrases[rows[index]]);
+    for (const size_t row : rows) extend(row, setting.phrases[row]);
   }
   const auto file = [&](size_t row) { return merged_.source_of[row]; };
   if (std::ranges::any_of(rows, [&](size_t row) { return file(row) != file(rows.front()); })) {
-    append_to_twins([&](size_t row) { return printable(merged_.sources[file(row)].name); });
+    extend_twins([&](size_t row) { return printable(merged_.sources[file(row)].name); });
   }
-  append_to_twins([](size_t row) { return fmt::format("row {}", row + 1); });
+  extend_twins([](size_t row) { return fmt::format("row {}", row + 1); });
   return labels;
 }
 

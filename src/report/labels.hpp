@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -30,7 +31,7 @@ class Labels {
   /// The machine, the profile, the model and the case's settings, in printable text.
   const std::vector<RowSetting>& settings() const { return settings_; }
   /// For each of the rows, what sets it apart from the others: `ort, 2 threads`.
-  std::vector<std::string> tell_apart(std::span<const size_t> rows) const;
+  std::map<size_t, std::string> tell_apart(std::span<const size_t> rows) const;
   /// Their model, and whatever else they share that not every row of the page does.
   std::string shared_by(std::span<const size_t> rows) const;
   std::string of(size_t row) const { return shared_by({&row, 1}); }

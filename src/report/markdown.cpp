@@ -1,3 +1,4 @@
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/formats.hpp"
 #include "report/kernels.hpp"
@@ -27,9 +28,8 @@ std::string paragraphs(const std::vector<std::string>& sentences) {
 std::string write_markdown(const Result& result) {
   const ResultView view = view_of(result);
   Grid grid = {view.numbers};
-  for (const Grid* part : {&view.labels, &view.headline, &view.details, &view.extras}) {
-    grid.insert(grid.end(), part->begin(), part->end());
-  }
+  for (const Grid& part : {view.labels, view.headline, view.details, view.extras})
+    append(grid, part);
   std::vector<std::string> blocks = {paragraphs(view.verdicts), bullets(view.heading),
                                      markdown_table(grid),
                                      view.classes.empty() ? "" : markdown_table(view.classes),

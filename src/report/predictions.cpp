@@ -2,21 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <functional>
+#include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-using Cell = std::function<std::string(const Prediction&)>;
-
-std::vector<std::string> distinct_cells(Column column) {
-  std::erase(column.cells, "");
-  std::ranges::sort(column.cells);
-  column.cells.erase(std::ranges::unique(column.cells).begin(), column.cells.end());
-  return column.cells;
+std::vector<std::string> distinct_cells(const Column& column) {
+  std::set<std::string> cells(column.cells.begin(), column.cells.end());
+  cells.erase("");
+  return {cells.begin(), cells.end()};
 }
 
 // Of many, only the devices are named: the profiles' names tell their cores apart.
@@ -25,7 +23,7 @@ std::vector<std::string> targets_of(Column targets) {
   if (distinct_cells(targets).size() > most_in_full) {
     for (std::string& target : targets.cells) target = target.substr(0, target.find(", "));
   }
-  return distinct_cells(std::move(targets));
+  return distinct_cells(targets);
 }
 
 }  // namespace
@@ -36,13 +34,13 @@ double share_from(const Prediction& prediction, const std::string& source) {
 }
 
 void show_predictions(const Result& result, ResultView& view) {
-  const auto column = [&](std::string title, const Cell& cell) {
+  const auto column = [&](std::string title,
+                          const std::function<std::string(const Prediction&)>& cell) {
     Column made{std::move(title)};
     for (const Record& record : result.records)
       made.cells.push_back(record.prediction ? cell(*record.prediction) : "");
     return made;
   };
-  const Column marks = view.headline.back();
   view.headline = {column("predicted", [](const Prediction& p) { return format_ms(p.ms); }),
                    column("90% interval", [](const Prediction& p) {
                      return format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
@@ -65,10 +63,6 @@ void show_predictions(const Result& result, ResultView& view) {
                           : "";
     }));
   }
-  view.headline.push_back(marks);
-  for (std::string& mark : view.headline.back().cells) {
-    if (mark.starts_with("best") || mark.starts_with("tie")) mark = mark.ends_with('!') ? "!" : "";
-  }
   view.details.clear();
   for (const std::string source : kernel_sources) {
     view.details.push_back(column(
@@ -82,9 +76,7 @@ void show_predictions(const Result& result, ResultView& view) {
   profiles.is_text = true;
   if (distinct_cells(profiles).size() > 1) view.labels.insert(view.labels.begin(), profiles);
   view.heading.back() = "predicted for " + join(targets_of(column("", &Prediction::target)), "; ");
-  for (const std::string& basis : distinct_cells(column("", &Prediction::basis))) {
-    view.notes.push_back(basis);
-  }
+  append(view.notes, distinct_cells(column("", &Prediction::basis)));
   view.notes.emplace_back(
       "outside is the share of the time in kernels unlike those fitted on; it widens the interval");
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/labels.hpp"
 #include "report/predictions.hpp"
@@ -14,9 +15,6 @@
 
 namespace infermeter {
 namespace {
-
-using RecordCell = std::function<std::string(const Record&)>;
-using Messages = std::function<std::vector<std::string>(const Record&)>;
 
 constexpr size_t max_inputs_shown = 8;
 constexpr size_t most_classes_shown = 10;
@@ -34,10 +32,9 @@ std::string format_rows(const std::vector<size_t>& rows) {
 
 std::vector<std::string> describe_run(const Effective& ran) {
   std::vector<std::string> notes = ran.changes;
-  std::vector<std::string> counts;
-  counts.reserve(ran.kernels_by_precision.size());
-  for (const auto& [precision, count] : ran.kernels_by_precision)
-    counts.push_back(fmt::format("{} in {}", count, precision));
+  const auto counts = map_list(ran.kernels_by_precision, [](const auto& entry) {
+    return fmt::format("{} in {}", entry.second, entry.first);
+  });
   if (!counts.empty())
     notes.push_back("convolution and matrix kernels that ran: " + join(counts, ", "));
   if (!ran.pipeline.empty()) notes.push_back("pipeline: " + ran.pipeline);
@@ -54,8 +51,9 @@ std::string describe_compilation(const Record& record) {
 }
 
 // Precision and recall, with a line for each class of each row. Of many classes it holds those with
-// the least recall, and says so in `note`.
-Grid class_table(const Result& result, std::string& note) {
+// the least recall, and says so in a first note.
+Grid class_table(const Result& result, std::vector<std::string>& notes) {
+  std::string note;
   Grid grid = {{"#"}, {"class", true}, {"samples"}, {"precision"}, {"recall"}};
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
@@ -75,6 +73,7 @@ Grid class_table(const Result& result, std::string& note) {
                       format_in(Unit::share, score.recall())});
     }
   }
+  if (!note.empty()) notes.insert(notes.begin(), note);
   return grid[0].cells.empty() ? Grid{} : grid;
 }
 
@@ -118,16 +117,6 @@ std::vector<std::string> verdicts_of(const Result& result) {
   return verdicts;
 }
 
-std::vector<std::string> findings_of(const Result& result) {
-  // Most rows of a search are too rough to say more.
-  if (result.tuning) return {result.tuning->finding};
-  std::vector<std::string> findings;
-  for (const Plateau& plateau : find_plateaus(result.records)) {
-    findings.push_back(describe_finding(plateau, result.records));
-  }
-  return findings;
-}
-
 class Viewer {
  public:
   explicit Viewer(const Result& result) : result_(result) {
@@ -141,17 +130,20 @@ class Viewer {
                     .headline = figures(Figure::headline),
                     .details = figures(Figure::details),
                     .extras = figures(Figure::extras)};
-    view.headline.push_back(marks());
     if (Column compile = column("compile", describe_compilation); !compile.is_blank())
       view.extras.push_back(std::move(compile));
     for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
     add_labels(view);
     view.verdicts = verdicts_of(result_);
-    view.findings = findings_of(result_);
+    // Most rows of a search are too rough to say more than it found.
+    if (result_.tuning) {
+      view.findings = {result_.tuning->finding};
+    } else {
+      for (const Plateau& plateau : find_plateaus(result_.records))
+        view.findings.push_back(describe_finding(plateau, result_.records));
+    }
     view.notes = gather(notes_of);
-    std::string note;
-    view.classes = class_table(result_, note);
-    if (!note.empty()) view.notes.insert(view.notes.begin(), note);
+    view.classes = class_table(result_, view.notes);
     view.failures = gather([](const Record& record) -> std::vector<std::string> {
       if (!record.resume_failure.empty())
         return {"kept as it was saved, since measuring more ended as " + record.resume_failure};
@@ -159,16 +151,16 @@ class Viewer {
       return {fmt::format("{}: {}", name_of(record.status), record.reason)};
     });
     view.warnings = gather([](const Record& record) { return record.warnings.texts(); });
-    std::ranges::move(result_.warnings.texts(), std::back_inserter(view.warnings));
+    append(view.warnings, result_.warnings.texts());
     if (result_.has_predictions()) show_predictions(result_, view);
+    view.headline.push_back(marks());
     return view;
   }
 
  private:
-  Column column(std::string title, const RecordCell& cell) const {
-    Column made{std::move(title)};
-    for (const size_t row : shown_) made.cells.push_back(cell(result_.records[row]));
-    return made;
+  Column column(std::string title, const auto& cell) const {
+    return {std::move(title), false,
+            map_list(shown_, [&](size_t row) { return cell(result_.records[row]); })};
   }
 
   Grid figures(Figure::Place place) const {
@@ -204,7 +196,9 @@ class Viewer {
   }
 
   Column marks() const {
-    const std::vector<Rank> ranks = rank_records(result_);
+    const std::vector<Rank> ranks = result_.has_predictions()
+                                        ? std::vector(result_.records.size(), Rank::none)
+                                        : rank_records(result_);
     Column made{"", true};
     for (const size_t row : shown_) {
       const Record& record = result_.records[row];
@@ -234,8 +228,7 @@ class Viewer {
           "with several streams, threads are for each, times are per call under that load, and "
           "throughput is counted");
     }
-    if (record.effective)
-      std::ranges::move(describe_run(*record.effective), std::back_inserter(notes));
+    if (record.effective) append(notes, describe_run(*record.effective));
     if (const auto& accuracy = record.accuracy) {
       notes.push_back(
           fmt::format("output {} was scored as {}", quote(accuracy->output), accuracy->scores));
@@ -244,7 +237,7 @@ class Viewer {
   }
 
   // Each distinct message once, with the rows that it is about, unless that is all of them.
-  std::vector<std::string> gather(const Messages& messages_of) const {
+  std::vector<std::string> gather(std::vector<std::string> (*messages_of)(const Record&)) const {
     std::vector<std::string> messages;
     std::map<std::string, std::vector<size_t>> rows;
     for (const size_t row : shown_) {

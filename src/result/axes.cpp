@@ -102,13 +102,10 @@ std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t m
 std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
                                     const std::vector<std::string>& more_choices) {
   const std::string flag = "--" + std::string(axis.name);
+  if (axis.is_number())
+    return map_list(parse_sizes(list, 1, axis.most, flag),
+                    [](int64_t size) { return std::to_string(size); });
   std::vector<std::string> values;
-  if (axis.is_number()) {
-    for (const int64_t size : parse_sizes(list, 1, axis.most, flag)) {
-      values.push_back(std::to_string(size));
-    }
-    return values;
-  }
   auto choices = split(axis.choices, ",");
   for (const std::string& choice : more_choices) add_new(choices, choice);
   for (const std::string& item : split(list, ",")) {
@@ -153,10 +150,8 @@ std::string format_gpu_flags(const Case& point) {
 }
 
 std::string format_dim_sizes(const std::map<std::string, int64_t>& dims) {
-  std::vector<std::string> parts;
-  parts.reserve(dims.size());
-  for (const auto& [name, size] : dims) parts.push_back(fmt::format("{}={}", name, size));
-  return join(parts, " ");
+  const auto write = [](const auto& dim) { return fmt::format("{}={}", dim.first, dim.second); };
+  return join(map_list(dims, write), " ");
 }
 
 }  // namespace infermeter

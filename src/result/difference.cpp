@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/like_work.hpp"
 #include "result/output_error.hpp"
@@ -16,9 +17,7 @@ namespace {
 // The parts of a sequence have names of their own, and come last.
 std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names) {
   std::erase_if(names, [&](const std::string& name) { return !tensors.contains(name); });
-  for (const auto& output : tensors) {
-    if (std::ranges::count(names, output.first) == 0) names.push_back(output.first);
-  }
+  for (const auto& output : tensors) add_new(names, output.first);
   return names;
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -19,7 +20,7 @@ class GateJudge {
     if (outcome < outcome_) return;
     if (outcome > outcome_) reasons_.clear();
     outcome_ = outcome;
-    if (std::ranges::count(reasons_, reason) == 0) reasons_.push_back(reason);
+    add_new(reasons_, reason);
   }
 
   void add_row(const Record& record, size_t row) {

@@ -4,16 +4,11 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
-
-std::vector<std::string> input_names(const Record& record) {
-  std::vector<std::string> names(record.inputs.size());
-  std::ranges::transform(record.inputs, names.begin(), &InputRecord::name);
-  return names;
-}
 
 bool have_same_values(const InputRecord& a, const InputRecord& b) {
   if (a.type == b.type && !a.digest.empty() && !b.digest.empty()) return a.digest == b.digest;
@@ -29,7 +24,8 @@ std::string mismatch_of_inputs(const Record& a, const Record& b) {
     return fmt::format("A has {} and B has {}, so they cannot be fed alike",
                        plural(std::ssize(a.inputs), "input"), b.inputs.size());
   }
-  const auto twins = match_names(input_names(a), input_names(b));
+  const auto twins =
+      match_names(map_list(a.inputs, &InputRecord::name), map_list(b.inputs, &InputRecord::name));
   for (size_t index = 0; index < twins.size(); ++index) {
     const InputRecord& input = a.inputs[index];
     const InputRecord& twin = b.inputs.at(twins[index].value());

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/lists.hpp"
 #include "result/figures.hpp"
 
 namespace infermeter {
@@ -82,9 +83,7 @@ int64_t Measurement::calls() const {
 }
 
 std::vector<double> Measurement::column(double Observation::* field) const {
-  std::vector<double> values(observations.size());
-  std::ranges::transform(observations, values.begin(), field);
-  return values;
+  return map_list(observations, field);
 }
 
 std::optional<Summary> summarise(const Measurement& measurement) {
@@ -106,8 +105,7 @@ std::optional<Summary> summarise(const Measurement& measurement) {
 Measurement in_shared_turns(const Measurement& own, const Measurement& other) {
   Measurement shared;
   for (const Observation& seen : own.observations) {
-    if (std::ranges::count(other.observations, seen.turn, &Observation::turn) > 0)
-      shared.observations.push_back(seen);
+    if (has(other.observations, seen.turn, &Observation::turn)) shared.observations.push_back(seen);
   }
   return shared;
 }

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/files.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
 #include "result/warning_kinds.hpp"
@@ -32,7 +33,7 @@ std::string add_machine(std::vector<Machine>& machines, const Environment& envir
   }
   const std::string host = environment.host.empty() ? "unnamed machine" : environment.host;
   std::string name = host;
-  for (int number = 2; std::ranges::count(machines, name, &Machine::name) > 0; ++number) {
+  for (int number = 2; has(machines, name, &Machine::name); ++number) {
     name = fmt::format("{} ({})", host, number);
   }
   machines.push_back({name, environment});
@@ -53,7 +54,7 @@ void name_machines(Result& result, std::vector<Machine>& machines) {
     } else if (record.machine.empty() || record.machine == result.environment.host) {
       if (own.empty()) own = add_machine(machines, result.environment);
       record.machine = own;
-    } else if (std::ranges::count(machines, record.machine, &Machine::name) == 0) {
+    } else if (!has(machines, record.machine, &Machine::name)) {
       machines.push_back({record.machine, std::nullopt});
     }
   }
@@ -165,8 +166,7 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
   };
 
   const auto time = [&](size_t row) { return records[row].time(); };
-  std::vector<std::vector<std::string>> cases(records.size());
-  std::ranges::transform(records, cases.begin(), comparable_case);
+  const auto cases = map_list(records, comparable_case);
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!record.prediction) continue;
@@ -185,11 +185,7 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
     }
     for (const auto& twin : twins) add(row, twin.second, time(twin.second));
   }
-
-  std::vector<PredictionCheck> found;
-  found.reserve(checks.size());
-  for (auto& entry : checks) found.push_back(std::move(entry.second));
-  return found;
+  return map_list(checks, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
 #include "result/result_json.hpp"
@@ -25,7 +25,8 @@ std::string describe(const Case& point) {
 }
 
 // Names need not be UTF-8, and those in a saved result are.
-Case with_saved_names(Case point) {
+Case saved_case(const Record& record) {
+  Case point = record.point;
   point.model = as_saved(point.model);
   for (const auto& [name, size] : std::exchange(point.dims, {})) point.dims[as_saved(name)] = size;
   return point;
@@ -40,8 +41,7 @@ void resume_from(Result earlier, Result& result) {
       then.instruction_sets != now.instruction_sets) {
     refuse_to_resume("the result was measured on other processors");
   }
-  std::vector<Case> planned(result.records.size());
-  std::ranges::transform(result.records, planned.begin(), with_saved_names, &Record::point);
+  const std::vector<Case> planned = map_list(result.records, saved_case);
   std::vector<bool> taken(result.records.size());
   std::map<size_t, size_t> moved_to;
   for (size_t index = 0; index < earlier.records.size(); ++index) {

@@ -7,6 +7,8 @@
 #include <numbers>
 #include <numeric>
 
+#include "base/lists.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -63,8 +65,7 @@ double student_t(size_t freedom, double miss) {
 // `reach` gives the interval's half-width in standard errors, from the degrees of freedom.
 template <class Reach>
 Estimate trimmed_estimate(std::span<const double> observations, const Reach& reach) {
-  std::vector<double> logs(observations.size());
-  std::ranges::transform(observations, logs.begin(), [](double x) { return std::log(x); });
+  std::vector<double> logs = map_list(observations, [](double x) { return std::log(x); });
   std::ranges::sort(logs);
   const size_t trimmed = logs.size() / 5;
   const size_t kept = logs.size() - 2 * trimmed;

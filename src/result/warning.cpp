@@ -1,7 +1,6 @@
 #include "result/warning.hpp"
 
-#include <algorithm>
-
+#include "base/lists.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {
@@ -15,18 +14,13 @@ Warnings::Warnings(const std::vector<std::string>& texts) {
 }
 
 void Warnings::add(Warning warning) {
-  if (std::ranges::count(all_, warning.text, &Warning::text) == 0)
-    all_.push_back(std::move(warning));
+  if (!has(all_, warning.text, &Warning::text)) all_.push_back(std::move(warning));
 }
 
 void Warnings::add(const Warnings& others) {
   for (const Warning& warning : others) add(warning);
 }
 
-std::vector<std::string> Warnings::texts() const {
-  std::vector<std::string> texts(all_.size());
-  std::ranges::transform(all_, texts.begin(), &Warning::text);
-  return texts;
-}
+std::vector<std::string> Warnings::texts() const { return map_list(all_, &Warning::text); }
 
 }  // namespace infermeter
