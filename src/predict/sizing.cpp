@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
-#include "graph/transform/raise_opset.hpp"
+#include "graph/transform/opset.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {

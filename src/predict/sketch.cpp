@@ -2,7 +2,7 @@
 
 #include "graph/core/editing.hpp"
 #include "graph/core/fold.hpp"
-#include "graph/core/hollow.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/precision/half.hpp"
 #include "graph/precision/int8.hpp"

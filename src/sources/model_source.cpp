@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/transform/upgrade.hpp"
+#include "graph/transform/opset.hpp"
 
 namespace infermeter {
 namespace {

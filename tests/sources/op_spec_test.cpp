@@ -7,7 +7,7 @@
 #include "inputs/generate.hpp"
 #include "measure/runtimes.hpp"
 #include "result/output_error.hpp"
-#include "sources/op/op_forms.hpp"
+#include "sources/op/op_call.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {

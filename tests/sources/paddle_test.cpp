@@ -5,7 +5,7 @@
 #include "graph/core/hazards.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "sources/paddle/paddle_file.hpp"
-#include "sources/paddle/translate.hpp"
+#include "sources/paddle/program.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {

@@ -1,7 +1,6 @@
 #include "graph/core/cost.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <stdexcept>
 
 #include "graph/core/operators.hpp"

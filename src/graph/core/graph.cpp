@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <queue>
+#include <set>
 #include <unordered_map>
 #include <unordered_set>
 
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
+#include "graph/core/operators.hpp"
 
 namespace infermeter {
 namespace {
@@ -26,6 +28,23 @@ void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
 bool is_quantised_op(const std::string& op) {
   return op.starts_with("QLinear") || contains(op, "Integer") || contains(op, "Quantize") ||
          op == "DequantizeLinear" || op == "QGemm" || op == "QAttention";
+}
+
+// Subgraphs may repeat one another's names, so each gets its own copy of what is known around it.
+void add_independent_nodes(const Graph& graph, std::set<std::string> known,
+                           std::vector<const Node*>& nodes) {
+  for (const auto& weight : graph.weights) known.insert(weight.first);
+  const auto is_known_value = [&](const std::string& name) {
+    return name.empty() || known.contains(name);
+  };
+  for (const Node& node : graph.nodes) {
+    for (const Subgraph& inner : subgraphs_of(node)) add_independent_nodes(*inner, known, nodes);
+    if (!reads_shape(node) &&
+        (is_random(node) || !std::ranges::all_of(reads_of(node), is_known_value)))
+      continue;
+    known.insert(node.outputs.begin(), node.outputs.end());
+    nodes.push_back(&node);
+  }
 }
 
 }  // namespace
@@ -221,6 +240,12 @@ Precision precision_of(const Model& model) {
   }
   const auto most = std::ranges::max_element(votes, {}, [](const auto& v) { return v.second; });
   return most == votes.end() ? Precision::fp32 : precision_of(most->first);
+}
+
+std::vector<const Node*> value_independent_nodes(const Graph& graph) {
+  std::vector<const Node*> nodes;
+  add_independent_nodes(graph, {}, nodes);
+  return nodes;
 }
 
 }  // namespace infermeter

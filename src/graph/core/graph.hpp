@@ -62,4 +62,8 @@ void remove_unused(Graph& graph);
 /// `fp32`, `fp16`, `bf16`, `fp64` or `int8`: what the model is written in.
 Precision precision_of(const Model& model);
 
+/// The nodes, in subgraphs too, whose results follow from constants and from the shapes of other
+/// values. No input's elements reach them.
+std::vector<const Node*> value_independent_nodes(const Graph& graph);
+
 }  // namespace infermeter

@@ -1,30 +1,75 @@
 #include "graph/onnx/onnx_file.hpp"
 
+#include <fmt/format.h>
 #include <onnx/inliner/inliner.h>
 
 #include <climits>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "base/using_file.hpp"
 #include "base/writing.hpp"
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/onnx/external_data.hpp"
 #include "graph/onnx/foreign_file.hpp"
 #include "graph/onnx/proto.hpp"
 #include "graph/onnx/wire.hpp"
 
 namespace infermeter {
+namespace fs = std::filesystem;
 namespace {
 
 constexpr size_t weight_alignment = 64;
 
-ExternalReader reader_for(const Blob& own_file, ExternalFiles& others) {
+bool is_inside(const Path& file, const Path& folder) {
+  const Path relative = file.lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+// Where the model is itself a link, as in the Hugging Face cache, the folder that it leads to
+// counts as the model's too.
+void check_place(const Path& file, const Path& model_path, const std::string& location) {
+  std::error_code error;
+  const auto real = [&](const Path& path) { return fs::weakly_canonical(path, error); };
+  const Path folder = model_path.parent_path();
+  if (contains(location, {"\0", 1}) ||
+      !is_inside(file.lexically_normal(), folder.lexically_normal()) ||
+      !(is_inside(real(file), real(folder)) ||
+        is_inside(real(file), real(model_path).parent_path()))) {
+    throw InputError(fmt::format(
+        "its external data {} lies outside the model's folder; save the weights beside the model",
+        quote(location)));
+  }
+  if (!fs::exists(file, error)) {
+    throw InputError(
+        fmt::format("its external data {} is missing; copy it beside the model", quote(location)));
+  }
+}
+
+// Each file beside the model is mapped once, and kept in `others`.
+ExternalReader reader_for(const Blob& own_file, const Path& path, std::map<Path, Blob>& others) {
   return [&](const ExternalRange& range) {
     const auto offset = static_cast<size_t>(range.offset);
     const auto length = static_cast<size_t>(range.length);
-    if (!range.location.empty()) return others.read(range.location, offset, length);
-    if (offset > own_file.size()) throw InputError("a tensor lies past the end of the file");
-    return own_file.slice(offset, length);
+    if (range.location.empty()) {
+      if (offset > own_file.size()) throw InputError("a tensor lies past the end of the file");
+      return own_file.slice(offset, length);
+    }
+    const Path model_path = fs::absolute(path);
+    const Path file = model_path.parent_path() / range.location;
+    if (!others.contains(file)) {
+      check_place(file, model_path, range.location);
+      others[file] = map_file(file);
+    }
+    const Blob& bytes = others.at(file);
+    if (offset > bytes.size() || length > bytes.size() - offset) {
+      const std::string cut_off = fmt::format(
+          "it is cut off at {} bytes, and a tensor ends at {}; download or copy it again",
+          bytes.size(), offset + length);
+      throw InputError(fmt::format("its external data {} is unusable: {}", quote(range.location),
+                                   diagnose_by_content(bytes.view()).value_or(cut_off)));
+    }
+    return bytes.slice(offset, length);
   };
 }
 
@@ -76,10 +121,10 @@ ModelFile parse_onnx(const Blob& bytes, const Path& path) {
   return using_file(path, [&]() -> ModelFile {
     onnx::ModelProto proto = parse_graph_only(bytes, path);
     inline_functions(proto);
-    ExternalFiles external(path);
-    Model model = from_proto(std::move(proto), reader_for(bytes, external));
+    std::map<Path, Blob> external;
+    Model model = from_proto(std::move(proto), reader_for(bytes, path, external));
     bytes.release_pages();
-    return {std::move(model), bytes, external.files()};
+    return {std::move(model), bytes, std::move(external)};
   });
 }
 
@@ -90,8 +135,8 @@ std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& 
       traits(static_cast<ElementType>(proto.data_type())).name == "undefined") {
     throw InputError("it is not an ONNX tensor, or it is cut off");
   }
-  ExternalFiles external(path);
-  return {proto.name(), from_proto(proto, reader_for(bytes, external))};
+  std::map<Path, Blob> external;
+  return {proto.name(), from_proto(proto, reader_for(bytes, path, external))};
 }
 
 WeightFile::WeightFile(const Model& model, const Path& path) : path_(path) {

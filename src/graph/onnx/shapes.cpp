@@ -7,7 +7,7 @@
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
-#include "graph/onnx/infer_node.hpp"
+#include "graph/onnx/schema.hpp"
 
 namespace infermeter {
 namespace {

@@ -6,7 +6,7 @@
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
-#include "graph/onnx/type_rules.hpp"
+#include "graph/onnx/schema.hpp"
 #include "graph/precision/half.hpp"
 
 namespace infermeter {

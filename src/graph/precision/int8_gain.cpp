@@ -1,7 +1,6 @@
 // A rough model of one core's time, in nanoseconds. Only the sign of a gain is used.
 
 #include <algorithm>
-#include <cmath>
 
 #include "graph/core/graph.hpp"
 #include "graph/precision/int8.hpp"

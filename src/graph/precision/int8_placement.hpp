@@ -1,8 +1,7 @@
 #pragma once
 
 #include "graph/core/graph_index.hpp"
-#include "graph/precision/int8_scheme.hpp"
-#include "graph/precision/observed_model.hpp"
+#include "graph/precision/int8.hpp"
 
 namespace infermeter {
 

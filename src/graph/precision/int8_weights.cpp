@@ -4,7 +4,6 @@
 #include <cmath>
 #include <span>
 
-#include "graph/core/hollow.hpp"
 #include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {

@@ -7,8 +7,7 @@
 #include "base/error.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/raise_opset.hpp"
-#include "graph/transform/recurrent.hpp"
+#include "graph/transform/opset.hpp"
 #include "graph/transform/simplify.hpp"
 
 namespace infermeter {

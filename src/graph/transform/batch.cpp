@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/transform/batch_node.hpp"
-#include "graph/transform/per_sample.hpp"
 
 namespace infermeter {
 namespace {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <span>
+#include <string>
+#include <vector>
+
 #include "graph/transform/batch_graph.hpp"
 
 namespace infermeter {
@@ -8,5 +12,10 @@ enum class Batched { by_rule, by_assumption, no };
 
 /// Adds the batched form of a node that reads the batch, or adds nothing and returns `no`.
 Batched add_batched(const Node& node, BatchGraph& graph);
+
+/// Adds a Loop that runs `nodes` once for each sample. `stacked` results get the batch as an extra
+/// axis. `joined` results, whose size can differ between samples, are flattened and joined.
+void add_per_sample(std::span<const Node> nodes, const std::vector<std::string>& stacked,
+                    const std::vector<ValueInfo>& joined, BatchGraph& graph);
 
 }  // namespace infermeter

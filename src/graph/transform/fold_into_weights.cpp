@@ -4,7 +4,6 @@
 
 #include "graph/core/editing.hpp"
 #include "graph/core/graph_index.hpp"
-#include "graph/core/hollow.hpp"
 #include "graph/core/tensor_ops.hpp"
 #include "graph/transform/simplify.hpp"
 

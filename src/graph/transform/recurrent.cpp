@@ -1,5 +1,3 @@
-#include "graph/transform/recurrent.hpp"
-
 #include <algorithm>
 #include <utility>
 
@@ -8,6 +6,7 @@
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
+#include "graph/transform/simplify.hpp"
 
 namespace infermeter {
 namespace {

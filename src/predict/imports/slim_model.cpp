@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "base/error.hpp"
-#include "graph/core/hollow.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {

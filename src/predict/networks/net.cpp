@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/core/fold.hpp"
-#include "graph/core/hollow.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {

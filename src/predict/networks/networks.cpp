@@ -1,7 +1,7 @@
 #include "predict/networks/networks.hpp"
 
 #include "graph/core/graph.hpp"
-#include "graph/core/hollow.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {

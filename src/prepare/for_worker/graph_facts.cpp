@@ -3,7 +3,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/core/value_flow.hpp"
 #include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {

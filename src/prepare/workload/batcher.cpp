@@ -8,7 +8,7 @@
 #include "base/lists.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "graph/transform/branches.hpp"
+#include "graph/transform/simplify.hpp"
 #include "inputs/generate.hpp"
 #include "prepare/workload/observe.hpp"
 #include "result/output_error.hpp"

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/tensor.hpp"
+#include "graph/core/model.hpp"
 
 namespace infermeter {
 
@@ -39,5 +39,27 @@ OperatorCall parse_operator_call(std::string_view spec);
 
 /// The tensor of an operand whose values are given. Throws InputError when they do not fit it.
 Tensor given_tensor(const Operand& operand);
+
+/// Turns a short form, such as `conv2d`, into the call of its ONNX operator, and leaves any other
+/// call as it is. Throws InputError.
+void expand_short_form(OperatorCall& call);
+
+std::vector<std::string> short_form_names();
+/// A spec that works, for the short form of that name where there is one.
+std::string example_spec(std::string_view name);
+
+// What the ONNX library knows of a call's operator. Both throw InputError.
+
+struct ResolvedCall {
+  Node node;  ///< with named operands and typed attributes
+  std::map<std::string, int64_t> opsets;
+};
+
+/// In a domain that the library does not know, an attribute's type follows from its spelling.
+ResolvedCall resolve_call(const OperatorCall& call);
+
+/// Checks a model of one node, and gives that node's outputs. Where the library cannot tell them,
+/// they have no dimensions.
+std::vector<ValueInfo> checked_outputs(const Model& model);
 
 }  // namespace infermeter

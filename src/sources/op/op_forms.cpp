@@ -1,5 +1,3 @@
-#include "sources/op/op_forms.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "sources/op/op_call.hpp"
 
 namespace infermeter {
 namespace {

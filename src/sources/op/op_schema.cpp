@@ -1,4 +1,3 @@
-#include "sources/op/op_schema.hpp"
 
 #include <fmt/format.h>
 #include <onnx/defs/schema.h>
@@ -11,7 +10,7 @@
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/proto.hpp"
-#include "sources/op/op_forms.hpp"
+#include "sources/op/op_call.hpp"
 
 namespace infermeter {
 namespace {

@@ -11,8 +11,7 @@
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
-#include "sources/op/op_forms.hpp"
-#include "sources/op/op_schema.hpp"
+#include "sources/op/op_call.hpp"
 
 namespace infermeter {
 namespace {

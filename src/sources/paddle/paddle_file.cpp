@@ -5,7 +5,7 @@
 #include "base/decode_text.hpp"
 #include "base/using_file.hpp"
 #include "graph/onnx/foreign_file.hpp"
-#include "sources/paddle/translate.hpp"
+#include "sources/paddle/program.hpp"
 
 namespace infermeter {
 namespace {

@@ -52,4 +52,13 @@ Program parse_pir(std::string_view text);
 /// Gives an operation of Paddle 3, whose slots have no names yet, its older type and slot names.
 void name_slots(Operation& operation);
 
+struct Translation {
+  Model model;
+  /// The last value that each variable of the program held. Unused ones are not in the model.
+  std::map<std::string, std::string> values;
+};
+
+/// Throws InputError.
+Translation translate(const Program& program);
+
 }  // namespace infermeter::paddle

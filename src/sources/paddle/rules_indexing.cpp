@@ -1,7 +1,5 @@
 // Operators that cut, pad or pick from a tensor.
 
-#include <algorithm>
-
 #include "sources/paddle/rules.hpp"
 
 namespace infermeter::paddle {

@@ -1,7 +1,5 @@
 // Matrix products, normalisations, embeddings and recurrent layers.
 
-#include <algorithm>
-
 #include "sources/paddle/rules.hpp"
 
 namespace infermeter::paddle {

@@ -1,9 +1,8 @@
-#include "sources/paddle/translate.hpp"
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "graph/core/graph.hpp"
+#include "sources/paddle/program.hpp"
 #include "sources/paddle/rules.hpp"
 
 namespace infermeter::paddle {

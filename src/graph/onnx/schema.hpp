@@ -1,10 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "graph/core/facts.hpp"
+#include "graph/core/model.hpp"
 
 namespace infermeter {
 
@@ -21,5 +24,16 @@ using SubgraphInference = std::function<std::vector<Fact>(const Graph&, const st
 std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset,
                                                  const Facts& facts,
                                                  const SubgraphInference& infer_subgraph);
+
+/// For each operand and result of a node, the name of the type variable that it must share with
+/// others. The name is empty where the operator does not allow the type in question.
+struct TypeVariables {
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+};
+
+/// By the operator's schema in the model's opset. Nothing when the operator is not known.
+std::optional<TypeVariables> variables_allowing(ElementType type, const Node& node,
+                                                const Model& model);
 
 }  // namespace infermeter
