@@ -72,9 +72,7 @@ const auto rules = by_operator<Rule>({
     {"MatMul MatMulInteger QLinearMatMul",
      [](const Sizes& s) { return 2 * s.out() * s.dim(0, -1); }},
     {"Gemm FusedGemm",
-     [](const Sizes& s) {
-       return 2 * s.out() * s.dim(0, s.node.get<int64_t>("transA", 0) != 0 ? 0 : 1);
-     }},
+     [](const Sizes& s) { return 2 * s.out() * s.dim(0, s.node.flag("transA") ? 0 : 1); }},
     {"GRU LSTM RNN",
      [](const Sizes& s) { return 2 * s.dim(0, 0) * s.dim(0, 1) * (s.in(1) + s.in(2)); }},
     {"Einsum", einsum_flops},
@@ -98,7 +96,7 @@ std::optional<double> count_flops(const Node& node, const Facts& facts) {
   if (is_reshaping(node) || is_movement(node)) return 0;
   try {
     const Sizes sizes{node, facts};
-    if (const auto rule = rules.find(node.op); rule != rules.end()) return rule->second(sizes);
+    if (const Rule rule = entry_or(rules, node.op, nullptr)) return rule(sizes);
     return is_elementwise(node) ? std::optional(sizes.out()) : std::nullopt;
   } catch (const std::out_of_range&) {
     return std::nullopt;

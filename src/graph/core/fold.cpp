@@ -181,15 +181,11 @@ std::optional<Tensor> fold(const Node& node, const Facts& facts, const Fact& res
 std::optional<Tensor> fold_any_size(const Node& node, const Facts& facts, const Fact& result) {
   const Operands in{node, facts, result.type, *result.shape};
   try {
-    if (const auto folder = folders.find(node.op); folder != folders.end())
-      return folder->second(in);
-    const auto compute = arithmetic.find(node.op);
-    if (compute == arithmetic.end() || node.inputs.size() > 2 ||
-        node.get<int64_t>("fmod", 0) != 0) {
-      return std::nullopt;
-    }
+    if (const Folder folder = entry_or(folders, node.op, nullptr)) return folder(in);
+    const Arithmetic compute = entry_or(arithmetic, node.op, nullptr);
+    if (compute == nullptr || node.inputs.size() > 2 || node.flag("fmod")) return std::nullopt;
     return in.make([&](int64_t at) {
-      return compute->second(in.broadcast(0, at), in.broadcast(node.inputs.size() - 1, at));
+      return compute(in.broadcast(0, at), in.broadcast(node.inputs.size() - 1, at));
     });
   } catch (const std::exception&) {
     // A malformed node has no value. Reporting it is the runtime's part.

@@ -50,15 +50,12 @@ void add_independent_nodes(const Graph& graph, std::set<std::string> known,
 }  // namespace
 
 ValueInfo declare(std::string name, ElementType type, const Shape& shape) {
-  std::vector<Dimension> dims;
-  for (const int64_t size : shape) dims.push_back({size});
-  return {std::move(name), type, std::move(dims)};
+  return {std::move(name), type, transformed(shape, [](int64_t size) { return Dimension{size}; })};
 }
 
 Shape declared_shape(const ValueInfo& value) {
-  Shape shape;
-  for (const Dimension& dim : value.dims.value()) shape.push_back(dim.size < 0 ? -1 : dim.size);
-  return shape;
+  return transformed(value.dims.value(),
+                     [](const Dimension& dim) { return dim.size < 0 ? -1 : dim.size; });
 }
 
 std::string format_dims(const ValueInfo& value) {
@@ -72,9 +69,7 @@ std::string format_dims(const ValueInfo& value) {
 }
 
 std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
-  std::vector<std::string> names(values.size());
-  std::ranges::transform(values, names.begin(), &ValueInfo::name);
-  return names;
+  return transformed(values, &ValueInfo::name);
 }
 
 std::string describe(const Node& node) {

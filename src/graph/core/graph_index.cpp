@@ -12,11 +12,6 @@ GraphIndex::GraphIndex(const Graph& graph) {
   });
 }
 
-const Tensor* GraphIndex::weight(const std::string& value) const {
-  const auto found = weights_.find(value);
-  return found == weights_.end() ? nullptr : found->second;
-}
-
 const Tensor* GraphIndex::float_weight(const Node& node, size_t operand) const {
   const Tensor* tensor = node.has_input(operand) ? weight(node.inputs[operand]) : nullptr;
   return tensor != nullptr && tensor->type == ElementType::float32 ? tensor : nullptr;

@@ -63,7 +63,9 @@ class GraphIndex : public ValueIndex<const Node*, const Node*> {
  public:
   explicit GraphIndex(const Graph& graph);
 
-  const Tensor* weight(const std::string& value) const;
+  const Tensor* weight(const std::string& value) const {
+    return entry_or(weights_, value, nullptr);
+  }
   /// The weight that is a node's operand, if it is float32.
   const Tensor* float_weight(const Node& node, size_t operand) const;
 

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/containers.hpp"
 #include "base/tensor.hpp"
 
 namespace infermeter {
@@ -59,6 +60,7 @@ struct Node {
     const auto* value = find<Value>(key);
     return value != nullptr ? *value : otherwise;
   }
+  bool flag(const std::string& key) const { return get<int64_t>(key, 0) != 0; }
   bool has_input(size_t index) const { return index < inputs.size() && !inputs[index].empty(); }
 };
 
@@ -80,7 +82,7 @@ struct Model {
   std::string header;  ///< the rest of the file, serialised: producer, description and so on
   std::map<std::string, std::string> metadata{};
 
-  int64_t opset() const { return opsets.contains("") ? opsets.at("") : 0; }
+  int64_t opset() const { return entry_or(opsets, "", 0); }
 };
 
 }  // namespace infermeter

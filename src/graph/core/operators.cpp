@@ -3,7 +3,7 @@
 namespace infermeter {
 namespace {
 
-enum class Family { elementwise, reshaping, movement, data_dependent, random, container };
+enum class Family { none, elementwise, reshaping, movement, data_dependent, random, container };
 
 const auto families = by_operator<Family>({
     {"Abs Acos Acosh Add Affine And Asin Asinh Atan Atanh BiasGelu BitShift BitwiseAnd BitwiseNot "
@@ -32,14 +32,13 @@ const auto shape_operands = by_operator<size_t>({
     {"ConstantOfShape Range", 0},
     {"Expand OneHot Pad ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean "
      "ReduceMin ReduceProd ReduceSum ReduceSumSquare Reshape Resize Slice Split Squeeze Tile TopK "
-     "Unsqueeze "
-     "Upsample",
+     "Unsqueeze Upsample",
      1},
 });
 
 struct ProductTraits {
-  ProductKind kind;
-  bool is_plain;
+  ProductKind kind = ProductKind::none;
+  bool is_plain = false;
 };
 
 const auto product_traits = by_operator<ProductTraits>({
@@ -52,8 +51,7 @@ const auto product_traits = by_operator<ProductTraits>({
 });
 
 bool is_of(const Node& node, Family family) {
-  const auto found = families.find(node.op);
-  return found != families.end() && found->second == family;
+  return entry_or(families, node.op, Family::none) == family;
 }
 
 }  // namespace
@@ -67,21 +65,14 @@ bool makes_container(const Node& node) { return is_of(node, Family::container); 
 bool reads_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 
 bool sets_shape(const Node& node, size_t operand) {
-  const auto first = shape_operands.find(node.op);
   // Pad's third operand is the value to pad with.
-  return first != shape_operands.end() && operand >= first->second &&
+  return operand >= entry_or(shape_operands, node.op, SIZE_MAX) &&
          (node.op != "Pad" || operand != 2);
 }
 
-ProductKind product_kind(std::string_view op) {
-  const auto found = product_traits.find(op);
-  return found == product_traits.end() ? ProductKind::none : found->second.kind;
-}
+ProductKind product_kind(std::string_view op) { return entry_or(product_traits, op, {}).kind; }
 
-bool is_plain_product(std::string_view op) {
-  const auto found = product_traits.find(op);
-  return found != product_traits.end() && found->second.is_plain;
-}
+bool is_plain_product(std::string_view op) { return entry_or(product_traits, op, {}).is_plain; }
 
 std::set<std::string, std::less<>> operator_set(std::string_view names) {
   const std::vector<std::string> list = split(names, " ");

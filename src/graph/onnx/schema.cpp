@@ -43,9 +43,8 @@ class Inferencer final : public onnx::GraphInferencer {
   std::vector<const onnx::TypeProto*> doInferencing(
       const std::vector<const onnx::TypeProto*>& types,
       const std::vector<const onnx::TensorProto*>& /*data*/) override {
-    std::vector<Fact> inputs;
-    inputs.reserve(types.size());
-    for (const auto* type : types) inputs.push_back(type != nullptr ? to_fact(*type) : Fact{});
+    const auto inputs = transformed(
+        types, [](const auto* type) { return type != nullptr ? to_fact(*type) : Fact{}; });
     std::vector<const onnx::TypeProto*> outputs;
     for (const Fact& fact : infer_(graph_, inputs)) {
       // An empty answer tells the library that the subgraph could not be inferred.
@@ -165,9 +164,7 @@ std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset
   } catch (const std::exception&) {
     return std::nullopt;
   }
-  std::vector<Fact> outputs(context.outputs.size());
-  std::ranges::transform(context.outputs, outputs.begin(), to_fact);
-  return outputs;
+  return transformed(context.outputs, to_fact);
 }
 
 std::optional<TypeVariables> variables_allowing(ElementType type, const Node& node,

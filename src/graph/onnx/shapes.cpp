@@ -59,15 +59,16 @@ void check_node(const Node& node, const Facts& facts, const Fact& output) {
   }
 }
 
+std::vector<Fact> facts_of(const std::vector<ValueInfo>& values, const Facts& facts) {
+  return transformed(values, [&](const ValueInfo& value) { return facts[value.name]; });
+}
+
 class Inferrer {
  public:
   Inferrer(const Model& model, const Facts& given) : model_(model), given_(given) {}
 
   Inference run() {
-    std::vector<Fact> inputs;
-    inputs.reserve(model_.graph.inputs.size());
-    for (const ValueInfo& input : model_.graph.inputs) inputs.push_back(given_[input.name]);
-    enter(model_.graph, inputs);
+    enter(model_.graph, facts_of(model_.graph.inputs, given_));
     for (size_t index = 0; index < model_.graph.nodes.size(); ++index) {
       const auto conflict = visit(model_.graph.nodes[index]);
       if (!conflict || result_.failed_node) continue;
@@ -90,16 +91,13 @@ class Inferrer {
   }
 
   // A conflict counts only in a subgraph that is sure to run.
-  std::vector<Fact> run_subgraph(const Graph& graph, const std::vector<Fact>& inputs, bool sure) {
+  std::vector<Fact> run_subgraph(bool sure, const Graph& graph, const std::vector<Fact>& inputs) {
     enter(graph, inputs);
     for (const Node& node : graph.nodes) {
       const auto conflict = visit(node);
       if (conflict && sure) throw ShapeConflict(*conflict);
     }
-    std::vector<Fact> outputs;
-    outputs.reserve(graph.outputs.size());
-    for (const ValueInfo& output : graph.outputs) outputs.push_back(result_.facts[output.name]);
-    return outputs;
+    return facts_of(graph.outputs, result_.facts);
   }
 
   std::optional<std::string> visit(const Node& node) {
@@ -128,17 +126,14 @@ class Inferrer {
     const Facts& facts = result_.facts;
     if (const auto value = constant_value(node)) return {fact_of(*value)};
     if (const auto stated = stated_outputs(node, facts)) return *stated;
-    if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(*branch, {}, true);
+    if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(true, *branch, {});
     const Fact like_first{facts.input(node, 0).type, facts.input(node, 0).shape};
     // Before opset 7 the second operand was broadcast to the first, from an axis of its choice.
     if (is_elementwise(node) && node.attributes.contains("broadcast")) return {like_first};
 
-    const auto opset = model_.opsets.find(node.domain);
-    const auto outputs = infer_by_schema(node, opset == model_.opsets.end() ? 1 : opset->second,
-                                         facts, [this](const Graph& graph, const auto& inputs) {
-                                           return run_subgraph(graph, inputs, false);
-                                         });
-    if (outputs) return *outputs;
+    const auto infer_body = std::bind_front(&Inferrer::run_subgraph, this, false);
+    const int64_t opset = entry_or(model_.opsets, node.domain, 1);
+    if (const auto outputs = infer_by_schema(node, opset, facts, infer_body)) return *outputs;
     if (is_elementwise(node) && node.op != "Cast") return {broadcast_operands(node, facts)};
     if (shape_keeping.contains(node.op)) return {like_first};
     if (node.op == "Shape" && like_first.shape && node.attributes.empty()) {

@@ -60,7 +60,7 @@ bool can_be_calibrated(const Node& node, const ObservedModel& observed,
 bool can_be_dynamic(const Node& node, const GraphIndex& graph_index) {
   const Tensor* weights = graph_index.float_weight(node, 1);
   if (node.op == "Conv") return true;
-  return is_matrix_product(node) && node.get<int64_t>("transA", 0) == 0 && weights != nullptr &&
+  return is_matrix_product(node) && !node.flag("transA") && weights != nullptr &&
          weights->shape.size() == 2;
 }
 

@@ -9,24 +9,17 @@
 namespace infermeter {
 namespace {
 
-enum class Role { rescales, keeps_scale };
-
 // The light nodes are those for which ONNX Runtime and OpenVINO both have integer kernels.
-const auto roles = by_operator<Role>({
-    {"Add AveragePool Concat GlobalAveragePool LeakyRelu Mul Sigmoid", Role::rescales},
-    {"Flatten MaxPool Reshape Resize Slice Split Squeeze Transpose Unsqueeze", Role::keeps_scale},
-});
-
-bool has_role(const Node& node, Role role) {
-  const auto found = roles.find(node.op);
-  return found != roles.end() && found->second == role;
-}
+const auto rescaling =
+    operator_set("Add AveragePool Concat GlobalAveragePool LeakyRelu Mul Sigmoid");
+const auto scale_keeping =
+    operator_set("Flatten MaxPool Reshape Resize Slice Split Squeeze Transpose Unsqueeze");
 
 bool is_light(const Node& node, const GraphIndex& graph_index) {
   const auto is_weight = [&](const std::string& name) {
     return graph_index.weight(name) != nullptr;
   };
-  return keeps_scale(node) || (node.domain.empty() && has_role(node, Role::rescales) &&
+  return keeps_scale(node) || (node.domain.empty() && rescaling.contains(node.op) &&
                                std::ranges::none_of(node.inputs, is_weight));
 }
 
@@ -83,7 +76,7 @@ bool is_depthwise(const Node& node, const GraphIndex& graph_index) {
 }
 
 bool keeps_scale(const Node& node) {
-  if (!node.domain.empty() || !has_role(node, Role::keeps_scale)) return false;
+  if (!node.domain.empty() || !scale_keeping.contains(node.op)) return false;
   if (node.op == "Resize") return node.get<std::string>("mode", "nearest") == "nearest";
   return node.op == "Split" || node.outputs.size() == 1;
 }
@@ -105,8 +98,7 @@ std::vector<std::string> activations_of(const Node& node, const ObservedModel& o
 }
 
 std::vector<std::string> Placement::results_of(const Node& node) const {
-  const auto found = absorbed.find(id_of(node));
-  return found == absorbed.end() ? node.outputs : found->second->outputs;
+  return entry_or(absorbed, id_of(node), &node)->outputs;
 }
 
 Placement place_int8(const ObservedModel& observed, const GraphIndex& graph_index,

@@ -37,8 +37,7 @@ struct Axis {
 }  // namespace
 
 WeightAxes weight_axes(const Node& node, const Shape& weights) {
-  if (node.op == "Conv" || (node.op == "Gemm" && node.get<int64_t>("transB", 0) != 0))
-    return {0, 1};
+  if (node.op == "Conv" || (node.op == "Gemm" && node.flag("transB"))) return {0, 1};
   if (node.op == "MatMul") return {weights.size() - 1, weights.size() - 2};
   return {1, 0};
 }
@@ -68,10 +67,10 @@ QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool a
       scale = std::max(scale, std::abs(pair) / largest_pair);
     }
   }
-  QuantisedWeights result{{ElementType::int8, weights.shape}, {}};
-  result.scales.reserve(scales.size());
-  for (const double scale : scales)
-    result.scales.push_back(static_cast<float>(std::max(scale, least_scale)));
+  const auto to_stored = [](double scale) {
+    return static_cast<float>(std::max(scale, least_scale));
+  };
+  QuantisedWeights result{{ElementType::int8, weights.shape}, transformed(scales, to_stored)};
   std::string bytes(values.size(), '\0');
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const double level = std::rint(values[i] / result.scales[channels.next()]);

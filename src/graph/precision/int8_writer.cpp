@@ -159,7 +159,7 @@ class Int8Writer {
   void add_dynamic(const Node& node, const Appender& out) {
     const bool is_convolution = node.op == "Conv";
     Tensor weights = *graph_index_.float_weight(node, 1);
-    if (node.get<int64_t>("transB", 0) != 0) weights = transpose(weights);
+    if (node.flag("transB")) weights = transpose(weights);
     auto [levels, scales] =
         quantise_weights(weights, is_convolution ? WeightAxes{0, 1} : WeightAxes{1, 0},
                          scheme_.avoids_saturation && !is_convolution);

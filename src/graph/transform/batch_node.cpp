@@ -176,8 +176,7 @@ Batched add_gather_within_samples(const Node& node, BatchGraph& graph) {
   }
   if (node.op == "GatherND") {
     const Shape& tuples = graph.shape(indices);
-    if (tuples.back() < 2 || graph.opset() < 12 || node.get<int64_t>("batch_dims", 0) != 0)
-      return Batched::no;
+    if (tuples.back() < 2 || graph.opset() < 12 || node.flag("batch_dims")) return Batched::no;
     const std::string within =
         graph.add("Gather", {graph.in_layout(indices, {}), graph.ints(int_range(1, tuples.back()))},
                   {{"axis", rank_of(tuples) - 1}});

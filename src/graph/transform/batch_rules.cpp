@@ -30,9 +30,7 @@ struct Site {
   bool batched(size_t index) const {
     return node.has_input(index) && graph.is_batched(node.inputs[index]);
   }
-  bool flag(const std::string& name, int64_t otherwise = 0) const {
-    return node.get(name, otherwise) != 0;
-  }
+
   size_t axis(int64_t otherwise) const {
     return normalise_axis(node.get("axis", otherwise), rank());
   }
@@ -167,13 +165,13 @@ BatchRule reduce_over(const Site& s, const Ints& axes) {
   Labels labels = counting(s.rank());
   for (const int64_t axis : axes) labels[normalise_axis(axis, s.rank())] = busy;
   BatchRule rule = s.alike(labels);
-  if (!s.flag("keepdims", 1)) std::erase(rule.outputs.at(0), busy);
+  if (s.node.get<int64_t>("keepdims", 1) == 0) std::erase(rule.outputs.at(0), busy);
   return rule;
 }
 
 BatchRule reduce(const Site& s) {
   Ints axes = s.list("axes", 1);
-  if (axes.empty() && s.flag("noop_with_empty_axes")) return s.alike(counting(s.rank()));
+  if (axes.empty() && s.node.flag("noop_with_empty_axes")) return s.alike(counting(s.rank()));
   if (axes.empty()) axes = int_range(0, rank_of(s.in()));
   BatchRule rule = reduce_over(s, axes);
   if (axes.empty()) return rule;
@@ -295,7 +293,7 @@ BatchRule by_elements(const Site& s) {
 
 // GatherND and ScatterND. The indices address the leading axes, so the batch can go last.
 BatchRule by_index_tuples(const Site& s) {
-  if (s.flag("batch_dims")) return first_axis<2>(s);
+  if (s.node.flag("batch_dims")) return first_axis<2>(s);
   const auto depth = static_cast<size_t>(s.in(1).at(s.rank(1) - 1));
   const auto after = [&](size_t leading) {
     Labels labels(leading, busy);
@@ -336,8 +334,8 @@ BatchRule matrix_product(const Site& s) {
 }
 
 BatchRule gemm(const Site& s) {
-  BatchRule rule{.inputs = {s.flag("transA") ? Labels{busy, 0} : Labels{0, busy},
-                            s.flag("transB") ? Labels{1, busy} : Labels{busy, 1}},
+  BatchRule rule{.inputs = {s.node.flag("transA") ? Labels{busy, 0} : Labels{0, busy},
+                            s.node.flag("transB") ? Labels{1, busy} : Labels{busy, 1}},
                  .outputs = {{0, 1}},
                  .broadcasts = true};
   if (s.node.has_input(2) && s.rank(2) <= 2)
@@ -368,7 +366,7 @@ BatchRule einsum(const Site& s) {
 }
 
 BatchRule recurrent(const Site& s) {
-  const bool batch_first = s.flag("layout");
+  const bool batch_first = s.node.flag("layout");
   const Labels state = batch_first ? Labels{0, busy, busy} : Labels{busy, 0, busy};
   const Labels sequence = batch_first ? Labels{0, busy, busy, busy} : Labels{busy, busy, 0, busy};
   return {.inputs = {state, std::nullopt, std::nullopt, std::nullopt, Labels{0}, state, state},
@@ -434,8 +432,7 @@ const auto makers = by_operator<Maker>({
 BatchRule batch_rule(const Node& node, BatchGraph& graph) {
   const Site site{node, graph};
   if (is_elementwise(node)) return elementwise(site);
-  const auto maker = makers.find(node.op);
-  return maker == makers.end() ? assumed(site) : maker->second(site);
+  return entry_or(makers, node.op, assumed)(site);
 }
 
 }  // namespace infermeter

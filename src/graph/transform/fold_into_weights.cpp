@@ -35,7 +35,7 @@ std::optional<Layer> layer_of(const Node& node, const GraphIndex& graph_index, c
   if (node.op == "Conv") return Layer{weights, 0, rank};
   if (node.op == "ConvTranspose" && node.get<int64_t>("group", 1) == 1)
     return Layer{weights, 1, rank};
-  if (node.op == "Gemm") return Layer{weights, node.get<int64_t>("transB", 0) != 0 ? 0U : 1U, 2};
+  if (node.op == "Gemm") return Layer{weights, node.flag("transB") ? 0U : 1U, 2};
   if (node.op == "MatMul" && rank == 2 && input && input->size() == 2) return Layer{weights, 1, 2};
   return std::nullopt;
 }

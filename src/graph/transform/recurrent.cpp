@@ -44,8 +44,7 @@ bool is_plain(const Node& node, const GraphIndex& graph_index) {
          graph_index.float_weight(node, state_weights) != nullptr &&
          (!node.has_input(biases) || graph_index.float_weight(node, biases) != nullptr) &&
          !node.has_input(lengths) && !node.has_input(peepholes) &&
-         !node.attributes.contains("clip") && node.get<int64_t>("layout", 0) == 0 &&
-         node.get<int64_t>("input_forget", 0) == 0;
+         !node.attributes.contains("clip") && !node.flag("layout") && !node.flag("input_forget");
 }
 
 // One direction of a recurrent node. Its states keep the shape 1 x batch x hidden.
@@ -106,7 +105,7 @@ class Direction {
   }
 
   std::string gru_step(const Appender& out, const std::string& input, const std::string& h) const {
-    const bool resets_last = node_.get<int64_t>("linear_before_reset", 0) != 0;
+    const bool resets_last = node_.flag("linear_before_reset");
     const int64_t at_once = resets_last ? 3 : 2;
     const Values in = split_gates(out, input, 3);
     const Values own = split_gates(out, product(out, h, state_weights, 0, at_once), at_once);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <set>
 
 #include "base/error.hpp"
@@ -85,7 +84,7 @@ void apply_setting(const std::string& key, const std::string& value, OperatorCal
 }
 
 // In 64 bits a double would round.
-int64_t whole_value(const std::string& text, ElementType type) {
+int64_t whole_value(ElementType type, const std::string& text) {
   const auto value = text == "true" ? 1 : (text == "false" ? 0 : parse_int(text));
   const bool is_signed = traits(type).kind == ElementKind::signed_integer;
   const int bits = type == ElementType::boolean ? 1 : traits(type).bits - (is_signed ? 1 : 0);
@@ -137,15 +136,11 @@ Tensor given_tensor(const Operand& operand) {
         fmt::format("{} values do not fill a shape of {}", count, format_shape(operand.shape)));
   }
   if (!is_floating(operand.type)) {
-    std::vector<int64_t> values(count);
-    std::ranges::transform(operand.values, values.begin(), [&](const std::string& text) {
-      return whole_value(text, operand.type);
-    });
+    auto values = transformed(operand.values, std::bind_front(whole_value, operand.type));
     values.resize(element_count(operand.shape), values.front());
     return make_int_tensor(operand.type, operand.shape, values);
   }
-  std::vector<double> values(count);
-  std::ranges::transform(operand.values, values.begin(), [](const std::string& text) {
+  const auto values = transformed(operand.values, [](const std::string& text) {
     const auto value = parse_double(text);
     if (!value) throw InputError(quote(text) + " is not a number");
     return *value;

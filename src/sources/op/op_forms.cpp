@@ -138,10 +138,7 @@ void expand_short_form(OperatorCall& call) {
 }
 
 std::vector<std::string> short_form_names() {
-  std::vector<std::string> names;
-  names.reserve(short_forms.size());
-  for (const ShortForm& form : short_forms) names.emplace_back(form.name);
-  return names;
+  return transformed(short_forms, [](const ShortForm& form) { return std::string(form.name); });
 }
 
 std::string example_spec(std::string_view name) {

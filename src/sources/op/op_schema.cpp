@@ -76,15 +76,6 @@ float float_value(const std::string& key, const std::string& word) {
   return static_cast<float>(*value);
 }
 
-template <class Value>
-std::vector<Value> list_of(const std::string& key, const std::vector<std::string>& words,
-                           Value (*parse)(const std::string&, const std::string&)) {
-  std::vector<Value> values;
-  values.reserve(words.size());
-  for (const std::string& word : words) values.push_back(parse(key, word));
-  return values;
-}
-
 Attribute typed_attribute(const OperatorCall& call, const OpSchema* schema, const std::string& key,
                           const std::string& text) {
   std::vector<std::string> words = split(text, ",");
@@ -105,9 +96,9 @@ Attribute typed_attribute(const OperatorCall& call, const OpSchema* schema, cons
     case AttributeProto::STRING:
       return text;
     case AttributeProto::INTS:
-      return list_of(key, words, int_value);
+      return transformed(words, std::bind_front(int_value, key));
     case AttributeProto::FLOATS:
-      return list_of(key, words, float_value);
+      return transformed(words, std::bind_front(float_value, key));
     case AttributeProto::STRINGS:
       return words;
     case AttributeProto::TENSOR:
@@ -192,14 +183,11 @@ std::vector<ValueInfo> checked_outputs(const Model& model) {
   } catch (const std::exception& error) {
     throw InputError(plain_message(error));
   }
-  std::vector<ValueInfo> outputs;
-  outputs.reserve(node.outputs.size());
   const auto& inferred = proto.graph().value_info();
-  for (const std::string& name : node.outputs) {
+  return transformed(node.outputs, [&](const std::string& name) {
     const auto found = std::ranges::find(inferred, name, &onnx::ValueInfoProto::name);
-    outputs.push_back(found == inferred.end() ? ValueInfo{name} : to_value_info(*found));
-  }
-  return outputs;
+    return found == inferred.end() ? ValueInfo{name} : to_value_info(*found);
+  });
 }
 
 }  // namespace infermeter

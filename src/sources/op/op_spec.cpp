@@ -58,8 +58,7 @@ void mark_constants(OperatorCall& call) {
 
 // Each IR version is the first for the opset beside it.
 int64_t ir_version_for(const std::map<std::string, int64_t>& opsets) {
-  const int64_t ml_opset = opsets.contains("ai.onnx.ml") ? opsets.at("ai.onnx.ml") : 0;
-  int64_t version = ml_opset > 3 ? 10 : 8;
+  int64_t version = entry_or(opsets, "ai.onnx.ml", 0) > 3 ? 10 : 8;
   for (const auto& [opset, needed] : {std::pair{19, 9}, {21, 10}, {23, 11}, {24, 12}, {25, 13}}) {
     if (opsets.at("") >= opset) version = std::max<int64_t>(version, needed);
   }
@@ -94,8 +93,8 @@ void check_convolution(const Node& node, const std::vector<Operand>& operands) {
 
 void check_gemm(const Node& node, const std::vector<Operand>& operands, const Shape& output) {
   if (!node.domain.empty() || node.op != "Gemm") return;
-  const int64_t left = operands[0].shape.at(node.get<int64_t>("transA", 0) != 0 ? 0 : 1);
-  const int64_t right = operands[1].shape.at(node.get<int64_t>("transB", 0) != 0 ? 1 : 0);
+  const int64_t left = operands[0].shape.at(node.flag("transA") ? 0 : 1);
+  const int64_t right = operands[1].shape.at(node.flag("transB") ? 1 : 0);
   if (left != right) throw InputError(fmt::format("its inner sizes are {} and {}", left, right));
   if (!node.has_input(2)) return;
   const Shape& bias = operands[2].shape;

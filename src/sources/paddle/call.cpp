@@ -23,12 +23,6 @@ const std::vector<std::string>& find_slot(const std::vector<Slot>& slots, std::s
   return none;
 }
 
-Ints to_ints(const std::vector<double>& numbers) {
-  Ints ints(numbers.size());
-  std::ranges::transform(numbers, ints.begin(), to_int);
-  return ints;
-}
-
 }  // namespace
 
 std::string Draft::fresh(const std::string& hint) {
@@ -84,9 +78,7 @@ const Fact& Call::recorded(const std::string& variable) const {
 }
 
 std::vector<Value> Call::all(std::string_view names) const {
-  std::vector<Value> values;
-  for (const std::string& variable : variables(names)) values.push_back(draft_.values.at(variable));
-  return values;
+  return transformed(variables(names), [&](const auto& name) { return draft_.values.at(name); });
 }
 
 const Shape& Call::shape(std::string_view names, size_t index) const {
@@ -116,8 +108,7 @@ std::optional<std::vector<double>> Call::known_numbers(std::string_view names) c
   }
   if (has(names)) return numbers;
   for (const std::string& name : split(names, " ")) {
-    const auto found = operation_.settings.find(name);
-    if (numbers.empty() && found != operation_.settings.end()) numbers = found->second.numbers;
+    if (numbers.empty()) numbers = setting(name).numbers;
   }
   return numbers;
 }
@@ -137,13 +128,11 @@ int64_t Call::integer(std::string_view names, int64_t otherwise) const {
   return to_int(number(names, static_cast<double>(otherwise)));
 }
 
-Ints Call::ints(std::string_view names) const { return to_ints(numbers(names)); }
+Ints Call::ints(std::string_view names) const { return transformed(numbers(names), to_int); }
 
 std::string Call::text(std::string_view names) const {
   for (const std::string& name : split(names, " ")) {
-    const auto found = operation_.settings.find(name);
-    if (found != operation_.settings.end() && !found->second.text.empty())
-      return found->second.text;
+    if (std::string found = setting(name).text; !found.empty()) return found;
   }
   return "";
 }
@@ -153,8 +142,10 @@ int64_t Call::axis(std::string_view names, int64_t otherwise) const {
 }
 
 IntList Call::list(std::string_view names) {
-  if (const auto known = known_numbers(names))
-    return {constant(to_ints(*known)), std::ssize(*known), to_ints(*known)};
+  if (const auto known = known_numbers(names)) {
+    const Ints fixed = transformed(*known, to_int);
+    return {constant(fixed), std::ssize(fixed), fixed};
+  }
   IntList result;
   std::vector<Value> parts;
   for (const std::string& variable : variables(names)) {

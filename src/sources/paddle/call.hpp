@@ -77,6 +77,7 @@ class Call {
   const Shape& out_shape() const;
   ElementType out_type() const;
 
+  Setting setting(const std::string& name) const { return entry_or(operation_.settings, name, {}); }
   bool is_constant(std::string_view names) const { return known_numbers(names).has_value(); }
   /// The elements of a constant operand or of an attribute; none when neither is there.
   std::vector<double> numbers(std::string_view names) const;

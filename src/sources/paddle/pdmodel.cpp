@@ -101,12 +101,9 @@ void read_variable(const Message& message, Program& program) {
   if (type.number(1) != dense_tensor) return;
   variable.is_weight = message.number(3) != 0;
   const Message tensor(Message(type.first(3)).first(1));
-  for (const double code : tensor.numbers(1)) {
-    if (element_types.contains(code)) variable.recorded.type = element_types.at(code);
-  }
-  Shape& shape = variable.recorded.shape.emplace();
-  for (const double size : tensor.numbers(2))
-    shape.push_back(static_cast<int64_t>(std::clamp(size, -1.0, 0x1p53)));
+  for (const double code : tensor.numbers(1))
+    variable.recorded.type = entry_or(element_types, code, variable.recorded.type);
+  variable.recorded.shape = transformed(tensor.numbers(2), to_size);
 }
 
 Slot read_slot(const Message& message, std::initializer_list<int> variable_fields) {
@@ -165,10 +162,7 @@ std::vector<std::string> take_ports(Program& program, std::string_view type) {
     ports.emplace(placed ? static_cast<int64_t>(column[0]) : 0, slots[0].variables[0]);
   }
   std::erase_if(program.operations, [&](const Operation& each) { return each.type == type; });
-  std::vector<std::string> names;
-  names.reserve(ports.size());
-  for (const auto& port : ports) names.push_back(port.second);
-  return names;
+  return transformed(ports, [](const auto& port) { return port.second; });
 }
 
 }  // namespace

@@ -40,11 +40,9 @@ const Tree& list_at(const Tree& item, const char* key) {
 
 Fact read_type(const Tree& type) {
   if (kind_of(type) != "t_dtensor") return {};
-  const auto element = pir_element_types.find(kind_of(type.at("D").at(0)));
-  Fact fact{element == pir_element_types.end() ? ElementType::undefined : element->second, Shape{}};
-  for (const Tree& size : type.at("D").at(1))
-    fact.shape->push_back(static_cast<int64_t>(std::clamp(size.get<double>(), -1.0, 0x1p53)));
-  return fact;
+  const Tree& parts = type.at("D");
+  return {entry_or(pir_element_types, kind_of(parts.at(0)), ElementType::undefined),
+          transformed(parts.at(1), [](const Tree& size) { return to_size(size.get<double>()); })};
 }
 
 void check_depth(int depth) {
@@ -148,9 +146,7 @@ class Reader {
       for (const Tree& block : list_at(region, "blocks")) {
         for (const Tree& inner : list_at(block, "ops")) {
           for (const Tree& operand : list_at(inner, "I")) {
-            const auto found = values_.find(number_of(operand));
-            if (found == values_.end()) continue;
-            names.insert(names.end(), found->second.begin(), found->second.end());
+            std::ranges::copy(entry_or(values_, number_of(operand), {}), std::back_inserter(names));
           }
           capture(inner, names, depth + 1);
         }

@@ -106,12 +106,10 @@ void name_each(std::vector<Slot>& slots, std::string_view list) {
 }  // namespace
 
 void name_slots(Operation& operation) {
-  const auto found = signatures.find(operation.type);
-  const Signature signature = found == signatures.end() ? Signature{} : found->second;
+  const Signature signature = entry_or(signatures, operation.type, {});
   name_each(operation.inputs, signature.inputs);
   name_each(operation.outputs, signature.outputs);
-  if (const auto older = older_types.find(operation.type); older != older_types.end())
-    operation.type = replace_all(older->second, "*", operation.type);
+  operation.type = replace_all(entry_or(older_types, operation.type, "*"), "*", operation.type);
 }
 
 }  // namespace infermeter::paddle

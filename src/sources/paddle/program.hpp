@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 #include <string_view>
@@ -44,6 +45,9 @@ struct Program {
   std::vector<std::string> inputs;
   std::vector<std::pair<std::string, std::string>> outputs;  ///< each one's name, and its variable
 };
+
+/// A size as `Variable` records it.
+inline int64_t to_size(double size) { return static_cast<int64_t>(std::clamp(size, -1.0, 0x1p53)); }
 
 /// Both throw InputError.
 Program parse_pdmodel(std::string_view bytes);

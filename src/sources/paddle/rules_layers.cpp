@@ -108,10 +108,7 @@ Value recurrent(Call& call) {
     steps = call.reshape(call.transpose(outputs[0], {0, 2, 1, 3}), {0, 0, -1});
     for (size_t i = 0; i < states.size(); ++i) states[i].push_back(outputs[i + 1]);
   }
-  std::vector<Value> last;
-  last.reserve(states.size());
-  for (const auto& parts : states) last.push_back(call.concat(parts));
-  call.bind("State", last);
+  call.bind("State", transformed(states, [&](const auto& parts) { return call.concat(parts); }));
   return steps;
 }
 

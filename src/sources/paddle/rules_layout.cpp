@@ -118,10 +118,8 @@ Value expand_as(Call& call) {
 Value meshgrid(Call& call) {
   std::vector<Value> grids = call.all("X");
   require(grids.size() <= max_rank);
-  std::vector<Value> lengths;
-  lengths.reserve(grids.size());
-  for (const Value& line : grids) lengths.push_back(call.add("Shape", {line}));
-  const Value shape = call.concat(lengths);
+  const auto length = [&](const Value& line) { return call.add("Shape", {line}); };
+  const Value shape = call.concat(transformed(grids, length));
   for (size_t axis = 0; axis < grids.size(); ++axis) {
     Ints along(grids.size(), 1);
     along[axis] = -1;

@@ -114,9 +114,7 @@ class Translator {
         graph.nodes.push_back({"Identity", {value}, {name}, {}, name});
     }
     for (Node& node : graph.nodes) rename_values(node, names);
-    for (auto& entry : draft_.values) {
-      if (names.contains(entry.second)) entry.second = names.at(entry.second);
-    }
+    for (auto& entry : draft_.values) entry.second = entry_or(names, entry.second, entry.second);
   }
 
   const Program& program_;

@@ -27,9 +27,8 @@ struct Sizing {
     return found == operands.end() ? "?" : operand_size(found - operands.begin(), axis);
   }
   std::string setting(const std::string& name) const {
-    const auto found = call.operation().settings.find(name);
-    const bool is_set = found != call.operation().settings.end() && !found->second.numbers.empty();
-    return is_set ? std::to_string(to_int(found->second.numbers.front())) : "?";
+    const std::vector<double> numbers = call.setting(name).numbers;
+    return numbers.empty() ? "?" : std::to_string(to_int(numbers.front()));
   }
 };
 
@@ -91,8 +90,7 @@ Attribute to_attribute(const Setting& setting) {
   const std::vector<double>& numbers = setting.numbers;
   if (numbers.empty()) return setting.text;
   if (std::ranges::all_of(numbers, [](double number) { return number == std::floor(number); })) {
-    Ints ints(numbers.size());
-    std::ranges::transform(numbers, ints.begin(), to_int);
+    const Ints ints = transformed(numbers, to_int);
     return ints.size() == 1 ? Attribute(ints.front()) : Attribute(ints);
   }
   const std::vector<float> floats(numbers.begin(), numbers.end());
@@ -111,8 +109,7 @@ std::vector<Slot> main_first(std::vector<Slot> slots) {
 
 void keep_untranslated(const Program& program, const Operation& operation, Draft& draft) {
   const auto recorded = [&](const std::string& variable) {
-    const auto found = program.variables.find(variable);
-    return found == program.variables.end() ? Fact{} : found->second.recorded;
+    return entry_or(program.variables, variable, {}).recorded;
   };
   const Call call(program, operation, draft);
   Sizing sizing{call};
@@ -132,9 +129,8 @@ void keep_untranslated(const Program& program, const Operation& operation, Draft
       const Fact fact = recorded(variable);
       StatedOutput& output = outputs.emplace_back(fact.type);
       if (fact.shape) output.sizes = follow_operand(sizing.operands, *fact.shape);
-      if (const auto rule = detector_sizes.find(node.op);
-          fact.shape && rule != detector_sizes.end())
-        rule->second(sizing, *output.sizes);
+      if (fact.shape && detector_sizes.contains(node.op))
+        detector_sizes.at(node.op)(sizing, *output.sizes);
       draft.values[variable] = node.outputs.emplace_back(draft.fresh(variable));
       draft.unreliable.insert(node.outputs.back());
     }

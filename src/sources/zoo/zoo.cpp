@@ -27,10 +27,7 @@ constexpr auto entries = std::to_array<Entry>({
 }  // namespace
 
 std::vector<std::string> zoo_names() {
-  std::vector<std::string> names;
-  names.reserve(entries.size());
-  for (const Entry& entry : entries) names.emplace_back(entry.name);
-  return names;
+  return transformed(entries, [](const Entry& entry) { return std::string(entry.name); });
 }
 
 Model build_zoo_model(std::string_view name) {
