@@ -36,27 +36,26 @@ struct Balance {
   bool pays() const { return gain_ns > least_gain_share * float_ns; }
 };
 
-class Estimator {
- public:
-  Estimator(const ObservedModel& observed, const Int8Scheme& scheme, double batch_factor)
-      : observed_(observed),
-        graph_index_(observed.model.graph),
-        scheme_(scheme),
-        batch_factor_(batch_factor) {}
+struct Estimator {
+  const ObservedModel& observed;
+  const Int8Scheme& scheme;
+  double batch_factor;
+  GraphIndex graph_index{observed.model.graph};
 
   // For one run of the node.
-  Balance of_product(const Node& node, bool is_dynamic) const {
-    const double runs = observed_.runs.at(id_of(node));
-    const Tensor* weights = graph_index_.float_weight(node, 1);
+  Balance of_product(const std::string& id, bool is_dynamic) const {
+    const Node& node = *graph_index.maker(id);
+    const double runs = observed.runs.at(id);
+    const Tensor* weights = graph_index.float_weight(node, 1);
     const double count = weights != nullptr ? static_cast<double>(weights->size()) : 0;
     // A node in a branch that was not taken has no shapes, and counts as one row.
     const double flops =
-        std::max(runs > 0 ? observed_.flops.at(id_of(node)) / runs : 0, 2 * count) * batch_factor_;
-    const bool depthwise = is_depthwise(node, graph_index_);
+        std::max(runs > 0 ? observed.flops.at(id) / runs : 0, 2 * count) * batch_factor;
+    const bool depthwise = is_depthwise(node, graph_index);
     const double compute = flops / (depthwise ? depthwise_flops_per_ns : flops_per_ns);
-    const double results = elements(id_of(node));
+    const double results = elements(id);
     const double before = std::max(compute, 4 * count / weight_bytes_per_ns);
-    double after = std::max(compute / scheme_.speedup, count / weight_bytes_per_ns) +
+    double after = std::max(compute / scheme.speedup, count / weight_bytes_per_ns) +
                    rescale_ns * results + product_kernel_ns;
     if (weights != nullptr) {
       after += channel_ns *
@@ -76,31 +75,31 @@ class Estimator {
 
   // The balance of each stretch of nodes that pass integers to one another, by any of its nodes.
   std::map<std::string, Balance> of_stretches(const NodeSet& products) const {
-    const Placement placement = place_int8(observed_, graph_index_, scheme_, products);
+    const Placement placement = place_int8(observed, graph_index, scheme, products);
     std::map<std::string, std::string> leaders;  // of nodes and of values, as in union-find
     const auto leader = [&](std::string name) {
       while (leaders.contains(name)) name = leaders.at(name);
       return name;
     };
     std::vector<std::pair<std::string, Balance>> parts;
-    for (const Node& node : observed_.model.graph.nodes) {
+    for (const Node& node : observed.model.graph.nodes) {
       const std::string& id = id_of(node);
       if (!placement.nodes.contains(id)) continue;
-      std::vector<std::string> linked = activations_of(node, observed_, graph_index_);
+      std::vector<std::string> linked = activations_of(node, observed, graph_index);
       for (const std::string& result : placement.results_of(node)) {
         if (placement.results.contains(result)) linked.push_back(result);
       }
       for (const std::string& value : linked) {
         if (leader(value) != leader(id)) leaders[leader(id)] = leader(value);
       }
-      parts.emplace_back(id, products.contains(id) ? of_product(node, false)
+      parts.emplace_back(id, products.contains(id) ? of_product(id, false)
                                                    : Balance{0, light_node_gain_ns * elements(id)});
     }
     for (const std::string& value : placement.operands) {
       if (placement.results.contains(value)) continue;
       parts.emplace_back(value, conversion(value));
-      const Node* maker = graph_index_.maker(value);
-      if (maker != nullptr && maker->op == "MaxPool" && scheme_.is_integer_only) {
+      const Node* maker = graph_index.maker(value);
+      if (maker != nullptr && maker->op == "MaxPool" && scheme.is_integer_only) {
         parts.emplace_back(value, Balance{0, -pool_ns * elements(maker->inputs.at(0))});
       }
     }
@@ -118,30 +117,22 @@ class Estimator {
     return balances;
   }
 
-  const Node& node(const std::string& id) const { return *graph_index_.maker(id); }
-
- private:
   double elements(const std::string& value) const {
-    return observed_.elements(value) * batch_factor_;
+    return observed.elements(value) * batch_factor;
   }
 
   Balance conversion(const std::string& value) const {
-    const auto& shape = observed_.facts[value].shape;
+    const auto& shape = observed.facts[value].shape;
     const bool is_image = shape && shape->size() > 2 && shape->at(1) > 1;
     return {0, -kernel_ns - elements(value) * (convert_ns + (is_image ? transpose_ns : 0))};
   }
 
   bool leaves_as_float(const std::string& value, const Placement& placement) const {
-    return graph_index_.is_output(value) ||
-           std::ranges::any_of(graph_index_.readers(value), [&](const Node* reader) {
+    return graph_index.is_output(value) ||
+           std::ranges::any_of(graph_index.readers(value), [&](const Node* reader) {
              return !placement.nodes.contains(id_of(*reader)) && reader->op != "Shape";
            });
   }
-
-  const ObservedModel& observed_;
-  GraphIndex graph_index_;
-  const Int8Scheme& scheme_;
-  double batch_factor_;
 };
 
 }  // namespace
@@ -149,18 +140,15 @@ class Estimator {
 Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme, Int8Choice choice,
                         double batch_factor) {
   if (scheme.speedup == 0) return choice;
-  const Estimator estimator(observed, scheme, batch_factor);
+  const Estimator estimator{observed, scheme, batch_factor};
   const NodeSet candidates = choice.nodes();
-  std::erase_if(choice.dynamic, [&](const std::string& id) {
-    return !estimator.of_product(estimator.node(id), true).pays();
-  });
+  std::erase_if(choice.dynamic,
+                [&](const auto& id) { return !estimator.of_product(id, true).pays(); });
 
   // A node that loses by itself stays where leaving it out would cut a stretch at a greater cost.
   auto balances = estimator.of_stretches(choice.calibrated);
   for (const std::string& id : candidates) {
-    if (!choice.calibrated.contains(id) ||
-        estimator.of_product(estimator.node(id), false).gain_ns > 0)
-      continue;
+    if (!choice.calibrated.contains(id) || estimator.of_product(id, false).gain_ns > 0) continue;
     NodeSet fewer = choice.calibrated;
     fewer.erase(id);
     auto trial = estimator.of_stretches(fewer);

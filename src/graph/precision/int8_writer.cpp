@@ -15,34 +15,31 @@ namespace {
 // Leaves room in an int32 sum for the products.
 constexpr double largest_bias_level = 0x1p30;
 
-Tensor scale_list(const std::vector<float>& scales) {
-  return make_float_tensor({std::ssize(scales)}, scales);
-}
-
-class Int8Writer {
- public:
-  Int8Writer(const ObservedModel& observed, const Int8Scheme& scheme, const Int8Choice& choice,
-             const RangeMethod& method)
-      : observed_(observed),
-        scheme_(scheme),
-        choice_(choice),
-        method_(method),
-        graph_index_(observed.model.graph),
-        names_(observed.model.graph),
-        placement_(place_int8(observed, graph_index_, scheme, choice.calibrated)) {}
+struct Int8Writer {
+  const ObservedModel& observed;
+  const Int8Scheme& scheme;
+  const Int8Choice& choice;
+  const RangeMethod& method;
+  GraphIndex graph_index{observed.model.graph};
+  NameSource names{observed.model.graph};
+  Placement placement = place_int8(observed, graph_index, scheme, choice.calibrated);
+  std::map<std::string, Quantisation> quantisations{};
+  // In the graph that is being written.
+  Renaming rounded_values{};
+  std::map<std::string, std::vector<std::string>> measured_values{};
 
   Int8Model write() {
-    Int8Model result{observed_.model, placement_.nodes};
+    Int8Model result{observed.model, placement.nodes};
     NodeSet absorbed;
-    for (const auto& entry : placement_.absorbed) absorbed.insert(id_of(*entry.second));
+    for (const auto& entry : placement.absorbed) absorbed.insert(id_of(*entry.second));
     edit_graphs(result.model.graph, [&](Graph& graph) {
-      const Appender out{graph, names_};
-      measured_.clear();
-      rounded_.clear();
+      const Appender out{graph, names};
+      measured_values.clear();
+      rounded_values.clear();
       for (Node& node : std::exchange(graph.nodes, {})) {
-        if (choice_.dynamic.contains(id_of(node))) {
+        if (choice.dynamic.contains(id_of(node))) {
           add_dynamic(node, out);
-        } else if (placement_.nodes.contains(id_of(node))) {
+        } else if (placement.nodes.contains(id_of(node))) {
           add_calibrated(std::move(node), out);
         } else if (!absorbed.contains(id_of(node))) {
           add_float(std::move(node), out);
@@ -51,58 +48,56 @@ class Int8Writer {
     });
     prune(result.model.graph);
     result.converted.merge(absorbed);
-    result.converted.insert(choice_.dynamic.begin(), choice_.dynamic.end());
+    result.converted.insert(choice.dynamic.begin(), choice.dynamic.end());
     return result;
   }
 
- private:
   const Quantisation& quantisation_of(const std::string& value) {
-    if (!quantisations_.contains(value)) {
-      const Node* maker = graph_index_.maker(value);
-      const bool inherits = placement_.results.contains(value) && keeps_scale(*maker);
-      quantisations_[value] =
+    if (!quantisations.contains(value)) {
+      const Node* maker = graph_index.maker(value);
+      const bool inherits = placement.results.contains(value) && keeps_scale(*maker);
+      quantisations[value] =
           inherits ? quantisation_of(maker->inputs[0])
-                   : choose_quantisation(observed_.values.at(value), method_, scheme_.is_symmetric);
+                   : choose_quantisation(observed.values.at(value), method, scheme.is_symmetric);
     }
-    return quantisations_.at(value);
+    return quantisations.at(value);
   }
 
   // Quantises `source` with the range of `value`, and dequantises it again.
   void add_pair(const std::string& value, const std::string& source, const Appender& out) {
     const Quantisation& q = quantisation_of(value);
     const std::string scale = out.constant(filled(ElementType::float32, {}, q.scale), "scale");
-    const ElementType type = scheme_.is_symmetric ? ElementType::int8 : ElementType::uint8;
+    const ElementType type = scheme.is_symmetric ? ElementType::int8 : ElementType::uint8;
     const std::string zero = out.constant(filled(type, {}, q.zero_point), "zero_point");
     const std::string levels = out.add("QuantizeLinear", {source, scale, zero});
-    rounded_[value] =
+    rounded_values[value] =
         out.add("DequantizeLinear", {levels, scale, zero}, {}, source == value ? "" : value);
   }
 
   std::string rounded(const std::string& value, const Appender& out) {
-    if (!rounded_.contains(value)) add_pair(value, value, out);
-    return rounded_.at(value);
+    if (!rounded_values.contains(value)) add_pair(value, value, out);
+    return rounded_values.at(value);
   }
 
   // TensorRT fuses a residual sum into a convolution only if the shortcut is quantised too.
   void add_float(Node node, const Appender& out) {
-    for (std::string& input : node.inputs) {
-      if (!scheme_.chains && node.op == "Add" && rounded_.contains(input))
-        input = rounded_.at(input);
+    if (!scheme.chains && node.op == "Add") {
+      for (std::string& input : node.inputs) input = entry_or(rounded_values, input, input);
     }
     out.append(std::move(node));
   }
 
   void add_calibrated(Node node, const Appender& out) {
-    const std::vector<std::string> results = placement_.results_of(node);
-    const auto activations = activations_of(node, observed_, graph_index_);
-    if (is_plain_product(node.op) && graph_index_.float_weight(node, 1) != nullptr)
+    const std::vector<std::string> results = placement.results_of(node);
+    const auto activations = activations_of(node, observed, graph_index);
+    if (is_plain_product(node.op) && graph_index.float_weight(node, 1) != nullptr)
       set_weights(node, out);
     for (std::string& input : node.inputs) {
       if (std::ranges::count(activations, input) > 0) input = rounded(input, out);
     }
     std::vector<std::string> made = results;
     for (std::string& name : made) {
-      if (placement_.results.contains(name)) name = names_.fresh(name);
+      if (placement.results.contains(name)) name = names.fresh(name);
     }
     node.outputs = made;
     out.append(std::move(node));
@@ -113,20 +108,20 @@ class Int8Writer {
 
   static std::string dequantised(Tensor levels, const std::vector<float>& scales, size_t axis,
                                  const std::string& hint, const Appender& out) {
-    Tensor zeros = filled(levels.type, {std::ssize(scales)}, 0);
-    return out.add(
-        "DequantizeLinear",
-        {out.constant(std::move(levels), hint), out.constant(scale_list(scales), "scale"),
-         out.constant(std::move(zeros), "zero_point")},
-        {{"axis", static_cast<int64_t>(axis)}});
+    const Shape shape = {std::ssize(scales)};
+    const Tensor zeros = filled(levels.type, shape, 0);
+    return out.add("DequantizeLinear",
+                   {out.constant(std::move(levels), hint),
+                    out.constant(make_float_tensor(shape, scales), "scale"),
+                    out.constant(zeros, "zero_point")},
+                   {{"axis", static_cast<int64_t>(axis)}});
   }
 
   void set_weights(Node& node, const Appender& out) {
-    const Tensor& weights = *graph_index_.float_weight(node, 1);
+    const Tensor& weights = *graph_index.float_weight(node, 1);
     const WeightAxes axes = weight_axes(node, weights.shape);
-    const Tensor* bias = graph_index_.float_weight(node, 2);
-    if (!scheme_.is_integer_only ||
-        (bias != nullptr && bias->size() != weights.shape[axes.channel]))
+    const Tensor* bias = graph_index.float_weight(node, 2);
+    if (!scheme.is_integer_only || (bias != nullptr && bias->size() != weights.shape[axes.channel]))
       bias = nullptr;
     const double input_scale = quantisation_of(node.inputs[0]).scale;
     std::vector<double> least_scales(bias != nullptr ? bias->size() : 0);
@@ -134,7 +129,7 @@ class Int8Writer {
       least_scales[c] = std::abs(value_at(*bias, c)) / input_scale / largest_bias_level;
     }
     // Depthwise kernels widen their operands before they multiply.
-    const bool may_saturate = scheme_.avoids_saturation && !is_depthwise(node, graph_index_);
+    const bool may_saturate = scheme.avoids_saturation && !is_depthwise(node, graph_index);
     auto [levels, scales] = quantise_weights(weights, axes, may_saturate, least_scales);
     node.inputs[1] = dequantised(std::move(levels), scales, axes.channel, node.inputs[1], out);
     if (bias == nullptr) return;
@@ -147,9 +142,9 @@ class Int8Writer {
 
   // Its levels, scale and zero point.
   const std::vector<std::string>& measured(const std::string& value, const Appender& out) {
-    std::vector<std::string>& parts = measured_[value];
+    std::vector<std::string>& parts = measured_values[value];
     if (parts.empty()) {
-      parts = {names_.fresh("levels"), names_.fresh("scale"), names_.fresh("zero_point")};
+      parts = {names.fresh("levels"), names.fresh("scale"), names.fresh("zero_point")};
       out.add_many("DynamicQuantizeLinear", {value}, {}, parts);
     }
     return parts;
@@ -158,11 +153,11 @@ class Int8Writer {
   // ONNX Runtime fuses this very pattern into one kernel.
   void add_dynamic(const Node& node, const Appender& out) {
     const bool is_convolution = node.op == "Conv";
-    Tensor weights = *graph_index_.float_weight(node, 1);
+    Tensor weights = *graph_index.float_weight(node, 1);
     if (node.flag("transB")) weights = transpose(weights);
     auto [levels, scales] =
         quantise_weights(weights, is_convolution ? WeightAxes{0, 1} : WeightAxes{1, 0},
-                         scheme_.avoids_saturation && !is_convolution);
+                         scheme.avoids_saturation && !is_convolution);
     Shape by_channel(weights.shape.size() - 1, 1);
     by_channel[0] = std::ssize(scales);
     std::string zero_point;
@@ -182,32 +177,20 @@ class Int8Writer {
     if (!node.name.empty()) out.graph.nodes.back().name = node.name;
     const std::string scale =
         out.add("Mul", {input[1], out.constant(make_float_tensor(by_channel, scales), "scale")});
-    const Tensor* bias = graph_index_.float_weight(node, 2);
+    const Tensor* bias = graph_index.float_weight(node, 2);
     const std::string product = out.add("Mul", {out.cast(sums, ElementType::float32), scale}, {},
                                         bias != nullptr ? "" : id_of(node));
     if (bias == nullptr) return;
     out.add("Add", {product, out.constant(make_float_tensor(by_channel, to_floats(*bias)), "bias")},
             {}, id_of(node));
   }
-
-  const ObservedModel& observed_;
-  const Int8Scheme& scheme_;
-  const Int8Choice& choice_;
-  const RangeMethod& method_;
-  GraphIndex graph_index_;
-  NameSource names_;
-  Placement placement_;
-  std::map<std::string, Quantisation> quantisations_;
-  // In the graph that is being written.
-  Renaming rounded_;
-  std::map<std::string, std::vector<std::string>> measured_;
 };
 
 }  // namespace
 
 Int8Model write_int8(const ObservedModel& observed, const Int8Scheme& scheme,
                      const Int8Choice& choice, const RangeMethod& method) {
-  return Int8Writer(observed, scheme, choice, method).write();
+  return Int8Writer{observed, scheme, choice, method}.write();
 }
 
 }  // namespace infermeter

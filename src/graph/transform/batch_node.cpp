@@ -24,59 +24,56 @@ std::optional<size_t> axis_with(const Labels& labels, int label) {
   return static_cast<size_t>(std::ranges::find(labels, label) - labels.begin());
 }
 
-class Router {
- public:
-  Router(const Node& node, const BatchRule& rule, const BatchGraph& graph)
-      : node_(node), rule_(rule), graph_(graph) {}
+struct Router {
+  const Node& node;
+  const BatchRule& rule;
+  const BatchGraph& graph;
 
   std::optional<Route> cheapest() const {
-    for (size_t i = 0; i < node_.inputs.size(); ++i) {
-      if (graph_.is_batched(node_.inputs[i]) && labels(i) == nullptr) return std::nullopt;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (graph.is_batched(node.inputs[i]) && labels(i) == nullptr) return std::nullopt;
     }
     std::optional<Route> best;
     const auto consider = [&](std::optional<Route> route) {
       if (route && price(*route) && (!best || route->cost < best->cost)) best = std::move(route);
     };
-    for (size_t i = 0; i < node_.inputs.size(); ++i) {
-      const std::string& name = node_.inputs[i];
-      if (!graph_.is_batched(name)) continue;
-      const Shape& shape = graph_.shape(name);
-      const int64_t runs = runs_per_sample(shape, graph_.layout(name));
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const std::string& name = node.inputs[i];
+      if (!graph.is_batched(name)) continue;
+      const Shape& shape = graph.shape(name);
+      const int64_t runs = runs_per_sample(shape, graph.layout(name));
       for (size_t axis = 0; axis < std::min(shape.size(), labels(i)->size()); ++axis) {
-        const auto free_move = layout_on_axis(shape, axis, runs, graph_.own_batch());
+        const auto free_move = layout_on_axis(shape, axis, runs, graph.own_batch());
         consider(along((*labels(i))[axis], shape[axis], free_move ? free_move->outer : 1));
       }
     }
-    if (rule_.lift && graph_.own_batch() == 1) consider(lifted());
+    if (rule.lift && graph.own_batch() == 1) consider(lifted());
     return best;
   }
 
- private:
   const Labels* labels(size_t input) const {
-    const bool labelled =
-        node_.has_input(input) && input < rule_.inputs.size() && rule_.inputs[input];
-    return labelled ? &*rule_.inputs[input] : nullptr;
+    const bool labelled = node.has_input(input) && input < rule.inputs.size() && rule.inputs[input];
+    return labelled ? &*rule.inputs[input] : nullptr;
   }
 
   std::optional<Route> along(int label, int64_t size, int64_t outer) const {
-    if (label == busy || size % (outer * graph_.own_batch()) != 0) return std::nullopt;
-    Route route{.inputs = {node_.inputs.size(), std::nullopt}};
-    for (size_t i = 0; i < node_.inputs.size(); ++i) {
+    if (label == busy || size % (outer * graph.own_batch()) != 0) return std::nullopt;
+    Route route{.inputs = {node.inputs.size(), std::nullopt}};
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (labels(i) == nullptr) continue;
-      const bool batched = graph_.is_batched(node_.inputs[i]);
+      const bool batched = graph.is_batched(node.inputs[i]);
       const auto axis = axis_with(*labels(i), label);
       if (!axis && !batched) continue;
       if (!axis) return std::nullopt;
-      const int64_t own_size = graph_.shape(node_.inputs[i]).at(*axis);
-      if (!batched && rule_.broadcasts && own_size == 1) continue;
+      const int64_t own_size = graph.shape(node.inputs[i]).at(*axis);
+      if (!batched && rule.broadcasts && own_size == 1) continue;
       if (own_size != size) return std::nullopt;
       route.inputs[i] = Layout{*axis, outer};
     }
-    for (size_t i = 0; i < node_.outputs.size(); ++i) {
-      const auto axis =
-          i < rule_.outputs.size() ? axis_with(rule_.outputs[i], label) : std::nullopt;
-      const std::string& name = node_.outputs[i];
-      if (!name.empty() && (!axis || graph_.shape(name).at(*axis) != size)) return std::nullopt;
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const auto axis = i < rule.outputs.size() ? axis_with(rule.outputs[i], label) : std::nullopt;
+      const std::string& name = node.outputs[i];
+      if (!name.empty() && (!axis || graph.shape(name).at(*axis) != size)) return std::nullopt;
       route.outputs.push_back({axis.value_or(0), outer});
     }
     return route;
@@ -84,16 +81,16 @@ class Router {
 
   std::optional<Route> lifted() const {
     const auto extra = [&](const std::string& name) {
-      const bool at_end = rule_.lifts_at_end && !name.empty();
-      return Layout{.axis = at_end ? graph_.shape(name).size() : 0, .extra = true};
+      const bool at_end = rule.lifts_at_end && !name.empty();
+      return Layout{.axis = at_end ? graph.shape(name).size() : 0, .extra = true};
     };
-    Route route{.inputs = {node_.inputs.size(), std::nullopt}, .lifted = true};
-    for (size_t i = 0; i < node_.inputs.size(); ++i) {
-      if (labels(i) != nullptr && (graph_.is_batched(node_.inputs[i]) || !rule_.broadcasts)) {
-        route.inputs[i] = extra(node_.inputs[i]);
+    Route route{.inputs = {node.inputs.size(), std::nullopt}, .lifted = true};
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (labels(i) != nullptr && (graph.is_batched(node.inputs[i]) || !rule.broadcasts)) {
+        route.inputs[i] = extra(node.inputs[i]);
       }
     }
-    for (const std::string& name : node_.outputs) route.outputs.push_back(extra(name));
+    for (const std::string& name : node.outputs) route.outputs.push_back(extra(name));
     return route;
   }
 
@@ -101,25 +98,21 @@ class Router {
   // have to move a batch above 1, whose place the original model has fixed.
   bool price(Route& route) const {
     for (size_t i = 0; i < route.inputs.size(); ++i) {
-      const std::string& name = node_.inputs[i];
+      const std::string& name = node.inputs[i];
       if (!route.inputs[i]) continue;
-      const Shape& shape = graph_.shape(name);
+      const Shape& shape = graph.shape(name);
       const auto elements = static_cast<double>(element_count(shape));
-      if (!graph_.is_batched(name)) {
+      if (!graph.is_batched(name)) {
         route.cost += elements / 2;
-      } else if (graph_.layout(name) != *route.inputs[i]) {
-        if (graph_.own_batch() > 1) return false;
+      } else if (graph.layout(name) != *route.inputs[i]) {
+        if (graph.own_batch() > 1) return false;
         const bool moves =
-            runs_per_sample(shape, graph_.layout(name)) != runs_per_sample(shape, *route.inputs[i]);
+            runs_per_sample(shape, graph.layout(name)) != runs_per_sample(shape, *route.inputs[i]);
         route.cost += moves ? elements : 0.1;
       }
     }
     return true;
   }
-
-  const Node& node_;
-  const BatchRule& rule_;
-  const BatchGraph& graph_;
 };
 
 void follow(const Route& route, Node node, const BatchRule& rule, BatchGraph& graph) {
@@ -209,7 +202,7 @@ Batched add_batched(const Node& node, BatchGraph& graph) {
     if (is_reshaping(node)) return add_reshape(node, graph);
     const BatchRule rule = batch_rule(node, graph);
     const auto route =
-        subgraphs_of(node).empty() ? Router(node, rule, graph).cheapest() : std::nullopt;
+        subgraphs_of(node).empty() ? Router{node, rule, graph}.cheapest() : std::nullopt;
     const bool gathers = node.op == "Gather" || node.op == "GatherND";
     if (!route && gathers && graph.own_batch() > 1) return add_gather_within_samples(node, graph);
     if (!route) return Batched::no;

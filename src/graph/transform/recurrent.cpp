@@ -48,33 +48,29 @@ bool is_plain(const Node& node, const GraphIndex& graph_index) {
 }
 
 // One direction of a recurrent node. Its states keep the shape 1 x batch x hidden.
-class Direction {
- public:
-  Direction(const Node& node, int64_t index, const GraphIndex& graph_index, const Appender& out)
-      : node_(node),
-        kind_(kinds.at(node.op)),
-        index_(index),
-        hidden_(node.get<int64_t>("hidden_size", 0)),
-        graph_index_(graph_index),
-        out_(out) {}
+struct Direction {
+  const Node& node;
+  int64_t index;
+  const GraphIndex& graph_index;
+  const Appender& outer;  // to the graph that holds the node
+  const CellKind& kind = kinds.at(node.op);
+  int64_t hidden = node.get<int64_t>("hidden_size", 0);
 
   // The node's outputs, for this direction alone.
   Values expand(bool has_one_step) const {
-    const std::string projected = product(out_, node_.inputs[x], input_weights, 0, kind_.gates);
+    const std::string projected = product(outer, node.inputs[x], input_weights, 0, kind.gates);
     Values states;
-    for (size_t i = 0; i < kind_.states; ++i) states.push_back(initial(first_state + i, projected));
+    for (size_t i = 0; i < kind.states; ++i) states.push_back(initial(first_state + i, projected));
     if (!has_one_step) return scan(projected, states);
-    states = step(out_, projected, states);
-    states.insert(states.begin(), out_.add("Unsqueeze", {states.front(), out_.ints({0})}));
+    states = step(outer, projected, states);
+    states.insert(states.begin(), outer.add("Unsqueeze", {states.front(), outer.ints({0})}));
     return states;
   }
 
- private:
   // The rows of some gates, from this direction's part of a weight.
   Tensor rows(size_t operand, int64_t first_gate, int64_t gates) const {
-    const auto indices = int_range(first_gate * hidden_, (first_gate + gates) * hidden_);
-    Tensor part =
-        take(take(*graph_index_.float_weight(node_, operand), 0, {&index_, 1}), 1, indices);
+    const auto indices = int_range(first_gate * hidden, (first_gate + gates) * hidden);
+    Tensor part = take(take(*graph_index.float_weight(node, operand), 0, {&index, 1}), 1, indices);
     part.shape.erase(part.shape.begin());
     return part;
   }
@@ -83,29 +79,29 @@ class Direction {
                       int64_t first_gate, int64_t gates) const {
     const std::string weights =
         out.constant(transpose(rows(operand, first_gate, gates)), "weights");
-    std::string result = out.add("MatMul", {value, weights}, {}, out.fresh(id_of(node_)));
-    if (!node_.has_input(biases)) return result;
-    const int64_t offset = operand == state_weights ? kind_.gates : 0;
+    std::string result = out.add("MatMul", {value, weights}, {}, out.fresh(id_of(node)));
+    if (!node.has_input(biases)) return result;
+    const int64_t offset = operand == state_weights ? kind.gates : 0;
     return out.add("Add", {result, out.constant(rows(biases, offset + first_gate, gates), "bias")});
   }
 
   Values split_gates(const Appender& out, const std::string& value, int64_t gates) const {
     Values parts(gates);
     for (std::string& part : parts) part = out.fresh("gate");
-    out.add_many("Split", {value, out.ints(Shape(gates, hidden_))}, {{"axis", int64_t{-1}}}, parts);
+    out.add_many("Split", {value, out.ints(Shape(gates, hidden))}, {{"axis", int64_t{-1}}}, parts);
     return parts;
   }
 
   std::string initial(size_t operand, const std::string& projected) const {
-    if (node_.has_input(operand))
-      return out_.add("Gather", {node_.inputs[operand], out_.ints({index_})});
-    const std::string like = out_.add(
-        "Slice", {projected, out_.ints({0, 0}), out_.ints({1, hidden_}), out_.ints({0, 2})});
-    return out_.add("ConstantOfShape", {out_.add("Shape", {like})});
+    if (node.has_input(operand))
+      return outer.add("Gather", {node.inputs[operand], outer.ints({index})});
+    const std::string like = outer.add(
+        "Slice", {projected, outer.ints({0, 0}), outer.ints({1, hidden}), outer.ints({0, 2})});
+    return outer.add("ConstantOfShape", {outer.add("Shape", {like})});
   }
 
   std::string gru_step(const Appender& out, const std::string& input, const std::string& h) const {
-    const bool resets_last = node_.flag("linear_before_reset");
+    const bool resets_last = node.flag("linear_before_reset");
     const int64_t at_once = resets_last ? 3 : 2;
     const Values in = split_gates(out, input, 3);
     const Values own = split_gates(out, product(out, h, state_weights, 0, at_once), at_once);
@@ -119,10 +115,10 @@ class Direction {
   }
 
   Values step(const Appender& out, const std::string& input, const Values& states) const {
-    if (node_.op == "GRU") return {gru_step(out, input, states[0])};
+    if (node.op == "GRU") return {gru_step(out, input, states[0])};
     const std::string sum =
-        out.add("Add", {input, product(out, states[0], state_weights, 0, kind_.gates)});
-    if (node_.op == "RNN") return {out.add("Tanh", {sum})};
+        out.add("Add", {input, product(out, states[0], state_weights, 0, kind.gates)});
+    if (node.op == "RNN") return {out.add("Tanh", {sum})};
     // ONNX orders the gates as input, output, forget, cell.
     const Values gates = split_gates(out, sum, 4);
     const auto gated = [&](size_t gate, const std::string& value) {
@@ -134,39 +130,32 @@ class Direction {
   }
 
   Values scan(const std::string& projected, Values states) const {
-    Graph body{.name = out_.fresh("step")};
-    const Appender inside = out_.into(body);
+    Graph body{.name = outer.fresh("step")};
+    const Appender inside = outer.into(body);
     // ONNX Runtime's Scan needs the shapes of its body's outputs.
     const auto like_state = [&](std::string name) {
-      return declare(std::move(name), ElementType::float32, {1, -1, hidden_});
+      return declare(std::move(name), ElementType::float32, {1, -1, hidden});
     };
     for (size_t i = 0; i < states.size(); ++i)
-      body.inputs.push_back(like_state(out_.fresh("carried")));
+      body.inputs.push_back(like_state(outer.fresh("carried")));
     body.inputs.push_back(
-        declare(out_.fresh("input"), ElementType::float32, {-1, kind_.gates * hidden_}));
+        declare(outer.fresh("input"), ElementType::float32, {-1, kind.gates * hidden}));
     Values results = step(inside, body.inputs.back().name, names_of(body.inputs));
     results.push_back(inside.add("Identity", {results.front()}));
     for (std::string& result : results) {
-      body.outputs.push_back(like_state(std::exchange(result, out_.fresh("scanned"))));
+      body.outputs.push_back(like_state(std::exchange(result, outer.fresh("scanned"))));
     }
-    const bool backwards = index_ == 1 || node_.get<std::string>("direction", "") == "reverse";
+    const bool backwards = index == 1 || node.get<std::string>("direction", "") == "reverse";
     states.push_back(projected);
-    out_.add_many("Scan", std::move(states),
-                  {{"body", std::make_shared<const Graph>(std::move(body))},
-                   {"num_scan_inputs", int64_t{1}},
-                   {"scan_input_directions", Shape{backwards ? 1 : 0}},
-                   {"scan_output_directions", Shape{backwards ? 1 : 0}}},
-                  results);
+    outer.add_many("Scan", std::move(states),
+                   {{"body", std::make_shared<const Graph>(std::move(body))},
+                    {"num_scan_inputs", int64_t{1}},
+                    {"scan_input_directions", Shape{backwards ? 1 : 0}},
+                    {"scan_output_directions", Shape{backwards ? 1 : 0}}},
+                   results);
     std::ranges::rotate(results, results.end() - 1);
     return results;
   }
-
-  const Node& node_;
-  const CellKind& kind_;
-  int64_t index_;
-  int64_t hidden_;
-  const GraphIndex& graph_index_;
-  const Appender& out_;
 };
 
 void expand_node(const Node& node, const GraphIndex& graph_index, const Facts& declared,
@@ -176,7 +165,7 @@ void expand_node(const Node& node, const GraphIndex& graph_index, const Facts& d
   std::vector<Values> parts(3);
   for (int64_t index = 0; index < graph_index.float_weight(node, input_weights)->shape.at(0);
        ++index) {
-    const Values results = Direction(node, index, graph_index, out).expand(has_one_step);
+    const Values results = Direction{node, index, graph_index, out}.expand(has_one_step);
     for (size_t i = 0; i < results.size(); ++i) parts[i].push_back(results[i]);
   }
   for (size_t i = 0; i < node.outputs.size(); ++i) {
