@@ -93,7 +93,7 @@ const auto rules = by_operator<Rule>({
 }  // namespace
 
 std::optional<double> count_flops(const Node& node, const Facts& facts) {
-  if (is_reshaping(node) || is_movement(node)) return 0;
+  if (only_moves(node)) return 0;
   try {
     const Sizes sizes{node, facts};
     if (const Rule rule = entry_or(rules, node.op, nullptr)) return rule(sizes);

@@ -140,16 +140,15 @@ std::optional<Tensor> constant_value(const Node& node) {
 }
 
 void rename_values(Node& node, const Renaming& names) {
-  const auto rename = [&](std::string& name) {
-    if (const auto found = names.find(name); found != names.end()) name = found->second;
-  };
-  std::ranges::for_each(node.inputs, rename);
-  std::ranges::for_each(node.outputs, rename);
-  edit_subgraphs(node, [&](Graph& graph) {
-    for (Node& each : graph.nodes) rename_values(each, names);
-    for (ValueInfo& input : graph.inputs) rename(input.name);
-    for (ValueInfo& output : graph.outputs) rename(output.name);
-  });
+  for (std::string& name : node.inputs) name = entry_or(names, name, name);
+  for (std::string& name : node.outputs) name = entry_or(names, name, name);
+  edit_subgraphs(node, [&](Graph& graph) { rename_values(graph, names); });
+}
+
+void rename_values(Graph& graph, const Renaming& names) {
+  for (Node& node : graph.nodes) rename_values(node, names);
+  for (ValueInfo& input : graph.inputs) input.name = entry_or(names, input.name, input.name);
+  for (ValueInfo& output : graph.outputs) output.name = entry_or(names, output.name, output.name);
 }
 
 NameSource::NameSource(const Graph& graph) {

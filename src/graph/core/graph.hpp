@@ -42,6 +42,8 @@ std::optional<Tensor> constant_value(const Node& node);
 using Renaming = std::map<std::string, std::string>;
 /// Renames the values that a node reads and makes, in its subgraphs too.
 void rename_values(Node& node, const Renaming& names);
+/// The same for a graph's nodes, inputs and outputs. Its weights keep their names.
+void rename_values(Graph& graph, const Renaming& names);
 
 /// Hands out names that a model does not use yet.
 class NameSource {

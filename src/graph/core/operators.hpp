@@ -21,6 +21,8 @@ bool is_elementwise(const Node& node);
 bool is_reshaping(const Node& node);
 /// It selects, repeats or reorders elements without computing.
 bool is_movement(const Node& node);
+/// Either of those two.
+inline bool only_moves(const Node& node) { return is_movement(node) || is_reshaping(node); }
 /// The size of its output depends on the values of its input.
 bool is_data_dependent(const Node& node);
 bool is_random(const Node& node);

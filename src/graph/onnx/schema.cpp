@@ -12,6 +12,11 @@
 namespace infermeter {
 namespace {
 
+const onnx::OpSchema* schema_of(const Node& node, int64_t opset) {
+  const auto version = static_cast<int>(std::clamp<int64_t>(opset, 0, 1000));
+  return onnx::OpSchemaRegistry::Schema(node.op, version, node.domain);
+}
+
 onnx::TypeProto to_type(const Fact& fact) {
   onnx::TypeProto type;
   if (fact.type == ElementType::undefined) return type;
@@ -140,8 +145,7 @@ std::vector<std::string> variables(const std::vector<onnx::OpSchema::FormalParam
 std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset,
                                                  const Facts& facts,
                                                  const SubgraphInference& infer_subgraph) {
-  const auto version = static_cast<int>(std::clamp<int64_t>(opset, 0, 1000));
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op, version, node.domain);
+  const onnx::OpSchema* schema = schema_of(node, opset);
   const bool typed = std::ranges::all_of(node.inputs, [&](const std::string& name) {
     return name.empty() || facts[name].type != ElementType::undefined;
   });
@@ -174,10 +178,8 @@ std::optional<TypeVariables> variables_allowing(ElementType type, const Node& no
     return TypeVariables{std::vector(node.inputs.size(), name),
                          std::vector(node.outputs.size(), name)};
   }
-  const auto opset = model.opsets.find(node.domain);
-  if (opset == model.opsets.end()) return std::nullopt;
-  const auto version = static_cast<int>(std::clamp<int64_t>(opset->second, 0, 1000));
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(node.op, version, node.domain);
+  if (!model.opsets.contains(node.domain)) return std::nullopt;
+  const onnx::OpSchema* schema = schema_of(node, model.opsets.at(node.domain));
   if (schema == nullptr) return std::nullopt;
   const std::string name = "tensor(" + std::string(name_of(type)) + ")";
   return TypeVariables{variables(schema->inputs(), node.inputs.size(), name),

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "graph/core/facts.hpp"
-#include "graph/core/model.hpp"
 
 namespace infermeter {
 

@@ -25,8 +25,6 @@ const auto bounding = operator_set("Clip Exp Sigmoid Tanh");
 const auto epsilon_adding = operator_set("Add Clip Max Sum Where");
 const auto epsilon_passing = operator_set("Pow Reciprocal Sqrt");
 
-bool only_moves(const Node& node) { return is_movement(node) || is_reshaping(node); }
-
 // The values that a narrow type cannot hold, each with the reason.
 class Hazards {
  public:
@@ -88,13 +86,11 @@ class Hazards {
       const bool carries_tiny = graph_index_.weight(input) != nullptr
                                     ? epsilon_adding.contains(node.op)
                                     : epsilon_passing.contains(node.op);
-      if (huge_.contains(input) && (carries_huge || only_moves(node))) {
-        huge_.insert(result);
-        mark(result, reasons_.at(input));
-      } else if (tiny_.contains(input) && (carries_tiny || only_moves(node))) {
-        tiny_.insert(result);
-        mark(result, reasons_.at(input));
-      }
+      const bool is_huge = huge_.contains(input) && (carries_huge || only_moves(node));
+      const bool is_tiny = tiny_.contains(input) && (carries_tiny || only_moves(node));
+      if (!is_huge && !is_tiny) continue;
+      (is_huge ? huge_ : tiny_).insert(result);
+      mark(result, reasons_.at(input));
     }
   }
 

@@ -20,37 +20,36 @@ struct Forms {
 };
 using Scope = std::unordered_map<std::string, Forms>;
 
-class HalfWriter {
- public:
-  HalfWriter(const ObservedModel& observed, ElementType type, const NodeSet& nodes, HalfForm form)
-      : observed_(observed),
-        graph_index_(observed.model.graph),
-        names_(observed.model.graph),
-        type_(type),
-        nodes_(nodes),
-        form_(form) {}
+struct HalfWriter {
+  const ObservedModel& observed;
+  ElementType type;
+  const NodeSet& nodes;
+  HalfForm form;
+  GraphIndex graph_index{observed.model.graph};
+  NameSource names{observed.model.graph};
+  Graph narrow_weights{};  // they join the main graph, where every subgraph sees them
+  Renaming weight_names{};
 
   Model write() {
-    Model model = observed_.model;
+    Model model = observed.model;
     Scope scope;
     for (ValueInfo& input : model.graph.inputs) {
-      if (form_ != HalfForm::narrow_io || input.type != wide_type) continue;
-      input.type = type_;
+      if (form != HalfForm::narrow_io || input.type != wide_type) continue;
+      input.type = type;
       scope[input.name] = {"", input.name, true};
     }
-    write_graph(model.graph, scope, form_ == HalfForm::narrow_io);
-    model.graph.weights.merge(narrow_weights_.weights);
+    write_graph(model.graph, scope, form == HalfForm::narrow_io);
+    model.graph.weights.merge(narrow_weights.weights);
     prune(model.graph);
     return model;
   }
 
- private:
   // A cast that a subgraph adds is its own, so the scope is a copy.
   void write_graph(Graph& graph, Scope scope, bool narrows_outputs) {
-    const Appender out{graph, names_};
+    const Appender out{graph, names};
     for (ValueInfo& output : graph.outputs) {
       if (narrows_outputs && output.type == wide_type && !graph.weights.contains(output.name))
-        output.type = type_;
+        output.type = type;
     }
     for (Node& node : std::exchange(graph.nodes, {})) {
       const auto narrowing = narrowing_for(node, scope);
@@ -64,18 +63,17 @@ class HalfWriter {
   }
 
   std::optional<Narrowing> narrowing_for(const Node& node, const Scope& scope) const {
-    if (!nodes_.contains(id_of(node))) return std::nullopt;
+    if (!nodes.contains(id_of(node))) return std::nullopt;
     // Moving a float32 value gains nothing from a cast before it.
-    const bool only_moves =
-        (is_movement(node) || is_reshaping(node)) && node.op != "ConstantOfShape";
+    const bool moves = only_moves(node) && node.op != "ConstantOfShape";
     const auto is_narrow = [&](const std::string& name) {
       return scope.contains(name) && scope.at(name).is_born_narrow;
     };
-    if (only_moves && std::ranges::none_of(node.inputs, is_narrow) &&
-        graph_index_.float_weight(node, 0) == nullptr) {
+    if (moves && std::ranges::none_of(node.inputs, is_narrow) &&
+        graph_index.float_weight(node, 0) == nullptr) {
       return std::nullopt;
     }
-    return narrowing_of(node, type_, observed_);
+    return narrowing_of(node, type, observed);
   }
 
   void add_node(Node node, const std::optional<Narrowing>& narrowing, Scope& scope,
@@ -86,64 +84,55 @@ class HalfWriter {
     for (size_t i = 0; i < results.size(); ++i) {
       // A graph's output keeps its name for the type that it declares.
       const bool is_output =
-          graph_index_.is_output(results[i]) && (is_narrow(i) || observed_.is_float(results[i]));
-      if (is_output && is_narrow(i) != narrows_outputs) made[i] = names_.fresh(results[i]);
+          graph_index.is_output(results[i]) && (is_narrow(i) || observed.is_float(results[i]));
+      if (is_output && is_narrow(i) != narrows_outputs) made[i] = names.fresh(results[i]);
     }
-    if (!results.empty() && is_narrow(0) && form_ != HalfForm::simulated) set_type_attribute(node);
+    if (!results.empty() && is_narrow(0) && form != HalfForm::simulated) set_type_attribute(node);
     node.outputs = made;
     out.append(std::move(node));
     for (size_t i = 0; i < results.size(); ++i) {
       if (is_narrow(i)) {
-        scope[results[i]] = {"", form_ == HalfForm::simulated ? narrowed(made[i], out) : made[i],
+        scope[results[i]] = {"", form == HalfForm::simulated ? narrowed(made[i], out) : made[i],
                              true};
       }
       if (made[i] == results[i]) continue;
       if (is_narrow(i)) {
         scope[results[i]].wide = out.cast(scope[results[i]].narrow, wide_type, results[i]);
       } else {
-        scope[results[i]] = {made[i], out.cast(made[i], type_, results[i])};
+        scope[results[i]] = {made[i], out.cast(made[i], type, results[i])};
       }
     }
   }
 
   void set_type_attribute(Node& node) const {
-    if (node.op == "Cast") node.attributes["to"] = static_cast<int64_t>(type_);
+    if (node.op == "Cast") node.attributes["to"] = static_cast<int64_t>(type);
     if (node.op != "ConstantOfShape") return;
     const Tensor zero = filled(wide_type, {1}, 0);
-    node.attributes["value"] = with_type(node.get<Tensor>("value", zero), type_);
+    node.attributes["value"] = with_type(node.get<Tensor>("value", zero), type);
   }
 
   std::string narrowed(const std::string& value, const Appender& out) const {
     // OpenVINO drops a cast and goes by the first of both names, so the new one must sort later.
-    std::string narrow = out.cast(value, type_, out.fresh(value));
+    std::string narrow = out.cast(value, type, out.fresh(value));
     // The Identity keeps a runtime from cancelling the two casts.
-    return form_ == HalfForm::simulated ? out.cast(out.add("Identity", {narrow}), wide_type)
-                                        : narrow;
+    return form == HalfForm::simulated ? out.cast(out.add("Identity", {narrow}), wide_type)
+                                       : narrow;
   }
 
   std::string form_of(const std::string& value, bool narrow, Scope& scope, const Appender& out) {
-    const Tensor* weight = graph_index_.weight(value);
-    if (narrow && weight != nullptr && form_ != HalfForm::simulated) {
-      std::string& name = weight_names_[value];
+    const Tensor* weight = graph_index.weight(value);
+    if (narrow && weight != nullptr && form != HalfForm::simulated) {
+      std::string& name = weight_names[value];
       if (name.empty())
-        name = Appender{narrow_weights_, names_}.constant(with_type(*weight, type_), value);
+        name = Appender{narrow_weights, names}.constant(with_type(*weight, type), value);
       return name;
     }
     Forms& forms = scope.try_emplace(value, Forms{value}).first->second;
     if (narrow && forms.narrow.empty()) forms.narrow = narrowed(forms.wide, out);
     if (!narrow && forms.wide.empty())
-      forms.wide = out.cast(forms.narrow, wide_type, names_.fresh(forms.narrow));
+      forms.wide = out.cast(forms.narrow, wide_type, names.fresh(forms.narrow));
     return narrow ? forms.narrow : forms.wide;
   }
-
-  const ObservedModel& observed_;
-  GraphIndex graph_index_;
-  NameSource names_;
-  ElementType type_;
-  const NodeSet& nodes_;
-  HalfForm form_;
-  Graph narrow_weights_;  // they join the main graph, where every subgraph sees them
-  Renaming weight_names_;
 };
 
 bool is_half(ElementType type) {
@@ -175,7 +164,7 @@ void widen(Graph& graph) {
 
 Model write_half(const ObservedModel& observed, ElementType type, const NodeSet& nodes,
                  HalfForm form) {
-  return HalfWriter(observed, type, nodes, form).write();
+  return HalfWriter{observed, type, nodes, form}.write();
 }
 
 Model widen_to_float32(Model model) {

@@ -19,6 +19,13 @@ Labels counting(size_t rank, size_t first = 0) {
   return labels;
 }
 
+// The first `count` axes are free, and the operator works along the rest.
+Labels leading(size_t count, size_t rank) {
+  Labels labels = counting(count);
+  labels.resize(rank, busy);
+  return labels;
+}
+
 // One node, with the questions that the rules ask of it.
 struct Site {
   const Node& node;
@@ -116,9 +123,7 @@ BatchRule quantise(const Site& s) {
 template <size_t Leading>
 BatchRule first_axis(const Site& s) {
   const auto labels = [&](const std::string& name) {
-    Labels made(name.empty() ? 0 : s.graph.shape(name).size(), busy);
-    if (!made.empty()) made[0] = 0;
-    return made;
+    return leading(1, name.empty() ? 0 : s.graph.shape(name).size());
   };
   BatchRule rule;
   for (size_t i = 0; i < Leading; ++i) rule.inputs.emplace_back(labels(s.node.inputs.at(i)));
@@ -130,9 +135,7 @@ BatchRule assumed(const Site& s) {
   BatchRule rule = first_axis<0>(s);
   for (size_t i = 0; i < s.node.inputs.size(); ++i) {
     auto& labels = rule.inputs.emplace_back();
-    if (!s.batched(i) || s.rank(i) == 0) continue;
-    labels = Labels(s.rank(i), busy);
-    labels->front() = 0;
+    if (s.batched(i) && s.rank(i) > 0) labels = leading(1, s.rank(i));
   }
   rule.assumed = true;
   return rule;
@@ -150,9 +153,7 @@ BatchRule along_axis(const Site& s) {
 template <int64_t DefaultAxis>
 BatchRule from_axis_on(const Site& s) {
   const size_t axis = s.axis(DefaultAxis);
-  Labels labels = counting(axis);
-  labels.resize(s.rank(), busy);
-  BatchRule rule = s.alike(labels);
+  BatchRule rule = s.alike(leading(axis, s.rank()));
   rule.lift = s.shift_axis(axis);
   return rule;
 }
@@ -295,8 +296,8 @@ BatchRule by_elements(const Site& s) {
 BatchRule by_index_tuples(const Site& s) {
   if (s.node.flag("batch_dims")) return first_axis<2>(s);
   const auto depth = static_cast<size_t>(s.in(1).at(s.rank(1) - 1));
-  const auto after = [&](size_t leading) {
-    Labels labels(leading, busy);
+  const auto after = [&](size_t addressed) {
+    Labels labels(addressed, busy);
     for (size_t axis = depth; axis < s.rank(); ++axis) labels.push_back(static_cast<int>(axis));
     return labels;
   };
@@ -382,9 +383,7 @@ BatchRule one_hot(const Site& s) {
 }
 
 BatchRule per_matrix(const Site& s) {
-  Labels labels = counting(std::max<size_t>(s.rank(), 2) - 2);
-  labels.resize(s.rank(), busy);
-  BatchRule rule = s.alike(labels);
+  BatchRule rule = s.alike(leading(std::max<size_t>(s.rank(), 2) - 2, s.rank()));
   rule.lift = [](Node&) {};
   return rule;
 }

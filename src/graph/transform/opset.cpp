@@ -16,17 +16,14 @@ namespace {
 using Ints = std::vector<int64_t>;
 using Floats = std::vector<float>;
 
-void move_attribute(Node& node, const std::string& from, const std::string& to) {
-  if (auto entry = node.attributes.extract(from)) node.attributes[to] = std::move(entry.mapped());
-}
-
 // The changes that need no shapes.
 void upgrade_attributes(Node& node, const Appender& out) {
   for (const char* dropped : {"consumed_inputs", "is_test", "output_sequence"})
     node.attributes.erase(dropped);
   if (node.op == "Gemm") node.attributes.erase("broadcast");
   if (node.op == "Concat") node.attributes.emplace("axis", int64_t{1});
-  if (node.op == "Pad") move_attribute(node, "paddings", "pads");
+  if (node.op == "Pad" && node.attributes.contains("paddings"))
+    node.attributes["pads"] = node.attributes.extract("paddings").mapped();
   if (const auto* type = node.find<std::string>("to"); type != nullptr && node.op == "Cast") {
     node.attributes["to"] =
         static_cast<int64_t>(parse_element_type(*type).value_or(ElementType::undefined));

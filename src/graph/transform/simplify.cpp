@@ -26,12 +26,7 @@ void make_names_unique(Graph& root) {
     for (const auto& weight : graph.weights) define(weight.first);
     for (const Node& node : graph.nodes) std::ranges::for_each(node.outputs, define);
     if (renaming.empty()) return;
-    for (Node& node : graph.nodes) rename_values(node, renaming);
-    for (auto* values : {&graph.inputs, &graph.outputs}) {
-      for (ValueInfo& value : *values) {
-        if (renaming.contains(value.name)) value.name = renaming[value.name];
-      }
-    }
+    rename_values(graph, renaming);
     for (const auto& [from, to] : renaming) {
       if (auto entry = graph.weights.extract(from)) graph.weights[to] = std::move(entry.mapped());
     }
@@ -57,7 +52,7 @@ std::optional<Tensor> precompute(const Node& node, const Facts& weights, const F
 }
 
 // Sibling branches may use the same names, so all that the branch defines gets new ones.
-void append_branch(const Node& choice, const Graph& branch, Graph& graph, NameSource& names) {
+void append_branch(const Node& choice, Graph branch, Graph& graph, NameSource& names) {
   Renaming renaming;
   for (const auto& [name, tensor] : branch.weights)
     graph.weights[renaming[name] = names.fresh(name)] = tensor;
@@ -66,17 +61,13 @@ void append_branch(const Node& choice, const Graph& branch, Graph& graph, NameSo
       if (!output.empty()) renaming[output] = names.fresh(output);
     }
   }
-  for (Node node : branch.nodes) {
-    rename_values(node, renaming);
+  rename_values(branch, renaming);
+  for (Node& node : branch.nodes) {
     if (!node.name.empty()) node.name = names.fresh(node.name);
     graph.nodes.push_back(std::move(node));
   }
-  for (size_t i = 0; i < std::min(choice.outputs.size(), branch.outputs.size()); ++i) {
-    Node result{"Identity", {branch.outputs[i].name}, {}};
-    rename_values(result, renaming);
-    result.outputs = {choice.outputs[i]};
-    graph.nodes.push_back(std::move(result));
-  }
+  for (size_t i = 0; i < std::min(choice.outputs.size(), branch.outputs.size()); ++i)
+    graph.nodes.push_back({"Identity", {branch.outputs[i].name}, {choice.outputs[i]}});
 }
 
 }  // namespace

@@ -48,7 +48,7 @@ std::vector<std::string> short_form_names();
 /// A spec that works, for the short form of that name where there is one.
 std::string example_spec(std::string_view name);
 
-// What the ONNX library knows of a call's operator. Both throw InputError.
+// What the ONNX library knows of a call's operator. Both functions below throw InputError.
 
 struct ResolvedCall {
   Node node;  ///< with named operands and typed attributes

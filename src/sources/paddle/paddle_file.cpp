@@ -23,6 +23,12 @@ bool is_json(std::string_view bytes) {
   return bytes.starts_with('{') || bytes.starts_with('[');
 }
 
+Path weights_path(const Path& graph) {
+  Path path = graph;
+  return path.filename() == old_graph_name ? path.replace_filename(old_weights_name)
+                                           : path.replace_extension(".pdiparams");
+}
+
 }  // namespace
 
 bool is_paddle_path(const Path& path) {
@@ -42,7 +48,7 @@ ModelFile load_paddle(const Path& path) {
   file.model = using_file(path, [&] { return parse_paddle(file.bytes.view()); });
   file.model.graph.name = path.stem();
   try {
-    const Path weights = std::filesystem::absolute(paddle_weights_path(path));
+    const Path weights = std::filesystem::absolute(weights_path(path));
     file.external_files.emplace(weights, map_file(weights));
   } catch (const InputError&) {
     // Only running the model needs them.
@@ -51,19 +57,12 @@ ModelFile load_paddle(const Path& path) {
   return file;
 }
 
-Path paddle_weights_path(const Path& graph) {
-  Path path = graph;
-  return path.filename() == old_graph_name ? path.replace_filename(old_weights_name)
-                                           : path.replace_extension(".pdiparams");
-}
-
 std::string paddle_conversion_advice(const Path& graph) {
   return fmt::format(
       "convert it to ONNX with `paddle2onnx --model_dir {} --model_filename {} --params_filename "
       "{} --save_file model.onnx`",
       shell_quote(graph.has_parent_path() ? graph.parent_path().string() : "."),
-      shell_quote(graph.filename().string()),
-      shell_quote(paddle_weights_path(graph).filename().string()));
+      shell_quote(graph.filename().string()), shell_quote(weights_path(graph).filename().string()));
 }
 
 std::optional<std::string> paddle_obstacle(const Path& graph, const ModelFile& file) {
@@ -76,7 +75,7 @@ std::optional<std::string> paddle_obstacle(const Path& graph, const ModelFile& f
   return fmt::format(
       "running it needs its weights, and {} cannot be read; put that file there, or use predict, "
       "which needs none",
-      quote(paddle_weights_path(graph).string()));
+      quote(weights_path(graph).string()));
 }
 
 }  // namespace infermeter

@@ -18,8 +18,6 @@ ModelFile load_paddle(const Path& path);
 /// The model alone, from bytes in memory. Its errors do not name the file.
 Model parse_paddle(std::string_view bytes);
 
-/// Where the weights belong.
-Path paddle_weights_path(const Path& graph);
 /// `convert it to ONNX with ...`, with a command to run.
 std::string paddle_conversion_advice(const Path& graph);
 
