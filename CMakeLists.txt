@@ -27,6 +27,10 @@ add_link_options(LINKER:--as-needed)
 # Most of a file's compile time goes to its headers, so each folder is compiled as one unit.
 set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile several files as one")
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # GCC spends a tenth of its time collecting garbage. This defers that until it holds 800 MB.
+  add_compile_options(--param=ggc-min-heapsize=800000)
+endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/EmbedFiles.cmake)

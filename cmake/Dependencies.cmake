@@ -9,7 +9,7 @@ function(import_library target header library)
     INTERFACE_INCLUDE_DIRECTORIES ${${library}_INCLUDE_DIR})
 endfunction()
 
-find_package(fmt 10 REQUIRED)
+find_package(fmt 11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 import_library(xxhash::xxhash xxhash.h xxhash)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)

@@ -2,9 +2,9 @@ set(json nlohmann_json::nlohmann_json)
 
 # A folder may include what it USES, and what those use. tests/cli/test_layout.py checks that.
 add_layer(base HOT PRIVATE ${json} utf8cpp::utf8cpp xxhash::xxhash ${CMAKE_DL_LIBS})
-add_layer(result USES base PRIVATE ${json})
+add_layer(result HOT USES base PRIVATE ${json})
 add_layer(runtime USES result PRIVATE ${json})
-add_layer(runtime/gpu USES runtime)
+add_layer(runtime/gpu HOT USES runtime)
 add_layer(worker HOT USES runtime/gpu EXCEPT main.cpp)
 # The probe of peak arithmetic must be at its best in every kind of build.
 set_source_files_properties(worker/peak_loops.cpp PROPERTIES
@@ -25,9 +25,9 @@ if(INFERMETER_WORKER_ONLY)
   return()
 endif()
 
-add_layer(graph/core USES base)
-add_layer(graph/onnx USES graph/core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-add_layer(graph/transform USES graph/onnx)
+add_layer(graph/core HOT USES base)
+add_layer(graph/onnx HOT USES graph/core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
+add_layer(graph/transform HOT USES graph/onnx)
 add_layer(graph/precision HOT USES graph/transform)
 
 add_layer(report USES result PRIVATE ${json})

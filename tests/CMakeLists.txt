@@ -2,7 +2,7 @@ find_package(GTest REQUIRED)
 set(unity ${CMAKE_UNITY_BUILD})
 set(CMAKE_UNITY_BUILD OFF)
 # The tests' own code is not worth the time that optimising it takes.
-add_compile_options(-O0)
+add_compile_options(-Og)
 
 add_library(infermeter_scripted STATIC support/computing_session.cpp support/scripted_backend.cpp)
 target_include_directories(infermeter_scripted PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})

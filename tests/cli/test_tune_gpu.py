@@ -111,7 +111,7 @@ def test_both_programs_make_the_measured_call():
 
     # One edit moves them to a machine whose only GPU is the first.
     settings["gpu"]["index"] = 0
-    Path("out/settings.json").write_text(json.dumps(settings))
+    Path("out/settings.json").write_text(json.dumps(settings, ensure_ascii=False))
     median_ms(python("out/run.py", 0.1, env=StandIn().env))
     median_ms(run(0.1, program="./run", cwd="out", env=StandIn().env | needed))
 
