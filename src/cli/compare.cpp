@@ -49,7 +49,7 @@ struct Compare {
 }  // namespace
 
 Command compare_command(const Context& context) {
-  const auto compare = std::make_shared<Compare>(Measuring(context));
+  const auto compare = std::make_shared<Compare>(Measuring{context});
   auto groups = compare->job.flags(
       {"Comparison",
        {{"A_AND_B", "MODEL", "Two models, or two results saved with --json",

@@ -36,7 +36,6 @@ std::string describe(const SavedConversion& conversion, Text output) {
 
 struct Convert {
   RuntimesSettings settings;
-  OneModel named;
   SweepOptions options;
   ConversionTarget target;
   std::string output;
@@ -64,7 +63,7 @@ struct Convert {
 
   int run() {
     if (output.empty()) throw InputError("convert needs -o OUT");
-    auto [source, inputs, files] = named.load(target.batch.value_or(0));
+    auto [source, inputs, files] = load_one_model(options, target.batch.value_or(0));
     output = path_for_batch(output, target.batch.value_or(0));
     check_outputs(source.has_external_data(), files);
 
@@ -89,7 +88,7 @@ struct Convert {
       return values.front();
     };
     return {"Conversion",
-            {named.model_flag(),
+            {one_model_flag(options),
              {"-o,--output", "OUT", "The file to write", into(output)},
              {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",
               [this](Text text) {
@@ -113,17 +112,17 @@ struct Convert {
 
 Command convert_command(const Context& context) {
   const auto convert = std::make_shared<Convert>(context.runtimes);
-  return {
-      "convert",
-      "Write a checked ONNX file at another batch or precision",
-      {"convert model.onnx --batch 8 -o model8.onnx",
-       "convert model.onnx --batch dynamic -o any.onnx",
-       "convert model.onnx --precision fp16 -o half.onnx",
-       "convert model.onnx --precision int8 --calibration-data samples.npz --max-error 2% -o "
-       "int8.onnx"},
-      {convert->own_flags(), convert->named.flags(), precision_flags(convert->options.precision),
-       data_flags(convert->options), runtime_flags(convert->settings), convert->report.flags()},
-      [convert] { return convert->run(); }};
+  return {"convert",
+          "Write a checked ONNX file at another batch or precision",
+          {"convert model.onnx --batch 8 -o model8.onnx",
+           "convert model.onnx --batch dynamic -o any.onnx",
+           "convert model.onnx --precision fp16 -o half.onnx",
+           "convert model.onnx --precision int8 --calibration-data samples.npz --max-error 2% -o "
+           "int8.onnx"},
+          {convert->own_flags(), input_flags(convert->options.inputs, convert->options.dims),
+           precision_flags(convert->options.precision), data_flags(convert->options),
+           runtime_flags(convert->settings), convert->report.flags()},
+          [convert] { return convert->run(); }};
 }
 
 }  // namespace infermeter

@@ -120,11 +120,11 @@ std::string as_json(const ModelSource& source, const Inspection& found) {
 }
 
 struct Inspect {
-  OneModel model;
+  SweepOptions options;
   JsonOutput output;
 
   int run() const {
-    const auto [source, inputs, files] = model.load(0);
+    const auto [source, inputs, files] = load_one_model(options, 0);
     output.check(files);
     const Inspection found = inspect_model(source, inputs);
     output.finish(as_text(source, found), as_json(source, found));
@@ -136,12 +136,13 @@ struct Inspect {
 
 Command inspect_command(const Context& /*context*/) {
   const auto inspect = std::make_shared<Inspect>();
-  return {
-      "inspect",
-      "Show a model's inputs, outputs, operators, parameters, FLOPs and hazards",
-      {"inspect model.onnx", "inspect model.onnx --dim sequence=384 --json -"},
-      {{"Model", {inspect->model.model_flag()}}, inspect->model.flags(), inspect->output.flags()},
-      [inspect] { return inspect->run(); }};
+  return {"inspect",
+          "Show a model's inputs, outputs, operators, parameters, FLOPs and hazards",
+          {"inspect model.onnx", "inspect model.onnx --dim sequence=384 --json -"},
+          {{"Model", {one_model_flag(inspect->options)}},
+           input_flags(inspect->options.inputs, inspect->options.dims),
+           inspect->output.flags()},
+          [inspect] { return inspect->run(); }};
 }
 
 }  // namespace infermeter

@@ -24,9 +24,6 @@ void show_progress(auto& sweep) {
 
 }  // namespace
 
-Measuring::Measuring(const Context& context)
-    : command_line(context.command_line), runtimes(context.runtimes) {}
-
 std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
   FlagGroup effort = effort_flags(sweep.effort);
   effort.flags.push_back({"--caches", "warm|cold",

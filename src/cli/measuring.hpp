@@ -9,9 +9,7 @@ namespace infermeter {
 
 /// The part that the commands that measure share: their flags, and running a sweep with
 /// progress, saving and resuming.
-struct Measuring {
-  explicit Measuring(const Context& context);
-
+struct Measuring : Context {
   /// The flags, after `own`. They refer to this object.
   std::vector<FlagGroup> flags(FlagGroup own);
   /// Runs a Sweep or a Profiling, and writes the result. When the user interrupts, it writes what
@@ -19,10 +17,8 @@ struct Measuring {
   template <class Job = Sweep>
   Result run();
 
-  std::string command_line;
-  RuntimesSettings runtimes;
-  SweepOptions sweep;
-  Outputs outputs;
+  SweepOptions sweep{};
+  Outputs outputs{};
   bool resume = false;
 };
 

@@ -1,24 +1,22 @@
 #include "cli/one_model.hpp"
 
 #include "base/text.hpp"
-#include "cli/flags.hpp"
 #include "cli/values.hpp"
 
 namespace infermeter {
 
-Flag OneModel::model_flag() {
-  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC", onto(models_)};
+Flag one_model_flag(SweepOptions& options) {
+  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
+          onto(options.models)};
 }
 
-FlagGroup OneModel::flags() { return input_flags(inputs_, dims_); }
-
-OneModel::Loaded OneModel::load(int64_t batch) const {
-  if (models_.size() != 1)
-    throw InputError("this command takes one model, not " + quote_list(models_));
-  Loaded loaded{ModelSource(path_for_batch(models_.front(), batch)), {}, {}};
+OneModel load_one_model(const SweepOptions& options, int64_t batch) {
+  if (options.models.size() != 1)
+    throw InputError("this command takes one model, not " + quote_list(options.models));
+  OneModel loaded{ModelSource(path_for_batch(options.models.front(), batch)), {}, {}};
   loaded.files = loaded.source.files();
-  loaded.inputs = inputs_.load(batch, loaded.files);
-  for (const auto& [name, sizes] : dims_) {
+  loaded.inputs = options.inputs.load(batch, loaded.files);
+  for (const auto& [name, sizes] : options.dims) {
     if (sizes.size() > 1)
       throw InputError("--dim takes one size for " + quote(name) + " here, not a list");
     loaded.inputs.dims[name] = sizes.front();

@@ -143,7 +143,7 @@ struct Tune {
 }  // namespace
 
 Command tune_command(const Context& context) {
-  const auto tune = std::make_shared<Tune>(Measuring(context));
+  const auto tune = std::make_shared<Tune>(Measuring{context});
   tune->shared.sweep.effort.budget = usual_budget;
   std::vector<FlagGroup> groups = tune->shared.flags(tune->own_flags());
   reword(groups, own_help);

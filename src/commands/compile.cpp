@@ -13,7 +13,6 @@
 #include "prepare/workload/shape_ranges.hpp"
 
 namespace infermeter {
-
 namespace {
 
 void check_ranges(const SweepPlan& plan, const SweepPlan::Row& row) {

@@ -4,6 +4,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/onnx/staged_model.hpp"
 #include "inputs/dimension_roles.hpp"
 #include "inputs/generate.hpp"
 #include "inputs/value_uses.hpp"
@@ -67,7 +68,7 @@ SavedConversion keep_graph(Runtimes& runtimes, WorkloadBuilder& builder,
 
   const ScratchFile file = source.stage(conversion.model, runtimes.scratch());
   const TensorMap outputs =
-      Reference(runtimes, file.path(), names_of(graph.outputs)).run(work.inputs.path());
+      Reference(runtimes, file.path(), conversion.model).run(work.inputs.path());
   const OutputCheck check = check_outputs(outputs, *work.reference);
   if (work.is_random) {
     conversion.warnings.add(warning::conversion_unchecked);
@@ -151,9 +152,7 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, const Precision
   if (change.to == Precision::bf16) return;
   // The new declarations let the runtime fold more than it could in the trials.
   const StagedModel file(conversion.model, runtimes.scratch());
-  const Reference loads(
-      runtimes, runtimes.reference_config(file.path(), names_of(conversion.model.graph.outputs),
-                                          "all", precision_of(conversion.model)));
+  const Reference loads(runtimes, runtimes.reference_config(file.path(), conversion.model, true));
 }
 
 }  // namespace

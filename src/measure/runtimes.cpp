@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/core/graph.hpp"
 #include "prepare/for_worker/onnx_artifact.hpp"
 #include "runtime/locate.hpp"
 
@@ -128,15 +129,14 @@ Environment Runtimes::environment(std::span<const Record> records) {
   return environment;
 }
 
-SessionConfig Runtimes::reference_config(const Path& model, std::vector<std::string> outputs,
-                                         std::string optimization, Precision precision) {
+SessionConfig Runtimes::reference_config(const Path& file, const Model& model, bool optimised) {
   SessionConfig config{.backend = reference_backend,
                        .runtime = reference_runtime(*this),
-                       .model_path = model,
-                       .precision = precision,
+                       .model_path = file,
+                       .precision = precision_of(model),
                        .threads = host_->cores(),
-                       .optimization = std::move(optimization),
-                       .outputs = std::move(outputs)};
+                       .optimization = optimised ? "all" : "none",
+                       .outputs = names_of(model.graph.outputs)};
   // Nothing here is timed, and an idle pool that spins would slow the work between the calls.
   config.runtime.options = {{"session.force_spinning_stop", "1"}};
   return config;
@@ -147,8 +147,8 @@ Reference::Reference(Runtimes& runtimes, SessionConfig config)
   loaded();
 }
 
-Reference::Reference(Runtimes& runtimes, const Path& model, std::vector<std::string> outputs)
-    : Reference(runtimes, runtimes.reference_config(model, std::move(outputs))) {}
+Reference::Reference(Runtimes& runtimes, const Path& file, const Model& model)
+    : Reference(runtimes, runtimes.reference_config(file, model)) {}
 
 Worker& Reference::loaded() {
   if (!worker_ || !worker_->alive()) {

@@ -7,6 +7,7 @@
 
 #include "base/once.hpp"
 #include "base/scratch.hpp"
+#include "graph/core/model.hpp"
 #include "measure/host.hpp"
 #include "runtime/backend.hpp"
 
@@ -59,10 +60,9 @@ class Runtimes {
   RunIdentity identify(const SessionConfig& config);
   /// The host's machine, with the version of each of these rows' runtimes that is there.
   Environment environment(std::span<const Record> records);
-  /// For the reference runtime's CPU, without the user's options. Throws CaseFailure.
-  SessionConfig reference_config(const Path& model, std::vector<std::string> outputs,
-                                 std::string optimization = "none",
-                                 Precision precision = Precision::fp32);
+  /// For `model`, saved at `file`, on the reference runtime's CPU without the user's options.
+  /// Throws CaseFailure.
+  SessionConfig reference_config(const Path& file, const Model& model, bool optimised = false);
 
   std::unique_ptr<Worker> start_worker() { return host_->start(settings_.limits); }
   /// One that has the time which compiling may take.
@@ -90,7 +90,7 @@ class Reference {
  public:
   /// These load the model. They and `run` throw CaseFailure.
   Reference(Runtimes& runtimes, SessionConfig config);
-  Reference(Runtimes& runtimes, const Path& model, std::vector<std::string> outputs);
+  Reference(Runtimes& runtimes, const Path& file, const Model& model);
 
   /// `inputs` are tensors, or the path of their pack.
   TensorMap run(const auto& inputs) { return loaded().run(inputs, runtimes_.scratch()); }

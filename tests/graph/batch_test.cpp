@@ -76,7 +76,7 @@ class Chain {
 Reference load(Runtimes& runtimes, const Model& model) {
   const Path path = runtimes.scratch().new_path(".onnx");
   save_onnx(model, path);
-  return {runtimes, path, {"y"}};
+  return {runtimes, path, model};
 }
 
 }  // namespace

@@ -64,6 +64,20 @@ TEST(Pipeline, RefusesWhatADeviceCannotDoBeforeAnyModelIsLoaded) {
   EXPECT_EQ(fake.host.count(Action::load), 0);
 }
 
+// A back end explains a missing kernel by the precision that it is told.
+TEST(Pipeline, EveryRunOfTheReferenceKnowsTheModelsPrecision) {
+  FakeRuntimes fake;
+  const SweepPlan plan(fake.runtimes, sweep_of({"op:Neg:1x8@float16"}, {{"batch", {"2"}}}));
+  CasePipeline pipeline(plan);
+  Record record;
+  attempt(record, [&] { pipeline.convert(0, record); });
+  EXPECT_GT(fake.host.count(Action::load), 1);
+  for (const FakeHost::Event& event : fake.host.events) {
+    if (event.action != Action::load) continue;
+    EXPECT_EQ(event.config.precision, Precision::fp16);
+  }
+}
+
 TEST(Fingerprint, FollowsTheBytesOfAnOperatorLibraryAndNotItsPath) {
   Scratch scratch;
   const auto with_library = [&](const std::string& bytes) {

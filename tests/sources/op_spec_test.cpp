@@ -93,8 +93,8 @@ TEST(OperatorSpec, EveryFormRunsOnGeneratedInputs) {
     const Model model = build_operator_model(spec);
     const Path file = runtimes.scratch().new_path(".onnx");
     save_onnx(model, file);
-    const TensorMap outputs = Reference(runtimes, file, names_of(model.graph.outputs))
-                                  .run(generate_inputs(plan_inputs(model, {}), 0));
+    const TensorMap outputs =
+        Reference(runtimes, file, model).run(generate_inputs(plan_inputs(model, {}), 0));
     EXPECT_FALSE(find_nan(outputs));
     for (const ValueInfo& output : model.graph.outputs) {
       EXPECT_EQ(outputs.at(output.name).type, output.type);

@@ -102,7 +102,6 @@ TunePlan plan_tuning(Runtimes& runtimes, SweepOptions options, Goal goal) {
                        .can_calibrate = !options.precision.lacks_calibration(),
                        .gpu = options.gpu,
                        .backends = runtimes.settings().capabilities};
-
   std::vector<std::string> skipped;
   const std::vector<Case> places = choose_places(runtimes, request.given, skipped);
   for (const char* axis : {"backend", "device", "precision", "threads", "streams"})

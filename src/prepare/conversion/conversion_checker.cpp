@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
+#include "graph/onnx/staged_model.hpp"
 #include "graph/precision/observed_model.hpp"
 #include "result/output_error.hpp"
 
@@ -64,12 +65,6 @@ Feed ConversionChecker::feed_for(int64_t samples, const Model& model) const {
   return feed;
 }
 
-SessionConfig ConversionChecker::config_for(const StagedModel& file, const Model& model,
-                                            bool optimised) const {
-  return runtimes_.reference_config(file.path(), names_of(model.graph.outputs),
-                                    optimised ? "all" : "none", precision_of(model));
-}
-
 void ConversionChecker::check_at(int64_t batch) {
   if (batch == checked_batch()) return;
   samples_.plan = at_batch(samples_.plan, batch);
@@ -103,8 +98,9 @@ ValueSummaries ConversionChecker::observe(const Model& model, bool ranges_only) 
       open.graph.outputs.push_back({name});
   }
   const StagedModel file(open, runtimes_.scratch());
-  ValueSummaries values = summarise_feed(runtimes_, config_for(file, open, ranges_only),
-                                         feed_for(calibration_samples(), model));
+  ValueSummaries values =
+      summarise_feed(runtimes_, runtimes_.reference_config(file.path(), open, ranges_only),
+                     feed_for(calibration_samples(), model));
   for (const auto& [value, result] : stand_ins) values[value] = values.at(result);
   return values;
 }
@@ -112,7 +108,8 @@ ValueSummaries ConversionChecker::observe(const Model& model, bool ranges_only) 
 Deviation ConversionChecker::deviation(const Model& model, bool optimised) {
   const auto run = [&](const Model& each, bool fused, const auto& take) {
     const StagedModel file(each, runtimes_.scratch());
-    run_feed(runtimes_, config_for(file, each, fused), feed_for(few_samples(samples_), each), take);
+    run_feed(runtimes_, runtimes_.reference_config(file.path(), each, fused),
+             feed_for(few_samples(samples_), each), take);
   };
   if (expected_.empty()) {
     std::vector<TensorMap> outputs;
@@ -158,16 +155,17 @@ double ConversionChecker::accuracy_drop(const Model& model, bool optimised) {
   const DataCalls calls(*data, plan, state, calibration_samples(), seed);
   if (!classifier_) {
     const StagedModel file(original_, runtimes_.scratch());
-    const SessionConfig config = config_for(file, original_, true);
+    const SessionConfig config = runtimes_.reference_config(file.path(), original_, true);
     const Classifier found = identify_classifier(
         runtimes_, config, {*data, plan, state, few_samples(samples_), seed}, options_.scores);
     original_top1_ = score_calls(runtimes_, config, calls, found).accuracy.top1();
     classifier_ = found;
   }
   const StagedModel file(model, runtimes_.scratch());
-  return original_top1_ -
-         score_calls(runtimes_, config_for(file, model, optimised), calls, *classifier_)
-             .accuracy.top1();
+  return original_top1_ - score_calls(runtimes_,
+                                      runtimes_.reference_config(file.path(), model, optimised),
+                                      calls, *classifier_)
+                              .accuracy.top1();
 }
 
 }  // namespace infermeter

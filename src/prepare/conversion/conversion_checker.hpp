@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "graph/onnx/staged_model.hpp"
 #include "prepare/conversion/precision_options.hpp"
 #include "prepare/scoring/classifier.hpp"
 
@@ -54,7 +53,6 @@ class ConversionChecker {
 
  private:
   Feed feed_for(int64_t samples, const Model& model) const;
-  SessionConfig config_for(const StagedModel& file, const Model& model, bool optimised) const;
 
   Runtimes& runtimes_;
   const Model& original_;

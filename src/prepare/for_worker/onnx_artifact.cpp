@@ -4,7 +4,7 @@
 
 #include "base/scratch.hpp"
 #include "base/text.hpp"
-#include "graph/core/graph.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
@@ -15,9 +15,8 @@ constexpr size_t most_inline_bytes = (size_t{1} << 31) - (size_t{64} << 20);
 
 bool has_blocked_layout(const Model& model) {
   bool found = false;
-  for_each_graph(model.graph, [&](const Graph& graph) {
-    found = found || std::ranges::count(graph.nodes, "com.microsoft.nchwc", &Node::domain) > 0;
-  });
+  for_each_node(model.graph,
+                [&](const Node& node) { found |= node.domain == "com.microsoft.nchwc"; });
   return found;
 }
 
@@ -52,13 +51,7 @@ void rename_shadows(Graph& graph, std::set<std::string> outer, NameSource& names
     if (renaming.contains(output.name)) output.name = renaming.at(output.name);
   }
   for (Node& node : graph.nodes) {
-    for (auto& attribute : node.attributes) {
-      auto* inner = std::get_if<Subgraph>(&attribute.second);
-      if (inner == nullptr) continue;
-      Graph body = **inner;
-      rename_shadows(body, outer, names);
-      *inner = std::make_shared<const Graph>(std::move(body));
-    }
+    edit_subgraphs(node, [&](Graph& body) { rename_shadows(body, outer, names); });
     rename_values(node, renaming);
   }
 }

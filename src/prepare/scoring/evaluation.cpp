@@ -17,10 +17,10 @@ constexpr int64_t choices_between_releases = 1 << 16;
 Evaluation::Evaluation(Runtimes& runtimes, WorkloadBuilder& builder, const DataSet& data,
                        StateLinks state, std::string output)
     : runtimes_(runtimes),
+      builder_(builder),
       data_(data),
       state_(std::move(state)),
-      output_(std::move(output)),
-      seed_(builder.options().seed) {
+      output_(std::move(output)) {
   try {
     classifier_ = identify_classifier(runtimes, builder.reference_config(),
                                       calls_for(builder.plan(), samples_to_identify), output_);
@@ -31,7 +31,7 @@ Evaluation::Evaluation(Runtimes& runtimes, WorkloadBuilder& builder, const DataS
 }
 
 DataCalls Evaluation::calls_for(const FeedPlan& plan, int64_t samples) const {
-  return {data_, plan, state_, samples, seed_};
+  return {data_, plan, state_, samples, builder_.options().seed};
 }
 
 Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& calls,
@@ -61,8 +61,8 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     scored.accuracy.agreement = 1;
   } else {
     if (work.reference && baseline.size() == 0) {
-      score_baseline(runtimes_.reference_config(work.model_path, config.outputs, "all"), calls,
-                     baseline);
+      score_baseline(runtimes_.reference_config(work.model_path, builder_.source().model(), true),
+                     calls, baseline);
     }
     int64_t seen = 0;
     int64_t agreed = 0;

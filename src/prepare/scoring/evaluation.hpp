@@ -25,10 +25,10 @@ class Evaluation {
   Scored score_baseline(const SessionConfig& config, const DataCalls& calls, Blob& choices);
 
   Runtimes& runtimes_;
+  const WorkloadBuilder& builder_;
   const DataSet& data_;
   StateLinks state_;
   std::string output_;
-  uint64_t seed_;
   std::optional<Classifier> classifier_;
   std::map<int64_t, Blob> baselines_;  // by batch with state, whose streams depend on it; else one
 };

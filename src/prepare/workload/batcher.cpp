@@ -51,16 +51,12 @@ Batcher::Batcher(Runtimes& runtimes, ModelSource& source, FeedPlan plan, uint64_
     refuse(infermeter::describe(*random) + " draws random numbers, so no rewrite can be checked");
   }
   const SingleRuns runs = [&] {
-    Reference original = load(source_.runnable_path(runtimes_.scratch()));
+    Reference original(runtimes_, source_.runnable_path(runtimes_.scratch()), model_);
     return run_distinct(original, plan_, 3 * plan_.batch, seed_);
   }();
   learn_shapes(runs);
   choose_axes();
   settle(runs);
-}
-
-Reference Batcher::load(const Path& file) const {
-  return {runtimes_, file, names_of(model_.graph.outputs)};
 }
 
 void Batcher::learn_shapes(const SingleRuns& runs) {
@@ -129,7 +125,8 @@ void Batcher::settle(const SingleRuns& runs) {
     std::string fault;
     try {
       const ScratchFile file = source_.stage(model.model, runtimes_.scratch());
-      const TensorMap got = load(file.path()).run(batch_inputs(runs, plan_, order));
+      const TensorMap got =
+          Reference(runtimes_, file.path(), model_).run(batch_inputs(runs, plan_, order));
       const auto wrong = find_mismatch(got, expected_outputs(runs, model, plan_.batch, order), runs,
                                        rounding_tolerance(model_));
       // Outputs that hardly depend on the inputs, as in an untrained network, prove nothing.
@@ -201,13 +198,14 @@ Batcher::Checked Batcher::check(const BatchedModel& model, const Path& file, int
   const int64_t distinct =
       std::min(batch, given_samples(plan_) > 0 ? given_samples(plan_) : distinct_samples);
   const SingleRuns runs = [&] {
-    Reference original = load(source_.runnable_path(runtimes_.scratch()));
+    Reference original(runtimes_, source_.runnable_path(runtimes_.scratch()), model_);
     return run_singly(original, plan_, distinct, seed_);
   }();
   const std::vector<int64_t> order = sample_order(batch, distinct);
   Checked checked{batch_inputs(runs, plan_, order),
                   expected_outputs(runs, model, plan_.batch, order)};
-  const OutputCheck outcome = check_outputs(load(file).run(checked.inputs), checked.expected);
+  const OutputCheck outcome =
+      check_outputs(Reference(runtimes_, file, model_).run(checked.inputs), checked.expected);
   if (outcome.error.rel_l2 <= rounding_tolerance(model_)) return checked;
   const auto maker = std::ranges::find_if(model_.graph.nodes, [&](const Node& node) {
     return has(node.outputs, outcome.worst_output);

@@ -40,7 +40,6 @@ class Batcher {
   std::optional<size_t> first_wrong_node(const BatchedModel& model, const SingleRuns& runs,
                                          std::span<const int64_t> order);
   std::optional<size_t> node_named_in(const std::string& message, const BatchedModel& model) const;
-  Reference load(const Path& file) const;
 
   Runtimes& runtimes_;
   ModelSource& source_;

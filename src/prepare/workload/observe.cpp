@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 
@@ -14,10 +15,8 @@ std::vector<TensorMap> observe_values(Runtimes& runtimes, ModelSource& source, M
   model.graph.outputs.clear();
   for (const std::string& name : names) model.graph.outputs.push_back({name});
   const ScratchFile file = source.stage(model, runtimes.scratch());
-  Reference reference(runtimes, file.path(), names);
-  std::vector<TensorMap> values;
-  for (const TensorMap& each : inputs) values.push_back(reference.run(each));
-  return values;
+  Reference reference(runtimes, file.path(), model);
+  return map_list(inputs, [&](const TensorMap& each) { return reference.run(each); });
 }
 
 void observe_shapes(Runtimes& runtimes, ModelSource& source, Model model,

@@ -78,9 +78,7 @@ SessionConfig WorkloadBuilder::reference_config() {
   if (const std::string_view title = source_.format().title; !title.empty())
     throw CaseFailure(Status::unsupported, fmt::format("ONNX Runtime reads no {} model", title));
   if (source_.is_outline()) throw CaseFailure(Status::unsupported, source_.why_not_onnx("this"));
-  return runtimes_.reference_config(source_.runnable_path(runtimes_.scratch()),
-                                    names_of(source_.model().graph.outputs), "none",
-                                    precision_of(source_.model()));
+  return runtimes_.reference_config(source_.runnable_path(runtimes_.scratch()), source_.model());
 }
 
 Reference WorkloadBuilder::load_original() { return {runtimes_, reference_config()}; }
@@ -246,11 +244,8 @@ void WorkloadBuilder::replace_inputs(Workload& work, const TensorMap& inputs,
   write_pack(pack.path(), inputs);
   try {
     // A rewritten model has been checked against single runs by now, so it can stand for them.
-    if (work.reference) {
-      work.reference =
-          Reference(runtimes_, work.model_path, names_of(source_.model().graph.outputs))
-              .run(pack.path());
-    }
+    if (work.reference)
+      work.reference = Reference(runtimes_, work.model_path, source_.model()).run(pack.path());
   } catch (const CaseFailure&) {
     return;
   }
