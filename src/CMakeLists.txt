@@ -33,8 +33,8 @@ add_layer(graph/precision HOT USES graph/transform)
 add_layer(report USES result PRIVATE ${json})
 embed_files(infermeter_report HEADER report/page_files.hpp FUNCTION page_files FILES report/page/*)
 
-add_layer(prepare/for_worker USES graph/onnx runtime)
-add_layer(measure USES prepare/for_worker)
+add_layer(measure/for_worker USES graph/onnx runtime)
+add_layer(measure USES measure/for_worker)
 
 add_layer(sources/zoo USES graph/core)
 add_layer(sources/op USES graph/onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)

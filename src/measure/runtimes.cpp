@@ -5,7 +5,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
-#include "prepare/for_worker/onnx_artifact.hpp"
+#include "measure/for_worker/onnx_artifact.hpp"
 #include "runtime/locate.hpp"
 
 namespace infermeter {

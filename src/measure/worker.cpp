@@ -5,7 +5,7 @@
 #include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/tensor_pack.hpp"
-#include "prepare/for_worker/graph_facts.hpp"
+#include "measure/for_worker/graph_facts.hpp"
 
 namespace infermeter {
 

@@ -13,9 +13,9 @@
 #include "base/writing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
+#include "measure/for_worker/graph_facts.hpp"
+#include "measure/for_worker/onnx_artifact.hpp"
 #include "measure/worker.hpp"
-#include "prepare/for_worker/graph_facts.hpp"
-#include "prepare/for_worker/onnx_artifact.hpp"
 #include "support/helpers.hpp"
 #include "support/scripted_backend.hpp"
 

@@ -1,4 +1,4 @@
-#include "prepare/for_worker/onnx_artifact.hpp"
+#include "measure/for_worker/onnx_artifact.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "prepare/for_worker/graph_facts.hpp"
+#include "measure/for_worker/graph_facts.hpp"
 
 #include "base/error.hpp"
 #include "base/text.hpp"
