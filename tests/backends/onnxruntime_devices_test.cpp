@@ -4,7 +4,6 @@
 
 #include "backends/isolated.hpp"
 #include "backends/onnxruntime/binding.hpp"
-#include "backends/onnxruntime/bound_run.hpp"
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "backends/onnxruntime/placement.hpp"
 #include "base/writing.hpp"

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "backends/onnxruntime/load.hpp"
-#include "backends/onnxruntime/options.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 

@@ -23,6 +23,8 @@ class Binding {
   virtual void describe(Effective& /*effective*/) const {}
 };
 
+Ort::MemoryInfo host_memory();
+
 // In both, `session` must outlive the binding, and `outputs` must hold those that carry state.
 
 /// `uploads` is for a provider that may keep copies of the inputs; each run then makes them anew.

@@ -5,6 +5,13 @@
 
 namespace infermeter {
 
+/// With the provider of the device, if that is not the CPU, which is lent `stream`, if any.
+Ort::SessionOptions session_options(const OnnxRuntime& runtime, const SessionConfig& config,
+                                    void* stream = nullptr);
+
+/// False for an option that has a call of its own, and for a provider's.
+bool is_session_entry(const std::string& key);
+
 /// The artifact of `config`, or else its model.
 const std::string& file_of(const SessionConfig& config);
 

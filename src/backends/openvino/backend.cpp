@@ -8,9 +8,9 @@
 #include "runtime/locate.hpp"
 
 #ifndef INFERMETER_NO_HEADERS
+#include "backends/openvino/api.hpp"
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/session.hpp"
-#include "backends/openvino/tensors.hpp"
 #endif
 
 namespace infermeter {

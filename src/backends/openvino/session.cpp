@@ -8,7 +8,6 @@
 
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/counters.hpp"
-#include "backends/openvino/tensors.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "runtime/checks.hpp"

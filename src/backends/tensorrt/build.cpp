@@ -1,7 +1,6 @@
-#include "backends/tensorrt/build.hpp"
-
 #include <fmt/format.h>
 
+#include "backends/tensorrt/engine.hpp"
 #include "backends/tensorrt/engine_facts.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"

@@ -1,4 +1,3 @@
-#include "backends/tensorrt/session.hpp"
 
 #include <fmt/format.h>
 

@@ -1,9 +1,28 @@
 #pragma once
 
-#include "backends/tvm/options.hpp"
 #include "base/files.hpp"
+#include "runtime/backend.hpp"
 
 namespace infermeter {
+
+/// What `--option tvm:KEY=VALUE` sets. Empty text stands for the default.
+struct TvmOptions {
+  int64_t trials = 0;
+  std::string database;
+  std::string mcpu;
+  std::string arch;
+  std::vector<std::string> warnings;  ///< about settings that have no effect
+};
+
+/// Throws InputError for a value that makes no sense.
+TvmOptions read_tvm_options(const RuntimeSettings& settings);
+
+/// 86 for `sm_86` and 90 for `sm_90a`; nothing for text that names no CUDA architecture.
+std::optional<int64_t> compute_capability(std::string_view arch);
+
+/// Text that changes when the database does, for a compilation that only applies it. One that tunes
+/// changes the database itself, and gets none, so that a repeated sweep finds it in the cache.
+std::string stored_schedules(const TvmOptions& options);
 
 /// The text of each Python file in `helper/`, by its name. The build writes the definition.
 std::map<std::string_view, std::string_view> tvm_helper_files();
