@@ -7,7 +7,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/values.hpp"
-#include "runtime/plugins.hpp"
+#include "runtime/locate.hpp"
 
 namespace infermeter {
 namespace {

@@ -14,7 +14,6 @@
 #include "result/gate.hpp"
 #include "result/like_work.hpp"
 #include "result/warning_kinds.hpp"
-#include "runtime/steps.hpp"
 
 namespace infermeter {
 namespace {

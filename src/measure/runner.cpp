@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/tensor_pack.hpp"
-#include "runtime/steps.hpp"
 
 namespace infermeter {
 namespace {

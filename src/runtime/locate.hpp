@@ -1,10 +1,12 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/files.hpp"
 #include "base/library.hpp"
 
 namespace infermeter {
@@ -30,5 +32,14 @@ std::optional<Path> bundled_onnxruntime();
 /// the wheels of the Python environments in reach, then the system's loader, then what is bundled.
 /// Throws UnsupportedError with the remedy.
 Library load_runtime(const RuntimePackage& package, const std::string& named);
+
+/// The libraries of ONNX Runtime's plugin providers, by the name that `--device` takes.
+using PluginFiles = std::map<std::string, Path>;
+
+/// Those of the wheels in reach. `named`, if any, comes first: a library, or a folder that holds
+/// one or holds such wheels. Nothing is loaded.
+PluginFiles find_plugins(const Path& named = {});
+/// The names of those in reach.
+std::vector<std::string> plugin_devices();
 
 }  // namespace infermeter

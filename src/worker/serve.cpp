@@ -1,5 +1,6 @@
 #include "worker/serve.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <sys/prctl.h>
 
@@ -8,7 +9,6 @@
 #include <cstdio>
 #include <thread>
 
-#include <fcntl.h>
 #include "base/channel.hpp"
 #include "base/error.hpp"
 #include "base/host.hpp"
@@ -17,8 +17,7 @@
 #include "base/value_summary.hpp"
 #include "runtime/gpu/nvml.hpp"
 #include "runtime/protocol.hpp"
-#include "runtime/steps.hpp"
-#include "worker/cold_caches.hpp"
+#include "worker/driver.hpp"
 #include "worker/peaks.hpp"
 #include "worker/streams.hpp"
 

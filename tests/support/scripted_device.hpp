@@ -3,7 +3,7 @@
 #include <map>
 #include <vector>
 
-#include "runtime/gpu/device.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
 

@@ -3,7 +3,7 @@
 #include <onnxruntime_cxx_api.h>
 
 #include "runtime/backend.hpp"
-#include "runtime/gpu/device.hpp"
+#include "runtime/gpu/gpu.hpp"
 
 namespace infermeter {
 

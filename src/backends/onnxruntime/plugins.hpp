@@ -2,7 +2,7 @@
 
 #include "backends/onnxruntime/runtime.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/plugins.hpp"
+#include "runtime/locate.hpp"
 
 namespace infermeter {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "runtime/backend.hpp"
-#include "runtime/gpu/activity.hpp"
+#include "runtime/gpu/cupti.hpp"
 
 namespace infermeter {
 

@@ -14,9 +14,6 @@ namespace infermeter {
 namespace {
 
 // The vendors' constants, which agree except for the last two, CUDA's own.
-constexpr int host_to_device = 1;
-constexpr int device_to_host = 2;
-constexpr int device_to_device = 3;
 constexpr unsigned non_blocking_stream = 1;
 constexpr int thread_local_capture = 1;
 constexpr int capability_major = 75;
@@ -76,10 +73,8 @@ class Gpu final : public Device {
 
   void copy(void* to, const void* from, size_t size_bytes, Direction direction) override {
     if (size_bytes == 0) return;
-    int kind = device_to_device;
-    if (direction == Direction::to_device) kind = host_to_device;
-    if (direction == Direction::to_host) kind = device_to_host;
-    runtime_.check(runtime_.memcpy_async, to, from, size_bytes, kind, stream());
+    runtime_.check(runtime_.memcpy_async, to, from, size_bytes, static_cast<int>(direction),
+                   stream());
   }
 
   void* stream() const override { return stream_.get(); }

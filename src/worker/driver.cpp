@@ -1,9 +1,8 @@
-#include "worker/cold_caches.hpp"
+#include "worker/driver.hpp"
 
 #include <unistd.h>
 
 #include <algorithm>
-#include <span>
 #include <thread>
 
 #include "base/host.hpp"
