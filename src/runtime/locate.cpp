@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -155,9 +155,7 @@ PluginFiles find_plugins(const Path& named) {
 }
 
 std::vector<std::string> plugin_devices() {
-  const PluginFiles plugins = find_plugins();
-  const auto names = std::views::keys(plugins);
-  return {names.begin(), names.end()};
+  return map_list(find_plugins(), &PluginFiles::value_type::first);
 }
 
 }  // namespace infermeter

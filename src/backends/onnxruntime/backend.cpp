@@ -81,16 +81,12 @@ class OnnxRuntimeBackend final : public Backend {
     return found;
   }
 
-  std::string check_device(const SessionConfig& config) override try {
-    return try_device(load(config.runtime), config);
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+  std::string check_device(const SessionConfig& config) override {
+    return with_own_errors([&] { return try_device(load(config.runtime), config); });
   }
 
-  void compile(const SessionConfig& config, const CompileTargets& targets) override try {
-    save_optimised_graph(load(config.runtime), config, targets.artifact);
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+  void compile(const SessionConfig& config, const CompileTargets& targets) override {
+    with_own_errors([&] { save_optimised_graph(load(config.runtime), config, targets.artifact); });
   }
 
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {

@@ -66,12 +66,8 @@ void explain_missing_kernel(const SessionConfig& config, const Ort::Exception& e
       op.empty() ? " (" + one_line(error.what()) + ")" : ""));
 }
 
-struct KnownFailure {
-  std::string_view words;
-  std::string_view cause;
-};
-
-constexpr auto graph_obstacles = std::to_array<KnownFailure>({
+// The words of a message, and the cause behind them.
+constexpr auto graph_obstacles = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"has control flow nodes", "it has branches or loops"},
     {"graph capture feature", "some of its nodes run on the CPU"},
     {"cuda graph feature", "some of its nodes run on the CPU"},

@@ -22,4 +22,13 @@ Ort::Session load_session(const OnnxRuntime& runtime, const SessionConfig& confi
 /// Throws the runtime's error as UnsupportedError or RunError.
 [[noreturn]] void rethrow(const Ort::Exception& error);
 
+/// What `action` gives. The runtime's errors in it go through `rethrow`.
+auto with_own_errors(const auto& action) {
+  try {
+    return action();
+  } catch (const Ort::Exception& error) {
+    rethrow(error);
+  }
+}
+
 }  // namespace infermeter

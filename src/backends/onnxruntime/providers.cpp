@@ -8,6 +8,7 @@
 
 #include "backends/onnxruntime/gpu_libraries.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/gpu/gpu_runtime.hpp"
 
@@ -44,12 +45,8 @@ constexpr auto gpu_providers = std::to_array<GpuProvider>({
 std::string short_name(const std::string& name) { return replace_all(name, name_suffix, ""); }
 
 auto keys_and_values(const Options& chosen) {
-  std::pair<std::vector<const char*>, std::vector<const char*>> lists;
-  for (const auto& [key, value] : chosen) {
-    lists.first.push_back(key.c_str());
-    lists.second.push_back(value.c_str());
-  }
-  return lists;
+  return std::pair(map_list(chosen, [](const auto& option) { return option.first.c_str(); }),
+                   map_list(chosen, [](const auto& option) { return option.second.c_str(); }));
 }
 
 // The providers that have a structure of options, and four calls for it.
@@ -192,11 +189,10 @@ void find_devices(const OnnxRuntime& runtime, const RuntimeSettings& settings, P
     try {
       Ort::SessionOptions options;
       append_provider(runtime, config, nullptr, options);
+      add_new(devices, device);
     } catch (const UnsupportedError& error) {
       probe.obstacles[device] = error.what();
-      return;
     }
-    if (std::ranges::count(devices, device) == 0) devices.push_back(device);
   };
   for (const std::string& name : Ort::GetAvailableProviders()) {
     const auto* gpu = std::ranges::find(gpu_providers, name, &GpuProvider::name);

@@ -12,6 +12,7 @@
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/lists.hpp"
 #include "base/scratch.hpp"
 #include "runtime/gpu/cupti.hpp"
 
@@ -75,9 +76,7 @@ int64_t thread_count() { return std::ssize(list_folder("/proc/self/task")); }
 std::vector<std::string> outputs_to_bind(const Ort::Session& session, const SessionConfig& config) {
   std::vector<std::string> names =
       config.outputs.empty() ? session.GetOutputNames() : config.outputs;
-  for (const auto& [input, output] : config.state) {
-    if (std::ranges::count(names, output) == 0) names.push_back(output);
-  }
+  for (const auto& [input, output] : config.state) add_new(names, output);
   return names;
 }
 
@@ -171,16 +170,12 @@ class OnnxRuntimeSession final : public Session {
   explicit OnnxRuntimeSession(std::shared_ptr<SharedModel> model)
       : model_(std::move(model)), binding_(model_->bind()) {}
 
-  void set_inputs(const TensorMap& inputs) override try {
-    binding_->set_inputs(inputs);
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+  void set_inputs(const TensorMap& inputs) override {
+    with_own_errors([&] { binding_->set_inputs(inputs); });
   }
 
-  TensorMap outputs() override try {
-    return binding_->outputs();
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+  TensorMap outputs() override {
+    return with_own_errors([&] { return binding_->outputs(); });
   }
 
   Effective effective() const override {
@@ -191,31 +186,26 @@ class OnnxRuntimeSession final : public Session {
 
   Signature signature() const override { return signature_of(model_->session); }
 
-  std::optional<double> device_ms() override try {
-    return binding_->device_ms();
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+  std::optional<double> device_ms() override {
+    return with_own_errors([&] { return binding_->device_ms(); });
   }
 
-  std::vector<Kernel> kernels() override try {
+  std::vector<Kernel> kernels() override {
     if (!model_->profiler) return {};
-    return model_->profiler->finish(model_->session, model_->runtime, model_->config);
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+    return with_own_errors(
+        [&] { return model_->profiler->finish(model_->session, model_->runtime, model_->config); });
   }
 
-  std::unique_ptr<Session> another_stream() override try {
+  std::unique_ptr<Session> another_stream() override {
     // Calls on one session share its pool, so a stream that is to have threads needs its own.
     if (!model_->provider.is_cpu() || model_->effective.threads > 1) return nullptr;
     ++model_->effective.streams;
-    return std::make_unique<OnnxRuntimeSession>(model_);
-  } catch (const Ort::Exception& error) {
-    rethrow(error);
+    return with_own_errors([&] { return std::make_unique<OnnxRuntimeSession>(model_); });
   }
 
  private:
-  void launch() override try { binding_->run(); } catch (const Ort::Exception& error) {
-    rethrow(error);
+  void launch() override {
+    with_own_errors([&] { binding_->run(); });
   }
 
   std::shared_ptr<SharedModel> model_;
@@ -225,10 +215,10 @@ class OnnxRuntimeSession final : public Session {
 }  // namespace
 
 std::unique_ptr<Session> make_onnxruntime_session(const OnnxRuntime& runtime,
-                                                  const SessionConfig& config) try {
-  return std::make_unique<OnnxRuntimeSession>(std::make_shared<SharedModel>(runtime, config));
-} catch (const Ort::Exception& error) {
-  rethrow(error);
+                                                  const SessionConfig& config) {
+  return with_own_errors([&] {
+    return std::make_unique<OnnxRuntimeSession>(std::make_shared<SharedModel>(runtime, config));
+  });
 }
 
 }  // namespace infermeter

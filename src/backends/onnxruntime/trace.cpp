@@ -5,6 +5,7 @@
 #include <charconv>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -212,8 +213,7 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& gr
   const std::vector<Event> events = events_in(trace);
   const std::vector<std::span<const Event>> runs = runs_in(events);
   if (runs.empty()) return {};
-  std::vector<std::vector<Step>> steps(runs.size());
-  std::ranges::transform(runs, steps.begin(), steps_of_run);
+  std::vector<std::vector<Step>> steps = map_list(runs, steps_of_run);
   std::vector<double> transfers_ms(runs.size());
   if (activity != nullptr) transfers_ms = take_device_times(runs, steps, *activity);
   if (runs.size() > 1) {

@@ -9,6 +9,7 @@
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/counters.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/checks.hpp"
 
@@ -47,9 +48,7 @@ class OpenVinoSession final : public Session {
     list_ports(inputs_);
     list_ports(outputs_);
     for (const Port& port : inputs_.ports) unfed_.insert(port.name);
-    if (config.outputs.empty()) {
-      for (const Port& port : outputs_.ports) output_names_.push_back(port.name);
-    }
+    if (config.outputs.empty()) output_names_ = map_list(outputs_.ports, &Port::name);
     if (config.profile) counters_.emplace(api, request_.get());
   }
 

@@ -1,9 +1,7 @@
 #include "backends/tvm/api.hpp"
 
-#include <algorithm>
-#include <vector>
-
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/locate.hpp"
 
@@ -131,10 +129,8 @@ TvmValue TvmApi::share(const TVMFFIAny& value) const {
 }
 
 TvmValue TvmApi::allocate(std::span<const int64_t> shape, DLDataType type, DLDevice device) const {
-  std::vector<TVMFFIAny> sizes(shape.size());
-  std::ranges::transform(shape, sizes.begin(), tvm_int);
   TVMFFIAny made{};
-  call_into(global("ffi.Shape"), sizes, made);
+  call_into(global("ffi.Shape"), map_list(shape, tvm_int), made);
   TVMFFIAny element{.type_index = kTVMFFIDataType};
   element.v_dtype = type;
   return call("runtime.TVMTensorAllocWithScope",

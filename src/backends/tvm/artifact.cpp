@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
 
@@ -57,13 +58,10 @@ std::pair<Blob, std::string_view> split_checked(const Path& path, const Blob& fi
 }
 
 std::vector<Port> read_ports(const Json& list) {
-  std::vector<Port> ports;
-  ports.reserve(list.size());
-  for (const Json& port : list) {
+  return map_list(list, [](const Json& port) {
     const auto type = parse_element_type(port.at("type").get<std::string>());
-    ports.push_back({port.at("name"), type.value_or(ElementType::undefined), port.at("shape")});
-  }
-  return ports;
+    return Port{port.at("name"), type.value_or(ElementType::undefined), port.at("shape")};
+  });
 }
 
 void check_processor(const Path& path, const TvmArtifact& artifact, const std::string& built_on) {

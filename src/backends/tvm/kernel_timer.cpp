@@ -1,8 +1,8 @@
 #include "backends/tvm/kernel_timer.hpp"
 
-#include <algorithm>
 #include <chrono>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -67,11 +67,9 @@ void KernelTimer::on_call(std::string_view symbol, bool is_before) {
 std::vector<double> KernelTimer::times_of_spans() const {
   if (on_gpu_)
     return busy_ms_by_span(spans_, recorder_ ? recorder_->take() : std::vector<DeviceWork>());
-  std::vector<double> times_ms(spans_.size());
-  std::ranges::transform(spans_, times_ms.begin(), [](const HostSpan& span) {
+  return map_list(spans_, [](const HostSpan& span) {
     return static_cast<double>(span.end_ns - span.start_ns) / 1e6;
   });
-  return times_ms;
 }
 
 // Counted from the end, since a reshape becomes a view everywhere but at an output.

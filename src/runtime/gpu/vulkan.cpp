@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/library.hpp"
+#include "base/lists.hpp"
 
 namespace infermeter {
 namespace {
@@ -62,10 +63,7 @@ std::vector<VulkanAdapter> vulkan_adapters() {
         {preference.at(found.type), {found.name.data(), version, found.type == cpu_type}});
   }
   vulkan.function<void(void*, void*)>("vkDestroyInstance")(instance, nullptr);
-  std::vector<VulkanAdapter> adapters;
-  adapters.reserve(ranked.size());
-  for (auto& entry : ranked) adapters.push_back(std::move(entry.second));
-  return adapters;
+  return map_list(ranked, [](const auto& entry) { return entry.second; });
 }
 
 }  // namespace infermeter
