@@ -30,7 +30,7 @@ struct Capabilities {
   std::string usual_gpu{};  ///< the device whose absence `backends --check` explains
   std::map<std::string, DeviceCapabilities> devices{};
 
-  /// The formats that it loads, as ModelSource::format names them. With none, it runs what the
+  /// The formats that it loads, as ModelFormat::name has them. With none, it runs what the
   /// caller holds in memory, which no conversion changes and no file can keep.
   std::set<std::string_view> reads = {"onnx"};
   bool fixes_shapes = true;  ///< whether it specialises a model to the shapes that it is fed
