@@ -128,7 +128,8 @@ class Predicting {
     check_option_names(map_list(outlines, [](const Model& model) { return &model; }),
                        named_options());
     outputs_.check(files_);
-    return finish(checks_ ? checked_result(std::move(rows)) : result_of(std::move(rows)));
+    if (checks_) return finish(checked_result(std::move(rows)));
+    return finish(result_of(std::move(rows)));
   }
 
   Result result_of(std::vector<PredictJob::Row> rows) const {

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/precision/half.hpp"
