@@ -31,4 +31,11 @@ auto map_list(const auto& items, const auto& make) {
   return made;
 }
 
+/// A copy of a map's entry, or `otherwise` where it has none.
+template <class Map, class Key>
+auto entry_or(const Map& map, const Key& key, const typename Map::mapped_type& otherwise) {
+  const auto found = map.find(key);
+  return found == map.end() ? otherwise : found->second;
+}
+
 }  // namespace infermeter

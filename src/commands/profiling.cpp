@@ -32,10 +32,8 @@ std::optional<Model> optimised_form(Runtimes& runtimes, SessionConfig config) {
   try {
     runtimes.compile(config, {graph.path()});
     return load_onnx(graph.path()).model;
-  } catch (const CaseFailure&) {
+  } catch (const std::runtime_error&) {
     // The kernels' names still lead to most nodes.
-    return std::nullopt;
-  } catch (const InputError&) {
     return std::nullopt;
   }
 }

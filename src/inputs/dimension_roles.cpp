@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -53,7 +54,7 @@ Role role_by_name(const std::string& name) {
   // Exporters name a mask's length after its parts, as in `past_sequence_length + 1`.
   if (contains(word, "past") && contains(word, "+")) return Role::total;
   for (const NameRule& rule : name_rules) {
-    if (std::ranges::count(split(rule.whole_names, " "), word) > 0 || holds_any(word, rule.parts)) {
+    if (has(split(rule.whole_names, " "), word) || holds_any(word, rule.parts)) {
       return rule.role;
     }
   }

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "inputs/plan_steps.hpp"
@@ -18,8 +19,7 @@ constexpr int64_t max_guessed_elements = int64_t{1} << 26;
 std::vector<int64_t> sizes_in_model(const Model& model) {
   std::vector<int64_t> hints;
   const auto add = [&](int64_t size) {
-    if (size > 1 && size <= 65536 && hints.size() < max_hints &&
-        std::ranges::count(hints, size) == 0) {
+    if (size > 1 && size <= 65536 && hints.size() < max_hints && !has(hints, size)) {
       hints.push_back(size);
     }
   };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "kernels/names.hpp"
@@ -78,7 +79,7 @@ class Attributor {
     for (const std::string& value : kernel.outputs) {
       for (const size_t maker : nodes_.makers_of(value)) {
         is_stored_[maker] = true;
-        if (std::ranges::count(named, maker) == 0) named.push_back(maker);
+        if (!has(named, maker)) named.push_back(maker);
       }
     }
   }
@@ -102,8 +103,7 @@ class Attributor {
       }
       const auto adapter = adapters.find(kernels_[kernel].op);
       for (const size_t place : named) {
-        if (adapter == adapters.end() ||
-            std::ranges::count(split(adapter->second, " "), nodes_.node(place).op) > 0) {
+        if (adapter == adapters.end() || has(split(adapter->second, " "), nodes_.node(place).op)) {
           give(place, kernel);
         }
       }

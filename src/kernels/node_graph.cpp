@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 
@@ -64,8 +65,7 @@ Places NodeGraph::add(const Graph& graph, Scope scope, bool is_in_loop) {
          reads_shape(node) ? std::vector<std::string>() : reads_of(node)) {
       entry.is_live = entry.is_live || scope[value];
       const auto maker = live_makers.find(value);
-      if (maker == live_makers.end() || std::ranges::count(entry.makers, maker->second) > 0)
-        continue;
+      if (maker == live_makers.end() || has(entry.makers, maker->second)) continue;
       entry.makers.push_back(maker->second);
       entries_[maker->second].readers.push_back(place);
     }

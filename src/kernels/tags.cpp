@@ -8,6 +8,7 @@
 #include <ranges>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "graph/core/editing.hpp"
 
 namespace infermeter {
@@ -34,7 +35,7 @@ void tag_graph(Graph& graph, const std::string& outer, size_t& inner_nodes) {
     });
     for (size_t i = 0; i < outputs.size(); ++i) {
       const bool is_seen_outside =
-          outer.empty() && std::ranges::count(graph.outputs, outputs[i], &ValueInfo::name) > 0;
+          outer.empty() && has(graph.outputs, outputs[i], &ValueInfo::name);
       if (outputs[i].empty() || is_seen_outside) continue;
       std::string& renamed = names[outputs[i]];
       outputs[i] = renamed = fmt::format("{}_out{}", node.name, i);
@@ -67,9 +68,8 @@ const Node* output_named_by(std::string_view part, const Graph& tagged) {
       longest = output.name;
   }
   if (longest.empty()) return nullptr;
-  const auto maker = std::ranges::find_if(tagged.nodes, [&](const Node& node) {
-    return std::ranges::count(node.outputs, longest) > 0;
-  });
+  const auto maker = std::ranges::find_if(
+      tagged.nodes, [&](const Node& node) { return has(node.outputs, longest); });
   return maker == tagged.nodes.end() ? nullptr : &*maker;
 }
 
@@ -84,7 +84,7 @@ Model with_tagged_names(Model model) {
 std::vector<std::string> tags_in(std::string_view kernel_name, const Graph& tagged) {
   std::vector<std::string> tags;
   const auto add = [&](std::string_view tag) {
-    if (std::ranges::count(tags, tag) == 0) tags.emplace_back(tag);
+    if (!has(tags, tag)) tags.emplace_back(tag);
   };
   for (const auto piece : std::views::split(kernel_name, part_separator)) {
     const std::string_view part(piece.begin(), piece.end());
@@ -107,7 +107,7 @@ std::vector<size_t> nodes_named_by(std::string_view kernel_name, const Graph& ta
   const std::string_view own = kernel_name.substr(0, kernel_name.find(part_separator));
   for (std::string_view tag : tags_in(own, tagged)) {
     const size_t index = take_number(tag, tag_start).value();
-    if (std::ranges::count(indices, index) == 0) indices.push_back(index);
+    if (!has(indices, index)) indices.push_back(index);
   }
   return indices;
 }

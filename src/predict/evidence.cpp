@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "kernels/names.hpp"
 #include "kernels/tags.hpp"
@@ -324,7 +325,7 @@ std::vector<std::optional<double>> Evidence::times_ms(std::span<const PlannedKer
       double ms = own.ms - own.timings * overhead_ms;
       // A reorder that the plan does not foresee still takes its time.
       for (const Node* node : kernel.nodes) {
-        if (std::ranges::count(planned, node, &PlannedKernel::serves) == 0) {
+        if (!has(planned, node, &PlannedKernel::serves)) {
           ms += reordering_ms(sum_over({&node, 1}));
         }
       }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include "base/lists.hpp"
 
 namespace infermeter {
 namespace {
@@ -128,9 +129,8 @@ std::span<const Quantity> cost_terms() { return term_table; }
 std::span<const Quantity> tree_features() { return feature_table; }
 
 std::vector<double> values_of(std::span<const Quantity> quantities, const KernelSpec& spec) {
-  std::vector<double> values(quantities.size());
-  std::ranges::transform(quantities, values.begin(),
-                         [&](const Quantity& quantity) { return quantity.of(spec); });
+  std::vector<double> values =
+      map_list(quantities, [&](const Quantity& quantity) { return quantity.of(spec); });
   return values;
 }
 

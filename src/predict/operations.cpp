@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/cost.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
@@ -168,7 +169,7 @@ Operations list_operations(const Model& model, const Facts& facts, bool folds_sh
   Lister lister(operations, folds_shapes);
   lister.add_graph(model.graph, 1);
   operations.connect();
-  if (std::ranges::count(operations.list, "DequantizeLinear", &Operation::op) > 0) {
+  if (has(operations.list, "DequantizeLinear", &Operation::op)) {
     lister.read_through_dequantising();
   }
   lister.doubt_packed_weights();

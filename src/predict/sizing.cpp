@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
@@ -57,7 +58,7 @@ SizedSource size_source(const ModelSource& source, const InputOptions& options, 
   // Operators that were once experimental have no shape rules, and later opsets have none of them.
   constexpr int64_t first_settled_opset = 10;
   const Model& model = source.model();
-  const bool has_crop = std::ranges::count(model.graph.nodes, "Crop", &Node::op) > 0;
+  const bool has_crop = has(model.graph.nodes, "Crop", &Node::op);
   SizedSource result{has_crop
                          ? at_any_batch(raise_opset(model, first_settled_opset, {}), plan, batch)
                          : at_any_batch(model, plan, batch),

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/lists.hpp"
 #include "base/random.hpp"
 #include "result/statistics.hpp"
 
@@ -26,8 +27,7 @@ struct Column {
 
 // Sizes spread over many powers of ten, so a cut lies at the geometric mean of its neighbours.
 Column binned(const Matrix& rows, size_t feature) {
-  std::vector<double> sorted(rows.size());
-  std::ranges::transform(rows, sorted.begin(), [&](const auto& row) { return row[feature]; });
+  std::vector<double> sorted = map_list(rows, [&](const auto& row) { return row[feature]; });
   std::ranges::sort(sorted);
   std::vector<double> distinct = sorted;
   distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "base/lists.hpp"
 
 namespace infermeter {
 namespace {
@@ -183,8 +184,7 @@ void fit_setting(Setting& setting) {
                         resolution_ms);
   }
   setting.fit.whole = {step[0], step[1], step[2]};
-  std::vector<double> predicted(held.sums.size());
-  std::ranges::transform(held.sums, predicted.begin(), [&](const std::vector<double>& sums) {
+  std::vector<double> predicted = map_list(held.sums, [&](const std::vector<double>& sums) {
     return std::max(dot(sums, step), setting.least_ms_for(sums[0]));
   });
   setting.validation = validate(predicted, held.measured, held.flops);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -41,7 +42,7 @@ std::optional<std::string> RuntimeSettings::option(const std::string& key) const
 
 std::string Backend::check_device(const SessionConfig& config) {
   const std::vector<std::string> devices = probe(config.runtime).devices;
-  if (std::ranges::count(devices, config.device) > 0) return "";
+  if (has(devices, config.device)) return "";
   throw UnsupportedError(fmt::format("infermeter cannot run {} on {}; pass --device {}", name(),
                                      config.device, join(devices, " or ")));
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -44,7 +45,7 @@ std::vector<std::string> unknown_options(std::string_view backend, const Runtime
                                          const std::vector<std::string>& known) {
   std::vector<std::string> warnings;
   for (const auto& [key, value] : settings.options) {
-    if (std::ranges::count(known, key) > 0) continue;
+    if (has(known, key)) continue;
     warnings.push_back(
         fmt::format("{} has no option {}, only {}", backend, quote(key), join(known, " and ")));
   }

@@ -51,7 +51,7 @@ std::optional<Path> library_in(const Path& folder, std::string_view library) {
   });
   if (files.empty()) return std::nullopt;
   const Path imported = folder / (versioned + python_version_in(folder / "../__init__.py"));
-  return std::ranges::count(files, imported) > 0 ? imported : files.front();
+  return has(files, imported) ? imported : files.front();
 }
 
 Path own_prefix() {

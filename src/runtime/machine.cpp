@@ -8,6 +8,7 @@
 #include <ctime>
 
 #include "base/host.hpp"
+#include "base/lists.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 
@@ -35,7 +36,7 @@ Seconds busy_time() {
   for (const std::string& line : split(read_system_file("/proc/stat"), "\n")) {
     const auto fields = split(line, " ");
     if (fields.size() < 9 || !line.starts_with("cpu")) continue;
-    if (std::ranges::count(cpus, parse_int(fields[0].substr(3)).value_or(-1)) == 0) continue;
+    if (!has(cpus, parse_int(fields[0].substr(3)).value_or(-1))) continue;
     for (const size_t field : {1, 2, 3, 6, 7, 8}) ticks += parse_double(fields[field]).value_or(0);
   }
   return Seconds(ticks / static_cast<double>(sysconf(_SC_CLK_TCK)));

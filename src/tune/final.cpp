@@ -2,6 +2,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
@@ -97,7 +98,7 @@ void annotate(Search& search, const Rows& finalists) {
     Record& record = search.rows[row];
     if (!search.is_measured(row)) continue;
     if (const auto objection = search.objection(row)) record.warn(warning::ruled_out, *objection);
-    if (std::ranges::count(finalists, row) == 0) {
+    if (!has(finalists, row)) {
       record.warn(warning::dropped_early);
     } else if (criteria.judge_tail(record) == GateOutcome::failed) {
       record.warn(warning::over_latency, criteria.percentile);

@@ -2,6 +2,7 @@
 #include <array>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
@@ -48,7 +49,7 @@ class Race {
         if (most == 0) break;
         if (row != search_.baseline && !admits(row)) continue;
         --most;
-        if (std::ranges::count(finalists, row) == 0) finalists.push_back(row);
+        if (!has(finalists, row)) finalists.push_back(row);
       }
     };
     if (search_.baseline) add({*search_.baseline}, 1);

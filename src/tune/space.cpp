@@ -168,8 +168,7 @@ Space lay_out_space(const SpaceRequest& request) {
         point.threads = threads;
         point.streams = streams;
         for (const Case& each : with_gpu_switches(request, point)) {
-          if (each != baseline && std::ranges::count(space.cases, each) == 0)
-            space.cases.push_back(each);
+          if (each != baseline && !has(space.cases, each)) space.cases.push_back(each);
         }
       }
     }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/gpu/buffers.hpp"
@@ -108,7 +109,7 @@ std::vector<std::string> name_outputs(size_t count, const std::vector<std::strin
   names.reserve(count);
   for (size_t i = 0; i < count; ++i) names.push_back(fmt::format("output_{}", i));
   for (const std::string& name : wanted) {
-    if (std::ranges::count(names, name) > 0) continue;
+    if (has(names, name)) continue;
     throw RunError(fmt::format("the program has no output {}, only {}; compile the model again",
                                quote(name), quote_list(names)));
   }

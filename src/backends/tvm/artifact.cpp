@@ -67,7 +67,7 @@ std::vector<Port> read_ports(const Json& list) {
 void check_processor(const Path& path, const TvmArtifact& artifact, const std::string& built_on) {
   const std::vector<std::string> words = split(read_system_file("/proc/cpuinfo"), " \t\n");
   std::vector<std::string> missing = artifact.cpu_flags;
-  std::erase_if(missing, [&](const auto& flag) { return std::ranges::count(words, flag) > 0; });
+  std::erase_if(missing, [&](const auto& flag) { return has(words, flag); });
   if (built_on != machine()) missing = {built_on};
   if (missing.empty()) return;
   throw UnsupportedError(

@@ -7,6 +7,7 @@
 
 #include "backends/tvm/kernel_timer.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/gpu/gpu.hpp"
@@ -200,7 +201,7 @@ class TvmSession final : public Session {
 
   void download() {
     for (const size_t index : wanted_) {
-      if (std::ranges::count(inputs_, index, &Input::fed_by) > 0) continue;
+      if (has(inputs_, index, &Input::fed_by)) continue;
       const TvmValue value = output(index);
       DLTensor& source = value.tensor();
       TvmValue& staged = staged_outputs_[index];

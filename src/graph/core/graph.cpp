@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
@@ -50,12 +51,12 @@ void add_independent_nodes(const Graph& graph, std::set<std::string> known,
 }  // namespace
 
 ValueInfo declare(std::string name, ElementType type, const Shape& shape) {
-  return {std::move(name), type, transformed(shape, [](int64_t size) { return Dimension{size}; })};
+  return {std::move(name), type, map_list(shape, [](int64_t size) { return Dimension{size}; })};
 }
 
 Shape declared_shape(const ValueInfo& value) {
-  return transformed(value.dims.value(),
-                     [](const Dimension& dim) { return dim.size < 0 ? -1 : dim.size; });
+  return map_list(value.dims.value(),
+                  [](const Dimension& dim) { return dim.size < 0 ? -1 : dim.size; });
 }
 
 std::string format_dims(const ValueInfo& value) {
@@ -69,7 +70,7 @@ std::string format_dims(const ValueInfo& value) {
 }
 
 std::vector<std::string> names_of(const std::vector<ValueInfo>& values) {
-  return transformed(values, &ValueInfo::name);
+  return map_list(values, &ValueInfo::name);
 }
 
 std::string describe(const Node& node) {

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/containers.hpp"
+#include "base/lists.hpp"
 #include "base/tensor.hpp"
 
 namespace infermeter {

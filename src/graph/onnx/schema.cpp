@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <list>
 
+#include "base/lists.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/proto.hpp"
@@ -48,8 +49,8 @@ class Inferencer final : public onnx::GraphInferencer {
   std::vector<const onnx::TypeProto*> doInferencing(
       const std::vector<const onnx::TypeProto*>& types,
       const std::vector<const onnx::TensorProto*>& /*data*/) override {
-    const auto inputs = transformed(
-        types, [](const auto* type) { return type != nullptr ? to_fact(*type) : Fact{}; });
+    const auto inputs =
+        map_list(types, [](const auto* type) { return type != nullptr ? to_fact(*type) : Fact{}; });
     std::vector<const onnx::TypeProto*> outputs;
     for (const Fact& fact : infer_(graph_, inputs)) {
       // An empty answer tells the library that the subgraph could not be inferred.
@@ -168,7 +169,7 @@ std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset
   } catch (const std::exception&) {
     return std::nullopt;
   }
-  return transformed(context.outputs, to_fact);
+  return map_list(context.outputs, to_fact);
 }
 
 std::optional<TypeVariables> variables_allowing(ElementType type, const Node& node,

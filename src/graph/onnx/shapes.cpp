@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
@@ -60,7 +61,7 @@ void check_node(const Node& node, const Facts& facts, const Fact& output) {
 }
 
 std::vector<Fact> facts_of(const std::vector<ValueInfo>& values, const Facts& facts) {
-  return transformed(values, [&](const ValueInfo& value) { return facts[value.name]; });
+  return map_list(values, [&](const ValueInfo& value) { return facts[value.name]; });
 }
 
 class Inferrer {

@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 
 namespace infermeter {
 namespace {
@@ -77,7 +78,7 @@ class Stripper {
           nestings, [&](const Nesting& n) { return n.outer == kind && n.field == field; });
       if (large && nesting != nestings.end()) {
         put_field(out, field, copy(nesting->inner, at() + size, depth + 1));
-      } else if (large && kind == Message::tensor && std::ranges::count(data_fields, field) > 0) {
+      } else if (large && kind == Message::tensor && has(data_fields, field)) {
         put_external_entry(out, in_model_file_key, 1);
         put_external_entry(out, "offset", at());
         put_external_entry(out, "length", size);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <span>
 
+#include "base/lists.hpp"
 #include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
@@ -70,7 +71,7 @@ QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool a
   const auto to_stored = [](double scale) {
     return static_cast<float>(std::max(scale, least_scale));
   };
-  QuantisedWeights result{{ElementType::int8, weights.shape}, transformed(scales, to_stored)};
+  QuantisedWeights result{{ElementType::int8, weights.shape}, map_list(scales, to_stored)};
   std::string bytes(values.size(), '\0');
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     const double level = std::rint(values[i] / result.scales[channels.next()]);

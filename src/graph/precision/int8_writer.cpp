@@ -2,6 +2,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
@@ -93,7 +94,7 @@ struct Int8Writer {
     if (is_plain_product(node.op) && graph_index.float_weight(node, 1) != nullptr)
       set_weights(node, out);
     for (std::string& input : node.inputs) {
-      if (std::ranges::count(activations, input) > 0) input = rounded(input, out);
+      if (has(activations, input)) input = rounded(input, out);
     }
     std::vector<std::string> made = results;
     for (std::string& name : made) {

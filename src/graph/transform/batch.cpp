@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/transform/batch_node.hpp"
 
@@ -99,9 +100,8 @@ class Rewriter {
     for (const ValueInfo& output : model_.graph.outputs) {
       if (!tail_values_.contains(output.name)) continue;
       if (!output.container.empty()) {
-        const auto maker = std::ranges::find_if(tail_, [&](const Node& node) {
-          return std::ranges::count(node.outputs, output.name) > 0;
-        });
+        const auto maker = std::ranges::find_if(
+            tail_, [&](const Node& node) { return has(node.outputs, output.name); });
         throw UnsupportedError(fmt::format("{} gives a {}, which has no axis to hold a batch",
                                            describe(*maker), output.container));
       }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -80,7 +81,7 @@ void BatchGraph::emit(Node node, const std::vector<Layout>& layouts) {
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     const std::string name = node.outputs[i];
     if (name.empty()) continue;
-    const bool is_output = std::ranges::count(graph.outputs, name, &ValueInfo::name) > 0;
+    const bool is_output = has(graph.outputs, name, &ValueInfo::name);
     if (is_output && output_layout(name, layouts.at(i)) != layouts[i]) {
       node.outputs[i] = fresh("output");
       to_present.emplace_back(name, output_layout(name, layouts[i]));

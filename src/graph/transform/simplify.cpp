@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/graph.hpp"
@@ -83,7 +84,7 @@ Model simplify(Model model) {
       std::optional<Tensor> value = constant_value(node);
       if (!value) value = precompute(node, weights, facts[id_of(node)]);
       // An output must be made by a node.
-      if (value && std::ranges::count(graph.outputs, id_of(node), &ValueInfo::name) == 0) {
+      if (value && !has(graph.outputs, id_of(node), &ValueInfo::name)) {
         weights.set(id_of(node), fact_of(graph.weights[id_of(node)] = *value));
       } else {
         graph.nodes.push_back(std::move(node));
@@ -96,8 +97,7 @@ Model simplify(Model model) {
 
 Model inline_known_branches(Model model, const Facts& inputs) {
   // Each pass removes one level of nesting.
-  for (bool changed = true;
-       changed && std::ranges::count(model.graph.nodes, "If", &Node::op) > 0;) {
+  for (bool changed = true; changed && has(model.graph.nodes, "If", &Node::op);) {
     changed = false;
     const Facts facts = infer_shapes(model, inputs).facts;
     NameSource names(model.graph);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/decode_text.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
 
@@ -185,7 +186,7 @@ ColumnRoles find_roles(const Table& table, Reading& reading) {
   for (size_t column = 0; column < table.columns(); ++column) {
     if (column == roles.label) continue;
     const bool is_index = column == 0 && !titles.empty() && !reading.find(titles.front()) &&
-                          std::ranges::count(index_titles, lower(titles.front())) > 0;
+                          has(index_titles, lower(titles.front()));
     if (is_index)
       reading.warnings.push_back(table.name_column(0) + " is ignored as the rows' index");
     if (!is_index) columns.push_back(column);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
@@ -16,7 +17,7 @@ std::string format_size(ImageSize size) { return format_shape({size.height, size
 ImageSize size_of(const Shape& sides) { return {sides.front(), sides.back()}; }
 
 std::optional<ImageLayout> layout_of(const SampleSpec& input) {
-  if (!is_numeric(input.type) || std::ranges::count(input.shape, 0) > 0) return std::nullopt;
+  if (!is_numeric(input.type) || has(input.shape, 0)) return std::nullopt;
   if (const Shape core = squeezed(input.shape); core.size() == 1 && core.front() > 0) {
     const int64_t side = std::lround(std::sqrt(core.front()));
     if (side * side == core.front()) return ImageLayout{{side, side}};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/image.hpp"
 #include "inputs/dataset/reading.hpp"
@@ -77,7 +78,7 @@ class Lister {
   // A file that is named as an image counts whatever it holds, so that a broken one is reported.
   bool holds_image(const fs::directory_entry& entry) {
     const std::string extension = lower(entry.path().extension().string());
-    if (std::ranges::count(image_extensions, extension) > 0) return true;
+    if (has(image_extensions, extension)) return true;
     std::error_code unknown;
     const bool is_readable =
         entry.is_regular_file(unknown) && access(entry.path().c_str(), R_OK) == 0;

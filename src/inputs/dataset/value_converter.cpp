@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/cast.hpp"
 
@@ -48,7 +49,7 @@ void check_preparation(const Preparation& preparation) {
       !std::ranges::all_of(mean, is_finite) || !std::ranges::all_of(deviation, is_finite)) {
     throw InputError("--scale, --mean and --std need finite numbers");
   }
-  if (std::ranges::count(deviation, 0.0) > 0)
+  if (has(deviation, 0.0))
     throw InputError(
         "--std holds 0, and values are divided by it; give 1 to leave them as they are");
   if (mean.size() > 1 && deviation.size() > 1 && mean.size() != deviation.size()) {

@@ -8,6 +8,7 @@
 #include <functional>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "base/using_file.hpp"
@@ -113,8 +114,7 @@ std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
                                          std::vector<Path>& files) {
   std::vector<DeviceProfile> profiles;
   const auto add = [&](DeviceProfile profile) {
-    if (std::ranges::count(profiles, profile.name, &DeviceProfile::name) == 0)
-      profiles.push_back(std::move(profile));
+    if (!has(profiles, profile.name, &DeviceProfile::name)) profiles.push_back(std::move(profile));
   };
   for (const std::string& list : lists) {
     for (const std::string& name : is_file(list) ? std::vector{list} : split(list, ",")) {

@@ -9,6 +9,7 @@
 #include "base/csv.hpp"
 #include "base/decode_text.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/using_file.hpp"
 #include "result/axes.hpp"
@@ -62,7 +63,7 @@ TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width) {
     throw InputError("ms is " + quote(time) + "; give a positive, finite number of milliseconds");
   }
   const std::string precision = lower(cell("precision"));
-  if (std::ranges::count(split(",fp32,fp16,int8", ","), precision) == 0) {
+  if (!has(split(",fp32,fp16,int8", ","), precision)) {
     throw InputError("precision is " + quote(precision) + "; choose from fp32, fp16, int8");
   }
   line.precision = parse_precision(precision);

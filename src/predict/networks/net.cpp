@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/tensor_ops.hpp"
@@ -131,8 +132,7 @@ Value Net::slice(const Value& x, int64_t axis, int64_t start, int64_t end, int64
 Value Net::reduce(const std::string& op, const Value& x, const Shape& axes, bool keeps_rank) {
   Shape shape;
   for (int64_t axis = 0; axis < rank_of(x.shape); ++axis) {
-    const bool is_reduced =
-        std::ranges::count(axes, axis) + std::ranges::count(axes, axis - rank_of(x.shape)) > 0;
+    const bool is_reduced = std::ranges::count(axes, axis) + has(axes, axis - rank_of(x.shape));
     if (!is_reduced || keeps_rank) shape.push_back(is_reduced ? 1 : x.shape[axis]);
   }
   const std::pair<std::string, Attribute> keep = {"keepdims", int64_t{keeps_rank ? 1 : 0}};

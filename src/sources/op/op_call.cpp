@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -136,11 +137,11 @@ Tensor given_tensor(const Operand& operand) {
         fmt::format("{} values do not fill a shape of {}", count, format_shape(operand.shape)));
   }
   if (!is_floating(operand.type)) {
-    auto values = transformed(operand.values, std::bind_front(whole_value, operand.type));
+    auto values = map_list(operand.values, std::bind_front(whole_value, operand.type));
     values.resize(element_count(operand.shape), values.front());
     return make_int_tensor(operand.type, operand.shape, values);
   }
-  const auto values = transformed(operand.values, [](const std::string& text) {
+  const auto values = map_list(operand.values, [](const std::string& text) {
     const auto value = parse_double(text);
     if (!value) throw InputError(quote(text) + " is not a number");
     return *value;

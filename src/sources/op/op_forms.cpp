@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "sources/op/op_call.hpp"
 
@@ -138,7 +139,7 @@ void expand_short_form(OperatorCall& call) {
 }
 
 std::vector<std::string> short_form_names() {
-  return transformed(short_forms, [](const ShortForm& form) { return std::string(form.name); });
+  return map_list(short_forms, [](const ShortForm& form) { return std::string(form.name); });
 }
 
 std::string example_spec(std::string_view name) {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/proto.hpp"
@@ -96,9 +97,9 @@ Attribute typed_attribute(const OperatorCall& call, const OpSchema* schema, cons
     case AttributeProto::STRING:
       return text;
     case AttributeProto::INTS:
-      return transformed(words, std::bind_front(int_value, key));
+      return map_list(words, std::bind_front(int_value, key));
     case AttributeProto::FLOATS:
-      return transformed(words, std::bind_front(float_value, key));
+      return map_list(words, std::bind_front(float_value, key));
     case AttributeProto::STRINGS:
       return words;
     case AttributeProto::TENSOR:
@@ -184,7 +185,7 @@ std::vector<ValueInfo> checked_outputs(const Model& model) {
     throw InputError(plain_message(error));
   }
   const auto& inferred = proto.graph().value_info();
-  return transformed(node.outputs, [&](const std::string& name) {
+  return map_list(node.outputs, [&](const std::string& name) {
     const auto found = std::ranges::find(inferred, name, &onnx::ValueInfoProto::name);
     return found == inferred.end() ? ValueInfo{name} : to_value_info(*found);
   });

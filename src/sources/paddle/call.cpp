@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
@@ -78,7 +79,7 @@ const Fact& Call::recorded(const std::string& variable) const {
 }
 
 std::vector<Value> Call::all(std::string_view names) const {
-  return transformed(variables(names), [&](const auto& name) { return draft_.values.at(name); });
+  return map_list(variables(names), [&](const auto& name) { return draft_.values.at(name); });
 }
 
 const Shape& Call::shape(std::string_view names, size_t index) const {
@@ -128,7 +129,7 @@ int64_t Call::integer(std::string_view names, int64_t otherwise) const {
   return to_int(number(names, static_cast<double>(otherwise)));
 }
 
-Ints Call::ints(std::string_view names) const { return transformed(numbers(names), to_int); }
+Ints Call::ints(std::string_view names) const { return map_list(numbers(names), to_int); }
 
 std::string Call::text(std::string_view names) const {
   for (const std::string& name : split(names, " ")) {
@@ -143,7 +144,7 @@ int64_t Call::axis(std::string_view names, int64_t otherwise) const {
 
 IntList Call::list(std::string_view names) {
   if (const auto known = known_numbers(names)) {
-    const Ints fixed = transformed(*known, to_int);
+    const Ints fixed = map_list(*known, to_int);
     return {constant(fixed), std::ssize(fixed), fixed};
   }
   IntList result;

@@ -8,6 +8,7 @@
 #include <bit>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "sources/paddle/program.hpp"
 
 namespace infermeter::paddle {
@@ -103,7 +104,7 @@ void read_variable(const Message& message, Program& program) {
   const Message tensor(Message(type.first(3)).first(1));
   for (const double code : tensor.numbers(1))
     variable.recorded.type = entry_or(element_types, code, variable.recorded.type);
-  variable.recorded.shape = transformed(tensor.numbers(2), to_size);
+  variable.recorded.shape = map_list(tensor.numbers(2), to_size);
 }
 
 Slot read_slot(const Message& message, std::initializer_list<int> variable_fields) {
@@ -162,7 +163,7 @@ std::vector<std::string> take_ports(Program& program, std::string_view type) {
     ports.emplace(placed ? static_cast<int64_t>(column[0]) : 0, slots[0].variables[0]);
   }
   std::erase_if(program.operations, [&](const Operation& each) { return each.type == type; });
-  return transformed(ports, [](const auto& port) { return port.second; });
+  return map_list(ports, [](const auto& port) { return port.second; });
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "sources/paddle/program.hpp"
 
@@ -42,7 +43,7 @@ Fact read_type(const Tree& type) {
   if (kind_of(type) != "t_dtensor") return {};
   const Tree& parts = type.at("D");
   return {entry_or(pir_element_types, kind_of(parts.at(0)), ElementType::undefined),
-          transformed(parts.at(1), [](const Tree& size) { return to_size(size.get<double>()); })};
+          map_list(parts.at(1), [](const Tree& size) { return to_size(size.get<double>()); })};
 }
 
 void check_depth(int depth) {

@@ -1,5 +1,6 @@
 // Matrix products, normalisations, embeddings and recurrent layers.
 
+#include "base/lists.hpp"
 #include "sources/paddle/rules.hpp"
 
 namespace infermeter::paddle {
@@ -108,7 +109,7 @@ Value recurrent(Call& call) {
     steps = call.reshape(call.transpose(outputs[0], {0, 2, 1, 3}), {0, 0, -1});
     for (size_t i = 0; i < states.size(); ++i) states[i].push_back(outputs[i + 1]);
   }
-  call.bind("State", transformed(states, [&](const auto& parts) { return call.concat(parts); }));
+  call.bind("State", map_list(states, [&](const auto& parts) { return call.concat(parts); }));
   return steps;
 }
 

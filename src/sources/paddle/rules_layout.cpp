@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "sources/paddle/rules.hpp"
 
 namespace infermeter::paddle {
@@ -119,7 +120,7 @@ Value meshgrid(Call& call) {
   std::vector<Value> grids = call.all("X");
   require(grids.size() <= max_rank);
   const auto length = [&](const Value& line) { return call.add("Shape", {line}); };
-  const Value shape = call.concat(transformed(grids, length));
+  const Value shape = call.concat(map_list(grids, length));
   for (size_t axis = 0; axis < grids.size(); ++axis) {
     Ints along(grids.size(), 1);
     along[axis] = -1;

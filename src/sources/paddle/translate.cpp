@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "sources/paddle/program.hpp"
 #include "sources/paddle/rules.hpp"
@@ -106,10 +107,10 @@ class Translator {
       graph.outputs.push_back(declaration(name, variable));
       const Value& value = draft_.values.at(variable);
       if (value == name) continue;
-      if (std::ranges::count(graph.inputs, name, &ValueInfo::name) > 0)
+      if (has(graph.inputs, name, &ValueInfo::name))
         throw InputError("it has an input and another output named " + quote(name));
-      const bool is_computed = !graph.weights.contains(value) &&
-                               std::ranges::count(graph.inputs, value, &ValueInfo::name) == 0;
+      const bool is_computed =
+          !graph.weights.contains(value) && !has(graph.inputs, value, &ValueInfo::name);
       if (!is_computed || !names.emplace(value, name).second)
         graph.nodes.push_back({"Identity", {value}, {name}, {}, name});
     }

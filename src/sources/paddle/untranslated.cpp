@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/lists.hpp"
 #include "graph/core/foreign_graph.hpp"
 #include "sources/paddle/rules.hpp"
 
@@ -90,7 +91,7 @@ Attribute to_attribute(const Setting& setting) {
   const std::vector<double>& numbers = setting.numbers;
   if (numbers.empty()) return setting.text;
   if (std::ranges::all_of(numbers, [](double number) { return number == std::floor(number); })) {
-    const Ints ints = transformed(numbers, to_int);
+    const Ints ints = map_list(numbers, to_int);
     return ints.size() == 1 ? Attribute(ints.front()) : Attribute(ints);
   }
   const std::vector<float> floats(numbers.begin(), numbers.end());

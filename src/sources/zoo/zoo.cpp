@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "sources/zoo/families.hpp"
 
@@ -27,7 +28,7 @@ constexpr auto entries = std::to_array<Entry>({
 }  // namespace
 
 std::vector<std::string> zoo_names() {
-  return transformed(entries, [](const Entry& entry) { return std::string(entry.name); });
+  return map_list(entries, [](const Entry& entry) { return std::string(entry.name); });
 }
 
 Model build_zoo_model(std::string_view name) {
