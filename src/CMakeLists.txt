@@ -38,7 +38,7 @@ add_layer(measure USES measure/for_worker)
 
 add_layer(sources/zoo USES graph/core)
 add_layer(sources/op USES graph/onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-add_layer(sources/paddle USES graph/onnx PRIVATE ${json} protobuf::libprotobuf)
+add_layer(sources/paddle HOT USES graph/onnx PRIVATE ${json} protobuf::libprotobuf)
 add_layer(sources USES sources/zoo sources/op sources/paddle graph/transform runtime)
 
 add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip ZLIB::ZLIB)
@@ -70,5 +70,8 @@ add_layer(cli USES commands/calibrate commands/conformance commands/tune predict
   PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 add_executable(infermeter cli/main.cpp)
+# The linker keeps the first copy of a template that it meets, which must be an optimised one.
+get_property(hot_objects GLOBAL PROPERTY hot_objects)
+target_link_libraries(infermeter PRIVATE ${hot_objects})
 target_link_libraries(infermeter PRIVATE infermeter_cli infermeter_backends)
 add_subdirectory(library)
