@@ -64,8 +64,10 @@ bool may_replace(const Path& path, Content content) {
   const Blob bytes = map_file(path);
   const std::string_view opening = bytes.view().substr(0, opening_bytes);
   const std::string extension = lower(follow_links(path).extension().string());
-  // In a .txt file, one line of words may be the names of classes.
-  if (opening.empty() || (extension != ".txt" && is_placeholder_text(opening))) return true;
+  // Under any other name, one line of words may be a script, or the names of classes.
+  constexpr auto own_extensions = std::to_array({".json", ".csv", ".md", ".html", ".onnx"});
+  const bool is_named_so = extension == own_extensions.at(static_cast<size_t>(content));
+  if (opening.empty() || (is_named_so && is_placeholder_text(opening))) return true;
   switch (content) {
     case Content::json:
       return is_own_json(bytes.view());

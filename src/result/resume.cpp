@@ -57,8 +57,9 @@ void resume_from(Result earlier, Result& result) {
                        ")");
     }
     if (saved.fingerprint != result.records[row].fingerprint) {
-      refuse_to_resume("the model, inputs, options or runtime have changed for " +
-                       describe(saved.point));
+      refuse_to_resume(
+          "the model, inputs, options, operator libraries or runtime have changed for " +
+          describe(saved.point));
     }
     taken[row] = true;
     // This command's effort, which may be greater, decides whether the row is done.

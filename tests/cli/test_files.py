@@ -39,6 +39,7 @@ def valuables():
     Path("labels.txt").write_text("cat\ndog\n")
     Path("inputs.json").write_text('{"x": [[1, 2, 3, 4]]}')
     Path("classes.txt").write_text("cat dog")
+    Path("script.py").write_text("import important")
     Path("prices.csv").write_text("model,backend,price\na,b,1\n")
     Path("words.json").write_text('{"schema": {}, "data": [{"command": "yes"}]}')
     Path("link.json").symlink_to("other.onnx")

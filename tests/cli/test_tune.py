@@ -187,6 +187,10 @@ def test_the_programs_take_odd_names_strings_and_state():
     assert list(echo) == ["héllo"]
     env = os.environ | compile_for_ort(PACKAGES)
     median_ms(run(0.05, program="./run", cwd="out", env=env))
+    saved = settings()
+    for key, value in (("batch", 99), ("streams", 0), ("optimization", "al")):
+        Path("out/settings.json").write_text(json.dumps(saved | {key: value}, ensure_ascii=False))
+        assert key in run(program="./run", cwd="out", env=env, status=1).stderr
     Path("out/settings.json").write_text(Path("out/settings.json").read_text()[:200])
     assert "cut off" in run(program="./run", cwd="out", env=env, status=1).stderr
 
@@ -200,3 +204,6 @@ def test_the_python_program_follows_its_settings():
     assert (used.intra_op_num_threads, used.enable_mem_pattern) == (2, False)
     assert used.execution_mode.name == "ORT_PARALLEL"
     assert used.get_session_config_entry("session.x") == "y"
+    Path("out/settings.json").write_text(json.dumps(settings() | {"batch": 99}))
+    with pytest.raises(SystemExit, match="--batch"):
+        program()

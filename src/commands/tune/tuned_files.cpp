@@ -61,6 +61,7 @@ Json write_inputs(const Workload& work, AtomicFile& file, std::vector<Port>& por
     stored.push_back({{"name", input.name},
                       {"type", name_of(tensor.type)},
                       {"shape", tensor.shape},
+                      {"batch_axis", or_null(input.batch_axis)},
                       {"offset", offset},
                       {"bytes", file.size() - offset}});
   }

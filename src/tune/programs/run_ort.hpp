@@ -23,6 +23,8 @@ inline Ort::SessionOptions session_options() {
                                                                 {"basic", ORT_ENABLE_BASIC},
                                                                 {"extended", ORT_ENABLE_EXTENDED},
                                                                 {"all", ORT_ENABLE_ALL}};
+  if (levels.count(settings["optimization"].text) == 0)
+    refuse("optimization must be none, basic, extended or all");
   environment();  // a provider logs to it as soon as it is added
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(settings["threads"].number());

@@ -126,6 +126,9 @@ inline const std::vector<Input> inputs = [] {
                    std::stoull(each["offset"].text),
                    std::stoull(each["bytes"].text)});
     for (const char* size : each["shape"].texts()) all.back().shape.push_back(std::stoll(size));
+    const Setting& axis = each["batch_axis"];
+    if (axis.text != "null" && all.back().shape.at(axis.number()) != settings["batch"].number())
+      refuse("batch is not that of the inputs; run tune again with --batch");
   }
   return all;
 }();
@@ -163,6 +166,7 @@ inline std::vector<double> time_calls(const std::function<void()>& call, double 
 }
 
 inline void time_streams(std::function<void()> (*make_call)(), int argc, char** argv) {
+  if (streams < 1) refuse("streams must be 1 or more");
   const double seconds = argc > 1 ? std::max(std::strtod(argv[1], nullptr), 0.001) : 3;
   std::vector<std::promise<void>> loaded(streams);
   std::vector<std::vector<double>> timed(streams);

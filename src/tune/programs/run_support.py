@@ -28,6 +28,12 @@ class Tuned:
         self.gpu: dict[str, Any] = self.settings.get("gpu", {})
         # Whether each call copies its inputs to the GPU and its outputs back.
         self.transfers: bool = self.gpu.get("transfers") == "timed"
+        for each in self.settings["inputs"]:
+            axis = each["batch_axis"]
+            if axis is not None and each["shape"][axis] != self.settings["batch"]:
+                sys.exit("error: batch is not that of the inputs; run tune again with --batch")
+        if self.settings["streams"] < 1:
+            sys.exit("error: streams must be 1 or more")
 
     def sample_inputs(self) -> dict[str, Array]:
         """The values that were timed. Put your own in their place."""
