@@ -29,7 +29,7 @@ std::string read_choice(Text what, Text text, std::string_view choices);
 inline auto into(auto& target) {
   return [&target](Text text) { target = text; };
 }
-inline auto into(auto& target, auto read) {
+inline auto into(auto& target, const auto& read) {
   return [&target, read](Text text) { target = read(text); };
 }
 inline auto count_into(auto& target, int64_t least, int64_t most) {

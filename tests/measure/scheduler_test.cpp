@@ -7,7 +7,7 @@ namespace {
 
 // Each row's model is named by its index, and follows the script at that index.
 struct Scheduled : FakeRuntimes {
-  explicit Scheduled(std::vector<Script> scripts, double memory_bytes = 1e9)
+  explicit Scheduled(const std::vector<Script>& scripts, double memory_bytes = 1e9)
       : FakeRuntimes({.limits = {.memory_bytes = memory_bytes}}),
         records(scripts.size(), {.point = {.device = "cpu"}}) {
     host.script = [scripts](const SessionConfig& config) {
