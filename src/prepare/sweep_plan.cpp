@@ -88,6 +88,10 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
   for (Case& point : points) add_row(std::move(point), cases.size());
 }
 
+Record SweepPlan::blank_record(size_t row) const {
+  return {.point = rows_[row].point, .fingerprint = rows_[row].fingerprint};
+}
+
 Case SweepPlan::with_defaults(Case point) const {
   const auto own = backend_of_artifact(runtimes_, path_for_batch(point.model, point.batch));
   if (point.backend.empty())

@@ -34,6 +34,8 @@ class SweepPlan {
 
   /// Model by model, each with the same cases in the same order.
   const std::vector<Row>& rows() const { return rows_; }
+  /// A row before anything has run.
+  Record blank_record(size_t row) const;
   /// Every file that the sweep reads.
   const std::vector<Path>& files() const { return files_; }
 

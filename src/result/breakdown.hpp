@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <map>
 #include <optional>
 #include <string>
@@ -35,7 +36,7 @@ struct Peaks {
 
 struct Prediction {
   double ms = 0;
-  Interval interval;    ///< 90%
+  Interval interval;    ///< 90%; its upper end is infinite where `ms` is only a lower bound
   std::string profile;  ///< its name
   std::string target;   ///< the runtime and the device that it stands for, in words
   std::string basis;    ///< what the profile was fitted on, and what the interval rests on
@@ -44,6 +45,7 @@ struct Prediction {
   /// From `predict --check`: the measured time, corrected to the machine's speed at calibration.
   std::optional<Estimate> checked_ms;
 
+  bool is_lower_bound() const { return std::isinf(interval.high); }
   /// How far it is above a measured time, as a share of that.
   double error_against(double measured_ms) const { return ms / measured_ms - 1; }
 };

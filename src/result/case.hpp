@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/precision.hpp"
+#include "base/shape.hpp"
 
 namespace infermeter {
 
@@ -22,6 +23,7 @@ struct Case {
   int64_t streams = 1;                  ///< calls in flight at once
   /// The GPU flags that a search turned on for this case, beyond the command's own.
   std::set<std::string> gpu_flags{};
+  std::map<std::string, Shape> shapes{};  ///< of the inputs that the user gave several shapes
 
   auto operator<=>(const Case&) const = default;
 };

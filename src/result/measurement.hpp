@@ -32,8 +32,9 @@ struct Observation : ProcessFigures {
   double std_ms = 0;
   double min_ms = 0;
   double max_ms = 0;
-  double device_ms = 0;    ///< by the device's own clock; 0 where there is none
-  double calls_per_s = 0;  ///< of all streams together; 0 with one stream
+  double device_ms = 0;     ///< by the device's own clock; 0 where there is none
+  double calls_per_s = 0;   ///< of all streams together, within any quota; else 0 with one stream
+  double throttled_ms = 0;  ///< for which a quota held the container back during the timed rounds
   std::vector<double> round_medians_ms;
 };
 
@@ -73,7 +74,7 @@ struct Latency {
 struct Summary : ProcessFigures {
   Latency latency;
   std::optional<double> device_ms;      ///< the median call, by the device's own clock
-  std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran
+  std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran or a quota binds
 };
 
 /// Nothing before the first observation.

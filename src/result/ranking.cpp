@@ -101,7 +101,8 @@ bool can_be_recommended(const Record& record) {
   // A precision that did not run is nothing to recommend.
   const bool is_other = record.conversion && record.effective &&
                         record.effective->precision != name_of(record.point.precision);
-  return !record.has_large_error() && !record.is_speed_only() && !is_other;
+  return !record.has_large_error() && !record.is_speed_only() && record.unchecked.empty() &&
+         !is_other;
 }
 
 std::vector<Rivals> find_rivals(std::span<const Record> records) {

@@ -15,7 +15,7 @@ std::string_view name_of(Rank rank);
 /// Whether a measured row can be told from another, and takes longer.
 bool is_slower(const Record& row, const Record& than);
 
-/// False for a row with a large error, of speed only, or whose precision did not run.
+/// False for a row with a large or unknown error, of speed only, or whose precision did not run.
 bool can_be_recommended(const Record& record);
 
 /// Two or more measured rows that do the same work on one machine.

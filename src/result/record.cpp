@@ -50,6 +50,7 @@ void Record::fail(Status how, std::string why) {
   measurement = {};
   summary.reset();
   error.reset();
+  unchecked.clear();
   accuracy.reset();
 }
 

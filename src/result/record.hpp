@@ -39,6 +39,8 @@ struct Effective {
   std::map<std::string, int64_t> kernels_by_precision;
   std::string pipeline;  ///< how a compiler built it
   std::string caches;    ///< `warm` or `cold`
+  /// Whether the runtime was given fixed shapes where the model leaves sizes open.
+  bool fixed_shapes = false;
   // The rest is empty on a CPU.
   std::string gpu;
   std::string driver;
@@ -70,6 +72,22 @@ struct InputRecord {
   std::string digest{};  ///< of the values; empty where they were never made, and in older results
 };
 
+/// One tensor that a case computed.
+struct OutputRecord {
+  std::string name;
+  std::string type;
+  Shape shape;
+};
+
+/// Digests of what a row's names stood for. Each is empty where there is no such thing, or where it
+/// is not known, as in older results.
+struct Digests {
+  std::string model{};    ///< the file that was named, with its weights
+  std::string source{};   ///< the model in `--source`
+  std::string data{};     ///< the labelled samples that it was scored on
+  std::string runtime{};  ///< the build of the runtime's libraries
+};
+
 struct OutputError {
   double rel_l2 = 0;
   double max_abs = 0;
@@ -85,10 +103,13 @@ struct Record {
   std::string reason;
   bool complete = false;    ///< false while more observations are due
   std::string fingerprint;  ///< of all that must stay the same for observations to be pooled
+  Digests digests;
   std::optional<Effective> effective;
   std::vector<InputRecord> inputs;
+  std::vector<OutputRecord> outputs;
   Warnings warnings;
   std::optional<OutputError> error;
+  std::string unchecked;  ///< why a row that ran has no `error`, with the remedy if there is one
   double error_limit = default_error_limit;
   std::optional<PrecisionChange> conversion;
   std::optional<Accuracy> accuracy;
@@ -141,6 +162,7 @@ struct Environment {
   std::vector<std::string> instruction_sets;
   int64_t logical_cpus = 0;
   int64_t usable_cpus = 0;
+  double cpu_quota = 0;  ///< the processors' worth of time that a container may use; 0 for no limit
   double memory_mb = 0;
   std::string governor;
   std::map<std::string, std::string> runtimes;  ///< versions, by back end

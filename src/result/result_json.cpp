@@ -127,6 +127,7 @@ void list_fields(auto& io, Is<Observation> auto& seen) {
   io.field("max_ms", seen.max_ms);
   io.field("device_ms", seen.device_ms);
   io.field("calls_per_s", seen.calls_per_s);
+  io.field("throttled_ms", seen.throttled_ms);
   io.field("round_medians_ms", seen.round_medians_ms);
   io.check(seen.calls > 0 && seen.calls <= max_calls && seen.turn >= 0 && seen.turn <= max_calls &&
                seen.min_ms > 0 && seen.median_ms >= seen.min_ms && seen.max_ms >= seen.median_ms &&
@@ -177,6 +178,12 @@ void list_fields(auto& io, Is<InputRecord> auto& input) {
   io.sparse("digest", input.digest);
 }
 
+void list_fields(auto& io, Is<OutputRecord> auto& output) {
+  io.need("name", output.name);
+  io.need("type", output.type);
+  io.need("shape", output.shape);
+}
+
 void list_fields(auto& io, Is<ClassScore> auto& score) {
   io.need("label", score.label);
   io.nullable("name", score.name);
@@ -211,11 +218,22 @@ void list_fields(auto& io, Is<KernelRow> auto& kernel) {
   io.field("bytes", kernel.bytes);
 }
 
+static void list_upper_end(JsonWriter& io, const Prediction& prediction) {
+  io.need("ci_high", prediction.is_lower_bound() ? Json() : Json(prediction.interval.high));
+  io.need("lower_bound", prediction.is_lower_bound());
+}
+
+static void list_upper_end(const JsonReader& io, Prediction& prediction) {
+  prediction.interval.high = std::numeric_limits<double>::infinity();
+  if (!io.has("lower_bound") || !io["lower_bound"].as<bool>())
+    io.need("ci_high", prediction.interval.high);
+}
+
 void list_fields(auto& io, Is<Prediction> auto& prediction) {
   auto& [low, high] = prediction.interval;
   io.need("ms", prediction.ms);
   io.need("ci_low", low);
-  io.need("ci_high", high);
+  list_upper_end(io, prediction);
   io.check(low >= 0 && low <= prediction.ms && prediction.ms <= high, time_fault);
   io.field("profile", prediction.profile);
   io.field("target", prediction.target);
@@ -312,6 +330,7 @@ void list_fields(auto& io, Is<Record> auto& row) {
     std::visit(list, axis.member);
   }
   io.field("dims", row.point.dims);
+  io.sparse("shapes", row.point.shapes);
   io.sparse("gpu_flags", row.point.gpu_flags);
   io.need("status", row.status);
   io.nullable("reason", row.reason);
@@ -326,9 +345,12 @@ void list_fields(auto& io, Is<Record> auto& row) {
   io.sparse("peaks", row.peaks);
   list_kernels(io, row);
   io.field("inputs", row.inputs);
+  io.field("outputs", row.outputs);
+  io.nullable("unchecked", row.unchecked);
   io.field("non_finite_output", row.non_finite_output);
   io.nullable("resume_failure", row.resume_failure);
   io.field("fingerprint", row.fingerprint);
+  io.field("digests", row.digests);
   io.field("measurement", row.measurement);
   if constexpr (std::same_as<decltype(row), Record&>) finish_reading(io, row);
 }
