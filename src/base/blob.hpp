@@ -15,10 +15,16 @@ class Blob {
   explicit Blob(std::string bytes);
   /// Maps an open file. Throws RunError.
   static Blob map(int descriptor, size_t size);
+  /// Zeros that take address space and no memory. Throws std::bad_alloc, as the next does.
+  static Blob zeros(size_t size);
+  /// Zeros, some of which `write` replaces. Only the pages that it touches take memory.
+  static Blob scattered(size_t size, const std::function<void(char*)>& write);
 
   std::string_view view() const { return view_; }
   const char* data() const { return view_.data(); }
   size_t size() const { return view_.size(); }
+  /// Whether it comes from `zeros`.
+  bool is_zeros() const { return kind_ == Kind::zeros; }
   /// The range must lie inside the blob.
   Blob slice(size_t offset, size_t size) const;
   /// Takes the pages of a mapped blob out of this process's memory. The bytes stay readable.
@@ -27,9 +33,12 @@ class Blob {
   void for_each_piece(const std::function<void(std::string_view)>& action) const;
 
  private:
+  enum class Kind { memory, file, zeros };
+  Blob(void* pages, size_t size, Kind kind);
+
   std::shared_ptr<const void> owner_;
   std::string_view view_;
-  bool mapped_ = false;
+  Kind kind_ = Kind::memory;
 };
 
 }  // namespace infermeter

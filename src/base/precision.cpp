@@ -22,6 +22,12 @@ constexpr auto precision_rows = std::to_array<PrecisionRow>({
     {Precision::bf16, "bf16", ElementType::bfloat16},
     {Precision::int8, "int8", ElementType::int8},
     {Precision::int8, "int8", ElementType::uint8},
+    {Precision::int8_weights, "int8-weights", ElementType::undefined},
+    {Precision::int16, "int16", ElementType::undefined},
+    {Precision::fp8, "fp8", ElementType::undefined},
+    {Precision::int4, "int4", ElementType::undefined},
+    {Precision::fp4, "fp4", ElementType::undefined},
+    {Precision::int2, "int2", ElementType::undefined},
 });
 
 template <class Value>

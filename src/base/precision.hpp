@@ -17,6 +17,14 @@ enum class Precision {
   fp16,
   bf16,
   int8,
+  // Only a ready-made file has the rest. They say how it is quantised, and a runtime with no
+  // kernels for that computes in floating point.
+  int8_weights,  ///< with activations in floating point
+  int16,
+  fp8,
+  int4,
+  fp4,
+  int2,
 };
 
 /// Empty for `unset`.
@@ -25,7 +33,7 @@ inline std::string_view format_as(Precision precision) { return name_of(precisio
 /// `unknown` for any text but one of those names.
 Precision parse_precision(std::string_view name);
 
-/// The type of the values that it multiplies.
+/// The type of the values that it multiplies; undefined where that is up to the runtime.
 ElementType element_type_of(Precision precision);
 /// The reverse. Both kinds of byte are int8, and a type that no precision has is `unknown`.
 Precision precision_of(ElementType type);
@@ -34,10 +42,9 @@ inline int element_bytes(Precision precision) {
   return traits(element_type_of(precision)).bits / 8;
 }
 inline bool is_half(Precision precision) { return element_bytes(precision) == 2; }
+inline bool is_quantised(Precision precision) { return precision >= Precision::int8; }
 /// Whether it is narrower than fp32, so that a runtime may lack kernels for it.
-inline bool is_narrow(Precision precision) {
-  return is_half(precision) || precision == Precision::int8;
-}
+inline bool is_narrow(Precision precision) { return is_half(precision) || is_quantised(precision); }
 
 /// What a runtime's int8 kernels take, which decides the form of a quantised model.
 enum class Int8Kernels {

@@ -26,11 +26,6 @@ void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
   }
 }
 
-bool is_quantised_op(const std::string& op) {
-  return op.starts_with("QLinear") || contains(op, "Integer") || contains(op, "Quantize") ||
-         op == "DequantizeLinear" || op == "QGemm" || op == "QAttention";
-}
-
 // Subgraphs may repeat one another's names, so each gets its own copy of what is known around it.
 void add_independent_nodes(const Graph& graph, std::set<std::string> known,
                            std::vector<const Node*>& nodes) {
@@ -218,23 +213,6 @@ void remove_unused(Graph& graph) {
   std::ranges::reverse(kept);
   graph.nodes = std::move(kept);
   std::erase_if(graph.weights, [&](const auto& weight) { return !needed.contains(weight.first); });
-}
-
-Precision precision_of(const Model& model) {
-  bool quantised = false;
-  for_each_node(model.graph, [&](const Node& node) { quantised |= is_quantised_op(node.op); });
-  if (quantised) return Precision::int8;
-
-  // Most floating-point weights decide, and the inputs where there are none.
-  std::map<ElementType, int64_t> votes;
-  for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
-    if (is_floating(tensor.type) && tensor.size() > 1) votes[tensor.type] += tensor.size();
-  });
-  for (const ValueInfo& input : model.graph.inputs) {
-    if (is_floating(input.type)) ++votes[input.type];
-  }
-  const auto most = std::ranges::max_element(votes, {}, [](const auto& v) { return v.second; });
-  return most == votes.end() ? Precision::fp32 : precision_of(most->first);
 }
 
 std::vector<const Node*> value_independent_nodes(const Graph& graph) {

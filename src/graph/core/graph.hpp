@@ -36,7 +36,7 @@ void for_each_tensor(const Graph& graph,
                      const std::function<void(const std::string& name, const Tensor&)>& visit);
 /// What a node reads: its inputs, then the outer values that its subgraphs use.
 std::vector<std::string> reads_of(const Node& node);
-/// The value of a Constant node, unless it is sparse.
+/// The value of a Constant node.
 std::optional<Tensor> constant_value(const Node& node);
 
 using Renaming = std::map<std::string, std::string>;
@@ -61,8 +61,12 @@ bool sort_nodes(Graph& graph);
 /// Removes the nodes and weights that no output depends on.
 void remove_unused(Graph& graph);
 
-/// `fp32`, `fp16`, `bf16`, `fp64` or `int8`: what the model is written in.
+/// What the model is written in: how it is quantised, or else the type of most of its weights.
 Precision precision_of(const Model& model);
+/// Whether weights or activations are quantised, to any width and in any subgraph.
+inline bool is_quantised(const Model& model) { return is_quantised(precision_of(model)); }
+/// What a CPU multiplies it in: int8 for an int8 model, and else its floating-point type.
+Precision arithmetic_of(const Model& model);
 
 /// The nodes, in subgraphs too, whose results follow from constants and from the shapes of other
 /// values. No input's elements reach them.

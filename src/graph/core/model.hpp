@@ -48,7 +48,8 @@ struct Node {
   std::vector<std::string> outputs;
   Attributes attributes{};
   std::string name{};
-  std::string domain{};  ///< empty for standard operators
+  std::string domain{};          ///< empty for standard operators
+  bool is_switched_off = false;  ///< of a Dropout whose operands are known to make it drop nothing
 
   template <class Value>
   const Value* find(const std::string& key) const {
@@ -64,6 +65,12 @@ struct Node {
   bool has_input(size_t index) const { return index < inputs.size() && !inputs[index].empty(); }
 };
 
+/// How a file stored a weight that a graph holds in dense form.
+struct SparseForm {
+  Blob proto;
+  Tensor dense;  ///< the form serves for as long as the weight is this very tensor
+};
+
 struct Graph {
   std::string name;
   std::vector<ValueInfo> inputs;  ///< those that must be fed; weights are never among them
@@ -72,7 +79,7 @@ struct Graph {
   TensorMap weights;
   /// Weights that the file also lists as inputs, which keeps runtimes from folding them.
   std::set<std::string> overridable_weights;
-  std::map<std::string, std::string> sparse_weights;  ///< serialised, by name
+  std::map<std::string, SparseForm> sparse_forms;
 };
 
 struct Model {

@@ -45,7 +45,8 @@ const auto product_traits = by_operator<ProductTraits>({
     {"Conv ConvTranspose", {ProductKind::convolution, true}},
     {"ConvInteger FusedConv QLinearConv", {ProductKind::convolution, false}},
     {"Einsum Gemm MatMul", {ProductKind::matrix, true}},
-    {"FusedGemm FusedMatMul MatMulInteger QGemm QLinearMatMul", {ProductKind::matrix, false}},
+    {"FusedGemm FusedMatMul MatMulBnb4 MatMulInteger MatMulNBits QGemm QLinearMatMul",
+     {ProductKind::matrix, false}},
     {"GRU LSTM RNN", {ProductKind::recurrent, true}},
     {"Attention", {ProductKind::attention, true}},
 });
@@ -60,7 +61,14 @@ bool is_elementwise(const Node& node) { return is_of(node, Family::elementwise);
 bool is_reshaping(const Node& node) { return is_of(node, Family::reshaping); }
 bool is_movement(const Node& node) { return is_of(node, Family::movement); }
 bool is_data_dependent(const Node& node) { return is_of(node, Family::data_dependent); }
-bool is_random(const Node& node) { return is_of(node, Family::random); }
+bool has_data_dependent_work(const Node& node) {
+  return is_data_dependent(node) || node.op == "MaxRoiPool" ||
+         (node.op == "RoiAlign" && !node.flag("sampling_ratio"));
+}
+bool is_random(const Node& node) {
+  return is_of(node, Family::random) ||
+         (node.op == "Dropout" && node.has_input(2) && !node.is_switched_off);
+}
 bool makes_container(const Node& node) { return is_of(node, Family::container); }
 bool reads_shape(const Node& node) { return node.op == "Shape" || node.op == "Size"; }
 

@@ -25,6 +25,9 @@ bool is_movement(const Node& node);
 inline bool only_moves(const Node& node) { return is_movement(node) || is_reshaping(node); }
 /// The size of its output depends on the values of its input.
 bool is_data_dependent(const Node& node);
+/// Its time does, whatever the size of its output.
+bool has_data_dependent_work(const Node& node);
+/// A Dropout counts when it may be in training mode.
 bool is_random(const Node& node);
 /// Its result is a sequence, a map or an optional.
 bool makes_container(const Node& node);

@@ -1,13 +1,10 @@
 #include "graph/core/tensor_ops.hpp"
 
-#include <fcntl.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstring>
+#include <mutex>
 #include <numeric>
 
-#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "graph/core/facts.hpp"
 
@@ -16,17 +13,14 @@ namespace {
 
 constexpr int64_t most_bytes = int64_t{1} << 34;
 
-// Kept apart from the pages, so that asking about a tensor never maps them.
-std::atomic<const char*> first_zero = nullptr;
-
-const Blob& zero_pages() {
-  static const Blob pages = [] {
-    const Descriptor zeros(open("/dev/zero", O_RDONLY | O_CLOEXEC));
-    Blob mapped = Blob::map(zeros.get(), most_bytes);
-    first_zero = mapped.data();
-    return mapped;
-  }();
-  return pages;
+// Hollow tensors share their zeros, so together they need little more address space than the
+// largest.
+Blob shared_zeros(size_t size) {
+  static std::mutex guard;
+  static Blob zeros;
+  const std::scoped_lock lock(guard);
+  if (zeros.size() < size) zeros = Blob::zeros(std::max(size, zeros.size() + zeros.size() / 4));
+  return zeros.slice(0, size);
 }
 
 }  // namespace
@@ -36,12 +30,10 @@ Tensor hollow_tensor(ElementType type, Shape shape) {
   if (bytes < 0 || bytes > most_bytes) {
     throw UnsupportedError("a weight of shape " + format_shape(shape) + " is too large");
   }
-  return {type, std::move(shape), zero_pages().slice(0, static_cast<size_t>(bytes))};
+  return {type, std::move(shape), shared_zeros(static_cast<size_t>(bytes))};
 }
 
-bool is_hollow(const Tensor& tensor) {
-  return tensor.bytes.size() > 0 && tensor.bytes.data() == first_zero;
-}
+bool is_hollow(const Tensor& tensor) { return tensor.bytes.size() > 0 && tensor.bytes.is_zeros(); }
 
 std::vector<int64_t> int_range(int64_t first, int64_t end) {
   std::vector<int64_t> values(std::max<int64_t>(end - first, 0));
@@ -55,6 +47,9 @@ Tensor filled(ElementType type, Shape shape, double value) {
 
 Tensor with_type(const Tensor& tensor, ElementType type) {
   if (is_hollow(tensor)) return hollow_tensor(type, tensor.shape);
+  // As in a Cast, an integer that does not fit keeps its low bits.
+  if (is_integer(tensor.type) && is_integer(type))
+    return make_int_tensor(type, tensor.shape, to_ints(tensor));
   return make_tensor(type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
 }
 

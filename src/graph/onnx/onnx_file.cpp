@@ -48,7 +48,7 @@ void check_place(const Path& file, const Path& model_path, const std::string& lo
 
 // Each file beside the model is mapped once, and kept in `others`.
 ExternalReader reader_for(const Blob& own_file, const Path& path, std::map<Path, Blob>& others) {
-  return [&](const ExternalRange& range) {
+  return {[&](const ExternalRange& range) {
     const auto offset = static_cast<size_t>(range.offset);
     const auto length = static_cast<size_t>(range.length);
     if (range.location.empty()) {
@@ -70,7 +70,7 @@ ExternalReader reader_for(const Blob& own_file, const Path& path, std::map<Path,
                                    diagnose_by_content(bytes.view()).value_or(cut_off)));
     }
     return bytes.slice(offset, length);
-  };
+  }};
 }
 
 onnx::ModelProto parse_graph_only(const Blob& bytes, const Path& path) {
@@ -117,14 +117,20 @@ void inline_functions(onnx::ModelProto& proto) {
 
 ModelFile load_onnx(const Path& path) { return parse_onnx(map_file(path), path); }
 
-ModelFile parse_onnx(const Blob& bytes, const Path& path) {
+ModelFile parse_onnx(const Blob& bytes, const Path& path, WeightBytes weights) {
   return using_file(path, [&]() -> ModelFile {
     onnx::ModelProto proto = parse_graph_only(bytes, path);
     inline_functions(proto);
-    std::map<Path, Blob> external;
-    Model model = from_proto(std::move(proto), reader_for(bytes, path, external));
+    ModelFile file{.bytes = bytes};
+    ExternalReader reader = reader_for(bytes, path, file.external_files);
+    if (weights == WeightBytes::optional) {
+      reader.note_absence = [&](const std::string& why) {
+        if (file.absence.empty()) file.absence = why;
+      };
+    }
+    file.model = from_proto(std::move(proto), reader);
     bytes.release_pages();
-    return {std::move(model), bytes, std::move(external)};
+    return file;
   });
 }
 

@@ -13,13 +13,18 @@ struct ModelFile {
   Model model;
   Blob bytes;
   std::map<Path, Blob> external_files;
+  std::string absence{};  ///< why some weights are hollow, where they were allowed to be
 };
+
+/// Work on the graph alone goes on without the weights' bytes, and must never run or save it.
+enum class WeightBytes { needed, optional };
 
 /// Reads an ONNX file's graph, with its functions inlined, and maps its weights without reading
 /// them. Throws InputError with one line that names the file, the fault and the remedy.
 ModelFile load_onnx(const Path& path);
 /// The same for bytes in memory, taking external data from beside `path`.
-ModelFile parse_onnx(const Blob& bytes, const Path& path);
+ModelFile parse_onnx(const Blob& bytes, const Path& path,
+                     WeightBytes weights = WeightBytes::needed);
 
 /// Reads a serialised TensorProto, as in a `.pb` file. The name may be empty. Throws InputError.
 std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& path);

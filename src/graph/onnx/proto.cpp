@@ -2,13 +2,19 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "graph/core/dropout.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/wire.hpp"
 
 namespace infermeter {
 namespace {
+
+constexpr int64_t most_sparse_elements = int64_t{1} << 34;
 
 // Packs the low `width` bytes of each number, which is how ONNX stores narrow types in wide fields.
 template <class Numbers>
@@ -44,6 +50,38 @@ std::optional<ExternalRange> external_range(const onnx::TensorProto& proto, int6
   }
   if (range.length == 0) range.length = expected;
   return range;
+}
+
+// The places are flat, or else a row of coordinates for each value.
+Tensor dense_form(const onnx::SparseTensorProto& proto, const ExternalReader& read) {
+  const Tensor values = from_proto(proto.values(), read);
+  const Tensor places = from_proto(proto.indices(), read);
+  const Shape shape(proto.dims().begin(), proto.dims().end());
+  const int64_t width = traits(values.type).bits / 8;
+  const Shape extents = places.shape.size() == 2 ? shape : Shape{element_count(shape)};
+  const auto refuse = [&](std::string_view fault) {
+    throw InputError(fmt::format("sparse tensor {} {}", quote(proto.values().name()), fault));
+  };
+  if (width == 0)
+    refuse(fmt::format("holds {} values; save it in dense form", name_of(values.type)));
+  if (!is_known(shape) || (values.size() > 0 && !is_integer(places.type)) ||
+      places.size() != values.size() * rank_of(extents)) {
+    refuse("has not one place for each value; export it again");
+  }
+  if (is_hollow(values) || is_hollow(places)) return hollow_tensor(values.type, shape);
+  const auto scatter = [&](char* bytes) {
+    for (int64_t value = 0, next = 0; value < values.size(); ++value) {
+      int64_t place = 0;
+      for (const int64_t extent : extents) {
+        const int64_t index = int_at(places, next++);
+        if (index < 0 || index >= extent) refuse("has a place outside its shape; export it again");
+        place = place * extent + index;
+      }
+      std::memcpy(bytes + place * width, values.bytes.data() + value * width, width);
+    }
+  };
+  if (element_count(shape) > most_sparse_elements) refuse("is past the limit of 2^34 elements");
+  return {values.type, shape, Blob::scattered(byte_size(values.type, shape), scatter)};
 }
 
 std::string container_name(const onnx::TypeProto& type) {
@@ -109,10 +147,13 @@ Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int6
     graph.weights[weight.name()] = from_proto(weight, read);
   }
   for (const auto& weight : proto.sparse_initializer()) {
-    graph.sparse_weights[weight.values().name()] = weight.SerializeAsString();
+    const std::string& name = weight.values().name();
+    const Tensor& dense = graph.weights[name] = dense_form(weight, read);
+    if (weight.values().external_data().empty() && weight.indices().external_data().empty())
+      graph.sparse_forms[name] = {Blob(weight.SerializeAsString()), dense};
   }
   for (const auto& input : proto.input()) {
-    if (!graph.weights.contains(input.name()) && !graph.sparse_weights.contains(input.name())) {
+    if (!graph.weights.contains(input.name())) {
       graph.inputs.push_back(read_value(input));
     } else if (ir_version >= 4) {
       // Before version 4 every weight had to be listed, and runtimes treat them as constants.
@@ -127,7 +168,11 @@ Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int6
               .name = source.name(),
               .domain = standard_domain(source.domain())};
     for (const auto& attribute : source.attribute()) {
-      node.attributes[attribute.name()] = read_attribute(attribute, read, ir_version);
+      if (node.op == "Constant" && attribute.has_sparse_tensor()) {
+        node.attributes["value"] = dense_form(attribute.sparse_tensor(), read);
+      } else {
+        node.attributes[attribute.name()] = read_attribute(attribute, read, ir_version);
+      }
     }
     graph.nodes.push_back(std::move(node));
   }
@@ -135,7 +180,7 @@ Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int6
   return graph;
 }
 
-void restore(google::protobuf::MessageLite& message, const std::string& serialised) {
+void restore(google::protobuf::MessageLite& message, std::string_view serialised) {
   if (!message.ParseFromString(serialised)) throw RunError("a stored part of the model is broken");
 }
 
@@ -168,13 +213,16 @@ onnx::GraphProto write_graph(const Graph& graph, const ExternalPlacer& place) {
   for (const ValueInfo& output : graph.outputs) *proto.add_output() = write_value(output);
   for (const Node& node : graph.nodes) *proto.add_node() = to_proto(node, place);
   for (const auto& [name, tensor] : graph.weights) {
-    (*proto.add_initializer() = to_proto(tensor, place)).set_name(name);
+    const SparseForm sparse = entry_or(graph.sparse_forms, name, {});
+    if (sparse.proto.size() > 0 && sparse.dense.bytes.data() == tensor.bytes.data() &&
+        sparse.dense.shape == tensor.shape) {
+      restore(*proto.add_sparse_initializer(), sparse.proto.view());
+    } else {
+      (*proto.add_initializer() = to_proto(tensor, place)).set_name(name);
+    }
     if (graph.overridable_weights.contains(name)) {
       *proto.add_input() = write_value(declare(name, tensor.type, tensor.shape));
     }
-  }
-  for (const auto& weight : graph.sparse_weights) {
-    restore(*proto.add_sparse_initializer(), weight.second);
   }
   return proto;
 }
@@ -224,7 +272,15 @@ Tensor from_proto(const onnx::TensorProto& proto, const ExternalReader& read) {
   }
   const int64_t expected = byte_size(tensor.type, tensor.shape);
   const auto range = external_range(proto, expected);
-  tensor.bytes = range ? read(*range) : Blob(inline_bytes(proto, tensor.type));
+  try {
+    tensor.bytes = range ? read.bytes_at(*range) : Blob(inline_bytes(proto, tensor.type));
+    if (tensor.bytes.size() == 0 && expected > 0)
+      refuse("holds no data, so only `inspect` and `predict` can use the model");
+  } catch (const std::runtime_error& absence) {
+    if (!read.note_absence) throw;
+    read.note_absence(absence.what());
+    return hollow_tensor(tensor.type, tensor.shape);
+  }
   // A type newer than this program has an unknown width, and is passed on as it is.
   if (traits(tensor.type).bits > 0 && std::cmp_not_equal(tensor.bytes.size(), expected)) {
     refuse(fmt::format("holds {} bytes where it needs {}", tensor.bytes.size(), expected));
@@ -240,6 +296,7 @@ Model from_proto(onnx::ModelProto proto, const ExternalReader& read) {
   }
   if (model.opsets.empty() && model.ir_version < 3) model.opsets[""] = 1;
   model.graph = read_graph(proto.graph(), read, model.ir_version);
+  mark_idle_dropouts(model.graph);
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   proto.clear_metadata_props();
   proto.clear_graph();

@@ -18,7 +18,12 @@ struct ExternalRange {
   int64_t length = 0;
 };
 
-using ExternalReader = std::function<Blob(const ExternalRange&)>;
+struct ExternalReader {
+  std::function<Blob(const ExternalRange&)> bytes_at;
+  /// Where it is set, a tensor whose bytes cannot be had becomes hollow, and this is told why.
+  std::function<void(const std::string&)> note_absence{};
+};
+
 /// Says where a tensor's bytes are stored, or nothing to keep them in the graph.
 using ExternalPlacer = std::function<std::optional<ExternalRange>(const Tensor&)>;
 
