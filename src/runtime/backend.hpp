@@ -22,6 +22,7 @@ struct RuntimeSettings {
   std::string library;  ///< a file or folder of the user's; empty to search for the runtime
   std::map<std::string, std::string> options;
   std::vector<std::string> op_libraries;
+  bool needs_graph_facts = true;  ///< whether its sessions read `SessionConfig::graph`
 
   /// Nothing when the user has not set it.
   std::optional<std::string> option(const std::string& key) const;
@@ -134,11 +135,13 @@ struct Probe {
   std::string version;
   std::string library;
   std::vector<std::string> devices;
-  std::vector<std::string> warnings;  ///< about the user's options
+  std::vector<std::string> warnings{};  ///< about the user's options
   /// For each GPU device that the runtime has code for but cannot use, the cause and the remedy.
   std::map<std::string, std::string> obstacles{};
   /// The kind of processor for which it lays out the weights of an ONNX artifact.
   std::string layout{};
+  /// For each of the user's options that it does not know or cannot take, the cause and the remedy.
+  std::vector<std::string> bad_options{};
 };
 
 /// A model loaded in a runtime. Its methods throw UnsupportedError or RunError.

@@ -33,7 +33,8 @@ struct Capabilities {
   /// The formats that it loads, as ModelFormat::name has them. With none, it runs what the
   /// caller holds in memory, which no conversion changes and no file can keep.
   std::set<std::string_view> reads = {"onnx"};
-  bool fixes_shapes = true;  ///< whether it specialises a model to the shapes that it is fed
+  bool fixes_shapes = true;        ///< whether it specialises a model to the shapes that it is fed
+  bool needs_graph_facts = false;  ///< whether its sessions read `SessionConfig::graph`
 
   std::string artifact_extension{};               ///< with its dot; empty when it saves none
   std::set<std::string_view> other_extensions{};  ///< that other tools give its artifacts

@@ -15,7 +15,7 @@ namespace infermeter {
 // What a parent and its worker say to each other. Tensors travel in pack files.
 
 /// The first byte of every message. Raise it when a request, a reply or a pack changes.
-inline constexpr uint8_t protocol_version = 1;
+inline constexpr uint8_t protocol_version = 2;
 
 /// The argument that makes the executable a worker.
 inline constexpr std::string_view worker_argument = "--infermeter-worker";

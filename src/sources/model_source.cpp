@@ -37,8 +37,10 @@ Model with_distinct_node_names(Model model) {
 
 }  // namespace
 
-ModelSource::ModelSource(const std::string& name)
-    : name_(name), format_(&format_of(name)), file_(format_->read(name)) {
+ModelSource::ModelSource(const std::string& name) : ModelSource(name, format_of(name).read(name)) {}
+
+ModelSource::ModelSource(const std::string& name, ModelFile file)
+    : name_(name), format_(&format_of(name)), file_(std::move(file)) {
   if (!format_->is_file) return;
   path_ = std::filesystem::absolute(name);
   if (needs_upgrade(original())) upgraded_ = upgrade_opset(original());

@@ -16,6 +16,8 @@ class ModelSource {
  public:
   /// Throws InputError.
   explicit ModelSource(const std::string& name);
+  /// The same for a file that the caller has read.
+  ModelSource(const std::string& name, ModelFile file);
   /// An ONNX model in memory.
   ModelSource(std::string name, Model model);
   /// Stands for an artifact, of which only the inputs and outputs are known.
