@@ -4,6 +4,7 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -16,8 +17,24 @@ constexpr std::string_view white_space = " \t\r\n\f\v";
 
 struct Character {
   size_t length = 1;
-  bool is_printable = false;
+  std::optional<char32_t> code{};
 };
+
+// Controls, the marks, overrides and isolates of direction, and the separators of lines. Joiners
+// are not among them, since some scripts are written with those.
+constexpr auto unprintable_ranges =
+    std::to_array<std::pair<char32_t, char32_t>>({{0, 0x1F},
+                                                  {0x7F, 0x9F},
+                                                  {0x61C, 0x61C},
+                                                  {0x200E, 0x200F},
+                                                  {0x2028, 0x202E},
+                                                  {0x2066, 0x206F}});
+
+bool is_printable(char32_t code) {
+  return std::ranges::none_of(unprintable_ranges, [&](const auto& range) {
+    return range.first <= code && code <= range.second;
+  });
+}
 
 // A byte that starts no valid character counts as one by itself.
 Character first_character(std::string_view text) {
@@ -25,7 +42,30 @@ Character first_character(std::string_view text) {
   if (utf8::find_invalid(head) == 0) return {};
   const auto* end = head.begin();
   const char32_t code = utf8::unchecked::next(end);
-  return {static_cast<size_t>(end - head.begin()), code >= 0x20 && (code < 0x7F || code >= 0xA0)};
+  return {static_cast<size_t>(end - head.begin()), code};
+}
+
+std::string escape_unprintable(std::string_view text, bool is_document) {
+  const auto is_plain = [&](char c) {
+    return (c >= ' ' && c <= '~') || (is_document && (c == '\n' || c == '\t'));
+  };
+  std::string result;
+  while (true) {
+    const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+    result += text.substr(0, plain);
+    text.remove_prefix(plain);
+    if (text.empty()) return result;
+    const auto [length, code] = first_character(text);
+    if (code && is_printable(*code)) {
+      result += text.substr(0, length);
+    } else if (code && (is_document || *code > 0xFF)) {
+      result += fmt::format("\\u{:04x}", static_cast<uint32_t>(*code));
+    } else {
+      for (const char byte : text.substr(0, length))
+        result += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    }
+    text.remove_prefix(length);
+  }
 }
 
 std::string_view after_characters(std::string_view text, size_t count) {
@@ -95,16 +135,8 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::optional<int64_t> parse_int(std::string_view text) { return parse_number<int64_t>(text); }
 std::optional<double> parse_double(std::string_view text) { return parse_number<double>(text); }
 
-std::string printable(std::string_view text) {
-  std::string result;
-  while (!text.empty()) {
-    const auto [length, is_printable] = first_character(text);
-    if (is_printable) result += text.substr(0, length);
-    if (!is_printable) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
-    text.remove_prefix(is_printable ? length : 1);
-  }
-  return result;
-}
+std::string printable(std::string_view text) { return escape_unprintable(text, false); }
+std::string printable_document(std::string_view text) { return escape_unprintable(text, true); }
 
 size_t text_width(std::string_view text) {
   size_t width = 0;

@@ -21,8 +21,12 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 std::optional<int64_t> parse_int(std::string_view text);
 std::optional<double> parse_double(std::string_view text);
 
-/// Text that is safe on a terminal: control characters and broken UTF-8 become `\xNN`.
+/// Text that is safe on a terminal or a page: control characters and broken UTF-8 become `\xNN`,
+/// and those that turn the direction of writing or end a paragraph become `\uNNNN`.
 std::string printable(std::string_view text);
+/// The same for a whole document, whose line ends and tabs stay. Every character is escaped as
+/// `\uNNNN`, so JSON keeps its meaning.
+std::string printable_document(std::string_view text);
 /// The characters in valid UTF-8 text, which is its width for most scripts.
 size_t text_width(std::string_view text);
 /// Cuts the middle out of text that is wider than `width`.

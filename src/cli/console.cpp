@@ -11,7 +11,8 @@
 
 namespace infermeter {
 
-void print(std::string_view text) {
+void print(std::string_view document) {
+  const std::string text = printable_document(document);
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
     if (errno == EPIPE) throw Interrupted{SIGPIPE};
     throw RunError("cannot write to standard output: " + errno_text());

@@ -4,8 +4,9 @@
 
 namespace infermeter {
 
-/// Writes to standard output. Throws RunError when that fails.
-void print(std::string_view text);
+/// Writes to standard output, with nothing in it that could steer a terminal. Throws RunError when
+/// that fails.
+void print(std::string_view document);
 
 /// One line on standard error, such as `warning: ...`.
 void print_message(std::string_view kind, std::string_view text);

@@ -97,9 +97,10 @@ std::string markdown_table(const Grid& grid) {
 }
 
 std::string csv_table(const Grid& grid) {
-  const auto style = [&](size_t index, std::string cell) {
-    if (grid[index].is_text && cell.find_first_of("=+-@\t\r") == 0) cell.insert(0, "'");
-    if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
+  const auto style = [&](size_t index, const std::string& text) {
+    std::string cell = printable(text);
+    if (grid[index].is_text && trim(cell).find_first_of("=+-@") == 0) cell.insert(0, "'");
+    if (cell.find_first_of(",\"") == std::string::npos) return cell;
     return '"' + replace_all(cell, "\"", "\"\"") + '"';
   };
   return join(lines_of(grid, ",", style), "\n") + "\n";

@@ -33,7 +33,8 @@ std::string markdown_table(const Grid& grid);
 /// Text that Markdown shows as it is.
 std::string markdown_text(std::string_view text);
 
-/// RFC 4180. A text cell that a spreadsheet would run as a formula gets a leading apostrophe.
+/// RFC 4180, with printable cells. A text cell that a spreadsheet would run as a formula gets a
+/// leading apostrophe.
 std::string csv_table(const Grid& grid);
 
 }  // namespace infermeter
