@@ -12,6 +12,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 
 #include <cstdlib>
 #include "base/error.hpp"
@@ -107,6 +108,13 @@ int ChildProcess::end() {
 
 double ChildProcess::resident_bytes() const {
   return memory_field_bytes(read_system_file(fmt::format("/proc/{}/status", pid_)), "VmRSS");
+}
+
+Seconds ChildProcess::cpu_time() const {
+  clockid_t clock{};
+  timespec time{};
+  if (clock_getcpuclockid(pid_, &clock) == 0) clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
 std::string ChildProcess::last_output() const { return end_of_file(output_); }

@@ -34,6 +34,8 @@ class ChildProcess {
   int end();
 
   double resident_bytes() const;
+  /// Over all of its threads, so far.
+  Seconds cpu_time() const;
   /// The end of what the child wrote to its standard error.
   std::string last_output() const;
 
