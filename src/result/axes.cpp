@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
@@ -48,6 +49,23 @@ void multiply(std::vector<Case>& cases, const std::vector<Value>& values, const 
   cases = std::move(product);
 }
 
+std::vector<decltype(Case::shapes)> shapes_in_step(const ShapeValues& shapes) {
+  std::vector<decltype(Case::shapes)> steps(1);
+  for (const auto& [input, given] : shapes) {
+    if (std::ranges::adjacent_find(given, std::not_equal_to()) == given.end()) continue;
+    if (steps.size() > 1 && steps.size() != given.size()) {
+      throw InputError(fmt::format(
+          "--shape gives {} {} shapes and {} {}; give an input one shape, or one for each case",
+          quote(steps.front().begin()->first), steps.size(), quote(input), given.size()));
+    }
+    steps.resize(given.size());
+    for (size_t step = 0; step < given.size(); ++step) steps[step][input] = given[step];
+  }
+  std::vector<decltype(Case::shapes)> distinct;
+  for (const auto& step : steps) add_new(distinct, step);
+  return distinct;
+}
+
 }  // namespace
 
 std::string Axis::text(const Case& point) const {
@@ -72,7 +90,7 @@ std::string Axis::phrase(const std::string& value) const {
 std::span<const Axis> axes() { return all_axes; }
 
 Case workload_of(const Case& point) {
-  Case work{.model = point.model, .dims = point.dims};
+  Case work{.model = point.model, .dims = point.dims, .shapes = point.shapes};
   for (const Axis& axis : axes()) {
     if (axis.is_workload) std::visit([&](auto field) { work.*field = point.*field; }, axis.member);
   }
@@ -124,8 +142,10 @@ std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
   return values;
 }
 
-std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims) {
+std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims,
+                         const ShapeValues& shapes) {
   std::vector<Case> cases = {base};
+  multiply(cases, shapes_in_step(shapes), [](Case& point, auto step) { point.shapes.merge(step); });
   for (const auto& dim : dims) {
     multiply(cases, dim.second, [&](Case& point, int64_t size) { point.dims[dim.first] = size; });
   }
@@ -152,6 +172,13 @@ std::string format_gpu_flags(const Case& point) {
 std::string format_dim_sizes(const std::map<std::string, int64_t>& dims) {
   const auto write = [](const auto& dim) { return fmt::format("{}={}", dim.first, dim.second); };
   return join(map_list(dims, write), " ");
+}
+
+std::string format_input_shapes(const Case& point) {
+  const auto write = [](const auto& input) {
+    return input.first + "=" + format_shape(input.second);
+  };
+  return join(map_list(point.shapes, write), " ");
 }
 
 }  // namespace infermeter

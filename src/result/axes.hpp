@@ -40,13 +40,16 @@ struct Axis {
 /// From the outermost loop of a sweep to the innermost.
 std::span<const Axis> axes();
 
-/// The case's model, its dimensions and its axes of the workload, and defaults for the rest.
+/// The case's model, its dimensions, its shapes and its axes of the workload, and defaults for the
+/// rest.
 Case workload_of(const Case& point);
 
 /// The values of each axis, by its name.
 using AxisValues = std::map<std::string, std::vector<std::string>, std::less<>>;
 /// The sizes of each named dimension.
 using DimValues = std::map<std::string, std::vector<int64_t>>;
+/// The shapes that each input was given, in order.
+using ShapeValues = std::map<std::string, std::vector<Shape>>;
 
 /// Reads a comma list, dropping repeats. Throws InputError.
 std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
@@ -55,13 +58,17 @@ std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
 std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t most,
                                  std::string_view flag);
 
-/// Every combination. An axis with no values keeps the one in `base`.
-std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims);
+/// Every combination. An axis with no values keeps the one in `base`. Inputs that have several
+/// shapes take them in step, since their sizes often depend on each other. Throws InputError.
+std::vector<Case> expand(const Case& base, const AxisValues& values, const DimValues& dims,
+                         const ShapeValues& shapes = {});
 
 /// `--cuda-graph --tf32`.
 std::string format_gpu_flags(const Case& point);
 
 /// `sequence=128 width=64`.
 std::string format_dim_sizes(const std::map<std::string, int64_t>& dims);
+/// `ids=1x128 mask=1x128`.
+std::string format_input_shapes(const Case& point);
 
 }  // namespace infermeter

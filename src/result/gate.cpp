@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
-#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -18,9 +18,12 @@ class GateJudge {
 
   void add(GateOutcome outcome, const std::string& reason) {
     if (outcome < outcome_) return;
-    if (outcome > outcome_) reasons_.clear();
+    if (outcome > outcome_) {
+      reasons_.clear();
+      known_.clear();
+    }
     outcome_ = outcome;
-    add_new(reasons_, reason);
+    if (known_.insert(reason).second) reasons_.push_back(reason);
   }
 
   void add_row(const Record& record, size_t row) {
@@ -79,6 +82,7 @@ class GateJudge {
   GateLimits limits_;
   GateOutcome outcome_ = GateOutcome::passed;
   std::vector<std::string> reasons_;
+  std::set<std::string> known_;
 };
 
 }  // namespace

@@ -19,6 +19,8 @@ bool have_same_values(const InputRecord& a, const InputRecord& b) {
   return source(a.values) == source(b.values);
 }
 
+}  // namespace
+
 std::string mismatch_of_inputs(const Record& a, const Record& b) {
   if (a.inputs.size() != b.inputs.size()) {
     return fmt::format("A has {} and B has {}, so they cannot be fed alike",
@@ -41,8 +43,6 @@ std::string mismatch_of_inputs(const Record& a, const Record& b) {
   }
   return "";
 }
-
-}  // namespace
 
 std::vector<std::optional<size_t>> match_names(const std::vector<std::string>& names,
                                                const std::vector<std::string>& others) {

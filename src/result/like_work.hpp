@@ -17,5 +17,7 @@ std::vector<std::optional<size_t>> match_names(const std::vector<std::string>& n
 
 /// How the work of two measured rows differs, with the remedy. Empty when it is alike.
 std::string find_mismatch(const Record& a, const Record& b);
+/// The same for their inputs alone.
+std::string mismatch_of_inputs(const Record& a, const Record& b);
 
 }  // namespace infermeter

@@ -10,6 +10,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/axes.hpp"
+#include "result/variants.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {
@@ -24,7 +25,7 @@ bool is_same_machine(const Environment& a, const Environment& b) {
     return std::tie(e.host, e.cpu, e.architecture, e.instruction_sets, e.logical_cpus,
                     e.usable_cpus);
   };
-  return !(a.host.empty() && a.cpu.empty()) && identity(a) == identity(b);
+  return !(a.host.empty() && a.cpu.empty()) && identity(a) == identity(b) && a.has_quota_of(b);
 }
 
 std::string add_machine(std::vector<Machine>& machines, const Environment& environment) {
@@ -103,7 +104,7 @@ void add_findings(Merged& merged, const Result& result, size_t first_row) {
 bool repeats_a_row(const Record& record, const std::vector<Record>& records) {
   return !record.kernels.empty() && std::ranges::any_of(records, [&](const Record& other) {
     return other.summary && other.kernels.empty() && other.point == record.point &&
-           other.machine == record.machine;
+           other.machine == record.machine && other.variant == record.variant;
   });
 }
 
@@ -129,7 +130,8 @@ void rank(Merged& merged) {
 std::vector<std::string> comparable_case(const Record& record) {
   const Case& asked = record.point;
   std::vector<std::string> point = {Path(asked.model).lexically_normal(),
-                                    format_dim_sizes(asked.dims), format_gpu_flags(asked)};
+                                    format_dim_sizes(asked.dims), format_gpu_flags(asked),
+                                    format_input_shapes(asked)};
   for (const Axis& axis : axes()) point.push_back(axis.as_run(record));
   return point;
 }
@@ -138,6 +140,10 @@ std::vector<std::string> comparable_case(const Record& record) {
 bool may_be_fed_alike(const Record& a, const Record& b) {
   return a.inputs.empty() || b.inputs.empty() ||
          std::ranges::equal(a.inputs, b.inputs, {}, &InputRecord::shape, &InputRecord::shape);
+}
+
+bool may_be_one_model(const Record& a, const Record& b) {
+  return a.digests.model.empty() || b.digests.model.empty() || a.digests.model == b.digests.model;
 }
 
 bool is_target(const Prediction& prediction, const Record& measured, const Merged& merged) {
@@ -156,7 +162,7 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
   std::map<std::tuple<bool, std::string, std::string, std::string>, PredictionCheck> checks;
   const auto add = [&](size_t predicted, size_t measured, const Estimate& ms) {
     const Prediction& prediction = *records[predicted].prediction;
-    if (prediction.ms <= 0 || ms.value <= 0) return;
+    if (prediction.is_lower_bound() || prediction.ms <= 0 || ms.value <= 0) return;
     const bool same = predicted == measured || is_target(prediction, records[measured], merged);
     auto& check = checks[{!same, prediction.profile, prediction.target, records[measured].machine}];
     check.same_device = same;
@@ -178,7 +184,7 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
     for (size_t other = 0; other < records.size(); ++other) {
       const Record& twin = records[other];
       if (twin.summary && !twin.prediction && cases[other] == cases[row] &&
-          may_be_fed_alike(record, twin)) {
+          may_be_fed_alike(record, twin) && may_be_one_model(record, twin)) {
         size_t& surest = twins.try_emplace(twin.machine, other).first->second;
         if (time(other).relative_width() < time(surest).relative_width()) surest = other;
       }
@@ -213,6 +219,7 @@ Merged merge_results(std::vector<NamedResult> results) {
       merged.source_of.push_back(source);
     }
   }
+  number_variants(merged);
   rank(merged);
   merged.trade_offs = find_trade_offs(merged.all.records);
   merged.checks = find_prediction_checks(merged);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "result/axes.hpp"
@@ -17,36 +18,69 @@ constexpr size_t least_pairs = 3;
 
 using Group = std::vector<size_t>;
 
-// Groups one machine's measured rows whose cases have the same key.
-std::vector<Group> group_rows(std::span<const Record> records, Case (*key_of)(const Case&)) {
-  std::map<std::pair<Case, std::string>, size_t> indices;
+// Groups one machine's measured rows that have the same key.
+std::vector<Group> group_rows(std::span<const Record> records, const auto& key_of) {
+  std::map<std::tuple<Case, std::string, int64_t>, size_t> indices;
   std::vector<Group> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!record.summary) continue;
     const auto [entry, is_new] =
-        indices.try_emplace({key_of(record.point), record.machine}, groups.size());
+        indices.try_emplace({key_of(record), record.machine, record.variant}, groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(row);
   }
   return groups;
 }
 
-Case size_of_work(const Case& point) {
-  Case size = workload_of(point);
+// Files that are judged against one source are forms of one model, as that source itself is.
+class Originals {
+ public:
+  explicit Originals(std::span<const Record> records) {
+    for (const Record& record : records) sources_.insert(record.digests.source);
+    sources_.erase("");
+  }
+  std::string of(const Record& record) const {
+    const Digests& digests = record.digests;
+    if (!digests.source.empty()) return digests.source;
+    return sources_.contains(digests.model) ? digests.model : record.point.model;
+  }
+
+ private:
+  std::set<std::string> sources_;
+};
+
+Case size_of_work(const Record& record) {
+  Case size = workload_of(record.point);
   size.model.clear();
   return size;
 }
 
-Case without_batch(const Case& point) {
-  Case rest = point;
+Case without_batch(const Record& record) {
+  Case rest = record.point;
   rest.batch = 0;
   return rest;
 }
 
+bool has_known_flaw(const Record& record) {
+  // A precision that did not run is nothing to recommend.
+  const bool is_other = record.conversion && record.effective &&
+                        record.effective->precision != name_of(record.point.precision);
+  return record.has_large_error() || record.is_speed_only() || is_other;
+}
+
 Rivals rank_group(Group rows, std::span<const Record> records) {
   Rivals rivals{rows};
-  std::erase_if(rows, [&](size_t row) { return !can_be_recommended(records[row]); });
+  // Ways to run one unchecked file leave the same unknown, so speed alone can choose among them.
+  const Case& first = records[rows.front()].point;
+  const bool are_equally_unknown = std::ranges::all_of(rows, [&](size_t row) {
+    const Record& record = records[row];
+    return !record.unchecked.empty() && record.point.model == first.model &&
+           record.point.precision == first.precision;
+  });
+  std::erase_if(rows, [&](size_t row) {
+    return are_equally_unknown ? has_known_flaw(records[row]) : !can_be_recommended(records[row]);
+  });
   std::ranges::stable_sort(rows, {}, [&](size_t row) { return records[row].time().value; });
   for (const size_t row : rows) {
     if (!is_slower(records[row], records[rows.front()])) {
@@ -58,9 +92,10 @@ Rivals rank_group(Group rows, std::span<const Record> records) {
   return rivals;
 }
 
-// A result does not name its data set, so the count of each label stands for it.
-std::string labels_of(const Accuracy& accuracy) {
-  std::string text = std::to_string(accuracy.samples);
+// Older results have no digest of their data set, and then the count of each label stands for it.
+std::string data_of(const Record& record) {
+  const Accuracy& accuracy = *record.accuracy;
+  std::string text = fmt::format("{} {}", record.digests.data, accuracy.samples);
   for (const ClassScore& score : accuracy.classes) {
     if (score.samples > 0) text += fmt::format(" {}:{}", score.label, score.samples);
   }
@@ -98,15 +133,16 @@ bool is_slower(const Record& row, const Record& than) {
 }
 
 bool can_be_recommended(const Record& record) {
-  // A precision that did not run is nothing to recommend.
-  const bool is_other = record.conversion && record.effective &&
-                        record.effective->precision != name_of(record.point.precision);
-  return !record.has_large_error() && !record.is_speed_only() && record.unchecked.empty() &&
-         !is_other;
+  return !has_known_flaw(record) && record.unchecked.empty();
 }
 
 std::vector<Rivals> find_rivals(std::span<const Record> records) {
-  auto groups = group_rows(records, workload_of);
+  const Originals originals(records);
+  auto groups = group_rows(records, [&](const Record& record) {
+    Case work = workload_of(record.point);
+    work.model = originals.of(record);
+    return work;
+  });
   if (std::ranges::all_of(groups, [](const Group& group) { return group.size() == 1; }) &&
       std::ranges::none_of(records, [](const Record& record) { return record.work.has_value(); })) {
     groups = group_rows(records, size_of_work);
@@ -154,12 +190,15 @@ std::vector<Plateau> find_plateaus(std::span<const Record> records) {
 
 std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
   using Key = std::tuple<std::string, bool, std::string, decltype(Case::dims), Case>;
+  const Originals originals(records);
   std::map<Key, std::vector<size_t>> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!record.summary || record.prediction || (!record.accuracy && !record.error)) continue;
-    const Case size = size_of_work(record.point);
-    const std::string task = record.accuracy ? labels_of(*record.accuracy) : record.point.model;
+    const Case size = size_of_work(record);
+    const std::string task = record.accuracy
+                                 ? data_of(record)
+                                 : fmt::format("{} {}", originals.of(record), record.variant);
     groups[{record.machine, !record.accuracy, task, size.dims, size}].push_back(row);
   }
 
@@ -167,9 +206,11 @@ std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
   for (auto& group : groups) {
     std::vector<size_t>& rows = group.second;
     const Record& first = records[rows.front()];
-    const bool has_one_precision = std::ranges::all_of(
-        rows, [&](size_t row) { return records[row].point.precision == first.point.precision; });
-    if (rows.size() < 2 || (!first.accuracy && has_one_precision)) continue;
+    const bool has_one_form = std::ranges::all_of(rows, [&](size_t row) {
+      const Case& point = records[row].point;
+      return point.precision == first.point.precision && point.model == first.point.model;
+    });
+    if (rows.size() < 2 || (!first.accuracy && has_one_form)) continue;
     std::ranges::stable_sort(rows, {}, [&](size_t row) { return records[row].time().value; });
     TradeOff& trade_off = found.emplace_back(TradeOff{first.accuracy.has_value(), rows});
     std::ranges::copy_if(rows, std::back_inserter(trade_off.best), [&](size_t row) {

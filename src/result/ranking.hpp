@@ -22,12 +22,13 @@ bool can_be_recommended(const Record& record);
 struct Rivals {
   std::vector<size_t> rows;
   /// Of those that can be recommended, the fastest, and then any that cannot be told apart from it.
+  /// Unchecked rows compete only where all are of one file.
   std::vector<size_t> winners{};
   std::optional<size_t> runner_up{};  ///< the next that can be recommended
 };
 
-/// Rivals are one model at one size or, where each model has a single such row, all models at that
-/// size.
+/// Rivals are one model at one size, with the files that are judged against it, or, where each
+/// model has a single such row, all models at that size.
 std::vector<Rivals> find_rivals(std::span<const Record> records);
 
 /// By row: a lone winner is the best, and several tie.
@@ -50,8 +51,8 @@ inline constexpr double rounding_error = 1e-5;
 
 /// Rows of one machine and one size whose speed can be set against their accuracy.
 struct TradeOff {
-  /// Whether they were scored on the same labels. If not, they are one model at several precisions,
-  /// and go by their output error.
+  /// Whether they were scored on the same labels. If not, they are one model in several precisions
+  /// or files, and go by their output error.
   bool by_top1 = false;
   std::vector<size_t> rows;  ///< from the fastest
   /// Those that can be recommended, and that no such row beats: by being as accurate and surely

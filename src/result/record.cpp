@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/lists.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -43,13 +45,18 @@ std::optional<Status> parse_status(std::string_view name) {
   return find_name<Status>(status_names, name);
 }
 
+bool Digests::has_runtime_of(const Digests& other) const {
+  return std::ranges::all_of(runtime, [&](const auto& library) {
+    return entry_or(other.runtime, library.first, library.second) == library.second;
+  });
+}
+
 void Record::fail(Status how, std::string why) {
   status = how;
   reason = std::move(why);
   complete = true;
   measurement = {};
   summary.reset();
-  error.reset();
   unchecked.clear();
   accuracy.reset();
 }
@@ -86,6 +93,11 @@ std::optional<double> Record::gb_per_s() const {
 }
 
 bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
+
+bool Environment::has_quota_of(const Environment& other) const {
+  return cpu_quota < 0 || other.cpu_quota < 0 || cpu_quota == other.cpu_quota ||
+         (!is_rationed() && !other.is_rationed());
+}
 
 Verdict Comparison::verdict() const {
   if (!ratio.interval) return Verdict::undecided;

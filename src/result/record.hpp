@@ -82,10 +82,13 @@ struct OutputRecord {
 /// Digests of what a row's names stood for. Each is empty where there is no such thing, or where it
 /// is not known, as in older results.
 struct Digests {
-  std::string model{};    ///< the file that was named, with its weights
-  std::string source{};   ///< the model in `--source`
-  std::string data{};     ///< the labelled samples that it was scored on
-  std::string runtime{};  ///< the build of the runtime's libraries
+  std::string model{};                           ///< the file that was named, with its weights
+  std::string source{};                          ///< the model in `--source`
+  std::string data{};                            ///< the labelled samples that it was scored on
+  std::map<std::string, std::string> runtime{};  ///< by library
+
+  /// Whether the libraries that both know are the same.
+  bool has_runtime_of(const Digests& other) const;
 };
 
 struct OutputError {
@@ -125,12 +128,14 @@ struct Record {
   std::optional<std::string> non_finite_output;  ///< the first that holds a NaN or an infinity
   /// Why `--resume` could not add to the row, which keeps what it had.
   std::string resume_failure;
+  /// In a report where the model's name stands for unlike work, which of those it is, from 1.
+  int64_t variant = 0;
 
   template <class... Args>
   void warn(KindFor<Args...> kind, const Args&... args) {
     warnings.add<Args...>(kind, args...);
   }
-  /// Ends the row with no figures.
+  /// Ends the row with no figures but its error, which may be why it failed.
   void fail(Status how, std::string why);
 
   /// These need a summary. They follow the median, and the batch that ran.
@@ -162,10 +167,17 @@ struct Environment {
   std::vector<std::string> instruction_sets;
   int64_t logical_cpus = 0;
   int64_t usable_cpus = 0;
-  double cpu_quota = 0;  ///< the processors' worth of time that a container may use; 0 for no limit
+  /// The processors' worth of time that a container may use: 0 for no limit, and negative where a
+  /// result does not say.
+  double cpu_quota = -1;
   double memory_mb = 0;
   std::string governor;
   std::map<std::string, std::string> runtimes;  ///< versions, by back end
+
+  /// Whether the quota is less than the usable processors could do.
+  bool is_rationed() const { return cpu_quota > 0 && cpu_quota < static_cast<double>(usable_cpus); }
+  /// False only where both are known, and would hold a case back differently.
+  bool has_quota_of(const Environment& other) const;
 };
 
 enum class Verdict { faster, slower, tie, undecided };

@@ -430,6 +430,7 @@ std::string write_result_json(const Result& result) {
   JsonWriter io(row_indices);
   io.need("schema", result_schema);
   list_fields(io, result);
+  if (result.environment.cpu_quota < 0) io.json()["environment"].erase("cpu_quota");
   io.json()["results"] = std::move(rows);
   return format_json(io.json());
 }

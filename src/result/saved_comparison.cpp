@@ -70,7 +70,7 @@ void name_runtimes(Result& a, Result& b) {
 
 // What would keep a gate from passing. Digests cannot show that values of two types are the same.
 std::string saved_mismatch(const Record& a, const Record& b, bool is_one_machine) {
-  if (!is_one_machine) return "the two results come from different processors";
+  if (!is_one_machine) return "the two results come from different processors, or different quotas";
   if (std::string mismatch = find_mismatch(a, b); !mismatch.empty()) return mismatch;
   if (std::ranges::is_permutation(a.inputs, b.inputs, {}, &InputRecord::type, &InputRecord::type))
     return "";
@@ -98,7 +98,8 @@ Result compare_saved(const Path& a, const Path& b) {
   both.records.insert(both.records.end(), second.records.begin(), second.records.end());
 
   const bool is_one_machine = first.environment.cpu == second.environment.cpu &&
-                              first.environment.usable_cpus == second.environment.usable_cpus;
+                              first.environment.usable_cpus == second.environment.usable_cpus &&
+                              first.environment.has_quota_of(second.environment);
   std::set<size_t> taken;
   for (size_t row = 0; row < first.records.size(); ++row) {
     const auto twin = find_twin(first, row, second, taken);

@@ -16,6 +16,8 @@ inline constexpr Kind separate_runs{
     "rows from separate runs are ranked by their intervals, which do not cover what changed on the "
     "machine in between",
     "measure them in one run for a surer verdict"};
+inline constexpr Kind one_name{
+    "{} stands for different {} in these results, so they are not ranked together: {}"};
 inline constexpr Kind unfinished{"the run had not finished, so its figures may change"};
 
 // The quality of a measurement.
@@ -34,6 +36,13 @@ inline constexpr Kind gpu_throttled{
     "for steady times lock its clock with `nvidia-smi -lgc`"};
 inline constexpr Kind gpu_shared{"the GPU was shared with {}",
                                  "stop what nvidia-smi lists, or pass another --gpu"};
+inline constexpr Kind over_quota{
+    "it has {} where the container's quota of processors is {:g}, so its throughput is what the "
+    "quota sustains, and its times hold only for calls that come no faster",
+    "lower --threads, or raise the quota"};
+inline constexpr Kind throttled{
+    "the container's quota throttled it while it was timed",
+    "lower --threads, stop the container's other programs, or raise the quota"};
 inline constexpr Kind noisy_machine{
     "noisy machine: other programs or the hypervisor took {:.0f}% of the processors",
     "stop them, or give infermeter cores of its own with `taskset`"};

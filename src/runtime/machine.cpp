@@ -68,6 +68,7 @@ Environment describe_machine() {
   }
   machine.logical_cpus = sysconf(_SC_NPROCESSORS_ONLN);
   machine.usable_cpus = std::ssize(cpus);
+  machine.cpu_quota = cpu_quota();
   machine.memory_mb =
       memory_field_bytes(read_system_file("/proc/meminfo"), "MemTotal") / bytes_per_mb;
   machine.governor = trim(read_system_file(
