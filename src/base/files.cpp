@@ -7,13 +7,38 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "base/signals.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace fs = std::filesystem;
+namespace {
+
+// `folders` are those already entered, since links can make a loop.
+void hash_contents(const Path& path, XXH64_hash_t& hash, std::set<Path>& folders) {
+  throw_if_interrupted();
+  std::error_code error;
+  if (fs::is_directory(path, error) && folders.insert(fs::canonical(path, error)).second) {
+    for (const Path& entry : list_folder(path)) {
+      const std::string name = entry.filename();
+      if (name.starts_with('.')) continue;
+      hash = XXH3_64bits_withSeed(name.data(), name.size(), hash);
+      hash_contents(entry, hash, folders);
+    }
+  }
+  if (!fs::is_regular_file(path, error)) return;
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string piece(size_t{1} << 16U, '\0');
+  for (ssize_t got = 0; file && (got = read(file.get(), piece.data(), piece.size())) > 0;)
+    hash = XXH3_64bits_withSeed(piece.data(), static_cast<size_t>(got), hash);
+}
+
+}  // namespace
+
 Blob map_file(const Path& path) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -61,6 +86,13 @@ std::string digest(const Blob& bytes) {
   bytes.for_each_piece([&](std::string_view piece) {
     hash = XXH3_64bits_withSeed(piece.data(), piece.size(), hash);
   });
+  return fmt::format("{:016x}", hash);
+}
+
+std::string digest_unmapped(const Path& path) {
+  XXH64_hash_t hash = 0;
+  std::set<Path> folders;
+  hash_contents(path, hash, folders);
   return fmt::format("{:016x}", hash);
 }
 

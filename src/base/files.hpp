@@ -20,5 +20,8 @@ std::vector<Path> list_folder(const Path& folder);
 bool same_file(const Path& a, const Path& b);
 /// A digest of the bytes, as 16 hexadecimal digits. It keeps a mapped blob out of memory.
 std::string digest(const Blob& bytes);
+/// Another digest, of a file that may be cut short meanwhile, or of all the files in a folder with
+/// their names. What cannot be read counts as empty.
+std::string digest_unmapped(const Path& path);
 
 }  // namespace infermeter

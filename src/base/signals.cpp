@@ -1,8 +1,11 @@
 #include "base/signals.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <string_view>
 
 #include "base/error.hpp"
 
@@ -22,6 +25,16 @@ void handle(int number, void (*handler)(int), unsigned flags) {
   sigaction(number, &action, nullptr);
 }
 
+// Reading a mapped file past its new end is a fault from which nothing can go on.
+void end_for_cut_file(int /*number*/) {
+  constexpr std::string_view message =
+      "error: a model or a data file changed during the run; run the command again, on a copy that "
+      "nothing writes to\n";
+  constexpr int case_failed = 3;
+  [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(case_failed);
+}
+
 }  // namespace
 
 void watch_signals() {
@@ -35,6 +48,7 @@ void watch_signals() {
   // A write to a closed pipe fails in place of ending the process with its scratch left behind.
   handle(SIGPIPE, [](int) {}, 0);
   handle(SIGCONT, [](int) { ++suspensions; }, 0);
+  handle(SIGBUS, end_for_cut_file, 0);
   // An inherited SIG_IGN would discard the workers' exit statuses.
   handle(SIGCHLD, SIG_DFL, 0);
 }

@@ -7,7 +7,8 @@
 namespace infermeter {
 
 /// From now on SIGINT, SIGTERM and SIGHUP only set a flag, and SIGCONT is counted. A second
-/// interrupt of the same kind ends the process at once.
+/// interrupt of the same kind ends the process at once. So does a mapped file that is cut short,
+/// with a message.
 void watch_signals();
 
 /// Throws Interrupted if one of those signals has arrived, and OutOfTime past a Deadline.

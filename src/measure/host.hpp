@@ -13,7 +13,7 @@ class Host {
 
   /// The runtimes' versions are the caller's to fill in.
   virtual const Environment& machine() const = 0;
-  /// The physical cores that workers may use, and so the default number of threads.
+  /// The default number of threads: the fast physical cores of one NUMA node, within any quota.
   virtual int64_t cores() const = 0;
   virtual double available_bytes() const = 0;
   /// The clock by which budgets are spent.

@@ -48,6 +48,7 @@ class LocalWorker final : public Worker {
   bool alive() const override { return !process_.has_exited(); }
   double resident_bytes() const override { return process_.resident_bytes(); }
   Seconds busy_time() const override { return busy_time_; }
+  QuotaUse quota_use() const override { return {process_.cpu_time(), throttled_time()}; }
 
  private:
   std::string await_reply(Action action) {

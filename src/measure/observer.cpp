@@ -1,6 +1,7 @@
 #include "measure/observer.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace infermeter {
@@ -20,8 +21,11 @@ Share for_streams(Share share, double call_ms) {
 }  // namespace
 
 Observer::Observer(std::unique_ptr<Worker> worker, const Task& task, const Effort& effort,
-                   const Measurement& so_far)
-    : task_(task), effort_(effort.on_device(task.config.device)), worker_(std::move(worker)) {
+                   const Measurement& so_far, double quota)
+    : task_(task),
+      effort_(effort.on_device(task.config.device)),
+      worker_(std::move(worker)),
+      quota_(quota) {
   observation_.load_ms = worker_->load(task.config).elapsed_ms;
   observation_.first_run_ms = worker_->first_run(task.inputs);
 
@@ -48,9 +52,33 @@ bool Observer::wants_round() const {
 void Observer::run_round(int& cpu) {
   Round round = share_.round;
   round.max_calls = std::min(round.max_calls, share_.calls - std::ssize(calls_ms_));
+  const QuotaUse before = quota_ > 0 ? worker_->quota_use() : QuotaUse{};
+  const Seconds start = worker_->busy_time();
   const std::vector<double> calls_ms = time_calls(round, cpu);
+  if (quota_ > 0) {
+    const QuotaUse after = worker_->quota_use();
+    cpu_time_ += after.cpu_time - before.cpu_time;
+    rounds_time_ += worker_->busy_time() - start;
+    observation_.throttled_ms += to_ms(after.throttled - before.throttled);
+  }
   observation_.round_medians_ms.push_back(median(calls_ms));
   calls_ms_.insert(calls_ms_.end(), calls_ms.begin(), calls_ms.end());
+}
+
+// Rounds are short, so a quota takes its toll between them, or on calls that the median ignores.
+// Without a pause, no more calls can be made than the quota has processor time for.
+std::optional<double> Observer::sustained_calls_per_s() const {
+  const int64_t threads = std::max<int64_t>(effective().threads, 1) * task_.config.streams;
+  if (quota_ <= 0 || quota_ >= static_cast<double>(threads)) return std::nullopt;
+  const double share = std::min(1.0, quota_ * (rounds_time_ / cpu_time_));
+  if (!calls_per_s_.empty()) {
+    const auto add_time = [](double sum, double rate) { return sum + 1 / rate; };
+    return share * static_cast<double>(calls_per_s_.size()) /
+           std::accumulate(calls_per_s_.begin(), calls_per_s_.end(), 0.0, add_time);
+  }
+  const double mean_ms =
+      std::reduce(calls_ms_.begin(), calls_ms_.end()) / static_cast<double>(calls_ms_.size());
+  return 1000 / std::max(mean_ms / share, median(calls_ms_));
 }
 
 void Observer::finish(int64_t turn, Measurement& measurement) {
@@ -62,6 +90,7 @@ void Observer::finish(int64_t turn, Measurement& measurement) {
   }
   add_readings(measurement.gpu, gpu_);
   if (!calls_per_s_.empty()) observation_.calls_per_s = median(calls_per_s_);
+  observation_.calls_per_s = sustained_calls_per_s().value_or(observation_.calls_per_s);
   observation_.peak_memory_mb = worker_->ask({.action = Action::peak_memory}).peak_memory_mb;
   observation_.spent_ms = to_ms(worker_->busy_time());
   measurement.add(observation_, calls_ms_);

@@ -22,9 +22,9 @@ struct Task {
 /// what a Worker throws.
 class Observer {
  public:
-  /// Loads the model, runs it once and warms it up. `task` must outlive it.
+  /// Loads the model, runs it once and warms it up. `task` must outlive it. `quota` is the host's.
   Observer(std::unique_ptr<Worker> worker, const Task& task, const Effort& effort,
-           const Measurement& so_far);
+           const Measurement& so_far, double quota);
 
   bool wants_round() const;
   /// See Worker::time_round for `cpu`.
@@ -42,6 +42,7 @@ class Observer {
 
  private:
   std::vector<double> time_calls(Round round, int& cpu);
+  std::optional<double> sustained_calls_per_s() const;
 
   const Task& task_;
   Effort effort_;
@@ -51,6 +52,9 @@ class Observer {
   std::vector<double> calls_ms_;
   std::vector<double> calls_per_s_;  // one from each round, where several streams run
   std::optional<GpuReadings> gpu_;
+  double quota_;
+  Seconds cpu_time_{};     // in the timed rounds, under a quota,
+  Seconds rounds_time_{};  // and how long those took
 };
 
 }  // namespace infermeter

@@ -1,5 +1,6 @@
 #include "measure/quality.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -12,6 +13,7 @@ constexpr double noisy_width = 0.05;
 constexpr double notable_drift = 0.03;
 constexpr double notable_speed_up = 1.05;
 constexpr double busy_share = 0.1;
+constexpr double throttled_share = 0.05;
 
 // Whether the first round is surely slower than the last, across the processes.
 bool is_still_warming(const Measurement& measurement) {
@@ -42,6 +44,13 @@ Warnings measurement_warnings(const Measurement& measurement, const Effort& effo
   if (const auto drift = trend_of(medians); drift && std::abs(*drift) > notable_drift)
     warnings.add(warning::drifting, 100 * *drift);
   if (is_still_warming(measurement)) warnings.add(warning::still_warming);
+  double throttled_ms = 0;
+  double timed_ms = 0;
+  for (const Observation& seen : measurement.observations) {
+    throttled_ms += seen.throttled_ms;
+    timed_ms += seen.mean_ms * static_cast<double>(seen.calls);
+  }
+  if (throttled_ms > throttled_share * timed_ms) warnings.add(warning::throttled);
   const GpuReadings gpu = measurement.gpu.value_or(GpuReadings{});
   if (gpu.is_throttled()) {
     warnings.add(warning::gpu_throttled,
@@ -56,6 +65,12 @@ Warnings measurement_warnings(const Measurement& measurement, const Effort& effo
 
 void warn_of_machine(Result& result, std::optional<double> foreign_share) {
   const Environment& machine = result.environment;
+  for (Record& record : result.records) {
+    if (!record.summary || !record.effective || machine.cpu_quota <= 0) continue;
+    const int64_t threads = std::max<int64_t>(record.effective->threads, 1) * record.point.streams;
+    if (machine.cpu_quota < static_cast<double>(threads))
+      record.warn(warning::over_quota, plural(threads, "thread"), machine.cpu_quota);
+  }
   if (foreign_share > busy_share) result.warn(warning::noisy_machine, 100 * *foreign_share);
   if (!machine.governor.empty() && machine.governor != "performance")
     result.warn(warning::governor, quote(machine.governor));

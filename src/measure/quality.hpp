@@ -10,7 +10,8 @@ namespace infermeter {
 /// What makes a finished measurement less sure than it should be, each with its remedy.
 Warnings measurement_warnings(const Measurement& measurement, const Effort& effort);
 
-/// Adds the same for the result's machine. `foreign_share` is a LoadMonitor's.
+/// Adds the same for the result's machine, and to the rows that pass its quota. `foreign_share` is
+/// a LoadMonitor's.
 void warn_of_machine(Result& result, std::optional<double> foreign_share);
 
 }  // namespace infermeter

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "measure/for_worker/onnx_artifact.hpp"
+#include "runtime/library_build.hpp"
 #include "runtime/locate.hpp"
 
 namespace infermeter {
@@ -32,6 +33,12 @@ Runtimes::Runtimes(RuntimesSettings settings, std::unique_ptr<Host> host)
     : settings_(std::move(settings)), host_(std::move(host)) {
   if (settings_.limits.memory_bytes == 0) {
     settings_.limits.memory_bytes = usable_share_of_memory * host_->available_bytes();
+  }
+  // Only the runtime knows its options, and one that it would ignore must not pass for a setting.
+  for (const auto& [backend, given] : std::map(settings_.runtimes)) {
+    if (given.options.empty() && given.op_libraries.empty()) continue;
+    const auto& probe = availability(backend).probe;
+    if (probe && !probe->bad_options.empty()) throw InputError(probe->bad_options.front());
   }
 }
 
@@ -107,7 +114,13 @@ RunIdentity Runtimes::identify(const SessionConfig& config) {
   const RuntimeSettings given = runtime(config.backend);
   RunIdentity identity{
       fmt::format("{} {}", availability(config.backend).probe->version, given.options)};
+  if (!builds_.contains(config.backend)) {
+    watched_.add(config.backend, given.library);
+    builds_[config.backend] = describe_build(given.library);
+  }
+  identity.build = builds_.at(config.backend);
   for (const std::string& library : given.op_libraries) {
+    watched_.add(config.backend, library);
     if (!library_digests_.contains(library)) library_digests_[library] = digest(map_file(library));
     identity.op_libraries.push_back(library_digests_[library]);
   }

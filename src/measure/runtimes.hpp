@@ -9,6 +9,7 @@
 #include "base/scratch.hpp"
 #include "graph/core/model.hpp"
 #include "measure/host.hpp"
+#include "measure/watched_files.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
@@ -36,11 +37,13 @@ struct RunIdentity {
   std::string runtime;                    ///< its version and the user's options
   std::vector<std::string> op_libraries;  ///< digests of their bytes
   std::string device;                     ///< as Backend::check_device says; empty if that fails
+  std::map<std::string, std::string> build{};  ///< see `describe_build`
 };
 
 /// What every command that runs models needs: the runtimes of a host, and a scratch folder.
 class Runtimes {
  public:
+  /// Throws InputError for an option that its runtime does not know.
   explicit Runtimes(RuntimesSettings settings, std::unique_ptr<Host> host = make_local_host());
 
   const Capabilities& capabilities(const std::string& backend) const {
@@ -73,6 +76,7 @@ class Runtimes {
   const RuntimesSettings& settings() const { return settings_; }
   Host& host() { return *host_; }
   Scratch& scratch() { return scratch_; }
+  WatchedFiles& watched() { return watched_; }
 
  private:
   std::unique_ptr<Worker> start_prober();
@@ -83,6 +87,8 @@ class Runtimes {
   std::map<std::string, Availability> probed_;
   std::map<std::string, Once<std::string>> devices_;
   std::map<std::string, std::string> library_digests_;
+  std::map<std::string, std::map<std::string, std::string>> builds_;  // by back end
+  WatchedFiles watched_;
 };
 
 /// A model on the reference runtime, in a worker that is started again after a crash.

@@ -66,7 +66,19 @@ class Scheduler {
  private:
   bool attempt(size_t row, const std::function<void()>& step) {
     throw_if_interrupted();
-    if (infermeter::attempt(records_[row], step)) return true;
+    // A file that has changed is the cause of whatever else went wrong.
+    const auto watched_step = [&] {
+      WatchedFiles& files = runtimes_.watched();
+      files.check(records_[row].point);
+      try {
+        step();
+      } catch (const std::exception&) {
+        files.check(records_[row].point);
+        throw;
+      }
+      files.check(records_[row].point);
+    };
+    if (infermeter::attempt(records_[row], watched_step)) return true;
     hooks_.changed(row);
     return false;
   }
@@ -170,8 +182,13 @@ class Scheduler {
     WorkerLimits limits = limits_;
     if (limits.memory_bytes > 0) limits.memory_bytes = std::max(spare_bytes(residents), 1.0);
     try {
-      auto observer = std::make_unique<Observer>(runtimes_.host().start(limits), *rows_[row].task,
-                                                 effort_, counted(row));
+      Host& host = runtimes_.host();
+      std::unique_ptr<Observer> observer;
+      runtimes_.watched().read_steadily(records_[row].point, [&] {
+        observer.reset();
+        observer = std::make_unique<Observer>(host.start(limits), *rows_[row].task, effort_,
+                                              counted(row), host.machine().cpu_quota);
+      });
       rows_[row].needed_bytes = std::max(rows_[row].needed_bytes, observer->resident_bytes());
       residents.push_back({row, std::move(observer)});
       return true;

@@ -15,6 +15,12 @@ struct WorkerLimits {
   double memory_bytes = 0;  ///< 0 for no limit
 };
 
+/// Counters that only grow.
+struct QuotaUse {
+  Seconds cpu_time{};   ///< of a worker, over all of its threads
+  Seconds throttled{};  ///< for which its container was held back
+};
+
 /// Why a case gave no figures.
 struct CaseFailure : RunError {
   CaseFailure(Status how, const std::string& why, bool memory = false)
@@ -50,6 +56,8 @@ class Worker {
   virtual double resident_bytes() const = 0;
   /// The time spent on requests so far, suspensions aside.
   virtual Seconds busy_time() const = 0;
+  /// On a host that has a quota.
+  virtual QuotaUse quota_use() const { return {}; }
 
   /// Puts this model in place of any that it holds. The methods below act on it.
   Reply load(const SessionConfig& config);

@@ -50,7 +50,7 @@ std::string cache_key(Runtimes& runtimes, const SessionConfig& config,
       config.threads, config.optimization, config.input_shapes, config.gpu.tf32);
   for (const auto& [input, range] : config.shape_ranges)
     key += fmt::format(" {} {} {} {}", input, range.least, range.usual, range.most);
-  return key;
+  return key + fmt::format(" {}", run.build);
 }
 
 void store_or_warn(const ArtifactCache& cache, const std::string& key, const Path& file,
@@ -100,10 +100,16 @@ void build_engines(Runtimes& runtimes, const ArtifactCache& cache, const Task& t
     write_file(folder / Path(name).filename(), file.bytes.view());
 
   // Only the provider knows whether it can use those, so it runs in any case.
-  const auto worker = runtimes.start_compiler();
-  worker->load(task.config);
-  worker->first_run(task.inputs);
-  const Seconds time = worker->busy_time();
+  Seconds time{};
+  runtimes.watched().read_steadily(record.point, [&] {
+    for (const Path& file : list_folder(folder)) {
+      if (!kept.contains(file.filename())) std::filesystem::remove_all(file);
+    }
+    const auto worker = runtimes.start_compiler();
+    worker->load(task.config);
+    worker->first_run(task.inputs);
+    time = worker->busy_time();
+  });
   TensorMap built;
   for (const Path& file : list_folder(folder)) {
     if (kept.contains(file.filename()) || !std::filesystem::is_regular_file(file)) continue;
@@ -121,13 +127,15 @@ void build_engines(Runtimes& runtimes, const ArtifactCache& cache, const Task& t
 CachedCompilation::CachedCompilation(Runtimes& runtimes, const ArtifactCache& cache,
                                      const SessionConfig& config, const std::string& model_digest,
                                      Path target)
-    : cache_(cache),
+    : runtimes_(runtimes),
+      request_{.action = Action::compile, .config = config, .targets = {target}},
+      cache_(cache),
       key_(cache_key(runtimes, config, model_digest)),
       target_(std::move(target)),
       earlier_(cache.fetch(key_, target_)) {
   if (earlier_) return;
   worker_ = runtimes.start_compiler();
-  worker_->send({.action = Action::compile, .config = config, .targets = {target_}});
+  worker_->send(request_);
 }
 
 void CachedCompilation::finish(Record& record) {
@@ -135,7 +143,15 @@ void CachedCompilation::finish(Record& record) {
     record.compilation = {to_ms(*earlier_), true};
     return;
   }
-  const Seconds time = from_ms(worker_->receive(Action::compile).elapsed_ms);
+  Seconds time{};
+  const auto compile = [&] {
+    const auto begun = std::move(worker_);
+    time = from_ms(
+        (begun ? begun->receive(Action::compile) : runtimes_.start_compiler()->ask(request_))
+            .elapsed_ms);
+  };
+  // The key stands for the model as it was when the run began.
+  runtimes_.watched().read_steadily(record.point, compile, start_);
   record.compilation = {to_ms(time), false};
   store_or_warn(cache_, key_, target_, time, record);
 }

@@ -42,6 +42,9 @@ class CachedCompilation {
   void finish(Record& record);
 
  private:
+  Runtimes& runtimes_;
+  Request request_;
+  Clock::time_point start_ = Clock::now();
   const ArtifactCache& cache_;
   std::string key_;
   Path target_;

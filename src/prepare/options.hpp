@@ -16,6 +16,7 @@ struct SweepOptions {
   std::vector<std::string> models;
   AxisValues axes;
   DimValues dims;
+  ShapeValues shapes;  ///< `inputs` has the last of each
   InputRequest inputs;
   std::string optimization = "all";
   Effort effort;
@@ -25,10 +26,12 @@ struct SweepOptions {
   PrecisionOptions precision;
   StateLinks state;
   DataRequest data;    ///< to score every case on; its `data` is empty when there is none
-  std::string source;  ///< the model that artifacts were compiled from, if the user named it
+  std::string source;  ///< the model that ready-made files were made from, if the user named it
   GpuSettings gpu;
   CacheSettings cache;
   bool cold_caches = false;
+  bool writes_model = false;  ///< whether a row's model may be saved, so that it must be a drop-in
+  bool forced = false;        ///< whether it may be saved although it is none
 
   /// All but the runtime's settings and what depends on the model.
   SessionConfig config_for(const Case& point) const;

@@ -30,6 +30,7 @@ class PlannedModel {
 
   ModelSource* source;
   const Artifact* artifact = nullptr;  ///< what runs in place of the source
+  ModelSource* original = nullptr;     ///< what --source names, to judge a ready-made file against
   std::optional<DataSet> data;
   std::optional<DataSet> calibration;
   std::optional<WorkloadBuilder> builder;

@@ -56,7 +56,8 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
   const SweepOptions& options = options_;
   AxisValues axes = options.axes;
   axes["backend"] = choose_backends();
-  const std::vector<Case> cases = without_idle_axes(runtimes, expand({}, axes, options.dims));
+  const std::vector<Case> cases =
+      without_idle_axes(runtimes, expand({}, axes, options.dims, options.shapes));
   const int64_t cores = runtimes.host().cores();
   std::vector<Case> points;
   std::vector<const Model*> models;
@@ -68,28 +69,31 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
       add_new(models, model);
     }
   }
-  const auto is_artifact = [](const auto& entry) {
-    return entry.second.artifact || entry.second.failure;
-  };
-  if (!options.source.empty() && std::ranges::none_of(sources_, is_artifact)) {
-    throw InputError(
-        "--source names the model that an artifact was compiled from, and there is no artifact");
-  }
   InputOptions named = options.inputs.options;
   named.dims = cases.front().dims;
   if (std::ranges::none_of(sources_,
                            [](const auto& entry) { return entry.second.failure != nullptr; })) {
     check_option_names(models, named);
   }
-  append(files_, options.data.files());
-  append(files_, options.precision.calibration.files());
+  watch("", options.data.files());
+  watch("", options.precision.calibration.files());
+  if (!options.data.data.empty()) {
+    const auto parts = map_list(options.data.files(), digest_unmapped);
+    data_digest_ = digest(Blob(join(parts, " ") + options.data.label_column));
+  }
   for (size_t row = 0; options.paired && row < cases.size(); ++row)
     plan_pair(points[row], points[cases.size() + row]);
   for (Case& point : points) add_row(std::move(point), cases.size());
 }
 
 Record SweepPlan::blank_record(size_t row) const {
-  return {.point = rows_[row].point, .fingerprint = rows_[row].fingerprint};
+  return {
+      .point = rows_[row].point, .fingerprint = rows_[row].fingerprint, .digests = digests_[row]};
+}
+
+void SweepPlan::watch(const std::string& owner, const std::vector<Path>& files) {
+  for (const Path& file : files) runtimes_.watched().add(owner, file);
+  append(files_, files);
 }
 
 Case SweepPlan::with_defaults(Case point) const {
@@ -110,6 +114,8 @@ SweepPlan::Source& SweepPlan::source_for(const Case& point) {
   // An artifact may load on one device and not on another.
   Source& source = sources_[is_artifact ? path + " " + point.device : path];
   if (source.model) return source;
+  // Before it is read, so that no change can fall in between.
+  runtimes_.watched().add(point.model, path);
   if (!is_artifact) {
     source.model.emplace(path);
   } else {
@@ -123,8 +129,17 @@ SweepPlan::Source& SweepPlan::source_for(const Case& point) {
       source.model = ModelSource::outline(path, source.artifact.value_or(Artifact{}).signature);
     if (!source.model) source.model.emplace(path_for_batch(options_.source, point.batch));
   }
-  append(files_, source.model->files());
+  watch(point.model, source.model->files());
   return source;
+}
+
+ModelSource* SweepPlan::original_for(const Case& point) {
+  if (options_.source.empty()) return nullptr;
+  const std::string path = path_for_batch(options_.source, point.batch);
+  if (same_file(path, path_for_batch(point.model, point.batch))) return nullptr;
+  const auto [entry, is_new] = originals_.try_emplace(path, path);
+  if (is_new) watch("", entry->second.files());
+  return &entry->second;
 }
 
 std::vector<std::string> SweepPlan::choose_backends() {
@@ -145,20 +160,25 @@ PlannedModel& SweepPlan::plan_model(const Case& point, const Case* twin) {
   const std::string path = path_for_batch(point.model, point.batch);
   Source& source = source_for(point);
   const int64_t inputs_batch = options_.inputs.depends_on_batch() ? point.batch : 0;
-  const auto [entry, is_new] =
-      models_.try_emplace({&source, inputs_batch, point.dims}, runtimes_, options_, *source.model);
+  const auto [entry, is_new] = models_.try_emplace(
+      {&source, inputs_batch, point.dims, point.shapes}, runtimes_, options_, *source.model);
   PlannedModel& model = entry->second;
   if (!is_new) return model;
 
-  if (!inputs_.contains(inputs_batch))
-    inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files_);
+  if (!inputs_.contains(inputs_batch)) {
+    std::vector<Path> files;
+    inputs_[inputs_batch] = options_.inputs.load(inputs_batch, files);
+    watch("", files);
+  }
   InputOptions inputs = inputs_.at(inputs_batch);
   inputs.dims = point.dims;
+  for (const auto& [name, shape] : point.shapes) inputs.shapes[name] = shape;
   if (twin != nullptr)
     share_input_options(source.model->model(), source_for(*twin).model->model(), inputs);
   if (path != point.model && (!source.artifact || source.model->is_outline()))
     inputs.file_batch = point.batch;
   if (source.artifact) model.artifact = &*source.artifact;
+  if (!source.artifact && !source.failure) model.original = original_for(point);
   model.failure = source.failure;
   try {
     if (!model.failure) model.plan(std::move(inputs));
@@ -201,6 +221,18 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
   return digest(Blob(options_.cold_caches ? text + " cold" : text));
 }
 
+Digests SweepPlan::digests_of(const Case& point, PlannedModel& model) {
+  Digests digests{.model = model.source->digest(), .data = data_digest_};
+  if (model.original != nullptr) digests.source = model.original->digest();
+  if (model.artifact != nullptr) {
+    if (!model.source->is_outline()) digests.source = digests.model;
+    digests.model = model.artifact->digest;
+  }
+  if (runtimes_.availability(point.backend).probe)
+    digests.runtime = runtimes_.identify(options_.config_for(point)).build;
+  return digests;
+}
+
 void SweepPlan::add_row(Case point, size_t cases) {
   throw_if_interrupted();
   PlannedModel& model = plan_model(point);
@@ -214,6 +246,7 @@ void SweepPlan::add_row(Case point, size_t cases) {
         model.artifact != nullptr ? model.artifact->precision : precision_of(model.source->model());
   }
   rows_.push_back({point, &model, fingerprint(point, model)});
+  digests_.push_back(digests_of(point, model));
 }
 
 }  // namespace infermeter

@@ -50,7 +50,10 @@ class SweepPlan {
   std::vector<std::string> choose_backends();
   Case with_defaults(Case point) const;
   Source& source_for(const Case& point);
+  ModelSource* original_for(const Case& point);
   std::string fingerprint(const Case& point, PlannedModel& model);
+  Digests digests_of(const Case& point, PlannedModel& model);
+  void watch(const std::string& owner, const std::vector<Path>& files);
   void add_row(Case point, size_t cases);
   /// `twin` is the other side of its comparison.
   PlannedModel& plan_model(const Case& point, const Case* twin = nullptr);
@@ -59,10 +62,14 @@ class SweepPlan {
   Runtimes& runtimes_;
   SweepOptions options_;
   std::map<std::string, Source> sources_;
+  std::map<std::string, ModelSource> originals_;
   std::map<int64_t, InputOptions> inputs_;
-  std::map<std::tuple<const Source*, int64_t, std::map<std::string, int64_t>>, PlannedModel>
+  std::map<std::tuple<const Source*, int64_t, decltype(Case::dims), decltype(Case::shapes)>,
+           PlannedModel>
       models_;
   std::vector<Row> rows_;
+  std::vector<Digests> digests_;  // by row
+  std::string data_digest_;
   std::vector<Path> files_;
 };
 
