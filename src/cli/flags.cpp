@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/lists.hpp"
@@ -57,7 +58,8 @@ ShapeRange read_shape_range(Text name, Text sizes) {
   return range;
 }
 
-void take_shape(InputRequest& request, Text text) {
+// Returns the name of the input.
+std::string take_shape(InputRequest& request, Text text) {
   const auto [name, sizes] = read_named(text, "input=1x3x224x224");
   InputOptions& inputs = request.options;
   if (contains(sizes, ":")) {
@@ -66,7 +68,7 @@ void take_shape(InputRequest& request, Text text) {
                        " is a range, which only compile takes; give one shape");
     }
     inputs.shapes[name] = (request.shape_ranges[name] = read_shape_range(name, sizes)).usual;
-    return;
+    return name;
   }
   const auto shape = parse_shape(sizes);
   if (!shape) {
@@ -74,6 +76,7 @@ void take_shape(InputRequest& request, Text text) {
   }
   check_shape_limits(*shape, "--shape for " + quote(name));
   inputs.shapes[name] = *shape;
+  return name;
 }
 
 void take_range(InputOptions& inputs, Text text) {
@@ -178,6 +181,18 @@ FlagGroup input_flags(InputRequest& request, DimValues& dims) {
             into(request.spec_file)},
            {"--seed", "N", "The seed of the generated inputs (default: 0)",
             count_into(inputs.seed, 0, INT64_MAX)}}};
+}
+
+FlagGroup input_flags(SweepOptions& sweep) {
+  FlagGroup group = input_flags(sweep.inputs, sweep.dims);
+  Flag& shape = *std::ranges::find(group.flags, "--shape", &Flag::name);
+  shape.help += "; another for the same input is another case";
+  shape.repeat = Repeat::adds;
+  shape.take = [&sweep](Text text) {
+    const std::string name = take_shape(sweep.inputs, text);
+    sweep.shapes[name].push_back(sweep.inputs.options.shapes.at(name));
+  };
+  return group;
 }
 
 FlagGroup effort_flags(Effort& effort) {

@@ -17,6 +17,8 @@ void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::str
 
 FlagGroup axis_flags(AxisValues& values);
 FlagGroup input_flags(InputRequest& request, DimValues& dims);
+/// The same for a command that sweeps, in which another shape for an input is another case.
+FlagGroup input_flags(SweepOptions& sweep);
 FlagGroup effort_flags(Effort& effort);
 FlagGroup precision_flags(PrecisionOptions& options);
 /// How data files are read, and the state that is carried through them.

@@ -76,10 +76,20 @@ std::optional<Path> Outputs::json_file() const {
   return std::nullopt;
 }
 
-void Outputs::save_progress(const Result& result) const {
+void Outputs::save_progress(const Result& result) {
+  constexpr double bytes_for_each_call = 32 << 10;
+  constexpr double bytes_for_each_second = 1 << 20;
+  const double allowed = ++saves_asked_ * bytes_for_each_call +
+                         Seconds(Clock::now() - start_).count() * bytes_for_each_second;
   Targets files;
-  std::ranges::copy_if(targets_, std::back_inserter(files), is_replaceable);
-  write_targets(files, [&](const OutputTarget& target) { return target.write(result); });
+  std::ranges::copy_if(targets_, std::back_inserter(files), [&](const OutputTarget& target) {
+    return bytes_saved_[target.path] <= allowed && is_replaceable(target);
+  });
+  write_targets(files, [&](const OutputTarget& target) {
+    std::string text = target.write(result);
+    bytes_saved_[target.path] += static_cast<double>(text.size());
+    return text;
+  });
 }
 
 void Outputs::finish(const Result& result) const {

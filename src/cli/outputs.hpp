@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "cli/command.hpp"
 #include "commands/output_paths.hpp"
 #include "result/record.hpp"
@@ -33,14 +35,18 @@ class Outputs {
   /// The first JSON file that is no stream.
   std::optional<Path> json_file() const;
 
-  /// Replaces the files with the result so far. A failure here must not end the measuring, so it is
-  /// left for `finish` to meet again and report.
-  void save_progress(const Result& result) const;
+  /// Replaces the files with the result so far: small ones each time, and large ones less often, so
+  /// that the cost of all calls grows with the run and not with its square. A failure here must not
+  /// end the measuring, so it is left for `finish` to meet again and report.
+  void save_progress(const Result& result);
   /// Prints the result, its warnings and its failures, and writes the files. Throws RunError.
   void finish(const Result& result) const;
 
  private:
   std::vector<OutputTarget> targets_;
+  Clock::time_point start_ = Clock::now();
+  double saves_asked_ = 0;
+  std::map<std::string, double> bytes_saved_;  // by path, over all calls
 };
 
 /// The same for a command that only describes something: text, and JSON when asked.

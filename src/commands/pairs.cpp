@@ -161,4 +161,17 @@ void Pairs::publish() {
   apply_gate(result_, options_.gate);
 }
 
+void Pairs::publish(size_t row) {
+  constexpr size_t pairs_for_each_change = 16;
+  if (++changes_ * pairs_for_each_change >= count_) {
+    changes_ = 0;
+    return publish();
+  }
+  auto& comparisons = result_.comparisons;
+  const size_t pair = row % count_;
+  auto place = std::ranges::lower_bound(comparisons, pair, {}, &Comparison::a);
+  if (place != comparisons.end() && place->a == pair) place = comparisons.erase(place);
+  if (auto comparison = compare(pair, 1)) comparisons.insert(place, std::move(*comparison));
+}
+
 }  // namespace infermeter

@@ -31,6 +31,9 @@ class Pairs {
 
   /// Brings the result's comparisons and its gate up to date.
   void publish();
+  /// The same after one row has changed. Of many pairs, the gate is brought up to date only now and
+  /// then; it cannot pass before the last `publish`, as rows are unfinished until then.
+  void publish(size_t row);
 
  private:
   std::optional<Comparison> compare(size_t pair, size_t least_turns) const;
@@ -38,6 +41,7 @@ class Pairs {
   const SweepOptions& options_;
   Result& result_;
   size_t count_;
+  size_t changes_ = 0;
   std::map<size_t, std::vector<TensorMap>> later_outputs_;  // by row, until its first call
   std::vector<std::optional<SideOutputs>> outputs_;         // by row, until its twin has some
   std::vector<std::optional<Difference>> differences_;      // by pair
