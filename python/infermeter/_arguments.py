@@ -37,7 +37,7 @@ Model: TypeAlias = "OnnxModel | Module"
 
 # Flags that name files to read. They take arrays too, and a cluster sends their files.
 DATA_FLAGS = {"inputs", "data", "labels", "calibration_data", "calibration_labels"}
-FILE_FLAGS = DATA_FLAGS | {"input_spec", "source", "op_library"}
+FILE_FLAGS = DATA_FLAGS | {"classes", "input_spec", "source", "op_library"}
 OUTPUT_FLAGS = ("json", "csv", "markdown", "html")
 # A list repeats these, where it is a comma list for the others.
 REPEATED_FLAGS = FILE_FLAGS | {"keep_fp32", "option", "profile", "range", "runtime", "shape"}
@@ -106,12 +106,17 @@ def spell(value: Any, separator: str = ",") -> str:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, Iterable):
-        items = list(value)
-        # Shapes in a list are the least, the usual and the most of a range.
-        if separator == "x" and all(isinstance(each, list | tuple) for each in items):
-            return ":".join(spell(item, separator) for item in items)
-        return separator.join(spell(item) for item in items)
+        return separator.join(spell(item) for item in value)
     return "none" if value is None else str(int(value) if isinstance(value, bool) else value)
+
+
+def spell_shapes(value: Any) -> list[str]:
+    """Spell one shape, or each of a list of them."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    is_list = isinstance(value, list | tuple) and any(
+        isinstance(item, list | tuple) or (isinstance(item, str) and "x" in item) for item in value
+    )
+    return [spell(shape, "x") for shape in (value if is_list else [value])]
 
 
 class Stage:
@@ -121,6 +126,8 @@ class Stage:
         self.folder = folder
         self.names: dict[str, str] = {}
         self.variables: dict[str, str] = {}
+        # Whether a list of shapes is the least, the usual and the most of a range, and not cases.
+        self.takes_shape_ranges = False
 
     def place(self, name: str, extension: str) -> Path:
         """Return a new path, which results call `name`, with a number if that is taken."""
@@ -172,10 +179,19 @@ class Stage:
                 arrays = {name: item for name, item in value.items() if not is_file(item)}
                 files = [f"{name}={spell(value[name])}" for name in value if name not in arrays]
                 return files + ([self.arrays(key, arrays)] if arrays else [])
+            if key == "shape":
+                shapes = {name: spell_shapes(item) for name, item in value.items()}
+                if self.takes_shape_ranges:
+                    return [f"{name}={':'.join(ends)}" for name, ends in shapes.items()]
+                return [f"{name}={shape}" for name in shapes for shape in shapes[name]]
             separator = SEPARATORS.get(key, ",")
             return [f"{name}={spell(item, separator)}" for name, item in value.items()]
         if key in ("model", "source"):
             return [self.model(each) for each in as_list(value)]
+        if key == "classes" and not is_file(value):
+            path = self.place("<classes>", ".txt")
+            path.write_text("".join(f"{name}\n" for name in value), encoding="utf-8")
+            return [str(path)]
         lists_files = isinstance(value, list | tuple) and all(map(is_file, value))
         if key in REPEATED_FLAGS and lists_files and "labels" not in key:
             return [spell(item) for item in value]

@@ -36,6 +36,7 @@ def _run(
 
 def _write(command: str, models: list[Any], output: File, options: Mapping[str, Any]) -> Path:
     with staging() as stage:
+        stage.takes_shape_ranges = command == "compile"
         operands = [positional(stage.model(model)) for model in models]
         words = [command, *operands, *stage.flags({"output": output, **options})]
         _executable.require_success(*execute(words, stage))

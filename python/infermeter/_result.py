@@ -84,7 +84,8 @@ class Result(Sequence[Fields]):
     def failures(self) -> list[str]:
         """Why cases did not run."""
         failed = [row for row in self if row.status != "ok"]
-        return list(dict.fromkeys(f"{row.model}: {row.status}: {row.reason}" for row in failed))
+        reasons = (f"{row.model}: {row.status}: {row.reason}" for row in failed)
+        return list(dict.fromkeys(map(_table.printable, reasons)))
 
     def findings(self) -> list[str]:
         return _table.findings(self.document)

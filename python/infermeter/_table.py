@@ -8,6 +8,7 @@ Row = Mapping[str, Any]
 # The axes that every row has, with the values of a case that was never settled.
 REQUIRED_AXES = {"backend": "", "device": "", "precision": "", "threads": 0, "batch": 0}
 READ_BACK = ("device", "precision", "threads")
+MOST_OUTPUTS = 8
 
 
 def _optional_axes(rows: Iterable[Row]) -> list[str]:
@@ -21,7 +22,7 @@ def _optional_axes(rows: Iterable[Row]) -> list[str]:
 
 
 def _case_keys(rows: Iterable[Row]) -> list[str]:
-    return ["model", "machine", *REQUIRED_AXES, *_optional_axes(rows), "dims"]
+    return ["model", "machine", *REQUIRED_AXES, *_optional_axes(rows), "dims", "shapes"]
 
 
 def flatten(fields: Row, prefix: str = "") -> dict[str, Any]:
@@ -57,6 +58,8 @@ def flat_kernels(rows: Sequence[Row]) -> list[dict[str, Any]]:
 def _time(fields: Row | None, key: str) -> str:
     if not fields:
         return ""
+    if fields.get("lower_bound"):
+        return f"at least {fields[key]:.4g}"
     low, high = fields.get("ci_low"), fields.get("ci_high")
     return f"{fields[key]:.4g}" + ("" if low is None else f" ({low:.4g} to {high:.4g})")
 
@@ -70,7 +73,24 @@ def _as_run(key: str) -> Callable[[Row], str]:
     return cell
 
 
+def _shape(sizes: Sequence[int]) -> str:
+    return "x".join(map(str, sizes)) or "scalar"
+
+
+def _notes(row: Row) -> list[str]:
+    notes = [row.get("reason"), *row.get("warnings", [])]
+    if (why := row.get("unchecked")) and not any(why in note for note in notes if note):
+        notes.append(f"unchecked: {why}")
+    if (row.get("effective") or {}).get("fixed_shapes"):
+        notes.append("the runtime was given fixed shapes, where the model leaves sizes open")
+    if outputs := row.get("outputs"):
+        shown = [f"{each['name']} {_shape(each['shape'])}" for each in outputs[:MOST_OUTPUTS]]
+        notes.append("outputs " + ", ".join(shown + ["..."] * (len(outputs) > MOST_OUTPUTS)))
+    return [note for note in notes if note]
+
+
 COLUMNS: dict[str, Callable[[Row], str]] = {
+    "shapes": lambda row: " ".join(f"{k}={_shape(v)}" for k, v in row.get("shapes", {}).items()),
     "flags": lambda row: " ".join(row.get("gpu_flags", [])),
     "median ms (95%)": lambda row: _time(row.get("latency_ms"), "median"),
     "profile": lambda row: (row.get("prediction") or {}).get("profile", ""),
@@ -93,10 +113,10 @@ def findings(document: Row) -> list[str]:
         )
     if tuning := document.get("tuning"):
         lines.append(tuning["finding"])
-    return lines
+    return [printable(line) for line in lines]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
@@ -105,7 +125,7 @@ def as_text(document: Row) -> str:
     columns = [["#", *map(str, range(len(rows)))]]
     optional = _optional_axes(rows)
     for title, cell in ({key: _as_run(key) for key in _case_keys(rows)} | COLUMNS).items():
-        cells = [_printable(cell(row)) for row in rows]
+        cells = [printable(cell(row)) for row in rows]
         if any(cells) and (title not in optional or set(cells) != {"1"}):
             columns.append([title, *cells])
     padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
@@ -113,9 +133,8 @@ def as_text(document: Row) -> str:
 
     notes: dict[str, list[str]] = {}
     for index, row in enumerate(rows):
-        for note in [row.get("reason"), *row.get("warnings", [])]:
-            if note:
-                notes.setdefault(note, []).append(str(index))
-    lines += map(_printable, findings(document))
-    lines += [f"row {', '.join(about)}: {_printable(note)}" for note, about in notes.items()]
-    return "\n".join(lines + [f"warning: {_printable(w)}" for w in document.get("warnings", [])])
+        for note in _notes(row):
+            notes.setdefault(note, []).append(str(index))
+    lines += findings(document)
+    lines += [f"row {', '.join(about)}: {printable(note)}" for note, about in notes.items()]
+    return "\n".join(lines + [f"warning: {printable(w)}" for w in document.get("warnings", [])])

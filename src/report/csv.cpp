@@ -95,6 +95,15 @@ void add_what_ran(Sheet& sheet, const Record& record, const Warnings& of_run) {
   sheet.text("transfers", ran.transfers);
 }
 
+void add_outputs_and_shapes(Sheet& sheet, const Record& record) {
+  const auto describe = [](const OutputRecord& output) { return describe_output(output); };
+  sheet.text("shapes", format_input_shapes(record.point));
+  sheet.text("fixed_shapes",
+             record.effective ? format_in(Unit::flag, record.effective->fixed_shapes ? 1 : 0) : "");
+  sheet.text("outputs", join(map_list(record.outputs, describe), " | "));
+  sheet.text("unchecked", record.unchecked);
+}
+
 // A comparison stands on the row of its B.
 void add_ratio(Sheet& sheet, const Comparison* found) {
   const bool is_b = found != nullptr;
@@ -124,11 +133,14 @@ void add_prediction(Sheet& sheet, const Record& record) {
   sheet.text("target", prediction.target);
   sheet.number("predicted_ms", when(has_one, prediction.ms));
   sheet.number("predicted_low_ms", when(has_one, prediction.interval.low));
-  sheet.number("predicted_high_ms", when(has_one, prediction.interval.high));
+  sheet.number("predicted_high_ms",
+               when(has_one && !prediction.is_lower_bound(), prediction.interval.high));
   const auto& checked = prediction.checked_ms;
   sheet.number("checked_ms", checked ? std::optional(checked->value) : std::nullopt);
   for (const std::string source : kernel_sources)
     sheet.number(source + "_share", when(has_one, share_from(prediction, source)));
+  sheet.text("lower_bound",
+             has_one ? format_in(Unit::flag, prediction.is_lower_bound() ? 1 : 0) : "");
 }
 
 // A line for each kernel, after its row's cells. A row without kernels keeps its one line.
@@ -190,6 +202,7 @@ std::string write_csv(const Result& result) {
     }
     if (result.gate || !result.comparisons.empty())
       add_difference_and_gate(sheet, result, comparison);
+    add_outputs_and_shapes(sheet, record);
     if (has_kernels) add_kernel_lines(sheet, record);
     if (predicts) add_prediction(sheet, record);
   }

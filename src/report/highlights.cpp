@@ -237,6 +237,16 @@ class Writer {
                        list_of(names, rows));
   }
 
+  // Knowing the shapes is an advantage, which a reader should not take for the runtime's.
+  std::string fixed_shapes(const Rows& rows, const Names& names) const {
+    Rows fixed = rows;
+    std::erase_if(fixed, [&](size_t row) {
+      return !records_[row].effective || !records_[row].effective->fixed_shapes;
+    });
+    if (fixed.empty() || fixed.size() == rows.size()) return "";
+    return fmt::format(" Only these were given fixed shapes: {}.", list_of(names, fixed));
+  }
+
   Highlight verdict(const Comparison& comparison) const {
     const Rows rows = {comparison.a, comparison.b};
     const auto names = labels_.tell_apart(rows);
@@ -246,11 +256,11 @@ class Writer {
     if (which == Verdict::undecided) relation = "is undecided against";
     return {
         fmt::format("B ({}) {} A ({})", names.at(comparison.b), relation, names.at(comparison.a)),
-        fmt::format("B's time over A's is {}, {}: {} against {}. {}",
-                    with_interval(comparison.ratio, ratio_text),
-                    comparison.paired ? "paired" : "unpaired", time_text(time(comparison.b).value),
-                    time_text(time(comparison.a).value),
-                    as_sentence(describe_difference(comparison.difference))),
+        fmt::format(
+            "B's time over A's is {}, {}: {} against {}. {}",
+            with_interval(comparison.ratio, ratio_text), comparison.paired ? "paired" : "unpaired",
+            time_text(time(comparison.b).value), time_text(time(comparison.a).value),
+            as_sentence(describe_difference(comparison.difference)) + fixed_shapes(rows, names)),
         labels_.shared_by(rows)};
   }
 
@@ -273,7 +283,7 @@ class Writer {
       made.detail += fmt::format(" The next ({}) takes {:.2f} times as long.", names.at(*next),
                                  time(*next).value / best.value);
     }
-    made.detail += left_out(rows, won.front(), names);
+    made.detail += left_out(rows, won.front(), names) + fixed_shapes(rows, names);
     return made;
   }
 
@@ -282,10 +292,13 @@ class Writer {
     Rows all;
     int64_t ties = 0;
     std::vector<double> margins;
+    const auto is_sound = [&](size_t row) { return can_be_recommended(records_[row]); };
+    bool bars_rows = false;
     for (const auto& [rows, won, next] : groups) {
       ++(won.size() == 1 ? wins[labels_.tell_apart(rows).at(won.front())] : ties);
       if (next && won.size() == 1) margins.push_back(time(*next).value / time(won.front()).value);
       append(all, rows);
+      bars_rows |= is_sound(won.front()) && !std::ranges::all_of(rows, is_sound);
     }
     std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
     std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
@@ -307,7 +320,7 @@ class Writer {
       made.detail += fmt::format(
           " The next row typically takes {:.2f} times as long as the winner.", median(margins));
     }
-    if (!std::ranges::all_of(all, [&](size_t row) { return can_be_recommended(records_[row]); })) {
+    if (bars_rows) {
       made.detail += " Rows that are not to be recommended cannot win; see the warnings.";
     }
     return made;
@@ -321,16 +334,22 @@ class Writer {
     const auto [least, most] = std::ranges::minmax(rows, {}, ms);
     Highlight made{.scope = labels_.shared_by(rows)};
     made.headline = first.prediction ? "A call is predicted to take " : "A call takes ";
+    const auto text = [&](size_t row) {
+      const auto& prediction = records_[row].prediction;
+      return (prediction && prediction->is_lower_bound() ? "at least " : "") + time_text(ms(row));
+    };
     if (rows.size() > 1) {
       const Names names = labels_.tell_apart(rows);
-      made.headline += fmt::format("from {} to {}", time_text(ms(least)), time_text(ms(most)));
+      made.headline += fmt::format("from {} to {}", text(least), text(most));
       made.detail = fmt::format("Of {} rows, the first time is that of {}, and the second of {}.",
                                 rows.size(), names.at(least), names.at(most));
     } else if (const auto& prediction = first.prediction) {
-      made.headline += time_text(prediction->ms);
+      made.headline += text(least);
       made.detail =
-          fmt::format("The 90% interval is {} to {}.", time_text(prediction->interval.low),
-                      time_text(prediction->interval.high));
+          prediction->is_lower_bound()
+              ? "That is a lower bound, with no upper end."
+              : fmt::format("The 90% interval is {} to {}.", time_text(prediction->interval.low),
+                            time_text(prediction->interval.high));
     } else {
       made.headline += time_text(ms(least));
       if (first.accuracy)

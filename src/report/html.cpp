@@ -80,7 +80,7 @@ Json kernel_json(const KernelRow& kernel, const Record& record) {
   Json json = {{"op", printable(kernel.op)},
                {"name", printable(nodes.empty() ? kernel.name : join(nodes, " + "))},
                {"ms", estimate_json({kernel.ms, kernel.interval})}};
-  if (!kernel.source.empty()) json["source"] = kernel.source;
+  if (!kernel.source.empty()) json["source"] = printable(kernel.source);
   const auto arithmetic = arithmetic_share(kernel, record.peaks);
   const auto bandwidth = bandwidth_share(kernel, record.peaks);
   if (arithmetic > 0 && bandwidth > 0) {
@@ -98,7 +98,7 @@ void add_kernels(Json& json, const Record& record, size_t most) {
   json["kernelCount"] = record.kernels.size();
   std::map<std::string, std::map<std::string, double>> ms_by_source;  // by operator
   for (const KernelRow& kernel : record.kernels)
-    ms_by_source[kernel.op][kernel.source] += kernel.ms;
+    ms_by_source[kernel.op][printable(kernel.source)] += kernel.ms;
   for (const auto& [sum, count] : totals_by_operator(record.kernels)) {
     json["operators"].push_back({{"op", printable(sum.op)},
                                  {"count", count},
@@ -114,6 +114,8 @@ void add_kernels(Json& json, const Record& record, size_t most) {
 std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   const Record& record = merged.all.records[row];
   if (record.status != Status::ok) return {std::string(name_of(record.status))};
+  if (!record.summary && record.prediction && record.prediction->is_lower_bound())
+    return {"predicted", "lower bound"};
   if (!record.summary) return {record.prediction ? "predicted" : "not run"};
   std::vector<std::string> marks;
   if (!record.complete) marks.emplace_back("partial");
@@ -128,6 +130,8 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
     if (tuning.baseline == row) marks.emplace_back("default");
   }
   if (record.is_speed_only()) marks.emplace_back("speed only");
+  if (!record.unchecked.empty()) marks.emplace_back("unchecked");
+  if (record.effective && record.effective->fixed_shapes) marks.emplace_back("fixed shapes");
   if (record.has_large_error()) marks.emplace_back("large error");
   return marks;
 }
@@ -146,11 +150,16 @@ Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
     return json;
   }
   if (record.summary) add_measured(json, record, shown);
+  json["outputs"] = map_list(
+      record.outputs, [](const OutputRecord& each) { return printable(describe_output(each)); });
+  if (!record.unchecked.empty()) json["unchecked"] = printable(record.unchecked);
   // An operator's first axis is no batch of samples.
-  if (record.summary ? !record.work : record.prediction.has_value())
+  if (record.summary ? !record.work : record.prediction && !record.prediction->is_lower_bound())
     json["rate"] = estimate_json(record.throughput());
   if (const auto& prediction = record.prediction) {
-    json["predicted"] = estimate_json({prediction->ms, prediction->interval});
+    json["predicted"] = prediction->is_lower_bound()
+                            ? estimate_json({prediction->ms})
+                            : estimate_json({prediction->ms, prediction->interval});
     json["target"] = printable(prediction->target);
     json["basis"] = printable(prediction->basis);
     if (prediction->checked_ms) json["checked"] = estimate_json(*prediction->checked_ms);
@@ -166,7 +175,7 @@ Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
 
 std::string describe(const Environment& machine) {
   std::vector<std::string> facts = {machine.cpu};
-  if (machine.usable_cpus > 0) facts.push_back(plural(machine.usable_cpus, "processor"));
+  if (machine.usable_cpus > 0) facts.push_back(describe_processors(machine));
   if (machine.memory_mb > 0) facts.push_back(format_bytes(machine.memory_mb * bytes_per_mb));
   facts.push_back(machine.os);
   std::erase(facts, "");

@@ -34,15 +34,39 @@ std::map<std::string, std::string> short_model_names(const std::vector<Record>& 
   return names;
 }
 
-// `ort 1.20.1` where `records` hold several versions of the row's runtime, and otherwise empty.
-std::string runtime_label(const Record& record, const std::vector<Record>& records) {
-  const auto is_other_version = [&](const Record& other) {
-    return other.effective && other.point.backend == record.point.backend &&
-           other.effective->runtime_version != record.effective->runtime_version;
-  };
-  if (!record.effective || std::ranges::none_of(records, is_other_version)) return "";
-  return record.point.backend + " " + record.effective->runtime_version;
-}
+// `ort 1.20.1` where rows hold several versions of one runtime, and `ort 1.20.1 build 2` where they
+// hold several builds of one version. Otherwise empty.
+class RuntimeLabels {
+ public:
+  explicit RuntimeLabels(const std::vector<Record>& records) {
+    for (const Record& record : records) {
+      if (!record.effective) continue;
+      Builds& builds = seen_[record.point.backend][record.effective->runtime_version];
+      if (!record.digests.runtime.empty() && find(builds, record) == builds.end())
+        builds.push_back(&record.digests);
+    }
+  }
+
+  std::string operator()(const Record& record) const {
+    if (!record.effective) return "";
+    const auto& versions = seen_.at(record.point.backend);
+    const Builds& builds = versions.at(record.effective->runtime_version);
+    const std::string label = record.point.backend + " " + record.effective->runtime_version;
+    if (builds.size() > 1 && !record.digests.runtime.empty())
+      return fmt::format("{} build {}", label, find(builds, record) - builds.begin() + 1);
+    return versions.size() > 1 ? label : "";
+  }
+
+ private:
+  using Builds = std::vector<const Digests*>;
+
+  static Builds::const_iterator find(const Builds& builds, const Record& record) {
+    return std::ranges::find_if(
+        builds, [&](const Digests* known) { return known->has_runtime_of(record.digests); });
+  }
+
+  std::map<std::string, std::map<std::string, Builds>> seen_;  // by back end and version
+};
 
 RowSetting setting_of(const std::vector<Record>& records, std::string name,
                       const std::function<std::string(const Record&)>& value_of,
@@ -60,10 +84,16 @@ bool varies(const RowSetting& setting, std::span<const size_t> rows) {
 
 }  // namespace
 
+std::string with_variant(const std::string& name, const Record& record) {
+  return record.variant == 0 ? name : fmt::format("{} ({})", name, record.variant);
+}
+
 std::vector<RowSetting> case_settings(const std::vector<Record>& records) {
   std::vector<RowSetting> settings = {setting_of(
       records, "dims", [](const Record& record) { return format_dim_sizes(record.point.dims); })};
-  settings.back().is_workload = true;
+  settings.push_back(setting_of(
+      records, "shapes", [](const Record& record) { return format_input_shapes(record.point); }));
+  for (RowSetting& setting : settings) setting.is_workload = true;
   for (const Axis& axis : axes()) {
     RowSetting& setting = settings.emplace_back(
         setting_of(records, std::string(axis.name),
@@ -75,8 +105,7 @@ std::vector<RowSetting> case_settings(const std::vector<Record>& records) {
   }
   settings.push_back(setting_of(
       records, "flags", [](const Record& record) { return format_gpu_flags(record.point); }));
-  settings.push_back(setting_of(
-      records, "runtime", [&](const Record& record) { return runtime_label(record, records); }));
+  settings.push_back(setting_of(records, "runtime", RuntimeLabels(records)));
   return settings;
 }
 
@@ -88,7 +117,8 @@ Labels::Labels(const Merged& merged) : merged_(merged) {
       setting_of(
           records, "profile",
           [](const Record& r) { return r.prediction ? r.prediction->profile : ""; }, "profile "),
-      setting_of(records, "model", [&](const Record& r) { return models.at(r.point.model); })};
+      setting_of(records, "model",
+                 [&](const Record& r) { return with_variant(models.at(r.point.model), r); })};
   append(settings_, case_settings(records));
   for (RowSetting& setting : settings_) {
     for (size_t row = 0; row < records.size(); ++row) {

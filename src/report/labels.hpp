@@ -20,7 +20,10 @@ struct RowSetting {
   bool is_worth_saying = false;  ///< whether it helps to name a row of the page
 };
 
-/// The dimensions, each axis as it ran, the GPU flags and the runtime's version.
+/// `model.onnx (2)`, for a row of a report in which that name stands for unlike work.
+std::string with_variant(const std::string& name, const Record& record);
+
+/// The dimensions, the shapes, each axis as it ran, the GPU flags and the runtime's version.
 std::vector<RowSetting> case_settings(const std::vector<Record>& records);
 
 /// Names rows in words, by as few of their settings as will do.

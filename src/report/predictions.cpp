@@ -41,9 +41,14 @@ void show_predictions(const Result& result, ResultView& view) {
       made.cells.push_back(record.prediction ? cell(*record.prediction) : "");
     return made;
   };
-  view.headline = {column("predicted", [](const Prediction& p) { return format_ms(p.ms); }),
+  view.headline = {column("predicted",
+                          [](const Prediction& p) {
+                            return (p.is_lower_bound() ? "at least " : "") + format_ms(p.ms);
+                          }),
                    column("90% interval", [](const Prediction& p) {
-                     return format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
+                     return p.is_lower_bound()
+                                ? "lower bound"
+                                : format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
                    })};
   view.headline.push_back(column("outside", [](const Prediction& p) {
     return fmt::format("{:.0f}%", 100 * p.outside_share);

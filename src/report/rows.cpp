@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <ranges>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -37,6 +38,8 @@ std::vector<std::string> describe_run(const Effective& ran) {
   });
   if (!counts.empty())
     notes.push_back("convolution and matrix kernels that ran: " + join(counts, ", "));
+  if (ran.fixed_shapes)
+    notes.emplace_back("the runtime was given fixed shapes, where the model leaves sizes open");
   if (!ran.pipeline.empty()) notes.push_back("pipeline: " + ran.pipeline);
   if (ran.caches == "cold") notes.emplace_back("the caches were emptied before each call");
   if (!ran.gpu.empty())
@@ -122,6 +125,7 @@ class Viewer {
   explicit Viewer(const Result& result) : result_(result) {
     for (size_t row = 0; row < result.records.size(); ++row) {
       if (result.records[row].has_started()) shown_.push_back(row);
+      sweeps_batch_ |= result.records[row].point.batch != result.records[0].point.batch;
     }
   }
 
@@ -142,7 +146,7 @@ class Viewer {
       for (const Plateau& plateau : find_plateaus(result_.records))
         view.findings.push_back(describe_finding(plateau, result_.records));
     }
-    view.notes = gather(notes_of);
+    view.notes = gather([&](const Record& record) { return notes_of(record); });
     view.classes = class_table(result_, view.notes);
     view.failures = gather([](const Record& record) -> std::vector<std::string> {
       if (!record.resume_failure.empty())
@@ -176,7 +180,8 @@ class Viewer {
   void add_labels(ResultView& view) const {
     std::vector<RowSetting> settings = case_settings(result_.records);
     RowSetting& models = *settings.insert(settings.begin(), {"model"});
-    for (const Record& record : result_.records) models.values.push_back(record.point.model);
+    for (const Record& record : result_.records)
+      models.values.push_back(with_variant(record.point.model, record));
     std::vector<std::string> shared;
     for (const RowSetting& setting : settings) {
       Column label{setting.name, !setting.is_number};
@@ -188,7 +193,7 @@ class Viewer {
       }
     }
     const Environment& machine = result_.environment;
-    std::vector<std::string> facts = {machine.cpu, plural(machine.usable_cpus, "processor")};
+    std::vector<std::string> facts = {machine.cpu, describe_processors(machine)};
     for (const auto& [backend, version] : machine.runtimes) {
       facts.push_back(fmt::format("{} {}", backend, version));
     }
@@ -203,6 +208,7 @@ class Viewer {
     for (const size_t row : shown_) {
       const Record& record = result_.records[row];
       std::string mark(name_of(ranks[row]));
+      if (!record.unchecked.empty() && mark.empty() && shown_.size() > 1) mark = "unchecked";
       if (record.is_speed_only()) mark = "speed only";
       if (!record.complete) mark = "partial";
       if (record.status != Status::ok) mark = name_of(record.status);
@@ -213,7 +219,7 @@ class Viewer {
   }
 
   // The batch is written as B, so that one line serves a whole sweep.
-  static std::vector<std::string> notes_of(const Record& record) {
+  std::vector<std::string> notes_of(const Record& record) const {
     std::vector<std::string> notes;
     for (const InputRecord& input : record.inputs) {
       if (notes.size() == max_inputs_shown) {
@@ -223,7 +229,19 @@ class Viewer {
       }
       notes.push_back("input " + quote(input.name) + ": " + describe_feed(input, "B"));
     }
-    if (record.summary && record.summary->calls_per_s) {
+    const auto batch = sweeps_batch_ ? std::optional(record.point.batch) : std::nullopt;
+    for (const OutputRecord& output : record.outputs | std::views::take(max_inputs_shown))
+      notes.push_back(describe_output(output, batch));
+    if (record.outputs.size() > max_inputs_shown) {
+      notes.push_back(fmt::format("{} more outputs; --json lists them all",
+                                  record.outputs.size() - max_inputs_shown));
+    }
+    const auto explains = [&](const Warning& each) {
+      return contains(each.text, record.unchecked);
+    };
+    if (!record.unchecked.empty() && std::ranges::none_of(record.warnings, explains))
+      notes.push_back("unchecked: " + record.unchecked);
+    if (record.summary && record.summary->calls_per_s && record.point.streams > 1) {
       notes.emplace_back(
           "with several streams, threads are for each, times are per call under that load, and "
           "throughput is counted");
@@ -237,7 +255,8 @@ class Viewer {
   }
 
   // Each distinct message once, with the rows that it is about, unless that is all of them.
-  std::vector<std::string> gather(std::vector<std::string> (*messages_of)(const Record&)) const {
+  std::vector<std::string> gather(
+      const std::function<std::vector<std::string>(const Record&)>& messages_of) const {
     std::vector<std::string> messages;
     std::map<std::string, std::vector<size_t>> rows;
     for (const size_t row : shown_) {
@@ -255,6 +274,7 @@ class Viewer {
 
   const Result& result_;
   std::vector<size_t> shown_;
+  bool sweeps_batch_ = false;
 };
 
 }  // namespace
@@ -267,6 +287,19 @@ std::string describe_feed(const InputRecord& input, std::string_view batch) {
   if (!batch.empty() && axis < sizes.size()) sizes[axis] = batch;
   return fmt::format("{} {}{}, {}", input.type, join(sizes, "x"),
                      input.shape_guessed ? " (guessed)" : "", input.values);
+}
+
+std::string describe_output(const OutputRecord& output, std::optional<int64_t> batch) {
+  auto sizes = split(format_shape(output.shape), "x");
+  const auto axis = std::ranges::find(output.shape, batch.value_or(-1));
+  if (batch && axis != output.shape.end()) sizes[axis - output.shape.begin()] = "B";
+  return fmt::format("output {}: {} {}", quote(output.name), output.type, join(sizes, "x"));
+}
+
+std::string describe_processors(const Environment& machine) {
+  const std::string count = plural(machine.usable_cpus, "processor");
+  return machine.is_rationed() ? fmt::format("{} with a quota of {:g}", count, machine.cpu_quota)
+                               : count;
 }
 
 }  // namespace infermeter

@@ -21,7 +21,7 @@ struct ResultView {
   Grid extras;                        ///< the figures that only some commands or back ends give
   Grid classes;                       ///< with lines of its own
   std::vector<std::string> findings;  ///< what `tune` found, and where throughput levels off
-  std::vector<std::string> notes;     ///< the inputs, and what was done to the model
+  std::vector<std::string> notes;     ///< the inputs and outputs, and what was done to the model
   std::vector<std::string> failures;
   std::vector<std::string> warnings;
 };
@@ -30,5 +30,9 @@ ResultView view_of(const Result& result);
 
 /// `float32 1x3x224x224 (guessed), random, 0 to 1`, with `batch` for the batch if it is given.
 std::string describe_feed(const InputRecord& input, std::string_view batch = {});
+/// `output 'y': float32 1x1000`, with `B` for the first size that is `batch`.
+std::string describe_output(const OutputRecord& output, std::optional<int64_t> batch = {});
+/// `2 processors`, with the quota where that is less.
+std::string describe_processors(const Environment& machine);
 
 }  // namespace infermeter

@@ -39,7 +39,7 @@ function operatorPanel(row) {
   const key = (source) =>
     html("span", {}, svg("svg", { class: "swatch" }, bar(0, 1, sourceClass(source))), source);
   const whole = row.predicted
-    ? `The prediction for a call is ${estimateText(row.predicted, timeText)}.`
+    ? `The prediction for a call is ${predictedText(row)}.`
     : row.ms && `Without the profiler, a call takes ${estimateText(row.ms, timeText)}.`;
   const idle = row.idleMs ? ` The GPU waits for launches in the other ${timeText(row.idleMs)}.` : "";
   const listed =

@@ -32,9 +32,12 @@ function latencyPanel(rows) {
       p99(row) && upright(scale, p99(row), "tail", "18%", "82%"),
       dotAndWhisker(scale, row.time, !row.ms),
     ],
-    value: withAside(timeText(row.time[0]), halfWidth(row.time)),
+    value: withAside(timeText(row.time[0]), isLowerBound(row) ? "or more" : halfWidth(row.time)),
     opensGroup: sizes.length < rows.length && sizes.slice(1).some((same) => same[0] === row),
-    hint: describeRow(row, `${row.ms ? "median" : "predicted"} ${estimateText(row.time, timeText)}`),
+    hint: describeRow(
+      row,
+      row.ms ? `median ${estimateText(row.ms, timeText)}` : `predicted ${predictedText(row)}`,
+    ),
     style: styleOf(row),
     row,
   });

@@ -10,7 +10,7 @@ allRows.forEach((row, index) => {
 });
 
 const PLACE = ["machine", "profile"];
-const WORK = ["model", "dims"];
+const WORK = ["model", "dims", "shapes"];
 const WINNING = ["best", "pick", "tie"];
 
 const named = (names) => settings.filter((setting) => names.includes(setting.name));
@@ -23,6 +23,12 @@ const figureText = (row, name) => row.figures?.[name]?.[1];
 const joined = (phrases) => phrases.filter(Boolean).join(", ");
 const phraseOf = (row, some) => joined(some.map((setting) => setting.phrases[row.index]));
 const isWinner = (row) => row.marks.some((mark) => WINNING.includes(mark));
+// A prediction that has no interval is only a lower bound.
+const isLowerBound = (row) => row.predicted?.length === 1;
+const predictedText = (row) =>
+  isLowerBound(row)
+    ? `at least ${timeText(row.predicted[0])}`
+    : estimateText(row.predicted, timeText);
 
 function varies(setting, rows) {
   return rows.some((row) => setting.values[row.index] !== setting.values[rows[0].index]);
@@ -69,7 +75,7 @@ function tagsOf(row) {
   const kindOf = (mark) => {
     if (row.reason != null) return "bad";
     if (WINNING.includes(mark)) return "good";
-    return ["predicted", "default"].includes(mark) ? "plain" : "warn";
+    return ["predicted", "default", "fixed shapes"].includes(mark) ? "plain" : "warn";
   };
   const warned = row.warnings.length > 0 && tag("!", "warn");
   if (warned) warned.title = row.warnings.join("\n");

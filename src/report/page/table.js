@@ -10,10 +10,14 @@ const FIGURES = [
     key: ({ ms }) => ms && (ms.length > 1 ? (ms[2] - ms[1]) / ms[0] : Number.MAX_VALUE),
     write: (_, row) => halfWidth(row.ms),
   },
-  { title: "predicted", key: (row) => row.predicted?.[0], write: (ms) => timeText(ms) },
+  {
+    title: "predicted",
+    key: (row) => row.predicted?.[0],
+    write: (ms, row) => (isLowerBound(row) ? predictedText(row) : timeText(ms)),
+  },
   {
     title: "90%",
-    key: ({ predicted: ms }) => (ms?.[0] > 0 ? (ms[2] - ms[1]) / ms[0] : null),
+    key: ({ predicted: ms }) => (ms?.length > 1 && ms[0] > 0 ? (ms[2] - ms[1]) / ms[0] : null),
     write: (_, row) => halfWidth(row.predicted),
   },
   { title: "checked", key: (row) => row.checked?.[0], write: (ms) => timeText(ms) },
@@ -52,9 +56,11 @@ function detailsOf(row) {
     joined(others.map(({ name, title }) => `${title} ${figureText(row, name)}`)),
     row.calls > 0 && `${plural(row.calls, "call")} in ${plural(row.processes, "worker")}`,
     row.top1 && `top-1 ${estimateText(row.top1, (top1) => percent(top1, 2))}`,
-    row.predicted && `predicted ${estimateText(row.predicted, timeText)}`,
+    row.predicted && `predicted ${predictedText(row)}`,
     row.checked && `checked at ${estimateText(row.checked, timeText)}`,
     joined([row.target, row.basis]),
+    row.outputs?.join("; "),
+    row.unchecked && `unchecked: ${row.unchecked}`,
   ];
   const lines = [
     row.reason && html("p", { class: "bad" }, row.reason),
