@@ -9,12 +9,12 @@ std::shared_ptr<Ort::Session> load() {
   return std::make_shared<Ort::Session>(environment(), model_file.c_str(), session_options());
 }
 
-// Returns a function that runs the model once. Each stream needs its own.
-std::function<void()> make_call() {
+// Runs the model once on these inputs, of any shape that it takes. Each stream needs its own.
+Call make_call(const Inputs& inputs = sample_inputs) {
   // Calls on one session share its thread pool, so only those with none run side by side.
-  if (streams > 1 && settings["threads"].number() > 1) return host_call(load());
+  if (streams > 1 && settings["threads"].number() > 1) return host_call(load(), inputs);
   static const auto session = load();
-  return host_call(session);
+  return host_call(session, inputs);
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

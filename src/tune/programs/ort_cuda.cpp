@@ -50,17 +50,14 @@ Ort::Session load(cudaStream_t stream) {
   return {environment(), model_file.c_str(), options};
 }
 
-// By ONNX's number for the type. Strings and the types after these stay on the host.
-constexpr size_t element_sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 8, 16, 2};
-
+// 0 for a value that stays on the host.
 size_t element_size(const Ort::TypeInfo& info) {
   if (info.GetONNXType() != ONNX_TYPE_TENSOR) return 0;
-  const size_t type = info.GetTensorTypeAndShapeInfo().GetElementType();
-  return type < std::size(element_sizes) ? element_sizes[type] : 0;
+  return element_size(info.GetTensorTypeAndShapeInfo().GetElementType());
 }
 
 struct Runner {
-  Runner() {
+  explicit Runner(Inputs given) : inputs(std::move(given)) {
     not_waiting.AddConfigEntry("disable_synchronize_execution_providers", "1");
     for (size_t i = 0; i < session.GetOutputCount(); ++i) {
       const auto name = session.GetOutputNameAllocated(i, Ort::AllocatorWithDefaultOptions());
@@ -81,6 +78,12 @@ struct Runner {
     }
   }
 
+  Output output(size_t place) const {
+    const char* name = outputs.at(place);
+    return buffers.out.count(name) > 0 ? buffers.output(name)
+                                       : host_output(binding.GetOutputValues().at(place));
+  }
+
   // State that a node on the CPU reads is copied now, so each call binds it again.
   void bind(const Input& input) {
     Buffer& buffer = buffers.in.at(input.name);
@@ -90,7 +93,7 @@ struct Runner {
     binding.BindInput(input.name,
                       Ort::Value::CreateTensor(
                           stays ? on_host : on_gpu, (stays ? buffer.host : buffer.device).get(),
-                          input.size, input.shape.data(), input.shape.size(), type_of(input)));
+                          buffer.size, input.shape.data(), input.shape.size(), type_of(input)));
   }
 
   // ONNX Runtime frees the pinned memory that kernels borrow only in a run that it waits for.
@@ -108,11 +111,12 @@ struct Runner {
       if (size == 0) continue;
       const Memory kept_by_binding(Memory(), values[i].GetTensorMutableRawData());
       buffers.set_output(outputs[i], kept_by_binding,
-                         size * values[i].GetTensorTypeAndShapeInfo().GetElementCount());
+                         values[i].GetTensorTypeAndShapeInfo().GetShape(), size);
     }
   }
 
-  Buffers buffers;
+  Inputs inputs;
+  Buffers buffers{inputs};
   Ort::Session session = load(buffers.stream);
   Ort::IoBinding binding{session};
   Ort::RunOptions waiting, not_waiting;
@@ -122,9 +126,12 @@ struct Runner {
   std::map<std::string, size_t> output_element_sizes;
 };
 
-// Returns a function that runs the model once. Each stream needs its own, made on its thread.
-std::function<void()> make_call() {
-  return [runner = std::make_shared<Runner>()] { runner->call(); };
+// Runs the model once on these inputs, of any shape that it takes. Each stream needs its own,
+// made on its thread.
+Call make_call(const Inputs& inputs = sample_inputs) {
+  check_inputs(inputs, true);
+  const auto runner = std::make_shared<Runner>(inputs);
+  return {[=] { runner->call(); }, [=](size_t place) { return runner->output(place); }};
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -94,6 +94,7 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
     """Returns a function that runs the model once. Each stream needs its own, made on its thread.
 
     It replaces the arrays in `inputs`. With transfers, each call uploads what those then hold.
+    They may have any shape that the model takes, and another shape needs another function.
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
     stream = Stream(TUNED, load_cudart())
@@ -154,4 +155,4 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    TUNED.main(make_call)
+    TUNED.main(make_call, lambda outputs, name: outputs[name].numpy())

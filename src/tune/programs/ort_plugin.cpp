@@ -27,14 +27,15 @@ Ort::ConstEpDevice plugin_device() {
   throw std::runtime_error("the plugin does not find its device; check the driver");
 }
 
-// Returns a function that runs the model once. Each stream needs its own.
-std::function<void()> make_call() {
+// Runs the model once on these inputs, of any shape that it takes. Each stream needs its own.
+Call make_call(const Inputs& inputs = sample_inputs) {
   static const Ort::ConstEpDevice device = plugin_device();
   Ort::SessionOptions options = session_options();
   const Options own = settings["options"].members("provider.");
   const std::unordered_map<std::string, std::string> chosen(own.begin(), own.end());
   options.AppendExecutionProvider_V2(environment(), {device}, chosen);
-  return host_call(std::make_shared<Ort::Session>(environment(), model_file.c_str(), options));
+  return host_call(std::make_shared<Ort::Session>(environment(), model_file.c_str(), options),
+                   inputs);
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -10,14 +10,14 @@ container may need that for a real GPU, but it also allows the CPU.
 import importlib
 import os
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import onnxruntime as ort
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))
-from run_ort import host_call, options_after, session_options
+from run_ort import host_call, host_output, options_after, session_options
 from run_support import Array, Step, Tuned
 
 TUNED = Tuned(__file__)
@@ -58,10 +58,13 @@ def load() -> Any:
 
 
 def make_call(inputs: dict[str, Array]) -> Step:
-    """Returns a function that runs the model once. Each stream needs its own."""
+    """Returns a function that runs the model once on these inputs, of any shape that it takes.
+
+    Each stream needs its own.
+    """
     # Nothing is bound, since a provider with memory of its own would copy a bound input only once.
     return host_call(TUNED, load(), inputs)
 
 
 if __name__ == "__main__":
-    TUNED.main(make_call)
+    TUNED.main(make_call, partial(host_output, TUNED))

@@ -36,17 +36,22 @@ struct Buffer {
   Memory device, host;
   size_t size = 0, host_size = 0;
   bool is_transferred = false;
+  Shape shape;
 };
 
 // A CUDA stream and its tensors.
 struct Buffers {
-  Buffers() {
+  explicit Buffers(const Inputs& inputs) {
     check(cudaSetDevice(gpu));
     check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     for (const Input& input : inputs) {
-      Buffer& buffer =
-          in[input.name] = {device_bytes(input.size), host_bytes(input.size), input.size,
-                            input.size, transfers && state.count(input.name) == 0};
+      const size_t size = input.bytes.size();
+      Buffer& buffer = in[input.name] = {device_bytes(size),
+                                         host_bytes(size),
+                                         size,
+                                         size,
+                                         transfers && state.count(input.name) == 0,
+                                         input.shape};
       fill(input, buffer.host.get());
       copy(buffer.device, buffer.host, buffer.size, cudaMemcpyHostToDevice);
     }
@@ -55,8 +60,10 @@ struct Buffers {
   Buffers(const Buffers&) = delete;
   ~Buffers() { cudaStreamDestroy(stream); }
 
-  void set_output(const std::string& name, Memory device, size_t size) {
+  void set_output(const std::string& name, Memory device, const Shape& shape, size_t element_size) {
+    const size_t size = count_of(shape) * element_size;
     Buffer& buffer = out[name];
+    buffer.shape = shape;
     buffer.device = std::move(device);
     buffer.size = size;
     buffer.is_transferred = transfers;
@@ -78,9 +85,24 @@ struct Buffers {
     }
     for (const auto& [input, output] : state) {
       const Buffer& to = in.at(input);
+      if (out.at(output).size != to.size)
+        throw std::runtime_error("the state '" + input +
+                                 "' changes its size, and its buffer cannot");
       copy(to.device, out.at(output).device, to.size, cudaMemcpyDeviceToDevice);
     }
     wait();
+  }
+
+  Output output(const std::string& name) const {
+    const Buffer& buffer = out.at(name);
+    Output made{buffer.shape, std::string(buffer.size, '\0')};
+    if (buffer.is_transferred) {
+      std::copy_n(static_cast<const char*>(buffer.host.get()), buffer.size, made.bytes.data());
+    } else {
+      copy(Memory(Memory(), made.bytes.data()), buffer.device, buffer.size, cudaMemcpyDeviceToHost);
+      wait();
+    }
+    return made;
   }
 
   void copy(const Memory& to, const Memory& from, size_t size, cudaMemcpyKind kind) const {

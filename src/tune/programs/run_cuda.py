@@ -117,7 +117,11 @@ class Buffers:
             self.outputs[name] = Buffer(self.stream, address, host, is_transferred)
         self.after[:] = [each.download for each in self.outputs.values() if each.is_transferred]
         for name in self.state.keys() & self.inputs.keys():
-            to, source = self.inputs[name], self.outputs[self.state[name]].address
+            to, made = self.inputs[name], self.outputs[self.state[name]]
+            if made.host.nbytes != to.host.nbytes:
+                shapes = f"from {to.host.shape} to {made.host.shape}"
+                raise ValueError(f"the state {name!r} goes {shapes}, and its buffer cannot follow")
+            source = made.address
             if source != to.address:
                 self.after += [self.stream.copy(to.address, source, to.host.nbytes, WITHIN_DEVICE)]
         self.after += [self.stream.wait]

@@ -44,7 +44,7 @@ inline Ort::SessionOptions session_options() {
     }
   }
   for (const char* library : settings["op_libraries"].texts())
-    options.RegisterCustomOpsLibrary(library);
+    options.RegisterCustomOpsLibrary(path_of(library).c_str());
   return options;
 }
 
@@ -64,25 +64,52 @@ inline Ort::Value host_value(const Input& input) {
     fill(input, value.GetTensorMutableRawData());
     return value;
   }
-  std::string text(input.size, '\0');
-  fill(input, text.data());
+  const std::string& text = input.bytes;
   for (size_t at = 0, i = 0; at < text.size(); at = text.find('\0', at) + 1) {
     value.FillStringTensorElement(&text[at], i++);
   }
   return value;
 }
 
+// By ONNX's number for the type. Strings and the types after these have none.
+inline size_t element_size(ONNXTensorElementDataType type) {
+  constexpr size_t sizes[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8, 8, 16, 2};
+  return static_cast<size_t>(type) < std::size(sizes) ? sizes[type] : 0;
+}
+
+inline Output host_output(const Ort::Value& value) {
+  const auto info = value.GetTensorTypeAndShapeInfo();
+  Output output{info.GetShape(), {}};
+  if (info.GetElementType() == ONNX_TENSOR_ELEMENT_DATA_TYPE_STRING) {
+    for (size_t i = 0; i < info.GetElementCount(); ++i)
+      output.bytes += value.GetStringTensorElement(i) + '\0';
+  } else if (const size_t size = info.GetElementCount() * element_size(info.GetElementType())) {
+    output.bytes.assign(static_cast<const char*>(value.GetTensorRawData()), size);
+  }
+  return output;
+}
+
 // A call whose inputs and outputs are on the host.
-inline std::function<void()> host_call(const std::shared_ptr<Ort::Session>& session) {
+inline Call host_call(const std::shared_ptr<Ort::Session>& session, const Inputs& inputs) {
+  check_inputs(inputs, true);
   std::vector<const char*> names;
   const auto values = std::make_shared<std::vector<Ort::Value>>();
+  const auto results = std::make_shared<std::vector<Ort::Value>>();
   for (const Input& input : inputs) {
     names.push_back(input.name);
     values->push_back(host_value(input));
   }
-  return [=] {
-    auto results = session->Run(Ort::RunOptions(nullptr), names.data(), values->data(),
-                                names.size(), outputs.data(), outputs.size());
-    for (const auto& [input, output] : state_places) values->at(input) = std::move(results[output]);
+  const auto run = [=] {
+    results->clear();
+    *results = session->Run(Ort::RunOptions(nullptr), names.data(), values->data(), names.size(),
+                            outputs.data(), outputs.size());
+    for (const auto& [input, output] : state_places)
+      values->at(input) = std::move(results->at(output));
   };
+  return {run, [=](size_t place) {
+            for (const auto& [input, output] : state_places) {
+              if (output == place) return host_output(values->at(input));
+            }
+            return host_output(results->at(place));
+          }};
 }

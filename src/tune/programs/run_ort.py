@@ -40,9 +40,13 @@ def session_options(tuned: Tuned) -> Any:
             setattr(options, key, ATTRIBUTES[key](count_in(value)))
         elif not key.startswith(("provider.", "fallback.")):
             options.add_session_config_entry(key, value)
-    for library in tuned.settings["op_libraries"]:
+    for library in tuned.op_libraries:
         options.register_custom_ops_library(library)
     return options
+
+
+def host_output(tuned: Tuned, results: Any, name: str) -> Any:
+    return results[tuned.outputs.index(name)]
 
 
 def host_call(tuned: Tuned, session: Any, inputs: dict[str, Array]) -> Step:

@@ -32,7 +32,7 @@ size_t element_size(trt::DataType type) {
 }
 
 struct Runner {
-  Runner() {
+  explicit Runner(const Inputs& inputs) : buffers(inputs) {
     static Logger logger;
     std::ifstream file(model_file, std::ios::binary);
     const std::string plan(std::istreambuf_iterator<char>(file), {});
@@ -54,6 +54,8 @@ struct Runner {
     buffers.after_run();
   }
 
+  Output output(size_t place) const { return buffers.output(outputs.at(place)); }
+
   void bind_input(const Input& input) {
     // An engine has no input that the model never reads.
     if (engine->getTensorIOMode(input.name) != trt::TensorIOMode::kINPUT) return;
@@ -66,9 +68,9 @@ struct Runner {
 
   void bind_output(const char* name) {
     const trt::Dims dims = context->getTensorShape(name);
-    size_t size = element_size(engine->getTensorDataType(name));
-    for (int i = 0; i < dims.nbDims; ++i) size *= dims.d[i];
-    buffers.set_output(name, device_bytes(size), size);
+    const Shape shape(dims.d, dims.d + dims.nbDims);
+    const size_t size = element_size(engine->getTensorDataType(name));
+    buffers.set_output(name, device_bytes(count_of(shape) * size), shape, size);
     must(context->setTensorAddress(name, buffers.out.at(name).device.get()), "bind an output");
   }
 
@@ -92,9 +94,12 @@ struct Runner {
   std::shared_ptr<std::remove_pointer_t<cudaGraphExec_t>> graph;
 };
 
-// Returns a function that runs the model once. Each stream needs its own, made on its thread.
-std::function<void()> make_call() {
-  return [runner = std::make_shared<Runner>()] { runner->call(); };
+// Runs the model once on these inputs, of the shapes that were tuned. Each stream needs its own,
+// made on its thread.
+Call make_call(const Inputs& inputs = sample_inputs) {
+  check_inputs(inputs);
+  const auto runner = std::make_shared<Runner>(inputs);
+  return {[=] { runner->call(); }, [=](size_t place) { return runner->output(place); }};
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -44,6 +44,7 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
     It replaces the arrays in `inputs`. With transfers, each call uploads what those then hold.
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
+    inputs.update(TUNED.checked(inputs))
     stream = Stream(TUNED, load_cudart(13, 12))
     runtime = trt.Runtime(LOGGER)
     plan = Path(TUNED.model).read_bytes()
@@ -82,4 +83,4 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
 
 
 if __name__ == "__main__":
-    TUNED.main(make_call)
+    TUNED.main(make_call, lambda outputs, name: outputs[name].numpy())

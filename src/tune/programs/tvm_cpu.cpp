@@ -9,31 +9,41 @@
 
 #include "run_support.hpp"
 
-// Returns a function that runs the model once. Each stream needs its own.
-std::function<void()> make_call() {
-  using namespace tvm::ffi;
+namespace ffi = tvm::ffi;
+
+// Runs the model once on these inputs, of the shapes that were tuned. Each stream needs its own.
+Call make_call(const Inputs& inputs = sample_inputs) {
+  check_inputs(inputs);
   setenv("TVM_NUM_THREADS", settings["threads"].text.c_str(), 1);
   setenv("TVM_BIND_THREADS", "0", 1);
-  const Module library = Module::LoadFromFile(model_file);
-  const Module machine = library->GetFunction("vm_load_executable").value()().cast<Module>();
+  const ffi::Module library = ffi::Module::LoadFromFile(model_file);
+  const auto machine = library->GetFunction("vm_load_executable").value()().cast<ffi::Module>();
   const int cpu = kDLCPU, pooled = 2;
   machine->GetFunction("vm_initialization").value()(cpu, 0, pooled, cpu, 0, pooled);
-  const Function allocate = Function::GetGlobalRequired("runtime.TVMTensorAllocWithScope");
-  std::vector<Any> values;
+  const auto allocate = ffi::Function::GetGlobalRequired("runtime.TVMTensorAllocWithScope");
+  std::vector<ffi::Any> values;
   for (const Input& input : inputs) {
-    values.push_back(
-        allocate(Shape(input.shape), StringToDLDataType(input.type), DLDevice{kDLCPU, 0}, nullptr));
-    fill(input, values.back().cast<Tensor>().data_ptr());
+    values.push_back(allocate(ffi::Shape(input.shape), ffi::StringToDLDataType(input.type),
+                              DLDevice{kDLCPU, 0}, nullptr));
+    fill(input, values.back().cast<ffi::Tensor>().data_ptr());
   }
-  return [library, machine, values, run = machine->GetFunction("main").value()]() mutable {
-    const std::vector<AnyView> arguments(values.begin(), values.end());
-    Any results;
-    run.CallPacked(arguments.data(), static_cast<int>(arguments.size()), &results);
-    for (const auto& [input, output] : state_places) {
-      values[input] =
-          outputs.size() == 1 ? results : results.cast<Array<Any>>()[static_cast<int64_t>(output)];
-    }
+  const auto results = std::make_shared<ffi::Any>();
+  const auto result = [library, machine, results](size_t place) {
+    if (outputs.size() == 1) return *results;
+    return results->cast<ffi::Array<ffi::Any>>()[static_cast<int64_t>(place)];
   };
+  const auto run = [=, main = machine->GetFunction("main").value()]() mutable {
+    const std::vector<ffi::AnyView> arguments(values.begin(), values.end());
+    results->reset();
+    main.CallPacked(arguments.data(), static_cast<int>(arguments.size()), results.get());
+    for (const auto& [input, output] : state_places) values[input] = result(output);
+  };
+  return {run, [=](size_t place) {
+            const auto tensor = result(place).cast<ffi::Tensor>();
+            const char* bytes = static_cast<const char*>(tensor.data_ptr()) + tensor.byte_offset();
+            return Output{{tensor.shape().begin(), tensor.shape().end()},
+                          {bytes, bytes + ffi::GetDataSize(tensor.numel(), tensor.dtype())}};
+          }};
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -19,9 +19,12 @@ os.environ.update(TVM_NUM_THREADS=str(TUNED.settings["threads"]), TVM_BIND_THREA
 
 
 def make_call(inputs: dict[str, Array]) -> Step:
-    """Returns a function that runs the model once. Each stream needs its own."""
+    """Returns a function that runs the model once on these inputs, of the shapes that were tuned.
+
+    Each stream needs its own.
+    """
     run = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(TUNED.model), tvm.cpu())["main"]
-    arguments = {name: tvm.runtime.tensor(array) for name, array in inputs.items()}
+    arguments = {name: tvm.runtime.tensor(array) for name, array in TUNED.checked(inputs).items()}
     state = [(name, TUNED.outputs.index(output)) for name, output in TUNED.state.items()]
 
     def call() -> Any:
@@ -33,5 +36,9 @@ def make_call(inputs: dict[str, Array]) -> Step:
     return call
 
 
+def read_output(outputs: Any, name: str) -> Any:
+    return (outputs[TUNED.outputs.index(name)] if len(TUNED.outputs) > 1 else outputs).numpy()
+
+
 if __name__ == "__main__":
-    TUNED.main(make_call)
+    TUNED.main(make_call, read_output)

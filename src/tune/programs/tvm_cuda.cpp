@@ -16,7 +16,7 @@ const bool transfers = settings["gpu"]["transfers"].text == "timed";
 const bool pinned = settings["gpu"]["pinned"].is_true();
 
 struct Runner {
-  Runner() {
+  explicit Runner(const Inputs& inputs) {
     const int cuda = kDLCUDA, cpu = kDLCPU, pooled = 2;
     machine->GetFunction("vm_initialization").value()(cuda, gpu, pooled, cpu, 0, pooled);
     for (const Input& input : inputs) {
@@ -33,8 +33,8 @@ struct Runner {
   }
 
   void call() {
-    for (size_t i = 0; transfers && i < inputs.size(); ++i) {
-      if (state.count(inputs[i].name) == 0) copy(on_host[i], on_gpu[i]);
+    for (size_t i = 0; transfers && i < on_gpu.size(); ++i) {
+      if (state_places.count(i) == 0) copy(on_host[i], on_gpu[i]);
     }
     const std::vector<ffi::AnyView> arguments(on_gpu.begin(), on_gpu.end());
     ffi::Any all;
@@ -47,11 +47,23 @@ struct Runner {
     wait(device, 0);
   }
 
+  Output output(size_t place) const {
+    const ffi::Tensor& result = results.at(outputs.at(place));
+    const auto copied =
+        allocate(ffi::Shape(result.shape()), result.dtype(), DLDevice{kDLCPU, 0}, nullptr)
+            .cast<ffi::Tensor>();
+    copy(result, copied);
+    wait(device, 0);
+    const auto* bytes = static_cast<const char*>(copied.data_ptr());
+    return {{copied.shape().begin(), copied.shape().end()},
+            {bytes, bytes + ffi::GetDataSize(copied.numel(), copied.dtype())}};
+  }
+
   // Leaves an output in `results`: on the host with `transfers`, unless it is state.
   void take(const std::string& name, const ffi::Tensor& value) {
     bool is_state = false;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      const auto link = state.find(inputs[i].name);
+    for (size_t i = 0; i < on_gpu.size(); ++i) {
+      const auto link = state.find(sample_inputs[i].name);
       if (link == state.end() || link->second != name) continue;
       on_gpu[i] = value;
       is_state = true;
@@ -81,9 +93,12 @@ struct Runner {
   std::map<std::string, ffi::Tensor> results;
 };
 
-// Returns a function that runs the model once. Each stream needs its own, made on its thread.
-std::function<void()> make_call() {
-  return [runner = std::make_shared<Runner>()] { runner->call(); };
+// Runs the model once on these inputs, of the shapes that were tuned. Each stream needs its own,
+// made on its thread.
+Call make_call(const Inputs& inputs = sample_inputs) {
+  check_inputs(inputs);
+  const auto runner = std::make_shared<Runner>(inputs);
+  return {[=] { runner->call(); }, [=](size_t place) { return runner->output(place); }};
 }
 
 int main(int argc, char** argv) { time_streams(make_call, argc, argv); }

@@ -37,13 +37,14 @@ def make_call(inputs: dict[str, Any]) -> Callable[[], dict[str, Any]]:
     With transfers it replaces the arrays in `inputs` by tensors, which each call uploads.
     A call returns the outputs by name, and `.numpy()` gives the values of each.
     """
+    checked = TUNED.checked(inputs)
     gpu = open_gpu()
     host = tvm.device(CUDA_HOST, 0) if TUNED.gpu["pinned"] else tvm.cpu()
     run = tvm.runtime.vm.VirtualMachine(tvm.runtime.load_module(TUNED.model), gpu)["main"]
-    arguments = {name: tvm.runtime.tensor(array, gpu) for name, array in inputs.items()}
+    arguments = {name: tvm.runtime.tensor(array, gpu) for name, array in checked.items()}
     uploaded = [name for name in inputs if TUNED.transfers and name not in STATE]
     downloaded = [name for name in OUTPUTS if TUNED.transfers and name not in STATE.values()]
-    inputs.update({name: tvm.runtime.tensor(inputs[name], host) for name in uploaded})
+    inputs.update({name: tvm.runtime.tensor(checked[name], host) for name in uploaded})
     staged: dict[str, Any] = {}
 
     def call() -> dict[str, Any]:
@@ -65,4 +66,4 @@ def make_call(inputs: dict[str, Any]) -> Callable[[], dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    TUNED.main(make_call)
+    TUNED.main(make_call, lambda outputs, name: outputs[name].numpy())
