@@ -13,6 +13,8 @@ namespace infermeter {
 namespace {
 
 constexpr double least_worthwhile_gain = 1.02;
+// As for the percentiles in the table.
+constexpr double least_calls_beyond = 5;
 
 double calls_per_s(const Observation& seen) {
   return seen.calls_per_s > 0 ? seen.calls_per_s : 1000 / seen.median_ms;
@@ -35,6 +37,14 @@ std::vector<double> paired_rates(const Measurement& row, const Measurement& othe
     if (twin != other.observations.end()) ratios.push_back(calls_per_s(seen) / calls_per_s(*twin));
   }
   return ratios;
+}
+
+bool changes_model(const Record& row, const Record* baseline) {
+  const auto changes = [](const Record* of) {
+    return of != nullptr && of->effective ? of->effective->changes : std::vector<std::string>();
+  };
+  return row.conversion || row.point.gpu_flags.contains("--tf32") ||
+         changes(&row) != changes(baseline);
 }
 
 }  // namespace
@@ -69,6 +79,11 @@ double Criteria::tail_ms(const Record& row) const {
                     latency.max);
 }
 
+bool Criteria::shows_tail(const Record& row) const {
+  const double beyond = static_cast<double>(row.measurement.calls()) * (100 - percentile);
+  return percentile == 100 || beyond >= 100 * least_calls_beyond;
+}
+
 double Criteria::lateness(const Record& row) const {
   return max_latency_ms ? std::max(tail_ms(row) / *max_latency_ms, 1.0) : 1;
 }
@@ -79,6 +94,8 @@ std::optional<std::string> Criteria::objection(const Record& row, const Record* 
     return fmt::format("its error of {:.1e} is over the limit of {:g}",
                        std::min(row.error->rel_l2, 1e99), row.error_limit);
   }
+  if (!row.unchecked.empty() && &row != baseline && changes_model(row, baseline))
+    return "its answers are unchecked: " + row.unchecked;
   if (!row.error && &row != baseline &&
       (limits_error || row.conversion || row.point.gpu_flags.contains("--tf32"))) {
     return "its error is unknown";
@@ -114,6 +131,12 @@ Warning Criteria::describe_doubt(const Record& row) const {
   return make_warning(warning::latency_unproven, plural(row.measurement.calls(), "call"),
                       percentile, *max_latency_ms,
                       std::ceil(std::log(0.05) / std::log(percentile / 100)));
+}
+
+bool computes_alike(const Case& a, const Case& b) {
+  return a.backend == b.backend && a.device == b.device && a.batch == b.batch &&
+         a.precision == b.precision &&
+         a.gpu_flags.contains("--tf32") == b.gpu_flags.contains("--tf32");
 }
 
 std::string describe_case(const Case& point) {

@@ -11,12 +11,21 @@ namespace infermeter {
 
 enum class Goal { latency, throughput };
 
+/// The limits on a pick's answers, unless the user sets them.
+inline constexpr double usual_max_drop = 0.01;
+inline constexpr double usual_min_agreement = 0.9;
+
 struct Criteria {
   Goal goal = Goal::latency;
   std::optional<double> max_latency_ms;
-  double percentile = 99;     ///< of the calls, for that limit
-  bool limits_error = false;  ///< whether the user set the rows' `error_limit`
-  std::optional<double> max_drop;
+  double percentile = 99;          ///< of the calls, for that limit
+  bool limits_error = false;       ///< whether the user set the rows' `error_limit`
+  std::optional<double> max_drop;  ///< of top-1 accuracy, where there are labels
+  /// Whether those are the calibration data's, which only rows that may answer otherwise need.
+  bool scores_calibration = false;
+  std::optional<double> min_agreement;  ///< the share of top choices that must be kept
+  /// Whether that holds only where the labels can show little, as the baseline gets most wrong.
+  bool agreement_backs_labels = false;
 
   // These need measured rows.
 
@@ -30,6 +39,8 @@ struct Criteria {
 
   /// The time at the percentile. With too few calls that is the slowest of them.
   double tail_ms(const Record& row) const;
+  /// Whether enough calls lie beyond the percentile for that time to be quoted.
+  bool shows_tail(const Record& row) const;
   /// The tail over its limit, or 1 when it is within it.
   double lateness(const Record& row) const;
   /// Why the row's answers rule it out, if they do. `baseline` may be null.
@@ -41,6 +52,9 @@ struct Criteria {
   /// Why that is undecided, with the remedy.
   Warning describe_doubt(const Record& row) const;
 };
+
+/// Whether they differ only in what cannot change an answer, such as their threads.
+bool computes_alike(const Case& a, const Case& b);
 
 /// `openvino on cpu, int8, 2 threads, batch 8`.
 std::string describe_case(const Case& point);

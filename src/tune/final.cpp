@@ -14,6 +14,7 @@ constexpr int least_turns = 3;
 constexpr int usual_turns = 7;
 constexpr int most_turns = 12;
 constexpr double tight_width = 0.02;
+constexpr double widest_tie = 1.05;
 // Several rivals and several looks give equals more chances to beat the baseline. So only the first
 // rival, at the last look, meets the plain 95% interval; the rest meet one this much wider.
 constexpr double caution = 1.6;
@@ -98,6 +99,7 @@ void annotate(Search& search, const Rows& finalists) {
     Record& record = search.rows[row];
     if (!search.is_measured(row)) continue;
     if (const auto objection = search.objection(row)) record.warn(warning::ruled_out, *objection);
+    if (search.unjudged.contains(row)) record.warn(warning::not_scored);
     if (!has(finalists, row)) {
       record.warn(warning::dropped_early);
     } else if (criteria.judge_tail(record) == GateOutcome::failed) {
@@ -112,7 +114,9 @@ void annotate(Search& search, const Rows& finalists) {
 
 Tuning hold_final(Search& search, Rows finalists) {
   const Criteria& criteria = search.criteria;
+  for (const size_t row : finalists) search.judge(row);
   time_afresh(search, finalists);
+  search.finalists = finalists;
   if (search.baseline && !search.is_measured(*search.baseline)) search.baseline.reset();
   Tuning tuning{.goal = criteria.goal == Goal::latency ? "latency" : "throughput",
                 .pick = choose(search, finalists, true),
@@ -130,9 +134,12 @@ Tuning hold_final(Search& search, Rows finalists) {
                       : criteria.gain(pick, search.rows[*tuning.baseline]);
   }
   for (const size_t row : finalists) {
-    if (tuning.met && row != tuning.pick && meets(search, row) &&
-        !criteria.beats(pick, search.rows[row]))
-      tuning.ties.push_back(row);
+    if (!tuning.met || row == tuning.pick || !meets(search, row) ||
+        criteria.beats(pick, search.rows[row]))
+      continue;
+    const auto interval = criteria.gain(pick, search.rows[row]).interval;
+    const bool is_tie = interval && interval->low >= 1 / widest_tie && interval->high <= widest_tie;
+    (is_tie ? tuning.ties : search.unsettled).push_back(row);
   }
   return tuning;
 }

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/lists.hpp"
-#include "result/warning_kinds.hpp"
 #include "tune/search.hpp"
 
 namespace infermeter {
@@ -41,7 +40,7 @@ class Race {
   }
 
   Rows run() {
-    if (search_.baseline) search_.hooks.score(*search_.baseline, std::nullopt);
+    if (search_.baseline) search_.judge(*search_.baseline);
     const Rows survivors = run_turns(choose_entrants());
     Rows finalists;
     const auto add = [&](const Rows& rows, size_t most) {
@@ -71,15 +70,10 @@ class Race {
   // Whether the row's answers are good enough. Scoring is slow, so it waits until it matters.
   bool admits(size_t row) {
     if (!search_.is_measured(row) || search_.objection(row)) return false;
-    if (!criteria_.max_drop || rows_[row].accuracy) return true;
     // Without one challenger there would be no search.
-    const bool is_first = !std::exchange(has_scored_, true);
-    if (!search_.hooks.score(
-            row, is_first ? std::nullopt : std::optional(search_.left_until(racing_share)))) {
-      rows_[row].warn(warning::not_scored);
-      return false;
-    }
-    return search_.is_measured(row) && !search_.objection(row);
+    const bool is_first = search_.needs_judging(row) && !std::exchange(has_scored_, true);
+    return search_.judge(row, is_first ? std::nullopt : std::optional(racing_share)) &&
+           search_.is_measured(row) && !search_.objection(row);
   }
 
   Rows choose_entrants() {

@@ -31,6 +31,7 @@ class Screening {
     for (size_t row = 0; row < rows_.size(); ++row) {
       const std::string why = try_row(row);
       if (!why.empty()) ++skipped_[why];
+      if (contains(why, "raise --time")) ++search_.untimed;
     }
     for (const auto& [why, count] : skipped_) {
       search_.warnings.add(warning::cases_skipped, plural(count, "case"), why);

@@ -3,6 +3,7 @@
 // The three stages of a search, as docs/tune.md describes them. They run nothing themselves.
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -16,6 +17,18 @@ namespace infermeter {
 
 using Rows = std::vector<size_t>;
 
+/// How many of the original's top choices a row keeps, in the output that keeps the fewest.
+struct Agreement {
+  int64_t choices = 0;  ///< 0 when no output holds any
+  int64_t kept = 0;
+  std::string output{};
+  std::string samples{};  ///< where they came from, such as `--calibration-data`
+
+  double share() const {
+    return choices == 0 ? 1 : static_cast<double>(kept) / static_cast<double>(choices);
+  }
+};
+
 /// What a search asks of its caller. A step that fails for a row fails that row. One that takes
 /// longer than it is `allowed` is given up, and returns false.
 struct SearchHooks {
@@ -27,6 +40,8 @@ struct SearchHooks {
   /// The row is unlikely to run again.
   std::function<void(size_t row)> set_aside;
   std::function<Seconds()> spent;
+  /// Nothing when it is given up.
+  std::function<std::optional<Agreement>(size_t row, std::optional<Seconds> allowed)> compare{};
 };
 
 struct Search {
@@ -39,11 +54,20 @@ struct Search {
 
   std::optional<size_t> baseline{};  ///< the first unconverted row that ran
   Warnings warnings{};
+  std::map<size_t, Agreement> agreements{};
+  std::set<size_t> unjudged{};  ///< the rows whose answers there was no time to judge
+  int64_t untimed = 0;          ///< how many cases there was no time for
+  Rows finalists{};
+  Rows unsettled{};  ///< those that the final neither put behind the pick nor showed to tie with it
 
   bool is_measured(size_t row) const { return rows[row].summary.has_value(); }
-  std::optional<std::string> objection(size_t row) const {
-    return criteria.objection(rows[row], baseline ? &rows[*baseline] : nullptr);
-  }
+  /// Why the row's answers rule it out, as far as they are known.
+  std::optional<std::string> objection(size_t row) const;
+  /// Whether `judge` would have to run the row.
+  bool needs_judging(size_t row) const;
+  /// Takes the accuracy and the agreement that the limits ask of the row. False if that is not done
+  /// when `share` of the budget is spent.
+  bool judge(size_t row, std::optional<double> share = std::nullopt);
   /// What is left until that share of the budget is spent.
   Seconds left_until(double share) const { return share * budget - hooks.spent(); }
 };
@@ -59,7 +83,7 @@ Rows race(Search& search);
 /// Times the finalists afresh, and chooses. It leaves the finding empty.
 Tuning hold_final(Search& search, Rows finalists);
 
-/// What a result's `tuning` comes to, in words. Rows are numbered from 1.
-std::string word_finding(const Result& result, const Criteria& criteria);
+/// What a search comes to, in words. Rows are numbered from 1, by their places in `shown`.
+std::string word_finding(const Search& search, const Tuning& tuning, const Rows& shown);
 
 }  // namespace infermeter

@@ -24,20 +24,34 @@ std::vector<int64_t> sizes_of(const AxisValues& given, const std::string& axis,
   return sizes;
 }
 
+// With the cores' second threads, the slow cores and the other sockets, as far as a quota allows.
+int64_t processors_of(const SpaceRequest& request) {
+  const auto quota = static_cast<int64_t>(request.machine.cpu_quota);
+  const int64_t usable = request.machine.usable_cpus;
+  return std::max(request.cores, request.machine.cpu_quota > 0 ? std::min(usable, quota) : usable);
+}
+
 // The first is the nearest to the default, which is one stream on every core.
 std::vector<Split> splits_for(const SpaceRequest& request, const std::string& device) {
   const bool on_cpu = device == "cpu";
-  const std::string ladder = fmt::format("1..{}", request.cores);
+  const int64_t processors = on_cpu ? processors_of(request) : request.cores;
+  const std::string ladder = fmt::format("1..{},{}", request.cores, processors);
+  // OpenVINO's throughput hint would choose streams of 1, 2 or 4 threads on all the processors.
+  const std::string stream_counts =
+      fmt::format("{},{},{}", ladder, std::max<int64_t>(processors / 2, 1),
+                  std::max<int64_t>(processors / 4, 1));
   const bool has_threads = request.given.contains("threads");
   const bool has_streams = request.given.contains("streams");
   std::vector<Split> splits;
-  for (const int64_t streams : sizes_of(
-           request.given, "streams", on_cpu && request.goal == Goal::throughput ? ladder : "1")) {
-    // Streams are there to fill the cores.
-    const std::string filling = std::to_string(std::max<int64_t>(request.cores / streams, 1));
+  for (const int64_t streams :
+       sizes_of(request.given, "streams",
+                on_cpu && request.goal == Goal::throughput ? stream_counts : "1")) {
+    // Streams are there to fill the cores, or all the processors.
+    const std::string filling = fmt::format("{},{}", std::max<int64_t>(request.cores / streams, 1),
+                                            std::max<int64_t>(processors / streams, 1));
     for (const int64_t threads :
          sizes_of(request.given, "threads", on_cpu && streams == 1 ? ladder : filling)) {
-      const bool is_crowded = has_threads && streams > 1 && threads * streams > request.cores;
+      const bool is_crowded = has_threads && streams > 1 && threads * streams > processors;
       if (has_streams || !is_crowded) splits.push_back({threads, streams});
     }
   }
@@ -57,7 +71,7 @@ bool has_instructions(const Environment& machine, Precision precision) {
 // Empty when it may win.
 std::string why_hopeless(const SpaceRequest& request, const Case& target, Precision precision) {
   if (precision == target.precision) return "";
-  if (target.precision == Precision::int8 || target.precision == Precision::fp64) {
+  if (is_quantised(target.precision) || target.precision == Precision::fp64) {
     return fmt::format("other precisions, as the model is {}; pass its float32 original",
                        target.precision);
   }
@@ -130,8 +144,9 @@ void put_likeliest_first(const SpaceRequest& request, const Case& baseline,
     const bool is_compiled = must_compile(request, point);
     const int handicap = on_gpu ? handicap_of(request, point) : cpu_handicap;
     // A batch gains more on a GPU than any long shot, so its likeliest settings climb them first.
+    const int64_t threads = point.threads * point.streams;
     return std::tuple(is_compiled || handicap > 0, point.batch, is_compiled, handicap, on_gpu,
-                      point.precision != baseline.precision, -point.threads * point.streams);
+                      threads > request.cores, point.precision != baseline.precision, -threads);
   });
 }
 

@@ -17,7 +17,7 @@ struct SpaceRequest {
   AxisValues given;  ///< the user's lists; those for precision, threads and streams are read
   /// The model as it is, on each back end and device, at each batch. The first is the default.
   std::vector<Case> targets;
-  int64_t cores = 1;
+  int64_t cores = 1;  ///< the default number of threads; the machine may have more processors
   Environment machine;
   bool can_calibrate = false;  ///< whether int8 would be more than speed only
   GpuSettings gpu{};           ///< the command's own; what is on there stays on

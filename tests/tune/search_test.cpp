@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "base/text.hpp"
@@ -22,6 +23,7 @@ struct Truth {
   double error = 0;
   int64_t correct = 90;
   double converting_s = 0;
+  int64_t kept = 100;  // of as many top choices
 };
 
 // A machine on which a process takes 0.2 s, and has a bias of its own.
@@ -37,17 +39,22 @@ class Simulation {
   }
 
   Tuning run(const Criteria& criteria = {}, double budget_s = 60) {
-    Search search{rows,
-                  criteria,
-                  {[&](const Rows& some, auto allowed) { return observe(some, allowed); },
-                   [&](size_t row, auto) {
-                     rows[row].accuracy = {.samples = 100, .correct = truths_[row].correct};
-                     return true;
-                   },
-                   [](size_t) {}, [&] { return spent; }},
-                  Seconds(budget_s)};
+    Search search{
+        rows,
+        criteria,
+        {[&](const Rows& some, auto allowed) { return observe(some, allowed); },
+         [&](size_t row, auto) {
+           rows[row].accuracy = {.samples = 100, .correct = truths_[row].correct};
+           return true;
+         },
+         [](size_t) {}, [&] { return spent; },
+         [&](size_t row, auto) { return Agreement{100, truths_[row].kept, "y", "samples"}; }},
+        Seconds(budget_s)};
     screen(search);
     const Tuning tuning = hold_final(search, race(search));
+    Rows shown(rows.size());
+    std::iota(shown.begin(), shown.end(), 0);
+    finding = word_finding(search, tuning, shown);
     warnings = join(search.warnings.texts(), "\n");
     return tuning;
   }
@@ -56,6 +63,7 @@ class Simulation {
   std::map<size_t, int> processes;
   Seconds spent{0};
   std::string warnings;
+  std::string finding;
 
  private:
   bool observe(const Rows& some, std::optional<Seconds> allowed) {
@@ -125,6 +133,49 @@ TEST(Search, NeverPicksWrongAnswers) {
   Simulation machine(truths);
   machine.rows[2].conversion = {.converted_nodes = 1, .speed_only = true};
   EXPECT_EQ(machine.run({.max_drop = 0.01}).pick, 4);
+}
+
+TEST(Search, KeepsTheTopChoicesWhereLabelsCannotJudge) {
+  std::vector<Truth> truths = {{10},
+                               {.ms = 2, .precision = Precision::int8, .error = 0.005, .kept = 89},
+                               {.ms = 5, .precision = Precision::bf16, .error = 0.005, .kept = 90}};
+  Simulation unlabelled(truths);
+  EXPECT_EQ(unlabelled.run({.min_agreement = 0.9}).pick, 2);
+  EXPECT_TRUE(
+      contains(unlabelled.finding, "does not count, as it keeps 89 of the 100 top choices"));
+  const Criteria labelled{.max_drop = 0.01, .min_agreement = 0.9, .agreement_backs_labels = true};
+  EXPECT_EQ(Simulation(truths).run(labelled).pick, 1);
+  for (Truth& truth : truths) truth.correct = 10;
+  EXPECT_EQ(Simulation(truths).run(labelled).pick, 2);
+}
+
+TEST(Search, PicksAnUncheckedRowOnlyIfItsFileIsUnchanged) {
+  Simulation machine({{10}, {2}, {5}});
+  for (Record& row : machine.rows) row.unchecked = "it has no source";
+  machine.rows[1].effective = Effective{.batch = 1, .changes = {"the batch was rewritten"}};
+  EXPECT_EQ(machine.run().pick, 2);
+}
+
+TEST(Finding, ClaimsOnlyWhatWasMeasured) {
+  const auto finding = [](Simulation machine, const Criteria& criteria = {}) {
+    machine.run(criteria, 10);
+    return machine.finding;
+  };
+  const Truth slow{.ms = 1, .precision = Precision::fp16, .converting_s = 500};
+  EXPECT_TRUE(finding(Simulation({{10}, {20}})).starts_with("Nothing beats"));
+  EXPECT_TRUE(finding(Simulation({{10}, slow})).starts_with("No other case was timed"));
+  EXPECT_TRUE(finding(Simulation({{10}, {20}, slow})).starts_with("No case was shown to beat"));
+  EXPECT_TRUE(finding(Simulation({{10}, {.ms = 2, .error = 1}})).starts_with("No case was shown"));
+  const std::string missed =
+      finding(Simulation({{10}, slow}), {.max_latency_ms = 5, .percentile = 99.9});
+  EXPECT_TRUE(missed.starts_with("Nothing was shown to meet"));
+  EXPECT_TRUE(contains(missed, "no time for 1 more case"));
+  EXPECT_FALSE(contains(missed, "p99.9 1"));
+}
+
+TEST(Search, AWideIntervalIsNoTie) {
+  for (uint64_t seed = 0; seed < 20; ++seed)
+    EXPECT_TRUE(Simulation({{10}, {10}}, 0.3, seed).run().ties.empty());
 }
 
 TEST(Search, JudgesTheLimitByTheTail) {
@@ -205,6 +256,25 @@ TEST(Space, StartsWithTheDefaultAndNeverCrowdsTheCores) {
   EXPECT_EQ(describe_case(space.cases[0]), "ort on cpu, fp32, 8 threads, batch 1");
   EXPECT_EQ(space.cases.size(), 2 * (4 + 3));
   for (const Case& point : space.cases) EXPECT_LE(point.threads * point.streams, 8);
+}
+
+TEST(Space, TriesEveryProcessorThatTheQuotaAllows) {
+  SpaceRequest request = on_eight_cores(Goal::throughput);
+  request.machine.usable_cpus = 16;
+  const auto beyond_the_cores = [&] {
+    std::set<std::pair<int64_t, int64_t>> splits;
+    for (const Case& point : lay_out_space(request).cases) {
+      if (point.threads * point.streams > 8) splits.emplace(point.streams, point.threads);
+    }
+    return splits;
+  };
+  using Splits = decltype(beyond_the_cores());
+  EXPECT_EQ(lay_out_space(request).cases[0].threads, 8);
+  EXPECT_EQ(beyond_the_cores(), (Splits{{1, 16}, {2, 8}, {4, 4}, {8, 2}, {16, 1}}));
+  request.goal = Goal::latency;
+  EXPECT_EQ(beyond_the_cores(), (Splits{{1, 16}}));
+  request.machine.cpu_quota = 8.5;
+  EXPECT_TRUE(beyond_the_cores().empty());
 }
 
 TEST(Space, HasOnlyThePrecisionsThatCanWin) {
