@@ -21,14 +21,17 @@ const std::map<std::string, std::string> own_help = {
     {"--backend", "Runtimes (default: all that are installed)"},
     {"--device", "Devices (default: each runtime's own, and cuda where there is one)"},
     {"--precision", "Precisions (default: all that can win here)"},
-    {"--threads", "Thread counts (default: 1, 2, 4, ... up to the cores)"},
+    {"--threads", "Thread counts (default: 1, 2, 4, ... up to the cores, and all processors)"},
     {"--batch", "Batch sizes (default: the model's own; for throughput, 1..1024 too)"},
-    {"--streams", "Calls in flight at once (default: 1; for throughput, up to the cores)"},
-    {"--dim", "The size of a named dimension"},
+    {"--streams", "Calls in flight at once (default: 1; for throughput, up to the processors)"},
+    {"--dim", "The size at which a named dimension is timed"},
+    {"--shape", "The shape at which an input is timed"},
     {"--time", "The budget for the whole search, which may end sooner (default: 60)"},
     {"--iterations", "The fewest timed calls for each finalist, while the budget lasts"},
     {"--max-error", "The pick's outputs must be within this error"},
-    {"--max-drop", "The pick may lose this much top-1 accuracy on --data"},
+    {"--max-drop",
+     "The pick may lose this much top-1 accuracy, where there are labels (default: 1%)"},
+    {"--calibration-labels", "Their labels, to score on where there is no --data"},
     {"--transfers",
      "Whether a GPU's call copies to and from the host (default: if devices compete)"},
     {"--resume", ""},
@@ -56,6 +59,12 @@ double read_tail(Text text) {
   if (!(percentile >= 50) || percentile > 100)
     throw BadValue("give one from 50 to 100, such as 95");
   return percentile;
+}
+
+double read_least_share(Text text) {
+  const double share = read_share(text);
+  if (share > 1) throw BadValue("give a share from 0 to 100%, such as 95%");
+  return share;
 }
 
 struct Tune {
@@ -134,6 +143,9 @@ struct Tune {
                 order.criteria.percentile = read_tail(text);
                 has_percentile = true;
               }},
+             {"--min-agreement", "90%",
+              "The pick must keep this share of the top choices (default: 90% without labels)",
+              into(criteria.min_agreement, read_least_share)},
              {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
               into(shared.sweep.data.data)},
              {"--labels", "FILE", "Where the data holds none", into(shared.sweep.data.labels)}}};

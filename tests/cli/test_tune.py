@@ -70,14 +70,15 @@ def test_the_faster_case_is_picked_and_saved():
     assert tuning["gain"]["ratio"] >= tuning["gain"]["ci_low"] > 1
     assert Path("out", settings()["model"]).name == "tuned.scripted"
     assert warned(result, "no programs were written")
-    assert json.loads(Path("out/result.json").read_text()) == result
+    assert json.loads(Path("out/result.json").read_text())["tuning"] == tuning
     run("compare", "out/result.json", "out/result.json")
 
 
 @pytest.mark.parametrize(("fault", "seconds"), [("wrong", 60), ("crash", 60), ("hang", 2)])
 def test_a_faulty_rival_leaves_the_unchanged_model(fault, seconds):
     result = tune(*rivals(fault=fault), "--time", seconds, program=SCRIPTED)
-    assert result["tuning"]["finding"].startswith("Nothing beats the unchanged model")
+    assert "keep row 1" in result["tuning"]["finding"]
+    assert "Nothing beats" not in result["tuning"]["finding"] or fault == "wrong"
     assert settings()["unchanged"]
     assert Path("out/tuned.onnx").read_bytes() == Path("model.onnx").read_bytes()
     assert warned(result, "for want of time") == (fault == "hang")
@@ -151,6 +152,7 @@ def test_files_in_the_folder_are_kept():
         (("-o", "out", "--latency-percentile", 95), "--max-latency"),
         (("-o", "out", "--max-drop", "1%"), "--data"),
         (("-o", "out", "--dim", "N=1,2"), "one size"),
+        (("-o", "out", "--shape", "x=1x4", "--shape", "x=2x4"), "one --shape"),
         (("-o", "out", "--backend", "caffe"), "not known"),
     ],
 )
@@ -188,6 +190,8 @@ def test_the_programs_take_odd_names_strings_and_state():
     env = os.environ | compile_for_ort(PACKAGES)
     median_ms(run(0.05, program="./run", cwd="out", env=env))
     saved = settings()
+    Path("out/settings.json").write_text(json.dumps(saved))  # with its names as \u escapes
+    median_ms(run(0.05, program="./run", cwd="out", env=env))
     for key, value in (("batch", 99), ("streams", 0), ("optimization", "al")):
         Path("out/settings.json").write_text(json.dumps(saved | {key: value}, ensure_ascii=False))
         assert key in run(program="./run", cwd="out", env=env, status=1).stderr
@@ -196,14 +200,15 @@ def test_the_programs_take_odd_names_strings_and_state():
 
 
 def test_the_python_program_follows_its_settings():
-    options = {"enable_mem_pattern": "false", "execution_mode": "parallel", "session.x": "y"}
+    options = {"enable_mem_pattern": "false", "execution_mode": "parallel"}
+    options["session.disable_prepacking"] = "1"
     tune(identity(), *ONE_CASE, *(f"--option=ort:{key}={value}" for key, value in options.items()))
     assert Path("out/run.py").read_text() == (ROOT / "src/tune/programs/ort_cpu.py").read_text()
     Path("out/settings.json").write_text(json.dumps(settings() | {"threads": 2}))
     used = program()["load"]().get_session_options()
     assert (used.intra_op_num_threads, used.enable_mem_pattern) == (2, False)
     assert used.execution_mode.name == "ORT_PARALLEL"
-    assert used.get_session_config_entry("session.x") == "y"
+    assert used.get_session_config_entry("session.disable_prepacking") == "1"
     Path("out/settings.json").write_text(json.dumps(settings() | {"batch": 99}))
     with pytest.raises(SystemExit, match="--batch"):
         program()

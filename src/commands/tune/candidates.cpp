@@ -4,8 +4,8 @@
 
 #include "base/lists.hpp"
 #include "base/signals.hpp"
+#include "graph/onnx/onnx_file.hpp"
 #include "measure/scheduler.hpp"
-#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -33,37 +33,55 @@ std::vector<SweepPlan::Row> rows_for_cases(const SweepPlan& plan, const std::vec
   });
 }
 
-bool computes_alike(const Case& a, const Case& b) {
-  return a.backend == b.backend && a.device == b.device && a.batch == b.batch &&
-         a.precision == b.precision &&
-         a.gpu_flags.contains("--tf32") == b.gpu_flags.contains("--tf32");
-}
-
 }  // namespace
 
-Candidates::Candidates(const SweepPlan& plan, const std::vector<Case>& cases, const Effort& effort)
-    : runtimes_(plan.runtimes()), effort_(effort), pipeline_(plan, rows_for_cases(plan, cases)) {}
+Candidates::Candidates(const TunePlan& plan, const Effort& effort)
+    : runtimes_(plan.sweep->runtimes()),
+      effort_(effort),
+      batch_is_given_(plan.batch_is_given),
+      planned_(rows_for_cases(*plan.sweep, plan.space.cases)),
+      pipeline_(*plan.sweep, planned_),
+      answers_(*plan.sweep) {}
+
+// The file that is timed is the one that is saved. Where the search chose its batch, it must still
+// take the original's.
+void Candidates::convert(size_t row) {
+  if (converted_.contains(row)) return;
+  pipeline_.check_device(row, rows_[row]);
+  PreparedCase& prepared = pipeline_.convert(row, rows_[row]);
+  WorkloadBuilder& builder = *planned_[row].model->builder;
+  if (!batch_is_given_ && !builder.takes_batch(prepared.work->batch)) {
+    const Model open = builder.batcher().rewrite(open_batch).model;
+    // A conversion works on the open batch, and fixes only what it declares.
+    Model model = prepared.converted ? load_onnx(prepared.config.model_path).model : open;
+    model.graph.inputs = open.graph.inputs;
+    model.graph.outputs = open.graph.outputs;
+    prepared.config.model_path = prepared.converted.emplace(model, runtimes_.scratch()).path();
+  }
+  converted_.insert(row);
+}
+
+const PreparedCase& Candidates::prepared(size_t row) {
+  convert(row);
+  return pipeline_.prepare(row, rows_[row]);
+}
+
+void Candidates::set_aside(size_t row) {
+  pipeline_.set_aside(row);
+  converted_.erase(row);
+}
 
 // Prepares the row, unless its conversion changes nothing.
 bool Candidates::is_worth_timing(size_t row) {
-  Record& record = rows_[row];
-  pipeline_.check_device(row, record);
-  pipeline_.convert(row, record);
+  convert(row);
+  const Record& record = rows_[row];
   if (record.conversion && record.conversion->converted_nodes == 0) return false;
   prepared(row);
   return true;
 }
 
 void Candidates::verify(size_t row, const Effective& effective, const TensorMap& outputs) {
-  Record& record = rows_[row];
-  if (record.effective) return;
-  pipeline_.verify(row, record, effective, outputs);
-  // The conversion was checked on more samples than are timed, and a pick must hold on them all.
-  const std::optional<double> worst = prepared(row).conversion_error;
-  if (record.error && !record.has_large_error() && worst > record.error_limit) {
-    record.error->rel_l2 = *worst;
-    record.warn(warning::error_of_conversion);
-  }
+  if (!rows_[row].effective) pipeline_.verify(row, rows_[row], effective, outputs);
 }
 
 // The scheduler is given empty rows, and is told that each is complete after one observation.
@@ -114,8 +132,25 @@ bool Candidates::score(size_t row, std::optional<Seconds> allowed) {
     if (!record.accuracy && computes_alike(record.point, other.point))
       record.accuracy = other.accuracy;
   }
-  if (record.accuracy || !pipeline_.has_labels(row)) return true;
-  return within(allowed, [&] { attempt(record, [&] { pipeline_.score(row, record); }); });
+  if (record.accuracy) return true;
+  const auto take = [&] {
+    const PreparedCase& ready = prepared(row);
+    if (!answers_.scores_calibration()) return pipeline_.score(row, record);
+    record.accuracy = answers_.accuracy(model(row), ready, record);
+  };
+  return within(allowed, [&] { attempt(record, take); });
+}
+
+std::optional<Agreement> Candidates::compare(size_t row, std::optional<Seconds> allowed) {
+  Record& record = rows_[row];
+  for (const auto& [other, agreement] : agreements_) {
+    if (computes_alike(record.point, rows_[other].point)) return agreement;
+  }
+  const auto take = [&] {
+    agreements_[row] = answers_.agreement(model(row), prepared(row), record);
+  };
+  if (!within(allowed, [&] { attempt(record, take); })) return std::nullopt;
+  return entry_or(agreements_, row, {});
 }
 
 }  // namespace infermeter

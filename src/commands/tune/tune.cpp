@@ -6,6 +6,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/core/graph.hpp"
 #include "measure/quality.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
@@ -24,23 +25,38 @@ Effort effort_of_processes(Effort effort) {
   return effort;
 }
 
-Criteria with_limits(Criteria criteria, const PrecisionOptions& precision) {
-  criteria.limits_error = precision.max_error.has_value();
-  criteria.max_drop = precision.max_drop;
+// Labels say what an answer is worth. Without them, only the original's own choices do.
+Criteria with_limits(Criteria criteria, const SweepOptions& options, std::optional<double> max_drop,
+                     const Answers& answers) {
+  criteria.limits_error = options.precision.max_error.has_value();
+  criteria.scores_calibration = answers.scores_calibration();
+  if (criteria.scores_calibration || !options.data.data.empty())
+    criteria.max_drop = max_drop.value_or(usual_max_drop);
+  if (criteria.min_agreement || (criteria.max_drop && max_drop)) return criteria;
+  criteria.min_agreement = usual_min_agreement;
+  criteria.agreement_backs_labels = criteria.max_drop.has_value();
   return criteria;
+}
+
+bool has_open_sizes(const Model& model) {
+  return std::ranges::any_of(model.graph.inputs, [](const ValueInfo& input) {
+    return !input.dims || !is_known(declared_shape(input));
+  });
 }
 
 }  // namespace
 
 TuneJob::TuneJob(Runtimes& runtimes, SweepOptions options, const TuneOrder& order)
     : runtimes_(runtimes),
-      criteria_(with_limits(order.criteria, options.precision)),
-      plan_(plan_tuning(runtimes, std::move(options), criteria_.goal)),
-      candidates_(*plan_.sweep, plan_.space.cases,
-                  effort_of_processes(plan_.sweep->options().effort)),
+      given_max_drop_(options.precision.max_drop),
+      plan_(plan_tuning(runtimes, std::move(options), order.criteria.goal)),
+      candidates_(plan_, effort_of_processes(plan_.sweep->options().effort)),
+      criteria_(with_limits(order.criteria, plan_.sweep->options(), given_max_drop_,
+                            candidates_.answers())),
       folder_(order.folder, order.replaces, plan_.space.cases, *plan_.sweep) {
   for (const std::string& what : plan_.space.skipped)
     warnings_.add(warning::settings_skipped, what);
+  warnings_.add(candidates_.answers().warnings());
 }
 
 std::vector<Path> TuneJob::files() const {
@@ -63,7 +79,8 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   Search search{rows_,
                 criteria_,
                 {observe, std::bind_front(&Candidates::score, &candidates_),
-                 [&](size_t row) { candidates_.set_aside(row); }, [&] { return spent(); }},
+                 [&](size_t row) { candidates_.set_aside(row); }, [&] { return spent(); },
+                 std::bind_front(&Candidates::compare, &candidates_)},
                 effort.budget,
                 effort.iterations.value_or(0),
                 plan_.space.compiled};
@@ -71,15 +88,11 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   stage = "racing";
   finalists_ = race(search);
   stage = "timing afresh";
-  for (const size_t row : finalists_) {
-    if (!search.is_measured(row)) continue;
-    candidates_.score(row,
-                      criteria_.max_drop ? std::nullopt : std::optional(search.left_until(1) / 2));
-  }
   tuning_ = hold_final(search, finalists_);
-  if (tuning_->met) candidates_.score(*tuning_->pick, std::nullopt);
-  if (tuning_->met && !search.is_measured(*tuning_->pick)) {
-    throw RunError("the pick failed on --data: " + rows_[*tuning_->pick].reason);
+  tuning_->finding = word_finding(search, *tuning_, shown_rows());
+  if (tuning_->met) {
+    agreement_ = entry_or(search.agreements, *tuning_->pick, {});
+    note_fixed_shapes();
   }
   warnings_.add(search.warnings);
   if (const auto pick = tuning_->pick)
@@ -87,6 +100,15 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   if (spent() > notable_overrun * effort.budget)
     warnings_.add(warning::search_overran, format_ms(to_ms(spent())));
   foreign_share_ = monitor.foreign_share();
+}
+
+void TuneJob::note_fixed_shapes() {
+  const std::string& backend = rows_[*tuning_->pick].point.backend;
+  if (!runtimes_.capabilities(backend).compiles_ahead ||
+      !has_open_sizes(candidates_.model(*tuning_->pick).source->model()))
+    return;
+  warnings_.add(warning::pick_has_fixed_shapes, backend);
+  tuning_->finding += " The pick is compiled for the shapes that were timed, and takes no others.";
 }
 
 // The pick, the other finalists, the rest by their cost, and last those that failed.
@@ -122,13 +144,15 @@ Result TuneJob::result() const {
   if (tuning.baseline) renumber(*tuning.baseline);
   std::ranges::for_each(tuning.ties, renumber);
   std::ranges::sort(tuning.ties);
-  tuning.finding = word_finding(result, criteria_);
   return result;
 }
 
 std::vector<std::string> TuneJob::save(Result& result) {
-  const ModelSource& source = *plan_.sweep->rows().front().model->source;
-  return folder_.write(source, candidates_.prepared(*tuning_->pick), criteria_, result);
+  const size_t row = *tuning_->pick;
+  Pick pick{candidates_.model(row), candidates_.prepared(row), agreement_,
+            candidates_.answers().warnings()};
+  pick.about_data.add(pick.model.warnings);
+  return folder_.write(pick, criteria_, result);
 }
 
 }  // namespace infermeter

@@ -13,7 +13,7 @@
 namespace infermeter {
 
 struct TuneOrder {
-  Criteria criteria;  ///< its limits on the answers are taken from the sweep's options
+  Criteria criteria;  ///< --max-error and --max-drop are taken from the sweep's options
   Path folder;
   bool replaces = false;  ///< whether files of the same names in the folder may be replaced
 };
@@ -39,16 +39,19 @@ class TuneJob {
  private:
   Seconds spent() const { return runtimes_.host().now() - start_; }
   Rows shown_rows() const;
+  void note_fixed_shapes();
 
   Runtimes& runtimes_;
   Clock::time_point start_ = runtimes_.host().now();
-  Criteria criteria_;
+  std::optional<double> given_max_drop_;
   TunePlan plan_;
   Candidates candidates_;
+  Criteria criteria_;
   std::vector<Record>& rows_ = candidates_.rows();
   TunedFolder folder_;
   Rows finalists_;
   std::optional<Tuning> tuning_;
+  Agreement agreement_;  // the pick's
   Warnings warnings_;
   std::optional<double> foreign_share_;
 };

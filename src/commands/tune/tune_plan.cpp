@@ -27,9 +27,8 @@ void check_request(const Runtimes& runtimes, const SweepOptions& options) {
     if (sizes.size() > 1)
       throw InputError("tune takes one size for --dim " + quote(name) + "; run it once for each");
   }
-  if (options.precision.max_drop && options.data.data.empty()) {
-    throw InputError("--max-drop needs --data FILE, on which the accuracy is measured");
-  }
+  if (expand({}, {}, {}, options.shapes).size() > 1)
+    throw InputError("tune takes one --shape for each input; run it once for each");
 }
 
 bool is_untuned(const Runtimes& runtimes, const std::string& backend) {
@@ -95,6 +94,7 @@ std::unique_ptr<SweepPlan> plan_batches(Runtimes& runtimes, SweepOptions options
 
 TunePlan plan_tuning(Runtimes& runtimes, SweepOptions options, Goal goal) {
   check_request(runtimes, options);
+  options.writes_model = true;
   SpaceRequest request{.goal = goal,
                        .given = options.axes,
                        .cores = runtimes.host().cores(),
@@ -117,7 +117,13 @@ TunePlan plan_tuning(Runtimes& runtimes, SweepOptions options, Goal goal) {
   const auto max_drop = std::exchange(options.precision.max_drop, std::nullopt);
   std::unique_ptr<SweepPlan> sweep = plan_batches(runtimes, options, goal);
   const PlannedModel& model = *sweep->rows().front().model;
-  if (model.calibration && model.calibration->has_labels()) sweep->set_max_drop(max_drop);
+  if (model.calibration && model.calibration->has_labels()) {
+    sweep->set_max_drop(max_drop);
+  } else if (max_drop && options.data.data.empty()) {
+    throw InputError(
+        "--max-drop needs labels to measure the accuracy by; pass --data FILE, or "
+        "--calibration-data that has them");
+  }
 
   request.has_convolutions = false;
   for_each_node(model.source->model().graph,
@@ -136,7 +142,7 @@ TunePlan plan_tuning(Runtimes& runtimes, SweepOptions options, Goal goal) {
   }
   Space space = lay_out_space(request);
   space.skipped.insert(space.skipped.begin(), skipped.begin(), skipped.end());
-  return {std::move(sweep), std::move(space)};
+  return {std::move(sweep), std::move(space), request.given.contains("batch")};
 }
 
 }  // namespace infermeter

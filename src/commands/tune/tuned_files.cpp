@@ -7,13 +7,13 @@
 
 #include "base/json.hpp"
 #include "base/lists.hpp"
-#include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
 #include "commands/output_paths.hpp"
+#include "commands/tune/privacy.hpp"
+#include "commands/tune/sample_call.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
-#include "result/result_json.hpp"
 #include "result/warning_kinds.hpp"
 #include "tune/programs.hpp"
 
@@ -24,12 +24,15 @@ namespace fs = std::filesystem;
 
 const std::string onnx_file = "tuned.onnx";
 const std::string inputs_file = "inputs.bin";
+const std::string outputs_file = "outputs.bin";
+// Another processor may sum in another order, whatever --max-error says.
+constexpr double tightest_check = 1e-3;
 
 // Returns the names of the files, the one to load first.
-std::vector<std::string> write_model(const ModelSource& source, const SessionConfig& config,
-                                     const Path& folder, FileGroup& files) {
+std::vector<std::string> write_model(const ModelSource& source, const ModelFile& file,
+                                     const SessionConfig& config, const Path& folder,
+                                     FileGroup& files) {
   std::vector<std::string> names = {onnx_file};
-  const ModelFile file = load_onnx(config.model_path);
   if (file.external_files.empty()) {
     files.add(folder / onnx_file).write(file.bytes);
   } else {
@@ -47,26 +50,29 @@ std::vector<std::string> write_model(const ModelSource& source, const SessionCon
   return names;
 }
 
-// Returns where each input lies, in the model's order. Each string ends with a zero byte.
-Json write_inputs(const Workload& work, AtomicFile& file, std::vector<Port>& ports) {
-  const TensorMap tensors = read_pack(work.inputs.path());
-  Json stored = Json::array();
-  for (const InputPlan& input : work.plan.inputs) {
-    const Tensor& tensor = tensors.at(input.name);
-    const size_t offset = file.size();
-    file.write(tensor.bytes);
-    for (const std::string& text : tensor.strings)
-      file.write(text.substr(0, text.find('\0')) + '\0');
-    ports.push_back({input.name, tensor.type, tensor.shape});
-    stored.push_back({{"name", input.name},
-                      {"type", name_of(tensor.type)},
-                      {"shape", tensor.shape},
-                      {"batch_axis", or_null(input.batch_axis)},
-                      {"offset", offset},
-                      {"bytes", file.size() - offset}});
+std::string library_file(size_t index) { return fmt::format("op_library_{}.so", index + 1); }
+
+// Links that files are about to replace, in place of being written through.
+class RemovedLinks {
+ public:
+  RemovedLinks() = default;
+  RemovedLinks(const RemovedLinks&) = delete;
+  RemovedLinks& operator=(const RemovedLinks&) = delete;
+  // Those whose places were not taken come back.
+  ~RemovedLinks() {
+    std::error_code taken;
+    for (const auto& [link, target] : targets_) fs::create_symlink(target, link, taken);
   }
-  return stored;
-}
+
+  void remove(const Path& path) {
+    if (!fs::is_symlink(path)) return;
+    targets_[path] = fs::read_symlink(path);
+    fs::remove(path);
+  }
+
+ private:
+  std::map<Path, Path> targets_;
+};
 
 bool has_fixed_outputs(const Model& model, const Workload& work) {
   bool is_regular = work.reference.has_value();
@@ -78,18 +84,25 @@ bool has_fixed_outputs(const Model& model, const Workload& work) {
          });
 }
 
-std::map<std::string, std::string> options_in_force(const Record& pick,
-                                                    const SessionConfig& config) {
+std::map<std::string, std::string> options_in_force(const Record& pick, const SessionConfig& config,
+                                                    Warnings& warnings) {
   std::map<std::string, std::string> options = pick.effective->options;
   // OpenVINO reports a choice of its own here, which it should be left to make again.
   if (!config.runtime.options.contains("ENABLE_CPU_PINNING")) options.erase("ENABLE_CPU_PINNING");
-  // It describes our buffers, and is no option of the runtime's.
+  // These describe our buffers and where the nodes ran, and are no options of the runtime's.
   options.erase("host_memory");
+  std::erase_if(options, [](const auto& option) { return option.first.starts_with("nodes_on_"); });
   // A provider's caches lie in folders of ours, and save only time at the start.
   std::erase_if(options, [](const auto& option) {
     const std::string& key = option.first;
     return (key.starts_with("provider.trt_") || key.starts_with("provider.migraphx_")) &&
            contains(key, "cache");
+  });
+  std::erase_if(options, [&](const auto& option) {
+    const auto& [key, value] = option;
+    const bool is_path = value.starts_with('/') || without_folders(value) != value;
+    if (is_path) warnings.add(warning::path_left_out, quote(key));
+    return is_path;
   });
   return options;
 }
@@ -101,28 +114,33 @@ std::vector<std::string> inputs_on_host(const Record& pick, const SessionConfig&
 }
 
 // `stored` describes the model and the inputs in the folder.
-Json settings_json(const Json& stored, const SessionConfig& config, const Criteria& criteria,
-                   const Result& result) {
+Json settings_json(const Json& stored, const Pick& chosen, const Criteria& criteria,
+                   Result& result) {
+  const SessionConfig& config = chosen.prepared.config;
   const Tuning& tuning = *result.tuning;
   const Record& pick = result.records[*tuning.pick];
-  Json json = {{"schema", 1}, {"source", pick.point.model}};
+  Json json = {{"schema", 1}, {"source", without_folders(pick.point.model)}};
   json.update(stored);
   for (const Axis& axis : axes()) {
     std::visit([&](auto field) { json[axis.name] = pick.point.*field; }, axis.member);
   }
-  json.update({{"optimization", config.optimization},
-               {"options", options_in_force(pick, config)},
-               {"op_libraries", config.runtime.op_libraries},
-               {"state", config.state},
-               {"outputs", config.outputs},
-               {"cpu_inputs", inputs_on_host(pick, config)},
-               {"runtime_version", pick.effective->runtime_version},
-               {"goal", tuning.goal},
-               {"unchanged", tuning.pick == tuning.baseline},
-               {"median_ms", pick.summary->latency.median.value},
-               {"samples_per_s", pick.samples_per_s()},
-               {"tail_ms", criteria.max_latency_ms ? Json(criteria.tail_ms(pick)) : Json()},
-               {"rel_l2", pick.error ? Json(pick.error->rel_l2) : Json()}});
+  json.update(
+      {{"optimization", config.optimization},
+       {"options", options_in_force(pick, config, result.warnings)},
+       {"state", config.state},
+       {"outputs", config.outputs},
+       {"cpu_inputs", inputs_on_host(pick, config)},
+       {"runtime_version", pick.effective->runtime_version},
+       {"goal", tuning.goal},
+       {"unchanged", tuning.pick == tuning.baseline},
+       {"median_ms", pick.summary->latency.median.value},
+       {"samples_per_s", pick.samples_per_s()},
+       {"tail_ms", criteria.max_latency_ms && criteria.shows_tail(pick)
+                       ? Json(criteria.tail_ms(pick))
+                       : Json()},
+       {"rel_l2", pick.error ? Json(pick.error->rel_l2) : Json()},
+       {"top1", pick.accuracy ? Json(pick.accuracy->top1()) : Json()},
+       {"agreement", chosen.agreement.choices > 0 ? Json(chosen.agreement.share()) : Json()}});
   if (is_accelerator(config.device)) {
     const GpuSettings& gpu = config.gpu;
     json["gpu"] = {{"index", gpu.index},
@@ -139,15 +157,23 @@ Json settings_json(const Json& stored, const SessionConfig& config, const Criter
 
 TunedFolder::TunedFolder(Path folder, bool replaces, const std::vector<Case>& cases,
                          const SweepPlan& plan)
-    : folder_(std::move(folder)),
+    : runtimes_(plan.runtimes()),
+      folder_(std::move(folder)),
       replaces_(replaces),
       has_weights_outside_(plan.rows().front().model->source->has_external_data()),
       inputs_(plan.files()),
-      names_{onnx_file, onnx_file + ".data", inputs_file, "settings.json", "result.json"} {
+      names_{onnx_file,    onnx_file + ".data", inputs_file,
+             outputs_file, "settings.json",     "result.json"} {
   for (const std::string& name : program_file_names()) names_.insert(name);
   for (const Case& point : cases) {
     const Capabilities& traits = plan.runtimes().capabilities(point.backend);
     if (traits.compiles_ahead) names_.insert("tuned" + std::string(traits.artifact_extension));
+  }
+  for (const auto& [backend, runtime] : plan.runtimes().settings().runtimes) {
+    for (size_t i = 0; i < runtime.op_libraries.size(); ++i) {
+      names_.insert(library_file(i));
+      inputs_.emplace_back(runtime.op_libraries[i]);
+    }
   }
   check();
 }
@@ -175,51 +201,77 @@ void TunedFolder::check() const {
     if (!replaces_) {
       throw InputError(quote(path.string()) + " exists; pass another -o, or --force to replace it");
     }
+    if (fs::is_symlink(path, error)) continue;
+    if (is_stream(path)) throw InputError(quote(path.string()) + " is no file; pass another -o");
     check_writable(path);
   }
-  if (has_weights_outside_ && is_taken(folder_ / (onnx_file + ".data")))
+  if (has_weights_outside_ &&
+      fs::is_regular_file(fs::symlink_status(folder_ / (onnx_file + ".data"), error)))
     check_weights_path(folder_ / onnx_file, inputs_);
 }
 
-std::vector<std::string> TunedFolder::write(const ModelSource& source, const PreparedCase& prepared,
-                                            const Criteria& criteria, Result& result) const {
+std::vector<std::string> TunedFolder::write(const Pick& pick, const Criteria& criteria,
+                                            Result& result) const {
   bool is_new = false;
   try {
+    const SampleCall call = make_sample_call(runtimes_, *pick.model.builder, pick.prepared);
+    if (!call.outputs) result.warn(warning::samples_do_not_run);
     is_new = fs::create_directories(folder_);
-    const PathLock lock(folder_ / onnx_file);
+    RemovedLinks links;
     // The folder may have changed during the search.
     check();
-    return write_files(source, prepared, criteria, result);
+    for (const Path& path : paths()) links.remove(path);
+    const PathLock lock(folder_ / onnx_file);
+    check();
+    return write_files(pick, call, criteria, result);
   } catch (const std::runtime_error& error) {
     if (is_new) rmdir(folder_.c_str());
     throw RunError(error.what());
   }
 }
 
-std::vector<std::string> TunedFolder::write_files(const ModelSource& source,
-                                                  const PreparedCase& prepared,
+std::vector<std::string> TunedFolder::write_files(const Pick& pick, const SampleCall& call,
                                                   const Criteria& criteria, Result& result) const {
+  const SessionConfig& config = pick.prepared.config;
+  const Workload& work = *pick.prepared.work;
+  const ModelFile file = load_onnx(config.model_path);
   FileGroup files;
-  std::vector<std::string> names = write_model(source, prepared.config, folder_, files);
+  std::vector<std::string> names = write_model(*pick.model.source, file, config, folder_, files);
   const auto add = [&](const std::string& name) -> AtomicFile& {
     return files.add(folder_ / names.emplace_back(name));
   };
-  const bool is_fixed = has_fixed_outputs(source.model(), *prepared.work);
-  std::vector<Port> inputs;
-  Json stored = {{"model", names.front()}, {"fixed_outputs", is_fixed}};
-  stored["inputs"] = write_inputs(*prepared.work, add(inputs_file), inputs);
+  const bool is_fixed = has_fixed_outputs(pick.model.source->model(), work);
+  const bool has_fixed_shapes = !config.artifact_path.empty();
+  Json stored = {{"model", names.front()},
+                 {"op_libraries", Json::array()},
+                 {"fixed_shapes", has_fixed_shapes},
+                 {"fixed_outputs", is_fixed}};
+  for (size_t i = 0; i < config.runtime.op_libraries.size(); ++i) {
+    add(library_file(i)).write(map_file(config.runtime.op_libraries[i]));
+    stored["op_libraries"].push_back(library_file(i));
+  }
+  stored["inputs"] =
+      write_sample_inputs(call, work.plan, file.model, has_fixed_shapes, add(inputs_file));
+  const double limit = std::max(result.records[*result.tuning->pick].error_limit, tightest_check);
+  stored["check"] = write_sample_outputs(call, pick.prepared, limit, add(outputs_file));
+  const auto port = [](const InputPlan& input) {
+    return Port{input.name, input.type, input.shape};
+  };
   try {
-    for (const auto& [name, text] : program_files(prepared.config, inputs, is_fixed))
+    for (const auto& [name, text] :
+         program_files(config, map_list(work.plan.inputs, port), is_fixed))
       add(name).write(text);
   } catch (const UnsupportedError& why) {
     result.warn(warning::no_programs, why.what());
   }
-  add("settings.json").write(format_json(settings_json(stored, prepared.config, criteria, result)));
+  add("settings.json").write(format_json(settings_json(stored, pick, criteria, result)));
   for (const std::string& name : names_) {
     if (name != "result.json" && !has(names, name) && fs::exists(folder_ / name))
-      result.warn(warning::stale_file, quote((folder_ / name).string()));
+      result.warn(warning::stale_file, quote(name));
   }
-  add("result.json").write(write_result_json(result));
+  add("result.json").write(public_result_json(result, pick.about_data));
+  // A model that was saved again during the search is not the one that the figures describe.
+  runtimes_.watched().check(result.records[*result.tuning->pick].point);
   files.commit();
   return names;
 }

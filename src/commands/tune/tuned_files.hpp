@@ -5,9 +5,19 @@
 #include <vector>
 
 #include "prepare/pipeline.hpp"
-#include "tune/criteria.hpp"
+#include "tune/search.hpp"
 
 namespace infermeter {
+
+struct SampleCall;
+
+/// The case that a search chose.
+struct Pick {
+  const PlannedModel& model;
+  const PreparedCase& prepared;
+  Agreement agreement;
+  Warnings about_data;  ///< those that may quote the user's data
+};
 
 /// The folder that gets a search's pick, its settings and the programs that run it.
 class TunedFolder {
@@ -20,14 +30,15 @@ class TunedFolder {
   /// Every file that it may write.
   std::vector<Path> paths() const;
   /// Writes the result's pick, all of its files or none, and returns their names.
-  std::vector<std::string> write(const ModelSource& source, const PreparedCase& prepared,
-                                 const Criteria& criteria, Result& result) const;
+  /// A link of the same name is replaced, and what it leads to is left alone.
+  std::vector<std::string> write(const Pick& pick, const Criteria& criteria, Result& result) const;
 
  private:
   void check() const;
-  std::vector<std::string> write_files(const ModelSource& source, const PreparedCase& prepared,
+  std::vector<std::string> write_files(const Pick& pick, const SampleCall& call,
                                        const Criteria& criteria, Result& result) const;
 
+  Runtimes& runtimes_;
   Path folder_;
   bool replaces_;
   bool has_weights_outside_;
