@@ -92,10 +92,12 @@ void Outputs::save_progress(const Result& result) {
   });
 }
 
-void Outputs::finish(const Result& result) const {
+void Outputs::finish(const Result& result,
+                     const std::function<Result(const Path&)>& for_file) const {
   // The files come first, since printing to a closed pipe ends the command.
-  const auto failures =
-      write_targets(targets_, [&](const OutputTarget& target) { return target.write(result); });
+  const auto failures = write_targets(targets_, [&](const OutputTarget& target) {
+    return for_file ? target.write(for_file(target.path)) : target.write(result);
+  });
   const auto printed = std::ranges::find_if(targets_, is_printed);
   print(replaces_table() ? printed->write(result) : write_terminal(result));
   const ResultView view = view_of(result);

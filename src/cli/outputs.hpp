@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -40,7 +41,8 @@ class Outputs {
   /// end the measuring, so it is left for `finish` to meet again and report.
   void save_progress(const Result& result);
   /// Prints the result, its warnings and its failures, and writes the files. Throws RunError.
-  void finish(const Result& result) const;
+  /// `for_file` may give a file another result than the one that is printed.
+  void finish(const Result& result, const std::function<Result(const Path&)>& for_file = {}) const;
 
  private:
   std::vector<OutputTarget> targets_;
