@@ -34,10 +34,12 @@ Case saved_case(const Record& record) {
 }
 
 // The fingerprint covers the model's bytes and the shapes, so with it their names do not matter.
-Case unnamed(Case point) {
+std::pair<Case, std::string> by_content(const Record& record) {
+  Case point = saved_case(record);
+  if (record.fingerprint.empty()) return {point, ""};
   point.model.clear();
   point.shapes.clear();
-  return point;
+  return {point, record.fingerprint};
 }
 
 void check_machine(const Environment& then, const Environment& now) {
@@ -84,7 +86,7 @@ std::vector<std::optional<size_t>> find_places(const std::vector<Record>& saved,
     }
   };
   place_by(saved_case);
-  place_by([](const Record& row) { return std::pair(unnamed(saved_case(row)), row.fingerprint); });
+  place_by(by_content);
   return places;
 }
 
