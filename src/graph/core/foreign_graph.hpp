@@ -11,8 +11,9 @@ namespace infermeter {
 
 // What a model needs when it was translated from another framework's graph.
 
-/// The domain of the operators that have no translation. They keep Paddle's names and attributes.
+/// The domains of the operators that have no translation. They keep their names and attributes.
 inline constexpr std::string_view paddle_domain = "paddle";
+inline constexpr std::string_view openvino_domain = "org.openvino";
 
 /// A translated model has no IR version. Its weights are zeros that stand for the real ones: they
 /// have the right types and shapes, and the model must never be run or saved.

@@ -39,7 +39,9 @@ bool has_denormals(const Tensor& tensor) {
   return denormal > notable_share * seen;
 }
 
-bool is_untranslated(const Node& node) { return node.domain == paddle_domain; }
+bool is_untranslated(const Node& node) {
+  return node.domain == paddle_domain || node.domain == openvino_domain;
+}
 bool is_custom(const Node& node) {
   return !node.domain.empty() && !is_untranslated(node) && !node.domain.starts_with("ai.onnx.ml");
 }
@@ -53,7 +55,7 @@ struct NodeHazard {
 };
 
 constexpr auto node_hazards = std::to_array<NodeHazard>({
-    {"data_dependent", is_data_dependent,
+    {"data_dependent", has_data_dependent_work,
      "the work depends on the data ({}), so time it on real inputs with --inputs", true},
     {"control_flow", is_control_flow,
      "the path through the graph can depend on the data ({}), so time it on real inputs with "
@@ -64,7 +66,7 @@ constexpr auto node_hazards = std::to_array<NodeHazard>({
     {"custom_operators", is_custom,
      "it has operators outside the ONNX standard ({}), which may need --op-library", false},
     {"untranslated_operators", is_untranslated,
-     "it has Paddle operators of unknown cost ({}); their output sizes are those that the file "
+     "it has operators of unknown cost ({}); their output sizes are those that the file "
      "records, and the open ones are guesses",
      false},
 });

@@ -77,8 +77,9 @@ struct Graph {
   std::vector<ValueInfo> outputs;
   std::vector<Node> nodes;  ///< each after the nodes that it reads from
   TensorMap weights;
-  /// Weights that the file also lists as inputs, which keeps runtimes from folding them.
-  std::set<std::string> overridable_weights;
+  /// Weights that the file also lists as inputs, which keeps runtimes from folding them, with their
+  /// declarations.
+  std::map<std::string, ValueInfo> overridable_weights;
   std::map<std::string, SparseForm> sparse_forms;
 };
 

@@ -140,12 +140,18 @@ class QuantisationSurvey {
   Votes dequantised_;  // products whose operand comes in quantised
 };
 
-// Most floating-point weights decide, and the inputs where there are none.
+// Most floating-point weights decide, and the inputs where there are none. A weight that is cast
+// before its use is only stored in its own type.
 Precision floating_precision_of(const Graph& graph) {
+  std::unordered_map<std::string_view, ElementType> cast_to;
+  for_each_node(graph, [&](const Node& node) {
+    const auto type = static_cast<ElementType>(node.op == "Cast" ? node.get<int64_t>("to", 0) : 0);
+    if (is_floating(type) && node.has_input(0)) cast_to[node.inputs[0]] = type;
+  });
   Votes votes;
-  for_each_tensor(graph, [&](const std::string&, const Tensor& tensor) {
+  for_each_tensor(graph, [&](const std::string& name, const Tensor& tensor) {
     if (is_floating(tensor.type) && tensor.size() > 1)
-      votes[precision_of(tensor.type)] += tensor.size();
+      votes[precision_of(entry_or(cast_to, name, tensor.type))] += tensor.size();
   });
   for (const ValueInfo& input : graph.inputs) {
     if (is_floating(input.type)) ++votes[precision_of(input.type)];

@@ -36,13 +36,14 @@ constexpr auto signatures = std::to_array<Signature>({
     {0, "<!DOCTYPE", web_page},
     {0, "<!doctype", web_page},
     {0, "<html", web_page},
-    {0, "<?xml", "XML, such as OpenVINO's IR, not ONNX; pass the ONNX file that it was made from"},
+    {0, "<?xml", "XML, not ONNX; if it is an OpenVINO model, name it NAME.xml, beside NAME.bin"},
     {4, "TFL3", "a TensorFlow Lite model, not ONNX; convert it with tf2onnx"},
     {4, "ORTM", "in ONNX Runtime's own format; pass the ONNX file that it was made from"},
     {5, "\0\0\0{\""sv, "a safetensors file, which holds weights but no graph; export it to ONNX"},
 });
 
 constexpr auto extensions = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {".bin", "weights, not a model; pass the .xml or .onnx file beside it"},
     {".pt", pytorch},
     {".pth", pytorch},
     {".ckpt", "a checkpoint, not ONNX; export the model to ONNX"},

@@ -157,7 +157,7 @@ Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int6
       graph.inputs.push_back(read_value(input));
     } else if (ir_version >= 4) {
       // Before version 4 every weight had to be listed, and runtimes treat them as constants.
-      graph.overridable_weights.insert(input.name());
+      graph.overridable_weights[input.name()] = read_value(input);
     }
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(read_value(output));
@@ -221,7 +221,10 @@ onnx::GraphProto write_graph(const Graph& graph, const ExternalPlacer& place) {
       (*proto.add_initializer() = to_proto(tensor, place)).set_name(name);
     }
     if (graph.overridable_weights.contains(name)) {
-      *proto.add_input() = write_value(declare(name, tensor.type, tensor.shape));
+      ValueInfo declared = graph.overridable_weights.at(name);
+      declared.name = name;
+      declared.type = tensor.type;
+      *proto.add_input() = write_value(declared);
     }
   }
   return proto;
