@@ -19,6 +19,7 @@ dependencies:
   - nlohmann_json=3.12.0
   - onnxruntime-cpp=1.24.2=*cpu # for its headers; the library that runs is the wheel's
   - pip=26.2.1
+  - pugixml=1.15
   - python=3.12
   - utfcpp=4.09
   - xxhash=0.8.3

@@ -11,6 +11,12 @@ endfunction()
 
 find_package(fmt 11 REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+# A worker needs it only for OpenVINO.
+if(INFERMETER_WORKER_ONLY)
+  find_package(pugixml 1.11 QUIET)
+else()
+  find_package(pugixml 1.11 REQUIRED)
+endif()
 import_library(xxhash::xxhash xxhash.h xxhash)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp::utf8cpp INTERFACE IMPORTED)
