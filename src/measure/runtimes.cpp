@@ -99,6 +99,7 @@ RuntimeSettings Runtimes::runtime(const std::string& backend) {
   if (!found.probe) throw CaseFailure(found.status, found.reason);
   RuntimeSettings runtime = settings_.runtimes[backend];
   runtime.library = found.probe->library;
+  runtime.needs_graph_facts = capabilities(backend).needs_graph_facts;
   return runtime;
 }
 

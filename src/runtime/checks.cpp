@@ -43,13 +43,13 @@ void check_state_link(const Port& input, const Port& output) {
 
 std::vector<std::string> unknown_options(std::string_view backend, const RuntimeSettings& settings,
                                          const std::vector<std::string>& known) {
-  std::vector<std::string> warnings;
+  std::vector<std::string> refusals;
   for (const auto& [key, value] : settings.options) {
     if (has(known, key)) continue;
-    warnings.push_back(
-        fmt::format("{} has no option {}, only {}", backend, quote(key), join(known, " and ")));
+    refusals.push_back(fmt::format("{} has no option {}; it takes {}", backend, quote(key),
+                                   known.empty() ? "none" : join(known, ", ")));
   }
-  return warnings;
+  return refusals;
 }
 
 void throw_failure(const std::string& message, std::initializer_list<std::string_view> refusals) {

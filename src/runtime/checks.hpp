@@ -16,7 +16,7 @@ void check_input(const Port& input, const Tensor& tensor);
 /// Throws UnsupportedError unless the bytes of `output` can take the place of those of `input`.
 void check_state_link(const Port& input, const Port& output);
 
-/// A warning for each of the user's options that is not `known`.
+/// A refusal for each of the user's options that is not `known`.
 std::vector<std::string> unknown_options(std::string_view backend, const RuntimeSettings& settings,
                                          const std::vector<std::string>& known);
 

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, 
                                    gpu, state, streams, profile, needs_times, shape_ranges,
                                    engine_folder, graph)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file, counts)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileTargets, artifact, source_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets,
                                    memory_bytes)

@@ -41,6 +41,7 @@ struct Steps {
   size_t count = 0;
   StateLinks state{};         ///< it is carried from one request to the next
   std::string output_file{};  ///< empty to keep only summaries of the inputs and outputs
+  bool counts = true;         ///< whether the summaries keep histograms
 };
 
 struct Request {

@@ -69,6 +69,7 @@ class Server {
         reply.effective = session_->effective();
         if (streams_) streams_->describe(reply.effective);
         if (!request.config.artifact_path.empty()) reply.signature = session_->signature();
+        reply.effective.fixed_shapes = has_fixed_shapes(request.config, reply.signature);
         break;
       case Action::first_run:
         session().set_inputs(read_pack(request.file));
@@ -116,6 +117,15 @@ class Server {
     on_accelerator_ = is_accelerator(config.device);
     if (config.streams == 1 || config.profile) return;
     streams_.emplace(*session_, config.streams, [&] { return backend(config).prepare(config); });
+  }
+
+  bool has_fixed_shapes(const SessionConfig& config, const Signature& artifact) const {
+    if (!config.artifact_path.empty())
+      return std::ranges::all_of(artifact.inputs,
+                                 [](const Port& in) { return is_known(in.shape); });
+    const Capabilities can = backend(config).capabilities();
+    return (can.fixes_shapes && !config.input_shapes.empty()) ||
+           can.on(config.device).builds_engines;
   }
 
   void run_steps(const Path& file, const Steps& steps) {

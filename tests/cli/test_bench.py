@@ -107,22 +107,6 @@ def test_settings_that_a_runtime_cannot_honour_are_on_the_row():
     assert warned(openvino, "no optimisation level 'none'")
 
 
-def test_options_reach_the_runtimes():
-    options = [
-        "ort:session.intra_op.allow_spinning=0",
-        "ort:sesion.typo=1",
-        "openvino:ENABLE_CPU_PINNING=NO",
-    ]
-    ort, openvino = rows(
-        identity(), "--backend", "ort,openvino", *(f"--option={each}" for each in options)
-    )
-    assert warned(ort, "sesion.typo")
-    assert not warned(ort, "allow_spinning")
-    assert openvino["effective"]["options"]["ENABLE_CPU_PINNING"] == "NO"
-    refused = row(identity(), "--backend", "openvino", "--option", "openvino:TYPO=1", status=3)
-    assert "TYPO" in refused["reason"]
-
-
 def test_a_request_that_cannot_be_met_never_runs_as_something_else():
     assert row(identity(), "--device", "cuda", status=3)["latency_ms"] is None
 

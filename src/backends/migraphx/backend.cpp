@@ -48,16 +48,16 @@ class MigraphxBackend final : public Backend {
   Capabilities capabilities() const override {
     return {.default_device = "rocm",
             .usual_gpu = "rocm",
+            .needs_graph_facts = true,
             .artifact_extension = ".mxr",
             .compiles_ahead = true};
   }
 
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);
-    Probe probe{identity_.runtime_version,
-                identity_.library,
-                {},
-                unknown_options(name(), settings, {"fast_math", "exhaustive_tune"})};
+    Probe probe{.version = identity_.runtime_version,
+                .library = identity_.library,
+                .bad_options = unknown_options(name(), settings, {"fast_math", "exhaustive_tune"})};
     if (has_target("gpu") && has_gpu(GpuApi::hip)) probe.devices.emplace_back("rocm");
     for (const char* target : {"cpu", "ref"}) {
       if (has_target(target)) probe.devices.emplace_back(target);

@@ -2,6 +2,11 @@ find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_cxx_api.h
   PATH_SUFFIXES onnxruntime onnxruntime/core/session REQUIRED)
 add_layer(backends/onnxruntime HOT USES runtime/gpu)
 target_include_directories(infermeter_backends_onnxruntime SYSTEM PRIVATE ${ONNXRUNTIME_INCLUDE_DIR})
-target_compile_definitions(infermeter_backends_onnxruntime PRIVATE ORT_API_MANUAL_INIT)
+file(READ ${ONNXRUNTIME_INCLUDE_DIR}/onnxruntime_session_options_config_keys.h header)
+string(REGEX MATCHALL "=[ \n]*\"[a-z]+\\.[a-z0-9_.]+\"" keys "${header}")
+string(REGEX REPLACE "[=\" \n]" "" keys "${keys}")
+list(JOIN keys " " keys)
+target_compile_definitions(infermeter_backends_onnxruntime PRIVATE
+  ORT_API_MANUAL_INIT INFERMETER_ORT_KEYS="${keys}")
 embed_files(infermeter_backends_onnxruntime HEADER backends/onnxruntime/session.hpp
   FUNCTION trial_files FILES trial.onnx)

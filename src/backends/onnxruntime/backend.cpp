@@ -2,6 +2,7 @@
 
 #include "backends/onnxruntime/artifact.hpp"
 #include "backends/onnxruntime/load.hpp"
+#include "backends/onnxruntime/option_keys.hpp"
 #include "backends/onnxruntime/providers.hpp"
 #include "backends/onnxruntime/session.hpp"
 #include "base/error.hpp"
@@ -60,6 +61,7 @@ class OnnxRuntimeBackend final : public Backend {
                     {"tensorrt", {.gpu_flags = {"--cuda-graph", "--tf32"}, .builds_engines = true}},
                     {"migraphx", {.builds_engines = true}}},
         .fixes_shapes = false,
+        .needs_graph_facts = true,
         .artifact_extension = ".onnx",
         .int8 = Int8Kernels::integer_only,
         .names_missing_kernels = true};
@@ -67,17 +69,10 @@ class OnnxRuntimeBackend final : public Backend {
 
   Probe probe(const RuntimeSettings& settings) override {
     const OnnxRuntime& runtime = load(settings);
-    Probe found{runtime.version, runtime.library.path(), {"cpu"}, {}};
+    Probe found{runtime.version, runtime.library.path(), {"cpu"}};
     found.layout = host_layout();
     find_devices(runtime, settings, found);
-    // The runtime accepts any key in silence, but it cannot act on one that it does not contain.
-    for (const auto& [key, value] : settings.options) {
-      if (is_session_entry(key) && !contains(map_file(found.library).view(), key + '\0')) {
-        found.warnings.push_back(
-            fmt::format("ONNX Runtime {} does not seem to know the option {}; check its spelling",
-                        found.version, quote(key)));
-      }
-    }
+    found.bad_options = unknown_onnxruntime_options(settings, found);
     return found;
   }
 

@@ -97,10 +97,11 @@ class TensorRtBackend final : public Backend {
   Probe probe(const RuntimeSettings& settings) override {
     const Effective& identity = api(settings).identity();
     load_gpu_runtime(GpuApi::cuda);
-    return {identity.runtime_version,
-            identity.library,
-            {"cuda"},
-            unknown_options(name(), settings, {"optimization_level", "workspace_mb"})};
+    return {
+        .version = identity.runtime_version,
+        .library = identity.library,
+        .devices = {"cuda"},
+        .bad_options = unknown_options(name(), settings, {"optimization_level", "workspace_mb"})};
   }
 
   std::string check_device(const SessionConfig& config) override {

@@ -15,6 +15,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/checks.hpp"
 
 namespace infermeter {
 namespace {
@@ -77,11 +78,16 @@ class TorchBackend final : public Backend {
   explicit TorchBackend(std::string description) : description_(std::move(description)) {}
 
   std::string_view name() const override { return "torch"; }
-  Capabilities capabilities() const override { return {.usual_gpu = "cuda", .reads = {}}; }
+  Capabilities capabilities() const override {
+    return {.usual_gpu = "cuda", .reads = {}, .fixes_shapes = false};
+  }
 
-  Probe probe(const RuntimeSettings& /*settings*/) override {
+  Probe probe(const RuntimeSettings& settings) override {
     const Json& torch = facts();
-    return {torch.at("version"), torch.at("library"), torch.at("devices"), {}};
+    return {.version = torch.at("version"),
+            .library = torch.at("library"),
+            .devices = torch.at("devices"),
+            .bad_options = unknown_options(name(), settings, {})};
   }
 
   std::string check_device(const SessionConfig& config) override {

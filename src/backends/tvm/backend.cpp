@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/gpu/gpu.hpp"
 #include "runtime/locate.hpp"
 
@@ -161,7 +162,17 @@ class TvmBackend final : public Backend {
   Probe probe(const RuntimeSettings& settings) override {
     load(settings);
     Probe found{
-        identity_.runtime_version, identity_.library, {"cpu"}, read_tvm_options(settings).warnings};
+        .version = identity_.runtime_version,
+        .library = identity_.library,
+        .devices = {"cpu"},
+        .bad_options = unknown_options(name(), settings, {"trials", "database", "mcpu", "arch"})};
+    if (!settings.op_libraries.empty())
+      found.bad_options.emplace_back("tvm loads no operator library; drop its --op-library");
+    try {
+      read_tvm_options(settings);
+    } catch (const InputError& error) {
+      found.bad_options.emplace_back(error.what());
+    }
     if (has_gpu()) found.devices.emplace_back("cuda");
     return found;
   }

@@ -85,13 +85,7 @@ TvmOptions read_tvm_options(const RuntimeSettings& settings) {
         throw InputError(
             fmt::format("tvm:arch takes a CUDA architecture, such as sm_80, not {}", quote(value)));
       }
-    } else {
-      options.warnings.push_back(fmt::format(
-          "TVM has no option {}; it takes trials, database, mcpu and arch", quote(key)));
     }
-  }
-  if (!settings.op_libraries.empty()) {
-    options.warnings.emplace_back("TVM takes no operator library, so it ignores --op-library");
   }
   return options;
 }

@@ -11,7 +11,6 @@ struct TvmOptions {
   std::string database;
   std::string mcpu;
   std::string arch;
-  std::vector<std::string> warnings;  ///< about settings that have no effect
 };
 
 /// Throws InputError for a value that makes no sense.

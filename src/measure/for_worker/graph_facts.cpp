@@ -50,6 +50,7 @@ std::optional<int64_t> accuracy_level_in(const Model& model, const std::string& 
 }  // namespace
 
 SessionConfig with_graph_facts(SessionConfig config) {
+  if (!config.runtime.needs_graph_facts) return config;
   const bool runs_onnx = lower(config.artifact_path).ends_with(".onnx");
   const std::string& file = runs_onnx ? config.artifact_path : config.model_path;
   if (file.empty() || (config.device == "cpu" && config.artifact_path.empty())) return config;
