@@ -189,6 +189,10 @@ TEST_F(Tvm, TunesAndReusesItsDatabase) {
     EXPECT_EQ(effective.threads, threads);
     EXPECT_TRUE(identical(run(inputs).at("y"), inputs.at("x")));
   }
+
+  // Those schedules were timed on one thread.
+  compile();
+  EXPECT_EQ(backend_->prepare(config_)->effective().pipeline, "fused, unscheduled (untuned)");
 }
 
 TEST_F(Tvm, RefusesAnOperatorThatWouldNeedPythonAndKeepsTheOldArtifact) {
@@ -238,10 +242,10 @@ TEST_F(Tvm, ChecksItsOptions) {
   const auto probe = [&](const std::string& key, const std::string& value) {
     return backend_->probe({.options = {{key, value}}});
   };
-  EXPECT_TRUE(probe("arch", "sm_90a").warnings.empty());
-  EXPECT_TRUE(contains(probe("trails", "8").warnings.at(0), "'trails'"));
-  EXPECT_TRUE(throws([&] { probe("trials", "-1"); }, "count"));
-  EXPECT_TRUE(throws([&] { probe("arch", "ampere"); }, "sm_80"));
+  EXPECT_TRUE(probe("arch", "sm_90a").bad_options.empty());
+  EXPECT_TRUE(contains(probe("trails", "8").bad_options.at(0), "'trails'"));
+  EXPECT_TRUE(contains(probe("trials", "-1").bad_options.at(0), "count"));
+  EXPECT_TRUE(contains(probe("arch", "ampere").bad_options.at(0), "sm_80"));
 }
 
 TEST_F(Tvm, RefusesAnArtifactMadeForSomethingElse) {

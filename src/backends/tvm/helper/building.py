@@ -41,6 +41,21 @@ def link(compiler: list[str], output: str, objects: list[str], options: Sequence
     done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
     if done.returncode:
         raise OSError(f"{compiler[0]} could not link the library: {' '.join(done.stderr.split())}")
+    forget_search_paths(command, Path(output))
+
+
+def forget_search_paths(command: list[str], library: Path) -> None:
+    """Take out the folders of this machine that the compiler adds unasked, as conda's does.
+
+    The library is handed on, and needs only the system's C libraries.
+    """
+    steps = subprocess.run([*command, "-###"], capture_output=True, check=False).stderr
+    folders = re.findall(rb'-rpath"?[ =]"?(/[^\s"]+)', steps)
+    if not folders:
+        return
+    listed = b":".join(dict.fromkeys(folders))
+    data = library.read_bytes()
+    library.write_bytes(data.replace(b"\0" + listed + b"\0", bytes(len(listed) + 2)))
 
 
 def lower(

@@ -45,8 +45,10 @@ def check_serialisation(kernel: tvm.IRModule) -> None:
 
 @contextmanager
 def open_database(request: Request, target: Target) -> Iterator[ms.Database]:
-    # MetaSchedule looks a kernel up without regard to the target, so each has its own folder.
-    folder = Path(request.database or "database", processor_name(target))
+    # MetaSchedule looks a kernel up without regard to the target, so each has its own folder. On a
+    # CPU, the schedules and their times hold for one count of threads.
+    threads = f"-{request.threads}t" if request.device == "cpu" else ""
+    folder = Path(request.database or "database", processor_name(target) + threads)
     if not request.trials and not folder.is_dir():
         yield ms.database.MemoryDatabase()
         return
