@@ -1,3 +1,6 @@
 find_path(OPENVINO_INCLUDE_DIR openvino/c/openvino.h HINTS ${Python3_SITEARCH}/openvino/include)
 add_layer(backends/openvino HOT USES runtime)
 use_optional_headers(infermeter_backends_openvino OPENVINO_INCLUDE_DIR openvino)
+if(OPENVINO_INCLUDE_DIR)
+  target_link_libraries(infermeter_backends_openvino PRIVATE pugixml::pugixml)
+endif()

@@ -26,8 +26,9 @@ void OpenVinoApi::check(ov_status_e status) const {
   }
   std::string message = one_line(join(lines, " "));
   if (message.empty()) message = "OpenVINO failed with status " + std::to_string(status);
-  throw_failure(message, {"not support", "unsupported", "no conversion rule",
-                          "wasn't fully converted", "doesn't support"});
+  throw_failure(message,
+                {"not support", "unsupported", "no conversion rule", "wasn't fully converted",
+                 "doesn't support", "could not create a primitive descriptor"});
 }
 
 std::string OpenVinoApi::take(const char* text) const {

@@ -17,7 +17,7 @@ namespace infermeter {
 namespace {
 
 Capabilities openvino_capabilities() {
-  return {.reads = {"onnx", "paddle"},
+  return {.reads = {"onnx", "paddle", "openvino_ir"},
           .artifact_extension = ".blob",
           .int8 = Int8Kernels::chained,
           .computes_half_on_cpu = true};
@@ -39,7 +39,18 @@ class OpenVinoBackend final : public Backend {
     char* device = nullptr;
     api_->check(api_->core_get_property(core.get(), "CPU", "FULL_DEVICE_NAME", &device));
     api_->free(device);
-    return {identity_.runtime_version, identity_.library, {"cpu"}, {}};
+    Probe found{identity_.runtime_version, identity_.library, {"cpu"}};
+    for (const auto& [key, value] : settings.options) {
+      try {
+        api_->check(
+            api_->core_set_property(core.get(), "CPU", key.c_str(), value.c_str(), nullptr));
+      } catch (const std::runtime_error& error) {
+        found.bad_options.push_back(fmt::format("OpenVINO {} does not take the option {}: {}",
+                                                found.version, quote(key + "=" + value),
+                                                error.what()));
+      }
+    }
+    return found;
   }
 
   void compile(const SessionConfig& config, const CompileTargets& targets) override {

@@ -3,58 +3,103 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/host.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-// Left to itself the CPU plugin picks bf16 or f16 where the processor has them.
-std::map<std::string, std::string> properties_for(const SessionConfig& config) {
-  const std::string precision = config.precision == Precision::fp16
-                                    ? "f16"
-                                    : (config.precision == Precision::bf16 ? "bf16" : "f32");
-  std::map<std::string, std::string> properties = config.runtime.options;
-  properties.insert({{"INFERENCE_PRECISION_HINT", precision},
-                     {"PERFORMANCE_HINT", "LATENCY"},
-                     {"NUM_STREAMS", std::to_string(config.streams)},
-                     {"INFERENCE_NUM_THREADS", std::to_string(config.threads * config.streams)}});
-  if (config.profile) properties["PERF_COUNT"] = "YES";
+using Properties = std::map<std::string, std::string>;
+
+// Left to itself the CPU plugin narrows the whole graph to bf16 or f16 where the processor has
+// them, and rounds to int8 the activations that meet quantised weights. A blob keeps the types that
+// it was compiled with under `f32`, but not under those defaults.
+Properties arithmetic_for(const SessionConfig& config) {
+  const bool keeps_halves = is_half(config.precision) && config.artifact_path.empty();
+  return {{"INFERENCE_PRECISION_HINT", keeps_halves ? "dynamic" : "f32"},
+          {"EXECUTION_MODE_HINT", "ACCURACY"},
+          {"DYNAMIC_QUANTIZATION_GROUP_SIZE", config.precision == Precision::int8 ? "32" : "0"}};
+}
+
+Properties properties_for(const SessionConfig& config) {
+  Properties properties = config.runtime.options;
+  properties.merge(arithmetic_for(config));
+  const int64_t threads = config.threads * config.streams;
+  properties.insert({{"PERFORMANCE_HINT", config.streams > 1 ? "THROUGHPUT" : "LATENCY"},
+                     {"INFERENCE_NUM_THREADS", std::to_string(threads)}});
+  // A count of streams would override the user's hint, whose work is to choose one.
+  if (config.streams > 1 || properties.at("PERFORMANCE_HINT") == "LATENCY")
+    properties.emplace("NUM_STREAMS", std::to_string(config.streams));
+  // Without it the plugin gives no more threads than there are cores.
+  if (threads > default_threads(allowed_cpus()))
+    properties.emplace("ENABLE_HYPER_THREADING", "YES");
+  if (config.profile) {
+    properties["PERF_COUNT"] = "YES";
+    // The user's own programs could not read what is cached while the graph is being looked at.
+    properties.erase("CACHE_DIR");
+  }
   return properties;
+}
+
+// The plugin hands over its graph only to the function that is to encrypt it for an export, which
+// has no argument for a context.
+thread_local std::string exported_graph;
+
+void keep_graph(const char* text, const size_t size, char* encrypted, size_t* encrypted_size) {
+  *encrypted_size = size;
+  if (encrypted == nullptr) return;
+  std::copy_n(text, size, encrypted);
+  exported_graph.assign(text, size);
+}
+
+bool shows_graph(const SessionConfig& config) {
+  return config.profile || !config.artifact_path.empty();
 }
 
 }  // namespace
 
 CompiledModel::CompiledModel(const OpenVinoApi& api, const SessionConfig& config)
-    : api_(api), core_(api.make(api.core_free, api.core_create)), compiled_(load(config)) {}
+    : api_(api),
+      shows_graph_(shows_graph(config)),
+      core_(api.make(api.core_free, api.core_create)),
+      compiled_(load(config)) {}
 
 void CompiledModel::save(const Path& artifact) const {
   api_.check(api_.compiled_model_export_model(get(), artifact.c_str()));
 }
 
+std::string CompiledModel::property(const std::string& key) const {
+  char* value = nullptr;
+  return api_.compiled_model_get_property(get(), key.c_str(), &value) == OK ? api_.take(value) : "";
+}
+
+std::string CompiledModel::graph() const {
+  if (!shows_graph_) return "";
+  save("/dev/null");
+  return std::exchange(exported_graph, {});
+}
+
 void CompiledModel::read_back(const SessionConfig& config, Effective& effective) const {
-  const auto property = [&](const std::string& key) {
-    char* value = nullptr;
-    return api_.compiled_model_get_property(get(), key.c_str(), &value) == OK ? api_.take(value)
-                                                                              : "";
-  };
   for (const auto& [key, asked] : properties_for(config)) {
     const std::string value = property(key);
     effective.options[key] = value.empty() ? asked : value;
   }
-  effective.options["ENABLE_CPU_PINNING"] = property("ENABLE_CPU_PINNING");
+  for (const char* key : {"ENABLE_CPU_PINNING", "NUM_STREAMS"})
+    effective.options[key] = property(key);
   effective.device = lower(property("EXECUTION_DEVICES"));
-  effective.threads = parse_int(property("INFERENCE_NUM_THREADS")).value_or(0);
-  if (config.streams > 1) {
-    effective.streams = std::max<int64_t>(parse_int(property("NUM_STREAMS")).value_or(1), 1);
-    effective.threads /= effective.streams;
-  }
-  const std::string floats = property("INFERENCE_PRECISION_HINT");
-  effective.precision = floats == "f32" ? "fp32" : (floats == "f16" ? "fp16" : floats);
-  if (config.precision == Precision::int8 && config.artifact_path.empty())
-    effective.precision = "int8";
+  effective.streams = std::max<int64_t>(parse_int(property("NUM_STREAMS")).value_or(1), 1);
+  effective.threads = parse_int(property("INFERENCE_NUM_THREADS")).value_or(0) / effective.streams;
   effective.optimization = "all";
+  if (config.artifact_path.empty()) return;
+  std::vector<std::string> needed;
+  for (const auto& [key, value] : arithmetic_for(config))
+    needed.push_back(key + "=" + effective.options.at(key));
+  effective.changes.push_back(fmt::format(
+      "import the blob with the properties {}; without them OpenVINO may narrow its arithmetic",
+      join(needed, ", ")));
 }
 
 CompiledModel::Handle CompiledModel::load(const SessionConfig& config) {
@@ -63,6 +108,11 @@ CompiledModel::Handle CompiledModel::load(const SessionConfig& config) {
   }
   for (const auto& [key, value] : properties_for(config)) {
     api_.check(api_.core_set_property(core_.get(), "CPU", key.c_str(), value.c_str(), nullptr));
+  }
+  if (shows_graph_) {
+    const ov_encryption_callbacks callbacks{keep_graph, keep_graph};
+    api_.check(api_.core_set_property(core_.get(), "CPU", "CACHE_ENCRYPTION_CALLBACKS", &callbacks,
+                                      nullptr));
   }
   if (!config.artifact_path.empty()) return import_artifact(config.artifact_path);
   const auto model =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/openvino/api.hpp"
+#include "backends/openvino/arithmetic.hpp"
 #include "runtime/backend.hpp"
 
 namespace infermeter {
@@ -10,26 +10,25 @@ namespace infermeter {
 /// how the mean moves, with an error of a microsecond for each run so far.
 class Counters {
  public:
-  /// Both must outlive this.
-  Counters(const OpenVinoApi& api, ov_infer_request_t* request) : api_(api), request_(request) {}
+  /// `api` and the request must outlive this.
+  Counters(const OpenVinoApi& api, const CompiledModel& model, ov_infer_request_t* request)
+      : api_(api), request_(request), arithmetic_(api, model, request) {}
 
   /// Call it after each run.
   void count_run();
   /// The nodes that ran, each with its typical time after the first run, or in it if it is the
   /// only one. A name lists the nodes that were fused into the kernel too, after ` + `.
-  std::vector<Kernel> kernels() const;
+  /// Unless it `needs_times`, the products that were too quick to be timed are among them.
+  std::vector<Kernel> kernels(bool needs_times) const;
 
  private:
   std::vector<Kernel> read_means() const;
 
   const OpenVinoApi& api_;
   ov_infer_request_t* request_;
+  Arithmetic arithmetic_;
   int64_t runs_ = 0;
   std::map<std::string, std::vector<double>> totals_ms_;  // after each of the first runs
 };
-
-/// The precision of a request's convolutions and products: int8 if any is, else the commonest.
-/// Empty when it has none. The request need not have run, nor have counters.
-std::string precision_of_kernels(const OpenVinoApi& api, ov_infer_request_t* request);
 
 }  // namespace infermeter

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <set>
 
+#include "backends/openvino/arithmetic.hpp"
 #include "backends/openvino/compiled_model.hpp"
 #include "backends/openvino/counters.hpp"
 #include "base/error.hpp"
@@ -40,16 +41,10 @@ class OpenVinoSession final : public Session {
         request_(api.make(api.infer_request_free, api.compiled_model_create_infer_request,
                           compiled_->get())) {
     compiled_->read_back(config, effective_);
-    // A blob keeps the kernels that it was compiled with, whatever precision is asked for now.
-    if (!config.artifact_path.empty()) {
-      const std::string found = precision_of_kernels(api, request_.get());
-      if (!found.empty()) effective_.precision = found;
-    }
     list_ports(inputs_);
     list_ports(outputs_);
     for (const Port& port : inputs_.ports) unfed_.insert(port.name);
     if (config.outputs.empty()) output_names_ = map_list(outputs_.ports, &Port::name);
-    if (config.profile) counters_.emplace(api, request_.get());
   }
 
   void set_inputs(const TensorMap& inputs) override {
@@ -76,14 +71,24 @@ class OpenVinoSession final : public Session {
     return tensors;
   }
 
-  Effective effective() const override { return effective_; }
+  Effective effective() const override {
+    // Looking at the kernels takes time, which is no part of loading the model.
+    if (!precision_) precision_ = find_precision();
+    Effective effective = effective_;
+    effective.precision = *precision_;
+    return effective;
+  }
+
   Signature signature() const override { return {inputs_.ports, outputs_.ports}; }
   std::vector<Kernel> kernels() override {
-    return counters_ ? counters_->kernels() : std::vector<Kernel>();
+    return counters_ ? counters_->kernels(config_.needs_times) : std::vector<Kernel>();
   }
 
   std::unique_ptr<Session> another_stream() override {
-    return std::make_unique<OpenVinoSession>(api_, effective_, config_, compiled_);
+    auto stream = std::make_unique<OpenVinoSession>(api_, effective_, config_, compiled_);
+    stream->effective_ = effective_;
+    stream->precision_ = precision_;
+    return stream;
   }
 
  private:
@@ -91,6 +96,15 @@ class OpenVinoSession final : public Session {
     TensorHandle output;
     TensorHandle input;
   };
+
+  std::string find_precision() const {
+    const std::string found = Arithmetic(api_, *compiled_, request_.get()).of_products();
+    if (!found.empty()) return found;
+    const std::string hint = effective_.options.at("INFERENCE_PRECISION_HINT");
+    if (hint == "f16" || hint == "bf16") return hint == "f16" ? "fp16" : hint;
+    const bool is_as_written = hint == "dynamic" || config_.precision == Precision::int8;
+    return std::string(name_of(is_as_written ? config_.precision : Precision::fp32));
+  }
 
   void launch() override {
     if (config_.streams == 1) {
@@ -100,6 +114,8 @@ class OpenVinoSession final : public Session {
       api_.check(api_.infer_request_start_async(request_.get()));
       api_.check(api_.infer_request_wait(request_.get()));
     }
+    // With open shapes, the plugin chooses its kernels in the first run.
+    if (config_.profile && !counters_) counters_.emplace(api_, *compiled_, request_.get());
     if (counters_) counters_->count_run();
     if (!config_.state.empty()) carry_state();
   }
@@ -191,6 +207,7 @@ class OpenVinoSession final : public Session {
   const OpenVinoApi& api_;
   SessionConfig config_;
   Effective effective_;
+  mutable std::optional<std::string> precision_;
   std::vector<std::string> output_names_;
   std::shared_ptr<const CompiledModel> compiled_;
   OpenVinoApi::Handle<ov_infer_request_t> request_;
