@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/core/foreign_graph.hpp"
 #include "kernels/tags.hpp"
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
@@ -35,6 +37,23 @@ std::optional<Model> optimised_form(Runtimes& runtimes, SessionConfig config) {
   } catch (const std::runtime_error&) {
     // The kernels' names still lead to most nodes.
     return std::nullopt;
+  }
+}
+
+// A file that is not ONNX cannot be profiled under tagged names, so its kernels get them
+// afterwards. OpenVINO adds to a layer's name after a slash for a kernel that it derives from that
+// layer.
+void tag_kernels(std::vector<Kernel>& kernels, const ProfiledModel& model) {
+  std::unordered_map<std::string, std::string> tags;
+  for (size_t index = 0; index < model.tagged.graph.nodes.size(); ++index)
+    tags[model.rewritten.graph.nodes[index].name] = model.tagged.graph.nodes[index].name;
+  for (Kernel& kernel : kernels) {
+    std::vector<std::string> parts = split(replace_all(kernel.name, " + ", "\n"), "\n");
+    for (std::string& part : parts) {
+      while (!tags.contains(part) && contains(part, "/")) part.erase(part.rfind('/'));
+      part = entry_or(tags, part, part);
+    }
+    kernel.name = join(parts, " + ");
   }
 }
 
@@ -86,7 +105,8 @@ void report_overhead(const Record& twin, Record& record) {
 Profiling::Profiling(Runtimes& runtimes, SweepOptions options)
     : runtimes_(runtimes), plan_(runtimes, std::move(options)), pairs_(plan_.rows().size()) {
   for (const auto& [point, model, fingerprint] : plan_.rows()) {
-    if (model->artifact == nullptr && !model->source->is_outline())
+    if (model->artifact == nullptr && !model->source->is_outline() &&
+        !model->source->format().is_native)
       model->source->require_onnx<InputError>("profile");
   }
   measured_ = result_.records;
@@ -133,9 +153,15 @@ Task Profiling::prepare_row(size_t row) {
   Pair& pair = pairs_[row];
   pipeline_.check_device(row, record);
   PreparedCase& prepared = pipeline_.convert(row, record);
-  if (!prepared.config.model_path.empty()) {
+  const ModelSource& source = *plan_.rows()[row].model->source;
+  if (source.format().is_native && !prepared.config.model_path.empty()) {
+    pair.model = {.original = source.model(),
+                  .rewritten = source.model(),
+                  .tagged = with_tagged_names(source.model()),
+                  .inputs = prepared.work->plan.facts()};
+  } else if (!prepared.config.model_path.empty()) {
     ProfiledModel& model = pair.model.emplace();
-    model.original = plan_.rows()[row].model->source->original();
+    model.original = source.original();
     model.rewritten = load_onnx(prepared.config.model_path).model;
     model.tagged = with_tagged_names(model.rewritten);
     model.inputs = prepared.work->plan.facts();
@@ -179,6 +205,8 @@ void Profiling::observe(size_t index, Observer& observer) {
         fmt::format("{} shows no kernel for this model; use `bench`, or another --backend",
                     measured_[row].point.backend));
   }
+  if (pairs_[row].model && is_translated(pairs_[row].model->tagged))
+    tag_kernels(kernels, *pairs_[row].model);
   pairs_[row].kernels.push_back(std::move(kernels));
 }
 

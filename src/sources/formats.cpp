@@ -4,6 +4,7 @@
 #include <array>
 
 #include "sources/op/op_spec.hpp"
+#include "sources/openvino/ir_file.hpp"
 #include "sources/paddle/paddle_file.hpp"
 #include "sources/zoo/zoo.hpp"
 
@@ -29,6 +30,13 @@ constexpr auto model_formats = std::to_array<ModelFormat>({
      .title = "Paddle",
      .conversion_advice = paddle_conversion_advice,
      .obstacle = paddle_obstacle},
+    {.claims = is_ir_path,
+     .read = load_ir,
+     .name = "openvino_ir",
+     .title = "OpenVINO",
+     .conversion_advice = ir_conversion_advice,
+     .obstacle = ir_obstacle,
+     .is_native = true},
     {.claims = [](const Path&) { return true; }, .read = load_onnx},
 });
 

@@ -25,6 +25,9 @@ struct ModelFormat {
   std::string (*conversion_advice)(const Path& name) = nullptr;
   /// Why no runtime could load these files, with the remedy.
   std::optional<std::string> (*obstacle)(const Path& name, const ModelFile& file) = nullptr;
+  /// Whether it is a runtime's own. That runtime then gives the meaning of the file, can change its
+  /// fixed sizes, and names its kernels after the nodes.
+  bool is_native = false;
 };
 
 /// The format of a name that is no artifact.

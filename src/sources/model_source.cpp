@@ -65,8 +65,10 @@ ModelSource ModelSource::outline(std::string name, const Signature& signature) {
 
 std::string ModelSource::why_not_onnx(std::string_view action) const {
   if (is_outline_) return "its source model is unknown; name it with --source";
-  return fmt::format("{} is a {} model, and {} needs ONNX; {}", quote(name_), format_->title,
-                     action, format_->conversion_advice(name_));
+  const bool takes_an = contains("AEIOU", format_->title.substr(0, 1));
+  return fmt::format("{} is {} {} model, and {} needs ONNX; {}", quote(name_),
+                     takes_an ? "an" : "a", format_->title, action,
+                     format_->conversion_advice(name_));
 }
 
 std::optional<std::string> ModelSource::obstacle() const {
