@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import onnx
+import openvino
 import pytest
 
 import infermeter
@@ -64,6 +65,11 @@ def test_files_travel_and_keep_their_names():
     assert "host1" in result.to_html()
 
 
+def test_an_openvino_model_travels_with_its_weights():
+    openvino.save_model(openvino.Core().read_model(product("big.onnx")), "big.xml")
+    assert [row.status for row in travel(Job("big.xml", **FAST))] == ["ok"]
+
+
 def test_a_model_sends_nothing_from_outside_its_folder():
     Path("inner").mkdir()
     model = onnx.load(product("big.onnx"), load_external_data=False)
@@ -112,4 +118,5 @@ def test_two_nodes_of_which_one_is_killed():
     assert all(row.machine for row in killed)
     assert sum("started again" in warning for warning in killed.warnings) == 1
     assert Path("most.txt").read_text() == "1"
+    assert infermeter.load("scaled.json")[0].status == "ok"
     run("report", "mixed.json", "killed.json", "-o", "report.html")

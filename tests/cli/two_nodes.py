@@ -3,11 +3,14 @@
 import socket
 import threading
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import onnx
 import psutil
 import ray
+from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.cluster_utils import Cluster
 
 from infermeter import RunError, cluster
@@ -27,6 +30,19 @@ def commands_under(ray_node):
         except psutil.Error:
             continue
     return found
+
+
+def add_node_on_demand(nodes, resource, **settings):
+    """What an autoscaler does: it adds a node when Ray reports work that waits for its resource."""
+
+    def is_wanted():
+        demands = get_cluster_status(nodes.address).resource_demands.ray_task_actor_demand
+        return any(
+            resource in each.bundle for demand in demands for each in demand.bundles_by_count
+        )
+
+    wait_until(is_wanted)
+    nodes.add_node(resources={resource: 1}, **settings)
 
 
 def main():
@@ -77,6 +93,13 @@ def main():
     for thread in threads:
         thread.join()
     Path("most.txt").write_text(str(most[0]))
+
+    scaler = partial(add_node_on_demand, nodes, "late", **small)
+    # A node's processes end with the thread that started them.
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(scaler)
+        late = {"resources": {"late": 1}, "address": nodes.address, "wait": 60}
+        cluster.bench(models[:1], json="scaled.json", **late, **FAST)
     nodes.shutdown()
 
 

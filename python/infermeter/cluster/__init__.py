@@ -26,14 +26,14 @@ def run(
     json: File | None = None,
     retries: int = 3,
     shared_files: bool = False,
-    wait: float = 60,
+    wait: float = 600,
 ) -> Result:
     """Run each job on one node, and return their rows in the order of the jobs.
 
     `address` is Ray's, unless this process is connected already. `json` is saved after each job.
     A job whose node is lost starts again, up to `retries` times. Files are sent to the nodes,
     unless `shared_files` says that they see the same paths. A job fails when no node has offered
-    its resources for `wait` seconds.
+    its resources for `wait` seconds, which leaves an autoscaler the time to start one.
     """
     jobs = list(jobs)
     with needing_extra("ray"):

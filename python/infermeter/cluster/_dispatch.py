@@ -2,10 +2,14 @@
 
 Each node that takes part holds one actor, which reserves all of its processors. A job goes only
 to an actor that has started, so a node that is busy with other work holds no job back.
+
+An autoscaler sees only work that could run on any node, so each waiting job also has a scout: an
+empty task with its resources, which is pending for as long as no node has room for it.
 """
 
 from __future__ import annotations
 
+import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -23,6 +27,9 @@ from .._executable import executable
 from ._job import Outcome, Parcel, run_parcel
 
 Node = Mapping[str, Any]
+
+MOST_SCOUTS = 64
+SECONDS_BETWEEN_SCOUTS = 5
 
 
 @contextmanager
@@ -51,6 +58,10 @@ class _Measurer:
         return run_parcel(parcel, lambda file: ray.get(contents[file]))
 
 
+def _scout() -> None:
+    """Running it is of no use. Waiting to run it makes an autoscaler add a node."""
+
+
 @dataclass
 class _Lease:
     node: Node
@@ -63,6 +74,15 @@ class _Lease:
 def _offers(node: Node, resources: Mapping[str, float]) -> bool:
     has = node["Resources"]
     return has.get("CPU", 0) > 0 and all(has.get(name, 0) >= n for name, n in resources.items())
+
+
+def _ray_options(resources: Mapping[str, float], cpus: float) -> dict[str, Any]:
+    return {
+        "num_cpus": cpus,
+        "num_gpus": resources.get("GPU"),
+        "memory": resources.get("memory"),
+        "resources": {k: n for k, n in resources.items() if k not in ("CPU", "GPU", "memory")},
+    }
 
 
 def _last_line(error: Exception) -> str:
@@ -80,6 +100,8 @@ class Dispatcher:
         self._offered_at = dict.fromkeys(self._waiting, time.monotonic())
         self._losses: Counter[int] = Counter()
         self._leases: dict[str, _Lease] = {}
+        self._scouts: dict[int, Any] = {}  # by job
+        self._scouted_at = -math.inf
         self._unusable: dict[str, str] = {}
         self._contents: dict[str, Any] = {}
         self._readers = Counter(file for parcel in parcels for file in parcel.files)
@@ -90,12 +112,15 @@ class Dispatcher:
             while self._waiting or any(lease.job is not None for lease in self._leases.values()):
                 nodes = [n for n in ray.nodes() if n["Alive"] and n["NodeID"] not in self._unusable]
                 self._reserve(nodes)
+                self._send_scouts()
                 for job, outcome in [*self._give_up(nodes), *self._collect()]:
                     self._forget_files(job)
                     yield job, outcome
         finally:
             for lease in list(self._leases.values()):
                 self._release(lease)
+            for scout in self._scouts.values():
+                ray.cancel(scout)
 
     def _reserve(self, nodes: list[Node]) -> None:
         wanted = [self._parcels[job].resources for job in self._waiting]
@@ -110,13 +135,33 @@ class Dispatcher:
             resources = max(fitting, key=len)
             actor: Any = ray.remote(_Measurer)
             actor = actor.options(
-                num_cpus=node["Resources"]["CPU"],
-                num_gpus=resources.get("GPU"),
-                memory=resources.get("memory"),
-                resources={k: n for k, n in resources.items() if k not in ("CPU", "GPU", "memory")},
+                **_ray_options(resources, node["Resources"]["CPU"]),
                 scheduling_strategy=NodeAffinitySchedulingStrategy(node["NodeID"], soft=False),
             ).remote()
             self._leases[node["NodeID"]] = _Lease(node, resources, actor, actor.start.remote())
+
+    def _send_scouts(self) -> None:
+        # A node that has been reserved will take one of the jobs when its actor has started.
+        starting = [lease.resources for lease in self._leases.values() if lease.job is None]
+        unserved = []
+        for job in self._waiting:
+            resources = self._parcels[job].resources
+            if resources in starting:
+                starting.remove(resources)
+            else:
+                unserved.append(job)
+        unserved = unserved[:MOST_SCOUTS]
+        for job in self._scouts.keys() - set(unserved):
+            ray.cancel(self._scouts.pop(job))
+        if time.monotonic() - self._scouted_at < SECONDS_BETWEEN_SCOUTS:
+            return
+        self._scouted_at = time.monotonic()
+        task: Any = ray.remote(_scout)
+        for job in unserved:
+            if job not in self._scouts or ray.wait([self._scouts[job]], timeout=0)[0]:
+                resources = self._parcels[job].resources
+                options = _ray_options(resources, max(resources.get("CPU", 0), 1))
+                self._scouts[job] = task.options(**options, max_retries=0).remote()
 
     def _release(self, lease: _Lease) -> None:
         del self._leases[lease.node["NodeID"]]

@@ -16,6 +16,9 @@ from .._running import run_words
 # Stands for the folder under which a node keeps the files that it was sent. No path holds it.
 ROOT = "\0"
 
+# The formats that keep their weights in a file of the same name: OpenVINO's and Paddle's.
+_WEIGHTS_BESIDE = {".xml": ".bin", ".pdmodel": ".pdiparams"}
+
 
 class Job:
     """Models that are measured together on one node, with the flags of one command.
@@ -76,6 +79,10 @@ def _locations(message: Any) -> Iterator[str]:
 
 
 def _external_data(model: Path) -> list[Path]:
+    if suffix := _WEIGHTS_BESIDE.get(model.suffix.lower()):
+        weights = model.with_suffix(suffix)
+        return [weights] if weights.is_file() else []
+
     import onnx
     from google.protobuf.message import DecodeError
 
