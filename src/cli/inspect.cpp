@@ -43,8 +43,12 @@ std::string as_text(const ModelSource& source, const Inspection& found) {
   const std::string format =
       source.is_onnx()
           ? fmt::format("opset {}, IR version {}", model.opset(), model.ir_version)
-          : fmt::format("a {} graph, shown in ONNX's operators", source.format().title);
-  std::string text = wrap(fmt::format("{}: {}, {}", source.name(), found.precision, format));
+          : fmt::format("{}'s format, shown in ONNX's operators", source.format().title);
+  const std::string arithmetic = found.arithmetic == found.precision
+                                     ? ""
+                                     : fmt::format(" with {} arithmetic", found.arithmetic);
+  std::string text =
+      wrap(fmt::format("{}: {}{}, {}", source.name(), found.precision, arithmetic, format));
   text += wrap(fmt::format("{}, {} parameters ({}), {} FLOPs at batch {}",
                            plural(found.total.nodes, "node"),
                            format_count(static_cast<double>(found.parameters)),
@@ -82,6 +86,7 @@ std::string as_json(const ModelSource& source, const Inspection& found) {
   Json json = {{"schema", 1},
                {"model", source.name()},
                {"precision", found.precision},
+               {"arithmetic", found.arithmetic},
                {"format", source.format().name},
                {"ir_version", source.is_onnx() ? Json(model.ir_version) : Json()},
                {"opsets", model.opsets},
@@ -124,9 +129,13 @@ struct Inspect {
   JsonOutput output;
 
   int run() const {
-    const auto [source, inputs, files] = load_one_model(options, 0);
+    std::string absence;
+    const auto [source, inputs, files] = load_one_graph(options, absence);
     output.check(files);
-    const Inspection found = inspect_model(source, inputs);
+    Inspection found = inspect_model(source, inputs);
+    if (!absence.empty())
+      found.hazards.push_back(
+          {"weights_absent", "it cannot be run without its weights: " + absence});
     output.finish(as_text(source, found), as_json(source, found));
     return exit_ok;
   }

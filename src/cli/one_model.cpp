@@ -2,18 +2,19 @@
 
 #include "base/text.hpp"
 #include "cli/values.hpp"
+#include "predict/sizing.hpp"
 
 namespace infermeter {
+namespace {
 
-Flag one_model_flag(SweepOptions& options) {
-  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
-          onto(options.models)};
-}
-
-OneModel load_one_model(const SweepOptions& options, int64_t batch) {
+std::string only_model(const SweepOptions& options, int64_t batch) {
   if (options.models.size() != 1)
     throw InputError("this command takes one model, not " + quote_list(options.models));
-  OneModel loaded{ModelSource(path_for_batch(options.models.front(), batch)), {}, {}};
+  return path_for_batch(options.models.front(), batch);
+}
+
+OneModel with_inputs(ModelSource source, const SweepOptions& options, int64_t batch) {
+  OneModel loaded{std::move(source), {}, {}};
   loaded.files = loaded.source.files();
   loaded.inputs = options.inputs.load(batch, loaded.files);
   for (const auto& [name, sizes] : options.dims) {
@@ -22,6 +23,23 @@ OneModel load_one_model(const SweepOptions& options, int64_t batch) {
     loaded.inputs.dims[name] = sizes.front();
   }
   return loaded;
+}
+
+}  // namespace
+
+Flag one_model_flag(SweepOptions& options) {
+  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
+          onto(options.models)};
+}
+
+OneModel load_one_model(const SweepOptions& options, int64_t batch) {
+  return with_inputs(ModelSource(only_model(options, batch)), options, batch);
+}
+
+OneModel load_one_graph(const SweepOptions& options, std::string& absence) {
+  OpenedGraph opened = open_graph(only_model(options, 0));
+  absence = opened.absence;
+  return with_inputs(std::move(opened.source), options, 0);
 }
 
 }  // namespace infermeter

@@ -17,5 +17,7 @@ struct OneModel {
 Flag one_model_flag(SweepOptions& options);
 /// `batch` fills in `{batch}`, and is 0 or less when there is none. Throws InputError.
 OneModel load_one_model(const SweepOptions& options, int64_t batch);
+/// The same for a command that needs no weights. `absence` is set to why they are not there.
+OneModel load_one_graph(const SweepOptions& options, std::string& absence);
 
 }  // namespace infermeter

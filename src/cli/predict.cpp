@@ -14,6 +14,7 @@
 #include "inputs/input_plan.hpp"
 #include "measure/quality.hpp"
 #include "predict/catalog/profiles.hpp"
+#include "predict/sizing.hpp"
 #include "report/predictions.hpp"
 #include "result/result_json.hpp"
 #include "runtime/machine.hpp"
@@ -28,7 +29,8 @@ struct ModelRequest {
   std::optional<Blob> bytes;
 
   ModelSource open() const {
-    return bytes ? ModelSource(name, parse_onnx(*bytes, name).model) : ModelSource(name);
+    if (!bytes) return open_graph(name).source;
+    return {name, parse_onnx(*bytes, name, WeightBytes::optional).model};
   }
 };
 
@@ -80,7 +82,7 @@ class Predicting {
               {"--kernels", "", "List the kernels in the table or the stream too",
                turn_on(shows_kernels_)}}},
             axes,
-            input_flags(sweep_.inputs, sweep_.dims),
+            input_flags(sweep_),
             check,
             runtime_flags(runtimes_),
             outputs_.flags()};
@@ -91,8 +93,8 @@ class Predicting {
       throw InputError(
           "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
     }
-    profiles_ = open_profiles(profile_names_, files_);
-    const PredictJob job(profiles_, sweep_.axes, sweep_.dims);
+    profiles_ = open_profiles(profile_names_, files_, only_thread_count());
+    const PredictJob job(profiles_, sweep_.axes, sweep_.dims, sweep_.shapes);
     if (sweep_.inputs.depends_on_batch())
       throw InputError("predict takes no {batch} in a file's name");
     inputs_ = sweep_.inputs.load(0, files_);
@@ -105,6 +107,11 @@ class Predicting {
   }
 
  private:
+  std::optional<int64_t> only_thread_count() const {
+    const auto counts = entry_or(sweep_.axes, "threads", {});
+    return counts.size() == 1 ? parse_int(counts.front()) : std::nullopt;
+  }
+
   InputOptions named_options() const {
     InputOptions named = inputs_;
     for (const auto& [name, sizes] : sweep_.dims) named.dims[name] = sizes.front();
@@ -115,11 +122,15 @@ class Predicting {
     std::vector<PredictJob::Row> rows;
     std::vector<Model> outlines;
     for (const std::string& name : sweep_.models) {
-      const ModelSource source(name);
+      auto [source, absence] = open_graph(name);
       append(files_, source.files());
       outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
       try {
-        append(rows, job.predict(source, inputs_));
+        for (PredictJob::Row& row : job.predict(source, inputs_)) {
+          // It lets a report tell this model from another of its name.
+          if (outputs_.has_targets() && absence.empty()) row.record.digests.model = source.digest();
+          rows.push_back(std::move(row));
+        }
       } catch (const InputError& error) {
         if (sweep_.models.size() == 1) throw;
         throw InputError("for " + quote(name) + ": " + error.what());
@@ -144,10 +155,10 @@ class Predicting {
     const ProgressLine progress;
     const LoadMonitor monitor;
     std::vector<Record> measured;
-    for (auto& [record, predictor] : rows) {
+    for (auto& [record, predictor, own] : rows) {
       if (!record.prediction) continue;
       ProgressLine::show("measuring " + shorten(record.point.model, 60));
-      check_prediction(runtimes, sweep_, predictor->profile(), predictor->setting(), record);
+      check_prediction(runtimes, sweep_, predictor->profile(), predictor->setting(), own, record);
       if (record.summary) measured.push_back({.point = record.point});
     }
     Result result = result_of(std::move(rows));

@@ -161,7 +161,7 @@ class Profiles {
           {"--force", "", "Replace a profile of that name", turn_on(request_.replaces)}}},
         {"Importing",
          {{"-o,--output", "FILE", "The file to write", into(request_.output)},
-          {"--threads", "N", "Of imported times, in place of what a file's name says",
+          {"--threads", "N", "Of imported times; needed where a table does not say",
            count_into(request_.tables.threads, 1, max_threads)},
           {"--device", "WORDS", "What they were measured on", into(request_.tables.device)},
           {"--backend", "NAME", "The runtime that they were measured with",

@@ -8,14 +8,14 @@
 #include "base/text.hpp"
 #include "graph/core/cost.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "prepare/workload/workload.hpp"
 
 namespace infermeter {
 namespace {
 
-// `runs` is 1 for nodes that are sure to run once, 0 for a branch that is not taken, and nothing
-// where that depends on the data.
+// `runs` is how often the nodes run, and nothing where that depends on the data.
 void count_nodes(const Graph& graph, const Facts& facts, std::optional<double> runs,
                  Inspection& result) {
   for (const Node& node : graph.nodes) {
@@ -25,24 +25,47 @@ void count_nodes(const Graph& graph, const Facts& facts, std::optional<double> r
     const std::string name = node.domain.empty() ? node.op : node.domain + "." + node.op;
     for (OperatorTotal* total : {&result.operators[name], &result.total}) {
       total->nodes += 1;
-      total->flops += flops.value_or(0);
+      total->flops += flops.value_or(0) * runs.value_or(0);
       total->uncounted += flops ? 0 : 1;
     }
     const Subgraph taken = taken_branch(node, facts);
     for (const Subgraph& inner : subgraphs) {
-      const std::optional<double> inner_runs = inner == taken ? runs : 0;
-      count_nodes(*inner, facts, taken || runs == 0.0 ? inner_runs : std::nullopt, result);
+      const auto passes = taken || runs == 0.0 ? (inner == taken ? 1 : 0) : passes_of(node, facts);
+      const bool is_counted = passes == 0 || (passes && runs);
+      count_nodes(*inner, facts,
+                  is_counted ? std::optional(runs.value_or(0) * static_cast<double>(*passes))
+                             : std::nullopt,
+                  result);
     }
   }
 }
 
+// The number of weights in each tensor of bytes that holds several to a byte.
+std::map<std::string, int64_t> packed_counts(const Graph& graph) {
+  const GraphIndex index(graph);
+  std::map<std::string, int64_t> counts;
+  for_each_node(graph, [&](const Node& node) {
+    if ((node.op == "MatMulNBits" || node.op == "MatMulBnb4") && node.has_input(1))
+      counts[node.inputs[1]] =
+          element_count(Shape{node.get<int64_t>("K", 0), node.get<int64_t>("N", 0)});
+    const Tensor* table = node.op == "GatherBlockQuantized" && node.has_input(0)
+                              ? index.weight(node.inputs[0])
+                              : nullptr;
+    if (table != nullptr && table->type == ElementType::uint8)
+      counts[node.inputs[0]] =
+          table->size() * 8 / std::max<int64_t>(node.get<int64_t>("bits", 4), 1);
+  });
+  return counts;
+}
+
 void count_parameters(const Model& model, Inspection& result) {
-  for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
+  const std::map<std::string, int64_t> packed = packed_counts(model.graph);
+  for_each_tensor(model.graph, [&](const std::string& name, const Tensor& tensor) {
     // Wide integers are shapes and indices, and lone numbers are constants of a formula.
     if (tensor.type == ElementType::int64 || tensor.type == ElementType::string ||
         tensor.shape.empty())
       return;
-    result.parameters += tensor.size();
+    result.parameters += entry_or(packed, name, tensor.size());
     result.parameter_bytes += static_cast<int64_t>(tensor.bytes.size());
   });
 }
@@ -66,7 +89,9 @@ Facts plan_facts(const Model& model, const InputOptions& options, Inspection& re
 Inspection inspect_model(const ModelSource& source, const InputOptions& options) {
   const Model& model = source.model();
   check_option_names({&model}, options);
-  Inspection result{.precision = precision_of(model), .hazards = find_hazards(model)};
+  Inspection result{.precision = precision_of(model),
+                    .arithmetic = arithmetic_of(model),
+                    .hazards = find_hazards(model)};
   const Inference inference = infer_shapes(model, plan_facts(model, options, result));
   count_nodes(source.original().graph, inference.facts, 1, result);
   count_parameters(source.original(), result);

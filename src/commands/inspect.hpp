@@ -20,7 +20,8 @@ struct OperatorTotal {
 
 struct Inspection {
   Precision precision{};
-  int64_t batch = 1;  ///< the one that the FLOPs and the shapes are for
+  Precision arithmetic{};  ///< as `arithmetic_of` gives it
+  int64_t batch = 1;       ///< the one that the FLOPs and the shapes are for
   bool batch_is_open = false;
   std::vector<InputRecord>
       inputs;  ///< as `bench` would first try them; empty if it cannot feed them

@@ -49,8 +49,9 @@ std::string words_for(const Case& wanted) {
 
 }  // namespace
 
-PredictJob::PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues axes, DimValues dims)
-    : axes_(std::move(axes)), dims_(std::move(dims)) {
+PredictJob::PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues axes, DimValues dims,
+                       ShapeValues shapes)
+    : axes_(std::move(axes)), dims_(std::move(dims)), shapes_(std::move(shapes)) {
   const std::vector<Case> wanted = expand({}, axes_, {});
   for (const DeviceProfile& profile : profiles) {
     for (const Setting& setting : profile.settings) {
@@ -71,12 +72,13 @@ PredictJob::PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues ax
 }
 
 std::vector<const Predictor*> PredictJob::predictors_for(const ModelSource& source) const {
-  const Precision own = precision_of(source.model());
+  const Precision own = arithmetic_of(source.model());
+  const bool is_fixed = is_quantised(source.model());
   const auto has_own = [&](const Predictor& each) { return each.setting().precision == own; };
   std::vector<const Predictor*> chosen;
   for (const Predictor& predictor : predictors_) {
     const auto is_rival = [&](const Predictor& other) {
-      return has_own(other) && (own == Precision::int8 || &other.profile() == &predictor.profile());
+      return has_own(other) && (is_fixed || &other.profile() == &predictor.profile());
     };
     if (axes_.contains("precision") || has_own(predictor) ||
         std::ranges::none_of(predictors_, is_rival)) {
@@ -99,9 +101,11 @@ std::vector<PredictJob::Row> PredictJob::predict(const ModelSource& source,
   AxisValues batches;
   if (axes_.contains("batch")) batches["batch"] = axes_.at("batch");
   const std::vector<const Predictor*> predictors = predictors_for(source);
+  const Precision own = precision_of(source.model());
   std::vector<Row> rows;
-  for (const Case& size : expand({.model = source.name()}, batches, dims_)) {
+  for (const Case& size : expand({.model = source.name()}, batches, dims_, shapes_)) {
     inputs.dims = size.dims;
+    for (const auto& [name, shape] : size.shapes) inputs.shapes[name] = shape;
     std::optional<SizedSource> sized;
     std::optional<Plans> plans;
     std::string refusal;
@@ -117,7 +121,7 @@ std::vector<PredictJob::Row> PredictJob::predict(const ModelSource& source,
         if (!sized || !plans) throw UnsupportedError(refusal);
         record.point.batch = sized->plan.batch;
         if (!axes_.contains("precision") && record.point.precision != Precision::int8 &&
-            precision_of(source.model()) == Precision::int8) {
+            own == Precision::int8) {
           throw UnsupportedError(
               fmt::format("the model is int8, and {}; `calibrate --precision int8` adds that",
                           what_there_is({&predictor->profile(), 1})));
@@ -128,7 +132,7 @@ std::vector<PredictJob::Row> PredictJob::predict(const ModelSource& source,
         record.kernels.clear();
         record.fail(Status::unsupported, error.what());
       }
-      rows.push_back({std::move(record), predictor});
+      rows.push_back({std::move(record), predictor, own});
     }
   }
   return rows;

@@ -14,11 +14,13 @@ class PredictJob {
  public:
   /// The profiles must outlive it. The axes choose among their settings; `batch` is the model's.
   /// Throws InputError, listing what there is, for a value that no setting has.
-  PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues axes, DimValues dims);
+  PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues axes, DimValues dims,
+             ShapeValues shapes = {});
 
   struct Row {
     Record record;
     const Predictor* predictor;
+    Precision own = Precision::unset;  ///< the model's
   };
   /// One row for each size and setting. Without a precision among the axes, a profile gives the
   /// model's own where it has that, and else all of its own. Throws InputError.
@@ -32,6 +34,7 @@ class PredictJob {
 
   AxisValues axes_;
   DimValues dims_;
+  ShapeValues shapes_;
   std::vector<Predictor> predictors_;
 };
 

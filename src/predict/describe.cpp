@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "graph/core/cost.hpp"
+#include "graph/core/einsum.hpp"
 #include "graph/core/operators.hpp"
 
 namespace infermeter {
@@ -113,12 +114,22 @@ void matrix_product(Draft& d) {
   d.spec.weight_bytes = element_count(weights) * d.weight_size();
 }
 
-// Two operands are a matrix product, whose depth follows from its arithmetic.
+// Two operands with something to sum over are a matrix product.
 void einsum(Draft& d) {
-  if (d.node.inputs.size() != 2 || d.out.size() < 2) return;
-  const int64_t rows = d.out[d.out.size() - 2];
-  set_product(d.spec, over(element_count(d.out), times(rows, d.out.back())), rows,
-              over(d.spec.flops, 2 * element_count(d.out)), d.out.back());
+  const auto steps = einsum_steps(d.node, d.all.facts);
+  if (!steps || steps->size() != 1 || !steps->front().is_product) return;
+  EinsumStep step = steps->front();
+  const auto is_weight = [&](size_t i) { return d.all.constants.contains(d.node.inputs.at(i)); };
+  if (is_weight(0)) std::swap(step.rows, step.columns);
+  set_product(d.spec, size_of(step.stacks), size_of(step.rows), size_of(step.depth),
+              size_of(step.columns));
+  d.spec.type = step.stacks == 1 && (is_weight(0) || is_weight(1)) ? "Dense" : "MatMul";
+}
+
+// It keeps its own type, since no product of floats tells how fast its weights are unpacked.
+void packed_product(Draft& d) {
+  if (d.in.empty() || d.out.empty()) return;
+  set_product(d.spec, 1, over(element_count(d.in), d.in.back()), d.in.back(), d.out.back());
 }
 
 void attention(Draft& d) {
@@ -160,8 +171,10 @@ void reduction(Draft& d) {
 void along_axis(Draft& d) {
   const bool is_spelt_out = d.operation.op != d.node.op;
   if (d.in.empty()) return;
-  const size_t axis = is_spelt_out ? d.in.size() - 1 : d.axis(-1);
-  const bool takes_rest = d.operation.op.ends_with("Normalization");
+  // Before opset 13 a Softmax worked on all the axes from its own, which was 1 by default.
+  const bool flattens = d.node.op.ends_with("Softmax") && d.all.opset > 0 && d.all.opset < 13;
+  const size_t axis = is_spelt_out ? d.in.size() - 1 : d.axis(flattens && d.in.size() > 1 ? 1 : -1);
+  const bool takes_rest = flattens || d.operation.op.ends_with("Normalization");
   d.spec.run = takes_rest ? tail_size(d.in, axis) : d.in[axis];
   d.spec.variant = !takes_rest && tail_size(d.in, axis + 1) > 1 ? 1 : 0;
   d.spec.flops = 5 * element_count(d.in);
@@ -266,8 +279,8 @@ void elementwise(Draft& d) {
 void guess_flops(Draft& d) {
   if (d.spec.flops > 0 || d.in.empty()) return;
   const auto elements = static_cast<double>(element_count(d.in));
-  double flops = 2 * elements * static_cast<double>(d.node.get<int64_t>("N", 0));
-  for (const std::string& input : flops > 0 ? std::vector<std::string>() : d.node.inputs) {
+  double flops = 0;
+  for (const std::string& input : d.node.inputs) {
     if (!d.all.constants.contains(input) || d.all.shape(input).size() != 2 ||
         d.all.shape(input)[0] != d.in.back())
       continue;
@@ -286,6 +299,7 @@ const auto sizing_rules = by_operator<Rule>({
     {"Conv ConvInteger ConvTranspose FusedConv QLinearConv", convolution},
     {"FusedGemm FusedMatMul Gemm MatMul MatMulInteger QGemm QLinearMatMul", matrix_product},
     {"Einsum", einsum},
+    {"MatMulBnb4 MatMulNBits", packed_product},
     {"Attention", attention},
     {"GRU LSTM RNN", recurrent},
     {"AveragePool LpPool MaxPool QLinearAveragePool", pool},

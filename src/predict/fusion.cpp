@@ -25,7 +25,7 @@ const auto classes = by_operator<std::string>({
 
 // Empty for an operation that always has a kernel.
 std::string class_of(const Operation& operation, const KernelSpec& spec) {
-  if (spec.type == "Shape") return "";
+  if (spec.type == "Shape" || is_random(*operation.node)) return "";
   if (const auto found = classes.find(operation.op); found != classes.end()) {
     return found->second.empty() ? operation.op : found->second;
   }

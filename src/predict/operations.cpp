@@ -1,6 +1,7 @@
 #include "predict/operations.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/lists.hpp"
 #include "graph/core/cost.hpp"
@@ -11,8 +12,6 @@
 
 namespace infermeter {
 namespace {
-
-constexpr int64_t most_trusted_trips = 1'000'000;
 
 double flops_in(const Graph& graph, const Facts& facts) {
   double flops = 0;
@@ -47,7 +46,8 @@ class Lister {
       Operation& operation = list[index];
       const auto is_dequantised = [&](const std::string& value) {
         const auto maker = out_.maker(value);
-        return is_step(maker, "DequantizeLinear") && !list[*maker].inputs.empty();
+        return is_step(maker, "DequantizeLinear") && !list[*maker].inputs.empty() &&
+               precision_of(out_.facts[list[*maker].inputs.front()].type) == Precision::int8;
       };
       const auto is_quantised = [&](const std::string& value) {
         return is_step(out_.only_reader(value), "QuantizeLinear");
@@ -77,13 +77,17 @@ class Lister {
 
   // A runtime may dequantise such weights on every call, or have a kernel of its own for them.
   void doubt_packed_weights() {
+    const Node* first = nullptr;
     for (const Operation& operation : out_.list) {
-      if (multiplies(operation) && operation.precision != Precision::int8 &&
-          operation.node->has_input(1) && packed_weights_.contains(operation.node->inputs[1])) {
-        return doubt(*operation.node,
-                     "only its weights are quantised, and it was counted as floating point");
+      const Node& node = *operation.node;
+      if (!multiplies(operation) || operation.precision == Precision::int8 || !node.has_input(1) ||
+          !packed_weights_.erase(node.inputs[1])) {
+        continue;
       }
+      out_.packed_weights += out_.elements(node.inputs[1]);
+      if (first == nullptr) first = &node;
     }
+    if (first != nullptr) out_.warnings.add(warning::counted_as_float, describe(*first));
   }
 
  private:
@@ -100,10 +104,14 @@ class Lister {
         folds_shapes_ && reads_shape(node) && out_.facts.input(node, 0).has_known_shape();
     if (is_known_size || (operation.inputs.empty() && bodies.empty() && !is_random(node))) {
       out_.constants.insert(operation.outputs.begin(), operation.outputs.end());
-      if (node.op == "DequantizeLinear") packed_weights_.insert(operation.outputs.front());
+      if (node.op == "DequantizeLinear" ||
+          (node.has_input(0) && packed_weights_.contains(node.inputs[0])))
+        packed_weights_.insert(operation.outputs.front());
       return;
     }
-    if (is_data_dependent(node)) doubt(node, "the size of its result depends on the data");
+    if (has_data_dependent_work(node)) doubt(node, "its work depends on the data");
+    // In training mode it is no longer the Dropout that runtimes remove.
+    if (node.op == "Dropout" && is_random(node)) operation.op = "TrainingDropout";
     if (!bodies.empty()) add_bodies(node, bodies, runs);
     out_.list.push_back(std::move(operation));
   }
@@ -116,23 +124,12 @@ class Lister {
       const auto cost = [&](const Subgraph& body) { return flops_in(*body, out_.facts); };
       return add_graph(**std::ranges::max_element(bodies, {}, cost), runs);
     }
-    const std::optional<int64_t> trips = trips_of(node);
-    if (!trips) {
-      doubt(node, "its number of passes is not known, and one was counted");
-    } else if (node.op == "Loop" && node.has_input(1)) {
-      out_.warnings.add(warning::passes_counted, describe(node), *trips);
-    }
+    const std::optional<int64_t> trips = passes_of(node, out_.facts);
+    if (!trips && !std::exchange(out_.is_lower_bound, true))
+      out_.warnings.add(warning::lower_bound, describe(node));
     for (const Subgraph& body : bodies) {
       add_graph(*body, runs * static_cast<double>(trips.value_or(1)));
     }
-  }
-
-  std::optional<int64_t> trips_of(const Node& node) const {
-    const auto& limit = out_.facts.input(node, 0).value;
-    const bool has_limit =
-        node.op == "Loop" && limit && limit->size() == 1 && is_numeric(limit->type);
-    const int64_t trips = has_limit ? int_at(*limit, 0) : scan_length(node, out_.facts);
-    return trips >= 0 && trips <= most_trusted_trips ? std::optional(trips) : std::nullopt;
   }
 
   void doubt(const Node& node, std::string_view why) {
@@ -165,11 +162,13 @@ Shape Operations::shape(const std::string& value) const {
 
 Operations list_operations(const Model& model, const Facts& facts, bool folds_shapes) {
   Operations operations{{}, facts};
+  operations.opset = model.opset();
   for (const ValueInfo& output : model.graph.outputs) operations.results.insert(output.name);
   Lister lister(operations, folds_shapes);
   lister.add_graph(model.graph, 1);
   operations.connect();
-  if (has(operations.list, "DequantizeLinear", &Operation::op)) {
+  if (has(operations.list, "DequantizeLinear", &Operation::op) &&
+      precision_of(model) == Precision::int8) {
     lister.read_through_dequantising();
   }
   lister.doubt_packed_weights();

@@ -33,7 +33,10 @@ struct Operations : ValueIndex<size_t> {
   std::set<std::string> results{};  ///< the model's outputs
   Warnings warnings{};
   bool has_control_flow = false;
-  bool is_open_ended = false;  ///< whether the data decides how much work there is
+  bool is_open_ended = false;   ///< whether the data decides how much work there is
+  bool is_lower_bound = false;  ///< whether a loop of unknown length was counted once
+  int64_t packed_weights = 0;   ///< elements that a runtime may dequantise on every call
+  int64_t opset = 0;
 
   /// Call it whenever the list has changed. It drops the operations whose node is null.
   void connect();

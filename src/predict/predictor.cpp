@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "graph/core/einsum.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
@@ -122,14 +123,13 @@ SizedModel size_model(Model model, Facts inputs) {
     std::erase_if(node.attributes,
                   [](const auto& each) { return each.first.starts_with("activation"); });
   }
+  split_einsums(sized.model.graph);
   Inference inference = infer_shapes(sized.model, sized.inputs);
   std::vector<std::string> guessed;
   for (const Node& node : sized.model.graph.nodes) {
     if (guessed.size() == most_guesses || !loses_shape(node, inference.facts)) continue;
-    Fact like = {inference.facts.input(node, 0).type, inference.facts.input(node, 0).shape};
-    if (node.op == "MatMulNBits" && !like.shape->empty())
-      like.shape->back() = node.get<int64_t>("N", 1);
-    sized.inputs.set(node.outputs[0], like);
+    const Fact& first = inference.facts.input(node, 0);
+    sized.inputs.set(node.outputs[0], {first.type, first.shape});
     guessed.push_back(describe(node));
     inference = infer_shapes(sized.model, sized.inputs);
   }
@@ -154,7 +154,10 @@ Operations operations_for(const SizedModel& sized, const Setting& setting) {
       setting.fixes_shapes || std::ranges::all_of(sized.model.graph.inputs, is_fixed));
 }
 
-Plans::Plans(const SizedModel& sized) : sized_(sized), precision_(precision_of(sized.model)) {}
+Plans::Plans(const SizedModel& sized)
+    : sized_(sized),
+      precision_(precision_of(sized.model)),
+      arithmetic_(arithmetic_of(sized.model)) {}
 
 const Plans::Plan& Plans::as_it_is(const Setting& setting) {
   for (const auto& [first, plan] : plans_) {
@@ -170,7 +173,11 @@ const Plans::Plan& Plans::as_it_is(const Setting& setting) {
         "the size of the " + describe(*operation.node) +
         " cannot be worked out without running the model; measure it with `bench`");
   }
-  Plan plan{{}, operations.warnings, operations.is_open_ended || sized_.is_open_ended};
+  Plan plan{{},
+            operations.warnings,
+            operations.is_open_ended || sized_.is_open_ended,
+            operations.is_lower_bound || sized_.is_lower_bound,
+            operations.packed_weights};
   plan.kernels = plan_kernels(std::move(operations), setting.rules);
   return plans_.emplace_back(&setting, std::move(plan)).second;
 }
@@ -184,13 +191,20 @@ Plans& Plans::converted_for(const Setting& setting) {
   Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting, false);
   converted_model_ = std::make_unique<SizedModel>(size_model(std::move(model), sized_.inputs));
   converted_model_->is_open_ended = sized_.is_open_ended;
+  converted_model_->is_lower_bound = sized_.is_lower_bound;
   converted_ = std::make_unique<Plans>(*converted_model_);
   is_widened_ = widens;
   return *converted_;
 }
 
 Plans::Plan Plans::for_setting(const Setting& setting) {
-  const bool is_converted = precision_ != setting.precision;
+  const bool is_converted = arithmetic_ != setting.precision;
+  if (is_converted && is_quantised(precision_)) {
+    throw UnsupportedError(
+        fmt::format("the model is already quantised, as {}, and needs a setting for {}; `calibrate "
+                    "--precision {}` adds that",
+                    precision_, arithmetic_, arithmetic_));
+  }
   if (is_converted) check_convertible(precision_, setting.precision);
   Plan plan = (is_converted ? converted_for(setting) : *this).as_it_is(setting);
   // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
@@ -223,6 +237,17 @@ KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) co
   std::transform(first, last, std::back_inserter(times),
                  [](const auto& row) { return row.second; });
   return {median(std::move(times)), "measured"};
+}
+
+double Predictor::unpacking_ms(int64_t weights) const {
+  if (weights == 0) return 0;
+  const KernelSpec spec{.type = "DequantizeLinear",
+                        .precision = Precision::int8,
+                        .run = weights,
+                        .flops = 2 * weights,
+                        .read_bytes = weights,
+                        .written_bytes = 4 * weights};
+  return fitted_time(setting_.fit, spec).ms;
 }
 
 void Predictor::predict(Plans& plans, Record& record) const {
@@ -266,6 +291,8 @@ void Predictor::predict(Plans& plans, Record& record) const {
       interval_of(prediction, setting_.validation, doubt_of(setting_.fit, by_model),
                   setting_.profiler_ms * static_cast<double>(record.kernels.size()));
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
+  prediction.interval.high += open_ended_factor * unpacking_ms(plan.packed_weights);
+  if (plan.is_lower_bound) prediction.interval.high = INFINITY;
   record.prediction = std::move(prediction);
   warn_of_sources(record);
 }

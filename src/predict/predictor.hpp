@@ -17,7 +17,8 @@ struct SizedModel {
   Facts inputs;
   Facts facts;  ///< of all its values
   Warnings warnings;
-  bool is_open_ended = false;  ///< whether a made-up value may decide how much work there is
+  bool is_open_ended = false;   ///< whether a made-up value may decide how much work there is
+  bool is_lower_bound = false;  ///< whether one decides how often a loop runs
 };
 
 /// Infers the shapes. Past an operator that is not known it goes on as if the result were shaped
@@ -32,6 +33,8 @@ class Plans {
     std::vector<PlannedKernel> kernels{};
     Warnings warnings{};
     bool is_open_ended = false;
+    bool is_lower_bound = false;
+    int64_t packed_weights = 0;  ///< as in Operations
   };
 
   explicit Plans(const SizedModel& sized);
@@ -46,7 +49,8 @@ class Plans {
   Plans& converted_for(const Setting& setting);
 
   const SizedModel& sized_;
-  Precision precision_{};
+  Precision precision_;
+  Precision arithmetic_;
   std::vector<std::pair<const Setting*, Plan>> plans_;  // each with the first setting that asked
   std::unique_ptr<SizedModel> converted_model_;
   std::unique_ptr<Plans> converted_;
@@ -66,6 +70,7 @@ class Predictor {
 
  private:
   KernelTime time_of(const KernelSpec& spec, const std::string& key) const;
+  double unpacking_ms(int64_t weights) const;
 
   const DeviceProfile& profile_;
   const Setting& setting_;

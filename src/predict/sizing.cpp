@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/onnx/shapes.hpp"
 #include "graph/transform/batch.hpp"
 #include "graph/transform/opset.hpp"
 #include "result/warning_kinds.hpp"
@@ -37,9 +38,22 @@ SizedModel at_any_batch(const Model& model, const FeedPlan& plan, int64_t batch)
   }
 }
 
+// A loop whose count is known only with these inputs' values.
+const Node* loop_counted_by(const std::vector<std::string>& inputs, const SizedModel& sized) {
+  Facts blind = sized.inputs;
+  for (const std::string& name : inputs) blind.set(name, {blind[name].type, blind[name].shape});
+  blind = infer_shapes(sized.model, blind).facts;
+  const Node* loop = nullptr;
+  for_each_node(sized.model.graph, [&](const Node& node) {
+    if (passes_of(node, sized.facts) && !passes_of(node, blind) && node.op == "Loop") loop = &node;
+  });
+  return loop;
+}
+
 void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
   const bool branches = std::ranges::any_of(
       sized.model.graph.nodes, [](const Node& node) { return !subgraphs_of(node).empty(); });
+  std::vector<std::string> made_up;
   for (const InputPlan& input : plan.inputs) {
     const Fill& fill = input.fill;
     if (!sized.inputs[input.name].value || fill.kind != Fill::Kind::repeated ||
@@ -47,10 +61,24 @@ void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
       continue;
     sized.is_open_ended = true;
     sized.warnings.add(warning::value_made_up, quote(input.name));
+    // The others follow from the sizes, as a length does.
+    if (fill.origin.empty() || fill.origin.starts_with("a guess")) made_up.push_back(input.name);
   }
+  const Node* loop = branches && !made_up.empty() ? loop_counted_by(made_up, sized) : nullptr;
+  if (loop == nullptr) return;
+  sized.is_lower_bound = true;
+  sized.warnings.add(warning::lower_bound, describe(*loop));
 }
 
 }  // namespace
+
+OpenedGraph open_graph(const std::string& name) {
+  if (const ModelFormat& format = format_of(name); !format.is_file || !format.title.empty())
+    return {ModelSource(name), ""};
+  ModelFile file = parse_onnx(map_file(name), name, WeightBytes::optional);
+  std::string absence = file.absence;
+  return {ModelSource(name, std::move(file)), std::move(absence)};
+}
 
 SizedSource size_source(const ModelSource& source, const InputOptions& options, int64_t batch) {
   const FeedPlan plan = plan_inputs(source.model(), options);

@@ -6,6 +6,15 @@
 
 namespace infermeter {
 
+/// A model that is opened for its graph alone, and so must not be run.
+struct OpenedGraph {
+  ModelSource source;
+  std::string absence;  ///< why its weights are not there; empty when they are
+};
+
+/// Throws InputError.
+OpenedGraph open_graph(const std::string& name);
+
 struct SizedSource {
   SizedModel sized;
   FeedPlan plan;

@@ -55,17 +55,17 @@ def test_several_tables_make_one_profile_that_can_be_installed(monkeypatch, tmp_
         times = {row["precision"]: row["prediction"]["ms"] for row in rows}
         assert times == pytest.approx({"fp32": 0.32, "fp16": 0.192, "int8": 0.128})
         assert rows[0]["threads"] == 3
-    assert "in use" in refusal("profiles", "import", "a.pkl", "-o", "a.pkl")
+    assert "in use" in refusal("profiles", "import", "a.pkl", "-o", "a.pkl", "--threads", "3")
 
 
 def test_operator_rows_in_csv_are_exact_rows():
     Path("t.csv").write_text(
         "MS;Op\r\n0,75;conv2d:1x8x14x14:16x8x3x3:pad=1\r\n2;op:dense:1x8:4x8\r\n"
     )
-    run("profiles", "import", "t.csv", "-o", "p.json")
+    run("profiles", "import", "t.csv", "-o", "p.json", "--threads", "1")
     assert predicted(layer(16), "p.json")[0]["prediction"]["ms"] == 0.75
     dense = save([node("Gemm", "x w", "y", transB=1)], {"x": [1, 8]}, weights={"w": noise(4, 8)})
-    assert predicted(dense, "t.csv")[0]["prediction"]["ms"] == 2
+    assert predicted(dense, "t.csv", "--threads", "1")[0]["prediction"]["ms"] == 2
 
 
 def test_whole_models_in_csv_are_enough():
@@ -75,7 +75,7 @@ def test_whole_models_in_csv_are_enough():
         layer(channels, f"in/{channels}.onnx", (1, 8, "H", "W"))
         lines.append(f"{channels}.onnx,{0.1 + 0.02 * channels},1x8x14x14")
     Path("in/t.csv").write_text("\n".join(lines))
-    run("profiles", "import", "in/t.csv", "-o", "p.json")
+    run("profiles", "import", "in/t.csv", "-o", "p.json", "--threads", "1")
     prediction = predicted(layer(60), "p.json")[0]["prediction"]
     assert prediction["ms"] == pytest.approx(1.3, rel=0.03)
     assert "whole models" in prediction["basis"]
@@ -95,8 +95,17 @@ def test_whole_models_in_csv_are_enough():
 )
 def test_a_bad_csv_is_refused_by_its_line_and_nothing_is_written(text, words):
     Path("t.csv").write_text(text)
-    assert words in refusal("profiles", "import", "t.csv", "-o", "p.json")
+    assert words in refusal("profiles", "import", "t.csv", "-o", "p.json", "--threads", "1")
     assert not Path("p.json").exists()
+
+
+def test_a_thread_count_is_read_or_asked_for_and_never_assumed():
+    assert predicted(layer(8), table("board_2threads.pkl"))[0]["threads"] == 2
+    Path("T.CSV").write_text("op,ms\nrelu:1x8,1\n")
+    for files in ([table("board.pkl")], ["board_2threads.pkl", "board.pkl"], ["T.CSV"]):
+        assert "--threads" in refusal("profiles", "import", *files, "-o", "p.json")
+    assert "--threads" in refusal("predict", "op:relu:1x8", "--profile", "T.CSV")
+    assert predicted("op:relu:1x8", "T.CSV", "--threads", "6")[0]["threads"] == 6
 
 
 def test_a_table_that_is_cut_off_is_refused():

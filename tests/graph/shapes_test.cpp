@@ -1,5 +1,7 @@
 #include "graph/onnx/shapes.hpp"
 
+#include <cmath>
+
 #include "graph/core/builder.hpp"
 #include "graph/core/cost.hpp"
 #include "support/helpers.hpp"
@@ -39,6 +41,31 @@ TEST(Shapes, TheFirstNodeThatCannotTakeItsOperandsIsNamed) {
   const Inference inference = infer_shapes(b.finish());
   EXPECT_EQ(inference.failed_node, 1);
   EXPECT_TRUE(inference.failure.starts_with("Reshape node 'reshape_1'"));
+}
+
+TEST(Folding, IntegersWrapInACastAndStayExactIn64Bits) {
+  GraphBuilder b("integers");
+  constexpr int64_t odd = (int64_t{1} << 60) + 1;
+  const std::string bytes = b.cast(b.ints({300, -1}), ElementType::uint8);
+  const std::string sum = b.add("Add", {b.ints({odd}), b.ints({2})});
+  const std::string equal = b.add("Equal", {b.ints({odd}), b.ints({odd - 1})});
+  const std::string copies = b.add("Transpose", {b.add("Expand", {sum, b.ints({2})})});
+  const std::string rest = b.add("Mod", {b.ints({odd, -7}), b.ints({2, 3})});
+  const Facts facts = infer_shapes(b.finish()).facts;
+  EXPECT_EQ(to_ints(facts[bytes].value.value()), (Shape{44, 255}));
+  EXPECT_EQ(to_ints(facts[equal].value.value()), Shape{0});
+  EXPECT_EQ(to_ints(facts[copies].value.value()), Shape(2, odd + 2));
+  EXPECT_EQ(to_ints(facts[rest].value.value()), (Shape{1, 2}));
+}
+
+TEST(Folding, LeavesToTheRuntimeWhatHasNoAgreedValue) {
+  GraphBuilder b("undefined");
+  const std::string byte = b.cast(b.ints({200}), ElementType::uint8);
+  const std::vector<std::string> results = {
+      b.add("Add", {byte, byte}), b.add("Div", {b.ints({1}), b.ints({0})}),
+      b.cast(b.scalar(300), ElementType::uint8), b.add("Max", {b.scalar(1), b.scalar(NAN)})};
+  const Facts facts = infer_shapes(b.finish()).facts;
+  for (const std::string& result : results) EXPECT_FALSE(facts[result].value) << result;
 }
 
 TEST(Cost, CountsTwoOperationsForAMultiplyAdd) {

@@ -49,12 +49,16 @@ std::vector<double> measure_beside_reference(const SweepPlan& plan, Record& reco
 }  // namespace
 
 void check_prediction(Runtimes& runtimes, SweepOptions options, const DeviceProfile& profile,
-                      const Setting& setting, Record& record) {
+                      const Setting& setting, Precision own, Record& record) {
   constexpr double notable_drift = 0.1;
   options.models = {record.point.model};
   options.axes.clear();
   for (const Axis& axis : axes()) options.axes[std::string(axis.name)] = {axis.text(record.point)};
+  // The row names the arithmetic that was priced, and a quantised file runs as it is.
+  if (is_quantised(own)) options.axes.erase("precision");
   for (const auto& [name, size] : record.point.dims) options.dims[name] = {size};
+  options.shapes.clear();
+  for (const auto& [name, shape] : record.point.shapes) options.inputs.options.shapes[name] = shape;
   std::vector<double> ratios;
   attempt(record, [&] { ratios = measure_beside_reference({runtimes, options}, record); });
   if (record.status != Status::ok) {

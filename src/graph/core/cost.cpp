@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "graph/core/einsum.hpp"
 #include "graph/core/operators.hpp"
 
 namespace infermeter {
@@ -33,24 +34,12 @@ struct Sizes {
 using Rule = double (*)(const Sizes&);
 
 double einsum_flops(const Sizes& s) {
-  const auto equation = s.node.get<std::string>("equation", "");
-  const auto terms = split(replace_all(equation.substr(0, equation.find("->")), " ", ""), ",");
-  std::map<char, double> letters;
-  double ellipsis = 1;
-  for (size_t input = 0; input < terms.size(); ++input) {
-    const std::string& term = terms[input];
-    const size_t dots = term.find("...");
-    double named = 1;
-    for (int64_t at = 0; at < std::ssize(term); ++at) {
-      if (term[at] == '.') continue;
-      named *= letters[term[at]] =
-          s.dim(input, std::cmp_less(at, dots) ? at : at - std::ssize(term));
-    }
-    ellipsis = std::max(ellipsis, s.in(input) / std::max(named, 1.0));
-  }
-  double points = ellipsis;
-  for (const auto& letter : letters) points *= letter.second;
-  return terms.size() > 1 ? 2 * points : points;
+  if (s.node.inputs.size() == 1) return s.in(0);
+  const auto steps = einsum_steps(s.node, s.facts);
+  if (!steps) throw std::out_of_range("unknown shape");
+  double flops = 0;
+  for (const EinsumStep& step : *steps) flops += step.flops();
+  return flops;
 }
 
 // Both products, for queries and keys laid out as batch, heads, length, width or without the heads.
@@ -58,6 +47,14 @@ double attention_flops(const Sizes& s) {
   if (!s.node.domain.empty()) throw std::out_of_range("another operator of the same name");
   const double past = s.node.has_input(4) ? s.dim(4, -2) : 0;
   return 2 * (s.in(0) + s.out()) * (s.dim(1, -2) + past);
+}
+
+// ONNX Runtime's own attention, whose queries are batch, length, width. `Past` is the operand with
+// the keys of earlier steps.
+template <size_t Past>
+double fused_attention_flops(const Sizes& s) {
+  const double past = s.node.has_input(Past) ? s.dim(Past, -2) : 0;
+  return 4 * s.out() * (s.dim(s.node.has_input(1) ? 1 : 0, -2) + past);
 }
 
 double pool_flops(const Sizes& s) {
@@ -69,7 +66,7 @@ const auto rules = by_operator<Rule>({
      [](const Sizes& s) { return 2 * s.out() * s.row(1); }},
     {"QLinearConv", [](const Sizes& s) { return 2 * s.out() * s.row(3); }},
     {"ConvTranspose", [](const Sizes& s) { return 2 * s.in(0) * s.row(1); }},
-    {"MatMul MatMulInteger QLinearMatMul",
+    {"MatMul MatMulBnb4 MatMulInteger MatMulNBits QLinearMatMul",
      [](const Sizes& s) { return 2 * s.out() * s.dim(0, -1); }},
     {"Gemm FusedGemm",
      [](const Sizes& s) { return 2 * s.out() * s.dim(0, s.node.flag("transA") ? 0 : 1); }},
@@ -77,6 +74,8 @@ const auto rules = by_operator<Rule>({
      [](const Sizes& s) { return 2 * s.dim(0, 0) * s.dim(0, 1) * (s.in(1) + s.in(2)); }},
     {"Einsum", einsum_flops},
     {"Attention", attention_flops},
+    {"GroupQueryAttention", fused_attention_flops<3>},
+    {"MultiHeadAttention", fused_attention_flops<6>},
     {"AveragePool LpPool MaxPool", pool_flops},
     {"ArgMax ArgMin CumSum GlobalAveragePool GlobalMaxPool ReduceL1 ReduceL2 ReduceLogSum "
      "ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare",
@@ -84,10 +83,12 @@ const auto rules = by_operator<Rule>({
     {"BatchNormalization DequantizeLinear ImageScaler QuantizeLinear",
      [](const Sizes& s) { return 2 * s.in(0); }},
     {"DynamicQuantizeLinear GroupNormalization InstanceNormalization LayerNormalization LogSoftmax "
-     "LpNormalization LRN RMSNormalization SkipLayerNormalization Softmax",
+     "LpNormalization LRN RMSNormalization SimplifiedLayerNormalization SkipLayerNormalization "
+     "SkipSimplifiedLayerNormalization Softmax",
      [](const Sizes& s) { return 5 * s.in(0); }},
-    {"Resize Trilu Upsample", [](const Sizes& s) { return s.out(); }},
-    {"Cast Dropout Identity", [](const Sizes&) { return 0.0; }},
+    {"GatherBlockQuantized Resize Trilu Upsample", [](const Sizes& s) { return s.out(); }},
+    {"Dropout", [](const Sizes& s) { return is_random(s.node) ? s.out() : 0; }},
+    {"Cast Identity", [](const Sizes&) { return 0.0; }},
 });
 
 }  // namespace

@@ -2,12 +2,39 @@
 
 #include <algorithm>
 #include <cmath>
+#include <new>
+#include <stdexcept>
+#include <utility>
 
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {
+
+// It holds every 64-bit integer exactly, which a double does not.
+using Number = long double;
+
+// Runtimes differ in what they make of a NaN and of an integer that overflows, so a node that meets
+// one is left to them.
+[[noreturn]] void decline() { throw std::domain_error("no value that all runtimes agree on"); }
+
+Number number_at(const Tensor& tensor, int64_t index) {
+  if (tensor.type == ElementType::uint64) return static_cast<uint64_t>(int_at(tensor, index));
+  if (is_integer(tensor.type)) return int_at(tensor, index);
+  const double value = value_at(tensor, index);
+  if (std::isnan(value)) decline();
+  return value;
+}
+
+int64_t bits_of(Number value, ElementType type) {
+  const bool is_signed = traits(type).kind == ElementKind::signed_integer;
+  const Number end = std::ldexp(Number{1}, traits(type).bits - (is_signed ? 1 : 0));
+  const Number whole = std::trunc(value);
+  if (std::isnan(whole) || whole >= end || whole < (is_signed ? -end : 0)) decline();
+  return is_signed ? static_cast<int64_t>(whole)
+                   : static_cast<int64_t>(static_cast<uint64_t>(whole));
+}
 
 struct Operands {
   const Node& node;
@@ -16,15 +43,20 @@ struct Operands {
   const Shape& shape;
 
   const Tensor& operator[](size_t index) const { return facts.input(node, index).value.value(); }
-  Tensor make(const std::function<double(int64_t)>& value) const {
-    return make_tensor(type, shape, value);
+  // It asks for the elements in order.
+  Tensor make(const std::function<Number(int64_t)>& value) const {
+    if (!is_integer(type))
+      return make_tensor(type, shape, [&](int64_t at) { return static_cast<double>(value(at)); });
+    std::vector<int64_t> values(element_count(shape));
+    for (int64_t at = 0; at < std::ssize(values); ++at) values[at] = bits_of(value(at), type);
+    return make_int_tensor(type, shape, values);
   }
   Tensor reshaped(Tensor tensor) const {
     tensor.shape = shape;
     return tensor;
   }
   // The element of an operand that broadcasting puts at a flat index of the result.
-  double broadcast(size_t index, int64_t at) const {
+  Number broadcast(size_t index, int64_t at) const {
     const Tensor& tensor = (*this)[index];
     int64_t offset = 0;
     int64_t stride = 1;
@@ -35,38 +67,47 @@ struct Operands {
       at /= extent;
       stride *= size;
     }
-    return value_at(tensor, offset);
+    return number_at(tensor, offset);
   }
 };
 
 using Folder = Tensor (*)(const Operands&);
-using Arithmetic = double (*)(double, double);
+using Arithmetic = Number (*)(Number, Number);
+
+// The remainder has the sign of the divisor.
+Number floored_remainder(Number a, Number b) {
+  const Number rest = std::fmod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
 
 // An operator with one operand ignores the second number.
 const auto arithmetic = by_operator<Arithmetic>({
-    {"Add", [](double a, double b) { return a + b; }},
-    {"Sub", [](double a, double b) { return a - b; }},
-    {"Mul", [](double a, double b) { return a * b; }},
-    {"Div", [](double a, double b) { return a / b; }},
-    {"Mod", [](double a, double b) { return a - b * std::floor(a / b); }},
-    {"Pow", [](double a, double b) { return std::pow(a, b); }},
-    {"Min", [](double a, double b) { return std::min(a, b); }},
-    {"Max", [](double a, double b) { return std::max(a, b); }},
-    {"Equal", [](double a, double b) -> double { return a == b; }},
-    {"Less", [](double a, double b) -> double { return a < b; }},
-    {"Greater", [](double a, double b) -> double { return a > b; }},
-    {"LessOrEqual", [](double a, double b) -> double { return a <= b; }},
-    {"GreaterOrEqual", [](double a, double b) -> double { return a >= b; }},
-    {"And", [](double a, double b) -> double { return a != 0 && b != 0; }},
-    {"Or", [](double a, double b) -> double { return a != 0 || b != 0; }},
-    {"Not", [](double a, double) -> double { return a == 0; }},
-    {"Neg", [](double a, double) { return -a; }},
-    {"Abs", [](double a, double) { return std::abs(a); }},
-    {"Floor", [](double a, double) { return std::floor(a); }},
-    {"Ceil", [](double a, double) { return std::ceil(a); }},
-    {"Round", [](double a, double) { return std::nearbyint(a); }},
-    {"Sqrt", [](double a, double) { return std::sqrt(a); }},
-    {"Reciprocal", [](double a, double) { return 1 / a; }},
+    {"Add", [](Number a, Number b) { return a + b; }},
+    {"Sub", [](Number a, Number b) { return a - b; }},
+    {"Mul", [](Number a, Number b) { return a * b; }},
+    {"Div", [](Number a, Number b) { return a / b; }},
+    {"Mod", floored_remainder},
+    {"Pow",
+     [](Number a, Number b) -> Number {
+       return std::pow(static_cast<double>(a), static_cast<double>(b));
+     }},
+    {"Min", [](Number a, Number b) { return std::min(a, b); }},
+    {"Max", [](Number a, Number b) { return std::max(a, b); }},
+    {"Equal", [](Number a, Number b) -> Number { return a == b; }},
+    {"Less", [](Number a, Number b) -> Number { return a < b; }},
+    {"Greater", [](Number a, Number b) -> Number { return a > b; }},
+    {"LessOrEqual", [](Number a, Number b) -> Number { return a <= b; }},
+    {"GreaterOrEqual", [](Number a, Number b) -> Number { return a >= b; }},
+    {"And", [](Number a, Number b) -> Number { return a != 0 && b != 0; }},
+    {"Or", [](Number a, Number b) -> Number { return a != 0 || b != 0; }},
+    {"Not", [](Number a, Number) -> Number { return a == 0; }},
+    {"Neg", [](Number a, Number) { return -a; }},
+    {"Abs", [](Number a, Number) { return std::abs(a); }},
+    {"Floor", [](Number a, Number) { return std::floor(a); }},
+    {"Ceil", [](Number a, Number) { return std::ceil(a); }},
+    {"Round", [](Number a, Number) { return std::nearbyint(a); }},
+    {"Sqrt", [](Number a, Number) { return std::sqrt(a); }},
+    {"Reciprocal", [](Number a, Number) { return 1 / a; }},
 });
 
 Tensor fold_gather(const Operands& in) {
@@ -100,22 +141,44 @@ Tensor fold_slice(const Operands& in) {
   return result;
 }
 
-Tensor fold_product(const Operands& in) {
-  if (element_count(in.shape) != 1) throw std::bad_optional_access();
-  double product = 1;
-  for (int64_t i = 0; i < in[0].size(); ++i) product *= value_at(in[0], i);
-  return filled(in.type, in.shape, product);
+// Only a reduction of everything.
+Tensor fold_reduction(const Operands& in, const std::string& op) {
+  if (element_count(in.shape) != 1) decline();
+  if (in[0].size() == 0 && op == "Mul") return filled(in.type, in.shape, 1);
+  Number result = number_at(in[0], 0);
+  for (int64_t i = 1; i < in[0].size(); ++i)
+    result = arithmetic.at(op)(result, number_at(in[0], i));
+  return in.make([&](int64_t) { return result; });
 }
 
 // Its limits were attributes before opset 11.
 Tensor fold_clip(const Operands& in) {
-  const auto limit = [&](size_t operand, const char* attribute, float otherwise) -> double {
+  const auto limit = [&](size_t operand, const char* attribute, float otherwise) -> Number {
     return in.node.has_input(operand) ? in.broadcast(operand, 0)
                                       : in.node.get(attribute, otherwise);
   };
-  const double low = limit(1, "min", -INFINITY);
-  const double high = limit(2, "max", INFINITY);
-  return in.make([&](int64_t at) { return std::min(std::max(value_at(in[0], at), low), high); });
+  const Number low = limit(1, "min", -INFINITY);
+  const Number high = limit(2, "max", INFINITY);
+  return in.make([&](int64_t at) {
+    const Number value = std::min(std::max(number_at(in[0], at), low), high);
+    // A limit that is left out is the type's largest finite number.
+    if (std::isinf(value)) decline();
+    return value;
+  });
+}
+
+Tensor fold_cast(const Operands& in) {
+  if (!is_floating(in[0].type) || !is_integer(in.type)) return with_type(in[0], in.type);
+  return in.make([&](int64_t at) { return number_at(in[0], at); });
+}
+
+// Each element is the one before it plus the step, so that their rounding adds up as in a runtime.
+Tensor fold_range(const Operands& in) {
+  Number next = number_at(in[0], 0);
+  return in.make([&](int64_t) {
+    const Number sum = next + number_at(in[2], 0);
+    return std::exchange(next, in.type == ElementType::float32 ? static_cast<float>(sum) : sum);
+  });
 }
 
 const auto folders = by_operator<Folder>({
@@ -127,8 +190,11 @@ const auto folders = by_operator<Folder>({
     {"Slice", fold_slice},
     {"Transpose",
      [](const Operands& in) { return transpose(in[0], in.node.get<Shape>("perm", {})); }},
-    {"Cast", [](const Operands& in) { return with_type(in[0], in.type); }},
-    {"ReduceProd", fold_product},
+    {"Cast", fold_cast},
+    {"ReduceMax", [](const Operands& in) { return fold_reduction(in, "Max"); }},
+    {"ReduceMin", [](const Operands& in) { return fold_reduction(in, "Min"); }},
+    {"ReduceProd", [](const Operands& in) { return fold_reduction(in, "Mul"); }},
+    {"ReduceSum", [](const Operands& in) { return fold_reduction(in, "Add"); }},
     {"Expand",
      [](const Operands& in) { return in.make([&](int64_t at) { return in.broadcast(0, at); }); }},
     {"Where",
@@ -136,16 +202,11 @@ const auto folders = by_operator<Folder>({
        return in.make(
            [&](int64_t at) { return in.broadcast(in.broadcast(0, at) != 0 ? 1 : 2, at); });
      }},
-    {"Range",
-     [](const Operands& in) {
-       return in.make([&](int64_t at) {
-         return value_at(in[0], 0) + static_cast<double>(at) * value_at(in[2], 0);
-       });
-     }},
+    {"Range", fold_range},
     {"ConstantOfShape",
      [](const Operands& in) {
        const auto* value = in.node.find<Tensor>("value");
-       return filled(in.type, in.shape, value != nullptr ? value_at(*value, 0) : 0);
+       return in.make([&](int64_t) { return value != nullptr ? number_at(*value, 0) : 0; });
      }},
 });
 
@@ -183,10 +244,15 @@ std::optional<Tensor> fold_any_size(const Node& node, const Facts& facts, const 
   try {
     if (const Folder folder = entry_or(folders, node.op, nullptr)) return folder(in);
     const Arithmetic compute = entry_or(arithmetic, node.op, nullptr);
-    if (compute == nullptr || node.inputs.size() > 2 || node.flag("fmod")) return std::nullopt;
+    // With an axis, an operator from before opset 7 broadcasts in another way.
+    if (compute == nullptr || node.inputs.size() > 2 || node.flag("fmod") ||
+        node.attributes.contains("axis"))
+      return std::nullopt;
     return in.make([&](int64_t at) {
       return compute(in.broadcast(0, at), in.broadcast(node.inputs.size() - 1, at));
     });
+  } catch (const std::bad_alloc&) {
+    throw;
   } catch (const std::exception&) {
     // A malformed node has no value. Reporting it is the runtime's part.
     return std::nullopt;

@@ -67,13 +67,18 @@ Tensor transpose(const Tensor& tensor, std::vector<int64_t> order) {
     strides[axis] = element_count(std::span(tensor.shape).subspan(source + 1));
   }
   if (is_hollow(tensor)) return hollow_tensor(tensor.type, shape);
-  return make_tensor(tensor.type, shape, [&](int64_t index) {
+  const auto source_of = [&](int64_t index) {
     int64_t offset = 0;
     for (size_t axis = rank; axis-- > 0; index /= shape[axis]) {
       offset += index % shape[axis] * strides[axis];
     }
-    return value_at(tensor, offset);
-  });
+    return offset;
+  };
+  if (!is_integer(tensor.type))
+    return make_tensor(tensor.type, shape,
+                       [&](int64_t i) { return value_at(tensor, source_of(i)); });
+  const auto exact = [&](int64_t index) { return int_at(tensor, source_of(index)); };
+  return make_int_tensor(tensor.type, shape, map_list(int_range(0, tensor.size()), exact));
 }
 
 std::vector<float> to_floats(const Tensor& tensor) {

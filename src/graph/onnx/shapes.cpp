@@ -8,6 +8,8 @@
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/core/tensor_ops.hpp"
+#include "graph/onnx/contrib_shapes.hpp"
 #include "graph/onnx/schema.hpp"
 
 namespace infermeter {
@@ -64,6 +66,19 @@ std::vector<Fact> facts_of(const std::vector<ValueInfo>& values, const Facts& fa
   return map_list(values, [&](const ValueInfo& value) { return facts[value.name]; });
 }
 
+// The zeros of a hollow tensor stand for values that are not known, which must not decide a size.
+Fact constant_fact(const Tensor& tensor) {
+  const bool may_size = !is_floating(tensor.type) || tensor.size() <= 8;
+  return is_hollow(tensor) && may_size ? Fact{tensor.type, tensor.shape} : fact_of(tensor);
+}
+
+// The opset whose rule gives what runtimes do. They have always dropped a window that starts in the
+// padding, which the ONNX library does from opset 22.
+int64_t opset_for_rule(const Node& node, int64_t own) {
+  const bool rounds_up = node.domain.empty() && node.op.ends_with("Pool") && node.flag("ceil_mode");
+  return rounds_up ? std::max<int64_t>(own, 22) : own;
+}
+
 class Inferrer {
  public:
   Inferrer(const Model& model, const Facts& given) : model_(model), given_(given) {}
@@ -81,7 +96,7 @@ class Inferrer {
 
  private:
   void enter(const Graph& graph, const std::vector<Fact>& inputs) {
-    for (const auto& [name, tensor] : graph.weights) result_.facts.set(name, fact_of(tensor));
+    for (const auto& [name, tensor] : graph.weights) result_.facts.set(name, constant_fact(tensor));
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
       const ValueInfo& declared = graph.inputs[i];
       Fact fact = i < inputs.size() ? inputs[i] : Fact{};
@@ -125,15 +140,22 @@ class Inferrer {
 
   std::vector<Fact> infer(const Node& node) {
     const Facts& facts = result_.facts;
-    if (const auto value = constant_value(node)) return {fact_of(*value)};
+    if (const auto value = constant_value(node)) return {constant_fact(*value)};
     if (const auto stated = stated_outputs(node, facts)) return *stated;
     if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(true, *branch, {});
     const Fact like_first{facts.input(node, 0).type, facts.input(node, 0).shape};
     // Before opset 7 the second operand was broadcast to the first, from an axis of its choice.
     if (is_elementwise(node) && node.attributes.contains("broadcast")) return {like_first};
+    if (is_standard(node, "Dropout")) {
+      constexpr int64_t first_boolean_mask = 10;
+      const bool is_boolean = model_.opset() >= first_boolean_mask;
+      return {like_first, {is_boolean ? ElementType::boolean : like_first.type, like_first.shape}};
+    }
+    if (auto outputs = infer_contributed(node, facts)) return std::move(*outputs);
+    if (auto outputs = infer_steady_loop(node)) return std::move(*outputs);
 
     const auto infer_body = std::bind_front(&Inferrer::run_subgraph, this, false);
-    const int64_t opset = entry_or(model_.opsets, node.domain, 1);
+    const int64_t opset = opset_for_rule(node, entry_or(model_.opsets, node.domain, 1));
     if (const auto outputs = infer_by_schema(node, opset, facts, infer_body)) return *outputs;
     if (is_elementwise(node) && node.op != "Cast") return {broadcast_operands(node, facts)};
     if (shape_keeping.contains(node.op)) return {like_first};
@@ -143,19 +165,50 @@ class Inferrer {
     return {};
   }
 
+  // The ONNX library assumes that a Loop changes the shapes of all that it carries. Most keep them.
+  std::optional<std::vector<Fact>> infer_steady_loop(const Node& node) {
+    // A body may be inferred twice, which would multiply with each level.
+    constexpr int deepest = 3;
+    const auto body = is_standard(node, "Loop") ? node.get<Subgraph>("body", nullptr) : nullptr;
+    if (!body || loop_depth_ == deepest || node.inputs.size() < 2 ||
+        body->inputs.size() != node.inputs.size() ||
+        body->outputs.size() + 1 < node.inputs.size()) {
+      return std::nullopt;
+    }
+    std::vector<Fact> inputs = {{ElementType::int64}, {ElementType::boolean}};
+    for (size_t i = 0; i < 2; ++i) {
+      if (!body->inputs[i].dims) inputs[i].shape = Shape{};
+    }
+    for (size_t i = 2; i < node.inputs.size(); ++i) {
+      const Fact& first = result_.facts.input(node, i);
+      if (!first.has_known_shape()) return std::nullopt;
+      inputs.push_back({first.type, first.shape});
+    }
+    ++loop_depth_;
+    std::vector<Fact> outputs = run_subgraph(false, *body, inputs);
+    --loop_depth_;
+    outputs.erase(outputs.begin());
+    const size_t carried = inputs.size() - 2;
+    for (size_t i = 0; i < carried; ++i) {
+      if (outputs[i].shape != inputs[i + 2].shape) return std::nullopt;
+    }
+    const int64_t passes =
+        outputs.size() > carried ? passes_of(node, result_.facts).value_or(-1) : -1;
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      outputs[i].value.reset();
+      if (i >= carried && outputs[i].shape)
+        outputs[i].shape->insert(outputs[i].shape->begin(), passes);
+    }
+    return outputs;
+  }
+
   const Model& model_;
   const Facts& given_;
   Inference result_;
+  int loop_depth_ = 0;
 };
 
 }  // namespace
-
-int64_t scan_length(const Node& node, const Facts& facts) {
-  const auto& scanned = facts.input(node, node.inputs.size() - 1).shape;
-  if (node.op != "Scan" || !scanned || scanned->empty()) return -1;
-  const auto axes = node.get<Shape>("scan_input_axes", {});
-  return (*scanned)[normalise_axis(axes.empty() ? 0 : axes.back(), scanned->size())];
-}
 
 Subgraph taken_branch(const Node& node, const Facts& facts) {
   const auto& condition = facts.input(node, 0).value;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "graph/core/facts.hpp"
+#include "graph/core/loops.hpp"
 
 namespace infermeter {
 
@@ -21,7 +22,5 @@ Inference infer_shapes(const Model& model, const Facts& given = {});
 
 /// The branch of an If node whose condition is known; null for any other node.
 Subgraph taken_branch(const Node& node, const Facts& facts);
-/// How often a Scan node runs its body. Negative where that is unknown, and for any other node.
-int64_t scan_length(const Node& node, const Facts& facts);
 
 }  // namespace infermeter

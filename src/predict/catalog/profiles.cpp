@@ -77,14 +77,16 @@ bool is_file(const Path& path) {
   return std::filesystem::exists(path, error) && !std::filesystem::is_directory(path, error);
 }
 
-void open_file(const Path& path, const std::function<void(DeviceProfile)>& add) {
+void open_file(const Path& path, std::optional<int64_t> threads,
+               const std::function<void(DeviceProfile)>& add) {
   const auto add_as = [&](const std::string& name, DeviceProfile profile) {
     profile.name = name;
     add(std::move(profile));
   };
   const Blob bytes = map_file(path);
-  if (is_pickle(bytes.view()) || path.extension() == ".pkl" || path.extension() == ".csv")
-    return add_as(path, import_profile({{path}}).profile);
+  const std::string extension = lower(path.extension().string());
+  if (is_pickle(bytes.view()) || extension == ".pkl" || extension == ".csv")
+    return add_as(path, import_profile({.files = {path}, .default_threads = threads}).profile);
   if (!bytes.view().starts_with(phone_format)) return add(load_profile(path));
   const auto parameters = using_file(path, [&] { return parse_phone_parameters(bytes.view()); });
   for (const auto& entry : parameters.entries)
@@ -111,7 +113,7 @@ std::vector<NamedProfile> find_profiles(const std::string& pattern) {
 }
 
 std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
-                                         std::vector<Path>& files) {
+                                         std::vector<Path>& files, std::optional<int64_t> threads) {
   std::vector<DeviceProfile> profiles;
   const auto add = [&](DeviceProfile profile) {
     if (!has(profiles, profile.name, &DeviceProfile::name)) profiles.push_back(std::move(profile));
@@ -119,7 +121,7 @@ std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
   for (const std::string& list : lists) {
     for (const std::string& name : is_file(list) ? std::vector{list} : split(list, ",")) {
       if (is_file(name) || contains(name, "/")) {
-        open_file(files.emplace_back(name), add);
+        open_file(files.emplace_back(name), threads, add);
         continue;
       }
       for (const NamedProfile& each : find_profiles(name)) {

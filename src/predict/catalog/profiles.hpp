@@ -22,9 +22,11 @@ struct NamedProfile {
 std::vector<NamedProfile> find_profiles(const std::string& pattern);
 
 /// The profiles that the values of `--profile` name, each once. A value is a file, or else a comma
-/// list of files, names and patterns. Adds the files that it read to `files`. Throws InputError.
+/// list of files, names and patterns. Adds the files that it read to `files`. `threads` is the
+/// count for a table of timings that gives none. Throws InputError.
 std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
-                                         std::vector<Path>& files);
+                                         std::vector<Path>& files,
+                                         std::optional<int64_t> threads = {});
 
 /// The profiles that a user keeps under names of their own, which ignore letter case: one file for
 /// each, named after it, in `infermeter/profiles` under XDG_DATA_HOME.

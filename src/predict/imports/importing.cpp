@@ -12,13 +12,9 @@
 #include "predict/imports/slim_table.hpp"
 #include "predict/imports/timing_csv.hpp"
 #include "predict/sizing.hpp"
-#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
-
-// All of PaddleSlim's published tables have it.
-constexpr int64_t usual_slim_threads = 4;
 
 // The keys by which `predict` would look a model's kernels up.
 std::vector<TableRow> rows_for(const SizedModel& sized, const Setting& setting) {
@@ -43,7 +39,7 @@ class Importer {
     std::vector<SlimTable> tables;
     for (const Path& file : request_.files) {
       const Blob bytes = map_file(result_.files.emplace_back(file));
-      if (is_pickle(bytes.view()) || file.extension() == ".pkl") {
+      if (is_pickle(bytes.view()) || lower(file.extension().string()) == ".pkl") {
         tables.push_back(parse_slim_table(bytes.view(), file));
       } else {
         add_csv(bytes.view(), file);
@@ -56,7 +52,7 @@ class Importer {
     }
     DeviceProfile& profile = result_.profile;
     profile.device = request_.device;
-    for (size_t i = 0; i < tables.size(); ++i) add_table(tables[i], request_.files[i], tables);
+    for (size_t i = 0; i < tables.size(); ++i) add_table(tables[i], request_.files[i]);
     if (profile.device.empty()) profile.device = request_.files.front().stem().string();
     std::vector<std::string> names;
     names.reserve(request_.files.size());
@@ -69,16 +65,16 @@ class Importer {
   }
 
  private:
-  int64_t threads_of(const SlimTable& table, const Path& file, const std::vector<SlimTable>& all) {
-    if (const auto given = request_.threads ? request_.threads : table.threads) return *given;
-    const auto named =
-        std::ranges::find_if(all, [](const SlimTable& each) { return each.threads.has_value(); });
-    const int64_t threads = named != all.end() ? *named->threads : usual_slim_threads;
-    result_.profile.warnings.add(warning::threads_assumed, quote(file.string()), threads);
-    return threads;
+  int64_t threads_of(std::optional<int64_t> stated, const std::string& lack) const {
+    for (const auto& threads : {stated, request_.threads, request_.default_threads}) {
+      if (threads) return *threads;
+    }
+    throw InputError(
+        lack +
+        "; pass --threads with the count that it was timed on to `profiles import` or `predict`");
   }
 
-  void add_table(const SlimTable& table, const Path& file, const std::vector<SlimTable>& all) {
+  void add_table(const SlimTable& table, const Path& file) {
     std::string& device = result_.profile.device;
     if (device.empty()) device = table.device;
     if (request_.device.empty() && !table.device.empty() && lower(table.device) != lower(device)) {
@@ -87,7 +83,9 @@ class Importer {
                       quote(device), quote(table.device)));
     }
     result_.profile.warnings.add(table.warnings);
-    const int64_t threads = threads_of(table, file, all);
+    const int64_t threads =
+        threads_of(request_.threads ? request_.threads : table.threads,
+                   "the name of " + quote(file.string()) + " gives no thread count");
     std::map<Precision, Sample> by_precision;
     std::set<std::string> exact;
     std::vector<std::pair<Precision, TableRow>> open;
@@ -142,7 +140,8 @@ class Importer {
 
   void add_line(const TimingLine& line, const Path& file) {
     const bool is_named = !format_of(line.model).is_file;
-    const ModelSource source(is_named ? line.model : (file.parent_path() / line.model).string());
+    const ModelSource source =
+        open_graph(is_named ? line.model : (file.parent_path() / line.model).string()).source;
     std::ranges::move(source.files(), std::back_inserter(result_.files));
     InputOptions inputs;
     const auto& declared = source.model().graph.inputs;
@@ -153,7 +152,7 @@ class Importer {
           "the model has open sizes; give those that were timed in a column named shape");
     }
     const Precision precision =
-        line.precision == Precision::unset ? precision_of(sized.model) : line.precision;
+        line.precision == Precision::unset ? arithmetic_of(sized.model) : line.precision;
     Setting setting = blank_setting(false, precision);
     if (source.format().is_operator) {
       setting.rules.clear();
@@ -162,8 +161,9 @@ class Importer {
       if (node.op == "Gemm") sized.model.graph.weights.try_emplace(node.inputs.at(1));
     }
     std::vector<TableRow> rows = rows_for(sized, setting);
-    std::vector<Sample>& samples =
-        samples_[{line.threads.value_or(request_.threads.value_or(1)), precision}];
+    const int64_t threads =
+        threads_of(line.threads, "it has no thread count in a column named threads");
+    std::vector<Sample>& samples = samples_[{threads, precision}];
     if (!source.format().is_operator) {
       samples.push_back({Path(line.model).filename().string(), line.ms, std::move(rows)});
       return;

@@ -14,6 +14,7 @@ struct ImportRequest {
   std::optional<int64_t> threads{};  ///< in place of what the files' names say
   std::string device{};              ///< in words; empty to go by the files' names
   std::string backend{};             ///< empty for `paddle-lite` with pickles, else `imported`
+  std::optional<int64_t> default_threads{};  ///< for a table that does not say
 };
 
 struct Imported {

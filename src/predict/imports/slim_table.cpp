@@ -5,6 +5,8 @@
 #include <cmath>
 #include <unordered_map>
 
+#include <regex>
+
 #include "base/text.hpp"
 #include "base/using_file.hpp"
 #include "graph/onnx/foreign_file.hpp"
@@ -57,15 +59,16 @@ std::vector<PickleEntry> without_repeats(const std::vector<PickleEntry>& entries
 }
 
 void read_name(const Path& path, SlimTable& table) {
-  constexpr std::string_view marker = "threads_";
+  // As in `SD710_threads_4`, or `board_4threads`.
+  static const std::regex counted(R"((?:^|[^a-z0-9])(\d+)threads?(?![a-z0-9])|threads?[_=-]?(\d+))",
+                                  std::regex::icase);
   const std::string name = path.filename().string();
-  const size_t at = lower(name).rfind(marker);
-  if (at == std::string::npos) return;
-  const std::string rest = name.substr(at + marker.size());
-  const auto threads = parse_int(rest.substr(0, rest.find_first_not_of("0123456789")));
+  std::smatch match;
+  if (!std::regex_search(name, match, counted)) return;
+  const auto threads = parse_int(match.str(match[1].matched ? 1 : 2));
   if (!threads || *threads < 1) return;
   table.threads = threads;
-  table.device = name.substr(0, at);
+  table.device = match.prefix();
   if (table.device.ends_with('_')) table.device.pop_back();
 }
 
