@@ -27,6 +27,18 @@ std::string label_of(const Case& point) {
   return Setting{point.backend, "", point.device, point.precision, point.threads}.label();
 }
 
+// Threads that take turns on fewer processors would be stored as that many running at once.
+void check_thread_count(int64_t threads, const Environment& machine) {
+  const auto by_quota = std::max<int64_t>(static_cast<int64_t>(machine.cpu_quota), 1);
+  const bool is_rationed = machine.cpu_quota > 0 && by_quota < machine.usable_cpus;
+  const int64_t most = is_rationed ? by_quota : machine.usable_cpus;
+  if (threads <= most) return;
+  throw InputError(fmt::format("{} cannot run at once, as {} {}; pass --threads {} or fewer",
+                               plural(threads, "thread"),
+                               is_rationed ? "the container's quota is" : "this process may use",
+                               plural(most, "processor"), most));
+}
+
 class Calibrating {
  public:
   explicit Calibrating(const Context& context) : runtimes_(context.runtimes) {}
@@ -107,6 +119,7 @@ class Calibrating {
       read_choice("--precision", std::string(name_of(point.precision)), "fp32,fp16,int8");
       if (point.device.empty())
         point.device = runtimes_.capabilities.at(point.backend).default_device;
+      if (point.device == "cpu") check_thread_count(point.threads, runtimes.host().machine());
     }
     return cases;
   }

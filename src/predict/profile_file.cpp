@@ -221,12 +221,15 @@ DeviceProfile read_document(Json& json, std::string_view text) {
 }  // namespace
 
 std::string write_profile(const DeviceProfile& profile) {
+  // A profile is made to be passed on.
+  std::optional<Environment> machine = profile.machine;
+  if (machine) machine->host.clear();
   Json json = {{"format", format_name},
                {"schema", profile_schema},
                {"digest", std::string(digest_length, '0')},
                {"device", profile.device},
                {"origin", profile.origin},
-               {"machine", or_null(profile.machine)},
+               {"machine", or_null(machine)},
                {"columns", key_columns()},
                {"features", Json::array()},
                {"settings", Json::array()}};

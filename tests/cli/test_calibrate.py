@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 from pathlib import Path
@@ -19,6 +20,15 @@ def predicted(*flags):
     return document("predict", "model.onnx", "--profile", "profile.json", *flags)["results"][0]
 
 
+def test_more_threads_than_can_run_at_once_are_refused():
+    def pin():
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+
+    done = run("calibrate", "-o", "profile.json", "--threads", "2", preexec_fn=pin, status=2)
+    assert "--threads 1" in done.stderr
+    assert not Path("profile.json").exists()
+
+
 def test_a_calibration_resumes_takes_the_users_models_and_can_be_checked():
     journal = Path("profile.json.journal")
     command = ["infermeter", "calibrate", *BRIEF[:4]]
@@ -34,6 +44,8 @@ def test_a_calibration_resumes_takes_the_users_models_and_can_be_checked():
     done = run("calibrate", *BRIEF)
     assert "raise --time" in done.stderr
     assert not journal.exists()
+    assert json.loads(Path("profile.json").read_text())["machine"]["host"] == ""
+    assert str(Path.cwd()) not in Path("profile.json").read_text()
     (setting,) = settings()
     speed = setting["reference_ms"] / (sum(first["speeds"][2:]) / 2)
     assert setting["table"][0]["ms"] == pytest.approx(first["whole_ms"] * speed, rel=1e-3)

@@ -46,8 +46,8 @@ Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
 // What the journal's timings must share with this run to be used in it.
 std::string journal_key(Runtimes& runtimes, const SessionConfig& config, const Setting& setting) {
   const RunIdentity run = runtimes.identify(config);
-  return fmt::format("{} {} {}{}{}", setting.label(), run.runtime, runtimes.host().machine().cpu,
-                     run.device, join(run.op_libraries, ""));
+  return fmt::format("{} {} {}{}{} {}", setting.label(), run.runtime, runtimes.host().machine().cpu,
+                     run.device, join(run.op_libraries, ""), run.build);
 }
 
 // Kernels inside a loop or a branch cannot be traced to their nodes.
@@ -63,7 +63,7 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
   for (const OwnModel& own : request.models) {
     const std::string& name = own.source->name();
     auto [sized, plan] = size_source(*own.source, own.inputs, own.batch);
-    const bool is_converted = precision_of(sized.model) != setting.precision;
+    const bool is_converted = arithmetic_of(sized.model) != setting.precision;
     if (is_converted) check_convertible(precision_of(sized.model), setting.precision);
     Model model = with_tagged_names(
         is_converted ? sketch_conversion(sized.model, sized.inputs, setting, false) : sized.model);
@@ -160,12 +160,9 @@ class Calibrator {
     if (!idle_.empty() && idle_.front().kernels.empty()) return;
     const Model model = with_tagged_names(idle_network());
     idle_.push_back(timer_.time(model, network_inputs(model), true, 15));
+    if (const std::string& device = timer_.effective().device; device != setting_.device)
+      throw UnsupportedError(fmt::format("the runtime ran on {}, not as asked", device));
     journal_.add({identity_, std::string(idle_family), 0, 0, spent().count(), idle_.back()});
-    const Effective& ran = timer_.effective();
-    if (ran.threads != setting_.threads || ran.device != setting_.device) {
-      throw UnsupportedError(fmt::format("the runtime ran on {} with {}, not as asked", ran.device,
-                                         plural(ran.threads, "thread")));
-    }
   }
 
   void time_next() {

@@ -1,9 +1,12 @@
 #include "commands/calibrate/model_timer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "base/tensor_pack.hpp"
+#include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "predict/networks/networks.hpp"
@@ -88,6 +91,11 @@ std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled, int64_
   config.profile = profiled;
   worker_->load(config);
   const double first_ms = worker_->first_run(task.inputs);
+  if (const Effective& ran = worker_->effective();
+      ran.threads != base_.threads && base_.device == "cpu") {
+    throw RunError(fmt::format("the runtime ran on {}, not as asked; pass --threads {}",
+                               plural(ran.threads, "thread"), ran.threads));
+  }
   const auto calls = std::clamp(static_cast<int64_t>(round_ms / std::max(first_ms, 0.01)),
                                 least_calls, std::max(least_calls, most_calls));
   // The second call still allocates, and the reference has used the caches.

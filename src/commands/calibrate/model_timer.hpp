@@ -70,7 +70,7 @@ class ModelTimer {
   ModelTimer(Runtimes& runtimes, SessionConfig base);
 
   /// Without `wants_whole`, the unprofiled run is left out if the runtime shows kernels. Throws
-  /// CaseFailure.
+  /// CaseFailure, and RunError when the runtime takes another thread count.
   Timing time(const Model& model, const TensorMap& inputs, bool wants_whole, int64_t least_calls);
   /// Of the last model that was timed.
   const Effective& effective() const { return worker_->effective(); }
