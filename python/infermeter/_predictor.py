@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import json
 import os
 import shutil
@@ -39,14 +40,14 @@ class _Connection:
     """One `infermeter predict -`. It ends when it is dropped."""
 
     def __init__(self, flags: list[str]) -> None:
-        self.owner = os.getpid()
         self._folder = folder = Path(tempfile.mkdtemp(prefix="im-")).absolute()
         # A model's external data is looked for beside its name.
         self._place = str(folder / "model")
-        _outline.make_weights(folder)
         with (folder / "messages").open("wb") as messages:
             self._process = subprocess.Popen(
                 [_executable.executable(), "predict", "-", *flags],
+                # A forked child would inherit a buffer, and send what it holds a second time.
+                bufsize=0,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=messages,
@@ -54,8 +55,8 @@ class _Connection:
                 start_new_session=True,
             )
         self._requests = cast(IO[bytes], self._process.stdin)
-        self._answers = cast(IO[bytes], self._process.stdout)
-        self.close = weakref.finalize(self, self._end, self._process, folder, self.owner)
+        self._answers = io.BufferedReader(cast(io.RawIOBase, self._process.stdout))
+        self.close = weakref.finalize(self, self._end, self._process, folder, os.getpid())
 
     @staticmethod
     def _end(process: subprocess.Popen[bytes], folder: Path, owner: int) -> None:
@@ -79,8 +80,10 @@ class _Connection:
     def send(self, requests: list[bytes]) -> None:
         # If the process has ended or was closed, the reader says so.
         with contextlib.suppress(BrokenPipeError, ValueError):
-            self._requests.writelines(requests)
-            self._requests.flush()
+            for request in requests:
+                rest = memoryview(request)
+                while rest:
+                    rest = rest[self._requests.write(rest) :]
 
     def receive(self, name: str) -> list[Fields]:
         rows = []
@@ -111,16 +114,20 @@ class Predictor:
             self._flags = stage.flags({"profile": profiles, **options})
             if stage.names:
                 raise InputError("a Predictor takes no arrays; give their sizes as shape")
-        self._lock = threading.Lock()
-        self._connection: _Connection | None = None
+        self._start_afresh()
         # A bad profile or flag should show here, and not at the first model.
         self.rows(b"")
+
+    def _start_afresh(self) -> None:
+        self._lock = threading.Lock()
+        self._connection: _Connection | None = None
+        _predictors.add(self)
 
     def rows(self, models: OnnxModel | Iterable[OnnxModel]) -> list[Fields]:
         """Return a row for each model, profile, setting and size, whatever its `status`."""
         listed = as_list(models)
         with self._lock:
-            if self._connection is None or self._connection.owner != os.getpid():
+            if self._connection is None:
                 self._connection = _Connection(self._flags)
             connection = self._connection
             requests = [connection.request(model) for model in listed]
@@ -167,4 +174,17 @@ class Predictor:
         return self._flags
 
     def __setstate__(self, flags: list[str]) -> None:
-        self._flags, self._lock, self._connection = flags, threading.Lock(), None
+        self._flags = flags
+        self._start_afresh()
+
+
+_predictors: weakref.WeakSet[Predictor] = weakref.WeakSet()
+
+
+def _leave_the_parents_state() -> None:
+    # A lock may be held by a thread that the child does not have.
+    for predictor in list(_predictors):
+        predictor._start_afresh()
+
+
+os.register_at_fork(after_in_child=_leave_the_parents_state)

@@ -1,7 +1,9 @@
 """Calibrating, predicting and tuning from Python."""
 
+import multiprocessing
 import os
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -67,6 +69,27 @@ def test_leaving_the_weights_out_changes_nothing(profile, name):
         assert predictor(model).kernels == predictor("model.onnx").kernels
     assert model.SerializeToString() == before
     assert not list(Path(os.environ["TMPDIR"]).iterdir())
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_a_child_that_is_forked_during_a_request_gets_its_own_answers():
+    class Slow(os.PathLike):
+        def __fspath__(self):
+            inside.set()
+            forked.wait(60)
+            return "zoo:onenet"
+
+    inside, forked = threading.Event(), threading.Event()
+    with infermeter.Predictor("pixel4-1large-fp32") as predictor, ThreadPoolExecutor() as pool:
+        answer = pool.submit(predictor, Slow())
+        inside.wait(60)
+        child = multiprocessing.get_context("fork").Process(target=predictor, args=[product()])
+        child.start()
+        forked.set()
+        child.join(60)
+        child.kill()
+        assert child.exitcode == 0
+        assert answer.result()["status"] == "ok"
 
 
 def test_a_predictor_outlives_bad_models_and_its_process(profile):
