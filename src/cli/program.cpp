@@ -1,11 +1,13 @@
 #include "cli/program.hpp"
 
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
@@ -24,8 +26,20 @@ int save_result(const std::vector<std::string>& arguments) {
   return exit_ok;
 }
 
+// A terminal gets one line that changes, and a log a line now and then.
+void show_side_work(const std::string& text) {
+  constexpr Seconds between_lines{3};
+  static std::optional<Clock::time_point> last_line;
+  ProgressLine::show(shorten(text, 78));
+  if (text.empty() || isatty(STDERR_FILENO) != 0) return last_line.reset();
+  if (last_line && Clock::now() - *last_line < between_lines) return;
+  if (last_line) print_message("working", text);
+  last_line = Clock::now();
+}
+
 int run_command(const std::vector<std::string>& arguments, const Backends& backends) {
   if (arguments.size() > 1 && arguments.front() == "--save-result") return save_result(arguments);
+  set_progress_sink(show_side_work);
   Context context{.command_line = "infermeter"};
   for (const auto& backend : backends) {
     const std::string name(backend->name());

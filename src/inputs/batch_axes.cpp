@@ -61,7 +61,7 @@ std::optional<Dimension> leading_batch(const Model& model, const ValueInfo& inpu
     return is_batch ? std::optional(first) : std::nullopt;
   }
   if (named != Role::sequence && named != Role::past && named != Role::total &&
-      named != Role::channels)
+      named != Role::channels && named != Role::width)
     return first;
   const bool second_could_be =
       dims.size() == 3 && (dims[1].size == 1 || (dims[1].size < 0 && is_invented(dims[1].name)));
@@ -69,12 +69,13 @@ std::optional<Dimension> leading_batch(const Model& model, const ValueInfo& inpu
 }
 
 std::optional<Dimension> find_batch(const Model& model, const std::vector<ValueInfo>& inputs,
-                                    const InputOptions& options) {
+                                    const AxisRoles& roles, const InputOptions& options) {
   std::vector<const ValueInfo*> candidates;
   for (const ValueInfo& input : inputs) {
     const auto flag = options.batch_axes.find(input.name);
     if (flag == options.batch_axes.end()) {
-      if (!input.dims->empty()) candidates.push_back(&input);
+      if (!input.dims->empty() && !roles.contains({&input - inputs.data(), 0}))
+        candidates.push_back(&input);
     } else if (const auto axis = flagged_axis(input, flag->second)) {
       return (*input.dims)[*axis];
     }
@@ -129,11 +130,41 @@ std::vector<size_t> fixed_batch_axes(const Dims& dims, int64_t batch) {
   return axes;
 }
 
+// A list that sets a shape is shared by the samples, unless it is known to have an entry for each.
+bool is_shared_list(const ValueInfo& input, const Dimension& batch, const ValueUses& uses) {
+  if (input.dims->size() != 1) return false;
+  const Dimension& dim = input.dims->front();
+  if (dim.size >= 0) return uses.is_parameter(input.name);
+  const bool is_linked = says_batch(dim) || (dim.name == batch.name && !is_placeholder(dim.name));
+  return !is_linked && !is_length_name(input.name) && uses.is_parameter_itself(input.name);
+}
+
+std::vector<size_t> batch_axes_of(const ValueInfo& input, const Dimension& batch,
+                                  const ValueUses& uses) {
+  const Dims& dims = *input.dims;
+  if (is_shared_list(input, batch, uses)) return {};
+  const bool is_open = batch.size < 0;
+  const int64_t size = is_open ? -1 : std::max<int64_t>(batch.size, 1);
+  if (dims.size() == 3 && uses.is_time_major(input.name) &&
+      std::max<int64_t>(dims[1].size, -1) == size)
+    return {1};
+  if (dims.size() == 1 && is_open && dims[0].size < 0 && is_length_name(input.name)) return {0};
+  return is_open ? open_batch_axes(dims, batch) : fixed_batch_axes(dims, size);
+}
+
+// Whether an offset table has an entry for each sample.
+bool follows_batch(const Dimension& entries, const std::optional<Dimension>& batch) {
+  if (entries.size >= 0 || (batch && batch->size >= 0)) return false;
+  if (says_batch(entries)) return true;
+  const std::string first = std::string(trim(split(entries.name, "+").front()));
+  return batch && (is_invented(entries.name) || first == batch->name);
+}
+
 }  // namespace
 
 FeedPlan find_batch_axes(const Model& model, const std::vector<ValueInfo>& inputs,
-                         const InputOptions& options) {
-  const auto batch = find_batch(model, inputs, options);
+                         const InputStructure& structure, const InputOptions& options) {
+  const auto batch = find_batch(model, inputs, structure.roles, options);
   FeedPlan plan{.batch = batch ? std::max<int64_t>(batch->size, 1) : 1,
                 .batch_is_open = batch && batch->size < 0};
   const ValueUses uses(model);
@@ -150,11 +181,16 @@ FeedPlan find_batch_axes(const Model& model, const std::vector<ValueInfo>& input
       }
       continue;
     }
-    if (!batch || (input.shape.size() == 1 && uses.is_parameter(value.name))) continue;
-    auto axes = plan.batch_is_open ? open_batch_axes(*value.dims, *batch)
-                                   : fixed_batch_axes(*value.dims, plan.batch);
-    const bool steps_first = input.shape.size() == 3 && uses.is_time_major(value.name);
-    if (steps_first && input.shape[1] == (plan.batch_is_open ? -1 : plan.batch)) axes = {1};
+    const size_t index = plan.inputs.size() - 1;
+    if (structure.tables.contains(index)) {
+      const Dimension& entries = value.dims->front();
+      const bool is_closed =
+          (input.offsets = structure.tables.at(index))->form == OffsetTable::Form::bounds;
+      if (follows_batch(entries, batch)) input.growth = {.extra = is_closed ? 1 : 0};
+      plan.batch_is_open = plan.batch_is_open || input.growth;
+    }
+    auto axes = batch ? batch_axes_of(value, *batch, uses) : std::vector<size_t>{};
+    std::erase_if(axes, [&](size_t axis) { return structure.roles.contains({index, axis}); });
     if (axes.empty()) continue;
     input.batch_axis = axes.front();
     input.other_batch_axes.assign(axes.begin() + 1, axes.end());

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 
@@ -15,17 +18,20 @@ namespace {
 constexpr char unnamed = '\0';
 
 // Evaluates a name such as `2*frames + 1`.
-std::optional<int64_t> evaluate(const std::string& formula, const Guess& sizes) {
-  if (formula.starts_with(unnamed) || formula.find_first_of("+-*") == std::string::npos)
+std::optional<int64_t> evaluate(const std::string& name, const Guess& sizes) {
+  const std::string formula = replace_all(replace_all(name, "_plus_", "+"), "//", "/");
+  if (formula.starts_with(unnamed) || formula.find_first_of("+-*/") == std::string::npos)
     return std::nullopt;
   double sum = 0;
   for (const std::string& term : split(replace_all(formula, "-", "+-1*"), "+")) {
     double product = 1;
-    for (const std::string& factor : split(term, "*")) {
-      const auto named = sizes.find(std::string(trim(factor)));
-      const auto value = named != sizes.end() ? named->second : parse_int(factor);
-      if (!value) return std::nullopt;
-      product *= static_cast<double>(*value);
+    for (const std::string& factor : split(replace_all(term, "/", "*/"), "*")) {
+      const bool divides = factor.starts_with('/');
+      const std::string word(trim(std::string_view(factor).substr(divides ? 1 : 0)));
+      const auto value = sizes.contains(word) ? sizes.at(word) : parse_int(word);
+      if (!value || (divides && value == 0)) return std::nullopt;
+      const auto number = static_cast<double>(*value);
+      product = divides ? std::floor(product / number) : product * number;
     }
     sum += product;
   }
@@ -33,16 +39,43 @@ std::optional<int64_t> evaluate(const std::string& formula, const Guess& sizes) 
                                                : std::nullopt;
 }
 
+bool is_divided(Role role) { return role == Role::links || role == Role::packed; }
+
 }  // namespace
 
-Dimensions::Dimensions(std::vector<ValueInfo> inputs, const FeedPlan& plan)
+Dimensions::Dimensions(std::vector<ValueInfo> inputs, const FeedPlan& plan, const AxisRoles& known)
     : inputs_(std::move(inputs)), own_batch_(plan.batch) {
   for (size_t input = 0; input < inputs_.size(); ++input) {
     batch_axes_.push_back(plan.inputs[input].batch_axis);
     for (size_t axis = 0; axis < inputs_[input].dims->size(); ++axis) {
       if ((*inputs_[input].dims)[axis].size >= 0 || axis == batch_axes_[input]) continue;
       roles_.emplace(key_of(input, axis), role_of(inputs_[input], axis));
+      if (known.contains({input, axis})) roles_[key_of(input, axis)] = known.at({input, axis});
     }
+  }
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    if (plan.inputs[input].growth) roles_[key_of(input, 0)] = Role::batch;
+  }
+  tell_new_tokens_from_context();
+}
+
+// A decoder with a cache takes one new token. A sequence that goes with neither the tokens nor the
+// cache is something that it attends to, such as an encoder's result.
+void Dimensions::tell_new_tokens_from_context() {
+  if (!has(std::views::values(roles_), Role::past)) return;
+  std::set<std::string> of_tokens;
+  for (size_t input = 0; input < inputs_.size(); ++input) {
+    const ValueInfo& value = inputs_[input];
+    const bool is_tokens = is_integer(value.type) ? !has_word(value.name, "mask encoder src source")
+                                                  : has_word(value.name, "embeds") &&
+                                                        has_word(value.name, "input inputs");
+    for (size_t axis = 0; is_tokens && axis < value.dims->size(); ++axis) {
+      if (axis != batch_axes_[input]) of_tokens.insert(key_of(input, axis));
+    }
+  }
+  for (auto& [key, role] : roles_) {
+    if (role == Role::sequence && !of_tokens.empty() && !of_tokens.contains(key))
+      role = Role::context;
   }
 }
 
@@ -129,7 +162,8 @@ std::map<std::string, Role> Dimensions::open_roles() const {
   for (const auto& entry : roles_) any[entry.first] = 1;
   std::map<std::string, Role> open = roles_;
   std::erase_if(open, [&](const auto& entry) {
-    return settings_.contains(entry.first) || derived_size(entry.first, any);
+    return entry.second == Role::batch || settings_.contains(entry.first) ||
+           derived_size(entry.first, any);
   });
   return open;
 }
@@ -142,7 +176,10 @@ Guess Dimensions::first_guess() const {
   Guess guess;
   for (const auto& [key, role] : open_roles()) {
     // A model with a cache of past steps is run for one new token at a time.
-    const int64_t usual = decodes && role == Role::sequence ? 1 : realistic_sizes(role).front();
+    int64_t usual = decodes && role == Role::sequence ? 1 : realistic_sizes(role).front();
+    // What is divided among the samples is guessed for one of them.
+    if (is_divided(role) && has(std::views::values(roles_), Role::batch))
+      usual = realistic_sizes(Role::sequence).front();
     // Exporters often fail to link dimensions that must agree, so follow one that the user gave.
     guess[key] = size_with_role(role, given).value_or(usual);
   }
@@ -161,7 +198,26 @@ void Dimensions::fill_in(const Guess& guess, FeedPlan& plan) const {
       const std::string key = key_of(index, axis);
       input.shape[axis] =
           guess.contains(key) ? guess.at(key) : derived_size(key, sizes).value_or(1);
-      input.shape_guessed = input.shape_guessed || !guess.empty();
+      input.shape_guessed =
+          input.shape_guessed || (!guess.empty() && roles_.at(key) != Role::batch);
+    }
+  }
+  grow_with_batch(guess, plan);
+}
+
+// Each sample brings its own part of a guessed axis that an offset table divides among them.
+void Dimensions::grow_with_batch(const Guess& guess, FeedPlan& plan) const {
+  bool has_growth = false;
+  for (InputPlan& input : plan.inputs) {
+    if (!input.offsets || !input.growth) continue;
+    input.shape.front() = plan.batch + input.growth->extra;
+    has_growth = true;
+  }
+  for (size_t index = 0; index < inputs_.size() && has_growth; ++index) {
+    InputPlan& input = plan.inputs[index];
+    for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+      const std::string key = key_of(index, axis);
+      if (guess.contains(key) && is_divided(roles_.at(key))) input.growth = {axis, guess.at(key)};
     }
   }
 }

@@ -13,6 +13,9 @@ namespace infermeter {
 /// Sizes for the open dimensions that the user left, by key.
 using Guess = std::map<std::string, int64_t>;
 
+/// By input and axis.
+using AxisRoles = std::map<std::pair<size_t, size_t>, Role>;
+
 /// How far a shape's size on the batch axis counts as a request for that batch.
 enum class BatchClaim {
   none,
@@ -23,8 +26,8 @@ enum class BatchClaim {
 /// The open dimensions of a model's inputs, linked by name, and the sizes that the user gave them.
 class Dimensions {
  public:
-  /// `plan` holds the batch axes.
-  Dimensions(std::vector<ValueInfo> inputs, const FeedPlan& plan);
+  /// `plan` holds the batch axes, and `known` the roles that names and places do not tell.
+  Dimensions(std::vector<ValueInfo> inputs, const FeedPlan& plan, const AxisRoles& known);
 
   /// These throw InputError, naming `source`, for a size that the model or another source rules
   /// out.
@@ -48,6 +51,8 @@ class Dimensions {
   };
 
   std::string key_of(size_t input, size_t axis) const;
+  void tell_new_tokens_from_context();
+  void grow_with_batch(const Guess& guess, FeedPlan& plan) const;
   void set_size(size_t input, size_t axis, int64_t size, const std::string& source,
                 BatchClaim claim);
   std::optional<int64_t> derived_size(const std::string& key, const Guess& sizes) const;

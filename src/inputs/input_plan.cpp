@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/error.hpp"
@@ -10,6 +11,7 @@
 #include "inputs/generate.hpp"
 #include "inputs/given.hpp"
 #include "inputs/plan_steps.hpp"
+#include "inputs/sized_fills.hpp"
 
 namespace infermeter {
 namespace {
@@ -74,6 +76,21 @@ void apply_shape_flags(const std::vector<ValueInfo>& inputs, const InputOptions&
   }
 }
 
+// Where an offset table has an entry for each sample, a size that the user gave it is a batch.
+// Their own values for it serve that batch alone.
+void take_batch_from_offsets(const Dimensions& sizes, const InputOptions& options, FeedPlan& plan) {
+  for (size_t index = 0; index < plan.inputs.size(); ++index) {
+    InputPlan& input = plan.inputs[index];
+    const int64_t entries = input.growth ? sizes.known_shape(index).front() : 0;
+    if (!input.growth || entries <= input.growth->extra) continue;
+    plan.default_batch = entries - input.growth->extra;
+    if (input.fill.kind != Fill::Kind::samples && !options.values.contains(input.name)) continue;
+    plan.batch = plan.default_batch;
+    plan.batch_is_open = false;
+    input.growth.reset();
+  }
+}
+
 template <class Map>
 void check_names(const Map& given, const std::string& flag, const std::string& kind,
                  const std::set<std::string>& known) {
@@ -91,7 +108,8 @@ Facts FeedPlan::facts() const {
   for (const InputPlan& input : inputs) {
     Fact fact{input.type, input.shape};
     // Such an input can be a parameter, like a target shape or a sample rate, that decides shapes.
-    if (input.fill.kind != Fill::Kind::random && !input.batch_axis &&
+    const bool is_shared = !input.batch_axis || (input.fill.is_length && batch_is_open);
+    if (input.fill.kind != Fill::Kind::random && is_shared &&
         element_count(input.shape) <= largest_parameter) {
       fact.value = generate_input(input, 0);
     }
@@ -100,13 +118,20 @@ Facts FeedPlan::facts() const {
   return known;
 }
 
+bool FeedPlan::is_packed() const {
+  return std::ranges::any_of(inputs,
+                             [](const InputPlan& input) { return input.offsets.has_value(); });
+}
+
 FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Trial& trial) {
   const std::vector<ValueInfo> inputs = ranked_inputs(model, options);
-  FeedPlan plan = find_batch_axes(model, inputs, options);
-  Dimensions sizes(inputs, plan);
+  const InputStructure structure = find_structure(model, inputs, options);
+  FeedPlan plan = find_batch_axes(model, inputs, structure, options);
+  Dimensions sizes(inputs, plan, structure.roles);
   apply_shape_flags(inputs, options, sizes);
   bind_given(inputs, options.given, sizes, plan);
   plan.default_batch = sizes.default_batch();
+  take_batch_from_offsets(sizes, options, plan);
 
   const auto plan_for = [&](const Guess& guess) {
     FeedPlan sized = plan;
@@ -124,6 +149,12 @@ FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Tria
 FeedPlan at_batch(FeedPlan plan, int64_t batch) {
   for (InputPlan& input : plan.inputs) {
     if (input.batch_axis) input.shape[*input.batch_axis] = batch;
+    if (const auto& growth = input.growth)
+      input.shape[growth->axis] = element_count(Shape{growth->each, batch}) + growth->extra;
+  }
+  for (InputPlan& input : plan.inputs) {
+    if (input.offsets && input.growth && !input.fill.origin.starts_with("--"))
+      input.fill = offsets_fill(input, plan);
   }
   plan.batch = batch;
   return plan;

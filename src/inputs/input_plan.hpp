@@ -24,6 +24,27 @@ struct Fill {
   Tensor tensor{};
   std::string origin{};     ///< why, or from which file
   bool is_excerpt = false;  ///< as in GivenTensor
+  bool is_length = false;   ///< whether it is the length of a sequence, which decides sizes
+};
+
+/// An input that divides an axis of another input into parts, as `offsets` divides `indices`.
+struct OffsetTable {
+  enum class Form {
+    starts,   ///< where each part begins
+    bounds,   ///< those, and the end of the last
+    ends,     ///< where each part ends
+    lengths,  ///< of each part
+  };
+  size_t data = 0;  ///< the other input's place
+  size_t axis = 0;
+  Form form = Form::bounds;
+};
+
+/// The size of an axis on which all samples lie end to end: `each` for each sample, and `extra`.
+struct Growth {
+  size_t axis = 0;
+  int64_t each = 1;
+  int64_t extra = 0;
 };
 
 /// One input, at the batch of its FeedPlan.
@@ -38,6 +59,8 @@ struct InputPlan {
   bool shape_guessed = false;
   Fill fill;
   std::string constraint;  ///< what the graph asks of values that the user chose, in words
+  std::optional<OffsetTable> offsets{};
+  std::optional<Growth> growth{};  ///< such an input has no `batch_axis`
 };
 
 struct FeedPlan {
@@ -48,6 +71,9 @@ struct FeedPlan {
 
   /// The inputs' types and shapes, and the values of small ones that never change.
   Facts facts() const;
+  /// Whether an offset table tells its samples apart. Single runs then cannot be stacked into a
+  /// batch, which only `at_batch` can make.
+  bool is_packed() const;
 };
 
 /// Says whether the model really runs on a plan.

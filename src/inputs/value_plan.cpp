@@ -9,6 +9,7 @@
 #include "graph/onnx/shapes.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/plan_steps.hpp"
+#include "inputs/sized_fills.hpp"
 #include "inputs/value_uses.hpp"
 
 namespace infermeter {
@@ -71,10 +72,31 @@ std::optional<Table> table_of(const Use& use, const Facts& facts) {
   return std::nullopt;
 }
 
-Fill constant_fill(ElementType type, double value, std::string origin) {
-  return {.kind = Fill::Kind::repeated,
-          .tensor = filled(type, {1}, value),
-          .origin = std::move(origin)};
+// Operands that say how much of its work an operator does, and what they are in ordinary use.
+struct UsualValue {
+  size_t operand;
+  double value;
+  const char* meaning;
+};
+
+const auto usual_values = by_operator<std::vector<UsualValue>>({
+    {"NonMaxSuppression",
+     {{2, 100, "a usual number of boxes"},
+      {3, 0.5, "a usual overlap"},
+      {4, 0, "a threshold that keeps every box"}}},
+    {"Dropout", {{1, 0.5, "a usual ratio"}, {2, 0, "not in training"}}},
+});
+
+// What attention with a cache is told of its length: the steps before the last, or all of them.
+std::optional<Fill> cache_length_fill(const InputPlan& input, const Use& use, const Facts& facts) {
+  const Node& node = *use.node;
+  if (node.op != "GroupQueryAttention" || (use.operand != 5 && use.operand != 6))
+    return std::nullopt;
+  const Shape fresh = facts.input(node, 0).shape.value_or(Shape{});
+  const Shape past = facts.input(node, 3).shape.value_or(Shape{});
+  if (fresh.size() != 3 || !is_known(fresh) || !is_known(past)) return std::nullopt;
+  const int64_t steps = fresh[1] + (past.size() == 4 ? past[2] : 0) - (use.operand == 5 ? 1 : 0);
+  return constant_fill(input.type, static_cast<double>(steps) - use.offset, "the full length");
 }
 
 std::optional<Fill> index_fill(const std::vector<Use>& uses, const Facts& facts) {
@@ -107,6 +129,12 @@ std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const 
       (scales || node.op == "Expand" || node.op == "Tile" || node.op == "ConstantOfShape")) {
     return constant_fill(input.type, 1, "a guess that decides a size; set it with --value");
   }
+  for (const UsualValue& usual : entry_or(usual_values, node.op, {})) {
+    if (usual.operand == use.operand) return constant_fill(input.type, usual.value, usual.meaning);
+  }
+  if (node.op == "GridSample" && use.operand == 1)
+    return Fill{.range = {-1, 1}, .origin = "places all over " + quote(node.inputs.front())};
+  if (auto length = cache_length_fill(input, use, facts)) return length;
   if (node.op == "BatchNormalization" && use.operand == 4)
     return Fill{.range = {0.5, 1.5}, .origin = "a variance"};
   if (!is_integer(input.type)) return std::nullopt;
@@ -128,9 +156,9 @@ std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const 
   return std::nullopt;
 }
 
-std::optional<Fill> fill_by_name(const InputPlan& input, const FeedPlan& plan) {
+std::optional<Fill> fill_by_name(const InputPlan& input) {
   const std::string name = lower(input.name);
-  if (contains(name, "mask")) {
+  if (contains(name, "mask") && !(input.shape.size() == 1 && is_length_name(input.name))) {
     // A padding mask marks what to ignore.
     Fill fill =
         constant_fill(input.type, contains(name, "pad") ? 0 : 1, "a mask that hides nothing");
@@ -141,15 +169,7 @@ std::optional<Fill> fill_by_name(const InputPlan& input, const FeedPlan& plan) {
   if (name == "sr" || contains(name, "sample_rate") || contains(name, "sampling_rate")) {
     return constant_fill(input.type, 16000, "a sample rate");
   }
-  // A length goes with the sequence that comes before it, and on that one's longest axis.
-  const InputPlan* sequence = nullptr;
-  for (const InputPlan& other : plan.inputs) {
-    if (other.shape.size() > 1 && (sequence == nullptr || &other < &input)) sequence = &other;
-  }
-  if (!contains(name, "len") || sequence == nullptr) return std::nullopt;
-  const int64_t length = std::ranges::max(std::span(sequence->shape).subspan(1));
-  return constant_fill(input.type, static_cast<double>(length),
-                       "the length of " + quote(sequence->name));
+  return std::nullopt;
 }
 
 Fill fill_by_type(const InputPlan& input) {
@@ -161,21 +181,29 @@ Fill fill_by_type(const InputPlan& input) {
   return {.whole = !is_floating(input.type)};
 }
 
-Fill guess_fill(const InputPlan& input, const FeedPlan& plan, const std::vector<Use>& uses,
-                const Facts& facts) {
+Fill guess_fill(const InputPlan& input, const std::vector<Use>& uses, const SizedGraph& graph) {
+  const Facts& facts = graph.facts;
   if (input.type == ElementType::string) return {};
-  auto named = fill_by_name(input, plan);
+  if (input.offsets) return offsets_fill(input, graph.plan);
+  auto named = fill_by_name(input);
   if (named && named->is_mask) return *named;
+  if (auto boxes = box_fill(input, graph)) return *boxes;
+  if (auto size = image_size_fill(input, graph.plan)) return *size;
+  const auto length = length_fill(input, graph);
   if (auto indices = index_fill(uses, facts)) {
     // Where the input's type is narrower than the table, the type's own limit applies.
     indices->range.high = std::min(indices->range.high, largest_whole_number(input.type));
     indices->range.low = std::min(indices->range.low, indices->range.high);
-    return *indices;
+    // A length also picks the last step.
+    const bool picks_last = length && value_at(length->tensor, 0) <= indices->range.high;
+    return picks_last ? *length : *indices;
   }
   for (const Use& use : uses) {
-    if (auto required = required_fill(input, use, facts)) return *required;
+    // Any other size that a length decides is no guess.
+    auto required = required_fill(input, use, facts);
+    if (required && !(length && required->origin.starts_with("a guess"))) return *required;
   }
-  return named.value_or(fill_by_type(input));
+  return named.value_or(length.value_or(fill_by_type(input)));
 }
 
 Fill value_fill(const InputPlan& input, const std::string& text) {
@@ -220,7 +248,7 @@ void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan
 
     const std::vector<Use> reached = uses.uses_of(input.name, facts);
     if (!has_value && !has_range && !has_samples) {
-      input.fill = guess_fill(input, plan, reached, facts);
+      input.fill = guess_fill(input, reached, {model, plan, uses, facts});
     } else if (const auto indices = index_fill(reached, facts)) {
       input.constraint = fmt::format("{} holds {}, which run from {} to {}", quote(input.name),
                                      indices->origin, indices->range.low, indices->range.high);

@@ -1,6 +1,7 @@
 #include "inputs/value_uses.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <unordered_set>
 
 #include "graph/core/operators.hpp"
@@ -31,6 +32,25 @@ std::optional<double> added_constant(const Node& node, size_t operand, const Fac
   return node.op == "Add" ? value_at(*other, 0) : -value_at(*other, 0);
 }
 
+// What a Clip, or a Mul or Div with a small constant, multiplies the other operand by at most.
+std::optional<double> constant_factor(const Node& node, size_t operand, const Facts& facts) {
+  constexpr int64_t most_factors = 8;
+  if (node.op == "Clip" && operand == 0) return 1;
+  if (node.op != "Mul" && (node.op != "Div" || operand != 0)) return std::nullopt;
+  const auto& other = facts.input(node, operand == 0 ? 1 : 0).value;
+  if (!other || other->size() > most_factors || !is_numeric(other->type)) return std::nullopt;
+  double largest = 0;
+  for (int64_t i = 0; i < other->size(); ++i) {
+    largest = std::max(largest, node.op == "Mul" ? value_at(*other, i) : 1 / value_at(*other, i));
+  }
+  return std::isnormal(largest) ? std::optional(largest) : std::nullopt;
+}
+
+bool takes_parameter(const ValueUses::Use& use) {
+  return sets_shape(*use.node, use.operand) ||
+         use.operand >= entry_or(parameters, use.node->op, SIZE_MAX);
+}
+
 }  // namespace
 
 std::vector<ValueUses::Use> ValueUses::direct_uses(const std::string& name) const {
@@ -43,40 +63,64 @@ std::vector<ValueUses::Use> ValueUses::direct_uses(const std::string& name) cons
   return uses;
 }
 
-std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Facts& facts) const {
+std::vector<ValueUses::Use> ValueUses::follow(const std::string& name, const Facts& facts,
+                                              bool follows_scaling) const {
   std::vector<Use> uses;
   std::unordered_set<std::string> seen = {name};
-  std::vector<std::pair<std::string, double>> pending = {{name, 0}};
-  while (!pending.empty()) {
-    const auto [value, offset] = std::move(pending.back());
+  for (std::vector<std::pair<std::string, Use>> pending = {{name, {}}}; !pending.empty();) {
+    const auto [value, so_far] = std::move(pending.back());
     pending.pop_back();
-    for (const Use& use : direct_uses(value)) {
-      const auto added =
-          passes(*use.node, use.operand) ? 0 : added_constant(*use.node, use.operand, facts);
-      if (!added) uses.push_back({use.node, use.operand, offset});
-      for (const std::string& output : use.node->outputs) {
-        if (added && seen.insert(output).second) pending.emplace_back(output, offset + *added);
+    for (const Use& direct : direct_uses(value)) {
+      const Node& node = *direct.node;
+      Use use{&node, direct.operand, so_far.offset, so_far.scale, so_far.is_reduced};
+      const auto added = passes(node, use.operand) ? 0 : added_constant(node, use.operand, facts);
+      const auto factor =
+          follows_scaling ? constant_factor(node, use.operand, facts) : std::nullopt;
+      if (!added && !factor) {
+        uses.push_back(use);
+        continue;
+      }
+      use.offset = use.offset * factor.value_or(1) + added.value_or(0);
+      use.scale *= factor.value_or(1);
+      use.is_reduced = use.is_reduced || node.op.starts_with("Reduce");
+      for (const std::string& output : node.outputs) {
+        if (seen.insert(output).second) pending.emplace_back(output, use);
       }
     }
   }
   return uses;
 }
 
+std::vector<ValueUses::Use> ValueUses::uses_of(const std::string& name, const Facts& facts) const {
+  return follow(name, facts, false);
+}
+
+std::vector<ValueUses::Use> ValueUses::scaled_uses_of(const std::string& name,
+                                                      const Facts& facts) const {
+  return follow(name, facts, true);
+}
+
 bool ValueUses::is_parameter(const std::string& name) const {
-  return std::ranges::any_of(uses_of(name), [](const Use& use) {
-    const auto first = parameters.find(use.node->op);
-    return sets_shape(*use.node, use.operand) ||
-           (first != parameters.end() && use.operand >= first->second);
-  });
+  return std::ranges::any_of(uses_of(name), takes_parameter);
+}
+
+bool ValueUses::is_parameter_itself(const std::string& name) const {
+  return std::ranges::any_of(
+      uses_of(name), [](const Use& use) { return !use.is_reduced && takes_parameter(use); });
 }
 
 bool ValueUses::decides_shapes(const std::string& name) const {
+  return reaches(name, [](const Use& use) { return sets_shape(*use.node, use.operand); });
+}
+
+bool ValueUses::reaches(const std::string& name,
+                        const std::function<bool(const Use&)>& test) const {
   std::unordered_set<std::string> seen = {name};
   for (std::vector<std::string> pending = {name}; !pending.empty();) {
     const std::vector<Use> uses = direct_uses(pending.back());
     pending.pop_back();
     for (const Use& use : uses) {
-      if (sets_shape(*use.node, use.operand)) return true;
+      if (test(use)) return true;
       if (reads_shape(*use.node)) continue;
       std::ranges::copy_if(use.node->outputs, std::back_inserter(pending),
                            [&](const std::string& output) { return seen.insert(output).second; });
