@@ -102,6 +102,47 @@ TEST(Host, HyperThreadsCountOnce) {
   EXPECT_EQ(default_threads({0, 1, 2}, root.folder()), 2);
 }
 
+TEST(Host, DefaultThreadsStayOnTheLargestNode) {
+  const Scratch root;
+  put(root.folder() / "sys/devices/system/node/node0/cpulist", "0-1,4\n");
+  put(root.folder() / "sys/devices/system/node/node1/cpulist", "2-3,5\n");
+  put(root.folder() / "sys/devices/system/node/node2/cpulist", "\n");
+  EXPECT_EQ(default_threads({0, 1, 2, 3, 4, 5}, root.folder()), 3);
+  EXPECT_EQ(default_threads({0, 2, 5}, root.folder()), 2);
+}
+
+TEST(Host, EfficiencyCoresCountOnlyWhereThereAreNoOthers) {
+  const Scratch root;
+  put(root.folder() / "sys/devices/cpu_core/cpus", "0-1\n");
+  EXPECT_EQ(default_threads({0, 1, 2, 3, 4}, root.folder()), 2);
+  EXPECT_EQ(default_threads({2, 3, 4}, root.folder()), 3);
+}
+
+TEST(Host, OnlyTheWeakestKindOfCoreIsLeftOut) {
+  const auto threads = [](const char* file, const std::vector<int>& strengths) {
+    const Scratch root;
+    std::vector<int> cpus;
+    for (const int strength : strengths) {
+      const std::string cpu = "cpu" + std::to_string(cpus.emplace_back(cpus.size()));
+      put(root.folder() / "sys/devices/system/cpu" / cpu / file, std::to_string(strength));
+    }
+    return default_threads(cpus, root.folder());
+  };
+  EXPECT_EQ(threads("cpu_capacity", {260, 260, 700, 700, 1024}), 3);
+  EXPECT_EQ(threads("cpufreq/cpuinfo_max_freq", {5100, 5000, 3300, 3300}), 2);
+  EXPECT_EQ(threads("cpufreq/cpuinfo_max_freq", {5100, 4900, 4900}), 3);
+}
+
+TEST(Host, ThrottledTimeIsReadInBothVersions) {
+  const Scratch root;
+  put(root.folder() / "proc/self/cgroup", "0::/\n");
+  put(root.folder() / "sys/fs/cgroup/cpu.stat", "nr_throttled 7\nthrottled_usec 1500000\n");
+  EXPECT_EQ(throttled_time(root.folder()), Seconds(1.5));
+  put(root.folder() / "proc/self/cgroup", "2:cpu,cpuacct:/\n");
+  put(root.folder() / "sys/fs/cgroup/cpu/cpu.stat", "throttled_time 250000000\n");
+  EXPECT_EQ(throttled_time(root.folder()), Seconds(0.25));
+}
+
 TEST(Host, AvailableMemoryFollowsTheGroupsLimit) {
   const Scratch root;
   put(root.folder() / "proc/meminfo", "MemTotal: 900 kB\nMemAvailable:   800 kB\n");

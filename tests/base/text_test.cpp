@@ -25,6 +25,9 @@ TEST(Text, FiguresKeepThreeDigitsAcrossUnits) {
 TEST(Text, ControlCharactersCannotReachTheTerminal) {
   EXPECT_EQ(printable("a\x1b[2J\n\xff é"), "a\\x1b[2J\\x0a\\xff é");
   EXPECT_EQ(printable("\xc2\x9b"), "\\xc2\\x9b");
+  EXPECT_EQ(printable("a\u202e\u2066\u200f"), "a\\u202e\\u2066\\u200f");
+  EXPECT_EQ(printable("\u0645\u200c\u062e"), "\u0645\u200c\u062e");
+  EXPECT_EQ(printable_document("\"\xc2\x9b\x7f\"\n"), "\"\\u009b\\u007f\"\n");
   EXPECT_EQ(shorten("ééééééééé", 6), "éé..éé");
 }
 

@@ -243,6 +243,15 @@ def everything(name="m.onnx"):
     )
 
 
+def test_a_lower_bound_is_drawn_without_an_interval(browser):
+    bound = predicted(2, kernels=[kernel("Loop", 2, source="fitted")])
+    bound["prediction"] |= {"ci_high": None, "lower_bound": True}
+    report([bound, predicted(3, batch=2)])
+    browser.open(PAGE)
+    assert "at least 2.00 ms" in texts(browser, "#table td")
+    assert "2.00 ms or more" in texts(browser, "#latency .strip .value")
+
+
 def test_each_chart_is_drawn_only_where_there_is_data(browser):
     report(ROOT / "tests/samples/result_schema_1_eval.json")
     browser.open(PAGE)

@@ -32,6 +32,7 @@ class FakeWorker final : public Worker {
   bool alive() const override { return true; }
   double resident_bytes() const override { return bytes_; }
   Seconds busy_time() const override { return busy_; }
+  QuotaUse quota_use() const override { return {busy_ * config_.threads}; }
 
  private:
   Reply answer(Action action) {

@@ -38,6 +38,7 @@ class FakeHost : public Host {
   Clock::time_point now() const override { return time; }
   std::unique_ptr<Worker> start(const WorkerLimits& limits) override;
 
+  void set_quota(double processors) { machine_.cpu_quota = processors; }
   int64_t count(Action action) const { return std::ranges::count(events, action, &Event::action); }
 
   std::function<Script(const SessionConfig&)> script = [](const SessionConfig&) {
