@@ -1,16 +1,15 @@
 """Sweeps on a real Ray cluster of two nodes. test_cluster.py runs this in namespaces of its own."""
 
 import socket
+import subprocess
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import onnx
 import psutil
 import ray
-from ray.autoscaler.v2.sdk import get_cluster_status
 from ray.cluster_utils import Cluster
 
 from infermeter import RunError, cluster
@@ -35,13 +34,8 @@ def commands_under(ray_node):
 def add_node_on_demand(nodes, resource, **settings):
     """What an autoscaler does: it adds a node when Ray reports work that waits for its resource."""
 
-    def is_wanted():
-        demands = get_cluster_status(nodes.address).resource_demands.ray_task_actor_demand
-        return any(
-            resource in each.bundle for demand in demands for each in demand.bundles_by_count
-        )
-
-    wait_until(is_wanted)
+    status = ["ray", "status", "--address", nodes.address]
+    wait_until(lambda: f"'{resource}'" in subprocess.check_output(status, text=True))
     nodes.add_node(resources={resource: 1}, **settings)
 
 
@@ -94,12 +88,13 @@ def main():
         thread.join()
     Path("most.txt").write_text(str(most[0]))
 
-    scaler = partial(add_node_on_demand, nodes, "late", **small)
-    # A node's processes end with the thread that started them.
+    ray.init(address=nodes.address)
     with ThreadPoolExecutor(1) as pool:
-        pool.submit(scaler)
-        late = {"resources": {"late": 1}, "address": nodes.address, "wait": 60}
-        cluster.bench(models[:1], json="scaled.json", **late, **FAST)
+        late = {"resources": {"late": 1}, "wait": 60, "json": "scaled.json"}
+        sweep = pool.submit(cluster.bench, models[:1], **late, **FAST)
+        add_node_on_demand(nodes, "late", **small)
+        sweep.result()
+    ray.shutdown()
     nodes.shutdown()
 
 

@@ -97,7 +97,7 @@ class Translator {
     Values results =
         call.finish(has_rule ? layer.type + "-" + layer.version : layer.type, operands);
     Node& node = graph_.nodes.back();
-    node.domain = "org.openvino";
+    node.domain = openvino_domain;
     state_outputs(node, map_list(layer.outputs, [&](const LayerPort& port) {
                     return recorded_output(layer, port);
                   }));
@@ -118,7 +118,9 @@ class Translator {
     const std::string& name = call.layer.tensor_name;
     if (has(graph_.outputs, name, &ValueInfo::name)) return;
     const LayerPort& port = call.layer.inputs[0];
-    graph_.outputs.push_back(declare(name, port.type, port.shape));
+    // The file records a scalar and a tensor of open rank alike.
+    graph_.outputs.push_back(port.shape.empty() ? ValueInfo{name, port.type}
+                                                : declare(name, port.type, port.shape));
     if (!has(graph_.inputs, name, &ValueInfo::name))
       call.out.add("Identity", {call.operands[0]}, {}, name);
   }
