@@ -12,16 +12,15 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "base/using_file.hpp"
+#include "predict/imports/written_numbers.hpp"
 #include "result/axes.hpp"
 
 namespace infermeter {
 namespace {
 
-const std::map<std::string, std::string> other_titles = {{"operator", "op"},
-                                                         {"file", "model"},
-                                                         {"latency_ms", "ms"},
-                                                         {"time_ms", "ms"},
-                                                         {"median_ms", "ms"}};
+const std::map<std::string, std::string> other_titles = {
+    {"operator", "op"},  {"file", "model"},      {"latency_ms", "ms"}, {"time_ms", "ms"},
+    {"median_ms", "ms"}, {"latency_(ms)", "ms"}, {"time_(ms)", "ms"}};
 
 using Columns = std::map<std::string, size_t>;
 
@@ -34,7 +33,31 @@ Columns columns_in(const CsvRow& header) {
   return columns;
 }
 
-TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width) {
+bool is_timing_header(const CsvRow& row) {
+  const Columns titles = columns_in(row);
+  return titles.contains("ms") && (titles.contains("op") || titles.contains("model"));
+}
+
+// A title can read like a header, so the last one above the first number counts.
+std::vector<CsvRow>::const_iterator find_timing_header(const std::vector<CsvRow>& rows) {
+  auto header = std::ranges::find_if(rows, is_timing_header);
+  if (header == rows.end()) {
+    throw InputError(
+        "it is neither a pickled table, nor CSV whose header names the columns ms, and op or "
+        "model");
+  }
+  const auto is_number = [](const std::string& cell) {
+    return !cell.empty() && cell.find_first_not_of("0123456789.,") == std::string::npos;
+  };
+  for (auto row = header + 1; row != rows.end() && std::ranges::none_of(row->cells, is_number);
+       ++row) {
+    if (is_timing_header(*row)) header = row;
+  }
+  return header;
+}
+
+TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width,
+                     const WrittenNumbers& times) {
   const auto cell = [&](const std::string& title) {
     const auto column = columns.find(title);
     if (column == columns.end() || column->second >= row.cells.size()) return std::string();
@@ -57,8 +80,7 @@ TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width) {
   TimingLine line{row.line, op.empty() ? cell("model") : (op.starts_with("op:") ? op : "op:" + op)};
 
   const std::string time = cell("ms");
-  line.ms =
-      parse_double(has_decimal_comma(time) ? replace_all(time, ",", ".") : time).value_or(NAN);
+  line.ms = times.read(time).value_or(NAN);
   if (!std::isfinite(line.ms) || line.ms <= 0) {
     throw InputError("ms is " + quote(time) + "; give a positive, finite number of milliseconds");
   }
@@ -84,24 +106,21 @@ std::vector<TimingLine> parse_timing_csv(std::string_view bytes) {
   std::vector<CsvRow> rows = parse_csv(bytes);
   std::erase_if(
       rows, [](const CsvRow& row) { return row.cells.empty() || row.cells[0].starts_with('#'); });
-  const CsvTable table = read_table_head(rows, [](const CsvRow& row, const auto&) {
-    const Columns titles = columns_in(row);
-    const bool is_header =
-        titles.contains("ms") && (titles.contains("op") || titles.contains("model"));
-    return is_header ? RowKind::header : RowKind::note;
-  });
-  if (!table.header) {
-    throw InputError(
-        "it is neither a pickled table, nor CSV whose header names the columns ms, and op or "
-        "model");
+  const auto header = find_timing_header(rows);
+  const Columns columns = columns_in(*header);
+  const std::span data(header + 1, rows.cend());
+  if (data.empty()) throw InputError("it has no line after its header");
+  std::vector<std::string> cells;
+  for (const CsvRow& row : data) {
+    if (columns.at("ms") < row.cells.size()) cells.push_back(row.cells[columns.at("ms")]);
   }
-  const Columns columns = columns_in(*table.header);
-  if (table.rows.empty()) throw InputError("it has no line after its header");
+  const WrittenNumbers times(cells, find_separator(decode_text(bytes)));
   std::vector<TimingLine> lines;
-  lines.reserve(table.rows.size());
-  for (const CsvRow& row : table.rows) {
+  for (const CsvRow& row : data) {
+    // Files that were joined repeat their header.
+    if (row.cells == header->cells) continue;
     lines.push_back(at_place(fmt::format("line {}", row.line),
-                             [&] { return read_line(row, columns, table.header->cells.size()); }));
+                             [&] { return read_line(row, columns, header->cells.size(), times); }));
   }
   return lines;
 }
