@@ -14,6 +14,7 @@ dependencies:
   - libonnx=1.22.0
   - libpng=1.6.59
   - libprotobuf=7.35.1
+  - libutf8proc=2.11.3
   - libzip=1.12.1
   - ninja=1.13.2
   - nlohmann_json=3.12.0
@@ -21,6 +22,7 @@ dependencies:
   - pip=26.2.1
   - pugixml=1.15
   - python=3.12
+  - rapidjson=1.1.0.post20250205
   - utfcpp=4.09
   - xxhash=0.8.3
   - zlib=1.3.2

@@ -34,3 +34,8 @@ find_package(ONNX 1.22 REQUIRED)
 find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 import_library(libzip::zip zip.h zip)
+import_library(utf8proc::utf8proc utf8proc.h utf8proc)
+# It reads NaN, Infinity and JSON lines, which users' arrays hold and nlohmann/json refuses.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+add_library(rapidjson::rapidjson INTERFACE IMPORTED)
+target_include_directories(rapidjson::rapidjson INTERFACE ${RAPIDJSON_INCLUDE_DIR})

@@ -42,8 +42,8 @@ add_layer(sources/paddle HOT USES graph/onnx PRIVATE ${json} protobuf::libprotob
 add_layer(sources/openvino USES graph/onnx PRIVATE pugixml::pugixml)
 add_layer(sources USES sources/zoo sources/op sources/openvino sources/paddle graph/transform runtime)
 
-add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip ZLIB::ZLIB)
-add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG)
+add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip rapidjson::rapidjson ZLIB::ZLIB)
+add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG utf8proc::utf8proc)
 
 add_layer(kernels USES graph/transform runtime PRIVATE ${json})
 add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json} Eigen3::Eigen)

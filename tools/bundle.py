@@ -20,7 +20,7 @@ LICENCES = "share/infermeter/licenses"
 # Every system has these, and they must be its own.
 C_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|util)\.so|ld-linux)")
 # Their code is compiled in from their headers.
-HEADER_PACKAGES = ("cli11", "eigen", "nlohmann_json", "onnxruntime-cpp")
+HEADER_PACKAGES = ("cli11", "eigen", "nlohmann_json", "onnxruntime-cpp", "rapidjson")
 HEADER_WHEELS = ("apache-tvm-ffi", "openvino")
 
 

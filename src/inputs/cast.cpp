@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 #include <limits>
 
 #include "base/error.hpp"
@@ -84,13 +85,14 @@ Tensor cast_tensor(const Tensor& tensor, ElementType type, const std::string& wh
     return make_tensor(type, tensor.shape,
                        [&](int64_t i) { return static_cast<double>(checked(i)); });
   }
-  std::vector<int64_t> values(tensor.size());
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    const Exact value = checked(i);
-    values[i] = value < 0 ? static_cast<int64_t>(value)
-                          : static_cast<int64_t>(static_cast<uint64_t>(value));
+  std::string bytes(tensor.size() * sizeof(int64_t), '\0');
+  for (size_t at = 0; at < bytes.size(); at += sizeof(int64_t)) {
+    const Exact value = checked(static_cast<int64_t>(at / sizeof(int64_t)));
+    const auto bits = value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value))
+                                : static_cast<uint64_t>(value);
+    std::memcpy(&bytes[at], &bits, sizeof bits);
   }
-  return make_int_tensor(type, tensor.shape, values);
+  return {type, tensor.shape, Blob(std::move(bytes)), {}};
 }
 
 }  // namespace infermeter

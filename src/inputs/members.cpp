@@ -18,11 +18,14 @@ std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& p
   if (is_idx(start)) return lone(locate_idx(bytes));
   if (start.starts_with(zip_magic) || extension == ".npz") return list_archive(bytes, scratch);
   if (extension == ".npy") return lone(locate_npy(bytes, size));
-  if (extension != ".json" && !trim(without_byte_order_mark(start)).starts_with('{'))
-    return std::nullopt;
+  const std::string_view text = trim(without_byte_order_mark(start));
+  const bool is_json = extension == ".json" || extension == ".jsonl" || extension == ".ndjson" ||
+                       trim(text.substr(text.starts_with('[') ? 1 : 0)).starts_with('{');
+  if (!is_json) return std::nullopt;
   std::vector<Member> members;
   for (const auto& [name, tensor] : parse_json_tensors(bytes.view()))
     members.push_back({.name = name, .load = [tensor] { return stored_form(tensor); }});
+  bytes.release_pages();
   return members;
 }
 

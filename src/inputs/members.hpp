@@ -28,8 +28,9 @@ std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& p
 /// The same for an `.npz` file, in its order.
 std::vector<Member> list_archive(const Blob& bytes, Scratch* scratch);
 
-/// Reads an object that maps names to nested arrays; a bare array gets an empty name. Each tensor
-/// is int64, uint64, float64 or string, whichever holds its values exactly. Throws InputError.
+/// Reads an object that maps names to nested arrays; a bare array gets an empty name. JSON lines,
+/// or a list of objects, are stacked along a new first axis. Each tensor has a type that holds its
+/// values exactly. Throws InputError.
 std::vector<std::pair<std::string, Tensor>> parse_json_tensors(std::string_view bytes);
 
 /// The number in a name such as `input_3`.

@@ -100,6 +100,37 @@ TEST(JsonTensors, ValuesAtTheEdgeOfATypeFitAndThoseBeyondDoNot) {
   EXPECT_TRUE(throws([&] { as("2", ElementType::boolean); }, "does not fit"));
 }
 
+TEST(JsonTensors, LinesAndListsOfObjectsAreStacked) {
+  for (const char* text :
+       {"{\"x\": [1, 2], \"y\": 5}\r\n\r\n{\"y\": 6, \"x\": [3, 4]}\r\n",
+        R"([{"x": [1, 2], "y": 5}, {"x": [3, 4], "y": 6}])", "[1, 2]\n[3, 4]\n"}) {
+    EXPECT_TRUE(
+        identical(parse_json_tensors(text).at(0).second,
+                  make_int_tensor(ElementType::int64, {2, 2}, std::vector<int64_t>{1, 2, 3, 4})))
+        << text;
+  }
+  EXPECT_TRUE(
+      throws([] { parse_json_tensors(R"({"x": 1, "y": 1} {"x": 2})"); }, "sample 1 has no 'y'"));
+  EXPECT_TRUE(throws([] { parse_json_tensors(R"({"x": [1]} {"x": [1, 2]})"); }, "in sample 1"));
+  EXPECT_TRUE(throws([] { parse_json_tensors("{\"x\": [1]}\n{\"x\": [1"); },
+                     "cut off or not JSON: on line 2"));
+}
+
+TEST(JsonTensors, PythonsInfinityAndNanAreNumbers) {
+  const Tensor tensor = parse_json_tensors("[-Infinity, NaN, Infinity, 2]").at(0).second;
+  EXPECT_EQ(value_at(tensor, 0), -INFINITY);
+  EXPECT_TRUE(std::isnan(value_at(tensor, 1)));
+  EXPECT_EQ(value_at(tensor, 2), INFINITY);
+  EXPECT_EQ(value_at(tensor, 3), 2);
+}
+
+TEST(JsonTensors, ALargeArrayTakesNoMoreRoomThanItsValuesNeed) {
+  const std::string zeros = replace_all(std::string(size_t{1} << 20U, '0'), "0", "0,");
+  const Tensor tensor = parse_json_tensors("[" + zeros + "-300]").at(0).second;
+  EXPECT_EQ(tensor.bytes.size(), 2 * tensor.size());
+  EXPECT_EQ(value_at(tensor, tensor.size() - 1), -300);
+}
+
 TEST(JsonTensors, FaultsAreNamedWithTheirPlace) {
   const auto read = [](const char* text) { return [=] { parse_json_tensors(text); }; };
   EXPECT_TRUE(throws(read(R"({"x": [[1, 2], [3]]})"), "list of 1 where the first had 2, at [1]"));
