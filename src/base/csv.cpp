@@ -23,7 +23,10 @@ size_t regularity(std::string_view text, char separator) {
   CsvReader reader(text, separator);
   try {
     for (CsvRow row; reader.next(row);) {
-      size_t cuts = row.cells.size() - 1;
+      // In GBK and Shift JIS, a bar can be the second byte of a character.
+      size_t cuts = separator == '|'
+                        ? std::count_if(row.cells.begin(), row.cells.end() - 1, is_utf8)
+                        : row.cells.size() - 1;
       if (cuts > 0) cuts += std::ranges::count_if(row.cells, has_decimal_comma);
       best = std::max(best, cuts_by_width[row.cells.size()] += cuts);
     }

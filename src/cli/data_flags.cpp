@@ -55,25 +55,40 @@ FlagGroup data_flags(SweepOptions& sweep) {
     const auto [input, output] = read_named(text, "state=state_out");
     sweep.state[input] = output;
   };
-  return {"Data (a value becomes (x * scale - mean) / std)",
-          {{"--scale", "X", "A factor such as 1/255",
-            on_both([](Data r, Text text) { r.preparation.scale = read_number(text); })},
-           {"--mean", "LIST", "One value, or one for each channel",
-            on_both([](Data r, Text text) { r.preparation.mean = read_numbers(text); })},
-           {"--std", "LIST", "Likewise",
-            on_both([](Data r, Text text) { r.preparation.deviation = read_numbers(text); })},
-           {"--resize", "N|HxW", "Of images: the shorter side, or both (default: to fit the model)",
-            on_both([](Data r, Text text) { r.preparation.resize = read_image_size(text); })},
-           {"--crop", "N|HxW", "From the centre of images, after resizing",
-            on_both([](Data r, Text text) { r.preparation.crop = read_image_size(text); })},
-           {"--bgr", "", "The model takes an image's blue channel first",
-            on_both([](Data r, Text) { r.preparation.bgr = true; })},
-           {"--label-column", "TITLE|N", "The column of a CSV file that holds the labels",
-            on_both([](Data r, Text text) { r.label_column = text; })},
-           {"--scores", "OUTPUT", "The output that holds the classes (default: the first that can)",
-            into(sweep.precision.scores)},
-           {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros",
-            take_state, Repeat::per_name}}};
+  return {
+      "Data (a value becomes (x * scale - mean) / std)",
+      {{"--scale", "X", "A factor such as 1/255",
+        on_both([](Data r, Text text) { r.preparation.scale = read_number(text); })},
+       {"--mean", "LIST", "One value, or one for each channel",
+        on_both([](Data r, Text text) { r.preparation.mean = read_numbers(text); })},
+       {"--std", "LIST", "Likewise",
+        on_both([](Data r, Text text) { r.preparation.deviation = read_numbers(text); })},
+       {"--resize", "N|HxW", "Of images: the shorter side, or both",
+        on_both([](Data r, Text text) { r.preparation.resize = read_image_size(text); })},
+       {"--crop", "N|HxW", "From the centre of images, after resizing",
+        on_both([](Data r, Text text) { r.preparation.crop = read_image_size(text); })},
+       {"--bgr", "", "The model takes an image's blue channel first",
+        on_both([](Data r, Text) { r.preparation.bgr = true; })},
+       {"--layout", "chw|hwc", "Where an image's channels lie, if a flat or open shape hides it",
+        on_both([](Data r, Text text) {
+          r.preparation.layout = read_choice("--layout", text, "chw,hwc");
+        })},
+       {"--pixel-bits", "8|16", "Whether white is 255 or 65535, before --scale",
+        on_both([](Data r, Text text) {
+          r.preparation.pixel_bits = *parse_int(read_choice("--pixel-bits", text, "8,16"));
+        })},
+       {"--background", "COLOUR", "Behind what is transparent: white (the default) or black",
+        on_both([](Data r, Text text) {
+          r.preparation.background = read_choice("--background", text, "white,black");
+        })},
+       {"--classes", "FILE", "Class names in the model's order, one a line",
+        on_both([](Data r, Text text) { r.classes = text; })},
+       {"--label-column", "TITLE|N", "The column, or the array, that holds the labels",
+        on_both([](Data r, Text text) { r.label_column = text; })},
+       {"--scores", "OUTPUT", "The output that holds the classes (default: the model's own answer)",
+        into(sweep.precision.scores)},
+       {"--state", "IN=OUT", "Feed an output back as the next call's input, from zeros", take_state,
+        Repeat::per_name}}};
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
@@ -94,14 +109,14 @@ FlagGroup precision_flags(PrecisionOptions& options) {
            {"--int8", "KIND", "static, dynamic, or auto (the default): dynamic for matrix products",
             choice_into(options.int8_kind, "--int8", int8_kinds)},
            {"--instruction-set", "NAME",
-            "The CPU that int8 is for: avx2, vnni or arm (default: this one)",
+            "Narrow int8 to one kind of CPU: vnni or arm (default: avx2, which suits all)",
             choice_into(options.instruction_set, "--instruction-set", instruction_sets)},
            {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
             turn_on(options.strict)},
            {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",
             onto(options.keep), Repeat::adds},
            {"--max-error", "E",
-            "Keep the nodes that lose the most in fp32, until the error is within this",
+            "The error limit; the nodes that lose the most stay in fp32 until it holds",
             into(options.max_error, read_share)},
            {"--max-drop", "0.5%", "The same, for top-1 accuracy on the calibration data",
             into(options.max_drop, read_share)}}};

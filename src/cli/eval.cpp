@@ -10,7 +10,7 @@ Command eval_command(const Context& context) {
   const FlagGroup own{
       "Models and labelled data",
       {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME", onto(job->sweep.models)},
-       {"--data", "FILE", ".npy, .npz, IDX, CSV, or a folder of images by class",
+       {"--data", "FILE", ".npy, .npz, IDX, CSV, JSON, or a folder of images by class",
         into(job->sweep.data.data)},
        {"--labels", "FILE", "Where the data holds none", into(job->sweep.data.labels)}}};
   return {

@@ -30,7 +30,7 @@ double cross_entropy(std::span<const double> logits, int64_t label) {
 int64_t Scorer::add_choice(int64_t chosen, int64_t label) {
   ++samples_;
   ++by_class_[label].samples;
-  if (chosen >= 0) ++by_class_[chosen].predicted;
+  if (chosen != no_class) ++by_class_[chosen].predicted;
   if (chosen == label) ++by_class_[label].correct;
   return chosen;
 }
@@ -39,7 +39,7 @@ int64_t Scorer::add_scores(std::span<const double> scores, int64_t label) {
   classes_ = classes_for(std::ssize(scores));
   if (std::ranges::any_of(scores, [](double score) { return std::isnan(score); })) {
     ++invalid_;
-    return add_choice(-1, label);
+    return add_choice(no_class, label);
   }
   const auto [least, most] = std::ranges::minmax(scores);
   const bool is_lone = scores.size() == 1;

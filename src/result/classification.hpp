@@ -12,11 +12,14 @@ namespace infermeter {
 /// score of class 1 against class 0.
 inline int64_t classes_for(int64_t scores) { return scores == 1 ? 2 : scores; }
 
+/// What a model is taken to choose when a score is NaN. A class of its own may be -1.
+inline constexpr int64_t no_class = INT64_MIN;
+
 /// Adds up a classifier's results sample by sample, in memory that grows with the classes only.
 class Scorer {
  public:
-  /// Each returns the class that the model chose, or -1 when a score is NaN. The label must be one
-  /// of the classes.
+  /// Each returns the class that the model chose, or `no_class`. With scores, the label must be
+  /// one of their classes.
   int64_t add_scores(std::span<const double> scores, int64_t label);
   int64_t add_choice(int64_t chosen, int64_t label);
 

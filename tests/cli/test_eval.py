@@ -219,7 +219,7 @@ def test_scores_come_before_a_list_of_top_classes():
     save(nodes, {"x": ["N", 4]}, outputs, {"w": WEIGHTS, "k": np.array([7])})
     (result,) = evaluate("model.onnx", "--data", "data.npz")
     assert result["accuracy"]["output"] == "y"
-    assert warned(result, "not 'best'")
+    assert result["accuracy"]["correct"] == ((SAMPLES @ WEIGHTS).argmax(1) == LABELS).sum()
 
 
 def test_a_late_score_can_show_that_they_are_logits():

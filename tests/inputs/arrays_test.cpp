@@ -72,7 +72,14 @@ TEST_F(Arrays, ChannelsMoveByTransposingAndNothingIsScrambled) {
   const DataSet last = open({path}, {2, 3, 2});
   EXPECT_EQ(values(last), (Values{0, 6, 1, 7, 2, 8, 3, 9, 4, 10, 5, 11}));
   EXPECT_TRUE(warns(last, "transposed from NCHW to NHWC"));
-  EXPECT_TRUE(warns(open({path}, {12}), "on the assumption"));
+  EXPECT_TRUE(throws([&] { open({path}, {12}).check_beyond_doubt(); }, "--layout"));
+  const Values unmoved = values_of(counting({12}));
+  EXPECT_EQ(values(open({.data = path, .preparation = {.layout = "chw"}}, {12})), values(first));
+  EXPECT_EQ(values(open({.data = path, .preparation = {.layout = "hwc"}}, {12})), unmoved);
+  const std::string flat = save("flat.npy", npy_file(counting({1, 12})));
+  EXPECT_EQ(values(open({.data = flat, .preparation = {.layout = "hwc"}}, {3, 2, 2})),
+            values(first));
+  EXPECT_EQ(values(open({.data = flat, .preparation = {.layout = "chw"}}, {3, 2, 2})), unmoved);
   EXPECT_TRUE(refuses({path}, {3, 4}, "is 1x2x2x3, but a sample is 3x4"));
   EXPECT_TRUE(refuses({save("b.npy", npy_file(counting({5, 2, 3})))}, {3, 2}, "a sample is 3x2"));
 }

@@ -33,6 +33,40 @@ TEST_F(CsvData, TheLabelColumnIsFoundByTitleOrByItsValues) {
   EXPECT_TRUE(throws([&] { table("p,q,r\n1,2,3\n", 2, "s"); }, "one of 'p', 'q', 'r'"));
 }
 
+TEST_F(CsvData, TitlesIdsAndNumbersDoNotMislead) {
+  for (const char* text :
+       {"label,id,a,b\n1,7,0.5,2\n0,8,3,4.5\n", "a,b,row_id,label\n0.5,2,7,1\n3,4.5,8,0\n",
+        "x_10,x_9,label\n2,0.5,1\n4.5,3,0\n", "f1,label,f0\n2,1,0.5\n4.5,0,3\n",
+        "x,y,class\n0.5,2,1\n3,4.5,0\n", "Samples, label, March\na,b,label\n0.5,2,1\n3,4.5,0\n",
+        "\x81|a|b|label\n0.5|2|1\n3|4.5|0\n"}) {
+    const DataSet data = table(text);
+    EXPECT_EQ(values(data), (Values{0.5, 2, 3, 4.5})) << text;
+    EXPECT_EQ(labels(data), (Ints{1, 0})) << text;
+  }
+  EXPECT_TRUE(fails("NA,NA,1\n0.5,2,1\n3,4.5,0\n", "line 1 has 'NA'"));
+}
+
+TEST_F(CsvData, AFeatureThatLooksLikeTheLabelsIsAskedAbout) {
+  const std::string rows = "0.5,1,0\n1.5,2,1\n2.5,1,1\n3.5,2,0\n";
+  for (const std::string header :
+       {"fare,class,survived\n", "fare,label,target\n", "fare,survived,sex\n"}) {
+    EXPECT_TRUE(fails(header + rows, "could both hold the labels; pass --label-column")) << header;
+    EXPECT_EQ(labels(table(header + rows, 2, "3")), (Ints{0, 1, 1, 0}));
+  }
+  EXPECT_EQ(labels(table("fare,sex,class\n" + rows)), (Ints{0, 1, 1, 0}));
+}
+
+TEST_F(CsvData, TheNumberedHeaderOfPandasIsNoSample) {
+  EXPECT_EQ(table("0,1,0\n0.5,2.0,1\n3.0,4.5,0\n1.0,1.5,1\n").size(), 3);
+  const std::string whole = save("x.csv", "0,1\n5,7\n6,2\n");
+  EXPECT_EQ(values(open({whole, save("y.csv", "1\n0\n")}, {2})), (Values{5, 7, 6, 2}));
+  const DataSet data = open({whole, save("y.csv", "1\n0\n1\n")}, {2});
+  EXPECT_EQ(data.size(), 3);
+  data.check_beyond_doubt();
+  EXPECT_TRUE(throws([&] { open({whole, save("y.csv", "0\n1\n0\n")}, {2}).check_beyond_doubt(); },
+                     "could be a header or a sample"));
+}
+
 TEST_F(CsvData, NeedsNoLabelsAndKeepsItsFirstRow) {
   for (const char* text : {"0,1,2\n3,4,5\n", "x,y,z\n0,1,2\n3,4,5\n"}) {
     const DataSet data = table(text, 3);

@@ -97,7 +97,7 @@ std::string jpeg_file(const Image& image, bool progressive) {
   jpeg_set_quality(&jpeg, 100, TRUE);
   if (progressive) jpeg_simple_progression(&jpeg);
   jpeg_start_compress(&jpeg, TRUE);
-  std::vector<uint8_t> pixels = image.pixels;
+  std::vector<uint8_t> pixels(image.pixels.begin(), image.pixels.end());
   for (int64_t row = 0; row < image.size.height; ++row) {
     JSAMPROW start = &pixels[row * image.size.width * image.channels];
     jpeg_write_scanlines(&jpeg, &start, 1);

@@ -14,8 +14,8 @@ std::string grey_png(char value, ImageSize size = {1, 1}) {
 
 Image random_image(ImageSize size) {
   Random random(1);
-  Image image{size, 3, std::vector<uint8_t>(size.height * size.width * 3)};
-  for (uint8_t& pixel : image.pixels) pixel = random.next();
+  Image image{size, 3, std::vector<uint16_t>(size.height * size.width * 3)};
+  for (uint16_t& pixel : image.pixels) pixel = random.integer(0, UINT8_MAX);
   return image;
 }
 
@@ -53,8 +53,10 @@ TEST_F(Images, AFlatFolderTakesItsLabelsFromAFile) {
   EXPECT_EQ(values(plain), (Values{9, 10}));
   EXPECT_EQ(labels(open({folder("flat"), save("l", "9.png 1\n10.png 0\n")}, {1, 1, 1})),
             (Ints{1, 0}));
-  EXPECT_TRUE(refuses({folder("flat"), save("l", "10.png 0\n9.png 1\n")}, {1, 1, 1},
-                      "line 1 is for '10.png', but the image in that place is '9.png'"));
+  EXPECT_EQ(labels(open({folder("flat"), save("l", "10.png 0\n9.png 1\n")}, {1, 1, 1})),
+            (Ints{1, 0}));
+  EXPECT_TRUE(refuses({folder("flat"), save("l", "10.png 0\n8.png 1\n")}, {1, 1, 1},
+                      "9.png', and names its samples as in '10.png'"));
   const std::string digest = plain.digest();
   save("flat/9.png", grey_png(8));
   EXPECT_NE(plain.digest(), digest);
@@ -66,10 +68,10 @@ TEST_F(Images, EveryKindOfPixelBecomesRedGreenAndBlue) {
   };
   const Values rgb = {10, 20, 30};
   EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_RGB, "\x0A\x14\x1E")), rgb);
-  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_RGBA, "\x0A\x14\x1E\x05")), rgb);
+  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_RGBA, "\x0A\x14\x1E\xFF")), rgb);
   EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_RGB_COLORMAP, "\x01", "abc\x0A\x14\x1E")), rgb);
-  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_LINEAR_RGB, "\x01\x0A\x02\x14\x03\x1E")), rgb);
-  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_GA, "\x0A\x05")), (Values{10, 10, 10}));
+  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_LINEAR_RGB, "\x0A\x0A\x14\x14\x1E\x1E")), rgb);
+  EXPECT_EQ(colour(png_file({1, 1}, PNG_FORMAT_GA, "\x0A\xFF")), (Values{10, 10, 10}));
   for (const std::string& file :
        {jpeg_file({{1, 1}, 3, {10, 20, 30}}), jpeg_file({{1, 1}, 3, {10, 20, 30}}, true),
         jpeg_file({{1, 1}, 4, {20, 40, 60, 128}})}) {
@@ -89,17 +91,87 @@ TEST_F(Images, TheInputGivesTheLayout) {
   EXPECT_EQ(values(open(request, {3, 2, 1})), (Values{0, 15, 10, 25, 5, 20}));
 }
 
+TEST_F(Images, LabelsFindTheImagesThatTheyName) {
+  for (const char number : {1, 2, 10})
+    save("val/img" + std::to_string(number) + ".png", grey_png(number));
+  for (
+      const char* text :
+      {"img2.png,1\nimg10.png,2\nimg1.png,0\n", "1,img2\n2,img10\n0,img1\n",
+       "split,label,photo\nval,1,img2.png\nval,2,img10.png\nval,0,img1.png\n",
+       ",image_id,breed\n0,img2,1\n1,img10,2\n2,img1,0\n", "id,label\n2,1\n10,2\n1,0\n",
+       "train/img1.png 2\nval/img2.png 1\nval/img10.png 2\nval/img1.png 0\n",
+       "file,label\nC:\\val\\img2.JPG,1\nC:\\val\\img10.png,2\nC:\\val\\img1.png,0\n",
+       "image,a,b,c\nimg2,0,1,0\nimg10,0,0,1\nimg1,1,0,0\n",
+       R"({"img2.png": 1, "img10.png": 2, "img1.png": 0})",
+       R"([{"file": "img2.png", "label": 1}, {"file": "img10.png", "label": 2}, {"file": "img1.png", "label": 0}])"}) {
+    const DataSet data = open({folder("val"), save("l", text)}, {1, 1, 1});
+    EXPECT_EQ(values(data), (Values{1, 10, 2}));
+    EXPECT_EQ(labels(data), (Ints{0, 2, 1})) << text;
+    data.check_beyond_doubt();
+  }
+  EXPECT_TRUE(refuses({folder("val"), save("l", "img1 0\nimg1 1\nimg2 1\nimg10 2\n")}, {1, 1, 1},
+                      "more than one sample"));
+  const DataSet unnamed = open({folder("val"), save("l", "0\n1\n2\n")}, {1, 1, 1});
+  EXPECT_TRUE(throws([&] { unnamed.check_beyond_doubt(); }, "by name but not by number"));
+}
+
+TEST_F(Images, AreTurnedAsTheirOrientationSays) {
+  const std::vector<std::vector<uint16_t>> shown = {
+      {1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1}, {4, 5, 6, 1, 2, 3},
+      {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3}, {6, 3, 5, 2, 4, 1}, {3, 6, 2, 5, 1, 4}};
+  const Image stored{{2, 3}, 1, shown.front()};
+  const auto exif = [](char turn) {
+    return "II*\0\x08\0\0\0\1\0\x12\1\3\0\1\0\0\0"s + turn + "\0\0\0\0\0\0\0"s;
+  };
+  for (char turn = 1; turn <= 8; ++turn) {
+    EXPECT_EQ(upright(stored, exif(turn)).pixels, shown[turn - 1]);
+    EXPECT_EQ(upright(stored, exif(turn)).size.height, turn < 5 ? 2 : 3);
+  }
+  const std::string file = jpeg_file(stored).insert(2,
+                                                    "\xFF\xE1\0\x22"
+                                                    "Exif\0\0"s +
+                                                        exif(6));
+  EXPECT_EQ(open({save("a.jpg", file)}, {1, -1, -1}).inputs().at(0).shape, (Shape{1, 3, 2}));
+}
+
+TEST_F(Images, WhatIsTransparentShowsTheBackground) {
+  DataRequest request{save("a.png", png_file({1, 3}, PNG_FORMAT_GA, "\x07\x00\x00\x33\x09\xFF"s))};
+  EXPECT_EQ(values(open(request, {1, 1, 3})), (Values{255, 204, 9}));
+  request.data = save("b.png", png_file({1, 3}, PNG_FORMAT_GA, "\x07\x00\xFF\x33\xFF\xFF"s));
+  EXPECT_TRUE(throws([&] { values(open(request, {1, 1, 3})); }, "--background"));
+  request.preparation.background = "black";
+  EXPECT_EQ(values(open(request, {1, 1, 3})), (Values{0, 51, 255}));
+}
+
+TEST_F(Images, SixteenBitsAreKept) {
+  DataRequest request{save("a.png", png_file({1, 2}, PNG_FORMAT_LINEAR_Y, "\x02\x01\xFF\xFF"))};
+  const auto as = [&](ElementType type) {
+    return values(open_for(request, {{"x", type, {1, 1, 2}}}));
+  };
+  EXPECT_EQ(as(ElementType::uint16), (Values{258, 65535}));
+  EXPECT_EQ(as(ElementType::uint8), (Values{1, 255}));
+  EXPECT_EQ(as(ElementType::float32), (Values{258.0F / 257, 255}));
+  for (const double white : {255, 65535}) {
+    request.preparation.scale = 1 / white;
+    EXPECT_NEAR(as(ElementType::float32).front(), 258.0 / 65535, 1e-8);
+  }
+  request.preparation = {.pixel_bits = 16};
+  EXPECT_EQ(as(ElementType::float32), (Values{258, 65535}));
+}
+
 // The expected pixels are Pillow's.
 TEST(Resize, AveragesOverAllThatAPixelCovers) {
   const Image row{{1, 7}, 1, {0, 255, 10, 200, 30, 90, 250}};
-  EXPECT_EQ(resize(row, {1, 3}).pixels, (std::vector<uint8_t>{111, 112, 134}));
+  EXPECT_EQ(resize(row, {1, 3}).pixels, (std::vector<uint16_t>{111, 112, 134}));
   const Image column{{3, 1}, 1, {0, 255, 10}};
-  EXPECT_EQ(resize(column, {7, 1}).pixels, (std::vector<uint8_t>{0, 36, 146, 255, 150, 45, 10}));
+  EXPECT_EQ(resize(column, {7, 1}).pixels, (std::vector<uint16_t>{0, 36, 146, 255, 150, 45, 10}));
 }
 
 TEST_F(Images, SizesFollowTheRequestOrTheInput) {
   DataRequest request{save("sizes/a.png", png_file({1, 6}, PNG_FORMAT_GRAY, "\1\2\3\4\5\6"))};
-  EXPECT_TRUE(warns(open(request, {1, 2, 2}), "resized 1 image to 2x2, which distorts 1"));
+  EXPECT_TRUE(throws([&] { open(request, {1, 2, 2}).check_beyond_doubt(); },
+                     "pass --resize 2x2 to stretch"));
+  open(request, {1, 2, 12}).check_beyond_doubt();
   request.preparation = {.crop = {1}};
   EXPECT_EQ(values(open(request, {1, -1, -1})), Values{3});
   EXPECT_TRUE(refuses(request, {1, 2, 2}, "--crop gives 1x1"));

@@ -35,17 +35,58 @@ TEST_F(LabelFiles, EveryFormGivesTheSameLabels) {
   }
 }
 
-TEST_F(LabelFiles, NamesAreNumberedInSortedOrderWithAWarning) {
+TEST_F(LabelFiles, NamesAreNumberedInSortedOrder) {
   for (const std::string& bytes : {"sea lion\nant\nbee\n"s, "0 fox\n1 ant\n2 bee\n"s,
                                    "label\nfox\nant\nbee\n"s, npy_file("|S3", {3}, "foxantbee")}) {
     const DataSet data = with_labels(bytes);
     EXPECT_EQ(labels(data), (Ints{2, 0, 1})) << printable(bytes);
     EXPECT_EQ(data.class_names().at(1), "bee");
-    EXPECT_TRUE(warns(data, "sorted order ('ant' is 0, 'bee' is 1"));
   }
 }
 
+TEST_F(LabelFiles, ANameIsOneClassInEitherUnicodeForm) {
+  EXPECT_EQ(labels(with_labels("caf\u00E9\ntea\ncafe\u0301\n")), (Ints{0, 1, 0}));
+}
+
+TEST_F(LabelFiles, AHeaderOfZeroIsToldByTheCountOrByTheRest) {
+  for (const char* text : {"0\n2\n0\n1\n", "0\n2.0\n0.0\n1.0\n", "0\nfox\nant\nbee\n"})
+    EXPECT_EQ(labels(with_labels(text)), (Ints{2, 0, 1})) << text;
+  EXPECT_EQ(labels(with_labels("0\n2\n1\n")), (Ints{0, 2, 1}));
+}
+
+TEST_F(LabelFiles, JoinTheSamplesByTheirIds) {
+  for (const char* samples :
+       {"a,id,b\n0.5,30,1\n2,10,3\n4,20,5\n", "PassengerId,a,b\n30,0.5,1\n10,2,3\n20,4,5\n",
+        "{\"id\": 30, \"x\": [0.5, 1]}\n{\"id\": 10, \"x\": [2, 3]}\n{\"id\": 20, \"x\": [4, "
+        "5]}\n"}) {
+    const std::string path = save("samples", samples);
+    const DataSet data =
+        open({path, save("l", "kind,fold,id\n0,7,10\n1,7,20\n2,7,30\n1,7,40\n"), "kind"}, {2});
+    EXPECT_EQ(values(data), (Values{0.5, 1, 2, 3, 4, 5}));
+    EXPECT_EQ(labels(data), (Ints{2, 0, 1})) << samples;
+    EXPECT_TRUE(warns(data, "left out 1 label"));
+    EXPECT_TRUE(
+        refuses({path, save("l", "id,label\n10,0\n20,1\n31,2\n")}, {2}, "no label for '30'"));
+  }
+}
+
+TEST(ClassLists, FindNamesAsPeopleSpellThem) {
+  const ClassList list = parse_class_list(
+      "\xEF\xBB\xBF"
+      "0 Sea_lion\r\n1: n0144 tench\r\n\r\n2 007\r\n3 crane\r\n4 crane\r\n");
+  EXPECT_EQ(list.size(), 5);
+  EXPECT_EQ(list.find("sea lion"), 0);
+  EXPECT_EQ(list.find("n0144"), 1);
+  EXPECT_EQ(list.find("7"), 2);
+  EXPECT_EQ(list.find("crane"), std::nullopt);
+  EXPECT_EQ(list.find("sea"), std::nullopt);
+}
+
 TEST_F(LabelFiles, FaultsAreNamed) {
+  EXPECT_TRUE(fails(npy_file("|S1", {3},
+                             "a\xE9"
+                             "b"),
+                    "is not UTF-8"));
   EXPECT_TRUE(fails("0\n1\n", "3 samples, but"));
   EXPECT_TRUE(fails("0\n1\n", "holds 2 labels"));
   EXPECT_TRUE(fails("0\n7\n1\n", "sample 1 has the label 7, which is out of range"));
@@ -53,7 +94,7 @@ TEST_F(LabelFiles, FaultsAreNamed) {
   EXPECT_TRUE(fails("0\n-1\n1\n", "line 2 has the label -1"));
   EXPECT_TRUE(fails("0\n1\n2x\n", "line 3 has the label '2x'"));
   EXPECT_TRUE(fails("cat\ndog\nCat\n", "'Cat' and 'cat' seem to be one class"));
-  EXPECT_TRUE(fails("0 1\n2 1\n1 1\n", "line 2 has the index 2 after 0"));
+  EXPECT_TRUE(fails("0 1\n2 1\n1 1\n", "the id 1 after 2, and the samples have no ids"));
   EXPECT_TRUE(fails(npy_file(floats({3}, {0, 1, 0.5})), "sample 2 has the label 0.5"));
   EXPECT_TRUE(fails(npy_file(floats({3, 2}, {0, 1, 1, 1, 0, 1})), "sample 1 are not one-hot"));
   EXPECT_TRUE(fails(npy_file(counting({3, 2, 2})), "the labels are 3x2x2"));

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
+#include <set>
 
 #include "base/decode_text.hpp"
 #include "base/lists.hpp"
@@ -13,11 +12,6 @@
 
 namespace infermeter {
 namespace {
-
-using Columns = std::vector<size_t>;
-
-constexpr auto index_titles =
-    std::to_array<std::string_view>({"", "#", "id", "index", "unnamed: 0"});
 
 bool fits(const SampleSpec& input, size_t columns) {
   // A count that no input has as a size, so that the rows cannot pass for one sample.
@@ -40,58 +34,69 @@ std::optional<size_t> input_of(std::string title, const Reading& reading) {
                                                : std::nullopt;
 }
 
-std::optional<size_t> titled_label(const Table& table, const Reading& reading) {
-  const auto likelihood = [&](const std::string& title) {
-    return reading.find(title) ? 0 : label_likelihood(title);
-  };
-  const auto& titles = table.titles();
-  const auto best = std::ranges::max_element(titles, {}, likelihood);
-  if (best == titles.end() || likelihood(*best) == 0) return std::nullopt;
-  // In `x,y,z` it is a coordinate.
-  const auto takes_all = [&](const SampleSpec& input) {
-    return fits(input, titles.size()) && !fits(input, titles.size() - 1);
-  };
-  if (lower(*best) == "y" && std::ranges::any_of(reading.inputs, takes_all)) return std::nullopt;
-  return best - titles.begin();
+bool fits_any(const Reading& reading, size_t columns) {
+  return std::ranges::any_of(reading.inputs,
+                             [&](const SampleSpec& input) { return fits(input, columns); });
 }
 
-// How much like labels a column is. Zeros alone are more often a picture's corner.
-enum class Likeness { none, zeros, whole_numbers, names };
+// Beside a file of labels, the flag is for this table only if it has such a column to spare.
+bool is_chosen_here(const Table& table, const Columns& columns, const Reading& reading) {
+  const std::string& chosen = reading.request.label_column;
+  if (chosen.empty() || reading.request.labels.empty()) return !chosen.empty();
+  return parse_int(chosen) ? !fits_any(reading, columns.size())
+                           : has(table.titles(), lower(chosen), lower);
+}
 
-struct Tally {
-  int64_t lead_of_names = 0;
-  Likeness of_numbers = Likeness::zeros;
+std::optional<size_t> titled_label(const Table& table, Columns columns, const Reading& reading) {
+  const Columns titled = titled_as_labels(table, reading.inputs);
+  if (titled.empty()) return std::nullopt;
+  const bool is_plain = title_kind(table.titles()[titled.front()]) == Title::labels;
+  // As in `x,y,z`, or `fare,age,class` beside a file of labels.
+  if (!is_plain && fits_any(reading, columns.size()) && !fits_any(reading, columns.size() - 1))
+    return std::nullopt;
+  if (titled.size() > 1) ask_for_label_column(table, titled[0], titled[1]);
+  std::erase(columns, titled.front());
+  if (!is_plain) check_unrivalled(table, titled.front(), columns, reading);
+  return titled.front();
+}
 
-  void add(std::optional<double> number) {
-    lead_of_names += number ? -1 : 1;
-    if (!number || *number == 0 || of_numbers == Likeness::none) return;
-    const bool is_whole = *number > 0 && *number == std::floor(*number);
-    of_numbers = is_whole ? Likeness::whole_numbers : Likeness::none;
-  }
-  // A stray word among numbers is a bad row, which the reading will name.
-  Likeness likeness() const { return lead_of_names > 0 ? Likeness::names : of_numbers; }
-};
-
-size_t guess_label(const Table& table, const Columns& columns, Reading& reading) {
-  Tally first;
-  Tally last;
-  table.for_each_row([&](const CsvRow& row) {
-    table.check_reaches(row, columns.back());
-    first.add(table.style().parse(table.cell(row, columns.front())));
-    last.add(table.style().parse(table.cell(row, columns.back())));
+bool has_distinct_cells(const Table& table, size_t column) {
+  std::set<std::string> cells;
+  return std::ranges::all_of(table.first_rows(), [&](const CsvRow& row) {
+    return cells.insert(table.cell(row, column)).second;
   });
-  if (first.likeness() == last.likeness()) {
-    throw InputError(fmt::format(
-        "it has one column more than the model takes, and {} could hold the labels; pass "
-        "--label-column with a title or a number, such as {} or {}",
-        first.likeness() == Likeness::none ? "neither the first nor the last"
-                                           : "both the first and the last",
-        columns.front() + 1, columns.back() + 1));
+}
+
+// An id is a feature only where its values repeat, or its title could be one, and the model needs
+// it.
+Columns without_ids(const Table& table, Reading& reading) {
+  Columns columns;
+  Columns doubtful;
+  Columns ids;
+  for (size_t column = 0; column < table.columns(); ++column) {
+    const bool is_free = !table.titles().empty() && !reading.find(table.titles()[column]);
+    const Title kind = is_free ? title_kind(table.titles()[column]) : Title::other;
+    const bool is_sure = (kind == Title::id && has_distinct_cells(table, column)) ||
+                         (kind == Title::index && column == 0);
+    (is_sure ? ids : columns).push_back(column);
+    if (!is_sure && names_samples(kind)) doubtful.push_back(column);
   }
-  const size_t label = first.likeness() > last.likeness() ? columns.front() : columns.back();
-  reading.warnings.push_back(table.name_column(label) +
-                             " is taken for the labels; pass --label-column if it is another");
-  return label;
+  const bool is_titled = !titled_as_labels(table, reading.inputs).empty();
+  const bool has_label = is_titled || reading.request.labels.empty();
+  const auto is_enough = [&](size_t count) {
+    return fits_any(reading, count - (has_label ? 1 : 0));
+  };
+  const size_t rest = columns.size() - doubtful.size();
+  const auto is_distinct = [&](size_t column) { return has_distinct_cells(table, column); };
+  const bool lacks_label =
+      !is_titled && fits_any(reading, rest) && std::ranges::all_of(doubtful, is_distinct);
+  if (rest > 0 && (lacks_label || (is_enough(rest) && !is_enough(columns.size())))) {
+    std::erase_if(columns, [&](size_t column) { return has(doubtful, column); });
+    append(ids, doubtful);
+  }
+  for (const size_t column : ids)
+    reading.warnings.push_back(table.name_column(column) + " names the rows, and is not fed");
+  return columns;
 }
 
 // Succeeds if some titles name inputs, and each of those has as many columns as it needs.
@@ -132,9 +137,8 @@ void drop_notes(const Table& table, Columns& columns, Reading& reading) {
         : notes.push_back(table.name_column(column));
   }
   const auto takes_text = [](const SampleSpec& input) { return input.type == ElementType::string; };
-  const auto takes_the_rest = [&](const SampleSpec& input) { return fits(input, numeric.size()); };
   if (notes.empty() || std::ranges::any_of(reading.inputs, takes_text) ||
-      std::ranges::none_of(reading.inputs, takes_the_rest)) {
+      !fits_any(reading, numeric.size())) {
     return;
   }
   reading.warnings.push_back("ignored what holds no numbers: " + shorten(join(notes, ", "), 200));
@@ -142,12 +146,15 @@ void drop_notes(const Table& table, Columns& columns, Reading& reading) {
 }
 
 void assign_by_count(const Table& table, Columns columns, ColumnRoles& roles, Reading& reading) {
-  if (roles.label) drop_notes(table, columns, reading);
+  if (roles.label || !reading.request.labels.empty()) drop_notes(table, columns, reading);
+  if (columns.empty()) {
+    throw InputError(
+        "it holds no values to feed; give the samples as --data, and this file as --labels");
+  }
   std::vector<size_t> fitting;
   for (size_t at = 0; at < reading.inputs.size(); ++at) {
     const SampleSpec& input = reading.inputs[at];
-    const bool may_hold_labels = !roles.label && !columns.empty();
-    if (fits(input, columns.size()) || (may_hold_labels && fits(input, columns.size() - 1)))
+    if (fits(input, columns.size()) || (!roles.label && fits(input, columns.size() - 1)))
       fitting.push_back(at);
   }
   if (fitting.size() != 1) {
@@ -168,7 +175,7 @@ void assign_by_count(const Table& table, Columns columns, ColumnRoles& roles, Re
 }  // namespace
 
 bool is_known_title(const std::string& cell, const Reading& reading) {
-  return !cell.empty() && (label_likelihood(cell) > 0 || reading.find(cell) ||
+  return !cell.empty() && (title_kind(cell) != Title::other || reading.find(cell) ||
                            lower(cell) == lower(reading.request.label_column));
 }
 
@@ -178,25 +185,61 @@ ColumnRoles find_roles(const Table& table, Reading& reading) {
     return text_width(input.name) < input.name.size();
   };
   if (std::ranges::any_of(reading.inputs, is_beyond_ascii)) table.check_titles();
-  const std::string& chosen = reading.request.label_column;
-  ColumnRoles roles{.label =
-                        chosen.empty() ? titled_label(table, reading) : table.find_column(chosen)};
-  const auto& titles = table.titles();
-  Columns columns;
-  for (size_t column = 0; column < table.columns(); ++column) {
-    if (column == roles.label) continue;
-    const bool is_index = column == 0 && !titles.empty() && !reading.find(titles.front()) &&
-                          has(index_titles, lower(titles.front()));
-    if (is_index)
-      reading.warnings.push_back(table.name_column(0) + " is ignored as the rows' index");
-    if (!is_index) columns.push_back(column);
-  }
-  if (!titles.empty() &&
-      std::ranges::all_of(titles, [](auto& title) { return parse_int(title).has_value(); }))
-    reading.warnings.emplace_back("the row 0, 1, 2, ... is taken for a header, not for a sample");
+  note_numbered_header(table, reading);
+  Columns columns = without_ids(table, reading);
+  ColumnRoles roles{.took_label_column = is_chosen_here(table, columns, reading)};
+  roles.label = roles.took_label_column ? table.find_column(reading.request.label_column)
+                                        : titled_label(table, columns, reading);
+  std::erase(columns, roles.label);
   if (!assign_by_title(table, columns, roles, reading))
     assign_by_count(table, columns, roles, reading);
+  for (auto& [input, fed] : roles.by_input) {
+    if (!order_by_number(table, fed)) continue;
+    reading.warnings.push_back("numbered columns feed " + quote(reading.inputs[input].name) +
+                               " in the order of their numbers, which is not the file's");
+  }
   return roles;
+}
+
+bool order_by_number(const Table& table, Columns& columns) {
+  if (table.titles().empty()) return false;
+  std::map<std::string, std::vector<size_t>> series;  // of places among the columns
+  for (size_t at = 0; at < columns.size(); ++at)
+    series[NumberedName(lower(table.titles()[columns[at]])).pattern].push_back(at);
+  const Columns before = columns;
+  for (const auto& [pattern, places] : series) {
+    std::map<std::vector<double>, size_t> sorted;
+    for (const size_t at : places)
+      sorted[NumberedName(table.titles()[before[at]]).numbers] = before[at];
+    if (sorted.size() < std::max<size_t>(places.size(), 2)) continue;
+    // `pm25` and `pm10` are no series.
+    const double span = sorted.rbegin()->first.back() - sorted.begin()->first.back();
+    const bool is_all = places.size() == columns.size() && places.size() > 2;
+    if (!is_all && span + 1 != static_cast<double>(places.size())) continue;
+    auto next = sorted.begin();
+    for (const size_t at : places) columns[at] = next++->second;
+  }
+  return columns != before;
+}
+
+void note_numbered_header(const Table& table, Reading& reading) {
+  const auto is_number = [](const std::string& title) { return parse_int(title).has_value(); };
+  if (!table.titles().empty() && std::ranges::all_of(table.titles(), is_number))
+    add_new(reading.warnings, std::string(numbered_header_note));
+}
+
+std::vector<KeyColumn> read_keys(const Table& table, const Columns& columns) {
+  std::vector<KeyColumn> keys(columns.size());
+  for (size_t at = 0; at < columns.size() && !table.titles().empty(); ++at) {
+    keys[at].title = table.titles()[columns[at]];
+    keys[at].is_index = title_kind(keys[at].title) == Title::index;
+  }
+  if (columns.empty()) return keys;
+  table.for_each_row([&](const CsvRow& row) {
+    for (size_t at = 0; at < columns.size(); ++at)
+      keys[at].values.push_back(table.cell(row, columns[at]));
+  });
+  return keys;
 }
 
 void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column) {

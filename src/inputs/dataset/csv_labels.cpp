@@ -1,82 +1,92 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/csv_columns.hpp"
 
 namespace infermeter {
 namespace {
 
-std::optional<int64_t> hot_column(const Table& table, const CsvRow& row) {
-  return one_hot_place(static_cast<int64_t>(table.columns()), [&](int64_t column) {
-    return table.style().parse(table.cell(row, column)).value_or(-1);
+std::optional<int64_t> hot_column(const Table& table, const CsvRow& row, const Columns& columns) {
+  return one_hot_place(std::ssize(columns), [&](int64_t at) {
+    return table.style().parse(table.cell(row, columns[at])).value_or(-1);
   });
 }
 
-// Nothing for one-hot rows.
-std::optional<size_t> find_label_column(const Table& table) {
-  const auto& titles = table.titles();
-  const auto best = std::ranges::max_element(titles, {}, label_likelihood);
-  if (best != titles.end() && label_likelihood(*best) > 0) return best - titles.begin();
-  const auto is_one_hot = [&](const CsvRow& row) { return hot_column(table, row).has_value(); };
-  if (table.columns() > 2) return std::nullopt;
-  if (table.columns() == 2 && std::ranges::all_of(table.first_rows(), is_one_hot))
-    return std::nullopt;
-  return table.columns() - 1;
+// The columns that say which sample a line is for, by their titles or by what they hold.
+Columns find_keys(const Table& table, const StoredSamples& source) {
+  std::set<std::string> known;
+  for (int64_t index = 0; source.images && index < source.images->size(); ++index)
+    known.insert(composed(source.images->path(index).stem().string()));
+  for (const KeyColumn& keys : source.keys) known.insert(keys.values.begin(), keys.values.end());
+  Columns keys;
+  for (size_t column = 0; column < table.columns(); ++column) {
+    const auto names_a_sample = [&](const CsvRow& row) {
+      const std::string& cell = table.cell(row, column);
+      return has_image_extension(cell) ||
+             (!table.style().parse(cell) &&
+              known.contains(composed(Path(cell).filename().string())));
+    };
+    const std::string* title = table.titles().empty() ? nullptr : &table.titles()[column];
+    if (title != nullptr && title_kind(*title) >= Title::maybe_labels) continue;
+    const bool is_titled = title != nullptr && (names_samples(title_kind(*title)) ||
+                                                has(source.keys, *title, &KeyColumn::title));
+    if (is_titled || std::ranges::any_of(table.first_rows(), names_a_sample))
+      keys.push_back(column);
+  }
+  return keys;
 }
 
-// Labels go to samples by their order, so keys that show another order must not pass unseen.
-// `last` is the latest key that was a number.
-void check_key(const Table& table, const CsvRow& row, int64_t sample, const StoredSamples& source,
-               double& last) {
-  const std::string& key = table.cell(row, 0);
-  if (const auto index = table.style().parse(key)) {
-    // A column with a title may hold ids with gaps.
-    const bool follows = table.titles().empty() ? *index == last + 1 : *index > last;
-    if (sample > 0 && !follows) {
-      throw InputError(fmt::format(
-          "line {} has the index {} after {}; put the lines in the samples' order, or pass "
-          "--label-column",
-          row.line, *index, last));
-    }
-    last = *index;
-  } else if (source.images && sample < source.images->size()) {
-    const Path image = source.images->path(sample);
-    if (Path(key).filename() == image.filename() || key == image.stem()) return;
-    table.check_text(row, 0);
-    throw InputError(
-        fmt::format("line {} is for {}, but the image in that place is {}; sort the lines by name",
-                    row.line, quote(key), quote(image.filename().string())));
+// One column, or those of one-hot rows.
+Columns find_label_columns(const Table& table, const Columns& keys) {
+  if (const Columns titled = titled_as_labels(table, {}); !titled.empty()) {
+    if (titled.size() > 1) ask_for_label_column(table, titled[0], titled[1]);
+    return titled;
   }
+  Columns rest;
+  for (size_t column = 0; column < table.columns(); ++column) {
+    if (!has(keys, column)) rest.push_back(column);
+  }
+  if (rest.empty()) return {table.columns() - 1};
+  const auto is_one_hot = [&](const CsvRow& row) {
+    return hot_column(table, row, rest).has_value();
+  };
+  if (table.columns() == 2 && !std::ranges::all_of(table.first_rows(), is_one_hot))
+    return {rest.back()};
+  order_by_number(table, rest);
+  return rest;
 }
 
 }  // namespace
 
-ClassLabels read_csv_labels(const Blob& text, const std::string& column,
-                            const StoredSamples& source, Scratch& scratch) {
+LabelFile read_csv_labels(const Blob& text, const std::string& column, const StoredSamples& source,
+                          Reading& reading) {
   const Table table(text, [&](const std::string& cell) {
-    return label_likelihood(cell) > 0 || (!column.empty() && lower(cell) == lower(column));
+    return !cell.empty() && (title_kind(cell) != Title::other || lower(cell) == lower(column));
   });
-  const auto place = column.empty() ? find_label_column(table) : table.find_column(column);
-  const bool has_keys = column.empty() && place == 1U && table.columns() == 2;
-  LabelWriter writer(scratch, "line");
-  int64_t sample = 0;
-  double last_key = 0;
+  note_numbered_header(table, reading);
+  Columns keys = find_keys(table, source);
+  const Columns places =
+      column.empty() ? find_label_columns(table, keys) : Columns{table.find_column(column)};
+  std::erase(keys, places.front());
+  const bool is_pair = table.columns() == 2 && places.front() == 1 && places.size() == 1;
+  if (is_pair) keys = {0};
+  LabelWriter writer(reading.scratch, "line");
   table.for_each_row([&](const CsvRow& row) {
-    if (place) {
-      add_label(writer, table, row, *place);
-      if (has_keys) check_key(table, row, sample++, source, last_key);
-    } else if (const auto hot = hot_column(table, row)) {
-      writer.add_number(static_cast<double>(*hot), row.line);
-    } else {
-      throw InputError(fmt::format(
-          "it has {} columns, and line {} is not one-hot; give one label a line, or pass "
-          "--label-column",
-          table.columns(), row.line));
-    }
+    if (places.size() == 1) return add_label(writer, table, row, places.front());
+    if (const auto hot = hot_column(table, row, places))
+      return writer.add_number(static_cast<double>(*hot), row.line);
+    throw InputError(
+        fmt::format("it has {} columns, and line {} is not one-hot; give one label a line, or pass "
+                    "--label-column",
+                    table.columns(), row.line));
   });
-  return writer.finish();
+  LabelFile file{writer.finish(), read_keys(table, keys), is_pair && column.empty()};
+  file.labels.may_start_with_header = table.columns() == 1 && table.may_start_with_header();
+  return file;
 }
 
 }  // namespace infermeter

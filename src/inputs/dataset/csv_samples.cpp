@@ -1,9 +1,9 @@
-
 #include <fmt/format.h>
 
 #include <cmath>
 #include <cstring>
 #include <deque>
+#include <set>
 
 #include "inputs/cast.hpp"
 #include "inputs/dataset/csv_columns.hpp"
@@ -75,10 +75,31 @@ class MatrixWriter {
   double surely_fits_ = 0;
 };
 
+// What is not fed may be how a file of labels names the samples.
+std::vector<KeyColumn> sample_keys(const Table& table, const ColumnRoles& roles) {
+  std::vector<bool> is_fed(table.columns());
+  for (const auto& entry : roles.by_input) {
+    for (const size_t column : entry.second) is_fed[column] = true;
+  }
+  Columns rest;
+  for (size_t column = 0; column < table.columns(); ++column) {
+    if (!is_fed[column]) rest.push_back(column);
+  }
+  std::vector<KeyColumn> keys = read_keys(table, rest);
+  std::erase_if(keys, [&](const KeyColumn& column) {
+    const Title kind = table.titles().empty() ? Title::other : title_kind(column.title);
+    if (kind != Title::other) return !names_samples(kind);
+    return std::set(column.values.begin(), column.values.end()).size() < column.values.size();
+  });
+  return keys;
+}
+
 }  // namespace
 
 StoredSamples read_csv_samples(const Blob& text, Reading& reading) {
-  const Table table(text, [&](const std::string& cell) { return is_known_title(cell, reading); });
+  const Table table(
+      text, [&](const std::string& cell) { return is_known_title(cell, reading); },
+      reading.starts_with_header);
   const ColumnRoles roles = find_roles(table, reading);
   std::deque<MatrixWriter> matrices;
   for (const auto& [input, columns] : roles.by_input)
@@ -91,7 +112,9 @@ StoredSamples read_csv_samples(const Blob& text, Reading& reading) {
     if (roles.label) add_label(labels, table, row, *roles.label);
     ++rows;
   });
-  StoredSamples samples{.rows = rows};
+  StoredSamples samples{.rows = rows, .took_label_column = roles.took_label_column};
+  if (table.may_start_with_header()) samples.numbered_columns = table.columns();
+  if (!reading.request.labels.empty()) samples.keys = sample_keys(table, roles);
   for (MatrixWriter& matrix : matrices) samples.members.push_back(matrix.finish(rows));
   if (roles.label) samples.labels = labels.finish();
   return samples;

@@ -4,7 +4,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/feeds.hpp"
 #include "inputs/dataset/image_feed.hpp"
@@ -31,15 +33,28 @@ Path resolve_name(Reading& reading) {
   return argument;
 }
 
-void warn_of_sorted_names(const std::vector<std::string>& names, Reading& reading) {
-  constexpr size_t most = 4;
-  std::string pairs;
-  for (size_t label = 0; label < std::min(names.size(), most); ++label)
-    pairs += fmt::format("{}{} is {}", label > 0 ? ", " : "", quote(names[label]), label);
-  reading.warnings.push_back(fmt::format(
-      "the labels are text, and are numbered in sorted order ({}{}); give numbers if the model's "
-      "order differs",
-      pairs, names.size() > most ? ", ..." : ""));
+// The counts of samples and of labels can show whether a first row of 0, 1, 2, ... is a header.
+void settle_numbered_header(const Path& path, StoredSamples& source, const ClassLabels& labels,
+                            Reading& reading) {
+  if (source.numbered_columns == 0 || !labels.count) return;
+  if (source.rows == *labels.count + 1) {
+    reading.starts_with_header = true;
+    source = open_source(path, reading);
+  } else if (reading.request.labels.empty()
+                 ? source.numbered_columns > 2
+                 : source.numbered_columns > 1 && labels.may_start_with_header) {
+    reading.doubts.push_back(
+        fmt::format("the first row of {} is 0, 1, 2, ..., which could be a header or a sample; "
+                    "give the columns titles that are not numbers",
+                    quote(path.string())));
+  }
+}
+
+ClassLabels without_header(const ClassLabels& labels, Reading& reading) {
+  std::vector<int64_t> rows(*labels.count - 1);
+  std::iota(rows.begin(), rows.end(), 1);
+  add_new(reading.warnings, std::string(numbered_header_note));
+  return select_labels(labels, rows, reading.scratch);
 }
 
 void check_preparation_applies(const Preparation& preparation, bool has_images,
@@ -49,11 +64,13 @@ void check_preparation_applies(const Preparation& preparation, bool has_images,
         "--scale, --mean and --std apply to floating-point inputs, but {} is {}; leave them out",
         quote(fed.front().name), name_of(fed.front().type)));
   }
-  const bool is_for_images =
-      !preparation.resize.empty() || !preparation.crop.empty() || preparation.bgr;
+  const bool is_for_images = !preparation.resize.empty() || !preparation.crop.empty() ||
+                             preparation.bgr || preparation.pixel_bits > 0 ||
+                             !preparation.background.empty();
   if (is_for_images && !has_images) {
     throw InputError(
-        "--resize, --crop and --bgr apply to PNG and JPEG files, not to arrays; leave them out");
+        "--resize, --crop, --bgr, --pixel-bits and --background apply to PNG and JPEG files, not "
+        "to arrays; leave them out");
   }
 }
 
@@ -66,6 +83,8 @@ struct DataSet::State {
   Preparation preparation;
   std::vector<SampleSpec> inputs;
   std::vector<std::string> warnings;
+  std::vector<std::string> doubts;
+  ClassList classes;
   Path path;
   Path labels_path;
 
@@ -81,14 +100,17 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
     : state_(std::make_unique<State>()) {
   check_preparation(request.preparation);
   if (inputs.empty()) throw InputError("the model has no input that data could feed");
-  Reading reading{request, inputs, scratch, state_->warnings};
+  Reading reading{request, inputs, scratch, state_->warnings, state_->doubts};
   state_->preparation = request.preparation;
   state_->path = resolve_name(reading);
   state_->labels_path = request.labels.empty() ? state_->path : Path(request.labels);
-  const StoredSamples source = open_source(state_->path, reading);
-  const auto& labels = state_->labels = find_labels(source, reading);
-  const bool by_folder = source.images && request.labels.empty();
-  if (!class_names().empty() && !by_folder) warn_of_sorted_names(class_names(), reading);
+  if (!request.classes.empty()) {
+    const Blob bytes = map_file(request.classes);
+    state_->classes = using_file(request.classes, [&] { return parse_class_list(bytes.view()); });
+  }
+  StoredSamples source = open_source(state_->path, reading);
+  auto& labels = state_->labels = find_labels(source, reading);
+  if (labels) settle_numbered_header(state_->path, source, *labels, reading);
   if (source.images) {
     state_->inputs.push_back(state_->images.emplace(*source.images, reading).input());
   } else {
@@ -99,6 +121,9 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   for (const ArrayFeed& feed : state_->arrays) state_->inputs.push_back(feed.converter.input());
   check_preparation_applies(request.preparation, source.images.has_value(), state_->inputs);
   if (!request.labels.empty()) state_->usable_labels();
+  if (labels && labels->may_start_with_header && labels->count == size() + 1)
+    labels = without_header(*labels, reading);
+  append(state_->warnings, state_->doubts);
   if (labels && labels->count.value_or(size()) != size()) {
     throw InputError(fmt::format("{} holds {}, but {} holds {}; give one label for each sample",
                                  quote(state_->path.string()), plural(size(), "sample"),
@@ -142,10 +167,26 @@ const std::vector<std::string>& DataSet::class_names() const {
   return has_labels() ? state_->labels->class_names : none;
 }
 
+std::set<int64_t> DataSet::distinct_labels() const {
+  return infermeter::distinct_labels(state_->usable_labels());
+}
+
+const std::vector<std::string>& DataSet::class_folders() const {
+  return state_->usable_labels().folders;
+}
+
+const ClassList& DataSet::listed_classes() const { return state_->classes; }
+
+void DataSet::check_beyond_doubt() const {
+  if (!state_->doubts.empty()) throw InputError(state_->doubts.front());
+}
+
 std::string DataSet::digest() const {
-  const auto& [scale, mean, deviation, resize, crop, bgr] = state_->preparation;
+  const auto& [scale, mean, deviation, resize, crop, bgr, layout, pixel_bits, background] =
+      state_->preparation;
   std::string text =
-      fmt::format("{} {} {} {} {} {} {}", scale, mean, deviation, resize, crop, bgr, class_names());
+      fmt::format("{} {} {} {} {} {} {}{}{}{}", scale, mean, deviation, resize, crop, bgr,
+                  class_names(), layout, background, join(state_->classes.names(), "\n"));
   for (const SampleSpec& input : inputs())
     text += fmt::format("|{} {} {}", input.name, name_of(input.type), input.shape);
   for (const ArrayFeed& feed : state_->arrays) text += "|" + feed.array.digest();
@@ -157,7 +198,7 @@ std::string DataSet::digest() const {
 const std::vector<std::string>& DataSet::warnings() const { return state_->warnings; }
 
 std::vector<Path> DataRequest::files() const {
-  std::vector<Path> paths = {labels};
+  std::vector<Path> paths = {labels, classes};
   for (const NamedPath& each : readings_of(data)) paths.push_back(each.path);
   std::erase(paths, Path());
   return paths;

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/scratch.hpp"
 #include "base/tensor.hpp"
+#include "inputs/dataset/names.hpp"
 
 namespace infermeter {
 
@@ -15,16 +17,20 @@ struct Preparation {
   double scale = 1;
   std::vector<double> mean{0};       ///< one value, or one for each channel
   std::vector<double> deviation{1};  ///< likewise
-  Shape resize;      ///< of images: the shorter side, or the height and the width; empty to fit
-  Shape crop;        ///< from the centre of images: the side, or the height and the width
-  bool bgr = false;  ///< whether the model takes an image's blue channel first
+  Shape resize;        ///< of images: the shorter side, or the height and the width; empty to fit
+  Shape crop;          ///< from the centre of images: the side, or the height and the width
+  bool bgr = false;    ///< whether the model takes an image's blue channel first
+  std::string layout;  ///< `chw` or `hwc`, for the side whose shape does not show it
+  int64_t pixel_bits = 0;  ///< 8 or 16, which makes white 255 or 65535; 0 to tell from the rest
+  std::string background;  ///< `white` or `black`, behind what is transparent
 };
 
 struct DataRequest {
   std::string data;          ///< a file or a folder
   std::string labels;        ///< a file, where the data holds none
-  std::string label_column;  ///< of a CSV file: its title, or its number from 1
+  std::string label_column;  ///< a title, a number from 1, or the name of an array
   Preparation preparation;
+  std::string classes;  ///< a file that names them in the model's order
 
   /// Every path that it can mean, since only a model tells where the name in `NAME=FILE` ends.
   std::vector<Path> files() const;
@@ -59,6 +65,13 @@ class DataSet {
   void check_labels(int64_t classes) const;
   /// By label, where the data names its classes; else empty.
   const std::vector<std::string>& class_names() const;
+  std::set<int64_t> distinct_labels() const;
+  /// In sorted order, where the labels come from folders.
+  const std::vector<std::string>& class_folders() const;
+  /// Those of the request's file, if it has one.
+  const ClassList& listed_classes() const;
+  /// Throws InputError, naming the flag to pass, if the data could only be read by a guess.
+  void check_beyond_doubt() const;
 
   /// Changes when the samples, the labels or the preparation do.
   std::string digest() const;

@@ -68,22 +68,28 @@ ArraysByInput place(const std::vector<Member>& members, Reading& reading) {
 
 ArrayFeed make_feed(const Array& array, SampleSpec input, std::optional<int64_t> count,
                     Reading& reading) {
-  const auto fit = fit_samples(array.shape(), input.shape, count);
+  auto fit = fit_samples(array.shape(), input.shape, count);
   if (!fit) {
     throw InputError(
         fmt::format("the array for {} is {}, but a sample is {}; save samples of that shape along "
                     "the first axis",
                     quote(input.name), format_shape(array.shape()), format_shape(input.shape)));
   }
-  if (fit->order != SampleFit::Order::same) {
-    const std::string_view action =
-        fit->order == SampleFit::Order::assumed
-            ? "reshaped, on the assumption that the channels lie in the model's order,"
-            : (fit->order == SampleFit::Order::channels_to_front ? "transposed from NHWC to NCHW,"
-                                                                 : "transposed from NCHW to NHWC,");
-    reading.warnings.push_back(fmt::format("the array for {} is {}, and is {} into samples of {}",
-                                           quote(input.name), format_shape(array.shape()), action,
-                                           format_shape(fit->shape)));
+  const std::string stored =
+      fmt::format("the array for {} is {}", quote(input.name), format_shape(array.shape()));
+  const std::string& layout = reading.request.preparation.layout;
+  if (fit->flat_image && layout.empty()) {
+    reading.doubts.push_back(fmt::format(
+        "{} and a sample is {}, so nothing shows where the flat one of them has its channels; pass "
+        "--layout chw or --layout hwc",
+        stored, format_shape(fit->shape)));
+  } else if (fit->flat_image) {
+    fit->set_flat_layout(layout == "chw");
+  } else if (fit->order != SampleFit::Order::same) {
+    reading.warnings.push_back(fmt::format(
+        "{}, and is transposed from {}, into samples of {}", stored,
+        fit->order == SampleFit::Order::channels_to_front ? "NHWC to NCHW" : "NCHW to NHWC",
+        format_shape(fit->shape)));
   }
   const bool serves_all = fit->count == 1 && array.shape().size() <= input.shape.size();
   input.shape = fit->shape;
@@ -105,26 +111,6 @@ Tensor ArrayFeed::read(std::span<const int64_t> indices) const {
   const std::vector<int64_t> zeros(serves_all ? indices.size() : 0);
   const Tensor rows = array.rows(serves_all ? zeros : indices, element_count(fit.shape));
   return converter.convert(reorder(rows, fit), indices);
-}
-
-std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading) {
-  if (members.size() < 2 && members.front().name != "labels") return std::nullopt;
-  const auto likelihood = [&](const Member& member) {
-    const bool is_input = reading.find(member.name).has_value();
-    return is_input && member.name != "labels" ? 0 : label_likelihood(member.name);
-  };
-  auto found = std::ranges::max_element(members, {}, likelihood);
-  if (likelihood(*found) == 0) {
-    // As in savez(file, x, y).
-    const bool has_one_more = members.size() == reading.inputs.size() + 1;
-    if (!has_one_more || members.back().position != reading.inputs.size()) return std::nullopt;
-    found = members.end() - 1;
-    reading.warnings.push_back("the last array, " + quote(found->name) +
-                               ", is taken for the labels");
-  }
-  Member labels = *found;
-  if (!reading.find(labels.name)) members.erase(found);
-  return labels;
 }
 
 std::vector<ArrayFeed> make_feeds(const std::vector<Member>& members, std::optional<int64_t> count,

@@ -19,9 +19,6 @@ struct ArrayFeed {
   Tensor read(std::span<const int64_t> indices) const;
 };
 
-/// The member that holds the labels, which is taken out unless it is named for an input too.
-std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading);
-
 /// Gives each member to its input and checks every value. All the feeds have the same number of
 /// samples, which is `count` if they can be read so. Throws InputError.
 std::vector<ArrayFeed> make_feeds(const std::vector<Member>& members, std::optional<int64_t> count,

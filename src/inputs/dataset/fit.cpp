@@ -5,6 +5,8 @@
 namespace infermeter {
 namespace {
 
+constexpr int64_t most_channels = 4;
+
 bool agrees(const Shape& have, const Shape& want) {
   return std::ranges::equal(
       have, want, [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
@@ -29,9 +31,9 @@ std::optional<SampleFit> transposed(const Shape& have, const Shape& want) {
   const Shape image = without_leading_ones(have, 3);
   if (image.size() != 3) return std::nullopt;
   const auto attempt = [&](int64_t channels, const Shape& moved, SampleFit::Order order) {
-    const bool are_channels = channels <= 4 || std::ranges::min(image) == channels;
+    const bool are_channels = channels <= most_channels || std::ranges::min(image) == channels;
     auto fit = are_channels && want.size() >= 3 ? as_it_is(moved, want) : std::nullopt;
-    if (fit && channels > 1) fit->order = order;
+    if (fit && channels > 1) fit = {.shape = fit->shape, .order = order, .channels = channels};
     return fit;
   };
   const auto fit =
@@ -50,12 +52,17 @@ std::optional<SampleFit> reshaped(const Shape& have, const Shape& want) {
   const int64_t fixed = element_count(shape);
   if (is_flat && open == 1 && fixed > 0 && count % fixed == 0)
     shape[std::ranges::min_element(want) - want.begin()] = count / fixed;
-  const size_t rank = std::max(squeezed(have).size(), squeezed(shape).size());
   if (squeezed(have) == squeezed(shape)) return SampleFit{.shape = shape};
   if (element_count(shape) != count || (!is_flat && squeezed(shape).size() > 1))
     return std::nullopt;
-  return SampleFit{.shape = shape,
-                   .order = rank > 2 ? SampleFit::Order::assumed : SampleFit::Order::same};
+  SampleFit fit{.shape = shape};
+  const Shape image = squeezed(is_flat ? shape : have);
+  if (image.size() != 3 || std::min(image.front(), image.back()) > most_channels) return fit;
+  const bool channels_first =
+      image.front() == 3 || (image.back() != 3 && image.front() <= image.back());
+  fit.channels = channels_first ? image.front() : image.back();
+  fit.flat_image = {is_flat, channels_first};
+  return fit;
 }
 
 template <class Element>
@@ -71,6 +78,12 @@ void transpose(const Element* from, Element* to, int64_t rows, int64_t columns, 
 
 }  // namespace
 
+void SampleFit::set_flat_layout(bool channels_first) {
+  if (channels_first == flat_image->channels_first) return;
+  order = channels_first == flat_image->is_stored_flat ? Order::channels_to_back
+                                                       : Order::channels_to_front;
+}
+
 Shape without_leading_ones(Shape shape, size_t rank) {
   while (shape.size() > rank && shape.front() == 1) shape.erase(shape.begin());
   return shape;
@@ -85,7 +98,7 @@ std::optional<SampleFit> fit_samples(const Shape& stored, const Shape& wanted,
                                      std::optional<int64_t> count) {
   std::vector<SampleFit> fits;
   const auto consider = [&](std::optional<SampleFit> fit, int64_t samples) {
-    if (fit) fits.push_back({samples, fit->shape, fit->order});
+    if (fit) fits.emplace_back(*fit).count = samples;
   };
   for (const auto rule : {as_it_is, transposed, reshaped}) {
     if (!stored.empty()) consider(rule({stored.begin() + 1, stored.end()}, wanted), stored.front());
@@ -105,8 +118,7 @@ Tensor reorder(const Tensor& samples, const SampleFit& fit) {
   const bool to_front = fit.order == SampleFit::Order::channels_to_front;
   if (!to_front && fit.order != SampleFit::Order::channels_to_back) return samples;
   const int64_t length = element_count(fit.shape);
-  const int64_t channels = to_front ? squeezed(fit.shape).front() : squeezed(fit.shape).back();
-  const int64_t rows = to_front ? length / channels : channels;
+  const int64_t rows = to_front ? length / fit.channels : fit.channels;
   const int64_t width = traits(samples.type).bits / 8;
   Tensor result = samples;
   std::string bytes(samples.bytes.size(), '\0');

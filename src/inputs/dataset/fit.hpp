@@ -8,16 +8,21 @@ namespace infermeter {
 
 /// How a stored array is cut into the samples of an input.
 struct SampleFit {
-  enum class Order {
-    same,
-    assumed,  ///< one side is flat, so nothing says where the channels are
-    channels_to_front,
-    channels_to_back,
+  enum class Order { same, channels_to_front, channels_to_back };
+  /// An image that is flat on one side, where nothing says how its channels lie.
+  struct FlatImage {
+    bool is_stored_flat = false;  ///< else the model takes it flat
+    bool channels_first = false;  ///< on the other side
   };
 
   int64_t count = 0;
   Shape shape;  ///< of a sample as the model takes it
   Order order = Order::same;
+  int64_t channels = 1;
+  std::optional<FlatImage> flat_image{};
+
+  /// Says how they lie on the flat side.
+  void set_flat_layout(bool channels_first);
 };
 
 /// Fits an array that has elements to an input's sample shape, whose open sizes are negative. Axes

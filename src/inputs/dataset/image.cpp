@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view png_magic = "\x89PNG\r\n\x1A\n";
 constexpr std::string_view jpeg_magic = "\xFF\xD8\xFF";
-// Weights are fixed-point numbers, with room for a byte and for rounding in 32 bits.
+// Weights are fixed-point numbers, as in Pillow.
 constexpr int weight_bits = 22;
 
 // The weights of the old pixels, from `first` on, in one new pixel.
@@ -40,23 +40,23 @@ Blend blend_at(int64_t place, int64_t from, int64_t to) {
   return blend;
 }
 
-// Takes the pixels for blocks of `from` runs of `run` bytes, and makes `to` runs of each block.
-std::vector<uint8_t> resample(const std::vector<uint8_t>& pixels, int64_t from, int64_t to,
-                              int64_t run) {
+// Takes the pixels for blocks of `from` runs of `run` values, and makes `to` runs of each block.
+std::vector<uint16_t> resample(const Image& image, int64_t from, int64_t to, int64_t run) {
+  const std::vector<uint16_t>& pixels = image.pixels;
   std::vector<Blend> blends(to);
   for (int64_t place = 0; place < to; ++place) blends[place] = blend_at(place, from, to);
-  std::vector<uint8_t> result(pixels.size() / from * to);
-  uint8_t* out = result.data();
+  std::vector<uint16_t> result(pixels.size() / from * to);
+  uint16_t* out = result.data();
   for (int64_t block = 0; block < std::ssize(pixels); block += from * run) {
     for (const Blend& blend : blends) {
       for (int64_t at = 0; at < run; ++at) {
         int64_t source = block + blend.first * run + at;
-        int32_t sum = 1 << (weight_bits - 1);
+        int64_t sum = 1 << (weight_bits - 1);
         for (const int32_t weight : blend.weights) {
-          sum += pixels[source] * weight;
+          sum += int64_t{pixels[source]} * weight;
           source += run;
         }
-        *out++ = static_cast<uint8_t>(std::min(sum >> weight_bits, 255));
+        *out++ = static_cast<uint16_t>(std::min<int64_t>(sum >> weight_bits, image.white));
       }
     }
   }
@@ -81,26 +81,41 @@ void check_image_size(ImageSize size) {
                                size.height, size.width, max_image_pixels / 1'000'000));
 }
 
+Image on_background(Image image, bool is_black) {
+  if (!image.has_opacity()) return image;
+  const uint64_t white = image.white;
+  const size_t colours = image.channels - 1;
+  std::vector<uint16_t> pixels;
+  pixels.reserve(image.pixels.size() / image.channels * colours);
+  for (size_t at = 0; at < image.pixels.size(); at += image.channels) {
+    const uint64_t opacity = image.pixels[at + colours];
+    const uint64_t behind = is_black ? 0 : white * (white - opacity);
+    for (size_t colour = 0; colour < colours; ++colour)
+      pixels.push_back((image.pixels[at + colour] * opacity + behind + white / 2) / white);
+  }
+  return {image.size, image.channels - 1, std::move(pixels), image.white};
+}
+
 Image with_channels(Image image, int64_t channels) {
   if (image.channels == channels) return image;
-  std::vector<uint8_t> pixels(image.pixels.size() / image.channels * channels);
+  std::vector<uint16_t> pixels(image.pixels.size() / image.channels * channels);
   for (size_t at = 0; at < pixels.size(); ++at) {
     if (channels == 3) {
       pixels[at] = image.pixels[at / 3];
       continue;
     }
     // The luma of ITU-R 601, in 16 bits.
-    const uint8_t* colour = &image.pixels[3 * at];
-    pixels[at] = (colour[0] * 19595 + colour[1] * 38470 + colour[2] * 7471 + 0x8000) >> 16;
+    const uint16_t* colour = &image.pixels[3 * at];
+    pixels[at] = (colour[0] * 19595U + colour[1] * 38470U + colour[2] * 7471U + 0x8000U) >> 16U;
   }
-  return {image.size, channels, std::move(pixels)};
+  return {image.size, channels, std::move(pixels), image.white};
 }
 
 Image resize(Image image, ImageSize size) {
   const auto [height, width] = image.size;
-  if (width != size.width) image.pixels = resample(image.pixels, width, size.width, image.channels);
+  if (width != size.width) image.pixels = resample(image, width, size.width, image.channels);
   if (height != size.height)
-    image.pixels = resample(image.pixels, height, size.height, size.width * image.channels);
+    image.pixels = resample(image, height, size.height, size.width * image.channels);
   image.size = size;
   return image;
 }
@@ -112,12 +127,12 @@ Image crop_centre(Image image, ImageSize size) {
   const int64_t top = margin(image.size.height - size.height);
   const int64_t left = margin(image.size.width - size.width);
   const int64_t run = size.width * image.channels;
-  std::vector<uint8_t> pixels(size.height * run);
+  std::vector<uint16_t> pixels(size.height * run);
   for (int64_t row = 0; row < size.height; ++row) {
     std::copy_n(&image.pixels[((top + row) * image.size.width + left) * image.channels], run,
                 &pixels[row * run]);
   }
-  return {size, image.channels, std::move(pixels)};
+  return {size, image.channels, std::move(pixels), image.white};
 }
 
 }  // namespace infermeter

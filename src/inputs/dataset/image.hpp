@@ -16,26 +16,35 @@ struct ImageSize {
   bool operator==(const ImageSize&) const = default;
 };
 
-/// Rows of 8-bit pixels, which are grey or else red, green and blue.
+/// Rows of pixels, which are grey or else red, green and blue. A second or a fourth channel is the
+/// opacity.
 struct Image {
   ImageSize size;
   int64_t channels = 0;
-  std::vector<uint8_t> pixels;
+  std::vector<uint16_t> pixels;
+  uint16_t white = UINT8_MAX;  ///< UINT16_MAX in an image of 16 bits
+
+  bool has_opacity() const { return channels % 2 == 0; }
 };
 
 enum class Decode { header, pixels };
 
 /// Whether the bytes start as a PNG or a JPEG file.
 bool is_image(std::string_view bytes);
-/// Reads a PNG or JPEG file, or only its size. Alpha and the low byte of 16 bits are dropped, and
-/// colour profiles and EXIF are ignored. Throws InputError for one that is damaged or cut off.
+/// Reads a PNG or JPEG file, or all but its pixels, the way up that its EXIF orientation gives.
+/// Colour profiles are ignored. Throws InputError for one that is damaged or cut off.
 Image decode_image(std::string_view bytes, Decode part);
 Image decode_png(std::string_view bytes, Decode part);
 Image decode_jpeg(std::string_view bytes, Decode part);
 /// Throws InputError past the limit above.
 void check_image_size(ImageSize size);
 
-/// The operations below give what Pillow's and torchvision's do.
+/// Turns and mirrors an image as an EXIF block says, if it does.
+Image upright(Image image, std::string_view exif);
+/// Lays an image that has opacity on black or on white.
+Image on_background(Image image, bool is_black);
+
+/// The operations below take opaque images, and give what Pillow's and torchvision's do.
 Image with_channels(Image image, int64_t channels);
 /// Bilinear, over all the pixels that a new one covers.
 Image resize(Image image, ImageSize size);

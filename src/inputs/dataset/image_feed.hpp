@@ -33,11 +33,15 @@ class ImageFeed {
  private:
   ImageSize resized(ImageSize stored) const;
   void check_sizes(Reading& reading);
-  void append_pixels(const Blob& file, std::string& out) const;
+  Image prepared(const Blob& file) const;
+  template <class Value>
+  Tensor read_as(ElementType type, std::span<const int64_t> indices) const;
 
   ImageFolder images_;
   Preparation preparation_;
   ImageLayout layout_;
+  int64_t deep_images_ = 0;  // of 16 bits
+  bool feeds_16_bits_ = false;
   std::optional<ValueConverter> converter_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -12,10 +13,9 @@ namespace infermeter {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr auto image_extensions =
-    std::to_array<std::string_view>({".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
 constexpr auto other_image_extensions = std::to_array<std::string_view>(
-    {".avif", ".bmp", ".gif", ".heic", ".pgm", ".ppm", ".tif", ".tiff", ".webp"});
+    {".avif", ".bmp", ".dcm", ".dng", ".exr", ".gif", ".heic", ".heif", ".ico", ".jp2",  ".jxl",
+     ".npy",  ".pbm", ".pgm", ".pnm", ".ppm", ".psd", ".svg",  ".tga",  ".tif", ".tiff", ".webp"});
 
 bool is_whole_number(std::string_view text) {
   return text.find_first_not_of("0123456789") == std::string_view::npos && parse_int(text);
@@ -78,7 +78,7 @@ class Lister {
   // A file that is named as an image counts whatever it holds, so that a broken one is reported.
   bool holds_image(const fs::directory_entry& entry) {
     const std::string extension = lower(entry.path().extension().string());
-    if (has(image_extensions, extension)) return true;
+    if (has_image_extension(extension)) return true;
     std::error_code unknown;
     const bool is_readable =
         entry.is_regular_file(unknown) && access(entry.path().c_str(), R_OK) == 0;
@@ -97,33 +97,40 @@ std::optional<ClassLabels> add_classes(const Path& root, const std::vector<std::
                                        Lister& lister, Reading& reading) {
   const bool are_numbers = std::ranges::all_of(folders, is_whole_number);
   LabelWriter writer(reading.scratch, "sample");
+  // Copies from two systems can leave one class in two folders, a Unicode form in each.
+  std::map<std::string, size_t> places;
+  std::vector<std::string> names;
   std::vector<std::string> empty;
-  for (size_t place = 0; place < folders.size(); ++place) {
+  for (const std::string& folder : folders) {
+    const size_t place = places.try_emplace(composed(folder), names.size()).first->second;
+    if (place == names.size()) names.push_back(folder);
     const int64_t first = lister.count();
-    lister.add_tree(root / folders[place], {root});
-    if (lister.count() == first) empty.push_back(folders[place]);
-    const double label = are_numbers ? *parse_double(folders[place]) : static_cast<double>(place);
+    lister.add_tree(root / folder, {root});
+    if (lister.count() == first) empty.push_back(folder);
+    const double label = are_numbers ? *parse_double(folder) : static_cast<double>(place);
     for (int64_t sample = first; sample < lister.count(); ++sample)
       writer.add_number(label, sample);
   }
   if (lister.count() == 0) return std::nullopt;
   ClassLabels labels = writer.finish();
-  if (are_numbers) return labels;
-  labels.class_names = folders;
-  if (!empty.empty())
-    reading.warnings.push_back("folders with no images still count as classes: " +
-                               quote_list(empty));
+  labels.folders = names;
+  if (!are_numbers) labels.class_names = names;
+  const auto is_split = [](const std::string& name) {
+    return has(split("train val valid validation test", " "), lower(name));
+  };
+  if (reading.request.labels.empty() && std::ranges::all_of(names, is_split))
+    reading.doubts.push_back("the folders " + quote_list(names) +
+                             " are splits of a data set, not its classes; give one of them");
+  if (!empty.empty()) reading.warnings.push_back("there are no images in " + quote_list(empty));
   return labels;
 }
 
-void add_flat(const Path& root, std::vector<std::string> names, Lister& lister, Reading& reading) {
+void add_flat(const Path& root, std::vector<std::string> names, Lister& lister) {
   const auto stem = [](std::string_view name) { return name.substr(0, name.rfind('.')); };
   if (std::ranges::all_of(names, is_whole_number, stem))
     std::ranges::stable_sort(names, {},
                              [&](std::string_view name) { return *parse_int(stem(name)); });
   for (const std::string& name : names) lister.add(root / name);
-  if (reading.request.labels.empty() || names.size() < 2) return;
-  reading.warnings.push_back("labels go to the images in the order " + quote_list(names, 4));
 }
 
 }  // namespace
@@ -143,11 +150,12 @@ StoredSamples list_images(const Path& path, Reading& reading) {
   }
   Entries entries = lister.list(path);
   std::optional<ClassLabels> labels = add_classes(path, entries.folders, lister, reading);
-  if (!labels) {
-    add_flat(path, std::move(entries.images), lister, reading);
+  if (!labels || !reading.request.labels.empty()) {
+    add_flat(path, std::move(entries.images), lister);
   } else if (!entries.images.empty()) {
-    reading.warnings.push_back("skipped images that are in no class's folder: " +
-                               quote_list(entries.images, 4));
+    reading.warnings.push_back(fmt::format("skipped {} in no class's folder: {}",
+                                           plural(std::ssize(entries.images), "image"),
+                                           quote_list(entries.images, 4)));
   }
   if (lister.count() == 0) {
     throw InputError(

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -18,8 +19,8 @@ namespace {
 constexpr int max_scans = 200;
 
 // JPEG files store the inks inverted.
-std::vector<uint8_t> cmyk_to_rgb(const std::vector<uint8_t>& inks) {
-  std::vector<uint8_t> pixels(inks.size() / 4 * 3);
+std::vector<uint16_t> cmyk_to_rgb(const std::vector<uint16_t>& inks) {
+  std::vector<uint16_t> pixels(inks.size() / 4 * 3);
   for (size_t at = 0; at < pixels.size(); ++at)
     pixels[at] = (inks[at / 3 * 4 + at % 3] * inks[at / 3 * 4 + 3] + 127) / 255;
   return pixels;
@@ -43,27 +44,44 @@ class JpegReader {
       jpeg_create_decompress(&jpeg_);
       jpeg_.progress = &progress_;
       jpeg_mem_src(&jpeg_, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+      jpeg_save_markers(&jpeg_, JPEG_APP0 + 1, UINT16_MAX);
       jpeg_read_header(&jpeg_, TRUE);
     });
     Image image{{jpeg_.image_height, jpeg_.image_width}, jpeg_.num_components};
     check_image_size(image.size);
     if (jpeg_.data_precision != 8 || jpeg_.out_color_space == JCS_UNKNOWN)
       throw InputError("the image is not an 8-bit grey, RGB or CMYK JPEG; convert it to PNG");
-    if (part == Decode::header) return image;
-    const int64_t run = image.size.width * image.channels;
-    image.pixels.resize(image.size.height * run);
-    guarded([&] {
-      jpeg_start_decompress(&jpeg_);
-      while (jpeg_.output_scanline < jpeg_.output_height) {
-        JSAMPROW row = &image.pixels[jpeg_.output_scanline * run];
-        jpeg_read_scanlines(&jpeg_, &row, 1);
-      }
-      jpeg_finish_decompress(&jpeg_);
-    });
-    return image.channels == 4 ? Image{image.size, 3, cmyk_to_rgb(image.pixels)} : std::move(image);
+    const std::string tags = exif();
+    if (part == Decode::pixels) read_pixels(image);
+    if (image.channels == 4) image = {image.size, 3, cmyk_to_rgb(image.pixels)};
+    return upright(std::move(image), tags);
   }
 
  private:
+  std::string exif() const {
+    for (jpeg_saved_marker_ptr marker = jpeg_.marker_list; marker != nullptr;
+         marker = marker->next) {
+      std::string data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+      if (data.starts_with("Exif")) return data;
+    }
+    return {};
+  }
+
+  void read_pixels(Image& image) {
+    std::vector<JSAMPLE> line(image.size.width * image.channels);
+    image.pixels.resize(image.size.height * line.size());
+    guarded([&] {
+      jpeg_start_decompress(&jpeg_);
+      while (jpeg_.output_scanline < jpeg_.output_height) {
+        uint16_t* const out = &image.pixels[jpeg_.output_scanline * line.size()];
+        JSAMPROW row = line.data();
+        jpeg_read_scanlines(&jpeg_, &row, 1);
+        std::ranges::copy(line, out);
+      }
+      jpeg_finish_decompress(&jpeg_);
+    });
+  }
+
   // libjpeg leaves `steps` by a long jump, so they must own nothing.
   template <class Steps>
   void guarded(const Steps& steps) {

@@ -3,37 +3,35 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
+#include "base/decode_text.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
+#include "inputs/dataset/names.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr size_t max_class_names = 1'000'000;
 
-// From the least sure to the surest.
-constexpr auto label_titles = std::to_array<std::string_view>(
-    {"y", "category", "targets", "target", "class", "label", "labels"});
-
 Array list_of(Spool& spool, int64_t count) {
   return Array(Tensor{ElementType::int64, {count}, spool.finish(), {}});
 }
 
 // It would make a class of its own, and so shift the numbers of those after it.
-std::string find_second_spelling(const std::map<std::string, int64_t>& names) {
+std::string find_second_spelling(const std::vector<std::string>& names) {
   std::map<std::string, std::string> by_gist;
-  for (const auto& [name, arrival] : names) {
-    std::string gist = lower(one_line(name));
+  for (const std::string& name : names) {
+    std::string gist = folded(name);
     if (gist.ends_with('.')) gist.pop_back();
     const auto [first, is_new] = by_gist.emplace(gist, name);
     // The letters `a` and `A` may well be two classes.
-    if (is_new || gist.size() < 2) continue;
+    if (is_new || text_width(gist) < 2) continue;
     return fmt::format(
-        "the labels {} and {} seem to be one class; spell them alike, or give numbers",
+        "the labels {} and {} seem to be one class; spell them alike, or pass --classes",
         quote(first->second), quote(name));
   }
   return {};
@@ -43,9 +41,7 @@ void add_row(LabelWriter& writer, const Tensor& rows, int64_t row, int64_t sampl
   const int64_t length = rows.shape[1];
   const auto value = [&](int64_t column) { return value_at(rows, row * length + column); };
   if (rows.type == ElementType::string) {
-    const std::string& text = rows.strings[row];
-    const auto number = parse_double(text);
-    number ? writer.add_number(*number, sample) : writer.add_name(text, sample);
+    writer.add_text(rows.strings[row], sample);
   } else if (length == 1) {
     writer.add_number(value(0), sample);
   } else if (const auto hot = one_hot_place(length, value)) {
@@ -69,44 +65,70 @@ void LabelWriter::add(int64_t label, int64_t place, const std::string& fault) {
   spool_.write_number(label);
 }
 
+void LabelWriter::doubt_numbering(int64_t place, const std::string& fault) {
+  if (numbering_fault_.empty()) numbering_fault_ = fmt::format("{} {} has {}", unit_, place, fault);
+}
+
 void LabelWriter::add_number(double value, int64_t place) {
-  const bool is_class = value >= 0 && value <= 0x1p53 && value == std::floor(value);
-  std::string fault;
-  if (!is_class) fault = fmt::format("the label {}; labels are whole numbers from 0", value);
-  if (!arrivals_.empty() && fault_.empty()) {
-    fault = fmt::format("the label {}, but an earlier one is the name {}; use numbers or names",
-                        value, quote(arrivals_.begin()->first));
+  if (!(std::abs(value) <= 0x1p53) || value != std::floor(value))
+    return add_fault(fmt::format("the label {}; labels are whole numbers or names", value), place);
+  if (value < 0 && numbering_fault_.empty()) {
+    doubt_numbering(
+        place, fmt::format("the label {}; number the classes from 0, or pass --classes", value));
   }
-  add(is_class ? static_cast<int64_t>(value) : 0, place, fault);
+  if (!names_.empty() && numbering_fault_.empty()) {
+    doubt_numbering(
+        place,
+        fmt::format(
+            "the label {}, but an earlier one is the name {}; use one kind, or pass --classes",
+            value, quote(names_.begin()->first)));
+  }
+  add(static_cast<int64_t>(value), place, "");
 }
 
 void LabelWriter::add_name(const std::string& name, int64_t place) {
-  if (name.empty() || !fault_.empty()) {
-    add_fault("no label; give one, or leave that sample out", place);
-  } else if (arrivals_.empty() && count_ > 0) {
-    add_fault("the label " + quote(name) + ", but those before it are numbers; use one kind",
-              place);
-  } else {
-    const int64_t arrival = arrivals_.try_emplace(name, std::ssize(arrivals_)).first->second;
-    add(arrival, place,
-        arrivals_.size() > max_class_names ? "a class past the limit of a million" : "");
+  if (name.empty() || !fault_.empty())
+    return add_fault("no label; give one, or leave that sample out", place);
+  if (names_.empty() && count_ > 0) {
+    doubt_numbering(place,
+                    "the label " + quote(name) +
+                        ", but those before it are numbers; use one kind, or pass --classes");
   }
+  auto& [form, known] =
+      *names_.try_emplace(composed(name), name, INT64_MIN + std::ssize(names_)).first;
+  if (known.spelling != name) known.spelling = form;
+  add(known.code, place,
+      names_.size() > max_class_names ? "a class past the limit of a million" : "");
+}
+
+void LabelWriter::add_text(const std::string& text, int64_t place) {
+  if (const auto number = parse_double(text)) return add_number(*number, place);
+  if (is_utf8(text)) return add_name(text, place);
+  add_fault(
+      fmt::format("the label {}, which is not UTF-8; save the labels as Unicode text", quote(text)),
+      place);
 }
 
 ClassLabels LabelWriter::finish() {
-  if (fault_.empty()) fault_ = find_second_spelling(arrivals_);
   if (!fault_.empty()) return {.count = count_, .fault = fault_};
-  ClassLabels labels{.count = count_, .values = list_of(spool_, count_)};
-  if (arrivals_.empty()) return labels;
-  std::vector<int64_t> sorted_place(arrivals_.size());
-  for (const auto& [name, arrival] : arrivals_) {
-    sorted_place[arrival] = std::ssize(labels.class_names);
+  ClassLabels labels{
+      .count = count_, .values = list_of(spool_, count_), .numbering_fault = numbering_fault_};
+  if (names_.empty()) return labels;
+  std::map<std::string, int64_t> codes;
+  for (const auto& [form, name] : names_) codes[name.spelling] = name.code;
+  for (const int64_t label : distinct_labels(labels)) {
+    if (label >= INT64_MIN + std::ssize(names_)) codes[std::to_string(label)] = label;
+  }
+  std::map<int64_t, int64_t> sorted_place;
+  for (const auto& [name, code] : codes) {
+    sorted_place[code] = std::ssize(labels.class_names);
     labels.class_names.push_back(name);
   }
+  if (numbering_fault_.empty()) labels.numbering_fault = find_second_spelling(labels.class_names);
   Spool sorted(scratch_);
   for_each_run(count_, 1, [&](std::span<const int64_t> run) {
-    for (const int64_t arrival : to_ints(labels.values->rows(run, 1)))
-      sorted.write_number(sorted_place[arrival]);
+    for (const int64_t code : to_ints(labels.values->rows(run, 1)))
+      sorted.write_number(sorted_place.at(code));
   });
   labels.values = list_of(sorted, count_);
   return labels;
@@ -134,12 +156,34 @@ ClassLabels labels_from(const Array& array, Scratch& scratch) {
   return writer.finish();
 }
 
-int label_likelihood(std::string_view name) {
-  const auto* found = std::ranges::find(label_titles, lower(trim(name)));
-  return found == label_titles.end() ? 0 : static_cast<int>(found - label_titles.begin()) + 1;
+std::vector<int64_t> all_labels(const ClassLabels& labels) {
+  std::vector<int64_t> all;
+  for_each_run(*labels.count, 1, [&](std::span<const int64_t> run) {
+    append(all, to_ints(labels.values->rows(run, 1)));
+  });
+  return all;
+}
+
+std::set<int64_t> distinct_labels(const ClassLabels& labels) {
+  std::set<int64_t> distinct;
+  for_each_run(*labels.count, 1, [&](std::span<const int64_t> run) {
+    for (const int64_t label : to_ints(labels.values->rows(run, 1))) distinct.insert(label);
+  });
+  return distinct;
+}
+
+ClassLabels select_labels(ClassLabels labels, std::span<const int64_t> rows, Scratch& scratch) {
+  const std::vector<int64_t> all = all_labels(labels);
+  Spool chosen(scratch);
+  for (const int64_t row : rows) chosen.write_number(all[row]);
+  labels.count = std::ssize(rows);
+  labels.values = list_of(chosen, *labels.count);
+  labels.may_start_with_header = false;
+  return labels;
 }
 
 void check_label_range(const ClassLabels& labels, int64_t classes) {
+  if (!labels.numbering_fault.empty()) throw InputError(labels.numbering_fault);
   std::optional<std::pair<int64_t, int64_t>> beyond;
   int64_t least = INT64_MAX;
   int64_t most = 0;
@@ -158,8 +202,9 @@ void check_label_range(const ClassLabels& labels, int64_t classes) {
       "sample {} has the label {}{}, which is out of range for the model's {}, 0 to {}; {}", sample,
       label, names.empty() ? "" : " (" + quote(names[label]) + ")",
       plural(classes, "class", "classes"), classes - 1,
-      least == 1 && most == classes ? "the labels seem to count from 1, so subtract 1"
-                                    : "check that the labels are this model's"));
+      least == 1 && most == classes
+          ? "the labels seem to count from 1, so subtract 1, or pass --classes"
+          : "check that the labels are this model's, or pass --classes"));
 }
 
 }  // namespace infermeter

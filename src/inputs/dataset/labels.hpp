@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,13 @@ struct ClassLabels {
   std::vector<std::string> class_names;
   /// Why they cannot be used. Calibration needs no labels, so this waits until they are asked for.
   std::string fault;
+  /// Why they can only be looked up among named classes, as with -1, or names mixed with numbers.
+  std::string numbering_fault;
+  std::vector<std::string> folders;    ///< in sorted order, where the labels come from those
+  bool may_start_with_header = false;  ///< the first is a 0, which pandas writes as a title
 };
 
-/// Gathers labels, which are either all whole numbers or all names. The first bad one becomes the
-/// fault.
+/// Gathers labels, which are whole numbers or names. The first bad one becomes the fault.
 class LabelWriter {
  public:
   /// A label's place is counted in `unit`, such as `line`.
@@ -29,18 +33,27 @@ class LabelWriter {
   void add_number(double value, int64_t place);
   void add_name(const std::string& name, int64_t place);
   void add_fault(const std::string& fault, int64_t place) { add(0, place, fault); }
-  /// Names are numbered in sorted order.
+  /// Adds a number or a name, whichever the text spells.
+  void add_text(const std::string& text, int64_t place);
+  /// Names are numbered in sorted order. Among names, a number is a name too.
   ClassLabels finish();
 
  private:
+  struct Name {
+    std::string spelling;
+    int64_t code;  // below every number
+  };
+
   void add(int64_t label, int64_t place, const std::string& fault);
+  void doubt_numbering(int64_t place, const std::string& fault);
 
   Scratch& scratch_;
   std::string unit_;
   Spool spool_;
   int64_t count_ = 0;
-  std::map<std::string, int64_t> arrivals_;  // of names
+  std::map<std::string, Name> names_;  // by their composed form
   std::string fault_;
+  std::string numbering_fault_;
 };
 
 /// The place of the 1, where all the other of `value(0)`, `value(1)`, ... are 0.
@@ -58,9 +71,9 @@ std::optional<int64_t> one_hot_place(int64_t count, const Value& value) {
 /// Reads labels of shape [N] or [N,1], or one-hot rows.
 ClassLabels labels_from(const Array& array, Scratch& scratch);
 
-/// Whether the name of an array or a column says that it holds labels: 0 if not, and the more the
-/// surer.
-int label_likelihood(std::string_view name);
+std::vector<int64_t> all_labels(const ClassLabels& labels);
+std::set<int64_t> distinct_labels(const ClassLabels& labels);
+ClassLabels select_labels(ClassLabels labels, std::span<const int64_t> rows, Scratch& scratch);
 
 /// Throws InputError, naming the sample, unless every label is below `classes`.
 void check_label_range(const ClassLabels& labels, int64_t classes);

@@ -27,30 +27,41 @@ class PngReader {
     guarded([&] {
       // Text and profiles are of no use here, and may unpack to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
+                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
       png_set_expand(png_);
-      png_set_strip_16(png_);
-      png_set_strip_alpha(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
     });
     Image image{{png_get_image_height(png_, info_), png_get_image_width(png_, info_)},
                 png_get_channels(png_, info_)};
     check_image_size(image.size);
-    if (part == Decode::header) return image;
-    const int64_t run = image.size.width * image.channels;
-    image.pixels.resize(image.size.height * run);
-    guarded([&] {
-      for (int pass = 0; pass < passes; ++pass) {
-        for (int64_t row = 0; row < image.size.height; ++row)
-          png_read_row(png_, &image.pixels[row * run], nullptr);
-      }
-      png_read_end(png_, nullptr);
-    });
-    return image;
+    if (png_get_bit_depth(png_, info_) == 16) image.white = UINT16_MAX;
+    if (part == Decode::pixels) read_pixels(image, passes);
+    png_uint_32 length = 0;
+    png_bytep exif = nullptr;
+    png_get_eXIf_1(png_, info_, &length, &exif);
+    return upright(std::move(image), {reinterpret_cast<const char*>(exif), length});
   }
 
  private:
+  void read_pixels(Image& image, int passes) {
+    const size_t run = png_get_rowbytes(png_, info_);
+    std::vector<png_byte> bytes(image.size.height * run);
+    guarded([&] {
+      for (int pass = 0; pass < passes; ++pass) {
+        for (int64_t row = 0; row < image.size.height; ++row)
+          png_read_row(png_, &bytes[row * run], nullptr);
+      }
+      png_read_end(png_, nullptr);
+    });
+    if (image.white == UINT8_MAX) return image.pixels.assign(bytes.begin(), bytes.end());
+    image.pixels.resize(bytes.size() / 2);
+    for (size_t at = 0; at < image.pixels.size(); ++at)
+      image.pixels[at] = png_get_uint_16(&bytes[2 * at]);
+  }
+
   // libpng leaves `steps` by a long jump, so they must own nothing.
   template <class Steps>
   void guarded(const Steps& steps) {

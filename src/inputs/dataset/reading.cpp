@@ -4,8 +4,9 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
-#include "inputs/dataset/feeds.hpp"
+#include "inputs/dataset/fit.hpp"
 #include "inputs/dataset/image.hpp"
 #include "inputs/tensor_files.hpp"
 
@@ -35,6 +36,118 @@ ClassLabels labels_in(const Member& member, Scratch& scratch) {
   return labels_from(Array(member.load(), scratch), scratch);
 }
 
+// Takes out the lists of ids or of file names, and leaves at least one member.
+std::vector<KeyColumn> take_keys(std::vector<Member>& members,
+                                 const std::vector<SampleSpec>& inputs) {
+  std::vector<KeyColumn> keys;
+  for (auto member = members.begin(); member != members.end() && members.size() > 1;) {
+    const Title kind = find_input(inputs, member->name) ? Title::other : title_kind(member->name);
+    const StoredArray array = names_samples(kind) ? member->load() : StoredArray{};
+    if (!names_samples(kind) || squeezed(array.shape).size() > 1 ||
+        element_count(array.shape) == 0) {
+      ++member;
+      continue;
+    }
+    const Tensor tensor = decode_array(array);
+    keys.push_back({member->name, {}, kind == Title::index});
+    for (int64_t at = 0; at < tensor.size(); ++at)
+      keys.back().values.push_back(text_at(tensor, at));
+    member = members.erase(member);
+  }
+  return keys;
+}
+
+// The one that `chosen` names, or else the one whose name most plainly says that it holds labels.
+std::vector<Member>::iterator find_label_member(std::vector<Member>& members,
+                                                const std::string& chosen,
+                                                const std::vector<SampleSpec>& inputs,
+                                                Reading& reading) {
+  const auto named = std::ranges::find(members, chosen.empty() ? "labels" : chosen, &Member::name);
+  if (named != members.end()) return named;
+  if (!chosen.empty()) {
+    throw InputError(
+        fmt::format("it has no array {}; give --label-column one of {}, or leave it out",
+                    quote(chosen), quote_list(map_list(members, &Member::name))));
+  }
+  for (const Title kind : {Title::labels, Title::maybe_labels}) {
+    const auto is_such = [&](const Member& member) {
+      return title_kind(member.name) == kind && !find_input(inputs, member.name);
+    };
+    const auto found = std::ranges::find_if(members, is_such);
+    if (found == members.end()) continue;
+    if (const auto other = std::find_if(found + 1, members.end(), is_such);
+        other != members.end()) {
+      reading.doubts.push_back(fmt::format(
+          "{} and {} could both hold the labels; pass --label-column with the one that does",
+          quote(found->name), quote(other->name)));
+    }
+    return found;
+  }
+  return members.end();
+}
+
+// The member that holds the labels, which is taken out unless it is named for an input too.
+std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading) {
+  const bool are_elsewhere = !reading.request.labels.empty();
+  const std::string chosen = are_elsewhere ? "" : reading.request.label_column;
+  if (members.size() < 2 && members.front().name != "labels" && chosen.empty()) return std::nullopt;
+  const size_t doubts = reading.doubts.size();
+  auto found = find_label_member(members, chosen, reading.inputs, reading);
+  if (are_elsewhere) reading.doubts.resize(doubts);
+  if (found == members.end()) {
+    // As in savez(file, x, y).
+    const bool has_one_more = members.size() == reading.inputs.size() + 1;
+    if (!has_one_more || members.back().position != reading.inputs.size()) return std::nullopt;
+    found = members.end() - 1;
+    reading.warnings.push_back("the last array, " + quote(found->name) +
+                               ", is taken for the labels");
+  }
+  Member labels = *found;
+  if (!reading.find(labels.name)) members.erase(found);
+  return labels;
+}
+
+StoredSamples samples_in(std::vector<Member> members, Reading& reading) {
+  StoredSamples samples{.label_array = take_labels(members, reading),
+                        .took_label_column = reading.request.labels.empty()};
+  // Ids are read only where they are needed, or hide which array holds the samples.
+  const auto is_placed = [&](const Member& member) {
+    return member.position || reading.find(member.name);
+  };
+  if (!reading.request.labels.empty() || std::ranges::none_of(members, is_placed))
+    samples.keys = take_keys(members, reading.inputs);
+  samples.members = std::move(members);
+  return samples;
+}
+
+// As in {"a.png": 3, "b.png": 0}.
+LabelFile labels_by_name(const std::vector<Member>& members, Scratch& scratch) {
+  LabelWriter writer(scratch, "sample");
+  KeyColumn keys;
+  for (const Member& member : members) {
+    const StoredArray array = member.load();
+    if (!array.shape.empty())
+      throw InputError(
+          "it holds several arrays; name one of them 'labels', or pass --label-column");
+    writer.add_text(text_at(decode_array(array), 0), std::ssize(keys.values));
+    keys.values.push_back(member.name);
+  }
+  return {writer.finish(), {keys}, true};
+}
+
+LabelFile labels_among(std::vector<Member> members, const std::string& column, Reading& reading) {
+  std::optional<Member> labels;
+  if (const auto found = find_label_member(members, column, {}, reading); found != members.end())
+    labels = *found;
+  std::vector<KeyColumn> keys = take_keys(members, {});
+  if (!labels && members.size() > 1) return labels_by_name(members, reading.scratch);
+  LabelFile file{labels_in(labels.value_or(members.front()), reading.scratch), std::move(keys)};
+  std::erase_if(file.keys, [&](const KeyColumn& each) {
+    return each.title == column || std::ssize(each.values) != file.labels.count;
+  });
+  return file;
+}
+
 ClassLabels read_label_file(const StoredSamples& source, const std::string& column,
                             Reading& reading) {
   const Path path = reading.request.labels;
@@ -42,13 +155,9 @@ ClassLabels read_label_file(const StoredSamples& source, const std::string& colu
   return using_file(path, [&] {
     const Blob bytes = unwrap(packed, reading.scratch);
     const auto members = list_arrays(bytes, path, reading.scratch);
-    if (!members) return read_csv_labels(bytes, column, source, reading.scratch);
-    if (!column.empty()) throw InputError("it has no columns; leave --label-column out");
-    const auto likelihood = [](const Member& member) { return label_likelihood(member.name); };
-    const Member& labels = *std::ranges::max_element(*members, {}, likelihood);
-    if (members->size() > 1 && likelihood(labels) == 0)
-      throw InputError("it holds several arrays; name one of them 'labels'");
-    return labels_in(labels, reading.scratch);
+    return join_labels(members ? labels_among(*members, column, reading)
+                               : read_csv_labels(bytes, column, source, reading),
+                       source, reading);
   });
 }
 
@@ -74,24 +183,22 @@ StoredSamples open_source(const Path& path, Reading& reading) {
   return using_file(path, [&] {
     if (is_folder || is_image(packed.view())) return list_images(path, reading);
     const Blob bytes = unwrap(packed, reading.scratch);
-    if (auto members = list_arrays(bytes, path, reading.scratch)) {
-      auto labels = take_labels(*members, reading);
-      return StoredSamples{.members = std::move(*members), .label_array = std::move(labels)};
-    }
+    if (auto members = list_arrays(bytes, path, reading.scratch))
+      return samples_in(std::move(*members), reading);
     return read_csv_samples(bytes, reading);
   });
 }
 
 std::optional<ClassLabels> find_labels(const StoredSamples& source, Reading& reading) {
   const DataRequest& request = reading.request;
-  const std::string column = source.rows ? "" : request.label_column;
+  const std::string column = source.took_label_column ? "" : request.label_column;
   if (!request.labels.empty()) {
     if (source.labels || source.label_array)
       reading.warnings.emplace_back("the data's own labels give way to those of --labels");
     return read_label_file(source, column, reading);
   }
   if (!column.empty()) {
-    throw InputError(fmt::format("--label-column is for CSV files, and {} is not one; leave it out",
+    throw InputError(fmt::format("--label-column is for tables, and {} is not one; leave it out",
                                  quote(request.data)));
   }
   if (!source.label_array) return source.labels;

@@ -7,6 +7,7 @@
 #include "base/using_file.hpp"
 #include "inputs/dataset/data_set.hpp"
 #include "inputs/dataset/labels.hpp"
+#include "inputs/dataset/names.hpp"
 #include "inputs/given.hpp"
 #include "inputs/members.hpp"
 
@@ -18,6 +19,9 @@ struct Reading {
   std::vector<SampleSpec> inputs;  ///< those that the data may feed
   Scratch& scratch;
   std::vector<std::string>& warnings;
+  /// What had to be guessed. Calibration can live with that, and scoring cannot.
+  std::vector<std::string>& doubts;
+  bool starts_with_header = false;  ///< whether a first row of 0, 1, 2, ... is known to be one
 
   /// The input of that name, by the rules of `--inputs`.
   std::optional<size_t> find(const std::string& name) const { return find_input(inputs, name); }
@@ -39,13 +43,32 @@ class ImageFolder {
   Array spans_;
 };
 
+inline constexpr std::string_view numbered_header_note =
+    "a first row of 0, 1, 2, ... is taken for the header that pandas writes, not for a sample";
+
+/// What each sample, or each line of a file of labels, is called.
+struct KeyColumn {
+  std::string title;
+  std::vector<std::string> values;
+  bool is_index = false;  ///< it numbers the rows of a data frame, and is no id of their own
+};
+
+struct LabelFile {
+  ClassLabels labels;
+  std::vector<KeyColumn> keys;
+  bool is_key_and_label = false;  ///< whether it has just those two columns
+};
+
 /// The samples of a file or a folder, before they are given to inputs.
 struct StoredSamples {
   std::optional<ImageFolder> images;
   std::vector<Member> members;
   std::optional<Member> label_array;
   std::optional<ClassLabels> labels;
-  std::optional<int64_t> rows;  ///< of a CSV file
+  std::optional<int64_t> rows;     ///< of a CSV file
+  bool took_label_column = false;  ///< whether `--label-column` meant this file
+  size_t numbered_columns = 0;     ///< where its first row could be a header of 0, 1, 2, ...
+  std::vector<KeyColumn> keys;     ///< only where there is a file of labels to join
 };
 
 // The functions below throw InputError.
@@ -65,9 +88,11 @@ StoredSamples join_test_sets(const std::vector<GivenTensor>& tensors, Reading& r
 
 /// Reads a table with a sample in each row, into a matrix for each input that is fed.
 StoredSamples read_csv_samples(const Blob& text, Reading& reading);
-/// Reads a text file with a label, a key and a label, or a one-hot row on each line. `column`, if
-/// not empty, says where the label is. A key counts up, or is the name of the image in that place.
-ClassLabels read_csv_labels(const Blob& text, const std::string& column,
-                            const StoredSamples& source, Scratch& scratch);
+/// Reads a table with a label or a one-hot row on each line, and maybe the sample's name or id.
+/// `column`, if not empty, says where the label is.
+LabelFile read_csv_labels(const Blob& text, const std::string& column, const StoredSamples& source,
+                          Reading& reading);
+/// Puts the labels in the samples' order, by the names or the ids that both have.
+ClassLabels join_labels(LabelFile file, const StoredSamples& source, Reading& reading);
 
 }  // namespace infermeter

@@ -26,12 +26,15 @@ class Table {
  public:
   using TitleTest = std::function<bool(const std::string&)>;
 
-  /// `is_title` knows cells that mark a row as the header. Throws InputError.
-  Table(Blob text, const TitleTest& is_title);
+  /// `is_title` knows cells that mark a row as the header. With `starts_with_header`, a first row
+  /// of 0, 1, 2, ... is one. Throws InputError.
+  Table(Blob text, const TitleTest& is_title, bool starts_with_header = false);
 
   size_t columns() const { return places_.size(); }
   /// One for each column, or none.
   const std::vector<std::string>& titles() const { return titles_; }
+  /// Whether the first row of data is 0, 1, 2, ..., and so could be the header that pandas writes.
+  bool may_start_with_header() const;
   /// The column with that title, or that number from 1. Throws InputError.
   size_t find_column(const std::string& wanted) const;
   /// `column 3 ('width')`, for messages.

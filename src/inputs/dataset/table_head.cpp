@@ -1,11 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <set>
 #include <span>
 
+#include "base/decode_text.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
+#include "inputs/dataset/names.hpp"
 #include "inputs/dataset/table.hpp"
 
 namespace infermeter {
@@ -24,11 +29,12 @@ std::vector<CsvRow> leading_rows(std::string_view text, char separator) {
   return rows;
 }
 
-// As in `0 cat` and `1.5 2.5 3.5`, but not `ankle boot`.
+// As in `0 cat`, `a.png cat` and `1.5 2.5 3.5`, but not `ankle boot`.
 bool is_spaced(const CsvRow& row) {
   const std::string_view text = row.cells.front();
   return row.cells.size() == 1 && contains(text, " ") &&
          (parse_double(text.substr(0, text.find(' '))) ||
+          has_image_extension(text.substr(0, text.find(' '))) ||
           parse_double(text.substr(text.rfind(' '))));
 }
 
@@ -46,6 +52,18 @@ NumberStyle find_style(const std::vector<CsvRow>& rows, char separator) {
   }
   if (commas > points) return {.decimal_point = false, .decimal_comma = true};
   return {.decimal_comma = points == 0 && separator == ';'};
+}
+
+// pandas titles columns 0, 1, 2, ... when they have no names. Sorting or joining tables can
+// reorder those, or start again from 0.
+bool is_numbering(const CsvRow& row) {
+  std::set<int64_t> numbers;
+  for (const std::string& cell : row.cells) {
+    if (!parse_int(cell) || cell != std::to_string(*parse_int(cell))) return false;
+    numbers.insert(*parse_int(cell));
+  }
+  return *numbers.begin() == 0 && *numbers.rbegin() == std::ssize(numbers) - 1 &&
+         numbers.size() + (numbers.size() > 1 ? 1 : 0) >= row.cells.size();
 }
 
 // Tells the rows of data from the header and the titles above them.
@@ -88,11 +106,24 @@ class Sorter {
     return false;
   }
 
+  // A title can read like a header, but the real one follows before any data does.
+  bool is_above_header(size_t index, const Table::TitleTest& is_title) const {
+    const auto is_word = [&](const std::string& cell) { return cell.size() > 1 && is_title(cell); };
+    for (size_t next = index + 1; next < rows_.size(); ++next) {
+      const CsvRow& row = rows_[next];
+      if (row.cells.size() < width() && count_numbers(row) == 0) continue;
+      return next + 1 < rows_.size() && (count_numbers(row) == 0 || is_above_data(next)) &&
+             has_known_title(next, is_word);
+    }
+    return false;
+  }
+
   bool is_above_data(size_t index) const {
     const CsvRow& row = rows_[index];
     const int64_t numbers = count_numbers(row);
     if (row.cells.size() != width() && row.filled() >= 2 * numbers) return true;
-    return count_misplaced_words(row) > numbers || numbers_its_columns(index);
+    return count_misplaced_words(row) > numbers || numbers_its_columns(index) ||
+           (is_numbering(row) && stands_out(index));
   }
 
   int64_t count_numbers(const CsvRow& row) const {
@@ -104,13 +135,31 @@ class Sorter {
   bool holds_numbers(size_t place) const { return place < width() && lead_of_numbers_[place] > 0; }
 
   int64_t count_misplaced_words(const CsvRow& row) const {
+    // A row with gaps is a sample to complain of, not a header to pass over.
+    constexpr auto gaps =
+        std::to_array<std::string_view>({"", "?", "na", "n/a", "#n/a", "none", "null"});
     int64_t words = 0;
     for (size_t at = 0; at < row.cells.size(); ++at)
-      words += holds_numbers(at) && !row.cells[at].empty() && !style_.parse(row.cells[at]) ? 1 : 0;
+      words += holds_numbers(at) && !has(gaps, lower(row.cells[at])) && !style_.parse(row.cells[at])
+                   ? 1
+                   : 0;
     return words;
   }
 
-  // pandas titles columns 0, 1, 2, ... when they have no names.
+  // Whether this row alone has a plain integer in some column.
+  bool stands_out(size_t index) const {
+    constexpr size_t least_below = 3;
+    const auto below = rows_.subspan(index + 1);
+    for (size_t at = 0; at < rows_[index].cells.size() && below.size() >= least_below; ++at) {
+      const auto differs = [&](const CsvRow& row) {
+        return at < row.cells.size() && !parse_int(row.cells[at]);
+      };
+      if (std::ranges::all_of(below, differs)) return true;
+    }
+    return false;
+  }
+
+  // The numbers 0, 1, 2, ... beside other titles, or too many of them for chance.
   bool numbers_its_columns(size_t index) const {
     int64_t next = 0;
     for (const std::string& cell : rows_[index].cells) {
@@ -140,9 +189,32 @@ void uncomment(CsvRow& row, char separator) {
   }
 }
 
+// In GBK and Shift JIS, a bar can be the second byte of a character.
+void rejoin_characters(CsvRow& row, size_t width) {
+  const auto ends_in_half = [](std::string_view cell) {
+    size_t at = 0;
+    while (at < cell.size()) at += static_cast<unsigned char>(cell[at]) < 0x80 ? 1 : 2;
+    return at > cell.size() && !is_utf8(cell);
+  };
+  while (row.cells.size() > width) {
+    const auto cut = std::find_if(row.cells.begin(), row.cells.end() - 1, ends_in_half);
+    if (cut + 1 == row.cells.end()) return;
+    *cut += "|" + *(cut + 1);
+    row.cells.erase(cut + 1);
+  }
+}
+
 }  // namespace
 
-Table::Table(Blob text, const TitleTest& is_title)
+bool Table::may_start_with_header() const {
+  const CsvRow& first = first_rows_.front();
+  if (!titles_.empty() || first_rows_.size() < 2 || !is_numbering(first) ||
+      first.cells.front() != "0")
+    return false;
+  return columns() == 1 || std::ranges::count(first_rows_, first.cells, &CsvRow::cells) == 1;
+}
+
+Table::Table(Blob text, const TitleTest& is_title, bool starts_with_header)
     : text_(std::move(text)), separator_(find_separator(text_.view())) {
   constexpr const char* no_data = "it holds no samples: it has no rows of data";
   std::vector<CsvRow> rows = leading_rows(text_.view(), separator_);
@@ -155,10 +227,15 @@ Table::Table(Blob text, const TitleTest& is_title)
   style_ = find_style(rows, separator_);
   const Sorter sorter(rows, style_);
   const size_t width = sorter.width();
+  for (CsvRow& row : rows) {
+    if (separator_ == '|') rejoin_characters(row, width);
+  }
   auto [header, data] = read_table_head(rows, [&](const CsvRow& row, const auto& likeliest) {
     const auto index = static_cast<size_t>(&row - rows.data());
     const bool is_full = row.cells.size() >= width;
-    if (is_full && sorter.has_known_title(index, is_title)) return RowKind::header;
+    if (is_full && sorter.has_known_title(index, is_title))
+      return sorter.is_above_header(index, is_title) ? RowKind::note : RowKind::header;
+    if (starts_with_header && is_full && is_numbering(row)) return RowKind::header;
     // Below a header, a row with any number is data, however bad.
     if (!sorter.is_above_data(index) || (likeliest && sorter.count_numbers(row) > 0))
       return RowKind::data;

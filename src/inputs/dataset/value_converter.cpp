@@ -43,9 +43,10 @@ std::string name_sample(const SampleSpec& input, int64_t index) {
 }  // namespace
 
 void check_preparation(const Preparation& preparation) {
-  const auto& [scale, mean, deviation, resize, crop, bgr] = preparation;
+  const auto& mean = preparation.mean;
+  const auto& deviation = preparation.deviation;
   const auto is_finite = [](double value) { return std::isfinite(value); };
-  if (mean.empty() || deviation.empty() || !is_finite(scale) ||
+  if (mean.empty() || deviation.empty() || !is_finite(preparation.scale) ||
       !std::ranges::all_of(mean, is_finite) || !std::ranges::all_of(deviation, is_finite)) {
     throw InputError("--scale, --mean and --std need finite numbers");
   }
@@ -56,7 +57,7 @@ void check_preparation(const Preparation& preparation) {
     throw InputError(fmt::format("--mean has {} values but --std has {}; give one for each channel",
                                  mean.size(), deviation.size()));
   }
-  for (const Shape& size : {resize, crop}) {
+  for (const Shape& size : {preparation.resize, preparation.crop}) {
     if (size.size() > 2 || std::ranges::any_of(size, [](int64_t side) { return side < 1; }))
       throw InputError("--resize and --crop take a side, or a height and a width, of at least 1");
   }

@@ -7,45 +7,11 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
-#include "result/classification.hpp"
+#include "graph/onnx/onnx_file.hpp"
+#include "prepare/scoring/output_choice.hpp"
 
 namespace infermeter {
 namespace {
-
-// How many numbers each sample has, if the output is one list for each.
-std::optional<int64_t> list_length(const Tensor& tensor, int64_t batch) {
-  Shape sizes = tensor.shape;
-  std::erase(sizes, 1);
-  if (batch > 1 && (sizes.empty() || sizes.front() != batch)) return std::nullopt;
-  if (batch > 1) sizes.erase(sizes.begin());
-  if (sizes.size() > 1 || tensor.size() == 0 || !is_numeric(tensor.type)) return std::nullopt;
-  return element_count(sizes);
-}
-
-Classifier choose_output(const TensorMap& outputs, std::vector<std::string> names, int64_t batch) {
-  std::optional<Classifier> of_scores;
-  std::optional<Classifier> of_labels;
-  for (const std::string& name : names) {
-    const auto length =
-        outputs.contains(name) ? list_length(outputs.at(name), batch) : std::nullopt;
-    if (!length) continue;
-    // A list of integers is as likely to be the top classes, unless it is all that there is.
-    if (is_floating(outputs.at(name).type) || (length > 1 && names.size() == 1)) {
-      if (of_scores) of_scores->rivals.push_back(name);
-      if (!of_scores) of_scores = {name, *length};
-    } else if (length == 1 && !of_labels) {
-      of_labels = {name};
-    }
-  }
-  if (of_scores) return *of_scores;
-  if (of_labels) return *of_labels;
-  for (std::string& name : names) {
-    name = quote(name) + (outputs.contains(name) ? " is " + format_shape(outputs.at(name).shape)
-                                                 : " is no tensor");
-  }
-  throw InputError("accuracy needs an output with one list of class scores for each sample, but " +
-                   shorten(join(names, ", "), 200));
-}
 
 std::vector<std::string> candidates(const SessionConfig& config, const StateLinks& state,
                                     const std::string& output) {
@@ -59,61 +25,211 @@ std::vector<std::string> candidates(const SessionConfig& config, const StateLink
                                quote(output), quote_list(names, 20)));
 }
 
-std::vector<double> scores_of(const Tensor& tensor, int64_t place, int64_t count) {
-  std::vector<double> scores(count);
-  for (int64_t i = 0; i < count; ++i) scores[i] = value_at(tensor, place * count + i);
-  return scores;
+// What some outputs held on a few samples.
+struct Sighting {
+  std::vector<SeenOutput> outputs;
+  std::vector<int64_t> labels;
+  std::vector<std::string> shapes;  // in words
+
+  void start(const TensorMap& tensors, const std::string& name, int64_t batch) {
+    shapes.push_back(quote(name) + (tensors.contains(name)
+                                        ? " is " + format_shape(tensors.at(name).shape)
+                                        : " is no tensor"));
+    const auto rows = rows_of_output(tensors, name, batch);
+    if (!rows) return;
+    SeenOutput& output = outputs.emplace_back(name, rows->type, rows->shape[1]);
+    for (int64_t at = 0; !tensors.contains(name) && at < output.width; ++at)
+      output.keys.push_back(text_at(tensors.at(name + "[0][0]"), at));
+  }
+
+  // An output whose lists change in length holds no classes.
+  void add(const TensorMap& tensors, const std::vector<int64_t>& more, int64_t batch) {
+    append(labels, more);
+    for (SeenOutput& output : outputs) {
+      const auto rows = rows_of_output(tensors, output.name, batch);
+      for (int64_t row = 0; rows && rows->shape[1] == output.width && row < std::ssize(more); ++row)
+        output.add(*rows, row);
+    }
+    std::erase_if(outputs,
+                  [&](const SeenOutput& output) { return output.firsts.size() < labels.size(); });
+  }
+};
+
+Sighting sight_outputs(Runtimes& runtimes, const SessionConfig& config, const DataCalls& calls,
+                       const std::string& output) {
+  const Feed feed = calls.feed();
+  const std::vector<std::string> names = candidates(config, feed.state, output);
+  Sighting sighting;
+  run_feed(runtimes, config, feed, [&](int64_t call, const TensorMap& tensors) {
+    for (size_t at = 0; call == 0 && at < names.size(); ++at)
+      sighting.start(tensors, names[at], calls.batch());
+    sighting.add(tensors, calls.data().labels(calls.indices(call)), calls.batch());
+  });
+  return sighting;
 }
+
+ModelClasses classes_of(const OutputChoice& choice, const Model& model) {
+  ModelClasses classes{.count = choice.scores != nullptr ? classes_for(choice.scores->width)
+                                                         : std::ssize(choice.classes),
+                       .noted = ClassList(classes_in_metadata(model))};
+  int64_t next = 0;
+  if (!std::ranges::all_of(choice.classes,
+                           [&](const std::string& name) { return name == std::to_string(next++); }))
+    classes.own = ClassList(choice.classes);
+  if (choice.answer != nullptr && choice.classes.empty() &&
+      ClassList(choice.answer->firsts).has_words())
+    classes.words = {choice.answer->firsts.begin(), choice.answer->firsts.end()};
+  return classes;
+}
+
+// A map holds its keys in sorted order, and the graph lists them in the model's.
+std::vector<int64_t> order_keys(OutputChoice& choice) {
+  if (choice.scores == nullptr || choice.scores->keys.empty()) return {};
+  const std::vector<std::string>& keys = choice.scores->keys;
+  std::map<std::string, int64_t> columns;
+  for (const std::string& key : keys) columns.emplace(key, std::ssize(columns));
+  const auto holds_the_keys = [&](const std::vector<std::string>& names) {
+    return names.size() == keys.size() &&
+           std::ranges::all_of(names, [&](auto& name) { return columns.contains(name); });
+  };
+  choice.classes =
+      holds_the_keys(choice.scores->origin.classes) ? choice.scores->origin.classes : keys;
+  return map_list(choice.classes, [&](const std::string& name) { return columns.at(name); });
+}
+
+Confusion confusion_of(const OutputChoice& choice, const Classifier& classifier,
+                       const std::vector<int64_t>& labels) {
+  std::vector<int64_t> chosen;
+  if (choice.answer != nullptr) {
+    for (const std::string& first : choice.answer->firsts)
+      chosen.push_back(classifier.classes.of_answer(first));
+  } else {
+    const std::vector<int64_t>& columns = classifier.columns;
+    for (const int64_t pick : choice.scores->picks())
+      chosen.push_back(columns.empty() ? pick : std::ranges::find(columns, pick) - columns.begin());
+  }
+  Confusion confusion;
+  for (size_t at = 0; at < labels.size(); ++at) ++confusion[{labels[at], chosen[at]}];
+  return confusion;
+}
+
+// Scores the model's own answer, and its scores too for as long as they give the same.
+class ScoreKeeper {
+ public:
+  explicit ScoreKeeper(const Classifier& classifier) : classifier_(classifier) {
+    by_scores_.expect_probabilities(classifier.gives_probabilities);
+  }
+
+  std::vector<int64_t> add(const TensorMap& outputs, const std::vector<int64_t>& labels,
+                           int64_t batch) {
+    const bool has_scores = classifier_.scores > 0;
+    const bool has_answer = !classifier_.answer.empty();
+    const Tensor scores =
+        has_scores ? rows(outputs, classifier_.output, batch, classifier_.scores) : Tensor();
+    const Tensor answers =
+        has_answer ? rows(outputs, classifier_.answer, batch, std::nullopt) : Tensor();
+    std::vector<int64_t> chosen(labels.size());
+    for (int64_t row = 0; row < std::ssize(labels); ++row) {
+      const int64_t label = classifier_.classes.of_label(labels[row]);
+      if (has_scores)
+        chosen[row] = by_scores_.add_scores(in_order(scores_in_row(scores, row)), label);
+      if (has_answer) {
+        const int64_t answer =
+            classifier_.classes.of_answer(text_at(answers, row * answers.shape[1]));
+        // A class that was chosen among NaNs is no answer.
+        if (has_scores && chosen[row] == no_class) {
+          by_answer_.add_choice(no_class, label);
+        } else {
+          is_overruled_ = is_overruled_ || !has_scores || answer != chosen[row];
+          chosen[row] = by_answer_.add_choice(answer, label);
+        }
+      }
+      ++confusion_[{labels[row], chosen[row]}];
+    }
+    return chosen;
+  }
+
+  Scored result() const {
+    const Scorer& scorer = is_overruled_ ? by_answer_ : by_scores_;
+    Scored scored{
+        scorer.result(classifier_.gives_probabilities), by_scores_.invalid_samples(),
+        by_scores_.sees_logits(),
+        is_overruled_ && classifier_.scores > 0 ? classifier_.output : classifier_.overruled,
+        classifier_.classes.doubt(confusion_)};
+    scored.accuracy.output = is_overruled_ ? classifier_.answer : classifier_.output;
+    for (ClassScore& score : scored.accuracy.classes) classifier_.classes.describe(score);
+    return scored;
+  }
+
+ private:
+  static Tensor rows(const TensorMap& outputs, const std::string& name, int64_t batch,
+                     std::optional<int64_t> width) {
+    const auto found = rows_of_output(outputs, name, batch);
+    if (found && found->shape[1] == width.value_or(found->shape[1])) return *found;
+    throw RunError(fmt::format(
+        "output {} does not hold one list of scores for each sample of the batch", quote(name)));
+  }
+
+  std::vector<double> in_order(std::vector<double> scores) const {
+    if (classifier_.columns.empty()) return scores;
+    return map_list(classifier_.columns, [&](int64_t column) { return scores[column]; });
+  }
+
+  const Classifier& classifier_;
+  Scorer by_scores_;
+  Scorer by_answer_;
+  bool is_overruled_ = false;
+  Confusion confusion_;
+};
 
 }  // namespace
 
+Classifier identify_classifier(Runtimes& runtimes, const SessionConfig& config, const Model& model,
+                               const DataCalls& calls, const std::string& output) {
+  const DataSet& data = calls.data();
+  data.check_beyond_doubt();
+  check_all_given(calls.plan(), data);
+  Sighting sighting = sight_outputs(runtimes, config, calls, output);
+  const GraphIndex graph(model.graph);
+  for (SeenOutput& each : sighting.outputs) each.origin = trace_output(graph, each.name);
+  auto choice = choose_outputs(sighting.outputs, data);
+  if (!choice) {
+    throw InputError(
+        "accuracy needs an output with a class, or one list of class scores, for each sample, "
+        "but " +
+        shorten(join(sighting.shapes, ", "), 200));
+  }
+  Classifier classifier{.columns = order_keys(*choice),
+                        .overruled = choice->overruled,
+                        .rivals = choice->passed_over};
+  if (choice->answer != nullptr) classifier.output = classifier.answer = choice->answer->name;
+  if (choice->scores != nullptr) {
+    classifier.output = choice->scores->name;
+    classifier.scores = choice->scores->width;
+    classifier.gives_probabilities = choice->scores->scorer.sees_probabilities();
+  }
+  classifier.classes = ClassMap(data, classes_of(*choice, model));
+  const std::string doubt =
+      classifier.classes.doubt(confusion_of(*choice, classifier, sighting.labels));
+  if (!doubt.empty()) throw InputError(doubt);
+  return classifier;
+}
+
 Classifier identify_classifier(Runtimes& runtimes, const SessionConfig& config,
                                const DataCalls& calls, const std::string& output) {
-  const Feed feed = calls.feed();
-  const std::vector<std::string> names = candidates(config, feed.state, output);
-  Classifier classifier;
-  Scorer scorer;
-  run_feed(runtimes, config, feed, [&](int64_t call, const TensorMap& outputs) {
-    if (call == 0) classifier = choose_output(outputs, names, calls.batch());
-    for (int64_t place = 0; classifier.scores > 0 && place < calls.batch(); ++place) {
-      scorer.add_scores(scores_of(outputs.at(classifier.output), place, classifier.scores), 0);
-    }
-  });
-  classifier.gives_probabilities = scorer.sees_probabilities();
-  if (classifier.scores > 0) calls.data().check_labels(classes_for(classifier.scores));
-  return classifier;
+  return identify_classifier(runtimes, config, load_onnx(config.model_path).model, calls, output);
 }
 
 Scored score_calls(Runtimes& runtimes, const SessionConfig& config, const DataCalls& calls,
                    const Classifier& classifier, const std::function<void(int64_t)>& chose) {
-  Scorer scorer;
-  scorer.expect_probabilities(classifier.gives_probabilities);
+  ScoreKeeper keeper(classifier);
   run_feed(runtimes, config, calls.feed(), [&](int64_t call, const TensorMap& outputs) {
-    const auto found = outputs.find(classifier.output);
-    if (found == outputs.end() ||
-        list_length(found->second, calls.batch()) != std::max<int64_t>(classifier.scores, 1)) {
-      throw RunError(
-          fmt::format("output {} does not hold one list of scores for each sample of the batch",
-                      quote(classifier.output)));
-    }
     const std::vector<int64_t> labels = calls.data().labels(calls.indices(call));
-    for (int64_t place = 0; place < std::ssize(labels); ++place) {
-      const int64_t chosen =
-          classifier.scores == 0
-              ? scorer.add_choice(int_at(found->second, place), labels[place])
-              : scorer.add_scores(scores_of(found->second, place, classifier.scores),
-                                  labels[place]);
+    for (const int64_t chosen : keeper.add(outputs, labels, calls.batch())) {
       if (chose) chose(chosen);
     }
   });
-  Scored scored{scorer.result(classifier.gives_probabilities), scorer.invalid_samples(),
-                scorer.sees_logits()};
-  scored.accuracy.output = classifier.output;
-  const std::vector<std::string>& names = calls.data().class_names();
-  for (ClassScore& score : scored.accuracy.classes) {
-    if (score.label < std::ssize(names)) score.name = names[score.label];
-  }
-  return scored;
+  return keeper.result();
 }
 
 }  // namespace infermeter

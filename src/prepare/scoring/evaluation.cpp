@@ -9,7 +9,7 @@
 namespace infermeter {
 namespace {
 
-constexpr int64_t samples_to_identify = 32;
+constexpr int64_t samples_to_identify = 64;
 constexpr int64_t choices_between_releases = 1 << 16;
 
 }  // namespace
@@ -21,9 +21,12 @@ Evaluation::Evaluation(Runtimes& runtimes, WorkloadBuilder& builder, const DataS
       data_(data),
       state_(std::move(state)),
       output_(std::move(output)) {
+  data.check_beyond_doubt();
+  check_all_given(builder.first_plan(), data);
   try {
-    classifier_ = identify_classifier(runtimes, builder.reference_config(),
-                                      calls_for(builder.plan(), samples_to_identify), output_);
+    classifier_ =
+        identify_classifier(runtimes, builder.reference_config(), builder.source().model(),
+                            calls_for(builder.plan(), samples_to_identify), output_);
   } catch (const CaseFailure&) {
     // The first case that runs will show it.
     classifier_.reset();
@@ -41,6 +44,8 @@ Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& 
   Scored scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
     file.write({reinterpret_cast<const char*>(&chosen), sizeof chosen});
   });
+  // All the samples can show what the first few did not.
+  if (!scored.doubt.empty()) throw InputError(scored.doubt);
   file.commit(Durability::scratch);
   choices = map_file(path.path());
   return scored;
@@ -48,8 +53,8 @@ Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& 
 
 void Evaluation::score(const SessionConfig& config, const Workload& work, Record& record) {
   if (!classifier_)
-    classifier_ =
-        identify_classifier(runtimes_, config, calls_for(work.plan, samples_to_identify), output_);
+    classifier_ = identify_classifier(runtimes_, config, builder_.source().model(),
+                                      calls_for(work.plan, samples_to_identify), output_);
   const DataCalls calls = calls_for(work.plan, data_.size());
   Blob& baseline = baselines_[state_.empty() ? 0 : work.batch];
   const bool is_baseline = config.backend == reference_backend && config.device == "cpu" &&
@@ -82,15 +87,15 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     return score(config, work, record);
   }
   if (!classifier_->rivals.empty()) {
-    record.warn(warning::other_output_scored, quote(classifier_->output),
+    record.warn(warning::other_output_scored, quote(scored.accuracy.output),
                 quote_list(classifier_->rivals, 3));
   }
   if (scored.invalid_samples > 0)
     record.warn(warning::scores_nan, plural(scored.invalid_samples, "sample"));
-  if (const auto named = std::ssize(data_.class_names());
-      named > 0 && named < classifier_->scores) {
-    record.warn(warning::classes_differ, plural(named, "class", "classes"), classifier_->scores);
-  }
+  if (!scored.overruled.empty())
+    record.warn(warning::scores_overruled, quote(scored.accuracy.output), quote(scored.overruled));
+  if (classifier_->classes.is_sorted() && data_.class_folders().empty())
+    record.warn(warning::classes_sorted, quote_list(data_.class_names(), 4));
   record.accuracy = std::move(scored.accuracy);
 }
 

@@ -87,6 +87,29 @@ void add_excerpt(const DataSet& data, const std::string& origin, int64_t samples
   }
 }
 
+void check_all_given(const FeedPlan& plan, const DataSet& data) {
+  for (const InputPlan& input : plan.inputs) {
+    const Fill& fill = input.fill;
+    if (has(data.inputs(), input.name, &SampleSpec::name) || fill.origin == "--value" ||
+        element_count(input.shape) == 0)
+      continue;
+    if (fill.kind != Fill::Kind::samples) {
+      throw InputError(
+          fmt::format("the data does not feed the input {}; add an array of that name, or pass "
+                      "--state or --value",
+                      quote(input.name)));
+    }
+    const int64_t count = input.batch_axis ? fill.tensor.shape[*input.batch_axis] : 1;
+    if (count > 1 && !identical(fill.tensor, take(fill.tensor, *input.batch_axis,
+                                                  std::vector<int64_t>(count)))) {
+      throw InputError(
+          fmt::format("--inputs holds {} samples of {}, which cannot go with those of the data; "
+                      "put that array in the data",
+                      count, quote(input.name)));
+    }
+  }
+}
+
 DataCalls::DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64_t samples,
                      uint64_t seed)
     : data_(data),

@@ -20,6 +20,9 @@ DataSet open_data(const DataRequest& request, const Model& model, const InputOpt
 void add_excerpt(const DataSet& data, const std::string& origin, int64_t samples,
                  const Model& model, InputOptions& options);
 
+/// Throws InputError if an input's values come neither from the data nor from the user.
+void check_all_given(const FeedPlan& plan, const DataSet& data);
+
 /// Deals some of a data set's samples out to calls at the batch of a plan. Without state they are
 /// spread over the set. With state they are its first ones, cut into one contiguous stream
 /// for each place in the batch; where that is uneven, the first streams are one longer.
@@ -28,6 +31,7 @@ class DataCalls {
   DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64_t samples, uint64_t seed);
 
   int64_t batch() const { return plan_.batch; }
+  const FeedPlan& plan() const { return plan_; }
   const DataSet& data() const { return data_; }
   /// The samples of a call. The last call can have fewer than the batch, and repeats one to fill
   /// it.
