@@ -68,7 +68,8 @@ TEST(PredictionCheck, AllowsForTheMachinesSpeedAndDescribesTheRowAsBenchDoes) {
                 .prediction = Prediction{}};
   SweepOptions options = sweep_of({});
   options.effort.iterations = 3;
-  check_prediction(fake.runtimes, options, {.machine = fake.host.machine()}, setting, record);
+  check_prediction(fake.runtimes, options, {.machine = fake.host.machine()}, setting,
+                   Precision::fp32, record);
   ASSERT_EQ(record.reason, "");
   EXPECT_NEAR(record.summary->latency.median.value, 6, 1e-6);
   EXPECT_NEAR(record.prediction->checked_ms->value, 3, 1e-6);
