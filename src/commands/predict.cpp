@@ -72,9 +72,10 @@ PredictJob::PredictJob(const std::vector<DeviceProfile>& profiles, AxisValues ax
 }
 
 std::vector<const Predictor*> PredictJob::predictors_for(const ModelSource& source) const {
-  const Precision own = arithmetic_of(source.model());
+  Precision own = arithmetic_of(source.model());
   const bool is_fixed = is_quantised(source.model());
   const auto has_own = [&](const Predictor& each) { return each.setting().precision == own; };
+  if (is_fixed && is_half(own) && std::ranges::none_of(predictors_, has_own)) own = Precision::fp32;
   std::vector<const Predictor*> chosen;
   for (const Predictor& predictor : predictors_) {
     const auto is_rival = [&](const Predictor& other) {

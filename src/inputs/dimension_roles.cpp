@@ -136,7 +136,9 @@ Role role_of(const ValueInfo& input, size_t axis) {
     return Role::context;
   // Points in the plane are a few prompts, and no cloud.
   if (named == Role::items && axis > 0 && dims.back().size == 2) return Role::count;
-  const bool sounds = is_floating(input.type) && rank <= 3 && axis + 1 == rank &&
+  // With more rows than sound has channels, it is a spectrogram.
+  const bool has_bands = rank == 3 && dims[1].size > 8;
+  const bool sounds = is_floating(input.type) && rank <= 3 && !has_bands && axis + 1 == rank &&
                       holds_any(lower(input.name), "audio wav speech pcm signal input_values");
   if (sounds && (named == Role::unknown || named == Role::sequence)) return Role::audio;
   if (named == Role::image && rank == 5) return Role::volume;

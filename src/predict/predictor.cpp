@@ -199,13 +199,15 @@ Plans& Plans::converted_for(const Setting& setting) {
 
 Plans::Plan Plans::for_setting(const Setting& setting) {
   const bool is_converted = arithmetic_ != setting.precision;
-  if (is_converted && is_quantised(precision_)) {
+  // What is computed in half floats can be priced in single ones, as any such file is.
+  const bool widens = is_half(arithmetic_) && setting.precision == Precision::fp32;
+  if (is_converted && !widens && is_quantised(precision_)) {
     throw UnsupportedError(
         fmt::format("the model is already quantised, as {}, and needs a setting for {}; `calibrate "
                     "--precision {}` adds that",
                     precision_, arithmetic_, arithmetic_));
   }
-  if (is_converted) check_convertible(precision_, setting.precision);
+  if (is_converted) check_convertible(arithmetic_, setting.precision);
   Plan plan = (is_converted ? converted_for(setting) : *this).as_it_is(setting);
   // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
   const bool relabels = is_converted

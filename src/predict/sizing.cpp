@@ -57,7 +57,7 @@ void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
   for (const InputPlan& input : plan.inputs) {
     const Fill& fill = input.fill;
     if (!sized.inputs[input.name].value || fill.kind != Fill::Kind::repeated ||
-        fill.origin == "--value" || !(branches || contains(fill.origin, "sizes")))
+        fill.origin == "--value" || input.offsets || !(branches || contains(fill.origin, "sizes")))
       continue;
     sized.is_open_ended = true;
     sized.warnings.add(warning::value_made_up, quote(input.name));

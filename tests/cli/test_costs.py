@@ -103,6 +103,15 @@ def test_a_file_that_computes_in_floats_is_named_by_its_width_and_priced_as_floa
     assert row("model.onnx")["precision"] == name
 
 
+def test_packed_weights_among_halves_are_priced_by_a_profile_that_has_no_fp16():
+    nodes = [node("DequantizeLinear", "q scale", "w"), node("MatMul", "x w", "y")]
+    weights = {"q": np.ones((64, 64), np.int8), "scale": np.float16(1)}
+    model = save(nodes, {"x": (np.float16, [8, 64])}, {"y": (np.float16, None)}, weights, opset=19)
+    assert document("inspect", model)["arithmetic"] == "fp16"
+    (only,) = document("predict", model, "--profile", "pixel4-1large-*")["results"]
+    assert (only["precision"], only["status"]) == ("fp32", "ok")
+
+
 def test_only_quantised_products_make_a_file_quantised():
     assert (
         document("inspect", quantised(TensorProto.INT8, TensorProto.UINT8))["precision"] == "int8"

@@ -37,6 +37,7 @@ def test_the_batch_comes_from_the_tensors_fed():
         ("x", [28, 28, 1], [28, 28, 1], None),
         ("image", [None, None, 3], [224, 224, 3], None),
         ("waveform", [None], [16000], None),
+        ("audio_signal", [None, 80, None], [1, 80, 128], 0),
     ],
 )
 def test_the_batch_axis_is_told_from_others(name, declared, shape, batch_axis):
