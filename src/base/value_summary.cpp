@@ -70,7 +70,7 @@ void count(const Block& block, ValueSummary& summary) {
 
 }  // namespace
 
-void ValueSummary::add(const Tensor& tensor) {
+void ValueSummary::add(const Tensor& tensor, bool with_counts) {
   type = tensor.type;
   shape = tensor.shape;
   const size_t size = type == ElementType::float32 ? tensor.bytes.size() / sizeof(float) : 0;
@@ -82,6 +82,7 @@ void ValueSummary::add(const Tensor& tensor) {
     const auto [least, most] = clean_extremes(block, has_non_finite);
     low = std::min<double>(low, least);
     high = std::max<double>(high, most);
+    if (!with_counts) continue;
     widen(*this);
     count(block, *this);
     zeros -= static_cast<double>(block_size - filled);

@@ -24,7 +24,8 @@ struct ValueSummary {
   std::vector<double> counts;
   double reach = 0;
 
-  void add(const Tensor& tensor);
+  /// Without `with_counts` only the extremes are kept, which takes no memory.
+  void add(const Tensor& tensor, bool with_counts = true);
   double magnitude() const { return high > -low ? high : -low; }
   double bin_width() const { return 2 * reach / bins; }
 };

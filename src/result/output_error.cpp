@@ -4,21 +4,95 @@
 #include <cmath>
 #include <limits>
 
+#include "base/text.hpp"
+
 namespace infermeter {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
+// A score that is near zero beside larger outputs has no digits that matter.
 constexpr double least_scale = 0.001;
+// Below this, float32 arithmetic on values near 1 gives rounding alone.
+constexpr double least_own_scale = 1e-6;
+// Outputs that differ by less between unlike inputs are constant but for rounding.
+constexpr double least_spread = 1e-5;
+
+template <class Test>
+bool holds(const Tensor& tensor, const Test& test) {
+  const int64_t count = is_floating(tensor.type) ? tensor.size() : 0;
+  for (int64_t i = 0; i < count; ++i) {
+    if (test(value_at(tensor, i))) return true;
+  }
+  return false;
+}
 
 template <class Test>
 std::optional<std::string> first_holding(const TensorMap& tensors, const Test& test) {
   for (const auto& [name, tensor] : tensors) {
-    const int64_t count = is_floating(tensor.type) ? tensor.size() : 0;
-    for (int64_t i = 0; i < count; ++i) {
-      if (test(value_at(tensor, i))) return name;
-    }
+    if (holds(tensor, test)) return name;
   }
   return std::nullopt;
+}
+
+bool is_nan_value(double value) { return std::isnan(value); }
+bool is_finite_value(double value) { return std::isfinite(value); }
+
+// The distance between two labels means nothing. Narrower integers are pixels or sound.
+bool holds_labels(const Tensor& tensor) {
+  return !is_floating(tensor.type) && !(is_integer(tensor.type) && traits(tensor.type).bits <= 16);
+}
+
+struct Differing {
+  double count = 0;
+  double max_abs = 0;
+};
+
+Differing count_differing(const Tensor& got, const Tensor& want) {
+  Differing found;
+  const bool are_numbers = is_numeric(got.type) && is_numeric(want.type);
+  const bool are_texts = got.type == ElementType::string && want.type == got.type;
+  if (!are_numbers && !are_texts)
+    return identical(got, want) ? found : Differing{static_cast<double>(want.size()), 1};
+  for (int64_t i = 0, count = want.size(); i < count; ++i) {
+    if (are_texts ? got.strings[i] == want.strings[i] : int_at(got, i) == int_at(want, i)) continue;
+    found.count += 1;
+    found.max_abs =
+        std::max(found.max_abs, are_texts ? 1 : std::abs(value_at(got, i) - value_at(want, i)));
+  }
+  return found;
+}
+
+double share_of(double some, double all) { return some / std::max(all, 1.0); }
+
+// Where every output is tiny, that is the model's scale, and a floor would hide any error.
+double floor_for(const TensorScales& own, const OutputScales& all) {
+  if (own.has_negatives()) return least_own_scale;
+  double largest = 0;
+  for (const auto& output : all) largest = std::max(largest, output.second.rms());
+  return largest > 0 ? std::clamp(largest, least_own_scale, least_scale) : least_scale;
+}
+
+std::map<std::string, std::vector<Tensor>> by_output(std::span<const TensorMap> calls) {
+  std::map<std::string, std::vector<Tensor>> tensors;
+  for (const TensorMap& call : calls) {
+    for (const auto& [name, tensor] : call) tensors[name].push_back(tensor);
+  }
+  return tensors;
+}
+
+// Whether the one tensor that there is to go by holds more than a default.
+bool has_content(const Tensor& tensor) {
+  if (!is_numeric(tensor.type)) return true;
+  const double usual = tensor.size() > 1 ? value_at(tensor, 0) : 0;
+  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
+    if (value_at(tensor, i) != usual) return true;
+  }
+  return holds_labels(tensor) && tensor.size() == 1;
+}
+
+bool are_unlike(const Tensor& a, const Tensor& b) {
+  if (a.shape != b.shape || holds_labels(a)) return !identical(a, b);
+  return TensorScales({&b, 1}).error(a, b, least_scale).relative > least_spread;
 }
 
 }  // namespace
@@ -26,29 +100,14 @@ std::optional<std::string> first_holding(const TensorMap& tensors, const Test& t
 OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale) {
   if (got.shape != want.shape) return {infinity, infinity};
   if (identical(got, want)) return {};
-  if (!is_numeric(got.type) || !is_numeric(want.type)) return {1, 1};
-
-  const int64_t count = want.size();
-  double error_squares = 0;
-  double want_squares = 0;
-  double max_abs = 0;
-  for (int64_t i = 0; i < count; ++i) {
-    const double a = value_at(got, i);
-    const double b = value_at(want, i);
-    if (!std::isfinite(a) || !std::isfinite(b)) {
-      if (a == b || (std::isnan(a) && std::isnan(b))) continue;
-      return {infinity, infinity};
-    }
-    error_squares += (a - b) * (a - b);
-    want_squares += b * b;
-    max_abs = std::max(max_abs, std::abs(a - b));
+  if (holds_labels(want) || !is_numeric(got.type)) {
+    const Differing differing = count_differing(got, want);
+    return {share_of(differing.count, static_cast<double>(want.size())), differing.max_abs};
   }
-  const auto rms = [&](double squares) {
-    return std::sqrt(squares / static_cast<double>(std::max<int64_t>(count, 1)));
-  };
-  const double floor = scale == Scale::own && want_squares > 0 ? 0 : least_scale;
-  const double rel_l2 = rms(error_squares) / std::max(rms(want_squares), floor);
-  return {std::isnan(rel_l2) ? infinity : rel_l2, max_abs};
+  const TensorScales scales({&want, 1});
+  const auto error =
+      scales.error(got, want, scale == Scale::own && scales.rms() > 0 ? 0 : least_scale);
+  return {error.relative, error.max_abs};
 }
 
 OutputCheck check_outputs(const TensorMap& got, const TensorMap& want) {
@@ -64,12 +123,90 @@ OutputCheck check_outputs(const TensorMap& got, const TensorMap& want) {
   return check;
 }
 
+OutputScales scales_of(std::span<const TensorMap> calls) {
+  OutputScales scales;
+  for (const auto& [name, tensors] : by_output(calls)) scales.emplace(name, TensorScales(tensors));
+  return scales;
+}
+
+double ErrorTally::add(const TensorMap& got, const TensorMap& want, const OutputScales& scales) {
+  constexpr double most_typical = 100;
+  double of_values = 0;
+  double of_labels = 0;
+  for (const auto& [name, expected] : want) {
+    const auto found = got.find(name);
+    TensorScales::Error error;
+    if (found == got.end() || found->second.shape != expected.shape) {
+      error = {infinity, infinity};
+      check_.misshapen = name;
+    } else if (holds_labels(expected) || !is_numeric(found->second.type)) {
+      const Differing differing = count_differing(found->second, expected);
+      const auto all = static_cast<double>(expected.size());
+      flips_[name] = {flips_[name].differing + differing.count, flips_[name].all + all};
+      of_labels = std::max(of_labels, share_of(differing.count, all));
+      error.max_abs = differing.max_abs;
+    } else if (!identical(found->second, expected)) {
+      const TensorScales& own = scales.at(name);
+      error = own.error(found->second, expected, floor_for(own, scales));
+    }
+    if (error.is_lost) check_.non_finite = name;
+    if (error.relative > check_.error.rel_l2) check_.worst_output = name;
+    check_.error = {std::max(check_.error.rel_l2, error.relative),
+                    std::max(check_.error.max_abs, error.max_abs)};
+    // Any rounding can change the length of a list of finds.
+    const bool is_resized = std::isinf(error.relative) && !error.is_lost;
+    of_values = std::max(of_values, is_resized ? 0.5 : std::min(error.relative, most_typical));
+    of_labels = std::max(of_labels, error.relative);
+  }
+  squares_ += of_values * of_values;
+  calls_ += 1;
+  return of_labels;
+}
+
+OutputCheck ErrorTally::result() const {
+  // So that one flip among a few labels is not taken for a model that gets them all wrong.
+  constexpr double assumed_right = 2;
+  OutputCheck check = check_;
+  check.typical = std::sqrt(share_of(squares_, calls_));
+  for (const auto& [name, flips] : flips_) {
+    check.typical = std::max(check.typical, flips.differing / (flips.all + assumed_right));
+    if (share_of(flips.differing, flips.all) <= check.error.rel_l2) continue;
+    check.error.rel_l2 = share_of(flips.differing, flips.all);
+    check.worst_output = name;
+  }
+  return check;
+}
+
+std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool expects_nan) {
+  const auto is_sound = [&](const Tensor& tensor) {
+    return tensor.size() > 0 && (!is_floating(tensor.type) || holds(tensor, is_finite_value)) &&
+           (expects_nan || !holds(tensor, is_nan_value));
+  };
+  std::set<std::string> names;
+  for (auto& [name, tensors] : by_output(calls)) {
+    std::erase_if(tensors, [&](const Tensor& tensor) { return !is_sound(tensor); });
+    const auto differs = [&](const Tensor& other) { return are_unlike(other, tensors.front()); };
+    if (tensors.size() == 1 ? has_content(tensors.front()) : std::ranges::any_of(tensors, differs))
+      names.insert(name);
+  }
+  return names;
+}
+
+std::string describe_idle(std::span<const TensorMap> calls) {
+  bool are_empty = true;
+  for (const TensorMap& call : calls) {
+    if (const auto name = find_non_finite(call)) return "output " + quote(*name) + " was not finite";
+    for (const auto& output : call) are_empty = are_empty && output.second.size() == 0;
+  }
+  return are_empty ? "every output was empty" : "every output was constant or empty";
+}
+
 std::optional<std::string> find_non_finite(const TensorMap& tensors) {
   return first_holding(tensors, [](double value) { return !std::isfinite(value); });
 }
 
 std::optional<std::string> find_nan(const TensorMap& tensors) {
-  return first_holding(tensors, [](double value) { return std::isnan(value); });
+  return first_holding(tensors, is_nan_value);
 }
 
 }  // namespace infermeter

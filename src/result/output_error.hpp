@@ -1,8 +1,13 @@
 #pragma once
 
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
 #include <string>
 
 #include "base/tensor.hpp"
+#include "result/output_scales.hpp"
 #include "result/record.hpp"
 
 namespace infermeter {
@@ -12,21 +17,55 @@ enum class Scale {
   own       ///< the floor applies only where all of `want` is zero
 };
 
-/// `rel_l2` is rms(got - want) / max(rms(want), 0.001). It is infinite when the shapes differ, or
-/// where only one side is NaN or infinite. Elements with no arithmetic count 1 when they differ.
+/// `rel_l2` is rms(got - want) / max(rms(want), 0.001), for the whole or for its worst part. It is
+/// infinite when the shapes differ, or where `got` has lost a finite value. For labels, indices and
+/// text it is the share that differs.
 OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale = Scale::floored);
 
 struct OutputCheck {
   OutputError error;  ///< the worst over the outputs
   std::string worst_output;
+  double typical = 0;  ///< the root mean square over the calls, which is always finite
+  std::optional<std::string> non_finite{};  ///< an output that is so where the reference is not
+  std::optional<std::string> misshapen{};   ///< one that is missing, or has another shape
 };
 
 /// An output that `got` lacks has an infinite error.
 OutputCheck check_outputs(const TensorMap& got, const TensorMap& want);
 
+/// How large each output is, over the reference's calls on inputs of one kind.
+using OutputScales = std::map<std::string, TensorScales>;
+OutputScales scales_of(std::span<const TensorMap> calls);
+
+/// The error of a model over many calls: that of the worst call, but for labels and indices, of
+/// which rounding flips a few. Those count by the share of all that differ.
+class ErrorTally {
+ public:
+  /// Returns this call's own error. `scales` must have been made with `want` among the calls.
+  double add(const TensorMap& got, const TensorMap& want, const OutputScales& scales);
+  OutputCheck result() const;
+
+ private:
+  struct Flips {
+    double differing = 0;
+    double all = 0;
+  };
+
+  OutputCheck check_;
+  std::map<std::string, Flips> flips_;
+  double squares_ = 0;
+  double calls_ = 0;
+};
+
+/// The outputs on which a wrong model would show, given the reference's calls on distinct inputs.
+/// One that is always empty, never finite or never changes shows nothing. Nor does a tensor that
+/// holds a NaN, unless `expects_nan`.
+std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool expects_nan = false);
+/// For calls with no telling output: `every output was empty`, and the like.
+std::string describe_idle(std::span<const TensorMap> calls);
+
 /// The first tensor that holds a NaN or an infinity, if any does.
 std::optional<std::string> find_non_finite(const TensorMap& tensors);
-
 /// The first tensor that holds a NaN, if any does.
 std::optional<std::string> find_nan(const TensorMap& tensors);
 
