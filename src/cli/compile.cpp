@@ -61,6 +61,7 @@ Command compile_command(const Context& context) {
   const auto job = std::make_shared<Compile>(context.runtimes);
   auto& [settings, options, order] = *job;
   options.inputs.takes_shape_ranges = true;
+  options.writes_model = true;
   return {"compile",
           "Save a model in a runtime's own compiled form",
           {"compile model.onnx --backend tvm -o model.so --emit-source source",
@@ -72,7 +73,8 @@ Command compile_command(const Context& context) {
              {"-o,--output", "OUT", "The file to write; {batch} is filled in", into(order.output)},
              {"--emit-source", "DIR", "TVM: also write the generated source",
               into(order.source_folder)},
-             {"--force", "", "Allow int8 without calibration data", turn_on(order.force)}}},
+             {"--force", "", "Write a file that is unchecked, or over its error limit",
+              turn_on(options.forced)}}},
            axis_flags(options.axes),
            input_flags(options.inputs, options.dims),
            precision_flags(options.precision),

@@ -68,7 +68,10 @@ struct Convert {
     check_outputs(source.has_external_data(), files);
 
     Runtimes runtimes = start_runtimes(settings);
+    for (const Path& file : files) runtimes.watched().add("", file);
+    options.writes_model = true;
     const SavedConversion conversion = convert_model(runtimes, source, options, inputs, target);
+    runtimes.watched().check({});
     save(conversion.model, keeps_weights_outside(source, conversion.model), files);
     report.finish(describe(conversion, output),
                   format_json({{"schema", 1},
@@ -98,13 +101,14 @@ struct Convert {
               [this, one_of](Text text) {
                 target.point.precision = parse_precision(one_of("precision", text));
               }},
-             {"--backend", "NAME", "The runtime that int8 is for (default: ort)",
+             {"--backend", "NAME", "The runtime that it is for, and is checked on (default: ort)",
               choice_into(target.point.backend, "--backend", join(settings.backends, ","))},
              {"--device", "NAME", "And its device",
               [this, one_of](Text text) { target.point.device = one_of("device", text); }},
              {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",
               turn_on(options.precision.narrow_io)},
-             {"--force", "", "Allow int8 without calibration data", turn_on(target.force)}}};
+             {"--force", "", "Write a file that is unchecked, or over its error limit",
+              turn_on(options.forced)}}};
   }
 };
 

@@ -33,15 +33,16 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
                                 read_choice("--caches", word, "warm,cold") == "cold";
                           }});
   FlagGroup compiler = compiler_flags(sweep, runtimes);
-  compiler.flags.push_back({"--source", "MODEL",
-                            "What an artifact was compiled from, to check its outputs against",
-                            into(sweep.source)});
+  compiler.flags.push_back(
+      {"--source", "MODEL",
+       "The original of a quantised, pruned or compiled file, to check it against",
+       into(sweep.source)});
   FlagGroup output = outputs.flags();
   output.flags.push_back(
       {"--resume", "", "Keep what the --json file holds, and measure the rest", turn_on(resume)});
   return {std::move(own),
           axis_flags(sweep.axes),
-          input_flags(sweep.inputs, sweep.dims),
+          input_flags(sweep),
           precision_flags(sweep.precision),
           data_flags(sweep),
           effort,

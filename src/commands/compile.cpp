@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/lists.hpp"
@@ -9,6 +10,7 @@
 #include "base/writing.hpp"
 #include "commands/output_paths.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/transform/optional_inputs.hpp"
 #include "prepare/pipeline.hpp"
 #include "prepare/workload/shape_ranges.hpp"
 
@@ -39,8 +41,8 @@ void check_order(const SweepPlan& plan, const CompileOrder& order) {
     if (row.model->artifact != nullptr)
       throw InputError(quote(point.model) + " is compiled already");
     if (!plan.options().inputs.shape_ranges.empty()) check_ranges(plan, row);
-    if (point.precision == Precision::int8 &&
-        precision_of(row.model->source->model()) != Precision::int8 && !order.force) {
+    if (point.precision == Precision::int8 && !is_quantised(row.model->source->model()) &&
+        !plan.options().forced) {
       plan.options().precision.require_calibration();
     }
     if (!names.insert(path_for_batch(target, point.batch)).second) {
@@ -69,17 +71,29 @@ void check_order(const SweepPlan& plan, const CompileOrder& order) {
 }
 
 // The error that is reported is the worst over the usual shapes and the ends of their ranges.
-void verify_artifact(Runtimes& runtimes, CasePipeline& pipeline, size_t row,
+void verify_artifact(const SweepPlan& plan, CasePipeline& pipeline, size_t row,
                      std::vector<Workload> ends, Compiled& compiled) {
+  Runtimes& runtimes = plan.runtimes();
+  const bool has_own_budget = plan.options().precision.max_drop.has_value();
   Record& record = compiled.record;
   PreparedCase& prepared = pipeline.prepare(row, record);
   const auto worker = runtimes.start_worker();
   const Effective effective = worker->load(prepared.config).effective;
   const auto run_and_compare = [&] {
     const auto worst = record.error;
-    pipeline.verify(row, record, effective,
-                    worker->run(prepared.work->inputs.path(), runtimes.scratch()));
-    if (worst && worst->rel_l2 > record.error->rel_l2) record.error = worst;
+    const auto error = pipeline.verify(
+        row, record, effective, worker->run(prepared.work->inputs.path(), runtimes.scratch()));
+    if (worst && record.error && worst->rel_l2 > record.error->rel_l2) record.error = worst;
+    // A model that is random, or that the reference cannot run, is as the runtime compiled it.
+    if (!error && prepared.work->checks)
+      pipeline.refuse_to_save(
+          record, "the artifact is unchecked, as " + record.unchecked + ", or pass --force");
+    if (error && !(error->rel_l2 <= record.error_limit) && !record.is_speed_only() &&
+        !has_own_budget) {
+      pipeline.refuse_to_save(record, fmt::format("the artifact's error is {:.2g}, and the limit "
+                                                  "is {:g}; raise --max-error, or pass --force",
+                                                  error->rel_l2, record.error_limit));
+    }
   };
   run_and_compare();
   for (Workload& end : ends) {
@@ -87,6 +101,28 @@ void verify_artifact(Runtimes& runtimes, CasePipeline& pipeline, size_t row,
     run_and_compare();
   }
   if (!effective.pipeline.empty()) compiled.changes.push_back("pipeline: " + effective.pipeline);
+  append(compiled.changes, effective.changes);
+}
+
+// An artifact takes less than its model does, which the user must hear of.
+void check_inputs(const SweepPlan& plan, const CasePipeline& pipeline, const PreparedCase& prepared,
+                  const Model& model, Compiled& compiled) {
+  for (const InputPlan& input : prepared.work->plan.inputs) {
+    const auto& dims = std::ranges::find(model.graph.inputs, input.name, &ValueInfo::name)->dims;
+    const auto is_open = [](const Dimension& dim) { return dim.size < 0; };
+    if (!prepared.config.shape_ranges.empty() || (dims && std::ranges::none_of(*dims, is_open)))
+      continue;
+    compiled.changes.push_back(
+        fmt::format("input {} is fixed at {}, the only shape that the artifact takes",
+                    quote(input.name), format_shape(input.shape)));
+  }
+  const std::string& backend = compiled.record.point.backend;
+  const auto optional = optional_inputs(model.graph);
+  if (optional.empty() || plan.runtimes().capabilities(backend).saves_onnx()) return;
+  pipeline.refuse_to_save(compiled.record,
+                          fmt::format("{} makes a constant of the optional input {}; export it as "
+                                      "a required input, or pass --force",
+                                      backend, quote(optional.begin()->first)));
 }
 
 void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrder& order,
@@ -95,7 +131,7 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
   Record& record = compiled.record;
   std::exception_ptr no_device;
   try {
-    pipeline.check_device(row, record);
+    pipeline.check_device(row);
   } catch (const CaseFailure&) {
     // Source can be generated for a device that is not here.
     if (order.source_folder.empty()) throw;
@@ -111,6 +147,8 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
     ends = workloads_at_ends(runtimes, builder, ranges);
     append(compiled.changes, describe_ranges(ranges));
   }
+  if (!order.output.empty())
+    check_inputs(plan, pipeline, prepared, plan.rows()[row].model->source->model(), compiled);
   const ScratchFile made(
       runtimes.scratch().new_path(runtimes.capabilities(record.point.backend).artifact_extension));
   CompileTargets targets{no_device ? "" : made.path()};
@@ -133,8 +171,9 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
         "optimised as it loads");
   }
   prepared.config.artifact_path = made.path();
-  verify_artifact(runtimes, pipeline, row, std::move(ends), compiled);
+  verify_artifact(plan, pipeline, row, std::move(ends), compiled);
   const Path path = path_for_batch(order.output, record.point.batch);
+  runtimes.watched().check(record.point);
   AtomicFile file(path);
   file.write(map_file(made.path()));
   file.commit();

@@ -20,7 +20,6 @@ struct Compiled {
 struct CompileOrder {
   std::string output;
   std::string source_folder;
-  bool force = false;  ///< whether int8 may go without calibration data
 };
 
 /// Saves one model in its runtime's own format, once for each batch, or once for a range of shapes.

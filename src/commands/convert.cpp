@@ -70,16 +70,15 @@ SavedConversion keep_graph(Runtimes& runtimes, WorkloadBuilder& builder,
   const TensorMap outputs =
       Reference(runtimes, file.path(), conversion.model).run(work.inputs.path());
   const OutputCheck check = check_outputs(outputs, *work.reference);
-  if (work.is_random) {
-    conversion.warnings.add(warning::conversion_unchecked);
-  } else if (check.error.rel_l2 > rounding_tolerance(conversion.model)) {
+  if (!work.is_random && check.error.rel_l2 > rounding_tolerance(conversion.model)) {
     throw RunError(fmt::format("output {} differs from the original's, so nothing was written",
                                quote(check.worst_output)));
   }
   return conversion;
 }
 
-// The rewrite holds for the shapes that it saw, so an input that could change them must go.
+// A rewrite that fixes sizes holds for those that it saw, so an input that could change them must
+// go.
 void freeze_shape_inputs(const Model& original, const FeedPlan& plan, uint64_t seed,
                          SavedConversion& conversion) {
   const ValueUses uses(original);
@@ -103,6 +102,11 @@ SavedConversion rewrite_graph(Runtimes& runtimes, WorkloadBuilder& builder, int6
   }
   SavedConversion conversion{{}, source.changes(), batcher.warnings(model)};
   append(conversion.changes, batcher.describe(model));
+  if (!batcher.fixes_sizes()) {
+    conversion.model = std::move(model.model);
+    declare_inputs(conversion.model.graph, batcher.plan(), builder.options(), false);
+    return conversion;
+  }
   for (size_t i = 0; i < model.model.graph.inputs.size(); ++i) {
     const InputPlan& input = batcher.plan().inputs[i];
     if (!input.shape_guessed) continue;
@@ -136,19 +140,23 @@ void adopt_declarations(const Graph& sized, Graph& graph) {
     graph.outputs[i].dims = sized.outputs.at(i).dims;
 }
 
-void change_precision(Runtimes& runtimes, PlannedModel& planned, const PrecisionOptions& options,
-                      const Case& point, SavedConversion& conversion) {
-  Converted converted = planned.convert(point);
+void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced, const Case& point,
+                      SavedConversion& conversion) {
+  Converted converted = planned.convert(point, Compilers::tried);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
   append(conversion.changes, change.notes());
   conversion.warnings.add(change.warnings());
   conversion.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) return;
+  if (!converted.fault.empty() && !is_forced)
+    throw RunError(converted.objection() + ", or pass --force");
+  if (!converted.fault.empty())
+    conversion.warnings.add(warning::written_by_force, converted.objection());
+  append(conversion.changes, converted.notes);
   adopt_declarations(conversion.model.graph, converted.model.graph);
   conversion.model = std::move(converted.model);
   conversion.error = converted.error;
-  if (conversion.error && !(*conversion.error <= options.error_limit(change.to, true)))
-    conversion.warnings.add(warning::conversion_error);
+
   if (change.to == Precision::bf16) return;
   // The new declarations let the runtime fold more than it could in the trials.
   const StagedModel file(conversion.model, runtimes.scratch());
@@ -165,16 +173,17 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   const bool changes_precision =
       point.precision != Precision::unset &&
       (point.precision != precision_of(source.model()) || point.precision == Precision::int8);
-  if (changes_precision && precision_of(source.model()) == Precision::int8)
+  if (changes_precision && is_quantised(source.model()))
     throw InputError(quote(source.name()) + " is already quantised; convert its float32 original");
-  if (point.precision == Precision::int8 && !target.force) options.precision.require_calibration();
+  if (point.precision == Precision::int8 && !options.forced)
+    options.precision.require_calibration();
   PlannedModel planned(runtimes, options, source);
   planned.plan(inputs);
   SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
   conversion.warnings.add(planned.warnings);
   point.batch = target.batch.value_or(planned.builder->plan().batch);
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
-  if (changes_precision) change_precision(runtimes, planned, options.precision, point, conversion);
+  if (changes_precision) change_precision(runtimes, planned, options.forced, point, conversion);
   return conversion;
 }
 

@@ -24,10 +24,11 @@ struct ConversionTarget {
   std::optional<int64_t> batch;  ///< or `open_batch`; nothing to leave it
   /// Its precision is unset to leave that. Its back end and device choose the form of int8.
   Case point{.backend = default_backend};
-  bool force = false;  ///< whether int8 may go without calibration data
 };
 
-/// The model at another batch or precision. The result has been run beside the original. Throws
+/// The model at another batch or precision. The result has been run beside the original, and is a
+/// drop-in for it unless `options` force it. Throws
+
 /// InputError, UnsupportedError or RunError.
 SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
                               const InputOptions& inputs, ConversionTarget target);

@@ -151,7 +151,7 @@ void Profiling::run(const std::function<void()>& changed) {
 Task Profiling::prepare_row(size_t row) {
   Record& record = measured_[row];
   Pair& pair = pairs_[row];
-  pipeline_.check_device(row, record);
+  pipeline_.check_device(row);
   PreparedCase& prepared = pipeline_.convert(row, record);
   const ModelSource& source = *plan_.rows()[row].model->source;
   if (source.format().is_native && !prepared.config.model_path.empty()) {

@@ -58,7 +58,7 @@ void Sweep::begin(size_t row) {
   Record& record = result_.records[row];
   // A resumed row gets its warnings anew.
   record.warnings.clear();
-  pipeline_.check_device(row, record);
+  pipeline_.check_device(row);
   pipeline_.convert(row, record);
   pipeline_.compile_in_background(row);
 }
@@ -97,7 +97,7 @@ void Sweep::advance(size_t row) {
     pipeline_.finish(row, record);
   }
   keep_resumed(row);
-  if (pairs_) pairs_->publish();
+  if (pairs_) pairs_->publish(row);
 }
 
 // A failure ends a row with no figures, which must not cost those of an earlier run.

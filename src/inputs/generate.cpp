@@ -15,11 +15,11 @@ namespace {
 constexpr std::array sample_words = {"the", "model", "runs",    "fast",
                                      "on",  "small", "batches", "today"};
 
-// The first `count` slices along an axis, starting over where there are too few.
-Tensor cycle(const Tensor& tensor, size_t axis, int64_t count) {
-  if (tensor.shape[axis] == count) return tensor;
+// `count` slices along an axis, starting over where there are too few.
+Tensor cycle(const Tensor& tensor, size_t axis, int64_t count, int64_t first = 0) {
+  if (tensor.shape[axis] == count && first == 0) return tensor;
   std::vector<int64_t> indices(count);
-  for (int64_t i = 0; i < count; ++i) indices[i] = i % tensor.shape[axis];
+  for (int64_t i = 0; i < count; ++i) indices[i] = (first + i) % tensor.shape[axis];
   return take(tensor, axis, indices);
 }
 
@@ -79,6 +79,19 @@ TensorMap generate_inputs(const FeedPlan& plan, uint64_t seed) {
   return tensors;
 }
 
+TensorMap inputs_of_call(const FeedPlan& plan, int64_t call, uint64_t seed) {
+  TensorMap tensors;
+  for (const InputPlan& input : plan.inputs) {
+    if (input.fill.kind != Fill::Kind::samples || !input.batch_axis) {
+      tensors[input.name] = generate_input(input, seed + call);
+      continue;
+    }
+    const size_t axis = *input.batch_axis;
+    tensors[input.name] = cycle(input.fill.tensor, axis, plan.batch, call * plan.batch);
+  }
+  return tensors;
+}
+
 FeedPlan with_distinct_samples(FeedPlan plan) {
   for (InputPlan& input : plan.inputs) {
     if (!input.batch_axis) continue;
@@ -102,6 +115,11 @@ int64_t given_samples(const FeedPlan& plan) {
     samples = std::max(samples, input.fill.tensor.shape[*input.batch_axis]);
   }
   return samples;
+}
+
+bool has_samples(const FeedPlan& plan) {
+  return std::ranges::any_of(
+      plan.inputs, [](const InputPlan& input) { return input.fill.kind == Fill::Kind::samples; });
 }
 
 std::string describe_values(const InputPlan& input) {

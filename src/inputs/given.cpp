@@ -2,9 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
+#include <iterator>
+#include <map>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/plan_steps.hpp"
@@ -16,6 +21,11 @@ namespace {
 Shape full_shape(const Tensor& tensor, const Shape& wanted, std::optional<size_t> batch_axis) {
   Shape shape = tensor.shape;
   if (shape.size() == wanted.size()) return shape;
+  // Samples that were each saved with a batch of 1, and then stacked.
+  if (shape.size() == wanted.size() + 1 && batch_axis == 0U && shape[1] == 1) {
+    shape.erase(shape.begin() + 1);
+    return shape;
+  }
   Shape sample = wanted;
   if (batch_axis) sample[*batch_axis] = 1;
   const int64_t per_sample = element_count(sample);
@@ -32,14 +42,40 @@ Shape full_shape(const Tensor& tensor, const Shape& wanted, std::optional<size_t
   return tensor.shape;
 }
 
-// A set whose sizes differ from the first one's cannot share a batch with it, and is left out.
-void add_samples(InputPlan& input, Tensor more) {
-  Shape shape = input.fill.tensor.shape;
-  if (!input.batch_axis || shape.size() != more.shape.size()) return;
-  shape[*input.batch_axis] = more.shape[*input.batch_axis];
-  if (shape == more.shape)
-    input.fill.tensor =
-        concatenate(std::vector{input.fill.tensor, std::move(more)}, *input.batch_axis);
+bool feeds_same_input(const std::vector<ValueInfo>& inputs, const std::vector<GivenTensor>& set,
+                      const GivenTensor& given) {
+  return std::ranges::any_of(set, [&](const GivenTensor& other) {
+    return find_target(inputs, other) == find_target(inputs, given);
+  });
+}
+
+// The test sets of a folder after its first.
+std::vector<std::vector<GivenTensor>> later_sets(const std::vector<ValueInfo>& inputs,
+                                                 const std::vector<GivenTensor>& given) {
+  std::vector<std::vector<GivenTensor>> sets;
+  for (const GivenTensor& each : given) {
+    if (!each.continues) continue;
+    if (sets.empty() || feeds_same_input(inputs, sets.back(), each)) sets.emplace_back();
+    sets.back().push_back(each);
+  }
+  return sets;
+}
+
+// Sets can share a batch only if this is the same for them.
+std::string size_key(const std::vector<ValueInfo>& inputs, const FeedPlan& plan,
+                     const std::vector<GivenTensor>& set) {
+  std::map<size_t, std::string> keys;
+  for (const GivenTensor& each : set) {
+    const auto index = find_target(inputs, each);
+    if (!index) continue;
+    Shape shape = each.tensor.shape;
+    const auto axis = plan.inputs[*index].batch_axis;
+    const auto& dims = inputs[*index].dims;
+    if (axis && *axis < shape.size() && (!dims || shape.size() == dims->size())) shape[*axis] = 0;
+    keys[*index] = format_shape(shape);
+    if (!axis) keys[*index] += digest(each.tensor.bytes) + join(each.tensor.strings, "\n");
+  }
+  return fmt::format("{}", keys);
 }
 
 void check_sample_counts(const FeedPlan& plan) {
@@ -68,9 +104,33 @@ std::optional<size_t> find_target(const std::vector<ValueInfo>& inputs, const Gi
   return given.position < inputs.size() ? given.position : std::nullopt;
 }
 
+std::vector<std::vector<GivenTensor>> group_by_size(const std::vector<ValueInfo>& inputs,
+                                                    const FeedPlan& plan,
+                                                    const std::vector<GivenTensor>& given) {
+  std::vector<GivenTensor> first = given;
+  std::erase_if(first, [](const GivenTensor& each) { return each.continues; });
+  std::vector<std::vector<GivenTensor>> groups = {first};
+  const auto sets = later_sets(inputs, given);
+  if (sets.empty()) return groups;
+  std::map<std::string, size_t> by_key = {{size_key(inputs, plan, first), 0}};
+  for (const std::vector<GivenTensor>& set : sets) {
+    // What another file gives serves every set.
+    std::vector<GivenTensor> whole = set;
+    for (GivenTensor& each : whole) each.continues = false;
+    std::ranges::copy_if(first, std::back_inserter(whole), [&](const GivenTensor& each) {
+      return !feeds_same_input(inputs, set, each);
+    });
+    const auto [entry, is_new] = by_key.emplace(size_key(inputs, plan, whole), groups.size());
+    is_new ? groups.push_back(std::move(whole)) : append(groups[entry->second], set);
+  }
+  return groups;
+}
+
 void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTensor>& given,
                 Dimensions& sizes, FeedPlan& plan) {
-  for (const GivenTensor& each : given) {
+  const std::vector<GivenTensor> of_one_size = group_by_size(inputs, plan, given).front();
+  std::map<size_t, std::vector<Tensor>> samples;
+  for (const GivenTensor& each : of_one_size) {
     const std::string file = quote(each.file);
     const auto index = find_target(inputs, each);
     // A labelled data set serves as inputs too.
@@ -93,16 +153,18 @@ void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTen
     Tensor tensor =
         cast_tensor(each.tensor, input.type, fmt::format("{} in {}", quote(input.name), file));
     tensor.shape = full_shape(tensor, sizes.known_shape(*index), input.batch_axis);
-    if (has_samples) {
-      add_samples(input, std::move(tensor));
-      continue;
-    }
+    if (input.batch_axis) samples[*index].push_back(tensor);
+    if (has_samples) continue;
     sizes.set_shape(*index, tensor.shape, file,
                     plan.batch_is_open && !each.is_excerpt ? BatchClaim::weak : BatchClaim::none);
     input.fill = {.kind = Fill::Kind::samples,
                   .tensor = std::move(tensor),
                   .origin = file,
                   .is_excerpt = each.is_excerpt};
+  }
+  for (const auto& [index, parts] : samples) {
+    InputPlan& input = plan.inputs[index];
+    if (parts.size() > 1) input.fill.tensor = concatenate(parts, input.batch_axis.value());
   }
   check_sample_counts(plan);
 }

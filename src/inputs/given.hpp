@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "graph/core/model.hpp"
-#include "inputs/input_options.hpp"
+#include "inputs/input_plan.hpp"
 
 namespace infermeter {
 
@@ -24,5 +24,11 @@ std::optional<size_t> find_input(const std::vector<Input>& inputs, const std::st
 
 /// The input that a tensor from a file is meant for.
 std::optional<size_t> find_target(const std::vector<ValueInfo>& inputs, const GivenTensor& given);
+
+/// The user's tensors, in groups whose samples can share a batch. A plan holds the first group.
+/// `plan` need have no more than the batch axes.
+std::vector<std::vector<GivenTensor>> group_by_size(const std::vector<ValueInfo>& inputs,
+                                                    const FeedPlan& plan,
+                                                    const std::vector<GivenTensor>& given);
 
 }  // namespace infermeter

@@ -22,7 +22,7 @@ size_t bytes_of(const std::vector<TensorMap>& steps) {
 
 // With no `take`, the worker keeps summaries in place of returning the outputs.
 void stream(Runtimes& runtimes, Worker& worker, SessionConfig config, const Feed& feed,
-            const std::function<void(int64_t, const TensorMap&)>& take) {
+            const std::function<void(int64_t, const TensorMap&)>& take, bool with_counts = false) {
   config.state.clear();
   worker.load(config);
   const ScratchFile in(runtimes.scratch().new_path(".pack"));
@@ -32,9 +32,10 @@ void stream(Runtimes& runtimes, Worker& worker, SessionConfig config, const Feed
     for (int64_t i = 0; i < std::ssize(steps); ++i) steps[i] = feed.inputs(done + i);
     write_steps(in.path(), steps);
     size_t bytes = bytes_of(steps);
-    const Reply reply = worker.ask({.action = Action::run_steps,
-                                    .file = in.path(),
-                                    .steps = {steps.size(), feed.state, take ? out.path() : ""}});
+    const Reply reply =
+        worker.ask({.action = Action::run_steps,
+                    .file = in.path(),
+                    .steps = {steps.size(), feed.state, take ? out.path() : "", with_counts}});
     if (take) {
       steps = read_steps(out.path(), steps.size());
       bytes += bytes_of(steps);
@@ -53,9 +54,10 @@ void run_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed,
   stream(runtimes, *runtimes.start_worker(), config, feed, take);
 }
 
-ValueSummaries summarise_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed) {
+ValueSummaries summarise_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed,
+                              bool with_counts) {
   const auto worker = runtimes.start_worker();
-  stream(runtimes, *worker, config, feed, nullptr);
+  stream(runtimes, *worker, config, feed, nullptr, with_counts);
   const ScratchFile file(runtimes.scratch().new_path(".pack"));
   worker->ask({.action = Action::save_summaries, .file = file.path()});
   return unpack_summaries(read_pack(file.path()));

@@ -21,7 +21,8 @@ struct Feed {
 void run_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed,
               const std::function<void(int64_t call, const TensorMap& outputs)>& take);
 
-/// What the inputs and the outputs held over all the calls.
-ValueSummaries summarise_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed);
+/// What the inputs and the outputs held over all the calls. See ValueSummary::add.
+ValueSummaries summarise_feed(Runtimes& runtimes, const SessionConfig& config, const Feed& feed,
+                              bool with_counts);
 
 }  // namespace infermeter

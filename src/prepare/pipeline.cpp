@@ -83,7 +83,8 @@ void check_has_kernels(const Record& record, const KernelSummary& kernels) {
 }  // namespace
 
 CasePipeline::CasePipeline(const SweepPlan& plan, std::vector<SweepPlan::Row> rows)
-    : runtimes_(plan.runtimes()),
+    : plan_(plan),
+      runtimes_(plan.runtimes()),
       options_(plan.options()),
       rows_(std::move(rows)),
       cache_(options_.cache) {
@@ -101,8 +102,13 @@ CasePipeline::CasePipeline(const SweepPlan& plan, std::vector<SweepPlan::Row> ro
 
 Result CasePipeline::blank_result() const {
   Result result;
-  for (const SweepPlan::Row& row : rows_)
-    result.records.push_back({.point = row.point, .fingerprint = row.fingerprint});
+  for (size_t row = 0; row < rows_.size(); ++row) {
+    const bool is_planned =
+        row < plan_.rows().size() && plan_.rows()[row].point == rows_[row].point;
+    result.records.push_back(
+        is_planned ? plan_.blank_record(row)
+                   : Record{.point = rows_[row].point, .fingerprint = rows_[row].fingerprint});
+  }
   result.environment = runtimes_.environment(result.records);
   return result;
 }
@@ -123,7 +129,7 @@ std::optional<std::string> CasePipeline::format_obstacle(size_t row) const {
   return source.why_not_onnx("a change of precision");
 }
 
-void CasePipeline::check_device(size_t row, Record& record) {
+void CasePipeline::check_device(size_t row) {
   const auto& [point, model, fingerprint] = rows_[row];
   if (const auto obstacle = format_obstacle(row)) throw UnsupportedError(*obstacle);
   // An artifact that could not be opened has the better reason.
@@ -141,8 +147,6 @@ void CasePipeline::check_device(size_t row, Record& record) {
   if (point.streams > 1 && options_.cold_caches) {
     throw UnsupportedError("streams refill one another's caches; drop --caches cold or --streams");
   }
-  for (const std::string& text : runtimes_.availability(point.backend).probe->warnings)
-    record.warn(warning::runtime_option, text);
 }
 
 void CasePipeline::make_workload(SharedWork& shared) {
@@ -183,8 +187,13 @@ void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& 
   }
   prepared.config.model_path =
       prepared.converted.emplace(converted.model, runtimes_.scratch()).path();
-  prepared.conversion_error = converted.error;
+  if (!converted.fault.empty()) refuse_to_save(record, converted.objection());
+  prepared.conversion_fault = converted.error ? "" : converted.fault;
+  append(prepared.changes, converted.notes);
   record.error_limit = options_.precision.error_limit(change.to, true);
+  // Values that were only guessed at count where they show a fault.
+  if (!change.speed_only && (converted.is_on_samples || converted.error > record.error_limit))
+    prepared.conversion_error = converted.error;
   if (change.to == Precision::int8 || !converted.error) return;
   const std::string error =
       fmt::format("in true {} arithmetic the error is up to {:.1e}", change.to, *converted.error);
@@ -219,10 +228,11 @@ PreparedCase& CasePipeline::convert(size_t row, Record& record) {
 
   config.model_path = work.model_path;
   prepared.changes = work.changes;
-  record.error_limit = options_.precision.error_limit(precision_of(graph), false);
+  record.error_limit =
+      options_.precision.error_limit(precision_of(graph), model->original != nullptr);
   if (point.precision != precision_of(graph)) {
     change_precision(row, prepared, record);
-  } else if (point.precision == Precision::int8 && model->calibration) {
+  } else if (is_quantised(point.precision) && model->calibration) {
     record.warn(warning::already_quantised);
   }
   if (model->source->format().is_operator) record.work = work_of(graph, work.plan);
@@ -286,13 +296,14 @@ size_t CasePipeline::most_compiling() const {
 
 PreparedCase& CasePipeline::prepare(size_t row, Record& record) {
   State& state = states_[row];
-  if (!state.prepared) check_device(row, record);
+  if (!state.prepared) check_device(row);
   PreparedCase& prepared = convert(row, record);
   if (!state.is_compiled) compile(row, record);
   state.is_compiled = true;
   if (!state.kernels && is_narrow(prepared.config.precision))
     state.kernels = look_at_kernels(runtimes_, prepared.task());
   if (state.kernels) check_has_kernels(record, *state.kernels);
+  if (!state.later_calls) check_later_calls(row, record);
   return prepared;
 }
 

@@ -21,7 +21,9 @@ struct PreparedCase {
   bool cold_caches = false;
   std::vector<std::string> changes{};  ///< made to the model, in words
   std::optional<StagedModel> converted{};
-  std::optional<double> conversion_error{};  ///< on the worst of the calls that it was checked on
+  /// What the conversion's own checks add to the row's error.
+  std::optional<double> conversion_error{};
+  std::string conversion_fault{};  ///< why those checks prove nothing, if so
   ScratchFile artifact{};
   std::unique_ptr<Scratch> engine_folder{};
 
@@ -46,23 +48,26 @@ class CasePipeline {
   Result blank_result() const;
 
   /// Checks that the row's runtime and device are there, and take its model and its settings.
-  void check_device(size_t row, Record& record);
+  void check_device(size_t row);
   /// Brings the model to the row's batch and precision. The caller may then change the result.
   PreparedCase& convert(size_t row, Record& record);
   /// Starts a compiler that may run beside others. `prepare` must follow before anything is timed.
   void compile_in_background(size_t row);
   /// How many of those this machine has room for.
   size_t most_compiling() const;
-  /// Takes the steps above if the row has not, compiles it where its back end needs that, and looks
-  /// at the kernels of a narrow precision.
+  /// Takes the steps above if the row has not, compiles it where its back end needs that, looks
+  /// at the kernels of a narrow precision, and makes the calls that check it beside the timed one.
   PreparedCase& prepare(size_t row, Record& record);
   /// Gives the row its accuracy, if there is data for that and it has none yet.
   void score(size_t row, Record& record);
   /// Puts on the row what its worker really ran and how far its outputs are from the reference,
   /// with a warning for each difference from what was asked. Throws RunError when it ran on another
-  /// device.
-  void verify(size_t row, Record& record, const Effective& effective,
-              const TensorMap& outputs) const;
+  /// device, or when the outputs are plainly wrong. Returns the error, which it also does for a
+  /// file that has only itself for a reference.
+  std::optional<OutputError> verify(size_t row, Record& record, const Effective& effective,
+                                    const TensorMap& outputs) const;
+  /// Throws UnsupportedError with that reason, if the row's model is to be saved and not by force.
+  void refuse_to_save(Record& record, const std::string& fault) const;
   /// Adds the warnings about the measurement, or advice for a row that failed, and lets go of its
   /// files and of its share of a workload.
   void finish(size_t row, Record& record);
@@ -83,6 +88,8 @@ class CasePipeline {
     Once<std::shared_ptr<const Workload>> work{};
     // By back end, device and precision, so that one that fails costs its time once.
     std::map<std::string, Once<Converted>> conversions{};
+    // By the same, since threads and streams change no result.
+    std::map<std::string, ErrorTally> later_calls{};
   };
   struct State {
     std::shared_ptr<SharedWork> shared;
@@ -90,6 +97,7 @@ class CasePipeline {
     std::unique_ptr<CachedCompilation> compiling{};
     bool is_compiled = false;
     std::optional<KernelSummary> kernels{};
+    std::optional<ErrorTally> later_calls{};
   };
 
   std::optional<std::string> format_obstacle(size_t row) const;
@@ -99,7 +107,11 @@ class CasePipeline {
   std::string digest_of(size_t row) const;
   void start_compiling(size_t row);
   void compile(size_t row, Record& record);
+  void check_later_calls(size_t row, Record& record);
+  std::optional<OutputError> judge_outputs(size_t row, Record& record,
+                                           const TensorMap& outputs) const;
 
+  const SweepPlan& plan_;
   Runtimes& runtimes_;
   const SweepOptions& options_;
   std::vector<SweepPlan::Row> rows_;

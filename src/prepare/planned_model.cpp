@@ -24,6 +24,11 @@ int64_t timed_samples(const SweepOptions& options) {
   return std::min(samples, most_timed_samples);
 }
 
+Purpose purpose_of(const SweepOptions& options) {
+  if (!options.writes_model) return Purpose::timing;
+  return options.forced ? Purpose::forced : Purpose::deployment;
+}
+
 // The source model may leave open what the artifact has fixed.
 void take_shapes(const Artifact& artifact, const Model& source, InputOptions& inputs) {
   for (const Port& port : artifact.signature.inputs) {
@@ -70,22 +75,16 @@ void PlannedModel::plan(InputOptions inputs) {
   if (data) inputs_fingerprint += data->digest() + precision.scores;
   if (!options_.state.empty()) inputs_fingerprint += fmt::format("{}", options_.state);
 
-  builder.emplace(runtimes_, *source, std::move(inputs));
+  if (original != nullptr) inputs_fingerprint += original->digest();
+  builder.emplace(runtimes_, *source, std::move(inputs), purpose_of(options_), original);
   for (const InputPlan& input : builder->first_plan().inputs) {
-    if (input.fill.kind != Fill::Kind::random || samples() == nullptr) continue;
-    if (!data) {
+    if (input.fill.kind == Fill::Kind::random && calibration && !data)
       warnings.add(warning::calibration_lacks_input, quote(input.name));
-      continue;
-    }
-    throw InputError(
-        fmt::format("the data does not feed the input {}; add an array of that name, or pass "
-                    "--state or --value",
-                    quote(input.name)));
   }
   if (data) evaluation.emplace(runtimes_, *builder, *data, options_.state, precision.scores);
 }
 
-Converted PlannedModel::convert(Case target) {
+Converted PlannedModel::convert(Case target, Compilers compilers) {
   const int64_t batch = target.batch;
   const bool is_rewritten = !builder->takes_batch(batch);
   std::optional<Converter>& converter = is_rewritten ? opened_ : as_it_is_;
@@ -93,10 +92,13 @@ Converted PlannedModel::convert(Case target) {
   if (!converter) {
     converter.emplace(
         runtimes_, is_rewritten ? builder->batcher().rewrite(open_batch).model : source->model(),
-        Samples{plan, samples(), options_.state, builder->options().seed}, options_.precision);
+        Samples{plan, samples(), options_.state, builder->options().seed,
+                is_rewritten && builder->batcher().fixes_sizes() ? std::vector<FeedPlan>{}
+                                                                 : builder->other_sizes()},
+        options_.precision);
   }
   if (batch == open_batch) target.batch = plan.batch;
-  Converted converted = converter->convert(target);
+  Converted converted = converter->convert({target, options_.config_for(target), compilers});
   for (size_t i = 0; is_rewritten && batch != open_batch && i < plan.inputs.size(); ++i) {
     const auto axis = plan.inputs[i].batch_axis;
     if (axis) converted.model.graph.inputs[i].dims->at(*axis) = {batch};

@@ -26,7 +26,7 @@ class PlannedModel {
   void plan(InputOptions inputs);
   /// The model at the target's precision and batch; with `open_batch`, it takes any. The batch is
   /// opened first, so that one calibration serves a whole sweep. Throws what Converter throws.
-  Converted convert(Case target);
+  Converted convert(Case target, Compilers compilers = Compilers::left_to_caller);
 
   ModelSource* source;
   const Artifact* artifact = nullptr;  ///< what runs in place of the source

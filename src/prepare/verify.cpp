@@ -1,10 +1,14 @@
 #include <fmt/format.h>
 
+#include <fmt/ranges.h>
 #include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/core/graph.hpp"
+#include "graph/core/operators.hpp"
 #include "prepare/pipeline.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/output_error.hpp"
@@ -33,7 +37,8 @@ void compare_settings(Record& record, const SessionConfig& config, int64_t cpus)
                 ran.streams > 1 ? " or --streams" : "");
   }
   if (ran.precision != name_of(config.precision) && !(config.gpu.tf32 && ran.precision == "tf32")) {
-    const bool is_emulated = config.precision != Precision::fp32 && ran.precision == "fp32";
+    const bool is_emulated = config.precision != Precision::fp32 &&
+                             config.precision <= Precision::int8 && ran.precision == "fp32";
     record.warn(warning::precision_differs, config.precision, asked.backend, ran.precision,
                 is_emulated ? fmt::format(", so this is emulated {}", config.precision) : "");
   }
@@ -53,24 +58,69 @@ void compare_settings(Record& record, const SessionConfig& config, int64_t cpus)
   }
 }
 
-void compare_outputs(Record& record, const TensorMap& outputs, const TensorMap& reference) {
-  const OutputCheck check = check_outputs(outputs, reference);
-  record.error = check.error;
-  if (!record.has_large_error()) return;
-  const std::string how = std::isfinite(check.error.rel_l2)
-                              ? fmt::format("by {}%", format_figure(100 * check.error.rel_l2))
-                              : "in its shape, or in where it is NaN or infinite";
-  record.warn(warning::output_differs, quote(check.worst_output), how);
+// The error past which outputs are no rounding of the right ones.
+struct WrongLimit {
+  double worst = INFINITY;
+  double typical = INFINITY;
+};
+
+WrongLimit wrong_limit(const Record& record, const PrecisionOptions& options, bool has_original) {
+  // Ranges from generated inputs can ruin a model, and the row says so. This is far past that.
+  if (record.is_speed_only()) return {.typical = 10};
+  // What loses on purpose is wrong only when it is about as far off as all zeros would be.
+  const Precision precision = record.point.precision;
+  if (is_quantised(precision) || has_original || options.max_drop ||
+      (record.conversion && options.strict))
+    return {.typical = std::max(0.9, record.error_limit)};
+  return {.worst = std::max(precision == Precision::bf16 ? 0.5 : 0.1, record.error_limit)};
 }
 
-void verify_outputs(Record& record, const Workload& work, const TensorMap& outputs) {
-  if (work.is_random) {
-    record.warn(warning::outputs_random);
-  } else if (work.reference) {
-    compare_outputs(record, outputs, *work.reference);
-  } else {
-    record.warn(warning::no_reference, work.unchecked);
-  }
+std::string describe_error(double error) {
+  return std::isfinite(error) ? fmt::format("by {}%", format_figure(100 * error))
+                              : "in its shape, or in where it is NaN or infinite";
+}
+
+bool is_sized_by_data(const Model& model) {
+  bool found = false;
+  for_each_node(model.graph, [&](const Node& node) { found = found || is_data_dependent(node); });
+  return found;
+}
+
+void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongLimit limit,
+                          const Model& model) {
+  // Outputs that are rounding alone, such as a difference of equals, can be any share off.
+  constexpr double least_wrong = 1e-5;
+  const auto reject = [&](const std::string& output, const std::string& how) {
+    throw RunError(fmt::format("{} computes it wrongly: output {} {}", record.point.backend,
+                               quote(output), how));
+  };
+  if (check.non_finite) reject(*check.non_finite, "is not finite where the reference's is");
+  // Any rounding can change the length of a list of finds.
+  if (check.misshapen && (is_sized_by_data(model) || is_narrow(record.point.precision))) return;
+  if (check.misshapen) reject(*check.misshapen, "lacks the reference's shape");
+  if (check.error.max_abs > least_wrong &&
+      (check.error.rel_l2 > limit.worst || check.typical > limit.typical))
+    reject(check.worst_output, "differs from the reference " + describe_error(check.error.rel_l2));
+}
+
+bool has_open_sizes(const ModelSource& source) {
+  return source.is_outline() ||
+         std::ranges::any_of(source.model().graph.inputs, [](const ValueInfo& input) {
+           return !input.dims || !is_known(declared_shape(input));
+         });
+}
+
+// In the model's order, with the items of a sequence last.
+std::vector<OutputRecord> record_outputs(const TensorMap& outputs, std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return !outputs.contains(name); });
+  for (const auto& output : outputs) add_new(names, output.first);
+  return map_list(names, [&](const std::string& name) {
+    const Tensor& tensor = outputs.at(name);
+    return OutputRecord{name, std::string(name_of(tensor.type)), tensor.shape};
+  });
+}
+
+void warn_of_idle_outputs(Record& record, const TensorMap& outputs) {
   if (!outputs.empty() &&
       std::ranges::all_of(outputs, [](const auto& output) { return output.second.size() == 0; })) {
     record.warn(warning::outputs_empty);
@@ -78,10 +128,92 @@ void verify_outputs(Record& record, const Workload& work, const TensorMap& outpu
   if (const auto name = find_nan(outputs)) record.warn(warning::output_nan, quote(*name));
 }
 
+std::string why_unchecked(const PreparedCase& prepared) {
+  const Workload& work = *prepared.work;
+  if (work.is_random) return "they are random";
+  if (!work.checks) return "the reference did not run: " + work.unchecked;
+  if (work.checks->telling().empty())
+    return work.checks->why_idle() + " on the inputs that were tried; pass real ones with --inputs";
+  return prepared.conversion_fault;
+}
+
 }  // namespace
 
-void CasePipeline::verify(size_t row, Record& record, const Effective& effective,
-                          const TensorMap& outputs) const {
+void CasePipeline::refuse_to_save(Record& record, const std::string& fault) const {
+  if (!options_.writes_model) return;
+  if (!options_.forced) throw UnsupportedError(fault);
+  record.warn(warning::written_by_force, fault);
+}
+
+void CasePipeline::check_later_calls(size_t row, Record& record) {
+  State& state = states_[row];
+  const PreparedCase& prepared = *state.prepared;
+  const Checks* checks = prepared.work->checks.get();
+  Checks::Calls calls = checks != nullptr ? checks->all() : Checks::Calls{};
+  std::erase(calls, 0);
+  const SessionConfig& config = prepared.config;
+  // A back end that reads no file has only the module and the inputs that its caller gave it.
+  if (runtimes_.capabilities(config.backend).reads.empty()) calls.clear();
+  if (!config.artifact_path.empty() || prepared.engine_folder) {
+    const size_t others = std::erase_if(
+        calls, [&](size_t call) { return checks->shapes_of(call) != checks->shapes_of(0); });
+    if (others > 0)
+      record.warn(warning::sizes_unchecked, plural(static_cast<int64_t>(others), "call"));
+  }
+  const Case& point = rows_[row].point;
+  const std::string key =
+      fmt::format("{} {} {} {}", point.backend, point.device, point.precision, point.gpu_flags);
+  auto& done = state.shared->later_calls;
+  if (!calls.empty() && !done.contains(key)) {
+    SessionConfig alone = config;
+    alone.streams = 1;
+    ErrorTally tally;
+    checks->run(runtimes_, alone, calls, [&](size_t call, const TensorMap& outputs) {
+      checks->judge(call, outputs, tally);
+    });
+    done[key] = std::move(tally);
+  }
+  state.later_calls = entry_or(done, key, {});
+}
+
+std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& record,
+                                                       const TensorMap& outputs) const {
+  const PreparedCase& prepared = *states_[row].prepared;
+  const PlannedModel& model = *rows_[row].model;
+  record.error.reset();
+  record.unchecked = why_unchecked(prepared);
+  if (!record.unchecked.empty()) record.warn(warning::outputs_unchecked, record.unchecked);
+  if (!prepared.work->checks) return std::nullopt;
+
+  ErrorTally tally = states_[row].later_calls.value_or(ErrorTally{});
+  prepared.work->checks->judge(0, outputs, tally);
+  const OutputCheck check = tally.result();
+  const bool has_original = model.original != nullptr;
+  const bool is_own_reference =
+      is_quantised(model.source->model()) && !has_original && model.artifact == nullptr;
+  if (is_own_reference && record.unchecked.empty()) {
+    record.unchecked =
+        "it is quantised already, so its loss is unknown; name its original with --source";
+  }
+  if (record.unchecked.empty()) record.error = check.error;
+  reject_wrong_outputs(record, check, wrong_limit(record, options_.precision, has_original),
+                       model.source->model());
+  if (!record.unchecked.empty() && !is_own_reference) return std::nullopt;
+
+  const double error = std::max(check.error.rel_l2, prepared.conversion_error.value_or(0));
+  if (record.error) record.error->rel_l2 = error;
+  if (!(error <= record.error_limit)) {
+    record.warn(warning::output_differs,
+                check.worst_output.empty() ? quote_list(prepared.config.outputs)
+                                           : quote(check.worst_output),
+                describe_error(error));
+  }
+  return OutputError{error, check.error.max_abs};
+}
+
+std::optional<OutputError> CasePipeline::verify(size_t row, Record& record,
+                                                const Effective& effective,
+                                                const TensorMap& outputs) const {
   const PreparedCase& prepared = *states_[row].prepared;
   Effective& ran = record.effective.emplace(effective);
   if (const auto& seen = kernels(row)) {
@@ -93,10 +225,15 @@ void CasePipeline::verify(size_t row, Record& record, const Effective& effective
                                         : prepared.work->model_name;
   ran.batch = prepared.work->batch;
   ran.changes = prepared.changes;
+  append(ran.changes, effective.changes);
   ran.caches = prepared.cold_caches ? "cold" : "warm";
+  ran.fixed_shapes = effective.fixed_shapes && has_open_sizes(*rows_[row].model->source);
   compare_settings(record, config, runtimes_.host().machine().usable_cpus);
+
+  record.outputs = record_outputs(outputs, config.outputs);
   record.non_finite_output = find_non_finite(outputs);
-  verify_outputs(record, *prepared.work, outputs);
+  warn_of_idle_outputs(record, outputs);
+  return judge_outputs(row, record, outputs);
 }
 
 }  // namespace infermeter

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -87,7 +88,7 @@ bool has_content(const Tensor& tensor) {
   for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
     if (value_at(tensor, i) != usual) return true;
   }
-  return holds_labels(tensor) && tensor.size() == 1;
+  return false;
 }
 
 bool are_unlike(const Tensor& a, const Tensor& b) {
@@ -146,7 +147,8 @@ double ErrorTally::add(const TensorMap& got, const TensorMap& want, const Output
       of_labels = std::max(of_labels, share_of(differing.count, all));
       error.max_abs = differing.max_abs;
     } else if (!identical(found->second, expected)) {
-      const TensorScales& own = scales.at(name);
+      // A sequence can have more items than it had in any of the calls that gave the scales.
+      const TensorScales own = entry_or(scales, name, TensorScales({}));
       error = own.error(found->second, expected, floor_for(own, scales));
     }
     if (error.is_lost) check_.non_finite = name;
@@ -192,10 +194,18 @@ std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool exp
   return names;
 }
 
+bool leaves_idle(const TensorMap& call, const std::set<std::string>& telling) {
+  return telling.empty() || std::ranges::any_of(call, [&](const auto& output) {
+           return !telling.contains(output.first) &&
+                  (output.second.size() == 0 || holds(output.second, is_nan_value));
+         });
+}
+
 std::string describe_idle(std::span<const TensorMap> calls) {
   bool are_empty = true;
   for (const TensorMap& call : calls) {
-    if (const auto name = find_non_finite(call)) return "output " + quote(*name) + " was not finite";
+    if (const auto name = find_non_finite(call))
+      return "output " + quote(*name) + " was not finite";
     for (const auto& output : call) are_empty = are_empty && output.second.size() == 0;
   }
   return are_empty ? "every output was empty" : "every output was constant or empty";

@@ -41,7 +41,7 @@ OutputScales scales_of(std::span<const TensorMap> calls);
 /// which rounding flips a few. Those count by the share of all that differ.
 class ErrorTally {
  public:
-  /// Returns this call's own error. `scales` must have been made with `want` among the calls.
+  /// Returns this call's own error. `scales` are those of calls like this one.
   double add(const TensorMap& got, const TensorMap& want, const OutputScales& scales);
   OutputCheck result() const;
 
@@ -61,6 +61,9 @@ class ErrorTally {
 /// One that is always empty, never finite or never changes shows nothing. Nor does a tensor that
 /// holds a NaN, unless `expects_nan`.
 std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool expects_nan = false);
+/// Whether other inputs are worth a search: nothing tells, or an output that does not is empty or
+/// holds a NaN in this call. One that is constant beside telling ones seldom changes.
+bool leaves_idle(const TensorMap& call, const std::set<std::string>& telling);
 /// For calls with no telling output: `every output was empty`, and the like.
 std::string describe_idle(std::span<const TensorMap> calls);
 

@@ -158,11 +158,12 @@ TensorScales::Error TensorScales::error(const Tensor& got, const Tensor& want, d
   std::vector<Moments> by_place;
   for (size_t index = 0; index < parts_.size(); ++index) {
     const Part& part = parts_[index];
+    if (part.axis >= want.shape.size()) break;
     if (index == 0 || parts_[index - 1].axis != part.axis) {
-      by_place.assign(want.shape.at(part.axis), {});
+      by_place.assign(most_places, {});
       for_each_place(want.shape, part.axis, [&](int64_t place, int64_t i) {
         const double b = value_at(want, i);
-        if (std::isfinite(b)) by_place[place].add(b, value_at(got, i) - b);
+        if (std::isfinite(b) && place < most_places) by_place[place].add(b, value_at(got, i) - b);
       });
     }
     Moments own;

@@ -16,9 +16,9 @@ namespace infermeter::warning {
 
 using Kind = WarningKind;
 
-// These come worded: from a saved result, a back end's probe, a data set or a hazard of the graph.
+// These come worded: from a saved result, a data set or a hazard of the graph.
 inline constexpr Kind general{"{}"};
-inline constexpr Kind runtime_option{"{}"};
+
 inline constexpr Kind data_set{"{}"};
 inline constexpr Kind hazard{"{}"};
 /// A comparison's `mismatch`.
@@ -28,13 +28,22 @@ inline constexpr Kind unlike_work{"{}"};
 inline constexpr Kind size_guessed{"the size of {} is a guess, and the time depends on it",
                                    "set it with --shape or --dim"};
 inline constexpr Kind inputs_fitted{"the {} of --inputs {} {} to the batch"};
+inline constexpr Kind other_sizes{
+    "the time is for the size of the first sample in --inputs, which {} have; the {} of other "
+    "sizes are {}",
+    "give one size to a run"};
+inline constexpr Kind sizes_unchecked{
+    "{} of --inputs went unchecked, as the model is compiled for one size"};
 inline constexpr Kind batch_axis_guessed{"the first axis, of size {}, was taken for the batch",
                                          "if it is not, pass --batch-axis"};
 inline constexpr Kind mixes_samples{"the file mixes its samples in a batch, {}",
                                     "if its first axis is no batch, pass --batch-axis"};
 inline constexpr Kind runs_per_sample{"{} once per sample, which hides the gain of batching: {}{}"};
-inline constexpr Kind shape_input_frozen{"input {} decides shapes, so it is now a constant: {}",
-                                         "choose it with --value"};
+inline constexpr Kind loops_over_samples{
+    "the whole graph runs once per sample, so that it takes all that the original does; a batch "
+    "then gains no time",
+    "for a batched graph, fix its sizes with --shape, --dim or --value"};
+inline constexpr Kind shape_input_frozen{"input {} decides shapes, so it is now a constant: {}"};
 inline constexpr Kind guess_fixed{"the rewrite fixes {} at the guess {}",
                                   "choose its size with --shape or --dim"};
 
@@ -54,31 +63,24 @@ inline constexpr Kind calibration_lacks_input{
     "add it, or pass --state or --value"};
 inline constexpr Kind already_quantised{"the model is already quantised, so it runs as it is",
                                         "to calibrate it, pass its float32 original"};
-inline constexpr Kind conversion_refused{
-    "ONNX Runtime refused the model with every node converted: {}"};
+inline constexpr Kind conversion_refused{"{} refused the model with every node converted: {}"};
 inline constexpr Kind no_node_to_keep{
     "--keep-fp32 names {}, and the model has no such node or operator"};
 inline constexpr Kind dropped_on_scored{
     "--max-drop chose its nodes on the very data that scores them", "pass --calibration-data"};
-inline constexpr Kind subgraphs_unseen{
-    "it has subgraphs, whose values were not seen; a branch that the checks did not take could "
-    "overflow"};
+inline constexpr Kind target_unchecked{"it was checked on ONNX Runtime's CPU provider only, as {}",
+                                       "check it where it will run, with `bench --source`"};
 inline constexpr Kind bf16_simulated{
     "ONNX Runtime has no bf16 kernels for it here, so its values were checked in simulation only"};
 inline constexpr Kind half_error{"{}", "pass --max-error"};
-inline constexpr Kind conversion_error{"the error is large",
-                                       "check the accuracy with `eval`, or pass --max-error"};
-inline constexpr Kind conversion_unchecked{
-    "it draws random numbers, so the result was run but not compared"};
+inline constexpr Kind written_by_force{"--force wrote it, though {}"};
 inline constexpr Kind slower_than_fp32{
     "{} is slower than fp32 here, taking {:.2f} times as long: {}"};
 
 // Outputs and scores.
 inline constexpr Kind output_differs{"output {} differs from the reference {}",
                                      "check it before you deploy this"};
-inline constexpr Kind outputs_random{"the outputs were not checked, as they are random"};
-inline constexpr Kind no_reference{
-    "the outputs were not checked, as the reference did not run: {}"};
+inline constexpr Kind outputs_unchecked{"the outputs were not checked, as {}"};
 inline constexpr Kind outputs_empty{"every output is empty, so the inputs may not suit the model",
                                     "try --inputs"};
 inline constexpr Kind output_nan{"output {} holds NaN, so the inputs may not suit the model",

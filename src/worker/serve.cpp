@@ -145,13 +145,13 @@ class Server {
         continue;
       }
       outputs.merge(inputs);
-      summarise(outputs);
+      summarise(outputs, steps.counts);
     }
     if (!steps.output_file.empty()) write_steps(steps.output_file, results);
   }
 
   // Counting a network's activations takes as long as computing them, so it gets as many threads.
-  void summarise(const TensorMap& tensors) {
+  void summarise(const TensorMap& tensors, bool counts) {
     constexpr size_t bytes_for_each_thread = size_t{1} << 20U;
     std::vector<std::pair<ValueSummary*, const Tensor*>> tasks;
     tasks.reserve(tensors.size());
@@ -162,7 +162,8 @@ class Server {
     }
     std::atomic<size_t> next = 0;
     const auto work = [&] {
-      for (size_t i = next++; i < tasks.size(); i = next++) tasks[i].first->add(*tasks[i].second);
+      for (size_t i = next++; i < tasks.size(); i = next++)
+        tasks[i].first->add(*tasks[i].second, counts);
     };
     const auto threads = static_cast<size_t>(std::max<int64_t>(session().effective().threads, 1));
     std::vector<std::jthread> helpers(std::min(threads - 1, bytes / bytes_for_each_thread));

@@ -59,7 +59,7 @@ TEST(Pipeline, RefusesWhatADeviceCannotDoBeforeAnyModelIsLoaded) {
   const SweepPlan plan(fake.runtimes, options);
   CasePipeline pipeline(plan);
   Record record;
-  EXPECT_NO_THROW(pipeline.check_device(0, record));
+  EXPECT_NO_THROW(pipeline.check_device(0));
   EXPECT_TRUE(throws<UnsupportedError>([&] { pipeline.prepare(1, record); }, "--channels-last"));
   EXPECT_EQ(fake.host.count(Action::load), 0);
 }

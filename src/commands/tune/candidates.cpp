@@ -47,7 +47,7 @@ Candidates::Candidates(const TunePlan& plan, const Effort& effort)
 // take the original's.
 void Candidates::convert(size_t row) {
   if (converted_.contains(row)) return;
-  pipeline_.check_device(row, rows_[row]);
+  pipeline_.check_device(row);
   PreparedCase& prepared = pipeline_.convert(row, rows_[row]);
   WorkloadBuilder& builder = *planned_[row].model->builder;
   if (!batch_is_given_ && !builder.takes_batch(prepared.work->batch)) {

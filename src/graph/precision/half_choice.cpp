@@ -12,8 +12,14 @@
 namespace infermeter {
 namespace {
 
-constexpr double largest_half = 65504;
-constexpr double least_normal_half = 0x1p-14;
+// The magnitudes that a narrow type holds with all its digits.
+struct Span {
+  double least;
+  double largest;
+};
+constexpr Span float16_span{0x1p-14, 65504};
+// A mask of float32's most negative number rounds to minus infinity.
+constexpr Span bfloat16_span{0, 0x1.FEp127};
 // Other inputs can give larger values than those that were seen.
 constexpr double headroom = 4;
 
@@ -29,10 +35,12 @@ const auto epsilon_passing = operator_set("Pow Reciprocal Sqrt");
 class Hazards {
  public:
   Hazards(const ObservedModel& observed, ElementType type)
-      : observed_(observed), graph_index_(observed.model.graph) {
+      : observed_(observed),
+        graph_index_(observed.model.graph),
+        span_(type == ElementType::float16 ? float16_span : bfloat16_span) {
     for_each_node(observed.model.graph, [&](const Node& node) { nodes_.push_back(&node); });
     find_exact_values();
-    if (type != ElementType::float16) return;
+
     for (const auto& [name, summary] : observed.values) judge(name, summary.magnitude(), headroom);
     for (const Node* node : nodes_) follow_constants(*node);
   }
@@ -58,19 +66,20 @@ class Hazards {
   }
 
   void judge(const std::string& value, double magnitude, double margin) {
-    if (magnitude * margin > largest_half) {
+    if (magnitude * margin > span_.largest) {
       mark(value, fmt::format("values reach {:.2g}, so they {} overflow", magnitude,
-                              magnitude > largest_half ? "would" : "could"));
+                              magnitude > span_.largest ? "would" : "could"));
       if (margin == 1) huge_.insert(value);
-    } else if (magnitude > 0 && magnitude < least_normal_half) {
+    } else if (magnitude > 0 && magnitude < span_.least) {
       mark(value, fmt::format("values as small as {:.2g} would vanish", magnitude));
       if (margin == 1) tiny_.insert(value);
     }
   }
 
   void judge_constant(const std::string& value, const Tensor& tensor) {
+    if (!judged_.insert(value).second) return;
     ValueSummary summary;
-    summary.add(tensor);
+    summary.add(tensor, false);
     judge(value, summary.magnitude(), 1);
   }
 
@@ -124,10 +133,12 @@ class Hazards {
 
   const ObservedModel& observed_;
   GraphIndex graph_index_;
+  Span span_;
   std::vector<const Node*> nodes_;
   Reasons reasons_;  // by value
   NodeSet huge_;     // constants, and what they flow into
   NodeSet tiny_;
+  NodeSet judged_;
 };
 
 }  // namespace

@@ -41,7 +41,20 @@ struct HalfWriter {
     write_graph(model.graph, scope, form == HalfForm::narrow_io);
     model.graph.weights.merge(narrow_weights.weights);
     prune(model.graph);
+    keep_one_copy(model.graph);
     return model;
+  }
+
+  // A weight that is still read in float32 is narrowed by a node, which runtimes fold as they load.
+  void keep_one_copy(Graph& graph) {
+    const size_t count = graph.nodes.size();
+    for (const auto& [wide, narrow] : weight_names) {
+      if (graph.weights.contains(wide) && graph.weights.at(wide).shape.size() > 1 &&
+          graph.weights.erase(narrow) > 0)
+        Appender{graph, names}.cast(wide, type, narrow);
+    }
+    std::rotate(graph.nodes.begin(), graph.nodes.begin() + static_cast<ptrdiff_t>(count),
+                graph.nodes.end());
   }
 
   // A cast that a subgraph adds is its own, so the scope is a copy.

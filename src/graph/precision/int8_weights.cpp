@@ -82,4 +82,25 @@ QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool a
   return result;
 }
 
+double usual_rounding_error(const Tensor& weights, WeightAxes axes) {
+  constexpr int64_t sampled_channels = 15;
+  const auto middle = [](std::vector<double> values) {
+    const auto place = values.begin() + std::ssize(values) / 2;
+    std::nth_element(values.begin(), place, values.end());
+    return values.empty() ? 0 : *place;
+  };
+  const int64_t channels = weights.shape.at(axes.channel);
+  std::vector<double> errors;
+  for (int64_t channel = 0; channel < channels; channel += 1 + channels / sampled_channels) {
+    std::vector<double> sizes;
+    for (const float weight : to_floats(take(weights, axes.channel, {&channel, 1}))) {
+      if (weight != 0) sizes.push_back(std::abs(weight));
+    }
+    // A rounding error is a quarter of a step on average.
+    if (!sizes.empty())
+      errors.push_back(std::ranges::max(sizes) / largest_level / 4 / middle(sizes));
+  }
+  return middle(errors);
+}
+
 }  // namespace infermeter

@@ -10,6 +10,8 @@ namespace infermeter {
 struct WeightAxes {
   size_t channel;  ///< has one scale for each index
   size_t summed;   ///< whose neighbouring weights a kernel multiplies in one instruction
+
+  auto operator<=>(const WeightAxes&) const = default;
 };
 
 /// For the second operand of a Conv, ConvTranspose, Gemm or MatMul, of rank 2 or more.
@@ -24,5 +26,8 @@ struct QuantisedWeights {
 /// they multiply. `least_scales`, if not empty, bounds each channel's scale from below.
 QuantisedWeights quantise_weights(const Tensor& weights, WeightAxes axes, bool avoid_saturation,
                                   const std::vector<double>& least_scales = {});
+
+/// The share by which rounding changes a weight of middling size, in a middling channel.
+double usual_rounding_error(const Tensor& weights, WeightAxes axes);
 
 }  // namespace infermeter

@@ -8,7 +8,7 @@
 #include "graph/core/tensor_ops.hpp"
 #include "graph/precision/int8.hpp"
 #include "graph/precision/int8_placement.hpp"
-#include "graph/precision/int8_weights.hpp"
+#include "graph/precision/int8_sharing.hpp"
 
 namespace infermeter {
 namespace {
@@ -24,6 +24,7 @@ struct Int8Writer {
   GraphIndex graph_index{observed.model.graph};
   NameSource names{observed.model.graph};
   Placement placement = place_int8(observed, graph_index, scheme, choice.calibrated);
+  Int8Weights stored{observed, names};
   std::map<std::string, Quantisation> quantisations{};
   // In the graph that is being written.
   Renaming rounded_values{};
@@ -47,7 +48,7 @@ struct Int8Writer {
         }
       }
     });
-    prune(result.model.graph);
+    stored.add_to(result.model.graph);
     result.converted.merge(absorbed);
     result.converted.insert(choice.dynamic.begin(), choice.dynamic.end());
     return result;
@@ -107,15 +108,32 @@ struct Int8Writer {
     }
   }
 
-  static std::string dequantised(Tensor levels, const std::vector<float>& scales, size_t axis,
-                                 const std::string& hint, const Appender& out) {
+  static std::string dequantised(const std::string& levels, ElementType type,
+                                 const std::vector<float>& scales, size_t axis,
+                                 const Appender& out) {
     const Shape shape = {std::ssize(scales)};
-    const Tensor zeros = filled(levels.type, shape, 0);
+    const Tensor zeros = filled(type, shape, 0);
     return out.add("DequantizeLinear",
-                   {out.constant(std::move(levels), hint),
-                    out.constant(make_float_tensor(shape, scales), "scale"),
+                   {levels, out.constant(make_float_tensor(shape, scales), "scale"),
                     out.constant(zeros, "zero_point")},
                    {{"axis", static_cast<int64_t>(axis)}});
+  }
+
+  // With VNNI, OpenVINO 2026.4 fuses a chain of small matrix products into one kernel, which
+  // computes nonsense unless each has a bias that differs between its channels.
+  void vary_bias(Node& node, int64_t channels, const Appender& out) const {
+    const auto& operand = observed.facts.input(node, 0).shape;
+    if (node.op != "Gemm" && (node.op != "MatMul" || !operand || operand->size() != 2)) return;
+    const Tensor* own = graph_index.float_weight(node, 2);
+    const std::vector<float> bias = own != nullptr ? to_floats(*own) : std::vector<float>{0};
+    if (std::ranges::count(bias, bias.at(0)) < std::ssize(bias)) return;
+    const double step = std::max(std::abs(bias[0]) * 0x1p-22, 1e-30);
+    node.op = "Gemm";
+    node.inputs.resize(2);
+    node.inputs.push_back(
+        out.constant(make_tensor(ElementType::float32, {channels},
+                                 [&](int64_t c) { return bias[0] + (c % 2 == 0 ? step : -step); }),
+                     "bias"));
   }
 
   void set_weights(Node& node, const Appender& out) {
@@ -131,14 +149,17 @@ struct Int8Writer {
     }
     // Depthwise kernels widen their operands before they multiply.
     const bool may_saturate = scheme.avoids_saturation && !is_depthwise(node, graph_index);
-    auto [levels, scales] = quantise_weights(weights, axes, may_saturate, least_scales);
-    node.inputs[1] = dequantised(std::move(levels), scales, axes.channel, node.inputs[1], out);
+    auto [levels, scales] =
+        stored.store({node.inputs[1], false, axes, may_saturate}, weights, least_scales);
+    if (scheme.chains && !scheme.is_integer_only) vary_bias(node, std::ssize(scales), out);
+    node.inputs[1] = dequantised(levels, ElementType::int8, scales, axes.channel, out);
     if (bias == nullptr) return;
     for (float& scale : scales) scale = std::max(scale * static_cast<float>(input_scale), 1e-37F);
     Tensor bias_levels = make_tensor(ElementType::int32, bias->shape, [&](int64_t c) {
       return std::nearbyint(value_at(*bias, c) / scales[c]);
     });
-    node.inputs[2] = dequantised(std::move(bias_levels), scales, 0, node.inputs[2], out);
+    node.inputs[2] = dequantised(out.constant(std::move(bias_levels), node.inputs[2]),
+                                 ElementType::int32, scales, 0, out);
   }
 
   // Its levels, scale and zero point.
@@ -154,27 +175,23 @@ struct Int8Writer {
   // ONNX Runtime fuses this very pattern into one kernel.
   void add_dynamic(const Node& node, const Appender& out) {
     const bool is_convolution = node.op == "Conv";
-    Tensor weights = *graph_index.float_weight(node, 1);
-    if (node.flag("transB")) weights = transpose(weights);
-    auto [levels, scales] =
-        quantise_weights(weights, is_convolution ? WeightAxes{0, 1} : WeightAxes{1, 0},
-                         scheme.avoids_saturation && !is_convolution);
+    const Tensor& weights = *graph_index.float_weight(node, 1);
+    // Older releases of ONNX Runtime have ConvInteger for uint8 weights only.
+    const auto [levels, scales] = stored.store(
+        {node.inputs[1], node.flag("transB"), is_convolution ? WeightAxes{0, 1} : WeightAxes{1, 0},
+         scheme.avoids_saturation && !is_convolution, is_convolution},
+        weights);
     Shape by_channel(weights.shape.size() - 1, 1);
     by_channel[0] = std::ssize(scales);
-    std::string zero_point;
-    if (is_convolution) {
-      // Older releases of ONNX Runtime have ConvInteger for uint8 weights only.
-      levels = make_tensor(ElementType::uint8, levels.shape,
-                           [&](int64_t i) { return value_at(levels, i) + 128; });
-      zero_point = out.constant(filled(ElementType::uint8, {}, 128), "zero_point");
-    } else {
-      zero_point = out.constant(filled(ElementType::int8, by_channel, 0), "zero_point");
-    }
+    const std::string zero_point =
+        out.constant(is_convolution ? filled(ElementType::uint8, {}, 128)
+                                    : filled(ElementType::int8, by_channel, 0),
+                     "zero_point");
+
     const std::vector<std::string>& input = measured(node.inputs[0], out);
-    const std::string sums =
-        out.add(is_convolution ? "ConvInteger" : "MatMulInteger",
-                {input[0], out.constant(std::move(levels), node.inputs[1]), input[2], zero_point},
-                is_convolution ? node.attributes : Attributes{});
+    const std::string sums = out.add(is_convolution ? "ConvInteger" : "MatMulInteger",
+                                     {input[0], levels, input[2], zero_point},
+                                     is_convolution ? node.attributes : Attributes{});
     if (!node.name.empty()) out.graph.nodes.back().name = node.name;
     const std::string scale =
         out.add("Mul", {input[1], out.constant(make_float_tensor(by_channel, scales), "scale")});

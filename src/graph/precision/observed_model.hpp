@@ -22,6 +22,7 @@ struct ObservedModel {
   std::map<std::string, double> runs;   ///< of each node in one call
   std::map<std::string, double> flops;  ///< of each node, over those runs
   Reasons pinned;                       ///< nodes that no conversion may touch
+  std::map<std::string, std::string> transposes;  ///< as in SimplifiedModel
 
   bool is_float(const std::string& value) const {
     return facts[value].type == ElementType::float32;

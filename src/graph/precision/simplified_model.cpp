@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "graph/core/editing.hpp"
+#include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/transform/opset.hpp"
 #include "graph/transform/simplify.hpp"
@@ -35,13 +37,34 @@ NodeSet name_kept_nodes(Graph& root, const std::vector<std::string>& keep,
   return names;
 }
 
+// int8 needs a product's weights as they are multiplied, even where other nodes share them.
+Renaming fold_transposes(Graph& graph) {
+  Renaming copies;  // by the weight
+  Renaming renaming;
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    if (!is_standard(node, "Transpose") || !graph.weights.contains(node.inputs.at(0)) ||
+        has(graph.outputs, id_of(node), &ValueInfo::name))
+      return false;
+    const Tensor& weight = graph.weights.at(node.inputs[0]);
+    if (weight.shape.size() != 2 || node.get<Shape>("perm", {1, 0}) != Shape{1, 0}) return false;
+    const auto [copy, is_new] = copies.emplace(node.inputs[0], id_of(node));
+    if (is_new) graph.weights[id_of(node)] = transpose(weight);
+    if (!is_new) renaming[id_of(node)] = copy->second;
+    return true;
+  });
+  if (!renaming.empty()) rename_values(graph, renaming);
+  Renaming transposes;
+  for (const auto& [weight, copy] : copies) transposes[copy] = weight;
+  return transposes;
+}
+
 }  // namespace
 
 void check_convertible(Precision from, Precision to) {
-  if (from != Precision::int8 && from != Precision::fp64) return;
+  if (!is_quantised(from) && from != Precision::fp64) return;
   throw UnsupportedError(
       fmt::format("the model is {}, so it cannot become {}; pass its float32 original",
-                  from == Precision::int8 ? "already quantised" : name_of(from), to));
+                  is_quantised(from) ? "already quantised" : name_of(from), to));
 }
 
 SimplifiedModel simplify_for(Model model, const Facts& inputs, Precision precision,
@@ -50,6 +73,7 @@ SimplifiedModel simplify_for(Model model, const Facts& inputs, Precision precisi
   SimplifiedModel work{.unmatched = keep};
   const NodeSet kept = name_kept_nodes(model.graph, keep, work.unmatched);
   model = simplify(std::move(model));
+  if (precision == Precision::int8) work.transposes = fold_transposes(model.graph);
   model = raise_opset(model, least_opsets.at(precision), infer_shapes(model, inputs).facts);
   model = fold_into_weights(model, infer_shapes(model, inputs).facts);
   work.model =

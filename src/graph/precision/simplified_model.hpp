@@ -13,6 +13,8 @@ struct SimplifiedModel {
   Model model;
   Reasons pinned;                      ///< the nodes that the user named
   std::vector<std::string> unmatched;  ///< the names that fit none
+  /// The weights that are transposed copies of a shared one, with its name. Only int8 has any.
+  std::map<std::string, std::string> transposes{};
 };
 
 /// Throws UnsupportedError for a model whose own precision no conversion starts from.

@@ -23,6 +23,7 @@ class Rewriter {
                request.batch) {
     result_.model.graph.nodes.clear();
     for (const auto& [name, axis] : request.input_axes) graph_.mark_input(name, axis);
+    for (const auto& [name, axis] : request.output_axes) graph_.mark_output(name, axis);
   }
 
   BatchedModel run() {
@@ -30,6 +31,7 @@ class Rewriter {
     add_tail();
     result_.values = graph_.values();
     result_.transposes = graph_.transposes();
+    result_.moved_outputs = graph_.moved_outputs();
     result_.model.opsets.emplace("", 13);
     for (ValueInfo& input : result_.model.graph.inputs) redeclare(input);
     for (ValueInfo& output : result_.model.graph.outputs) redeclare(output);
@@ -105,7 +107,9 @@ class Rewriter {
         throw UnsupportedError(fmt::format("{} gives a {}, which has no axis to hold a batch",
                                            describe(*maker), output.container));
       }
-      const bool declared_fixed = output.dims && is_known(declared_shape(output));
+      // Some exporters declare a list of finds as a scalar.
+      const bool declared_fixed =
+          output.dims && graph_.facts()[output.name].shape == declared_shape(output);
       if ((ragged_.contains(output.name) && !declared_fixed) ||
           !graph_.facts()[output.name].has_known_shape()) {
         joined.push_back(output);

@@ -18,6 +18,8 @@ struct BatchRequest {
   int64_t own_batch = 1;
   int64_t batch = open_batch;
   std::set<size_t> per_sample;  ///< nodes, by index, that must run once for each sample
+  /// Outputs that may be fed back, with the axis on which their input has the batch.
+  std::map<std::string, size_t> output_axes{};
 };
 
 struct BatchedModel {
@@ -28,6 +30,7 @@ struct BatchedModel {
   std::set<std::string> joined_outputs;
   std::vector<size_t> per_sample;  ///< the nodes that run once for each sample
   std::vector<size_t> assumed;     ///< unknown operators, assumed to keep their first axis apart
+  int64_t moved_outputs = 0;       ///< those whose samples would not lie on their `output_axes`
   int64_t transposes = 0;  ///< added to move the batch to an axis that an operator leaves free
 };
 

@@ -68,6 +68,7 @@ std::string BatchGraph::repeat(const std::string& name, const Layout& layout) {
 // Callers should find their samples along an axis of their own.
 Layout BatchGraph::output_layout(const std::string& name, const Layout& made) const {
   const Shape& sizes = shape(name);
+  if (own_batch_ == 1 && output_axes_.contains(name)) return {output_axes_.at(name)};
   if (own_batch_ > 1 || (!made.extra && sizes[made.axis] == 1)) return made;
   const auto plain = std::ranges::find(sizes, 1);
   const auto same_bytes = choose_layout(sizes, runs_per_sample(sizes, made), 1);
@@ -84,6 +85,7 @@ void BatchGraph::emit(Node node, const std::vector<Layout>& layouts) {
     const bool is_output = has(graph.outputs, name, &ValueInfo::name);
     if (is_output && output_layout(name, layouts.at(i)) != layouts[i]) {
       node.outputs[i] = fresh("output");
+      moved_outputs_ += output_axes_.contains(name) ? 1 : 0;
       to_present.emplace_back(name, output_layout(name, layouts[i]));
     }
     values_[name] = {node.outputs[i], layouts.at(i)};

@@ -25,6 +25,7 @@ class BatchGraph : public Appender {
   const Shape& shape(const std::string& name) const;
 
   void mark_input(const std::string& name, size_t axis);
+  void mark_output(const std::string& name, size_t axis) { output_axes_[name] = axis; }
   bool is_batched(const std::string& name) const { return values_.contains(name); }
   const Layout& layout(const std::string& name) const { return values_.at(name).layout; }
   /// The batched values, by their original names, with their names and layouts in the new graph.
@@ -47,6 +48,8 @@ class BatchGraph : public Appender {
 
   /// The transposes that were added, each of which costs time that the model would not need.
   int64_t transposes() const { return transposes_; }
+  /// The marked outputs that were made in another layout.
+  int64_t moved_outputs() const { return moved_outputs_; }
 
  private:
   std::string batch_size();
@@ -63,7 +66,9 @@ class BatchGraph : public Appender {
   std::map<std::tuple<std::string, Layout, size_t>, std::string> presented_;
   std::optional<Value> first_input_;
   std::string batch_size_;
+  std::map<std::string, size_t> output_axes_;
   int64_t transposes_ = 0;
+  int64_t moved_outputs_ = 0;
 };
 
 }  // namespace infermeter

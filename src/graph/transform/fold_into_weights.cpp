@@ -98,11 +98,13 @@ std::optional<Affine> own_affine(const Node& node, const Layer& layer,
   return affine;
 }
 
+bool all_are(const std::vector<double>& list, double value) {
+  return std::ranges::count(list, value) == std::ssize(list);
+}
+
 void apply(const Affine& affine, const Layer& layer, Node& node, const Appender& out) {
   const Shape& shape = layer.weights->shape;
-  const auto all_are = [](const std::vector<double>& list, double value) {
-    return std::ranges::count(list, value) == std::ssize(list);
-  };
+
   if (!all_are(affine.scale, 1) && !is_hollow(*layer.weights)) {
     std::vector<float> weights = to_floats(*layer.weights);
     const int64_t run = element_count(std::span(shape).subspan(layer.channel_axis + 1));
@@ -125,18 +127,21 @@ void apply(const Affine& affine, const Layer& layer, Node& node, const Appender&
 
 // Takes in the nodes that follow, for as long as they are affine, and adds them to `folded`.
 void fold_followers(Node& node, const GraphIndex& graph_index, const Facts& facts,
-                    const Appender& out, std::unordered_set<std::string>& folded) {
+                    const Appender& out, const std::unordered_set<std::string>& own_nodes,
+                    std::unordered_set<std::string>& folded) {
   const auto layer = layer_of(node, graph_index, facts);
   auto total = layer ? own_affine(node, *layer, graph_index) : std::nullopt;
   if (!total) return;
+  // Scaling would give this layer a copy of its own.
+  const bool is_shared = graph_index.readers(node.inputs[1]).size() > 1;
+  const auto scales = [](const Affine& affine) { return !all_are(affine.scale, 1); };
   while (const Node* next = graph_index.only_reader(node.outputs.at(0))) {
     const auto step = affine_of(*next, node.outputs[0], *layer, graph_index);
     const auto is_finite = [](double x) { return std::isfinite(x); };
-    const auto is_next = [&](const Node& each) { return id_of(each) == id_of(*next); };
+
     // The reader may lie in a subgraph.
-    if (!step || !std::ranges::all_of(step->scale, is_finite) ||
-        !std::ranges::all_of(step->shift, is_finite) ||
-        std::ranges::none_of(out.graph.nodes, is_next)) {
+    if (!step || (is_shared && scales(*step)) || !std::ranges::all_of(step->scale, is_finite) ||
+        !std::ranges::all_of(step->shift, is_finite) || !own_nodes.contains(id_of(*next))) {
       break;
     }
     for (int64_t c = 0; c < layer->channels(); ++c) {
@@ -156,10 +161,12 @@ Model fold_into_weights(Model model, const Facts& facts) {
   NameSource names(original);
   edit_graphs(model.graph, [&](Graph& graph) {
     std::unordered_set<std::string> folded;
+    std::unordered_set<std::string> own_nodes;
+    for (const Node& node : graph.nodes) own_nodes.insert(id_of(node));
     std::vector<Node> nodes;
     for (Node node : graph.nodes) {
       if (folded.contains(id_of(node))) continue;
-      fold_followers(node, graph_index, facts, {graph, names}, folded);
+      fold_followers(node, graph_index, facts, {graph, names}, own_nodes, folded);
       nodes.push_back(std::move(node));
     }
     graph.nodes = std::move(nodes);

@@ -7,6 +7,7 @@
 #include "graph/core/editing.hpp"
 #include "graph/core/fold.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
 #include "graph/onnx/shapes.hpp"
@@ -52,6 +53,18 @@ std::optional<Tensor> precompute(const Node& node, const Facts& weights, const F
   return is_cheap ? fold_any_size(node, weights, result) : result.value;
 }
 
+// PyTorch writes each further use of a shared weight as an Identity of it.
+void skip_aliases(Graph& graph) {
+  Renaming aliases;
+  std::erase_if(graph.nodes, [&](const Node& node) {
+    if (!is_standard(node, "Identity") || has(graph.outputs, id_of(node), &ValueInfo::name))
+      return false;
+    const std::string weight = entry_or(aliases, node.inputs.at(0), node.inputs[0]);
+    return graph.weights.contains(weight) && aliases.emplace(id_of(node), weight).second;
+  });
+  if (!aliases.empty()) rename_values(graph, aliases);
+}
+
 // Sibling branches may use the same names, so all that the branch defines gets new ones.
 void append_branch(const Node& choice, Graph branch, Graph& graph, NameSource& names) {
   Renaming renaming;
@@ -75,14 +88,23 @@ void append_branch(const Node& choice, Graph branch, Graph& graph, NameSource& n
 
 Model simplify(Model model) {
   make_names_unique(model.graph);
+  skip_aliases(model.graph);
   const Facts facts = infer_shapes(model).facts;
+  const Graph before = model.graph;
+  const GraphIndex index(before);
+  // Folding would store another copy of it. Runtimes fold such a node as they load.
+  const auto rearranges_shared = [&](const Node& node) {
+    return rearranging.contains(node.op) && is_floating(facts.input(node, 0).type) &&
+           index.readers(node.inputs.at(0)).size() > 1 &&
+           facts.input(node, 0).shape.value_or(Shape{}).size() > 1;
+  };
   Facts weights;
   edit_graphs(model.graph, [&](Graph& graph) {
     graph.overridable_weights.clear();
     for (const auto& [name, tensor] : graph.weights) weights.set(name, fact_of(tensor));
     for (Node& node : std::exchange(graph.nodes, {})) {
       std::optional<Tensor> value = constant_value(node);
-      if (!value) value = precompute(node, weights, facts[id_of(node)]);
+      if (!value && !rearranges_shared(node)) value = precompute(node, weights, facts[id_of(node)]);
       // An output must be made by a node.
       if (value && !has(graph.outputs, id_of(node), &ValueInfo::name)) {
         weights.set(id_of(node), fact_of(graph.weights[id_of(node)] = *value));

@@ -5,7 +5,8 @@
 namespace infermeter {
 
 /// Gives every value a name of its own across all subgraphs, and makes plain weights of Constant
-/// nodes, of weights listed as inputs, and of weights that nodes only rearrange or cast.
+/// nodes, of weights listed as inputs, and of weights that nodes only rearrange or cast. A weight
+/// that is shared stays one weight.
 Model simplify(Model model);
 
 /// Folds a batch normalisation, or a constant scale or shift for each channel, into the convolution

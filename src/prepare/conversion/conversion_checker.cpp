@@ -2,73 +2,112 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <map>
 
 #include "base/lists.hpp"
+#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
-#include "graph/onnx/staged_model.hpp"
 #include "graph/precision/observed_model.hpp"
-#include "result/output_error.hpp"
+#include "graph/precision/unchecked_nodes.hpp"
+#include "graph/transform/optional_inputs.hpp"
+#include "inputs/generate.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr int64_t generated_samples = 6;
-constexpr int64_t checked_samples = 12;
+constexpr int64_t identifying_samples = 12;
 constexpr int64_t default_calibration_samples = 1000;
 // Each is one step of a sequence, and state takes many to build up.
 constexpr int64_t more_with_state = 20;
-
-double smooth_error(const TensorMap& got, const TensorMap& want) {
-  double worst = 0;
-  for (const auto& [name, tensor] : want) {
-    const auto found = got.find(name);
-    if (found == got.end() || !is_floating(tensor.type) || found->second.shape != tensor.shape)
-      continue;
-    worst = std::max(worst, tensor_error(found->second, tensor).rel_l2);
-  }
-  return worst;
-}
+constexpr size_t most_worst_calls = 4;
 
 // A model whose inputs were narrowed takes the same values, rounded.
-TensorMap in_declared_types(TensorMap inputs, const Model& model) {
-  for (const ValueInfo& input : model.graph.inputs) {
-    Tensor& tensor = inputs.at(input.name);
-    if (tensor.type == input.type) continue;
-    tensor = make_tensor(input.type, tensor.shape, [&](int64_t i) { return value_at(tensor, i); });
+void take_original_types(Graph& graph, const Graph& original) {
+  NameSource names(graph);
+  for (size_t index = 0; index < graph.inputs.size(); ++index) {
+    ValueInfo& input = graph.inputs[index];
+    if (input.type == original.inputs.at(index).type) continue;
+    const std::string narrow = names.fresh(input.name);
+    for (Node& node : graph.nodes) rename_values(node, {{input.name, narrow}});
+    Appender{graph, names}.cast(input.name, input.type, narrow);
+    std::rotate(graph.nodes.begin(), graph.nodes.end() - 1, graph.nodes.end());
+    input.type = original.inputs[index].type;
   }
-  return inputs;
 }
 
 int64_t few_samples(const Samples& samples) {
-  return std::max(samples.data != nullptr ? checked_samples : generated_samples,
+  return std::max(samples.data != nullptr ? identifying_samples : generated_samples,
                   2 * samples.plan.batch) *
          (samples.state.empty() ? 1 : more_with_state);
 }
 
+// The runtime works out the type of an output that declares none.
+Model showing_values(Model model, const Renaming& but = {}) {
+  const std::vector<std::string> outputs = names_of(model.graph.outputs);
+  for (const std::string& name : observable_values(model)) {
+    if (!has(outputs, name) && !but.contains(name)) model.graph.outputs.push_back({name});
+  }
+  return model;
+}
+
 }  // namespace
 
-ConversionChecker::ConversionChecker(Runtimes& runtimes, const Model& original, Samples samples,
-                                     const PrecisionOptions& options)
-    : runtimes_(runtimes), original_(original), samples_(std::move(samples)), options_(options) {}
+struct ConversionChecker::Loadable {
+  StagedModel file;
+  ScratchFile artifact;
+  SessionConfig config;
+};
 
-Feed ConversionChecker::feed_for(int64_t samples, const Model& model) const {
-  const auto& [plan, data, state, seed] = samples_;
-  Feed feed = data != nullptr
-                  ? DataCalls(*data, plan, state, samples, seed).feed()
-                  : generated_feed(plan, state, (samples + plan.batch - 1) / plan.batch, seed);
-  feed.inputs = [&model, inputs = feed.inputs](int64_t call) {
-    return in_declared_types(inputs(call), model);
-  };
-  return feed;
+ConversionChecker::ConversionChecker(Runtimes& runtimes, const Model& source, const Model& original,
+                                     Samples samples, const PrecisionOptions& options)
+    : runtimes_(runtimes),
+      source_(source),
+      original_(original),
+      samples_(std::move(samples)),
+      options_(options) {}
+
+Model ConversionChecker::runnable(Model model) const {
+  keep_optional_inputs(source_.graph, model.graph);
+  take_original_types(model.graph, source_.graph);
+  return without_noise(model).value_or(model);
+}
+
+ConversionChecker::Loadable ConversionChecker::stage(const Model& model, const Runner& runner) {
+  StagedModel file(runnable(model), runtimes_.scratch());
+  SessionConfig config = runtimes_.reference_config(file.path(), model, runner.optimised);
+  if (!runner.target) return {std::move(file), {}, std::move(config)};
+
+  SessionConfig target = *runner.target;
+  target.model_path = config.model_path;
+  target.outputs = config.outputs;
+  if (config.precision == Precision::fp32) target.precision = config.precision;
+  target.input_shapes = checks().shapes_of(0);
+  ScratchFile artifact;
+  if (const Capabilities& backend = runtimes_.capabilities(target.backend);
+      backend.compiles_ahead) {
+    artifact = ScratchFile(runtimes_.scratch().new_path(backend.artifact_extension));
+    runtimes_.compile(target, {artifact.path()});
+    target.artifact_path = artifact.path();
+  }
+  return {std::move(file), std::move(artifact), std::move(target)};
+}
+
+Feed ConversionChecker::feed_for(int64_t samples) const {
+  const Samples& own = samples_;
+  return own.data != nullptr ? DataCalls(*own.data, own.plan, own.state, samples, own.seed).feed()
+                             : feed_of(own.plan, own.state,
+                                       (samples + own.plan.batch - 1) / own.plan.batch, own.seed);
 }
 
 void ConversionChecker::check_at(int64_t batch) {
   if (batch == checked_batch()) return;
   samples_.plan = at_batch(samples_.plan, batch);
-  expected_.clear();
+  checks_.reset();
   classifier_.reset();
 }
 
@@ -79,62 +118,113 @@ int64_t ConversionChecker::calibration_samples() const {
   return std::min(options_.calibration_samples.value_or(usual), samples_.data->size());
 }
 
-ValueSummaries ConversionChecker::observe(const Model& model, bool ranges_only) {
+void ConversionChecker::add_own_calls(Checks& checks) const {
+  const Samples& own = samples_;
+  const bool has_files = std::ranges::any_of(own.plan.inputs, [](const InputPlan& input) {
+    return input.fill.kind == Fill::Kind::samples && !input.fill.is_excerpt;
+  });
+  if (own.data != nullptr) {
+    checks.add({.feed = feed_for(std::max(calibration_samples(), default_calibration_samples)),
+                .is_given = true});
+  }
+  if (own.data == nullptr || has_files) {
+    CallGroup calls = given_calls(own.plan, own.state, own.seed);
+    // More calls on the same samples would show nothing new, unless state builds up over them.
+    if (!has_files || !own.state.empty())
+      calls.feed.calls = std::max(calls.feed.calls, few_samples(own) / own.plan.batch);
+    checks.add(std::move(calls));
+  }
+  for (const FeedPlan& plan : own.other_sizes) checks.add(given_calls(plan, own.state, own.seed));
+}
+
+const Checks& ConversionChecker::checks() {
+  if (checks_) return *checks_;
+  if (!original_file_) original_file_.emplace(runnable(original_), runtimes_.scratch());
+  Checks checks([this] {
+    return open_reference(runtimes_, runtimes_.reference_config(original_file_->path(), original_));
+  });
+  add_own_calls(checks);
+  for (const Variant& variant : usual_variants(source_, samples_.plan))
+    checks.add(guessed_calls(variant, samples_.state, samples_.seed));
+  for (const Variant& variant : further_variants(source_, samples_.plan)) {
+    if (!leaves_idle(checks.expected(0), checks.telling())) break;
+    checks.add_if_telling(guessed_calls(variant, samples_.state, samples_.seed));
+  }
+  checks.close();
+  return checks_.emplace(std::move(checks));
+}
+
+std::string ConversionChecker::why_unproven() {
+  if (!without_noise(original_)) return "it draws random numbers, so no two runs can be compared";
+  if (!checks().telling().empty()) return "";
+  return checks().why_idle() + " on the inputs that were tried; pass real ones with --inputs";
+}
+
+ValueSummaries ConversionChecker::calibrate(const Model& model) {
   // What such a node cuts off need not be in range. That halves the values, and lets the two fuse.
   const GraphIndex graph_index(model.graph);
   Renaming stand_ins;
   for (const Node& node : model.graph.nodes) {
     const bool cuts = is_standard(node, "Relu") || is_standard(node, "Clip");
-    if (ranges_only && cuts && graph_index.only_reader(node.inputs.at(0)) == &node &&
+    if (cuts && graph_index.only_reader(node.inputs.at(0)) == &node &&
         graph_index.maker(node.inputs[0]) != nullptr) {
       stand_ins[node.inputs[0]] = id_of(node);
     }
   }
   std::erase_if(stand_ins, [&](const auto& entry) { return stand_ins.contains(entry.second); });
-  Model open = model;
-  // The runtime works out the type of an output that declares none.
-  for (const std::string& name : observable_values(model)) {
-    if (!has(model.graph.outputs, name, &ValueInfo::name) && !stand_ins.contains(name))
-      open.graph.outputs.push_back({name});
-  }
+
+  // Ranges must hold the real noise.
+  Model open = showing_values(model, stand_ins);
+  keep_optional_inputs(source_.graph, open.graph);
   const StagedModel file(open, runtimes_.scratch());
   ValueSummaries values =
-      summarise_feed(runtimes_, runtimes_.reference_config(file.path(), open, ranges_only),
-                     feed_for(calibration_samples(), model));
+      summarise_feed(runtimes_, runtimes_.reference_config(file.path(), open, true),
+                     feed_for(calibration_samples()), options_.int8_kind != "dynamic");
   for (const auto& [value, result] : stand_ins) values[value] = values.at(result);
   return values;
 }
 
-Deviation ConversionChecker::deviation(const Model& model, bool optimised) {
-  const auto run = [&](const Model& each, bool fused, const auto& take) {
-    const StagedModel file(each, runtimes_.scratch());
-    run_feed(runtimes_, runtimes_.reference_config(file.path(), each, fused),
-             feed_for(few_samples(samples_), each), take);
-  };
-  if (expected_.empty()) {
-    std::vector<TensorMap> outputs;
-    run(original_, false, [&](int64_t, const TensorMap& each) { outputs.push_back(each); });
-    expected_ = std::move(outputs);
+ValueSummaries ConversionChecker::find_extremes(const Model& model) {
+  const Loadable open = stage(showing_values(model), {});
+  ValueSummaries all;
+  for (const Checks::Stretch& stretch : checks().stretches(checks().all(), true)) {
+    for (const auto& [name, seen] : summarise_feed(runtimes_, open.config, stretch.feed, false)) {
+      ValueSummary& summary = all.try_emplace(name, seen).first->second;
+      summary.low = std::min(summary.low, seen.low);
+      summary.high = std::max(summary.high, seen.high);
+    }
   }
-  Deviation found;
-  double squares = 0;
+  return all;
+}
+
+Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
+                                       const Checks::Calls& calls) {
+  const Checks& all = checks();
+  ErrorTally of_guesses;
+  ErrorTally of_others;
+  std::multimap<double, size_t, std::greater<>> by_error;
   try {
-    run(model, optimised, [&](int64_t call, const TensorMap& outputs) {
-      const double smooth = smooth_error(outputs, expected_[call]);
-      found.worst = std::max(found.worst, check_outputs(outputs, expected_[call]).error.rel_l2);
-      found.worst_smooth = std::max(found.worst_smooth, smooth);
-      squares += smooth * smooth;
+    const Loadable staged = stage(model, runner);
+    all.run(runtimes_, staged.config, calls, [&](size_t call, const TensorMap& outputs) {
+      by_error.emplace(
+          all.judge(call, outputs, all.group_of(call).guess.empty() ? of_others : of_guesses),
+          call);
+      if (by_error.size() > most_worst_calls) by_error.erase(std::prev(by_error.end()));
     });
   } catch (const CaseFailure& failure) {
     if (failure.is_at_limit()) throw;
-    return {infinity, infinity, infinity, failure.what(), failure.status == Status::unsupported};
+    return {infinity, infinity,       infinity,
+            {},       failure.what(), failure.status == Status::unsupported};
   }
-  found.typical = std::sqrt(squares / static_cast<double>(expected_.size()));
-  return found;
+  const OutputCheck guesses = of_guesses.result();
+  const OutputCheck others = of_others.result();
+  return {std::max(guesses.error.rel_l2, others.error.rel_l2), others.error.rel_l2,
+          std::hypot(guesses.typical, others.typical),
+          map_list(by_error, [](const auto& entry) { return entry.second; })};
 }
 
 std::string ConversionChecker::refusal(const Model& model, const Case& target) try {
-  const StagedModel file(model, runtimes_.scratch());
+  const StagedModel file(runnable(model), runtimes_.scratch());
   // Unoptimised, so that the message names one of the model's own operators.
   runtimes_.start_worker()->load({.backend = target.backend,
                                   .runtime = runtimes_.runtime(target.backend),
@@ -148,24 +238,22 @@ std::string ConversionChecker::refusal(const Model& model, const Case& target) t
   return failure.what();
 }
 
-double ConversionChecker::accuracy_drop(const Model& model, bool optimised) {
-  const auto& [plan, data, state, seed] = samples_;
+double ConversionChecker::accuracy_drop(const Model& model, const Runner& runner) {
+  const auto& [plan, data, state, seed, other_sizes] = samples_;
   if (data == nullptr || !data->has_labels())
     throw InputError("--max-drop needs --calibration-data with labels");
   const DataCalls calls(*data, plan, state, calibration_samples(), seed);
   if (!classifier_) {
-    const StagedModel file(original_, runtimes_.scratch());
-    const SessionConfig config = runtimes_.reference_config(file.path(), original_, true);
-    const Classifier found = identify_classifier(
-        runtimes_, config, {*data, plan, state, few_samples(samples_), seed}, options_.scores);
-    original_top1_ = score_calls(runtimes_, config, calls, found).accuracy.top1();
+    const Loadable original = stage(original_, {.optimised = true});
+    const Classifier found =
+        identify_classifier(runtimes_, original.config,
+                            {*data, plan, state, few_samples(samples_), seed}, options_.scores);
+    original_top1_ = score_calls(runtimes_, original.config, calls, found).accuracy.top1();
     classifier_ = found;
   }
-  const StagedModel file(model, runtimes_.scratch());
-  return original_top1_ - score_calls(runtimes_,
-                                      runtimes_.reference_config(file.path(), model, optimised),
-                                      calls, *classifier_)
-                              .accuracy.top1();
+  const Loadable staged = stage(model, runner);
+  return original_top1_ -
+         score_calls(runtimes_, staged.config, calls, *classifier_).accuracy.top1();
 }
 
 }  // namespace infermeter

@@ -19,13 +19,14 @@ double PrecisionOptions::error_limit(Precision precision, bool was_converted) co
   if (max_error) return *max_error;
   // Classifiers that keep their accuracy show errors up to about these. Two runtimes differ on one
   // int8 file too, since a value that rounds the other way moves by a whole step.
-  if (precision == Precision::int8) return was_converted ? 0.15 : 0.05;
+  if (is_quantised(precision)) return was_converted ? 0.15 : 0.05;
   return precision == Precision::bf16 ? 0.05 : default_error_limit;
 }
 
 std::string PrecisionOptions::fingerprint() const {
-  return fmt::format("{} {} {} {} {} {} {} {} {} {}", calibration_samples.value_or(0), method.name,
-                     method.percentile, int8_kind, instruction_set, strict, keep,
+  // The number is that of the rules by which nodes are chosen.
+  return fmt::format("2 {} {} {} {} {} {} {} {} {} {}", calibration_samples.value_or(0),
+                     method.name, method.percentile, int8_kind, instruction_set, strict, keep,
                      max_error.value_or(-1), max_drop.value_or(-1), scores);
 }
 

@@ -16,7 +16,7 @@ struct PrecisionOptions {
   std::optional<int64_t> calibration_samples;
   RangeMethod method{"auto"};  ///< `auto` takes whichever gives the least error
   std::string int8_kind = "auto";
-  std::string instruction_set;  ///< empty for this machine's
+  std::string instruction_set;  ///< empty for any
   bool strict = false;
   bool narrow_io = false;
   std::vector<std::string> keep;  ///< nodes or operators to leave in fp32

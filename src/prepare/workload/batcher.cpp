@@ -4,13 +4,20 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "base/lists.hpp"
+#include "base/text.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
+#include "graph/transform/batch_any_size.hpp"
+#include "graph/transform/optional_inputs.hpp"
 #include "graph/transform/simplify.hpp"
 #include "inputs/generate.hpp"
+#include "inputs/value_uses.hpp"
+#include "inputs/variants.hpp"
 #include "prepare/workload/observe.hpp"
+#include "prepare/workload/workload.hpp"
 #include "result/output_error.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -18,8 +25,8 @@ namespace infermeter {
 namespace {
 
 constexpr int max_attempts = 20;
-// A prime, so that no mix-up with a power-of-two stride lands on a copy of the same sample.
-constexpr int64_t distinct_samples = 7;
+// Of the user's own, that a model which is to be saved is checked on.
+constexpr int64_t most_checked_samples = 256;
 
 [[noreturn]] void refuse(const std::string& cause) {
   throw UnsupportedError(
@@ -33,13 +40,24 @@ Facts shapes_only(const FeedPlan& plan) {
   return facts;
 }
 
+// The longest run of letters that two names share.
+size_t likeness(std::string_view a, std::string_view b) {
+  size_t longest = 0;
+  for (size_t first = 0; first + longest < a.size(); ++first) {
+    while (first + longest < a.size() && contains(b, a.substr(first, longest + 1))) ++longest;
+  }
+  return longest;
+}
+
 }  // namespace
 
-Batcher::Batcher(Runtimes& runtimes, ModelSource& source, FeedPlan plan, uint64_t seed)
+Batcher::Batcher(Runtimes& runtimes, ModelSource& source, FeedPlan plan, InputOptions options,
+                 Purpose purpose)
     : runtimes_(runtimes),
       source_(source),
       plan_(std::move(plan)),
-      seed_(seed),
+      options_(std::move(options)),
+      purpose_(purpose),
       // A branch on an input's value stays, so that the result still serves every value.
       model_(inline_known_branches(source.model(), shapes_only(plan_))) {
   if (std::ranges::none_of(plan_.inputs,
@@ -51,12 +69,23 @@ Batcher::Batcher(Runtimes& runtimes, ModelSource& source, FeedPlan plan, uint64_
     refuse(infermeter::describe(*random) + " draws random numbers, so no rewrite can be checked");
   }
   const SingleRuns runs = [&] {
-    Reference original(runtimes_, source_.runnable_path(runtimes_.scratch()), model_);
-    return run_distinct(original, plan_, 3 * plan_.batch, seed_);
+    Reference original = load_original();
+    return run_distinct(original, source_.model(), plan_, 3 * plan_.batch, options_.seed);
   }();
+  // Constant outputs are no evidence either, but for them `settle` checks every node's result.
+  const auto is_void = [](const auto& output) {
+    return output.second.size() == 0 || find_nan({output});
+  };
+  if (telling_outputs(runs.outputs).empty() && std::ranges::any_of(runs.outputs.front(), is_void))
+    unproven_ = describe_idle(runs.outputs);
   learn_shapes(runs);
   choose_axes();
   settle(runs);
+  if (purpose_ != Purpose::timing) make_drop_in(runs);
+}
+
+Reference Batcher::load_original() const {
+  return {runtimes_, source_.runnable_path(runtimes_.scratch()), model_};
 }
 
 void Batcher::learn_shapes(const SingleRuns& runs) {
@@ -72,8 +101,45 @@ void Batcher::learn_shapes(const SingleRuns& runs) {
   }
 }
 
+// An output with the type and the shape of an input may be that input's next value.
+std::map<std::string, size_t> Batcher::state_axes() const {
+  std::map<std::string, size_t> axes;
+  for (const ValueInfo& output : model_.graph.outputs) {
+    std::optional<size_t> best;
+    for (const InputPlan& input : plan_.inputs) {
+      if (!input.batch_axis || input.type != output.type ||
+          facts_[output.name].shape != input.shape)
+        continue;
+      const size_t shared = likeness(input.name, output.name);
+      if (shared < best) continue;
+      best = shared;
+      axes[output.name] = *input.batch_axis;
+    }
+  }
+  return axes;
+}
+
 BatchedModel Batcher::rewrite(int64_t batch) const {
-  BatchRequest request{.own_batch = plan_.batch, .batch = batch, .per_sample = per_sample_};
+  if (method_ == Method::rewrite) {
+    BatchedModel result = rewrite_at_fixed_sizes(batch);
+    keep_optional_inputs(source_.model().graph, result.model.graph);
+    return result;
+  }
+  const BatchedModel fixed = rewrite_at_fixed_sizes(open_batch);
+  // Branches on sizes stay in it, as other sizes take them.
+  const Model& whole = source_.model();
+  BatchedModel result = method_ == Method::declare
+                            ? declare_batch(whole, facts_, fixed, plan_.batch, batch)
+                            : loop_over_batch(whole, facts_, fixed, batch);
+  keep_optional_inputs(whole.graph, result.model.graph);
+  return result;
+}
+
+BatchedModel Batcher::rewrite_at_fixed_sizes(int64_t batch) const {
+  BatchRequest request{.own_batch = plan_.batch,
+                       .batch = batch,
+                       .per_sample = per_sample_,
+                       .output_axes = state_axes()};
   for (const InputPlan& input : plan_.inputs) {
     if (input.batch_axis) request.input_axes[input.name] = *input.batch_axis;
   }
@@ -91,7 +157,7 @@ void Batcher::choose_axes() {
   const auto cost = [&]() -> int64_t {
     try {
       const BatchedModel model = rewrite(open_batch);
-      return 1000 * std::ssize(model.per_sample) + model.transposes;
+      return 1000 * std::ssize(model.per_sample) + model.transposes + model.moved_outputs;
     } catch (const UnsupportedError&) {
       return impossible;
     }
@@ -151,6 +217,93 @@ void Batcher::settle(const SingleRuns& runs) {
   }
 }
 
+bool Batcher::must_keep_sizes() const {
+  const Model& model = source_.model();
+  const ValueUses uses(model);
+  const auto decides_shapes = [&](const std::string& name) {
+    return uses.decides_shapes(name) && !options_.values.contains(name);
+  };
+  const auto keeps_a_size = [&](const InputPlan& input) {
+    for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+      if (axis != input.batch_axis && is_left_open(model, input, axis, options_)) return true;
+    }
+    return !input.batch_axis && decides_shapes(input.name);
+  };
+  return std::ranges::any_of(plan_.inputs, keeps_a_size) ||
+         std::ranges::any_of(std::views::keys(optional_inputs(model.graph)), decides_shapes);
+}
+
+bool Batcher::gives_single_runs(std::span<const SingleRuns> trials) try {
+  const BatchedModel model = rewrite(open_batch);
+  const ScratchFile file = source_.stage(model.model, runtimes_.scratch());
+  Reference batched(runtimes_, file.path(), model_);
+  return std::ranges::all_of(trials, [&](const SingleRuns& runs) {
+    const int64_t samples = std::ssize(runs.inputs) * plan_.batch;
+    const std::vector<int64_t> order = sample_order(samples, samples);
+    // Values that the model is not meant for can magnify its rounding.
+    const double tolerance = (&runs == trials.data() ? 1 : 10) * rounding_tolerance(model_);
+    return !find_mismatch(batched.run(batch_inputs(runs, plan_, order)),
+                          expected_outputs(runs, model, plan_.batch, order), runs, tolerance);
+  });
+} catch (const CaseFailure& failure) {
+  if (failure.is_at_limit()) throw;
+  return false;
+} catch (const RunError&) {
+  // The single runs differ in shape.
+  return false;
+}
+
+std::vector<SingleRuns> Batcher::further_trials() const {
+  std::vector<SingleRuns> trials;
+  Reference original = load_original();
+  if (const int64_t given = given_samples(plan_); given > 1) {
+    trials.push_back(
+        run_singly(original, plan_, std::min(given, most_checked_samples), options_.seed));
+  }
+  for (const Variant& variant : usual_variants(source_.model(), plan_)) {
+    try {
+      SingleRuns runs = run_singly(original, variant.plan, 2 * plan_.batch, options_.seed);
+      if (std::ranges::none_of(
+              runs.outputs, [](const TensorMap& run) { return find_non_finite(run).has_value(); }))
+        trials.push_back(std::move(runs));
+    } catch (const CaseFailure&) {
+      continue;  // The model is not meant for these values.
+    }
+  }
+  return trials;
+}
+
+void Batcher::make_drop_in(const SingleRuns& runs) {
+  const auto object = [&](const std::string& cause) {
+    if (purpose_ == Purpose::deployment)
+      throw UnsupportedError("cannot change the batch: " + cause);
+  };
+  if (!unproven_.empty()) {
+    object(fmt::format(
+        "the result is unchecked, as on the inputs that were tried {}; pass real ones with "
+        "--inputs, or --force",
+        unproven_));
+  }
+  if (const auto joined = rewrite(open_batch).joined_outputs; !joined.empty()) {
+    return object(fmt::format(
+        "the size of {} depends on the data, so a batch has no form that keeps its samples apart; "
+        "export it at a fixed size, or pass --force for a file that joins them in a flat list",
+        quote_list({joined.begin(), joined.end()})));
+  }
+  std::vector<SingleRuns> trials = {runs};
+  append(trials, further_trials());
+  for (const Method method :
+       {must_keep_sizes() ? Method::declare : Method::rewrite, Method::loop}) {
+    method_ = method;
+    if ((method != Method::loop || plan_.batch == 1) && gives_single_runs(trials)) return;
+  }
+  method_ = Method::rewrite;
+  object(must_keep_sizes()
+             ? "no rewrite keeps its other sizes open; fix them with --shape, --dim or --value"
+             : "no rewrite gives what single runs give on all the inputs that were tried; choose "
+               "them with --inputs, --range or --value");
+}
+
 std::optional<size_t> Batcher::first_wrong_node(const BatchedModel& model, const SingleRuns& runs,
                                                 std::span<const int64_t> order) {
   // Only values that the outputs depend on are left in the rewritten graph.
@@ -198,8 +351,8 @@ Batcher::Checked Batcher::check(const BatchedModel& model, const Path& file, int
   const int64_t distinct =
       std::min(batch, given_samples(plan_) > 0 ? given_samples(plan_) : distinct_samples);
   const SingleRuns runs = [&] {
-    Reference original(runtimes_, source_.runnable_path(runtimes_.scratch()), model_);
-    return run_singly(original, plan_, distinct, seed_);
+    Reference original = load_original();
+    return run_singly(original, plan_, distinct, options_.seed);
   }();
   const std::vector<int64_t> order = sample_order(batch, distinct);
   Checked checked{batch_inputs(runs, plan_, order),
@@ -216,8 +369,9 @@ Batcher::Checked Batcher::check(const BatchedModel& model, const Path& file, int
 }
 
 std::vector<std::string> Batcher::describe(const BatchedModel& model) const {
-  std::vector<std::string> lines = {
-      fmt::format("batch rewritten from {}, and checked against single runs", plan_.batch)};
+  std::vector<std::string> lines = {fmt::format(
+      "batch rewritten from {}, {}", plan_.batch,
+      unproven_.empty() ? "and checked against single runs" : "but unchecked, as " + unproven_)};
   if (model.transposes > 0)
     lines.push_back(plural(model.transposes, "transpose") + " added to carry the batch");
   if (!model.joined_outputs.empty()) {
@@ -232,6 +386,10 @@ Warnings Batcher::warnings(const BatchedModel& model) const {
   if (model.per_sample.empty()) return {};
   const auto count = std::ssize(model.per_sample);
   Warnings found;
+  if (method_ == Method::loop) {
+    found.add(warning::loops_over_samples);
+    return found;
+  }
   found.add(warning::runs_per_sample, plural(count, "node runs", "nodes run"),
             infermeter::describe(model_.graph.nodes[model.per_sample.front()]),
             count > 1 ? " and others" : "");

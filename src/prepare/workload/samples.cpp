@@ -5,6 +5,7 @@
 
 #include "base/lists.hpp"
 #include "inputs/generate.hpp"
+#include "inputs/variants.hpp"
 #include "result/output_error.hpp"
 
 namespace infermeter {
@@ -14,10 +15,6 @@ namespace {
 constexpr double share_of_spread = 0.1;
 // but never nearer than this share of the tolerance.
 constexpr double tightest_share = 0.05;
-
-std::vector<Tensor> across(const std::vector<TensorMap>& runs, const std::string& name) {
-  return map_list(runs, [&](const TensorMap& run) { return run.at(name); });
-}
 
 Tensor join_flat(const std::vector<Tensor>& runs, std::span<const int64_t> order) {
   std::vector<Tensor> parts;
@@ -44,17 +41,31 @@ SingleRuns run_singly(Reference& original, const FeedPlan& plan, int64_t samples
   return runs;
 }
 
-SingleRuns run_distinct(Reference& original, const FeedPlan& plan, int64_t samples, uint64_t seed) {
-  try {
-    SingleRuns runs = run_singly(original, with_distinct_samples(plan), samples, seed);
-    if (std::ranges::none_of(runs.outputs,
-                             [](const TensorMap& run) { return find_nan(run).has_value(); })) {
-      return runs;
+SingleRuns run_distinct(Reference& original, const Model& model, const FeedPlan& plan,
+                        int64_t samples, uint64_t seed) {
+  std::optional<SingleRuns> best;
+  const auto score = [](const SingleRuns& runs) { return telling_outputs(runs.outputs).size(); };
+  const auto is_settled_by = [&](const FeedPlan& each, bool may_fail) {
+    try {
+      SingleRuns runs = run_singly(original, each, samples, seed);
+      if (!best || score(runs) > score(*best)) best = std::move(runs);
+    } catch (const CaseFailure& failure) {
+      if (failure.is_at_limit() || !may_fail) throw;
     }
-  } catch (const CaseFailure& failure) {
-    if (failure.is_at_limit()) throw;
+    return best && !leaves_idle(best->outputs.front(), telling_outputs(best->outputs));
+  };
+  const FeedPlan distinct = with_distinct_samples(plan);
+  if (is_settled_by(distinct, true) || is_settled_by(plan, best.has_value())) return best.value();
+  for (const auto variants_of : {usual_variants, further_variants}) {
+    for (const Variant& variant : variants_of(model, distinct)) {
+      if (is_settled_by(variant.plan, true)) return best.value();
+    }
   }
-  return run_singly(original, plan, samples, seed);
+  return best.value();
+}
+
+std::vector<Tensor> across(const std::vector<TensorMap>& runs, const std::string& name) {
+  return map_list(runs, [&](const TensorMap& run) { return run.at(name); });
 }
 
 std::vector<int64_t> sample_order(int64_t batch, int64_t distinct) {
@@ -98,16 +109,21 @@ bool tells_samples_apart(const SingleRuns& runs, double tolerance) {
   return share_of_spread * spread >= tightest_share * tolerance;
 }
 
+double bound_for(const SingleRuns& runs, const std::string& output, double tolerance) {
+  const TensorMap& first = runs.outputs.front();
+  const TensorMap& last = runs.outputs.back();
+  const bool comparable =
+      runs.outputs.size() > 1 && first.contains(output) && last.contains(output);
+  const double spread = comparable ? tensor_error(last.at(output), first.at(output)).rel_l2 : 1;
+  return std::clamp(share_of_spread * spread, tightest_share * tolerance, tolerance);
+}
+
 std::optional<std::string> find_mismatch(const TensorMap& got, const TensorMap& expected,
                                          const SingleRuns& runs, double tolerance) {
   for (const auto& [name, want] : expected) {
-    const TensorMap& first = runs.outputs.front();
-    const TensorMap& last = runs.outputs.back();
-    const bool comparable = runs.outputs.size() > 1 && first.contains(name) && last.contains(name);
-    const double spread = comparable ? tensor_error(last.at(name), first.at(name)).rel_l2 : 1;
-    const double bound =
-        std::clamp(share_of_spread * spread, tightest_share * tolerance, tolerance);
-    if (!got.contains(name) || tensor_error(got.at(name), want).rel_l2 > bound) return name;
+    if (!got.contains(name) ||
+        tensor_error(got.at(name), want).rel_l2 > bound_for(runs, name, tolerance))
+      return name;
   }
   return std::nullopt;
 }

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/scratch.hpp"
 #include "inputs/input_plan.hpp"
+#include "prepare/workload/checks.hpp"
 #include "result/record.hpp"
 
 namespace infermeter {
@@ -21,8 +23,11 @@ struct Workload {
   FeedPlan plan;               ///< at that batch
   std::string rewrite_digest;  ///< of all that a rewrite of the batch depended on
   std::vector<InputRecord> fed;
-  std::optional<TensorMap> reference;
-  std::string unchecked;   ///< why there is no reference
+  std::optional<TensorMap> reference;  ///< what the model itself makes of `inputs`
+  /// The timed call first, then the user's other samples, and any calls that it took to exercise
+  /// the model. Null when no reference runs.
+  std::shared_ptr<const Checks> checks;
+  std::string unchecked;   ///< why there is no reference, or no checks
   bool is_random = false;  ///< whether no two runs are meant to agree
   std::vector<std::string> changes;
   Warnings warnings;

@@ -3,14 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
+#include <ranges>
 
 #include "base/lists.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "graph/core/hazards.hpp"
-#include "graph/core/operators.hpp"
 #include "inputs/generate.hpp"
+#include "inputs/given.hpp"
 #include "prepare/workload/input_files.hpp"
+#include "prepare/workload/original.hpp"
 #include "result/output_error.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -20,22 +23,37 @@ namespace {
 // The inputs are in memory at once as the scratch file, the worker's copy and a first activation.
 constexpr double copies_of_inputs = 3;
 
-// Whether an output of a batch is the single runs' outputs side by side, along the axis that grew.
-bool is_side_by_side(Tensor batched, const std::vector<Tensor>& singles, double tolerance) {
-  const Shape& single = singles.front().shape;
-  if (single == batched.shape) return tensor_error(batched, singles.front()).rel_l2 <= tolerance;
-  const auto grown = std::ranges::mismatch(single, batched.shape).in1;
-  const auto axis = static_cast<size_t>(grown - single.begin());
-  std::vector<Layout> layouts = {{.extra = true}, {.axis = axis, .extra = true}};
-  if (grown != single.end()) layouts.push_back({axis, std::max<int64_t>(*grown, 1)});
-  const std::vector<int64_t> order = sample_order(std::ssize(singles), std::ssize(singles));
-  // Only the order of the elements matters, since a Squeeze gives a single sample another rank.
-  batched.shape = {batched.size()};
-  return std::ranges::any_of(layouts, [&](const Layout& layout) {
-    Tensor joined = assemble_samples(singles, layout, 1, order);
-    joined.shape = {joined.size()};
-    return tensor_error(batched, joined).rel_l2 <= tolerance;
+// The size at which a batch that is to stay open is tried.
+constexpr int64_t some_batch = 9;
+
+std::vector<FeedPlan> plan_other_sizes(const Model& model, const FeedPlan& first,
+                                       InputOptions options) {
+  auto groups = group_by_size(model.graph.inputs, first, options.given);
+  // These were said of the size that is timed.
+  options.shapes.clear();
+  options.dims.clear();
+  options.spec.clear();
+  std::vector<FeedPlan> plans;
+  for (std::vector<GivenTensor>& group : groups | std::views::drop(1)) {
+    options.given = std::move(group);
+    plans.push_back(plan_inputs(model, options));
+  }
+  return plans;
+}
+
+// The timed call, and then the rest of the user's samples beside its other inputs.
+CallGroup timed_calls(const Workload& work) {
+  CallGroup group = given_calls(work.plan, {}, 0);
+  FeedPlan sampled = work.plan;
+  std::erase_if(sampled.inputs, [](const InputPlan& input) {
+    return input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt;
   });
+  group.feed.inputs = [sampled, timed = read_pack(work.inputs.path())](int64_t call) {
+    TensorMap tensors = call == 0 ? timed : inputs_of_call(sampled, call, 0);
+    tensors.insert(timed.begin(), timed.end());
+    return tensors;
+  };
+  return group;
 }
 
 std::vector<std::string> guessed_inputs(const FeedPlan& plan) {
@@ -68,11 +86,17 @@ void describe_inputs(const FeedPlan& plan, Workload& work) {
 
 }  // namespace
 
-WorkloadBuilder::WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputOptions options)
+WorkloadBuilder::WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputOptions options,
+                                 Purpose purpose, ModelSource* original)
     : runtimes_(runtimes),
       source_(source),
       options_(std::move(options)),
-      plan_(plan_inputs(source.model(), options_)) {}
+      purpose_(purpose),
+      original_(original),
+      plan_(plan_inputs(source.model(), options_)),
+      other_sizes_(plan_other_sizes(source.model(), plan_, options_)) {
+  if (original_ != nullptr) check_is_original(*original_, source_);
+}
 
 SessionConfig WorkloadBuilder::reference_config() {
   if (const std::string_view title = source_.format().title; !title.empty())
@@ -120,59 +144,43 @@ void WorkloadBuilder::take_shapes(const std::map<std::string, Shape>& shapes) {
   for (const auto& [name, shape] : shapes) taken_shapes_[name] = shape;
 }
 
-// A model can declare an open batch and still have a batch of 1 written into its graph.
-WorkloadBuilder::OpenBatch WorkloadBuilder::try_open_batch() {
-  constexpr int64_t samples = 3;
-  bool runs_singly = false;
-  try {
-    Reference original = load_original();
-    const SingleRuns runs = run_distinct(original, plan(), samples, options_.seed);
-    runs_singly = true;
-    const TensorMap outputs =
-        original.run(batch_inputs(runs, plan(), sample_order(samples, samples)));
-    // Quantisation at run time shares its scales across a batch, on purpose.
-    if (precision_of(source_.model()) == Precision::int8) return OpenBatch::works;
-    const auto is_irregular = [](const Node& node) {
-      return is_random(node) || is_data_dependent(node);
-    };
-    if (std::ranges::any_of(source_.model().graph.nodes, is_irregular)) return OpenBatch::works;
-    const double tolerance = 10 * rounding_tolerance(source_.model());
-    for (const auto& [name, tensor] : outputs) {
-      std::vector<Tensor> singles;
-      for (const TensorMap& run : runs.outputs) {
-        if (run.contains(name)) singles.push_back(run.at(name));
-      }
-      // The parts of a sequence, and outputs that the data sizes, have no such simple form.
-      const auto is_like_first = [&](const Tensor& each) {
-        return each.shape == singles.front().shape;
-      };
-      const bool declared = has(source_.model().graph.outputs, name, &ValueInfo::name);
-      if (!declared || !std::ranges::all_of(singles, is_like_first)) continue;
-      if (!is_side_by_side(tensor, singles, tolerance)) return OpenBatch::mixes_samples;
-    }
-  } catch (const CaseFailure& failure) {
-    if (runs_singly && !failure.is_at_limit()) return OpenBatch::fails;
+OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
+  Reference original = load_original();
+  if (!single_runs_)
+    single_runs_ = run_distinct(original, source_.model(), plan(), distinct_samples, options_.seed);
+  if (purpose_ == Purpose::deployment && telling_outputs(single_runs_->outputs).empty()) {
+    throw UnsupportedError(fmt::format(
+        "its batch is unchecked, as on the inputs that were tried {}; pass real ones with "
+        "--inputs, or --force",
+        describe_idle(single_runs_->outputs)));
   }
+  return try_open_batch(original, source_.model(), plan_, *single_runs_, batch);
+} catch (const CaseFailure&) {
+  // The row will have no reference either, and says why.
   return OpenBatch::works;
 }
 
 bool WorkloadBuilder::takes_batch(int64_t batch) {
   if (batch == plan().batch) return true;
   if (!plan_.batch_is_open) return false;
-  if (!open_batch_) open_batch_ = try_open_batch();
-  if (open_batch_ != OpenBatch::mixes_samples) return open_batch_ == OpenBatch::works;
-  // A size that the user's own shapes or samples give is one that they mean to feed to this file.
-  if (batch == plan_.default_batch) return true;
-  try {
-    // Running nodes per sample would time a slower model than the one that the user has.
-    return !batcher().rewrite(open_batch).per_sample.empty();
-  } catch (const std::runtime_error&) {
-    return true;
-  }
+  if (!open_batches_.contains(batch))
+    open_batches_[batch] = try_batch(batch == open_batch ? some_batch : batch);
+  if (open_batches_[batch] != OpenBatch::mixes_samples)
+    return open_batches_[batch] == OpenBatch::works;
+  // An axis that only its place marks as the batch may be time, and the user's own shapes or
+  // samples are what they mean to feed to this file.
+  return batch == plan_.default_batch &&
+         std::ranges::none_of(plan_.inputs, [&](const InputPlan& input) {
+           return input.batch_axis &&
+                  (options_.batch_axes.contains(input.name) ||
+                   contains(lower(declared_axis(source_.model(), input, *input.batch_axis).name),
+                            "batch"));
+         });
 }
 
 std::optional<Warning> WorkloadBuilder::mixing_warning(int64_t batch) {
-  if (batch == 1 || open_batch_ != OpenBatch::mixes_samples) return std::nullopt;
+  if (entry_or(open_batches_, batch, OpenBatch::works) != OpenBatch::mixes_samples)
+    return std::nullopt;
   return make_warning(warning::mixes_samples, takes_batch(batch)
                                                   ? "and is used as it is"
                                                   : "so it was rewritten to keep them apart");
@@ -182,7 +190,7 @@ Batcher& WorkloadBuilder::batcher() {
   source_.require_onnx<UnsupportedError>("a change of its fixed batch");
   const auto settle = [&] {
     try {
-      return Batcher(runtimes_, source_, plan(), options_.seed);
+      return Batcher(runtimes_, source_, plan(), options_, purpose_);
     } catch (const CaseFailure& failure) {
       throw CaseFailure(
           failure.status,
@@ -238,6 +246,42 @@ void WorkloadBuilder::add_reference(Workload& work) {
   }
 }
 
+void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
+  int64_t others = 0;
+  // A rewrite has fixed the batch, and most likely the sizes too.
+  const bool takes_them = work.rewritten.path().empty();
+  for (const FeedPlan& plan : other_sizes_) {
+    others += std::max(given_samples(plan), plan.batch);
+    if (takes_them) checks.add(given_calls(plan, {}, options_.seed));
+  }
+  if (others == 0) return;
+  work.warnings.add(warning::other_sizes, std::max(given_samples(plan_), plan_.batch),
+                    plural(others, "sample"), takes_them ? "checked but not timed" : "left out");
+}
+
+void WorkloadBuilder::add_checks(Workload& work) try {
+  work.checks = nullptr;
+  if (work.is_random || (original_ == nullptr && !work.reference)) return;
+  const auto open_own = [this, path = work.model_path] {
+    return open_reference(runtimes_, runtimes_.reference_config(path, source_.model()));
+  };
+  const auto checks = std::make_shared<Checks>(
+      original_ != nullptr ? open_original(runtimes_, *original_, *this, work) : open_own);
+  checks->add(timed_calls(work), original_ != nullptr ? std::nullopt : work.reference);
+  add_other_sizes(work, *checks);
+  const auto is_exercised = [&] { return !leaves_idle(checks->expected(0), checks->telling()); };
+  for (const auto variants_of : {usual_variants, further_variants}) {
+    if (is_exercised()) break;
+    for (const Variant& variant : variants_of(source_.model(), work.plan)) {
+      if (!is_exercised()) checks->add_if_telling(guessed_calls(variant, {}, options_.seed));
+    }
+  }
+  checks->close();
+  work.checks = checks;
+} catch (const CaseFailure& failure) {
+  work.unchecked = failure.what();
+}
+
 void WorkloadBuilder::replace_inputs(Workload& work, const TensorMap& inputs,
                                      std::vector<InputRecord> fed) {
   ScratchFile pack(runtimes_.scratch().new_path(".pack"));
@@ -252,6 +296,7 @@ void WorkloadBuilder::replace_inputs(Workload& work, const TensorMap& inputs,
   work.inputs = std::move(pack);
   work.fed = std::move(fed);
   add_input_digests(work);
+  add_checks(work);
 }
 
 Workload WorkloadBuilder::workload(int64_t batch) {
@@ -293,6 +338,7 @@ Workload WorkloadBuilder::workload(int64_t batch) {
     if (hazard.affects_timing) work.warnings.add(warning::hazard, hazard.message);
     if (hazard.kind == "random") work.is_random = true;
   }
+  add_checks(work);
   return work;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/once.hpp"
 #include "prepare/workload/batcher.hpp"
+#include "prepare/workload/open_batch.hpp"
 #include "prepare/workload/workload.hpp"
 #include "result/warning.hpp"
 
@@ -16,7 +17,9 @@ namespace infermeter {
 class WorkloadBuilder {
  public:
   /// Runs nothing. Throws InputError or UnsupportedError, as plan_inputs does.
-  WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputOptions options);
+  /// Outputs are checked against `original`, if there is one, in place of the model's own.
+  WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputOptions options,
+                  Purpose purpose = Purpose::timing, ModelSource* original = nullptr);
 
   ModelSource& source() const { return source_; }
   int64_t default_batch() const { return plan_.default_batch; }
@@ -25,6 +28,8 @@ class WorkloadBuilder {
   /// The plan, with sizes that the reference runtime accepts where any were found.
   const FeedPlan& plan();
   const InputOptions& options() const { return options_; }
+  /// For the user's samples that cannot share a batch with the first one.
+  const std::vector<FeedPlan>& other_sizes() const { return other_sizes_; }
 
   /// Plans again as if `--shape` had given these, unless the model rules them out. Call it before
   /// any workload is made.
@@ -32,7 +37,8 @@ class WorkloadBuilder {
   /// The shapes that it took so.
   const std::map<std::string, Shape>& taken_shapes() const { return taken_shapes_; }
 
-  /// Whether the model runs at this batch, or at `open_batch`, with no rewrite.
+  /// Whether the model gives each sample its own result at this batch, or at `open_batch`, with no
+  /// rewrite. Throws UnsupportedError when that is unknown and the model is to be deployed.
   bool takes_batch(int64_t batch);
   /// What to tell the user when `takes_batch` found that the file mixes its samples.
   std::optional<Warning> mixing_warning(int64_t batch);
@@ -55,18 +61,23 @@ class WorkloadBuilder {
   void check_room(int64_t batch) const;
 
  private:
-  enum class OpenBatch { works, mixes_samples, fails };
-  OpenBatch try_open_batch();
+  OpenBatch try_batch(int64_t batch);
   Reference load_original();
   void add_reference(Workload& work);
+  void add_checks(Workload& work);
+  void add_other_sizes(Workload& work, Checks& checks) const;
 
   Runtimes& runtimes_;
   ModelSource& source_;
   InputOptions options_;
+  Purpose purpose_;
+  ModelSource* original_;
   FeedPlan plan_;
+  std::vector<FeedPlan> other_sizes_;
   std::map<std::string, Shape> taken_shapes_;
   bool plan_was_tried_ = false;
-  std::optional<OpenBatch> open_batch_;
+  std::optional<SingleRuns> single_runs_;
+  std::map<int64_t, OpenBatch> open_batches_;
   Once<Batcher> batcher_;
 };
 

@@ -1,0 +1,23 @@
+#pragma once
+
+// An input that has a default value is stored as a weight. A changed model must still take it.
+
+#include <map>
+#include <string>
+
+#include "graph/core/model.hpp"
+
+namespace infermeter {
+
+/// Their declarations. Some exporters list every weight among the inputs; the weights of such a
+/// file's layers are not meant to be fed, and do not count.
+std::map<std::string, ValueInfo> optional_inputs(const Graph& graph);
+
+/// Makes them plain inputs, so that nothing takes them for constants, and the other weights plain
+/// constants.
+Model without_defaults(Model model);
+
+/// Makes them optional in `changed` again, or adds those that it has lost.
+void keep_optional_inputs(const Graph& original, Graph& changed);
+
+}  // namespace infermeter

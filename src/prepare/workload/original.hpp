@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "prepare/workload/workload_builder.hpp"
+
+namespace infermeter {
+
+/// Throws InputError unless `original` could be what `made` was made from.
+void check_is_original(const ModelSource& original, const ModelSource& made);
+
+/// Opens `original` as the reference for a workload of `made`. It takes that one's inputs and gives
+/// that one's outputs, which are matched by name and then by place. Throws what
+/// WorkloadBuilder::workload throws.
+std::function<Checks::Reference()> open_original(Runtimes& runtimes, ModelSource& original,
+                                                 const WorkloadBuilder& made, const Workload& work);
+
+}  // namespace infermeter
