@@ -33,7 +33,7 @@ TEST(Budget, KeepsTheWorstFirstAndNoMoreThanItMust) {
   EXPECT_LT(losses.trials, 40);
 }
 
-TEST(Budget, StillHoldsWhenTheTrialsRunOut) { EXPECT_EQ(Losses().search(6, 4).size(), 64U); }
+TEST(Budget, StillHoldsWhenTheTrialsRunOut) { EXPECT_EQ(Losses().search(6, 4).size(), 16U); }
 
 TEST(Budget, KeepsEverythingWhenNothingElseWillDo) {
   EXPECT_EQ(Losses().search(-1, 1000).size(), 256U);

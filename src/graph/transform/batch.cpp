@@ -95,6 +95,21 @@ class Rewriter {
     result_.per_sample.push_back(index);
   }
 
+  // Some exporters declare a list of finds as a scalar, so the declaration must be what was seen.
+  bool has_declared_size(const ValueInfo& output) const {
+    const auto is_batch = [&](const Dimension& dim) {
+      return std::ranges::any_of(model_.graph.inputs, [&](const ValueInfo& input) {
+        return !dim.name.empty() && input.dims && request_.input_axes.contains(input.name) &&
+               input.dims->at(request_.input_axes.at(input.name)).name == dim.name;
+      });
+    };
+    const auto& seen = graph_.facts()[output.name].shape;
+    return output.dims && seen &&
+           std::ranges::equal(*output.dims, *seen, [&](const Dimension& dim, int64_t size) {
+             return dim.size == size || is_batch(dim);
+           });
+  }
+
   // Values of no fixed shape cannot be stacked, so all that follows them shares one loop.
   void add_tail() {
     std::vector<std::string> stacked;
@@ -107,10 +122,7 @@ class Rewriter {
         throw UnsupportedError(fmt::format("{} gives a {}, which has no axis to hold a batch",
                                            describe(*maker), output.container));
       }
-      // Some exporters declare a list of finds as a scalar.
-      const bool declared_fixed =
-          output.dims && graph_.facts()[output.name].shape == declared_shape(output);
-      if ((ragged_.contains(output.name) && !declared_fixed) ||
+      if ((ragged_.contains(output.name) && !has_declared_size(output)) ||
           !graph_.facts()[output.name].has_known_shape()) {
         joined.push_back(output);
         result_.joined_outputs.insert(output.name);

@@ -163,6 +163,8 @@ OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
 bool WorkloadBuilder::takes_batch(int64_t batch) {
   if (batch == plan().batch) return true;
   if (!plan_.batch_is_open) return false;
+  // Single runs cannot be stacked where a table of offsets divides one axis among the samples.
+  if (plan_.is_packed()) return true;
   if (!open_batches_.contains(batch))
     open_batches_[batch] = try_batch(batch == open_batch ? some_batch : batch);
   if (open_batches_[batch] != OpenBatch::mixes_samples)
