@@ -148,17 +148,16 @@ std::optional<Fill> length_fill(const InputPlan& input, const SizedGraph& graph)
   const FeedPlan& plan = graph.plan;
   const int64_t count = element_count(input.shape);
   const bool is_named = is_length_name(input.name);
-  if (!is_numeric(input.type) || input.type == ElementType::boolean ||
-      count > max_folded_elements ||
-      (count != plan.batch && count != 1 && !(is_named && input.shape.size() == 1))) {
-    return std::nullopt;
-  }
+  const bool is_per_sample =
+      count == plan.batch || count == 1 || (is_named && input.shape.size() == 1);
+  const bool is_number = is_integer(input.type) || is_floating(input.type);
+  if (!is_number || !is_per_sample || count > max_folded_elements) return std::nullopt;
   const auto reached = graph.uses.scaled_uses_of(input.name, graph.facts);
   const bool is_taken =
       std::ranges::any_of(reached, [&](const auto& use) { return takes_length(use, graph.facts); });
-  if (!is_named && !(is_taken && !input.shape.empty() &&
-                     (input.batch_axis || !graph.uses.is_parameter_itself(input.name))))
-    return std::nullopt;
+  const bool is_known_by_use = is_taken && !input.shape.empty() &&
+                               (input.batch_axis || !graph.uses.is_parameter_itself(input.name));
+  if (!is_named && !is_known_by_use) return std::nullopt;
   for (const InputPlan& table : plan.inputs) {
     if (!table.offsets || !has_word(input.name, "max")) continue;
     const InputPlan& data = plan.inputs[table.offsets->data];

@@ -158,7 +158,7 @@ std::optional<Fill> required_fill(const InputPlan& input, const Use& use, const 
 
 std::optional<Fill> fill_by_name(const InputPlan& input) {
   const std::string name = lower(input.name);
-  if (contains(name, "mask") && !(input.shape.size() == 1 && is_length_name(input.name))) {
+  if (contains(name, "mask") && (input.shape.size() != 1 || !is_length_name(input.name))) {
     // A padding mask marks what to ignore.
     Fill fill =
         constant_fill(input.type, contains(name, "pad") ? 0 : 1, "a mask that hides nothing");
