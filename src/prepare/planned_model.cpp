@@ -47,7 +47,7 @@ void take_shapes(const Artifact& artifact, const Model& source, InputOptions& in
 void PlannedModel::plan(InputOptions inputs) {
   const Model& model = source->model();
   const PrecisionOptions& precision = options_.precision;
-  if (!source->is_outline() && !options_.data.data.empty())
+  if (!source->is_outline() && !source->format().is_native && !options_.data.data.empty())
     source->require_onnx<InputError>("measuring accuracy");
   if (artifact != nullptr && !source->is_outline()) take_shapes(*artifact, model, inputs);
   start_state(model, options_.state, inputs);

@@ -189,11 +189,13 @@ std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& recor
   prepared.work->checks->judge(0, outputs, tally);
   const OutputCheck check = tally.result();
   const bool has_original = model.original != nullptr;
-  const bool is_own_reference =
-      is_quantised(model.source->model()) && !has_original && model.artifact == nullptr;
+  const bool is_native = model.source->format().is_native;
+  const bool is_own_reference = (is_native || is_quantised(model.source->model())) &&
+                                !has_original && model.artifact == nullptr;
   if (is_own_reference && record.unchecked.empty()) {
     record.unchecked =
-        "it is quantised already, so its loss is unknown; name its original with --source";
+        fmt::format("it is {} already, so its loss is unknown; name its original with --source",
+                    is_native ? "converted" : "quantised");
   }
   if (record.unchecked.empty()) record.error = check.error;
   reject_wrong_outputs(record, check, wrong_limit(record, options_.precision, has_original),

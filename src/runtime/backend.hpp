@@ -135,7 +135,6 @@ struct Probe {
   std::string version;
   std::string library;
   std::vector<std::string> devices;
-  std::vector<std::string> warnings{};  ///< about the user's options
   /// For each GPU device that the runtime has code for but cannot use, the cause and the remedy.
   std::map<std::string, std::string> obstacles{};
   /// The kind of processor for which it lays out the weights of an ONNX artifact.

@@ -27,8 +27,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, st
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Port, name, type, shape)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, inputs, outputs)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs, graph_file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, warnings, obstacles, layout,
-                                   bad_options)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, obstacles, layout, bad_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,
                                    kernels, peaks)

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
@@ -69,6 +70,10 @@ std::string ModelSource::why_not_onnx(std::string_view action) const {
   return fmt::format("{} is {} {} model, and {} needs ONNX; {}", quote(name_),
                      takes_an ? "an" : "a", format_->title, action,
                      format_->conversion_advice(name_));
+}
+
+bool ModelSource::keeps_own_state() const {
+  return format_->is_native && has(model().graph.nodes, "ReadValue", &Node::op);
 }
 
 std::optional<std::string> ModelSource::obstacle() const {

@@ -48,6 +48,8 @@ class ModelSource {
   /// Changes when the model's bytes do.
   const std::string& digest();
 
+  /// Whether it is in a runtime's own format, and has a state that the runtime keeps between calls.
+  bool keeps_own_state() const;
   /// Why no runtime could load it, with the remedy.
   std::optional<std::string> obstacle() const;
   /// A file from which a runtime that reads its format can load `model`: the user's own, wherever

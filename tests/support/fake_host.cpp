@@ -37,7 +37,7 @@ class FakeWorker final : public Worker {
  private:
   Reply answer(Action action) {
     Reply reply;
-    if (action == Action::probe) reply.probe = {host_.version, "fake.so", {"cpu"}, {}};
+    if (action == Action::probe) reply.probe = {host_.version, "fake.so", {"cpu"}};
     if (action == Action::compile) write_file(request_.targets.artifact, "compiled");
     if (action == Action::load) load(reply);
     if (action == Action::first_run) reply.elapsed_ms = script_.call_ms;

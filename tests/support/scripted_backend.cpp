@@ -124,7 +124,7 @@ class ScriptedBackend final : public Backend {
     return {.devices = {{"tensorrt", {.builds_engines = true}}}};
   }
   Probe probe(const RuntimeSettings& /*settings*/) override {
-    return {"1", "", {"cpu", "cuda", "tensorrt"}, {}};
+    return {"1", "", {"cpu", "cuda", "tensorrt"}};
   }
   std::unique_ptr<Session> prepare(const SessionConfig& config) override {
     if (config.runtime.options.contains("computes")) return make_computing_session(*real_, config);
@@ -141,7 +141,7 @@ class ScriptedCompiler final : public Backend {
   Capabilities capabilities() const override {
     return {.artifact_extension = ".scripted", .compiles_ahead = true};
   }
-  Probe probe(const RuntimeSettings& /*settings*/) override { return {"1", "", {"cpu"}, {}}; }
+  Probe probe(const RuntimeSettings& /*settings*/) override { return {"1", "", {"cpu"}}; }
   void compile(const SessionConfig& config, const CompileTargets& targets) override {
     write_file(targets.artifact, artifact_for(config));
   }

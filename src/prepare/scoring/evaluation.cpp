@@ -65,7 +65,7 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     scored = score_baseline(config, calls, baseline);
     scored.accuracy.agreement = 1;
   } else {
-    if (work.reference && baseline.size() == 0) {
+    if (work.reference && builder_.source().is_onnx() && baseline.size() == 0) {
       score_baseline(runtimes_.reference_config(work.model_path, builder_.source().model(), true),
                      calls, baseline);
     }

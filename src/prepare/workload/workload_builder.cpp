@@ -99,6 +99,18 @@ WorkloadBuilder::WorkloadBuilder(Runtimes& runtimes, ModelSource& source, InputO
 }
 
 SessionConfig WorkloadBuilder::reference_config() {
+  if (source_.keeps_own_state())
+    throw CaseFailure(Status::unsupported, "its outputs depend on a state that it keeps itself");
+  if (source_.format().is_native) {
+    SessionConfig config{.backend = runtimes_.reader_of(source_.format().name),
+                         .model_path = source_.runnable_path(runtimes_.scratch()),
+                         .precision = precision_of(source_.model()),
+                         .threads = runtimes_.host().cores(),
+                         .outputs = names_of(source_.model().graph.outputs)};
+    config.runtime = runtimes_.runtime(config.backend);
+    config.runtime.options.clear();
+    return config;
+  }
   if (const std::string_view title = source_.format().title; !title.empty())
     throw CaseFailure(Status::unsupported, fmt::format("ONNX Runtime reads no {} model", title));
   if (source_.is_outline()) throw CaseFailure(Status::unsupported, source_.why_not_onnx("this"));
@@ -106,6 +118,26 @@ SessionConfig WorkloadBuilder::reference_config() {
 }
 
 Reference WorkloadBuilder::load_original() { return {runtimes_, reference_config()}; }
+
+// A runtime can change the fixed batch of a model in its own format, with no rewrite of the file.
+bool WorkloadBuilder::is_reshaped(int64_t batch) const {
+  const auto has_batch = [](const InputPlan& input) { return input.batch_axis.has_value(); };
+  return source_.format().is_native && !plan_.batch_is_open && batch != plan_.batch &&
+         std::ranges::any_of(plan_.inputs, has_batch);
+}
+
+SessionConfig WorkloadBuilder::reference_at(int64_t batch) {
+  SessionConfig config = reference_config();
+  if (!is_reshaped(batch)) return config;
+  for (const InputPlan& input : at_batch(plan_, batch).inputs)
+    config.input_shapes[input.name] = input.shape;
+  return config;
+}
+
+SessionConfig WorkloadBuilder::reference_for(const Workload& work) {
+  return source_.is_onnx() ? runtimes_.reference_config(work.model_path, source_.model())
+                           : reference_at(work.batch);
+}
 
 const FeedPlan& WorkloadBuilder::plan() {
   if (std::exchange(plan_was_tried_, true) ||
@@ -154,14 +186,21 @@ OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
         "--inputs, or --force",
         describe_idle(single_runs_->outputs)));
   }
-  return try_open_batch(original, source_.model(), plan_, *single_runs_, batch);
-} catch (const CaseFailure&) {
+  if (!is_reshaped(batch))
+    return try_open_batch(original, source_.model(), plan_, *single_runs_, batch);
+  Reference reshaped(runtimes_, reference_at(batch));
+  return try_open_batch(reshaped, source_.model(), plan_, *single_runs_, batch);
+} catch (const CaseFailure& failure) {
+  if (is_reshaped(batch) && failure.is_at_limit()) throw;
+  if (is_reshaped(batch)) return OpenBatch::fails;
   // The row will have no reference either, and says why.
   return OpenBatch::works;
 }
 
 bool WorkloadBuilder::takes_batch(int64_t batch) {
   if (batch == plan().batch) return true;
+  if (is_reshaped(batch) && !open_batches_.contains(batch)) open_batches_[batch] = try_batch(batch);
+  if (is_reshaped(batch)) return open_batches_[batch] == OpenBatch::works;
   if (!plan_.batch_is_open) return false;
   // Single runs cannot be stacked where a table of offsets divides one axis among the samples.
   if (plan_.is_packed()) return true;
@@ -239,7 +278,7 @@ std::string WorkloadBuilder::input_advice() const {
 void WorkloadBuilder::add_reference(Workload& work) {
   bool loaded = false;
   try {
-    Reference original = load_original();
+    Reference original(runtimes_, reference_at(work.batch));
     loaded = true;
     work.reference = original.run(work.inputs.path());
   } catch (const CaseFailure& failure) {
@@ -264,8 +303,9 @@ void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
 void WorkloadBuilder::add_checks(Workload& work) try {
   work.checks = nullptr;
   if (work.is_random || (original_ == nullptr && !work.reference)) return;
-  const auto open_own = [this, path = work.model_path] {
-    return open_reference(runtimes_, runtimes_.reference_config(path, source_.model()));
+  const auto open_own = [this,
+                         config = original_ == nullptr ? reference_for(work) : SessionConfig{}] {
+    return open_reference(runtimes_, config);
   };
   const auto checks = std::make_shared<Checks>(
       original_ != nullptr ? open_original(runtimes_, *original_, *this, work) : open_own);
@@ -290,8 +330,7 @@ void WorkloadBuilder::replace_inputs(Workload& work, const TensorMap& inputs,
   write_pack(pack.path(), inputs);
   try {
     // A rewritten model has been checked against single runs by now, so it can stand for them.
-    if (work.reference)
-      work.reference = Reference(runtimes_, work.model_path, source_.model()).run(pack.path());
+    if (work.reference) work.reference = Reference(runtimes_, reference_for(work)).run(pack.path());
   } catch (const CaseFailure&) {
     return;
   }
@@ -313,6 +352,10 @@ Workload WorkloadBuilder::workload(int64_t batch) {
     if (const auto advise = source_.format().conversion_advice)
       work.advice = "if the runtime cannot read it, " + advise(source_.name());
     write_pack(work.inputs.path(), generate_inputs(at_batch(plan_, batch), options_.seed));
+    if (is_reshaped(batch)) {
+      work.changes.push_back(fmt::format(
+          "batch changed from {} by the runtime, and checked against single runs", plan_.batch));
+    }
     add_reference(work);
     describe_inputs(at_batch(plan_, batch), work);
   } else {

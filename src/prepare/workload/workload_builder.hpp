@@ -52,7 +52,8 @@ class WorkloadBuilder {
   /// expect of them. It is left as it was if the model does not run on them.
   void replace_inputs(Workload& work, const TensorMap& inputs, std::vector<InputRecord> fed);
 
-  /// For running the model as it is on the reference runtime. Throws CaseFailure.
+  /// For running the model as it is on the reference runtime, or on its own if no other reads its
+  /// format. Throws CaseFailure.
   SessionConfig reference_config();
 
   /// Which inputs and flags to look at, when the model fails on its inputs.
@@ -63,6 +64,9 @@ class WorkloadBuilder {
  private:
   OpenBatch try_batch(int64_t batch);
   Reference load_original();
+  SessionConfig reference_at(int64_t batch);
+  SessionConfig reference_for(const Workload& work);
+  bool is_reshaped(int64_t batch) const;
   void add_reference(Workload& work);
   void add_checks(Workload& work);
   void add_other_sizes(Workload& work, Checks& checks) const;
