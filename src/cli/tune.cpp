@@ -72,6 +72,10 @@ struct Tune {
   TuneOrder order{};
   bool has_percentile = false;
 
+  void report(const TuneJob& job, const Result& result) const {
+    shared.outputs.finish(result, [&](const Path& file) { return job.fit_for(file, result); });
+  }
+
   Result search(TuneJob& job) const {
     const auto result = [&] {
       Result made = job.result();
@@ -82,7 +86,7 @@ struct Tune {
       const ProgressLine progress;
       job.run(ProgressLine::show);
     } catch (const Interrupted&) {
-      if (const Result so_far = result(); !so_far.records.empty()) shared.outputs.finish(so_far);
+      if (const Result so_far = result(); !so_far.records.empty()) report(job, so_far);
       print_message("interrupted", "nothing was chosen, and the folder is as it was");
       throw;
     }
@@ -103,10 +107,10 @@ struct Tune {
     try {
       if (result.tuning->met) names = job.save(result);
     } catch (const std::exception&) {
-      shared.outputs.finish(result);
+      report(job, result);
       throw;
     }
-    shared.outputs.finish(result);
+    report(job, result);
     if (!result.tuning->pick) return exit_case_failed;
     if (result.tuning->undecided) {
       print_message("gate undecided",

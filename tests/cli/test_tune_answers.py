@@ -121,3 +121,14 @@ def test_a_larger_batch_never_fixes_an_open_length():
     onnx.checker.check_model("out/tuned.onnx")
     (got,) = session("out/tuned.onnx").run(None, {"x": noise(1, 9, 64)})
     assert np.allclose(got, noise(1, 9, 64) @ weights["w"], atol=1e-3)
+
+
+def test_a_model_that_mixes_its_rows_is_never_rewritten_unasked():
+    nodes = [node("MatMul", "x w", "h"), node("Softmax", "h", "y", axis=0)]
+    weights = {"w": 0.1 * noise(64, 64)}
+    save(nodes, {"x": ["N", 64]}, {"y": ["N", 64]}, weights)
+    tune("--goal", "throughput", "--backend", "ort", "--streams", 1, "--precision", "fp32")
+    fed = {"x": noise(5, 64)}
+    assert np.allclose(
+        *(session(path).run(None, fed)[0] for path in ("out/tuned.onnx", "model.onnx"))
+    )

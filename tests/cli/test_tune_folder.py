@@ -91,6 +91,8 @@ def test_the_folder_holds_nothing_private(flag):
     samples = noise(6, 8)
     save([node("MatMul", "x w", "y")], {"x": ["N", 8]}, None, {"w": WEIGHTS}, path=home / "m.onnx")
     np.savez(home / "d.npz", x=samples, labels=(samples @ WEIGHTS).argmax(1))
+    Path("out").mkdir()
+    reports = ("--html", "out/report.html", "--csv", "out/rows.csv")
     result = tune(
         home / "m.onnx",
         "openvino",
@@ -98,6 +100,7 @@ def test_the_folder_holds_nothing_private(flag):
         home / "d.npz",
         "--option",
         f"openvino:CACHE_DIR={home}/cache",
+        *reports,
     )
     assert warned(result, "'CACHE_DIR' names a path")
     (row,) = result["results"]

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
-#include "inputs/generate.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {
@@ -67,26 +66,45 @@ DataCalls Answers::calls_on(const DataSet& data, const PlannedModel& model, cons
           model.builder->options().seed};
 }
 
-std::vector<Answers::Trial> Answers::trials(const PlannedModel& model, const Workload& work,
-                                            const Record& row) {
-  std::vector<Trial> all;
-  if (const auto& data = model.data ? model.data : model.calibration) {
-    const DataCalls calls = calls_on(*data, model, work, row);
-    all.push_back({model.data ? "--data" : "--calibration-data", calls.feed(),
-                   [calls](int64_t call) { return std::ssize(calls.indices(call)); }});
+Answers::Tally Answers::tally_feed(const PlannedModel& model, const PreparedCase& prepared,
+                                   const Feed& feed,
+                                   const std::function<int64_t(int64_t)>& real_samples) {
+  const Workload& work = *prepared.work;
+  const ChoiceReader reader(model.source->model(), options_.state);
+  std::vector<Choices>& expected = expected_[work.batch];
+  // An earlier pass may have run out of time.
+  if (std::ssize(expected) < feed.calls) {
+    expected.clear();
+    run_feed(runtimes_, runtimes_.reference_config(work.model_path, model.source->model(), true),
+             feed, [&](int64_t call, const TensorMap& outputs) {
+               expected.push_back(reader.read(outputs, work.batch, real_samples(call), true));
+             });
   }
-  const auto add = [&](const std::string& origin, int64_t samples) {
-    const int64_t batch = work.batch;
-    all.push_back({origin,
-                   generated_feed(work.plan, options_.state, (samples + batch - 1) / batch,
-                                  model.builder->options().seed),
-                   [=](int64_t call) { return std::min(batch, samples - call * batch); }});
-  };
-  if (!options_.inputs.files.empty())
-    add("--inputs", std::max<int64_t>(given_samples(work.plan), 1));
-  if (all.empty())
-    add("generated inputs", std::clamp(affordable(row), fewest_generated, fewest_samples));
-  return all;
+  Tally by_output;
+  if (std::ranges::all_of(expected, &Choices::empty)) return by_output;
+  run_feed(runtimes_, prepared.config, feed, [&](int64_t call, const TensorMap& outputs) {
+    tally(reader.read(outputs, work.batch, real_samples(call), false), expected[call], by_output);
+  });
+  return by_output;
+}
+
+Answers::Tally Answers::tally_given(const PlannedModel& model, const PreparedCase& prepared) {
+  const Checks& checks = *prepared.work->checks;
+  const bool has_one_shape = !prepared.config.artifact_path.empty() || prepared.engine_folder;
+  Checks::Calls calls = checks.all();
+  std::erase_if(calls, [&](size_t call) {
+    return !checks.group_of(call).is_given ||
+           (has_one_shape && checks.shapes_of(call) != checks.shapes_of(0));
+  });
+  const ChoiceReader reader(model.source->model(), options_.state);
+  // These fill a batch with the samples in turn, so that none outweighs the rest.
+  const int64_t batch = prepared.work->batch;
+  Tally by_output;
+  checks.run(runtimes_, prepared.config, calls, [&](size_t call, const TensorMap& outputs) {
+    tally(reader.read(outputs, batch, batch, false),
+          reader.read(checks.expected(call), batch, batch, true), by_output);
+  });
+  return by_output;
 }
 
 Accuracy Answers::accuracy(const PlannedModel& model, const PreparedCase& prepared,
@@ -100,29 +118,25 @@ Agreement Answers::agreement(const PlannedModel& model, const PreparedCase& prep
                              const Record& row) {
   const Workload& work = *prepared.work;
   Agreement worst;
-  if (!work.reference || work.is_random) return worst;
-  const ChoiceReader reader(model.source->model(), options_.state);
-  for (const Trial& trial : trials(model, work, row)) {
-    const auto read = [&](int64_t call, const TensorMap& outputs, bool skips_ties) {
-      return reader.read(outputs, work.batch, trial.real_samples(call), skips_ties);
-    };
-    std::vector<Choices>& expected = expected_[{work.batch, trial.origin}];
-    if (std::ssize(expected) < trial.feed.calls) {
-      expected.clear();
-      run_feed(runtimes_, runtimes_.reference_config(work.model_path, model.source->model(), true),
-               trial.feed, [&](int64_t call, const TensorMap& outputs) {
-                 expected.push_back(read(call, outputs, true));
-               });
-    }
-    std::map<std::string, Agreement> by_output;
-    if (std::ranges::all_of(expected, &Choices::empty)) continue;
-    run_feed(runtimes_, prepared.config, trial.feed, [&](int64_t call, const TensorMap& outputs) {
-      tally(read(call, outputs, false), expected[call], by_output);
-    });
+  if (!work.checks) return worst;
+  const auto add = [&](const Tally& by_output, const std::string& origin) {
     for (const auto& [name, agreement] : by_output) {
-      if (worst.choices == 0 || agreement.share() < worst.share())
-        worst = {agreement.choices, agreement.kept, name, trial.origin};
+      if (agreement.choices > 0 && (worst.choices == 0 || agreement.share() < worst.share()))
+        worst = {agreement.choices, agreement.kept, name, origin};
     }
+  };
+  const bool has_inputs = !options_.inputs.files.empty();
+  if (has_inputs) add(tally_given(model, prepared), "--inputs");
+  if (const auto& data = model.data ? model.data : model.calibration) {
+    const DataCalls calls = calls_on(*data, model, work, row);
+    const auto real_samples = [&](int64_t call) { return std::ssize(calls.indices(call)); };
+    add(tally_feed(model, prepared, calls.feed(), real_samples),
+        model.data ? "--data" : "--calibration-data");
+  } else if (!has_inputs) {
+    const int64_t samples = std::clamp(affordable(row), fewest_generated, fewest_samples);
+    const Feed feed = feed_of(work.plan, options_.state, (samples + work.batch - 1) / work.batch,
+                              model.builder->options().seed);
+    add(tally_feed(model, prepared, feed, [&](int64_t) { return work.batch; }), "generated inputs");
   }
   return worst;
 }

@@ -28,24 +28,21 @@ class Answers {
   Agreement agreement(const PlannedModel& model, const PreparedCase& prepared, const Record& row);
 
  private:
-  struct Trial {
-    std::string origin;
-    Feed feed;
-    std::function<int64_t(int64_t call)> real_samples;
-  };
+  using Tally = std::map<std::string, Agreement>;  // by output
 
   int64_t affordable(const Record& row);
   DataCalls calls_on(const DataSet& data, const PlannedModel& model, const Workload& work,
                      const Record& row);
-  std::vector<Trial> trials(const PlannedModel& model, const Workload& work, const Record& row);
+  Tally tally_feed(const PlannedModel& model, const PreparedCase& prepared, const Feed& feed,
+                   const std::function<int64_t(int64_t call)>& real_samples);
+  Tally tally_given(const PlannedModel& model, const PreparedCase& prepared);
 
   Runtimes& runtimes_;
   const SweepOptions& options_;
   std::optional<Classifier> classifier_;
   Warnings warnings_;
   std::optional<int64_t> affordable_;
-  // The original's choices in each call, by the batch and the trial's origin.
-  std::map<std::pair<int64_t, std::string>, std::vector<Choices>> expected_;
+  std::map<int64_t, std::vector<Choices>> expected_;  // the original's in each call, by batch
 };
 
 }  // namespace infermeter

@@ -51,6 +51,11 @@ void Candidates::convert(size_t row) {
   PreparedCase& prepared = pipeline_.convert(row, rows_[row]);
   WorkloadBuilder& builder = *planned_[row].model->builder;
   if (!batch_is_given_ && !builder.takes_batch(prepared.work->batch)) {
+    if (builder.mixing_warning(prepared.work->batch)) {
+      throw UnsupportedError(
+          "the file mixes its samples in a batch, so one that keeps them apart is no drop-in; pass "
+          "--batch to allow that");
+    }
     const Model open = builder.batcher().rewrite(open_batch).model;
     // A conversion works on the open batch, and fixes only what it declares.
     Model model = prepared.converted ? load_onnx(prepared.config.model_path).model : open;

@@ -8,6 +8,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "graph/core/facts.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"

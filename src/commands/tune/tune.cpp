@@ -6,8 +6,10 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "commands/tune/privacy.hpp"
 #include "graph/core/graph.hpp"
 #include "measure/quality.hpp"
+#include "result/result_json.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
 #include "tune/search.hpp"
@@ -103,11 +105,12 @@ void TuneJob::run(const std::function<void(const std::string&)>& progress) {
 }
 
 void TuneJob::note_fixed_shapes() {
-  const std::string& backend = rows_[*tuning_->pick].point.backend;
-  if (!runtimes_.capabilities(backend).compiles_ahead ||
-      !has_open_sizes(candidates_.model(*tuning_->pick).source->model()))
-    return;
-  warnings_.add(warning::pick_has_fixed_shapes, backend);
+  const Case& point = rows_[*tuning_->pick].point;
+  const PlannedModel& model = candidates_.model(*tuning_->pick);
+  const bool takes_less =
+      has_open_sizes(model.source->model()) || point.batch != model.builder->default_batch();
+  if (!takes_less || !runtimes_.capabilities(point.backend).compiles_ahead) return;
+  warnings_.add(warning::pick_has_fixed_shapes, point.backend);
   tuning_->finding += " The pick is compiled for the shapes that were timed, and takes no others.";
 }
 
@@ -147,12 +150,22 @@ Result TuneJob::result() const {
   return result;
 }
 
+Warnings TuneJob::warnings_about_data() const {
+  Warnings all = candidates_.answers().warnings();
+  for (const SweepPlan::Row& row : plan_.sweep->rows()) all.add(row.model->warnings);
+  return all;
+}
+
 std::vector<std::string> TuneJob::save(Result& result) {
   const size_t row = *tuning_->pick;
-  Pick pick{candidates_.model(row), candidates_.prepared(row), agreement_,
-            candidates_.answers().warnings()};
-  pick.about_data.add(pick.model.warnings);
-  return folder_.write(pick, criteria_, result);
+  return folder_.write(
+      {candidates_.model(row), candidates_.prepared(row), agreement_, warnings_about_data()},
+      criteria_, result);
+}
+
+Result TuneJob::fit_for(const Path& file, const Result& result) const {
+  if (!folder_.holds(file)) return result;
+  return parse_result_json(public_result_json(result, warnings_about_data()));
 }
 
 }  // namespace infermeter

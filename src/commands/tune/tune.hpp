@@ -35,11 +35,14 @@ class TuneJob {
   /// Writes the pick, which must have met the limits, and returns the files' names. It may add
   /// warnings to `result`, which it saves too. Throws RunError.
   std::vector<std::string> save(Result& result);
+  /// What a report may say of `result`. One inside the folder is handed on with it.
+  Result fit_for(const Path& file, const Result& result) const;
 
  private:
   Seconds spent() const { return runtimes_.host().now() - start_; }
   Rows shown_rows() const;
   void note_fixed_shapes();
+  Warnings warnings_about_data() const;
 
   Runtimes& runtimes_;
   Clock::time_point start_ = runtimes_.host().now();

@@ -182,6 +182,14 @@ std::vector<Path> TunedFolder::paths() const {
   return map_list(names_, [&](const std::string& name) { return folder_ / name; });
 }
 
+bool TunedFolder::holds(const Path& path) const {
+  for (Path above = follow_links(path); above.has_relative_path();) {
+    above = above.parent_path();
+    if (same_file(above, folder_)) return true;
+  }
+  return false;
+}
+
 void TunedFolder::check() const {
   std::error_code error;
   const auto is_taken = [&](const Path& path) {

@@ -29,6 +29,8 @@ class TunedFolder {
 
   /// Every file that it may write.
   std::vector<Path> paths() const;
+  /// Whether a path leads into it.
+  bool holds(const Path& path) const;
   /// Writes the result's pick, all of its files or none, and returns their names.
   /// A link of the same name is replaced, and what it leads to is left alone.
   std::vector<std::string> write(const Pick& pick, const Criteria& criteria, Result& result) const;
