@@ -110,9 +110,11 @@ def test_the_folder_holds_nothing_private(flag):
     for path in Path("out").iterdir():
         assert [each for each in secrets if each in path.read_bytes()] == [], path
     generated = np.fromfile("out/inputs.bin", np.float32)
-    assert np.allclose(np.fromfile("out/outputs.bin"), generated @ WEIGHTS, atol=1e-4)
+    assert np.allclose(
+        np.fromfile("out/outputs.bin"), (generated.reshape(-1, 8) @ WEIGHTS).ravel(), atol=1e-4
+    )
     assert run("out/run.py", 0.01, program=sys.executable).stderr == ""
-    run("report", "out/result.json")
+    run("report", "out/result.json", "-o", "page.html")
 
 
 @pytest.mark.parametrize("backend", ["ort", "openvino"])

@@ -38,8 +38,8 @@ Answers::Answers(const SweepPlan& plan) : runtimes_(plan.runtimes()), options_(p
   try {
     const DataCalls calls(*model.calibration, model.builder->plan(), options_.state,
                           samples_to_find_classes, model.builder->options().seed);
-    classifier_ = identify_classifier(runtimes_, model.builder->reference_config(), calls,
-                                      options_.precision.scores);
+    classifier_ = identify_classifier(runtimes_, model.builder->reference_config(),
+                                      model.source->model(), calls, options_.precision.scores);
   } catch (const InputError& error) {
     if (options_.precision.max_drop || !options_.precision.scores.empty()) throw;
     warnings_.add(warning::labels_unused, error.what());
