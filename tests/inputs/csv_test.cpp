@@ -43,6 +43,7 @@ TEST_F(CsvData, TitlesIdsAndNumbersDoNotMislead) {
     EXPECT_EQ(values(data), (Values{0.5, 2, 3, 4.5})) << text;
     EXPECT_EQ(labels(data), (Ints{1, 0})) << text;
   }
+  EXPECT_TRUE(fails("Class, size, mass\na,b,c\n0.5,2,1\n3,4.5,0\n", "both read like a header"));
   EXPECT_TRUE(fails("NA,NA,1\n0.5,2,1\n3,4.5,0\n", "line 1 has 'NA'"));
 }
 

@@ -1,4 +1,5 @@
 #include <png.h>
+#include <zlib.h>
 
 #include "inputs/files.hpp"
 
@@ -98,7 +99,8 @@ TEST_F(Images, LabelsFindTheImagesThatTheyName) {
       const char* text :
       {"img2.png,1\nimg10.png,2\nimg1.png,0\n", "1,img2\n2,img10\n0,img1\n",
        "split,label,photo\nval,1,img2.png\nval,2,img10.png\nval,0,img1.png\n",
-       ",image_id,breed\n0,img2,1\n1,img10,2\n2,img1,0\n", "id,label\n2,1\n10,2\n1,0\n",
+       ",image_id,breed\n0,img2,1\n1,img10,2\n2,img1,0\n",
+       "photo,breed\nimg2.png,b\nimg10.png,c\nimg1.png,a\n", "id,label\n2,1\n10,2\n1,0\n",
        "train/img1.png 2\nval/img2.png 1\nval/img10.png 2\nval/img1.png 0\n",
        "file,label\nC:\\val\\img2.JPG,1\nC:\\val\\img10.png,2\nC:\\val\\img1.png,0\n",
        "image,a,b,c\nimg2,0,1,0\nimg10,0,0,1\nimg1,1,0,0\n",
@@ -132,6 +134,13 @@ TEST_F(Images, AreTurnedAsTheirOrientationSays) {
                                                     "Exif\0\0"s +
                                                         exif(6));
   EXPECT_EQ(open({save("a.jpg", file)}, {1, -1, -1}).inputs().at(0).shape, (Shape{1, 3, 2}));
+  const std::string chunk = "eXIf" + exif(6);
+  const auto sum =
+      __builtin_bswap32(crc32(0, reinterpret_cast<const Bytef*>(chunk.data()), chunk.size()));
+  std::string png = png_file(stored.size, PNG_FORMAT_GRAY, "\1\2\3\4\5\6");
+  png.insert(png.size() - 12,
+             "\0\0\0\x1A"s + chunk + std::string(reinterpret_cast<const char*>(&sum), sizeof sum));
+  EXPECT_EQ(decode_image(png, Decode::pixels).pixels, shown[5]);
 }
 
 TEST_F(Images, WhatIsTransparentShowsTheBackground) {

@@ -60,13 +60,26 @@ Columns find_label_columns(const Table& table, const Columns& keys) {
   return rest;
 }
 
+Table open_label_table(const Blob& text, const std::string& column) {
+  Table table(text, [&](const std::string& cell) {
+    return !cell.empty() && (title_kind(cell) != Title::other || lower(cell) == lower(column));
+  });
+  // Among words, a header of unknown titles shows by being the only row that names no image.
+  const auto names_image = [](const CsvRow& row) {
+    return std::ranges::any_of(row.cells, has_image_extension);
+  };
+  const auto& rows = table.first_rows();
+  if (!table.titles().empty() || names_image(rows.front()) ||
+      std::ranges::count_if(rows, names_image) + 1 < std::ssize(rows) || rows.size() < 2)
+    return table;
+  return {text, [&](const std::string& cell) { return has(rows.front().cells, cell); }};
+}
+
 }  // namespace
 
 LabelFile read_csv_labels(const Blob& text, const std::string& column, const StoredSamples& source,
                           Reading& reading) {
-  const Table table(text, [&](const std::string& cell) {
-    return !cell.empty() && (title_kind(cell) != Title::other || lower(cell) == lower(column));
-  });
+  const Table table = open_label_table(text, column);
   note_numbered_header(table, reading);
   Columns keys = find_keys(table, source);
   const Columns places =

@@ -8,6 +8,18 @@
 namespace infermeter {
 namespace {
 
+// It may follow the pixels, which libpng would have to decode to reach it.
+std::string_view exif_chunk(std::string_view file) {
+  constexpr size_t signature = 8;
+  constexpr size_t framing = 12;  // a length, a type and a checksum
+  for (size_t at = signature; at + framing <= file.size();) {
+    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(&file[at]));
+    if (file.substr(at + 4, 4) == "eXIf") return file.substr(at + 8, length);
+    at += framing + length;
+  }
+  return {};
+}
+
 class PngReader {
  public:
   explicit PngReader(std::string_view bytes)
@@ -27,8 +39,6 @@ class PngReader {
     guarded([&] {
       // Text and profiles are of no use here, and may unpack to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
-      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_AS_DEFAULT,
-                                  reinterpret_cast<png_const_bytep>("eXIf"), 1);
       png_read_info(png_, info_);
       png_set_expand(png_);
       passes = png_set_interlace_handling(png_);
@@ -39,10 +49,7 @@ class PngReader {
     check_image_size(image.size);
     if (png_get_bit_depth(png_, info_) == 16) image.white = UINT16_MAX;
     if (part == Decode::pixels) read_pixels(image, passes);
-    png_uint_32 length = 0;
-    png_bytep exif = nullptr;
-    png_get_eXIf_1(png_, info_, &length, &exif);
-    return upright(std::move(image), {reinterpret_cast<const char*>(exif), length});
+    return image;
   }
 
  private:
@@ -89,6 +96,8 @@ class PngReader {
 
 }  // namespace
 
-Image decode_png(std::string_view bytes, Decode part) { return PngReader(bytes).read(part); }
+Image decode_png(std::string_view bytes, Decode part) {
+  return upright(PngReader(bytes).read(part), exif_chunk(bytes));
+}
 
 }  // namespace infermeter

@@ -131,9 +131,6 @@ class Sorter {
         row.cells, [&](const std::string& cell) { return style_.parse(cell).has_value(); });
   }
 
- private:
-  bool holds_numbers(size_t place) const { return place < width() && lead_of_numbers_[place] > 0; }
-
   int64_t count_misplaced_words(const CsvRow& row) const {
     // A row with gaps is a sample to complain of, not a header to pass over.
     constexpr auto gaps =
@@ -145,6 +142,9 @@ class Sorter {
                    : 0;
     return words;
   }
+
+ private:
+  bool holds_numbers(size_t place) const { return place < width() && lead_of_numbers_[place] > 0; }
 
   // Whether this row alone has a plain integer in some column.
   bool stands_out(size_t index) const {
@@ -250,6 +250,12 @@ Table::Table(Blob text, const TitleTest& is_title, bool starts_with_header)
         "line {} has {} cells, but the header on line {} has {}; give each column a title",
         (wide == data.end() ? data.front() : *wide).line, width, header->line,
         header->cells.size()));
+  }
+  if (header && sorter.count_numbers(data.front()) == 0 &&
+      sorter.count_misplaced_words(data.front()) > 1) {
+    throw InputError(fmt::format(
+        "lines {} and {} both read like a header; delete the one that is a title or holds units",
+        header->line, data.front().line));
   }
   first_rows_ = std::move(data);
   find_columns(header ? &*header : nullptr, header ? header->cells.size() : width);
