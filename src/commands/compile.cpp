@@ -86,12 +86,11 @@ void verify_artifact(const SweepPlan& plan, CasePipeline& pipeline, size_t row,
     if (worst && record.error && worst->rel_l2 > record.error->rel_l2) record.error = worst;
     // A model that is random, or that the reference cannot run, is as the runtime compiled it.
     if (!error && prepared.work->checks)
-      pipeline.refuse_to_save(
-          record, "the artifact is unchecked, as " + record.unchecked + ", or pass --force");
+      pipeline.refuse_to_save(record, "the artifact is unchecked, as " + record.unchecked);
     if (error && !(error->rel_l2 <= record.error_limit) && !record.is_speed_only() &&
         !has_own_budget) {
       pipeline.refuse_to_save(record, fmt::format("the artifact's error is {:.2g}, and the limit "
-                                                  "is {:g}; raise --max-error, or pass --force",
+                                                  "is {:g}; raise --max-error",
                                                   error->rel_l2, record.error_limit));
     }
   };
@@ -121,12 +120,12 @@ void check_inputs(const SweepPlan& plan, const CasePipeline& pipeline, const Pre
   if (optional.empty() || plan.runtimes().capabilities(backend).saves_onnx()) return;
   pipeline.refuse_to_save(compiled.record,
                           fmt::format("{} makes a constant of the optional input {}; export it as "
-                                      "a required input, or pass --force",
+                                      "a required input",
                                       backend, quote(optional.begin()->first)));
 }
 
 void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrder& order,
-                 size_t row, Compiled& compiled) {
+                 size_t row, Compiled& compiled) try {
   Runtimes& runtimes = plan.runtimes();
   Record& record = compiled.record;
   std::exception_ptr no_device;
@@ -178,6 +177,8 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
   file.write(map_file(made.path()));
   file.commit();
   compiled.artifact = path;
+} catch (const NoDropIn& error) {
+  throw error.with_force();
 }
 
 }  // namespace

@@ -148,8 +148,7 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
   conversion.warnings.add(change.warnings());
   conversion.warnings.add(converted.warnings);
   if (change.converted_nodes == 0) return;
-  if (!converted.fault.empty() && !is_forced)
-    throw RunError(converted.objection() + ", or pass --force");
+  if (!converted.fault.empty() && !is_forced) throw NoDropIn(converted.objection());
   if (!converted.fault.empty())
     conversion.warnings.add(warning::written_by_force, converted.objection());
   append(conversion.changes, converted.notes);
@@ -166,7 +165,7 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
 }  // namespace
 
 SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
-                              const InputOptions& inputs, ConversionTarget target) {
+                              const InputOptions& inputs, ConversionTarget target) try {
   source.require_onnx<InputError>("convert");
   check_option_names({&source.model()}, inputs);
   Case& point = target.point;
@@ -185,6 +184,8 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
   if (changes_precision) change_precision(runtimes, planned, options.forced, point, conversion);
   return conversion;
+} catch (const NoDropIn& error) {
+  throw error.with_force();
 }
 
 }  // namespace infermeter

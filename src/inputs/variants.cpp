@@ -19,7 +19,9 @@ namespace {
 constexpr size_t most_variants = 16;
 // Past float16's largest number, and far past the whole numbers that it holds exactly.
 constexpr double large_integer = 100'000;
+// Shorter rows are more likely to be features.
 constexpr int64_t least_sound_length = 8000;
+constexpr int64_t least_mono_length = 1000;
 
 const auto comparisons = operator_set("Equal Greater GreaterOrEqual Less LessOrEqual");
 
@@ -58,7 +60,7 @@ bool is_sound(const InputPlan& input) {
   }
   if (long_axes.size() != 1) return false;
   return long_axes.front() >= least_sound_length || input.shape_guessed ||
-         (input.shape.size() == 3 && input.shape.back() >= 128) ||
+         (input.shape.size() == 3 && input.shape.back() >= least_mono_length) ||
          is_named_like(input, "audio input_values pcm sample signal sound speech wav");
 }
 

@@ -66,7 +66,7 @@ class CasePipeline {
   /// file that has only itself for a reference.
   std::optional<OutputError> verify(size_t row, Record& record, const Effective& effective,
                                     const TensorMap& outputs) const;
-  /// Throws UnsupportedError with that reason, if the row's model is to be saved and not by force.
+  /// Throws NoDropIn with that reason, if the row's model is to be saved and not by force.
   void refuse_to_save(Record& record, const std::string& fault) const;
   /// Adds the warnings about the measurement, or advice for a row that failed, and lets go of its
   /// files and of its share of a workload.

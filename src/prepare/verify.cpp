@@ -141,7 +141,7 @@ std::string why_unchecked(const PreparedCase& prepared) {
 
 void CasePipeline::refuse_to_save(Record& record, const std::string& fault) const {
   if (!options_.writes_model) return;
-  if (!options_.forced) throw UnsupportedError(fault);
+  if (!options_.forced) throw NoDropIn(fault);
   record.warn(warning::written_by_force, fault);
 }
 

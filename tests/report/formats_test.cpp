@@ -57,7 +57,7 @@ TEST(Terminal, FitsAHundredColumnsWhateverVaries) {
 
 TEST(Formats, NamesStayText) {
   const Result result = two_rows("=1+1,\"<b>|\x1b");
-  EXPECT_TRUE(contains(write_csv(result), "\n\"'=1+1,\"\"<b>|\x1b\",ort,"));
+  EXPECT_TRUE(contains(write_csv(result), "\n\"'=1+1,\"\"<b>|\\x1b\",ort,"));
   EXPECT_TRUE(contains(write_markdown(result), "=1+1,\"&lt;b&gt;\\|\\\\x1b"));
   EXPECT_FALSE(contains(write_terminal(result), "\x1b"));
 }

@@ -22,6 +22,8 @@ constexpr Span float16_span{0x1p-14, 65504};
 constexpr Span bfloat16_span{0, 0x1.FEp127};
 // Other inputs can give larger values than those that were seen.
 constexpr double headroom = 4;
+// A guessed range is at the limit of its kind already.
+constexpr double headroom_on_guesses = 1.5;
 
 // Their results' types follow their operands in ways that the schemas' variables do not show.
 const auto untouched = operator_set("BitCast EyeLike If Loop OneHot Scan");
@@ -42,6 +44,10 @@ class Hazards {
     find_exact_values();
 
     for (const auto& [name, summary] : observed.values) judge(name, summary.magnitude(), headroom);
+    for (const auto& [name, summary] : observed.values_on_guesses) {
+      if (summary.magnitude() * headroom_on_guesses > span_.largest)
+        mark(name, "values would overflow on inputs of another usual range");
+    }
     for (const Node* node : nodes_) follow_constants(*node);
   }
 

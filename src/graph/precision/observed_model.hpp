@@ -18,10 +18,12 @@ using Reasons = std::map<std::string, std::string>;
 struct ObservedModel {
   Model model;
   Facts facts;
-  ValueSummaries values;                ///< of the main graph; a subgraph cannot be looked into
-  std::map<std::string, double> runs;   ///< of each node in one call
-  std::map<std::string, double> flops;  ///< of each node, over those runs
-  Reasons pinned;                       ///< nodes that no conversion may touch
+  ValueSummaries values;  ///< of the main graph; a subgraph cannot be looked into
+                          /// The same on other ranges of inputs, which were only guessed at.
+  ValueSummaries values_on_guesses;
+  std::map<std::string, double> runs;             ///< of each node in one call
+  std::map<std::string, double> flops;            ///< of each node, over those runs
+  Reasons pinned;                                 ///< nodes that no conversion may touch
   std::map<std::string, std::string> transposes;  ///< as in SimplifiedModel
 
   bool is_float(const std::string& value) const {

@@ -184,10 +184,14 @@ ValueSummaries ConversionChecker::calibrate(const Model& model) {
   return values;
 }
 
-ValueSummaries ConversionChecker::find_extremes(const Model& model) {
-  const Loadable open = stage(showing_values(model), {});
+ValueSummaries ConversionChecker::find_extremes(const Model& model, bool of_guesses) {
+  Checks::Calls calls = checks().all();
+  std::erase_if(calls,
+                [&](size_t call) { return checks().group_of(call).guess.empty() == of_guesses; });
   ValueSummaries all;
-  for (const Checks::Stretch& stretch : checks().stretches(checks().all(), true)) {
+  if (calls.empty()) return all;
+  const Loadable open = stage(showing_values(model), {});
+  for (const Checks::Stretch& stretch : checks().stretches(calls, true)) {
     for (const auto& [name, seen] : summarise_feed(runtimes_, open.config, stretch.feed, false)) {
       ValueSummary& summary = all.try_emplace(name, seen).first->second;
       summary.low = std::min(summary.low, seen.low);

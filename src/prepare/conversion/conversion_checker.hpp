@@ -51,8 +51,9 @@ class ConversionChecker {
   /// What every value of the main graph holds over the calibration samples. A value that only a
   /// Relu or a Clip reads gets the summary of that result.
   ValueSummaries calibrate(const Model& model);
-  /// The extremes of every value of the main graph, over all the checks.
-  ValueSummaries find_extremes(const Model& model);
+  /// The extremes of every value of the main graph, over the checks that are guesses or those that
+  /// are not.
+  ValueSummaries find_extremes(const Model& model, bool of_guesses);
   int64_t calibration_samples() const;
 
   /// Sets the batch of the calls from now on. It is the plan's at first.

@@ -91,9 +91,12 @@ const ObservedModel& Converter::observed(Precision precision, bool expands_recur
   unmatched_ = work.unmatched;
   const std::string key = fmt::format("{} {}", precision, work.model.graph.nodes.size());
   if (!observed_models_.contains(key)) {
-    ValueSummaries values = precision == Precision::int8 ? checker_.calibrate(work.model)
-                                                         : checker_.find_extremes(work.model);
+    ValueSummaries values = precision == Precision::int8
+                                ? checker_.calibrate(work.model)
+                                : checker_.find_extremes(work.model, false);
     ObservedModel made = make_observed_model(std::move(work.model), inputs, std::move(values));
+    if (precision != Precision::int8)
+      made.values_on_guesses = checker_.find_extremes(made.model, true);
     made.pinned = std::move(work.pinned);
     made.transposes = std::move(work.transposes);
     observed_models_.emplace(key, std::move(made));

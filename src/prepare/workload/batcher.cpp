@@ -275,19 +275,18 @@ std::vector<SingleRuns> Batcher::further_trials() const {
 
 void Batcher::make_drop_in(const SingleRuns& runs) {
   const auto object = [&](const std::string& cause) {
-    if (purpose_ == Purpose::deployment)
-      throw UnsupportedError("cannot change the batch: " + cause);
+    if (purpose_ == Purpose::deployment) throw NoDropIn("cannot change the batch: " + cause);
   };
   if (!unproven_.empty()) {
-    object(fmt::format(
-        "the result is unchecked, as on the inputs that were tried {}; pass real ones with "
-        "--inputs, or --force",
-        unproven_));
+    object(
+        fmt::format("the result is unchecked, as on the inputs that were tried {}; pass real ones "
+                    "with --inputs",
+                    unproven_));
   }
   if (const auto joined = rewrite(open_batch).joined_outputs; !joined.empty()) {
     return object(fmt::format(
         "the size of {} depends on the data, so a batch has no form that keeps its samples apart; "
-        "export it at a fixed size, or pass --force for a file that joins them in a flat list",
+        "export it at a fixed size",
         quote_list({joined.begin(), joined.end()})));
   }
   std::vector<SingleRuns> trials = {runs};

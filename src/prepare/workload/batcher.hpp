@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "prepare/workload/samples.hpp"
 #include "result/warning.hpp"
 #include "sources/model_source.hpp"
@@ -14,6 +15,15 @@ enum class Purpose {
   timing,      ///< it need only do the work of the inputs that are timed
   deployment,  ///< it must be a drop-in for the original
   forced,      ///< it should be one, but is saved even if it is not
+};
+
+/// Why a model for deployment is not saved, which a command that has `--force` may add to.
+struct NoDropIn : UnsupportedError {
+  using UnsupportedError::UnsupportedError;
+
+  UnsupportedError with_force() const {
+    return UnsupportedError(what() + std::string(", or pass --force"));
+  }
 };
 
 /// Finds a batch rewrite of one model that gives what single runs give.

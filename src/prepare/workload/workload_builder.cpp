@@ -181,9 +181,8 @@ OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
   if (!single_runs_)
     single_runs_ = run_distinct(original, source_.model(), plan(), distinct_samples, options_.seed);
   if (purpose_ == Purpose::deployment && telling_outputs(single_runs_->outputs).empty()) {
-    throw UnsupportedError(fmt::format(
-        "its batch is unchecked, as on the inputs that were tried {}; pass real ones with "
-        "--inputs, or --force",
+    throw NoDropIn(fmt::format(
+        "its batch is unchecked, as on the inputs that were tried {}; pass real ones with --inputs",
         describe_idle(single_runs_->outputs)));
   }
   if (!is_reshaped(batch))
