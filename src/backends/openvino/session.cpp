@@ -98,7 +98,7 @@ class OpenVinoSession final : public Session {
   };
 
   std::string find_precision() const {
-    const std::string found = Arithmetic(api_, *compiled_, request_.get()).of_products();
+    std::string found = Arithmetic(api_, *compiled_, request_.get()).of_products();
     if (!found.empty()) return found;
     const std::string hint = effective_.options.at("INFERENCE_PRECISION_HINT");
     if (hint == "f16" || hint == "bf16") return hint == "f16" ? "fp16" : hint;

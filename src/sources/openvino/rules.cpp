@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "base/text.hpp"
 #include "graph/core/operators.hpp"
@@ -247,40 +248,9 @@ LayerRule of_first(const char* op) {
   return [op](Call call) { return call.finish(op, {call.operands.at(0)}); };
 }
 
-auto make_rules() {
-  auto rules = by_operator<LayerRule>({
-      {"Convolution GroupConvolution ConvolutionBackpropData GroupConvolutionBackpropData",
-       convolution},
-      {"MaxPool AvgPool", pool},
-      {"MatMul", matrix_product},
-      {"ScaledDotProductAttention", attention},
-      {"GRUSequence LSTMSequence RNNSequence", recurrent},
-      {"FakeQuantize", fake_quantise},
-      {"Convert", convert},
-      {"Subtract Multiply", subtract_or_multiply},
-      {"ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduce},
-      {"Broadcast", with_list("Expand")},
-      {"Squeeze", with_list("Squeeze")},
-      {"Unsqueeze", with_list("Unsqueeze")},
-      {"Tile", with_list("Tile")},
-      {"VariadicSplit", split_unevenly},
-      {"StridedSlice", strided_slice},
-      {"Slice", slice},
-      {"Interpolate", interpolate},
-      {"Range", range},
-      {"ShapeOf", shape_of},
-      {"Gather", gather},
-      {"Concat", as("Concat", "axis")},
-      {"GatherElements", as("GatherElements", "axis")},
-      {"GatherND", as("GatherND", "batch_dims")},
-      {"SoftMax Softmax", as("Softmax", "axis")},
-      {"LogSoftmax", as("LogSoftmax", "axis")},
-      {"DepthToSpace", as("DepthToSpace", "block_size", "blocksize")},
-      {"SpaceToDepth", as("SpaceToDepth", "block_size", "blocksize")},
-      {"HardSigmoid HSigmoid", of_first("HardSigmoid")},
-      {"Swish", of_first("Swish")},
-      {"LRN", of_first("LRN")},
-      {"NormalizeL2", of_first("LpNormalization")},
+// These need only their operands or settings put another way.
+auto short_rules() {
+  return by_operator<LayerRule>({
       {"MVN",
        [](Call call) {
          return call.finish("LayerNormalization", {call.operands.at(0), call.out.scalar(1)});
@@ -319,6 +289,44 @@ auto make_rules() {
                             {{"axis", call.number("axis")}});
        }},
   });
+}
+
+auto make_rules() {
+  auto rules = by_operator<LayerRule>({
+      {"Convolution GroupConvolution ConvolutionBackpropData GroupConvolutionBackpropData",
+       convolution},
+      {"MaxPool AvgPool", pool},
+      {"MatMul", matrix_product},
+      {"ScaledDotProductAttention", attention},
+      {"GRUSequence LSTMSequence RNNSequence", recurrent},
+      {"FakeQuantize", fake_quantise},
+      {"Convert", convert},
+      {"Subtract Multiply", subtract_or_multiply},
+      {"ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum", reduce},
+      {"Broadcast", with_list("Expand")},
+      {"Squeeze", with_list("Squeeze")},
+      {"Unsqueeze", with_list("Unsqueeze")},
+      {"Tile", with_list("Tile")},
+      {"VariadicSplit", split_unevenly},
+      {"StridedSlice", strided_slice},
+      {"Slice", slice},
+      {"Interpolate", interpolate},
+      {"Range", range},
+      {"ShapeOf", shape_of},
+      {"Gather", gather},
+      {"Concat", as("Concat", "axis")},
+      {"GatherElements", as("GatherElements", "axis")},
+      {"GatherND", as("GatherND", "batch_dims")},
+      {"SoftMax Softmax", as("Softmax", "axis")},
+      {"LogSoftmax", as("LogSoftmax", "axis")},
+      {"DepthToSpace", as("DepthToSpace", "block_size", "blocksize")},
+      {"SpaceToDepth", as("SpaceToDepth", "block_size", "blocksize")},
+      {"HardSigmoid HSigmoid", of_first("HardSigmoid")},
+      {"Swish", of_first("Swish")},
+      {"LRN", of_first("LRN")},
+      {"NormalizeL2", of_first("LpNormalization")},
+  });
+  rules.merge(short_rules());
   for (const std::string& pair : split(
            "Abs Acos Acosh Add Asin Asinh Atan Atanh BatchNormInference=BatchNormalization "
            "Ceiling=Ceil Clamp=Clip Cos Cosh CumSum Divide=Div Elu Equal Erf Exp Floor "
