@@ -87,12 +87,12 @@ std::string why_hopeless(const SpaceRequest& request, const Case& target, Precis
     return "bf16 on a GPU, where fp16 is as fast; pass --precision to try it";
   }
   if (!is_half(precision) || is_accelerator(target.device)) return "";
-  const bool is_real =
-      request.machine.architecture == "x86_64" || precision == Precision::bf16
-          ? backend.computes_half_on_cpu && has_instructions(request.machine, precision)
-          : target.device == "cpu";
-  return is_real ? ""
-                 : fmt::format("{} on this processor, where it would only be emulated", precision);
+  const bool needs_instructions =
+      request.machine.architecture == "x86_64" || precision == Precision::bf16;
+  if (needs_instructions ? !has_instructions(request.machine, precision) : target.device != "cpu")
+    return fmt::format("{} on this processor, where it would only be emulated", precision);
+  if (!needs_instructions || backend.computes_half_on_cpu) return "";
+  return fmt::format("{} on {}, which would only emulate it", precision, target.backend);
 }
 
 // Whether turning the setting on could change this case.

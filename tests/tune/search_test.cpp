@@ -287,6 +287,7 @@ TEST(Space, HasOnlyThePrecisionsThatCanWin) {
   for (const Case& point : lay_out_space(request).cases)
     cases.push_back(point.backend + " " + std::string(name_of(point.precision)));
   EXPECT_EQ(join(cases, ", "), "ort fp32, openvino fp32, ort int8, openvino int8, openvino bf16");
+  EXPECT_EQ(lay_out_space(request).skipped.back(), "bf16 on ort, which would only emulate it");
 }
 
 }  // namespace
