@@ -48,6 +48,8 @@ struct InputOptions {
   /// The batch that the model's file was picked for, by `{batch}` in its name.
   std::optional<int64_t> file_batch;
   uint64_t seed = 0;
+  /// Whether `shapes` and `dims` only choose what is timed, and must not reach a written model.
+  bool keeps_sizes_open = false;
 };
 
 }  // namespace infermeter

@@ -95,6 +95,7 @@ std::unique_ptr<SweepPlan> plan_batches(Runtimes& runtimes, SweepOptions options
 TunePlan plan_tuning(Runtimes& runtimes, SweepOptions options, Goal goal) {
   check_request(runtimes, options);
   options.writes_model = true;
+  options.inputs.options.keeps_sizes_open = true;
   SpaceRequest request{.goal = goal,
                        .given = options.axes,
                        .cores = runtimes.host().cores(),

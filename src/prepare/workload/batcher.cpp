@@ -220,12 +220,14 @@ void Batcher::settle(const SingleRuns& runs) {
 bool Batcher::must_keep_sizes() const {
   const Model& model = source_.model();
   const ValueUses uses(model);
+  const InputOptions none;
+  const InputOptions& fixing = options_.keeps_sizes_open ? none : options_;
   const auto decides_shapes = [&](const std::string& name) {
-    return uses.decides_shapes(name) && !options_.values.contains(name);
+    return uses.decides_shapes(name) && !fixing.values.contains(name);
   };
   const auto keeps_a_size = [&](const InputPlan& input) {
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
-      if (axis != input.batch_axis && is_left_open(model, input, axis, options_)) return true;
+      if (axis != input.batch_axis && is_left_open(model, input, axis, fixing)) return true;
     }
     return !input.batch_axis && decides_shapes(input.name);
   };
