@@ -10,7 +10,6 @@
 #include "base/text.hpp"
 #include "base/writing.hpp"
 #include "inputs/generate.hpp"
-#include "prepare/scoring/feeds.hpp"
 #include "result/gate.hpp"
 #include "result/like_work.hpp"
 #include "result/warning_kinds.hpp"
@@ -36,46 +35,64 @@ std::string describe_shared_weights(const ModelSource& a, const ModelSource& b) 
   return "";
 }
 
-// The outputs of a run of calls that shows what the timed call alone cannot: every one of the
-// user's samples, and the state once it is no longer zero. None when that call shows it all.
-// They are mapped from a file.
-std::vector<TensorMap> run_later_calls(Runtimes& runtimes, const PreparedCase& prepared) {
+// The outputs of many calls, mapped from a few files.
+class HeldOutputs {
+ public:
+  explicit HeldOutputs(Scratch& scratch) : scratch_(scratch) {}
+
+  void add(const TensorMap& outputs) {
+    constexpr size_t most_held_bytes = size_t{16} << 20U;
+    for (const auto& output : held_.emplace_back(outputs)) bytes_ += output.second.bytes.size();
+    if (bytes_ >= most_held_bytes) save();
+  }
+
+  std::vector<TensorMap> take() {
+    save();
+    return std::move(saved_);
+  }
+
+ private:
+  void save() {
+    if (held_.empty()) return;
+    const ScratchFile pack(scratch_.new_path(".pack"));
+    write_steps(pack.path(), held_);
+    append(saved_, read_steps(pack.path(), held_.size()));
+    held_.clear();
+    bytes_ = 0;
+  }
+
+  Scratch& scratch_;
+  std::vector<TensorMap> saved_;
+  std::vector<TensorMap> held_;
+  size_t bytes_ = 0;
+};
+
+// Makes the calls that show what the timed one alone cannot: every one of the user's samples, the
+// state once it is no longer zero, and the inputs that it took to exercise the model.
+SideOutputs run_later_calls(Runtimes& runtimes, const PreparedCase& prepared) {
   constexpr int64_t calls_with_state = 4;
-  constexpr size_t most_held_bytes = size_t{16} << 20U;
   const Workload& work = *prepared.work;
-  const StateLinks& state = prepared.config.state;
-  const int64_t calls = std::max((given_samples(work.plan) + work.plan.batch - 1) / work.plan.batch,
-                                 state.empty() ? 1 : calls_with_state);
-  if (calls == 1) return {};
+  Feed feed = timed_calls(work).feed;
+  const Checks::Calls others = prepared.calls_from(feed.calls);
+  feed.state = prepared.config.state;
+  if (!feed.state.empty()) feed.calls = std::max(feed.calls, calls_with_state);
 
-  // The other inputs keep the values of the timed call, which both sides of a comparison share.
-  FeedPlan sampled = work.plan;
-  std::erase_if(sampled.inputs, [](const InputPlan& input) {
-    return input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt;
-  });
-  const Feed samples = generated_feed(sampled, state, calls, 0);
-  const TensorMap timed = read_pack(work.inputs.path());
-  const auto inputs = [&](int64_t call) {
-    TensorMap tensors = samples.inputs(call);
-    tensors.insert(timed.begin(), timed.end());
-    return tensors;
-  };
-
-  std::vector<TensorMap> outputs;
-  std::vector<TensorMap> held;
-  size_t held_bytes = 0;
-  run_feed(runtimes, prepared.config, {calls, inputs, state},
-           [&](int64_t call, const TensorMap& made) {
-             for (const auto& output : held.emplace_back(made))
-               held_bytes += output.second.bytes.size();
-             if (held_bytes < most_held_bytes && call + 1 < calls) return;
-             const ScratchFile pack(runtimes.scratch().new_path(".pack"));
-             write_steps(pack.path(), held);
-             append(outputs, read_steps(pack.path(), held.size()));
-             held.clear();
-             held_bytes = 0;
-           });
-  return outputs;
+  SideOutputs side;
+  HeldOutputs held(runtimes.scratch());
+  const auto hold = [&](auto, const TensorMap& outputs) { held.add(outputs); };
+  if (feed.calls > 1) run_feed(runtimes, prepared.config, feed, hold);
+  side.later = held.take();
+  if (others.empty()) return side;
+  work.checks->run(runtimes, prepared.config, others, hold);
+  const std::vector<TensorMap> outputs = held.take();
+  for (size_t index = 0; index < others.size(); ++index) {
+    // The user's samples come in one order on both sides, whatever types they are cast to.
+    const size_t call = others[index];
+    const bool is_guess = !work.checks->group_of(call).guess.empty();
+    side.further[is_guess ? digest_of_all(work.checks->inputs(call)) : std::to_string(call)] =
+        outputs[index];
+  }
+  return side;
 }
 
 }  // namespace
@@ -110,9 +127,13 @@ void Pairs::add_later_calls(size_t row, Runtimes& runtimes, const PreparedCase& 
 }
 
 void Pairs::add_outputs(size_t row, const PreparedCase& prepared, const TensorMap& outputs) {
-  std::vector<TensorMap> later = std::exchange(later_outputs_[row], {});
+  SideOutputs side = std::exchange(later_outputs_[row], {});
   if (!needs_outputs(row)) return;
-  outputs_[row] = {outputs, prepared.config.outputs, prepared.work->is_random, std::move(later)};
+  side.tensors = outputs;
+  side.declared = prepared.config.outputs;
+  side.is_given = has_samples(prepared.work->plan);
+  side.is_random = prepared.work->is_random;
+  outputs_[row] = std::move(side);
   auto& a = outputs_[row % count_];
   auto& b = outputs_[count_ + row % count_];
   if (!a || !b) return;

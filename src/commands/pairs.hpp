@@ -42,10 +42,10 @@ class Pairs {
   Result& result_;
   size_t count_;
   size_t changes_ = 0;
-  std::map<size_t, std::vector<TensorMap>> later_outputs_;  // by row, until its first call
-  std::vector<std::optional<SideOutputs>> outputs_;         // by row, until its twin has some
-  std::vector<std::optional<Difference>> differences_;      // by pair
-  std::vector<std::string> shared_weights_;                 // by pair, in words
+  std::map<size_t, SideOutputs> later_outputs_;         // by row, until its first call
+  std::vector<std::optional<SideOutputs>> outputs_;     // by row, until its twin has some
+  std::vector<std::optional<Difference>> differences_;  // by pair
+  std::vector<std::string> shared_weights_;             // by pair, in words
 };
 
 }  // namespace infermeter

@@ -27,6 +27,8 @@ struct PreparedCase {
   ScratchFile artifact{};
   std::unique_ptr<Scratch> engine_folder{};
 
+  /// The workload's checks from that one on, but for those whose size it was not compiled for.
+  Checks::Calls calls_from(size_t first) const;
   Task task() const { return {config, work->inputs.path(), cold_caches}; }
 };
 

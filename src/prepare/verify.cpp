@@ -139,6 +139,17 @@ std::string why_unchecked(const PreparedCase& prepared) {
 
 }  // namespace
 
+Checks::Calls PreparedCase::calls_from(size_t first) const {
+  if (!work->checks) return {};
+  const bool has_one_size = !config.artifact_path.empty() || engine_folder;
+  Checks::Calls calls = work->checks->all();
+  std::erase_if(calls, [&](size_t call) {
+    return call < first ||
+           (has_one_size && work->checks->shapes_of(call) != work->checks->shapes_of(0));
+  });
+  return calls;
+}
+
 void CasePipeline::refuse_to_save(Record& record, const std::string& fault) const {
   if (!options_.writes_model) return;
   if (!options_.forced) throw NoDropIn(fault);
@@ -149,17 +160,13 @@ void CasePipeline::check_later_calls(size_t row, Record& record) {
   State& state = states_[row];
   const PreparedCase& prepared = *state.prepared;
   const Checks* checks = prepared.work->checks.get();
-  Checks::Calls calls = checks != nullptr ? checks->all() : Checks::Calls{};
-  std::erase(calls, 0);
+  Checks::Calls calls = prepared.calls_from(1);
   const SessionConfig& config = prepared.config;
+  if (checks != nullptr && calls.size() + 1 < checks->all().size())
+    record.warn(warning::sizes_unchecked,
+                plural(std::ssize(checks->all()) - std::ssize(calls) - 1, "call"));
   // A back end that reads no file has only the module and the inputs that its caller gave it.
   if (runtimes_.capabilities(config.backend).reads.empty()) calls.clear();
-  if (!config.artifact_path.empty() || prepared.engine_folder) {
-    const size_t others = std::erase_if(
-        calls, [&](size_t call) { return checks->shapes_of(call) != checks->shapes_of(0); });
-    if (others > 0)
-      record.warn(warning::sizes_unchecked, plural(static_cast<int64_t>(others), "call"));
-  }
   const Case& point = rows_[row].point;
   const std::string key =
       fmt::format("{} {} {} {}", point.backend, point.device, point.precision, point.gpu_flags);

@@ -76,6 +76,16 @@ Difference difference_of(const SideOutputs& a, const SideOutputs& b) {
     Difference found = difference_in_call(a, a.later[call], b, b.later[call]);
     if (worst.rel_l2 < found.rel_l2) worst = std::move(found);
   }
+  // The later calls start with the timed one.
+  std::vector<TensorMap> compared = a.later.empty() ? std::vector{a.tensors} : a.later;
+  for (const auto& [key, outputs] : a.further) {
+    if (!b.further.contains(key)) continue;
+    Difference found = difference_in_call(a, compared.emplace_back(outputs), b, b.further.at(key));
+    if (worst.rel_l2 < found.rel_l2 && !find_non_finite(a.tensors)) worst = std::move(found);
+  }
+  const bool tells =
+      !telling_outputs({&a.tensors, 1}, a.is_given).empty() || !telling_outputs(compared).empty();
+  if (worst.rel_l2 == 0.0 && !tells) return {.reason = "every output is constant; pass --inputs"};
   return worst;
 }
 

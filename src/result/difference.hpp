@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -14,10 +15,14 @@ struct SideOutputs {
   std::vector<std::string> declared;  ///< the outputs' names, in the model's order
   bool is_random = false;             ///< whether no two runs are meant to agree
   std::vector<TensorMap> later{};     ///< the outputs of further calls, on other samples or state
+  /// Those of calls that the other side may lack, by what tells their inputs apart.
+  std::map<std::string, TensorMap> further{};
+  bool is_given = false;  ///< whether the inputs are the user's own
 };
 
 /// How far B is from A, on the same inputs, in the worst call. Outputs are matched by name, and
-/// then by position. Those that only B has do not count.
+/// then by position. Those that only B has do not count. There is no figure where
+/// they agree on outputs that could not have differed.
 Difference difference_of(const SideOutputs& a, const SideOutputs& b);
 
 }  // namespace infermeter

@@ -81,14 +81,15 @@ std::map<std::string, std::vector<Tensor>> by_output(std::span<const TensorMap> 
   return tensors;
 }
 
-// Whether the one tensor that there is to go by holds more than a default.
-bool has_content(const Tensor& tensor) {
+// Whether the one tensor that there is to go by holds more than a default. Where the user chose the
+// inputs, any value will do but zero.
+bool has_content(const Tensor& tensor, bool is_given) {
   if (!is_numeric(tensor.type)) return true;
-  const double usual = tensor.size() > 1 ? value_at(tensor, 0) : 0;
-  for (int64_t i = 0, count = tensor.size(); i < count; ++i) {
-    if (value_at(tensor, i) != usual) return true;
+  const double first = value_at(tensor, 0);
+  for (int64_t i = 1, count = tensor.size(); i < count; ++i) {
+    if (value_at(tensor, i) != first) return true;
   }
-  return false;
+  return first != 0 && (is_given || tensor.size() == 1);
 }
 
 bool are_unlike(const Tensor& a, const Tensor& b) {
@@ -179,16 +180,17 @@ OutputCheck ErrorTally::result() const {
   return check;
 }
 
-std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool expects_nan) {
+std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool is_given) {
   const auto is_sound = [&](const Tensor& tensor) {
     return tensor.size() > 0 && (!is_floating(tensor.type) || holds(tensor, is_finite_value)) &&
-           (expects_nan || !holds(tensor, is_nan_value));
+           (is_given || !holds(tensor, is_nan_value));
   };
   std::set<std::string> names;
   for (auto& [name, tensors] : by_output(calls)) {
     std::erase_if(tensors, [&](const Tensor& tensor) { return !is_sound(tensor); });
     const auto differs = [&](const Tensor& other) { return are_unlike(other, tensors.front()); };
-    if (tensors.size() == 1 ? has_content(tensors.front()) : std::ranges::any_of(tensors, differs))
+    if (tensors.size() == 1 ? has_content(tensors.front(), is_given)
+                            : std::ranges::any_of(tensors, differs))
       names.insert(name);
   }
   return names;

@@ -59,8 +59,8 @@ class ErrorTally {
 
 /// The outputs on which a wrong model would show, given the reference's calls on distinct inputs.
 /// One that is always empty, never finite or never changes shows nothing. Nor does a tensor that
-/// holds a NaN, unless `expects_nan`.
-std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool expects_nan = false);
+/// holds a NaN, unless the inputs are the user's own, so that the model means it.
+std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool is_given = false);
 /// Whether other inputs are worth a search: nothing tells, or an output that does not is empty or
 /// holds a NaN in this call. One that is constant beside telling ones seldom changes.
 bool leaves_idle(const TensorMap& call, const std::set<std::string>& telling);

@@ -211,7 +211,9 @@ def check_against_single_runs(original, converted, batch):
 @pytest.mark.parametrize("name", [*TRACED, *PER_SAMPLE])
 def test_a_batch_equals_single_runs(name, batch):
     onnx.save((TRACED | PER_SAMPLE)[name], "model.onnx")
-    warnings = run("convert", "model.onnx", "--batch", batch, "-o", "out.onnx").stderr
+    # A list of finds is joined only by force.
+    force = ["--force"] if "NonZero" in name else []
+    warnings = run("convert", "model.onnx", "--batch", batch, *force, "-o", "out.onnx").stderr
     assert (
         ("once per sample" in warnings and name in warnings) if name in PER_SAMPLE else not warnings
     )

@@ -64,7 +64,7 @@ def test_values_that_would_overflow_stay_fp32():
         node("Div", "t rms", "y"),
     ]
     model = save(nodes, {"x": [1, 64]}, weights={"k": np.float32(1000)})
-    report = convert(model, "--precision", "fp16", "--strict-precision")
+    report = convert(model, "--precision", "fp16", "--strict-precision", "--range", "x=0..1")
     assert set(kept(report)) == {"square", "mean", "rms"}
     assert "overflow" in kept(report)["square"]
     feed = {"x": noise(1, 64)}
@@ -95,7 +95,7 @@ def test_a_tiny_epsilon_stays_fp32():
         node("Div", "x rms", "y"),
     ]
     model = save(nodes, {"x": [1, 8]}, weights={"epsilon": np.float32(1e-12)})
-    report = convert(model, "--precision", "fp16")
+    report = convert(model, "--precision", "fp16", "--range", "x=0..1")
     assert set(kept(report)) == {"safe", "rms", "y"}
     assert not in_true_fp16({"x": np.zeros((1, 8), np.float32)}).any()
 
@@ -124,7 +124,7 @@ def test_types_follow_each_operators_rules():
     inputs = {"x": [1, 1, 2, 2], "ids": (np.int64, [1, 1, 2, 2]), "flag": (bool, [])}
     weights = {"scales": np.float32([1, 1, 2, 2]), "w": noise(4, 4)}
     model = save(nodes, inputs, {"y": [1, 1, 4, 4]}, weights)
-    assert kept(convert(model, "--precision", "fp16")) == {}
+    assert kept(convert(model, "--precision", "fp16", "--range", "ids=0..9")) == {}
     converted = onnx.load("out.onnx")
     onnx.checker.check_model(converted, full_check=True)
     wide = [
@@ -191,7 +191,9 @@ def test_an_fp16_model_can_be_widened():
 @needs_shared
 @pytest.mark.parametrize("name", ["silero_vad", "tiny_gpt2_kvcache", "ncf_recommender"])
 def test_real_models(name):
-    report = convert(SHARED / "models" / f"{name}.onnx", "--precision", "fp16")
+    # Unless it is told, a speech model must be right on 16-bit sound too.
+    sound = ("--range", "input=-1..1") if name == "silero_vad" else ()
+    report = convert(SHARED / "models" / f"{name}.onnx", "--precision", "fp16", *sound)
     assert report["rel_l2"] < 0.01
     assert report["conversion"]["flops_share"] > 0.5
 

@@ -157,7 +157,9 @@ def test_scales_are_finite_and_not_zero():
     weights = {"zero": np.float32(0), "w": np.ones((4, 4), "f"), "dead": np.zeros((4, 4), "f")}
     model = save(nodes, {"x": ["N", 4]}, dict.fromkeys("abc"), weights)
     np.save("samples.npy", noise(4, 4))
-    report = convert(model, *CALIBRATED, "--int8", "static", "--calibration", "percentile")
+    report = convert(
+        model, *CALIBRATED, "--int8", "static", "--calibration", "percentile", "--force"
+    )
     assert [each["node"] for each in report["conversion"]["kept"]] == ["b"]
     for weight in onnx.load("out.onnx").graph.initializer:
         if weight.name.startswith("scale"):
@@ -202,7 +204,7 @@ def fragile():
 
 
 def test_max_error_keeps_the_node_that_loses_most():
-    assert convert(fragile(), *CALIBRATED)["rel_l2"] > 0.5
+    assert convert(fragile(), *CALIBRATED, "--force")["rel_l2"] > 0.5
     report = convert("model.onnx", *CALIBRATED, "--max-error", 0.05)
     assert [each["node"] for each in report["conversion"]["kept"]] == ["middle"]
     assert error_of({"x": noise(20, 16)}) < 0.05

@@ -55,7 +55,9 @@ def csv_lines():
 
 
 def test_weights_that_change_during_a_sweep_fail_their_model_alone():
-    linear("a.onnx", save_as_external_data=True, location="a.data")
+    # The scripted back end gives back its input, which is right for this model.
+    model = build([node("Add", "x w", "y")], {"x": [32, 32]}, weights={"w": noise(32, 32) * 0})
+    onnx.save(model, "a.onnx", save_as_external_data=True, location="a.data")
     command = [SCRIPTED, "bench", "a.onnx", identity("b.onnx"), *scripted(call_ms=30)]
     with subprocess.Popen([*command, "--iterations", "16", "--json", "r.json"]) as process:
         wait_until(Path("r.json").exists)

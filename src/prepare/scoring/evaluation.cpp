@@ -58,17 +58,14 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
   const DataCalls calls = calls_for(work.plan, data_.size());
   Blob& baseline = baselines_[state_.empty() ? 0 : work.batch];
   const bool is_baseline = config.backend == reference_backend && config.device == "cpu" &&
-                           config.model_path == work.model_path && config.artifact_path.empty() &&
-                           config.runtime.options.empty();
+                           work.baseline && config.model_path == work.baseline->model_path &&
+                           config.artifact_path.empty() && config.runtime.options.empty();
   Scored scored;
   if (is_baseline && baseline.size() == 0) {
     scored = score_baseline(config, calls, baseline);
     scored.accuracy.agreement = 1;
   } else {
-    if (work.reference && builder_.source().is_onnx() && baseline.size() == 0) {
-      score_baseline(runtimes_.reference_config(work.model_path, builder_.source().model(), true),
-                     calls, baseline);
-    }
+    if (work.baseline && baseline.size() == 0) score_baseline(*work.baseline, calls, baseline);
     int64_t seen = 0;
     int64_t agreed = 0;
     scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
@@ -77,6 +74,8 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
           std::memcmp(&chosen, baseline.data() + seen * sizeof chosen, sizeof chosen) == 0 ? 1 : 0;
       if (++seen % choices_between_releases == 0) baseline.release_pages();
     });
+    // With no baseline, nothing else has shown that the labels are numbered as the classes are.
+    if (!work.baseline && !scored.doubt.empty()) throw InputError(scored.doubt);
     if (seen > 0)
       scored.accuracy.agreement = static_cast<double>(agreed) / static_cast<double>(seen);
   }

@@ -160,20 +160,4 @@ Feed DataCalls::feed() const {
   return {(samples_ + batch() - 1) / batch(), std::bind_front(&DataCalls::inputs, *this), state_};
 }
 
-Feed generated_feed(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint64_t seed) {
-  const auto inputs = [plan, seed](int64_t call) {
-    TensorMap tensors = generate_inputs(plan, seed + call);
-    for (const InputPlan& input : plan.inputs) {
-      if (input.fill.kind != Fill::Kind::samples || !input.batch_axis) continue;
-      std::vector<int64_t> indices(plan.batch);
-      for (int64_t i = 0; i < plan.batch; ++i) {
-        indices[i] = (call * plan.batch + i) % input.fill.tensor.shape[*input.batch_axis];
-      }
-      tensors[input.name] = take(input.fill.tensor, *input.batch_axis, indices);
-    }
-    return tensors;
-  };
-  return {calls, inputs, state};
-}
-
 }  // namespace infermeter

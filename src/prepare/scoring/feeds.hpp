@@ -48,8 +48,4 @@ class DataCalls {
   TensorMap others_;  // the inputs that the data does not feed
 };
 
-/// Calls on generated inputs, or on the user's own samples in turn. The first is what `bench`
-/// feeds.
-Feed generated_feed(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint64_t seed);
-
 }  // namespace infermeter

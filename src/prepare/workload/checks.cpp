@@ -22,13 +22,6 @@ constexpr int64_t least_kept_calls = 2;
 constexpr int64_t steps_with_state = 20;
 constexpr size_t most_sampled_groups = 24;
 
-std::string digest_of_all(const TensorMap& tensors) {
-  std::string text;
-  for (const auto& entry : tensors)
-    text += digest(entry.second.bytes) + join(entry.second.strings, "\n");
-  return text;
-}
-
 // Minus infinity is a mask, or the logarithm of a probability of 0.
 bool has_overflowed(const Tensor& tensor) {
   const int64_t count = is_floating(tensor.type) ? tensor.size() : 0;
@@ -39,6 +32,13 @@ bool has_overflowed(const Tensor& tensor) {
 }
 
 }  // namespace
+
+std::string digest_of_all(const TensorMap& tensors) {
+  std::string text;
+  for (const auto& entry : tensors)
+    text += digest(entry.second.bytes) + join(entry.second.strings, "\n");
+  return text;
+}
 
 TensorMap Checks::ask_reference(const TensorMap& inputs) const {
   if (!reference_) reference_ = open_();
@@ -75,20 +75,20 @@ void Checks::add(CallGroup calls, const std::optional<TensorMap>& first) {
       added.push_back({groups_.size(), number});
       continue;
     }
-    TensorMap inputs = feed.inputs(number);
+    TensorMap fed = feed.inputs(number);
     for (const auto& [input, output] : feed.state) {
       if (added.empty()) break;
       if (!added.back().outputs->contains(output))
         throw UnsupportedError("--state names " + quote(output) + ", which is no tensor");
-      inputs[input] = added.back().outputs->at(output);
+      fed[input] = added.back().outputs->at(output);
     }
-    for (const auto& [name, tensor] : inputs) group.shapes.emplace(name, tensor.shape);
+    for (const auto& [name, tensor] : fed) group.shapes.emplace(name, tensor.shape);
     std::optional<TensorMap> outputs = number == 0 ? first : std::nullopt;
-    if (!outputs) outputs = group.calls.guess.empty() ? ask_reference(inputs) : try_guess(inputs);
+    if (!outputs) outputs = group.calls.guess.empty() ? ask_reference(fed) : try_guess(fed);
     if (!outputs && !feed.state.empty()) break;
     if (!outputs) continue;
     for (const auto& output : *outputs) kept_bytes_ += output.second.bytes.size();
-    if (feed.calls == 1 || seen.insert(digest_of_all(inputs)).second)
+    if (feed.calls == 1 || seen.insert(digest_of_all(fed)).second)
       group.distinct.push_back(*outputs);
     added.push_back({groups_.size(), number, std::move(outputs)});
   }
@@ -134,7 +134,7 @@ Checks::Calls Checks::some(size_t of_each) const {
 
 TensorMap Checks::expected(size_t call) const {
   const Call& each = calls_.at(call);
-  return each.outputs ? *each.outputs : ask_reference(group_of(call).feed.inputs(each.number));
+  return each.outputs ? *each.outputs : ask_reference(inputs(call));
 }
 
 double Checks::judge(size_t call, const TensorMap& outputs, ErrorTally& tally) const {
@@ -149,7 +149,7 @@ std::vector<TensorMap> Checks::kept_outputs() const {
 
 std::set<std::string> Checks::telling() const {
   std::set<std::string> names = telling_outputs(kept_outputs());
-  // Where the user's own samples give a NaN, the model means it.
+
   if (!groups_.empty() && groups_.front().calls.is_given)
     names.merge(telling_outputs(groups_.front().distinct, true));
   return names;
@@ -178,7 +178,7 @@ std::vector<Checks::Stretch> Checks::stretches(const Calls& calls, bool needs_on
   for (Stretch& stretch : found) {
     stretch.feed.calls = std::ssize(stretch.calls);
     stretch.feed.inputs = [this, list = stretch.calls](int64_t place) {
-      return group_of(list[place]).feed.inputs(calls_[list[place]].number);
+      return inputs(list[place]);
     };
   }
   return found;

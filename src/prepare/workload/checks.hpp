@@ -46,6 +46,7 @@ class Checks {
   const std::map<std::string, Shape>& shapes_of(size_t call) const {
     return groups_[calls_.at(call).group].shapes;
   }
+  TensorMap inputs(size_t call) const { return group_of(call).feed.inputs(calls_.at(call).number); }
   TensorMap expected(size_t call) const;
   /// Adds a call's outputs to the tally, and returns its error.
   double judge(size_t call, const TensorMap& outputs, ErrorTally& tally) const;
@@ -91,6 +92,9 @@ class Checks {
   std::vector<Call> calls_;
   size_t kept_bytes_ = 0;
 };
+
+/// Changes when any of the values does.
+std::string digest_of_all(const TensorMap& tensors);
 
 /// A few calls on a variant's values.
 CallGroup guessed_calls(const Variant& variant, const StateLinks& state, uint64_t seed);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "base/text.hpp"
@@ -35,8 +36,7 @@ void check_is_original(const ModelSource& original, const ModelSource& made) {
 }
 
 std::function<Checks::Reference()> open_original(Runtimes& runtimes, ModelSource& original,
-                                                 const WorkloadBuilder& made,
-                                                 const Workload& work) {
+                                                 const WorkloadBuilder& made, Workload& work) {
   const Graph& theirs = original.model().graph;
   const Renaming inputs = twin_names(made.source().model().graph.inputs, theirs.inputs);
   const Renaming outputs = twin_names(made.source().model().graph.outputs, theirs.outputs);
@@ -53,6 +53,14 @@ std::function<Checks::Reference()> open_original(Runtimes& runtimes, ModelSource
   }
   const auto sized = std::make_shared<const Workload>(
       WorkloadBuilder(runtimes, original, std::move(options)).workload(work.batch));
+
+  const auto is_same = [](const auto& names) { return names.first == names.second; };
+  const auto has_own_type = [&](const InputPlan& input) {
+    return std::ranges::find(sized->plan.inputs, input.name, &InputPlan::name)->type == input.type;
+  };
+  if (std::ranges::all_of(inputs, is_same) && std::ranges::all_of(outputs, is_same) &&
+      std::ranges::all_of(work.plan.inputs, has_own_type))
+    work.baseline = runtimes.reference_config(sized->model_path, original.model(), true);
 
   return [&runtimes, &original, sized, inputs, outputs]() -> Checks::Reference {
     const Checks::Reference run =

@@ -1,9 +1,24 @@
 #include "prepare/workload/workload.hpp"
 
 #include "base/lists.hpp"
+#include "base/tensor_pack.hpp"
 #include "inputs/generate.hpp"
 
 namespace infermeter {
+
+CallGroup timed_calls(const Workload& work) {
+  CallGroup group = given_calls(work.plan, {}, 0);
+  FeedPlan sampled = work.plan;
+  std::erase_if(sampled.inputs, [](const InputPlan& input) {
+    return input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt;
+  });
+  group.feed.inputs = [sampled, timed = read_pack(work.inputs.path())](int64_t call) {
+    TensorMap tensors = call == 0 ? timed : inputs_of_call(sampled, call, 0);
+    tensors.insert(timed.begin(), timed.end());
+    return tensors;
+  };
+  return group;
+}
 
 std::vector<InputRecord> record_inputs(const FeedPlan& plan) {
   return map_list(plan.inputs, [](const InputPlan& input) {

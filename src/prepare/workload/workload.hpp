@@ -27,12 +27,18 @@ struct Workload {
   /// The timed call first, then the user's other samples, and any calls that it took to exercise
   /// the model. Null when no reference runs.
   std::shared_ptr<const Checks> checks;
+  /// The model whose choices a row's are held to, on the reference runtime. A ready-made quantised
+  /// file has none but its original.
+  std::optional<SessionConfig> baseline;
   std::string unchecked;   ///< why there is no reference, or no checks
   bool is_random = false;  ///< whether no two runs are meant to agree
   std::vector<std::string> changes;
   Warnings warnings;
   std::string advice;  ///< for a case that fails, when the reference failed on these inputs too
 };
+
+/// The timed call, and then the rest of the user's samples beside its other inputs.
+CallGroup timed_calls(const Workload& work);
 
 std::vector<InputRecord> record_inputs(const FeedPlan& plan);
 

@@ -41,21 +41,6 @@ std::vector<FeedPlan> plan_other_sizes(const Model& model, const FeedPlan& first
   return plans;
 }
 
-// The timed call, and then the rest of the user's samples beside its other inputs.
-CallGroup timed_calls(const Workload& work) {
-  CallGroup group = given_calls(work.plan, {}, 0);
-  FeedPlan sampled = work.plan;
-  std::erase_if(sampled.inputs, [](const InputPlan& input) {
-    return input.fill.kind != Fill::Kind::samples || input.fill.is_excerpt;
-  });
-  group.feed.inputs = [sampled, timed = read_pack(work.inputs.path())](int64_t call) {
-    TensorMap tensors = call == 0 ? timed : inputs_of_call(sampled, call, 0);
-    tensors.insert(timed.begin(), timed.end());
-    return tensors;
-  };
-  return group;
-}
-
 std::vector<std::string> guessed_inputs(const FeedPlan& plan) {
   std::vector<std::string> names;
   for (const InputPlan& input : plan.inputs) {
@@ -301,6 +286,9 @@ void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
 
 void WorkloadBuilder::add_checks(Workload& work) try {
   work.checks = nullptr;
+  work.baseline.reset();
+  if (original_ == nullptr && work.reference && source_.is_onnx() && !is_quantised(source_.model()))
+    work.baseline = runtimes_.reference_config(work.model_path, source_.model(), true);
   if (work.is_random || (original_ == nullptr && !work.reference)) return;
   const auto open_own = [this,
                          config = original_ == nullptr ? reference_for(work) : SessionConfig{}] {
@@ -321,6 +309,7 @@ void WorkloadBuilder::add_checks(Workload& work) try {
   work.checks = checks;
 } catch (const CaseFailure& failure) {
   work.unchecked = failure.what();
+  if (original_ != nullptr) work.baseline.reset();
 }
 
 void WorkloadBuilder::replace_inputs(Workload& work, const TensorMap& inputs,
