@@ -6,11 +6,6 @@
 #include <fmt/format.h>
 
 #include "result/warning.hpp"
-#include "result/warnings_data.hpp"
-#include "result/warnings_graph.hpp"
-#include "result/warnings_rows.hpp"
-#include "result/warnings_runtimes.hpp"
-#include "result/warnings_tune.hpp"
 
 namespace infermeter::warning {
 
@@ -24,13 +19,55 @@ inline constexpr Kind hazard{"{}"};
 /// A comparison's `mismatch`.
 inline constexpr Kind unlike_work{"{}"};
 
+// Results that are compared or merged.
+inline constexpr Kind unpaired{
+    "the results are unpaired: the interval does not cover what changed on the machine between the "
+    "two runs",
+    "compare the two models in one run for a surer verdict"};
+inline constexpr Kind no_twin{"{} had no twin in the other result"};
+inline constexpr Kind separate_runs{
+    "rows from separate runs are ranked by their intervals, which do not cover what changed on the "
+    "machine in between",
+    "measure them in one run for a surer verdict"};
+inline constexpr Kind one_name{
+    "{} stands for different {} in these results, so they are not ranked together: {}"};
+inline constexpr Kind unfinished{"the run had not finished, so its figures may change"};
+
+// The quality of a measurement.
+inline constexpr Kind few_iterations{"only {} ran, one for each call", "raise --iterations"};
+inline constexpr Kind few_processes{"only {} ran, since each takes {} to load and warm up",
+                                    "raise --time for a tighter interval"};
+inline constexpr Kind noisy{"noisy: the interval is ±{:.0f}%",
+                            "close other programs, raise {}, or use `compare`"};
+inline constexpr Kind drifting{
+    "drifting: times moved {:+.0f}% during the run",
+    "let the machine settle or cool, and use `compare` to judge differences"};
+inline constexpr Kind still_warming{"times were still falling after the warm-up",
+                                    "raise --warmup or --time"};
+inline constexpr Kind gpu_throttled{
+    "the GPU was throttled ({}), so its speed depends on its load and cooling",
+    "for steady times lock its clock with `nvidia-smi -lgc`"};
+inline constexpr Kind gpu_shared{"the GPU was shared with {}",
+                                 "stop what nvidia-smi lists, or pass another --gpu"};
+inline constexpr Kind over_quota{
+    "it has {} where the container's quota of processors is {:g}, so its throughput is what the "
+    "quota sustains, and its times hold only for calls that come no faster",
+    "lower --threads, or raise the quota"};
+inline constexpr Kind throttled{
+    "the container's quota throttled it while it was timed",
+    "lower --threads, stop the container's other programs, or raise the quota"};
+inline constexpr Kind noisy_machine{
+    "noisy machine: other programs or the hypervisor took {:.0f}% of the processors",
+    "stop them, or give infermeter cores of its own with `taskset`"};
+inline constexpr Kind governor{"the clock speed follows the {} governor",
+                               "for steadier times run `cpupower frequency-set -g performance`"};
+
 // Inputs and batches.
 inline constexpr Kind size_guessed{"the size of {} is a guess, and the time depends on it",
                                    "set it with --shape or --dim"};
 inline constexpr Kind inputs_fitted{"the {} of --inputs {} {} to the batch"};
 inline constexpr Kind other_sizes{
-    "the time is for the size of the first sample in --inputs, which {} have; the {} of other "
-    "sizes are {}",
+    "only the first size of --inputs is timed, that of {}; {} of other sizes {}",
     "give one size to a run"};
 inline constexpr Kind sizes_unchecked{
     "{} of --inputs went unchecked, as the model is compiled for one size"};
@@ -77,7 +114,26 @@ inline constexpr Kind written_by_force{"--force wrote it, though {}"};
 inline constexpr Kind slower_than_fp32{
     "{} is slower than fp32 here, taking {:.2f} times as long: {}"};
 
-// Outputs and scores.
+// What ran, against what was asked for.
+inline constexpr Kind threads_differ{"ran with {}, not the {} asked for"};
+inline constexpr Kind streams_differ{"{} ran {} for the {} calls in flight",
+                                     "match --streams to it"};
+inline constexpr Kind oversubscribed{"{} threads share {}", "use fewer --threads{}"};
+inline constexpr Kind precision_differs{"the model is {}, but {} computed it in {} here{}"};
+inline constexpr Kind optimization_differs{"{} has no optimisation level {}; it ran with {}"};
+inline constexpr Kind software_adapter{
+    "its adapter computes on the CPU, so these are no GPU's times"};
+inline constexpr Kind transfers_timed{"on {}, transfers are always timed"};
+inline constexpr Kind tf32_unused{"--tf32 has no effect for {} on {}"};
+inline constexpr Kind cpu_fallback{"{} fell back to the CPU: {}"};
+inline constexpr Kind gpu_flags_unused{"no case ran on a GPU, so the GPU flags had no effect",
+                                       "pass --device"};
+inline constexpr Kind options_unused{"no case ran on {}, so its options had no effect",
+                                     "pass --backend"};
+inline constexpr Kind not_cached{"the compiled model was not cached: {}",
+                                 "see --cache-dir and --cache-limit"};
+
+// Outputs.
 inline constexpr Kind output_differs{"output {} differs from the reference {}",
                                      "check it before you deploy this"};
 inline constexpr Kind outputs_unchecked{"the outputs were not checked, as {}"};
@@ -85,6 +141,18 @@ inline constexpr Kind outputs_empty{"every output is empty, so the inputs may no
                                     "try --inputs"};
 inline constexpr Kind output_nan{"output {} holds NaN, so the inputs may not suit the model",
                                  "try --inputs"};
+
+// Scores.
+inline constexpr Kind other_output_scored{"output {} was scored, not {}",
+                                          "--scores chooses another"};
+inline constexpr Kind scores_nan{
+    "the scores of {} hold NaN; those count as wrong, and there is no loss"};
+inline constexpr Kind scores_overruled{
+    "output {} was scored, since it is the model's own answer, and the greatest of {} is not "
+    "always the same class"};
+inline constexpr Kind classes_sorted{
+    "the model does not name its classes, so they are taken in sorted order ({})",
+    "--classes gives another"};
 
 // `profile`.
 inline constexpr Kind device_time_differs{
@@ -98,5 +166,60 @@ inline constexpr Kind kernels_without_nodes{"an artifact's kernels cannot be led
                                             "profile its ONNX model for that"};
 inline constexpr Kind profiled_outputs_wrong{
     "the outputs are wrong under the profiler, so other kernels may have run there"};
+
+// `predict` and imported profiles.
+inline constexpr Kind predicted_size_guessed{
+    "the size of {}, {}, is a guess, and the time depends on it", "set it with --shape or --dim"};
+inline constexpr Kind value_made_up{
+    "the value of {} is made up, and may decide a branch, a count or a size",
+    "set it with --value"};
+inline constexpr Kind shape_unknown{
+    "the shape of the result of the {}{} is not known, and was taken to be that of its input"};
+inline constexpr Kind lower_bound{
+    "the number of passes of the {} is not known, so this is a lower bound, for one pass",
+    "give its count with --value, or measure it with `bench`"};
+inline constexpr Kind counted_as_float{
+    "the {} has quantised weights but computes in floating point, and was counted so; the interval "
+    "allows for unpacking them on every call"};
+inline constexpr Kind cost_unknown{"{}: {}", "measure it with `bench`"};
+inline constexpr Kind unlike_profile{"{:.0f}% of the time is {}: {}"};
+inline constexpr Kind profile_of_launches{
+    "the profile holds the times of a GPU's launches, not of its kernels, so this is far off",
+    "calibrate again"};
+inline constexpr Kind check_elsewhere{
+    "the profile is of another machine or runtime version, so the check compares unlike things"};
+inline constexpr Kind speed_corrected{
+    "it took {} now, as the machine is {} than in calibration; the check allows for that"};
+inline constexpr Kind entries_skipped{"in {}, skipped {}"};
+
+// `tune`.
+inline constexpr Kind settings_skipped{"skipped {}"};
+inline constexpr Kind cases_skipped{"skipped {} {}"};
+inline constexpr Kind ruled_out{"ruled out: {}"};
+inline constexpr Kind dropped_early{"dropped before the final, so its figures are rough"};
+inline constexpr Kind over_latency{"its p{:g} is over --max-latency"};
+inline constexpr Kind latency_unproven{
+    "{} do not show at 95% confidence that its p{:g} is within {:g}ms, which takes {:.0f} or more",
+    "raise --time, or lower --latency-percentile"};
+inline constexpr Kind latency_unprovable{"no number of calls can show that none is ever late",
+                                         "lower --latency-percentile"};
+inline constexpr Kind not_scored{"not the pick, as there was no time to judge its answers",
+                                 "raise --time"};
+inline constexpr Kind labels_unused{
+    "the labels of --calibration-data do not score this model, so its top choices are compared "
+    "instead: {}"};
+inline constexpr Kind pick_has_fixed_shapes{
+    "{} compiles for fixed shapes, so the pick and its programs take only those that were timed",
+    "tuned.onnx keeps the open sizes, and another --backend would too"};
+inline constexpr Kind path_left_out{"the option {} names a path, so settings.json lacks it",
+                                    "add it there if the programs need it"};
+inline constexpr Kind samples_do_not_run{
+    "the pick does not run on the generated values in inputs.bin, which stand in for yours",
+    "give its programs inputs of your own"};
+inline constexpr Kind search_overran{
+    "the search took {}, as --time was too short for the least that it can do"};
+inline constexpr Kind no_programs{
+    "no programs were written, as {}; settings.json has all that they need"};
+inline constexpr Kind stale_file{"the folder's {} is left from before, and is not this pick's"};
 
 }  // namespace infermeter::warning

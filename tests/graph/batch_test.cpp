@@ -7,6 +7,7 @@
 #include "graph/onnx/shapes.hpp"
 #include "prepare/workload/samples.hpp"
 #include "result/output_error.hpp"
+#include "support/fake_host.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
@@ -82,7 +83,7 @@ Reference load(Runtimes& runtimes, const Model& model) {
 }  // namespace
 
 TEST(BatchRewrite, RandomChainsGiveWhatSingleRunsGive) {
-  Runtimes runtimes({});
+  Runtimes runtimes({.capabilities = builtin_capabilities()});
   if (!runtimes.availability("ort").probe) GTEST_SKIP() << runtimes.availability("ort").reason;
   const std::vector<int64_t> order = {0, 1, 2};
   for (uint64_t seed = 0; seed < 40; ++seed) {

@@ -8,6 +8,7 @@
 #include "measure/runtimes.hpp"
 #include "result/output_error.hpp"
 #include "sources/op/op_call.hpp"
+#include "support/fake_host.hpp"
 #include "support/helpers.hpp"
 
 namespace infermeter {
@@ -83,7 +84,7 @@ TEST(OperatorSpec, ConstantsAreSeededOrExactlyAsGiven) {
 }
 
 TEST(OperatorSpec, EveryFormRunsOnGeneratedInputs) {
-  Runtimes runtimes({});
+  Runtimes runtimes({.capabilities = builtin_capabilities()});
   if (!runtimes.availability("ort").probe) GTEST_SKIP() << runtimes.availability("ort").reason;
   Names specs = {example_spec("")};
   for (const std::string& name : short_form_names()) specs.push_back(example_spec(name));

@@ -280,8 +280,10 @@ void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
     if (takes_them) checks.add(given_calls(plan, {}, options_.seed));
   }
   if (others == 0) return;
-  work.warnings.add(warning::other_sizes, std::max(given_samples(plan_), plan_.batch),
-                    plural(others, "sample"), takes_them ? "checked but not timed" : "left out");
+  work.warnings.add(warning::other_sizes,
+                    plural(std::max(given_samples(plan_), plan_.batch), "sample"),
+                    plural(others, "sample"),
+                    takes_them ? "went into the error" : "went unused, as the batch was rewritten");
 }
 
 void WorkloadBuilder::add_checks(Workload& work) try {
