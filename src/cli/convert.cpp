@@ -14,6 +14,7 @@
 #include "cli/values.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
+#include "graph/transform/optional_inputs.hpp"
 #include "report/grid.hpp"
 #include "result/json_fields.hpp"
 
@@ -27,6 +28,9 @@ std::string describe(const SavedConversion& conversion, Text output) {
     text += wrap(fmt::format("error against the original: up to {:.1e}", *conversion.error));
   for (const ValueInfo& input : conversion.model.graph.inputs) {
     text += wrap("input " + quote(input.name) + ": " + format_dims(input));
+  }
+  for (const auto& [name, input] : optional_inputs(conversion.model.graph)) {
+    text += wrap("optional input " + quote(name) + ": " + format_dims(input));
   }
   for (const ValueInfo& result : conversion.model.graph.outputs) {
     text += wrap("output " + quote(result.name) + ": " + format_dims(result));

@@ -5,6 +5,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "graph/onnx/staged_model.hpp"
+#include "graph/transform/optional_inputs.hpp"
 #include "inputs/dimension_roles.hpp"
 #include "inputs/generate.hpp"
 #include "inputs/value_uses.hpp"
@@ -183,6 +184,7 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   point.batch = target.batch.value_or(planned.builder->plan().batch);
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
   if (changes_precision) change_precision(runtimes, planned, options.forced, point, conversion);
+  keep_optional_inputs(source.original().graph, conversion.model.graph);
   return conversion;
 } catch (const NoDropIn& error) {
   throw error.with_force();

@@ -164,6 +164,7 @@ void check_option_names(const std::vector<const Model*>& models, const InputOpti
   std::set<std::string> inputs;
   std::set<std::string> dims;
   for (const Model* model : models) {
+    for (const auto& optional : model->graph.overridable_weights) inputs.insert(optional.first);
     for (const ValueInfo& input : model->graph.inputs) {
       inputs.insert(input.name);
       for (const Dimension& dim : input.dims.value_or(std::vector<Dimension>{})) {

@@ -19,6 +19,8 @@ namespace {
 constexpr size_t most_variants = 16;
 // Past float16's largest number, and far past the whole numbers that it holds exactly.
 constexpr double large_integer = 100'000;
+// Times and identifiers, which may be scaled down before they are used.
+constexpr double huge_integer = 2'000'000'000;
 // Shorter rows are more likely to be features.
 constexpr int64_t least_sound_length = 8000;
 constexpr int64_t least_mono_length = 1000;
@@ -116,6 +118,9 @@ class VariantList {
                                                               : Range{0, large_integer};
       add_fill(index, {.range = range, .whole = true},
                fmt::format("from {} to {}", range.low, range.high));
+      if (traits(input.type).bits > 16)
+        add_fill(index, {.range = {0, huge_integer}, .whole = true},
+                 fmt::format("up to {}", huge_integer));
     }
   }
 

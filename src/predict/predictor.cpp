@@ -254,7 +254,10 @@ double Predictor::unpacking_ms(int64_t weights) const {
 
 void Predictor::predict(Plans& plans, Record& record) const {
   record.warnings.add(profile_.warnings);
-  if (setting_.has_launch_times) record.warn(warning::profile_of_launches);
+  if (setting_.has_launch_times) {
+    throw UnsupportedError(
+        "the profile holds the times of a GPU's launches, not of its kernels; calibrate again");
+  }
   record.warnings.add(plans.sized().warnings);
   const Plans::Plan plan = plans.for_setting(setting_);
   bool is_open_ended = plan.is_open_ended;

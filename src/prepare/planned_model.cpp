@@ -44,20 +44,31 @@ void take_shapes(const Artifact& artifact, const Model& source, InputOptions& in
 
 }  // namespace
 
-void PlannedModel::plan(InputOptions inputs) {
-  const Model& model = source->model();
-  const PrecisionOptions& precision = options_.precision;
-  if (!source->is_outline() && !source->format().is_native && !options_.data.data.empty())
-    source->require_onnx<InputError>("measuring accuracy");
-  if (artifact != nullptr && !source->is_outline()) take_shapes(*artifact, model, inputs);
-  start_state(model, options_.state, inputs);
+void PlannedModel::open_data_sets(InputOptions& inputs) {
+  std::vector<std::string> named = map_list(inputs.given, &GivenTensor::name);
+  for (const auto& value : inputs.values) named.push_back(value.first);
+  for (const auto& range : inputs.ranges) named.push_back(range.first);
+  for (const auto& link : options_.state) named.push_back(link.first);
+  source->feed_optional_inputs(named);
+  start_state(source->model(), options_.state, inputs);
   const auto open = [&](const DataRequest& request, std::optional<DataSet>& set) {
     if (request.data.empty()) return;
-    set.emplace(open_data(request, model, inputs, runtimes_.scratch()));
+    do {
+      set.emplace(open_data(request, source->model(), inputs, runtimes_.scratch()));
+    } while (source->feed_optional_inputs(set->unused_names()));
     for (const std::string& text : set->warnings()) warnings.add(warning::data_set, text);
   };
   open(options_.data, data);
-  open(precision.calibration, calibration);
+  open(options_.precision.calibration, calibration);
+}
+
+void PlannedModel::plan(InputOptions inputs) {
+  const PrecisionOptions& precision = options_.precision;
+  if (!source->is_outline() && !source->format().is_native && !options_.data.data.empty())
+    source->require_onnx<InputError>("measuring accuracy");
+  if (artifact != nullptr && !source->is_outline()) take_shapes(*artifact, source->model(), inputs);
+  open_data_sets(inputs);
+  const Model& model = source->model();
   if (data && !data->has_labels()) {
     throw InputError(quote(options_.data.data) +
                      " holds no labels; pass --labels FILE or --label-column");

@@ -41,6 +41,8 @@ class PlannedModel {
   Warnings warnings;
 
  private:
+  /// An optional input that the user gives values for becomes a plain one.
+  void open_data_sets(InputOptions& inputs);
   const DataSet* samples() const { return calibration ? &*calibration : (data ? &*data : nullptr); }
 
   Runtimes& runtimes_;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 
@@ -40,7 +41,12 @@ std::vector<std::string> PrecisionChange::notes() const {
 Warnings PrecisionChange::warnings() const {
   Warnings found;
   if (converted_nodes == 0 && kept.empty()) found.add(warning::nothing_converted, to, from);
-  if (converted_nodes == 0 && !kept.empty()) found.add(warning::all_kept, to, from);
+  if (converted_nodes == 0 && !kept.empty()) {
+    const bool lost = std::ranges::any_of(
+        kept, [](const KeptNode& each) { return contains(each.reason, "loses too much"); });
+    found.add(warning::all_kept, to, from,
+              lost ? "raise --max-error" : "--strict-precision converts all that it can");
+  }
   if (speed_only && calibration_samples > 0) found.add(warning::calibrated_on_scored);
   if (speed_only && calibration_samples <= 0) found.add(warning::uncalibrated);
   return found;

@@ -88,7 +88,7 @@ inline constexpr Kind guess_fixed{"the rewrite fixes {} at the guess {}",
 inline constexpr Kind nothing_converted{
     "the conversion to {} changed nothing, so this is the {} model"};
 inline constexpr Kind all_kept{"the conversion to {} changed nothing, so this is the {} model",
-                               "--strict-precision converts all that it can"};
+                               "{}"};
 inline constexpr Kind uncalibrated{
     "speed only: int8 had no calibration data, so its accuracy is unknown",
     "pass --calibration-data"};
@@ -183,9 +183,6 @@ inline constexpr Kind counted_as_float{
     "allows for unpacking them on every call"};
 inline constexpr Kind cost_unknown{"{}: {}", "measure it with `bench`"};
 inline constexpr Kind unlike_profile{"{:.0f}% of the time is {}: {}"};
-inline constexpr Kind profile_of_launches{
-    "the profile holds the times of a GPU's launches, not of its kernels, so this is far off",
-    "calibrate again"};
 inline constexpr Kind check_elsewhere{
     "the profile is of another machine or runtime version, so the check compares unlike things"};
 inline constexpr Kind speed_corrected{

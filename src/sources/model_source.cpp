@@ -10,6 +10,7 @@
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/transform/opset.hpp"
+#include "graph/transform/optional_inputs.hpp"
 
 namespace infermeter {
 namespace {
@@ -78,6 +79,15 @@ bool ModelSource::keeps_own_state() const {
 
 std::optional<std::string> ModelSource::obstacle() const {
   return format_->obstacle != nullptr ? format_->obstacle(name_, file_) : std::nullopt;
+}
+
+bool ModelSource::feed_optional_inputs(const std::vector<std::string>& names) {
+  std::map<std::string, ValueInfo> fed = optional_inputs(model().graph);
+  std::erase_if(fed, [&](const auto& input) { return !has(names, input.first); });
+  if (fed.empty()) return false;
+  if (!upgraded_) upgraded_ = original();
+  for (const auto& [name, declared] : fed) make_required(upgraded_->graph, declared);
+  return true;
 }
 
 std::vector<std::string> ModelSource::changes() const {

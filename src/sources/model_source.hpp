@@ -39,6 +39,13 @@ class ModelSource {
   const Model& original() const { return file_.model; }
   /// In an opset that the runtimes take.
   const Model& model() const { return upgraded_ ? *upgraded_ : file_.model; }
+  /// Makes plain inputs of those optional ones that are among `names`, so that they can be fed.
+  /// Call it before the model is run. False when there are none.
+  bool feed_optional_inputs(const std::vector<std::string>& names);
+  /// Whether that was done, so that a variant needs `keep_optional_inputs` before it is saved.
+  bool feeds_optional_inputs() const {
+    return model().graph.inputs.size() > original().graph.inputs.size();
+  }
   /// How `model` differs from `original`, in words.
   std::vector<std::string> changes() const;
 

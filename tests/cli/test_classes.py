@@ -89,6 +89,15 @@ def test_the_answer_overrules_the_scores():
     assert top1("--scores", "p") == 0.5
 
 
+def test_the_nearest_class_is_the_answer_beside_distances():
+    nodes = [node("Neg", "x", "distances"), node("ArgMin", "distances", "k", axis=1, keepdims=0)]
+    nodes += [node("Gather", "codes k", "code")]
+    codes = np.array([30, 10, 20])
+    save(nodes, {"x": ["N", 3]}, {"distances": None, "code": (np.int64, None)}, {"codes": codes})
+    np.savez("data.npz", x=ONE_HOT, labels=codes[PLACES])
+    assert top1() == 1
+
+
 def test_the_first_of_the_top_classes_is_the_answer():
     outputs = {"best": None, "places": (np.int64, None)}
     save([node("TopK", "x k", "best places")], {"x": ["N", 3]}, outputs, {"k": np.array([2])})

@@ -6,7 +6,21 @@ import numpy as np
 import onnx
 import pytest
 
-from support import build, convert, node, noise, operators, rel_l2, row, run, save, session, value
+from support import (
+    QUICK,
+    build,
+    convert,
+    document,
+    node,
+    noise,
+    operators,
+    rel_l2,
+    row,
+    run,
+    save,
+    session,
+    value,
+)
 
 PRECISIONS = {"fp16": ("--precision", "fp16"), "int8": ("--precision", "int8", "--int8", "dynamic")}
 
@@ -109,6 +123,20 @@ def test_an_optional_input_can_still_be_fed(flags):
         assert rel_l2(got, want) < 0.03
 
 
+def test_data_feeds_an_optional_input_which_stays_optional():
+    model = build(
+        [node("Add", "x ban", "y")], {"x": ["n", 2]}, weights={"ban": np.zeros((1, 2), "f")}
+    )
+    model.graph.input.append(value("ban", ["n", 2]))
+    onnx.save(model, "model.onnx")
+    x = np.float32([[1, 0], [2, 0], [3, 0], [4, 0]])
+    np.savez("data.npz", x=x, ban=np.float32([[0, 0], [-9, 0]] * 2), labels=[0, 1] * 2)
+    (result,) = document("eval", "model.onnx", "--data", "data.npz", *QUICK)["results"]
+    assert result["accuracy"]["top1"] == 1
+    convert("model.onnx", "--precision", "fp16", "--batch", 4, "--calibration-data", "data.npz")
+    assert session("out.onnx").run(None, {"x": x})[0] == pytest.approx(x)
+
+
 def tied_embedding():
     nodes = [
         node("Gather", "table ids", "e"),
@@ -136,6 +164,12 @@ def test_a_shared_weight_is_stored_once(make, precision, share):
     model = save(nodes, inputs, weights=weights)
     assert convert(model, *PRECISIONS[precision])["conversion"]["flops_share"] > 0.9
     assert size_of("out.onnx") < share * size_of(model)
+
+
+def test_an_artifact_stores_a_tied_table_once():
+    nodes, inputs, weights = tied_embedding()
+    run("compile", save(nodes, inputs, weights=weights), "-o", "out.onnx")
+    assert size_of("out.onnx") < 1.05 * size_of("model.onnx")
 
 
 @pytest.mark.parametrize("precision", PRECISIONS)

@@ -192,6 +192,14 @@ def test_fp16_keeps_large_integers_exact():
     assert rel_l2(true_fp16("out.onnx", frame=frame), answer(model, frame=frame)) < 0.01
 
 
+def test_fp16_is_right_on_times_that_are_scaled_down():
+    nodes = [node("Cast", "seconds", "t", to=1), node("Div", "t day", "d"), node("Sin", "d", "y")]
+    model = save(nodes, {"seconds": (np.int64, [1, 8])}, weights={"day": np.float32(13751)})
+    convert(model, "--precision", "fp16")
+    seconds = np.arange(8)[None] * 3_000_017
+    assert rel_l2(true_fp16("out.onnx", seconds=seconds), answer(model, seconds=seconds)) < 0.01
+
+
 def branching(condition_nodes, inputs, weights):
     def branch(name, nodes):
         return onnx.helper.make_graph(

@@ -84,6 +84,13 @@ def test_an_embedding_has_no_top_choice():
     assert not warned(rival(tune(*RIVALS, "--calibration-data", "data.npz")[0]), "ruled out")
 
 
+def test_a_softmax_has_top_choices_whatever_it_is_called():
+    nodes = [node("Mul", "x tilt", "t"), node("Softmax", "t", "features")]
+    save(nodes, {"x": ["N", 4]}, {"features": None}, {"tilt": TILT})
+    np.savez("data.npz", x=close_calls(40, 4))
+    assert warned(rival(tune(*RIVALS, "--calibration-data", "data.npz")[0]), "top choices")
+
+
 def test_the_classes_of_a_convolution_are_its_channels():
     weights = {"w": np.diag(TILT).reshape(4, 4, 1, 1)}
     save([node("Conv", "x w", "y")], {"x": ["N", 4, 2, 3]}, weights=weights)

@@ -49,6 +49,7 @@ ScoreLayout trace_layout(const GraphIndex& values, const Node* node, int64_t ops
   if (node == nullptr) return layout;
   const std::string& op = node->op;
   layout.has_choices = !mentions(op, "layernorm lpnorm rmsnorm reducel2") && !is_recurrent(op);
+  layout.is_surely_scores = op.ends_with("Softmax") || op == "ArgMax" || op == "ArgMin";
   if (op.ends_with("Softmax")) layout.axis = node->get<int64_t>("axis", opset < 13 ? 1 : -1);
   if (product_kind(op) == ProductKind::convolution || op.ends_with("Pool")) layout.axis = 1;
   if (product_kind(op) == ProductKind::matrix) layout.axis = -1;
@@ -140,7 +141,8 @@ ChoiceReader::ChoiceReader(const Model& model, const StateLinks& state) {
   for (const ValueInfo& output : model.graph.outputs) {
     ScoreLayout& layout = layouts_[output.name] =
         trace_layout(values, values.maker(output.name), model.opset());
-    if (mentions(output.name, "embed hidden present pooler feature box"))
+    if (!layout.is_surely_scores &&
+        mentions(output.name, "embed hidden present pooler feature box"))
       layout.has_choices = false;
     if (mentions(output.name, "logit score prob class label")) layout.has_choices = true;
   }

@@ -21,6 +21,7 @@ struct ScoreLayout {
   bool has_choices = true;
   std::optional<int64_t> axis{};  ///< of the classes, where the graph shows it
   double threshold = 0;           ///< between the two classes of a lone score
+  bool is_surely_scores = false;  ///< whether the graph shows it, whatever the output is called
 };
 
 /// Reads the top choices from a model's outputs. A floating-point output counts as scores unless

@@ -14,6 +14,7 @@
 #include "commands/tune/sample_call.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/operators.hpp"
+#include "graph/transform/optional_inputs.hpp"
 #include "result/warning_kinds.hpp"
 #include "tune/programs.hpp"
 
@@ -33,7 +34,7 @@ std::vector<std::string> write_model(const ModelSource& source, const ModelFile&
                                      const SessionConfig& config, const Path& folder,
                                      FileGroup& files) {
   std::vector<std::string> names = {onnx_file};
-  if (file.external_files.empty()) {
+  if (file.external_files.empty() && !source.feeds_optional_inputs()) {
     files.add(folder / onnx_file).write(file.bytes);
   } else {
     const bool has_weights = keeps_weights_outside(source, file.model);
@@ -41,7 +42,9 @@ std::vector<std::string> write_model(const ModelSource& source, const ModelFile&
       check_weights_path(folder / onnx_file, {});
       names.push_back(weights_path(folder / onnx_file).filename());
     }
-    add_model(files, file.model, has_weights, folder / onnx_file);
+    Model model = file.model;
+    keep_optional_inputs(source.original().graph, model.graph);
+    add_model(files, model, has_weights, folder / onnx_file);
   }
   if (!config.artifact_path.empty()) {
     names.insert(names.begin(), "tuned" + Path(config.artifact_path).extension().string());

@@ -99,7 +99,14 @@ std::vector<Hazard> find_hazards(const Model& model) {
          fmt::format(fmt::runtime(hazard.message), quote_list({ops.begin(), ops.end()}, 4)),
          hazard.affects_timing});
   }
-  if (const auto count = std::ssize(model.graph.overridable_weights); count > 0) {
+  // A listed number or list is an optional input, and costs no time.
+  const auto is_of_layer = [&](const auto& input) {
+    const auto weight = model.graph.weights.find(input.first);
+    return weight != model.graph.weights.end() &&
+           std::ranges::count_if(weight->second.shape, [](int64_t size) { return size > 1; }) > 1;
+  };
+  if (std::ranges::any_of(model.graph.overridable_weights, is_of_layer)) {
+    const auto count = std::ssize(model.graph.overridable_weights);
     hazards.push_back(
         {"weights_as_inputs",
          fmt::format("it lists {} among its inputs, which keeps ONNX Runtime from folding "

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/core/tensor_ops.hpp"
@@ -27,13 +28,15 @@ std::map<std::string, ValueInfo> optional_inputs(const Graph& graph) {
   return inputs;
 }
 
+void make_required(Graph& graph, const ValueInfo& input) {
+  graph.inputs.push_back(input);
+  graph.weights.erase(input.name);
+  graph.overridable_weights.erase(input.name);
+}
+
 Model without_defaults(Model model) {
-  Graph& graph = model.graph;
-  for (const auto& [name, declared] : optional_inputs(graph)) {
-    graph.inputs.push_back(declared);
-    graph.weights.erase(name);
-  }
-  graph.overridable_weights.clear();
+  for (const auto& input : optional_inputs(model.graph)) make_required(model.graph, input.second);
+  model.graph.overridable_weights.clear();
   return model;
 }
 
@@ -44,7 +47,13 @@ void keep_optional_inputs(const Graph& original, Graph& changed) {
       declared = *plain;
       changed.inputs.erase(plain);
     }
-    const Tensor& value = original.weights.at(name);
+    Tensor value = original.weights.at(name);
+    // The input may have been given a batch since.
+    const Shape sizes = declared.dims ? declared_shape(declared) : Shape{};
+    for (size_t axis = 0; axis < std::min(sizes.size(), value.shape.size()); ++axis) {
+      if (sizes[axis] > 1 && value.shape[axis] == 1)
+        value = take(value, axis, Shape(sizes[axis], 0));
+    }
     changed.weights[name] = value.type == declared.type ? value : with_type(value, declared.type);
     changed.overridable_weights[name] = std::move(declared);
   }

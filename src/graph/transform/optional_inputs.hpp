@@ -13,8 +13,11 @@ namespace infermeter {
 /// file's layers are not meant to be fed, and do not count.
 std::map<std::string, ValueInfo> optional_inputs(const Graph& graph);
 
-/// Makes them plain inputs, so that nothing takes them for constants, and the other weights plain
-/// constants.
+/// Makes one of them a plain input, after the others.
+void make_required(Graph& graph, const ValueInfo& input);
+
+/// Makes them all plain inputs, so that nothing takes them for constants, and the other weights
+/// plain constants.
 Model without_defaults(Model model);
 
 /// Makes them optional in `changed` again, or adds those that it has lost.

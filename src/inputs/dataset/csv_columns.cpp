@@ -118,6 +118,7 @@ bool assign_by_title(const Table& table, const Columns& columns, ColumnRoles& ro
       (fits(reading.inputs.front(), columns.size()) || (!roles.label && unused.size() == 1))) {
     return false;
   }
+  reading.unused_names = unused;
   if (!unused.empty())
     reading.warnings.push_back("ignored columns that are for no input: " + quote_list(unused));
   roles.by_input = by_input;

@@ -83,6 +83,7 @@ struct DataSet::State {
   Preparation preparation;
   std::vector<SampleSpec> inputs;
   std::vector<std::string> warnings;
+  std::vector<std::string> unused_names;
   std::vector<std::string> doubts;
   ClassList classes;
   Path path;
@@ -124,6 +125,7 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   if (labels && labels->may_start_with_header && labels->count == size() + 1)
     labels = without_header(*labels, reading);
   append(state_->warnings, state_->doubts);
+  state_->unused_names = reading.unused_names;
   if (labels && labels->count.value_or(size()) != size()) {
     throw InputError(fmt::format("{} holds {}, but {} holds {}; give one label for each sample",
                                  quote(state_->path.string()), plural(size(), "sample"),
@@ -196,6 +198,8 @@ std::string DataSet::digest() const {
 }
 
 const std::vector<std::string>& DataSet::warnings() const { return state_->warnings; }
+
+const std::vector<std::string>& DataSet::unused_names() const { return state_->unused_names; }
 
 std::vector<Path> DataRequest::files() const {
   std::vector<Path> paths = {labels, classes};

@@ -77,6 +77,8 @@ class DataSet {
   std::string digest() const;
   /// What a user should know of how the data was taken.
   const std::vector<std::string>& warnings() const;
+  /// Of the arrays or columns that are for none of the inputs.
+  const std::vector<std::string>& unused_names() const;
 
  private:
   struct State;

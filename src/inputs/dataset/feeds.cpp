@@ -61,6 +61,7 @@ ArraysByInput place(const std::vector<Member>& members, Reading& reading) {
         "it holds {}, and none is an input; name the arrays after the inputs, {}, and 'labels'",
         quote_list(unused), reading.describe_inputs()));
   }
+  reading.unused_names = unused;
   if (!unused.empty())
     reading.warnings.push_back("ignored arrays that are for no input: " + quote_list(unused));
   return arrays;

@@ -21,6 +21,7 @@ struct Reading {
   std::vector<std::string>& warnings;
   /// What had to be guessed. Calibration can live with that, and scoring cannot.
   std::vector<std::string>& doubts;
+  std::vector<std::string> unused_names{};  ///< of the arrays or columns that are for no input
   bool starts_with_header = false;  ///< whether a first row of 0, 1, 2, ... is known to be one
 
   /// The input of that name, by the rules of `--inputs`.

@@ -5,6 +5,7 @@
 #include "base/scratch.hpp"
 #include "base/text.hpp"
 #include "graph/core/editing.hpp"
+#include "graph/core/graph_index.hpp"
 #include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
@@ -56,6 +57,26 @@ void rename_shadows(Graph& graph, std::set<std::string> outer, NameSource& names
   }
 }
 
+// The optimiser would store a transposed copy of a table of embeddings that the last layer shares.
+void keep_tied_weights(Model& model) {
+  const Graph before = model.graph;
+  const GraphIndex index(before);
+  for (Node& node : model.graph.nodes) {
+    const Node* turn = is_standard(node, "MatMul") ? index.maker(node.inputs.at(1)) : nullptr;
+    const Tensor* weight =
+        turn != nullptr && is_standard(*turn, "Transpose") ? index.float_weight(*turn, 0) : nullptr;
+    if (weight == nullptr || weight->shape.size() != 2 ||
+        index.readers(turn->inputs[0]).size() < 2 ||
+        turn->get<Shape>("perm", {1, 0}) != Shape{1, 0})
+      continue;
+    node = {"FusedMatMul", {node.inputs[0], turn->inputs[0]},
+            node.outputs,  {{"transB", int64_t{1}}},
+            node.name,     "com.microsoft"};
+    model.opsets.emplace(node.domain, 1);
+  }
+  if (model.opsets.contains("com.microsoft")) remove_unused(model.graph);
+}
+
 void save_model(const Model& model, const Path& path) {
   size_t size = 0;
   for_each_tensor(model.graph,
@@ -72,6 +93,7 @@ void save_onnx_artifact(SessionConfig config, const std::string& layout, const O
   Scratch scratch;
   Model model = load_onnx(config.model_path).model;
   fix_input_shapes(model, config.input_shapes);
+  keep_tied_weights(model);
   config.artifact_path.clear();
   config.model_path = scratch.new_path(".onnx");
   save_model(model, config.model_path);

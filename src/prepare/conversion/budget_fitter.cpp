@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -136,7 +137,22 @@ bool BudgetFitter::is_sound_unconverted(const Rendition& rendition) {
                            plain.failure);
 }
 
+// A node may fail only beside another that is converted, and the search could blame either.
+void BudgetFitter::keep_refused_operators(const Rendition& rendition) {
+  const std::string runtime = runtime_of(rendition.runner);
+  for (size_t before = 0; std::exchange(before, recipe_.nodes.size()) != recipe_.nodes.size();) {
+    const std::string failure = on_few_calls(rendition).failure;
+    if (failure.empty()) return;
+    recipe_.warnings.add(warning::conversion_refused, runtime, failure);
+    for_each_node(recipe_.observed.model.graph, [&](const Node& node) {
+      if (contains(failure, "not supported with " + node.op + " "))
+        recipe_.keep(id_of(node), runtime + " refuses it once converted");
+    });
+  }
+}
+
 void BudgetFitter::search(const Rendition& rendition) {
+  keep_refused_operators(rendition);
   const auto as_set = [](const NodeList& list) { return NodeSet(list.begin(), list.end()); };
   const auto keeps_budget = [&](const NodeList& list) {
     return holds(deviation(rendition, as_set(list), few_)) &&
@@ -159,7 +175,6 @@ void BudgetFitter::search(const Rendition& rendition) {
       (is_asked ? trials_asked : trials_unasked) * usual_nodes / std::max(size, usual_nodes);
   const std::string failure = on_few_calls(rendition).failure;
   const std::string runtime = runtime_of(rendition.runner);
-  if (!failure.empty()) recipe_.warnings.add(warning::conversion_refused, runtime, failure);
   const std::string reason =
       !failure.empty()
           ? runtime + " refuses it once converted"

@@ -128,6 +128,8 @@ OutputChoice choose_beside(const SeenOutput& answer, const Outputs& scores) {
     const size_t agreeing = count_agreeing(answer, *each, classes);
     if (agreeing == answer.firsts.size() && classes.empty() == choice.classes.empty())
       return {.answer = &answer, .scores = each, .classes = choice.classes};
+    // The nearest class wins, so those are no scores to go by.
+    if (each->name == answer.origin.least_of) return choice;
     const bool is_renamed = correspond(answer.firsts, each->picks());
     is_borne_out =
         is_borne_out || is_renamed || 2 * agreeing >= answer.firsts.size() || is_aside(*each);

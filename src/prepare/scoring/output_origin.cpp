@@ -72,6 +72,7 @@ OutputOrigin trace_output(const GraphIndex& graph, const std::string& output) {
       const std::string& decision =
           node->op == "TopK" ? node->outputs.back() : node->outputs.front();
       if (decision == values.front()) origin.kind = std::max(origin.kind, decider->second);
+      if (node->op == "ArgMin") origin.least_of = node->inputs.at(0);
     } else if (class_carriers.contains(node->op)) {
       values.insert(values.end(), node->inputs.begin(), node->inputs.end());
     } else if (is_reshaping(*node) || lookups.contains(node->op)) {

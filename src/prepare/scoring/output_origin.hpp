@@ -22,6 +22,7 @@ struct OutputOrigin {
       classes;                ///< the table that it is looked up in, or that titles its scores
   bool are_declared = false;  ///< whether an operator calls those its class labels
   bool is_ranked = false;     ///< it holds the greatest scores, which have lost their places
+  std::string least_of{};     ///< the distances of which it picks the least, if it does
 };
 
 OutputOrigin trace_output(const GraphIndex& graph, const std::string& output);
