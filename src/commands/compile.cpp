@@ -84,8 +84,7 @@ void verify_artifact(const SweepPlan& plan, CasePipeline& pipeline, size_t row,
     const auto error = pipeline.verify(
         row, record, effective, worker->run(prepared.work->inputs.path(), runtimes.scratch()));
     if (worst && record.error && worst->rel_l2 > record.error->rel_l2) record.error = worst;
-    // A model that is random, or that the reference cannot run, is as the runtime compiled it.
-    if (!error && prepared.work->checks)
+    if (!error)
       pipeline.refuse_to_save(record, "the artifact is unchecked, as " + record.unchecked);
     if (error && !(error->rel_l2 <= record.error_limit) && !record.is_speed_only() &&
         !has_own_budget) {
@@ -103,17 +102,33 @@ void verify_artifact(const SweepPlan& plan, CasePipeline& pipeline, size_t row,
   append(compiled.changes, effective.changes);
 }
 
-// An artifact takes less than its model does, which the user must hear of.
-void check_inputs(const SweepPlan& plan, const CasePipeline& pipeline, const PreparedCase& prepared,
-                  const Model& model, Compiled& compiled) {
+// The shapes to compile for. A runtime that needs no fixed ones gets only the sizes that the user
+// gave, with -1 for the rest.
+std::map<std::string, Shape> shapes_to_fix(const SweepPlan& plan, const WorkloadBuilder& builder,
+                                           const PreparedCase& prepared) {
+  std::map<std::string, Shape> shapes = prepared.config.input_shapes;
+  if (plan.runtimes().capabilities(prepared.config.backend).fixes_shapes) return shapes;
   for (const InputPlan& input : prepared.work->plan.inputs) {
-    const auto& dims = std::ranges::find(model.graph.inputs, input.name, &ValueInfo::name)->dims;
-    const auto is_open = [](const Dimension& dim) { return dim.size < 0; };
-    if (!prepared.config.shape_ranges.empty() || (dims && std::ranges::none_of(*dims, is_open)))
+    for (size_t axis = 0; axis < input.shape.size(); ++axis) {
+      const bool is_asked = axis == input.batch_axis && plan.options().axes.contains("batch");
+      if (!is_asked && is_left_open(builder.source().model(), input, axis, builder.options()))
+        shapes.at(input.name)[axis] = -1;
+    }
+  }
+  return shapes;
+}
+
+// An artifact may take less than its model does, which the user must hear of.
+void check_inputs(const SweepPlan& plan, const CasePipeline& pipeline, const SessionConfig& config,
+                  const Model& model, Compiled& compiled) {
+  for (const ValueInfo& input : model.graph.inputs) {
+    const Shape& shape = config.input_shapes.at(input.name);
+    if (!config.shape_ranges.empty() || (input.dims && declared_shape(input) == shape) ||
+        std::ranges::all_of(shape, [](int64_t size) { return size < 0; }))
       continue;
     compiled.changes.push_back(
-        fmt::format("input {} is fixed at {}, the only shape that the artifact takes",
-                    quote(input.name), format_shape(input.shape)));
+        fmt::format("input {} is fixed at {}, and the artifact takes no other shape",
+                    quote(input.name), format_shape(shape)));
   }
   const std::string& backend = compiled.record.point.backend;
   const auto optional = optional_inputs(model.graph);
@@ -138,16 +153,18 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
   }
   PreparedCase& prepared = pipeline.convert(row, record);
   compiled.changes = prepared.changes;
+  const WorkloadBuilder& builder = *plan.rows()[row].model->builder;
   std::vector<Workload> ends;
   if (const ShapeRanges& given = plan.options().inputs.shape_ranges; !given.empty()) {
-    const WorkloadBuilder& builder = *plan.rows()[row].model->builder;
     const ShapeRanges& ranges = prepared.config.shape_ranges =
         complete_ranges(builder.source().model(), prepared.work->plan, given);
     ends = workloads_at_ends(runtimes, builder, ranges);
     append(compiled.changes, describe_ranges(ranges));
   }
+  SessionConfig to_compile = prepared.config;
+  to_compile.input_shapes = shapes_to_fix(plan, builder, prepared);
   if (!order.output.empty())
-    check_inputs(plan, pipeline, prepared, plan.rows()[row].model->source->model(), compiled);
+    check_inputs(plan, pipeline, to_compile, builder.source().model(), compiled);
   const ScratchFile made(
       runtimes.scratch().new_path(runtimes.capabilities(record.point.backend).artifact_extension));
   CompileTargets targets{no_device ? "" : made.path()};
@@ -159,7 +176,7 @@ void compile_row(const SweepPlan& plan, CasePipeline& pipeline, const CompileOrd
     std::filesystem::create_directories(folder);
     targets.source_folder = std::filesystem::absolute(folder);
   }
-  record.compilation = {to_ms(runtimes.compile(prepared.config, targets))};
+  record.compilation = {to_ms(runtimes.compile(to_compile, targets))};
   compiled.source = targets.source_folder;
   if (order.output.empty()) return;
   if (no_device) std::rethrow_exception(no_device);

@@ -76,6 +76,7 @@ WrongLimit wrong_limit(const Record& record, const PrecisionOptions& options, bo
 }
 
 std::string describe_error(double error) {
+  if (std::isfinite(error) && error > 10) return fmt::format("by {:.2g} times its size", error);
   return std::isfinite(error) ? fmt::format("by {}%", format_figure(100 * error))
                               : "in its shape, or in where it is NaN or infinite";
 }

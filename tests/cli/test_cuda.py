@@ -18,12 +18,16 @@ pytestmark = needs_wheel
 KERNELS = ("kernel",) * 3
 
 
+# The stand-in's kernels compute nothing, which would fail every row.
+ANY_OUTPUTS = ("--max-error", "200%")
+
+
 def on(gpu, model, *flags, **options):
-    return row(model, *ON_CUDA, *flags, env=gpu.env, **options)
+    return row(model, *ON_CUDA, *ANY_OUTPUTS, *flags, env=gpu.env, **options)
 
 
 def timed(gpu, model, calls, *flags):
-    flags += ("--iterations", calls, "--warmup", 0)
+    flags += ("--iterations", calls, "--warmup", 0, *ANY_OUTPUTS)
     (only,) = document("bench", model, *ON_CUDA, *flags, env=gpu.env)["results"]
     return only
 
@@ -75,7 +79,8 @@ def test_the_bytes_arrive(flags):
 
 
 def test_outputs_that_were_not_computed_are_found_out():
-    assert on(StandIn(), three_kernels())["error"]["rel_l2"] == pytest.approx(1)
+    result = row(three_kernels(), *ON_CUDA, env=StandIn().env, status=3)
+    assert (result["status"], result["error"]["rel_l2"]) == ("failed", pytest.approx(1))
 
 
 def test_each_stream_waits_for_its_own_work():
@@ -102,7 +107,7 @@ def test_a_row_has_the_readings_of_its_own_gpu():
 
 def test_a_row_of_the_usual_length_has_the_energy():
     gpu = StandIn(kernel_us=1000, nvml={})
-    (result,) = document("bench", three_kernels(), *ON_CUDA, env=gpu.env)["results"]
+    (result,) = document("bench", three_kernels(), *ON_CUDA, *ANY_OUTPUTS, env=gpu.env)["results"]
     # A busy machine sees the counter's steps late.
     assert result["gpu"]["power_w"] == pytest.approx(200, rel=0.5)
     assert result["gpu"]["energy_mj"] >= 3 * result["gpu"]["power_w"]

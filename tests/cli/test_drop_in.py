@@ -199,3 +199,5 @@ def test_an_artifact_says_which_sizes_it_fixed():
     model = save([node("Relu", "x", "y")], {"x": [1, "length"]})
     done = run("compile", model, "--dim", "length=12", "-o", "out.onnx")
     assert "input 'x' is fixed at 1x12" in done.stdout
+    assert "fixed" not in run("compile", model, "-o", "out.onnx").stdout
+    assert session("out.onnx").run(None, {"x": noise(1, 5)})[0].shape == (1, 5)

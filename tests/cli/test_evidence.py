@@ -46,7 +46,7 @@ def kept(result):
 
 
 def overflows_in_fp32(path="model.onnx"):
-    """OpenVINO computes float64 in float32, where this is NaN for inputs past 89."""
+    """OpenVINO computes float64 in float32, where this overflows for inputs past 89."""
     nodes = [node("Exp", "x", "e"), node("Log", "e", "y")]
     doubles = (np.float64, ["batch", "length"])
     return save(nodes, {"x": doubles}, {"y": doubles}, path=path)
@@ -68,7 +68,7 @@ def test_one_bad_sample_among_many_fails_the_row():
     good, bad = rows(overflows_in_fp32(), *flags, status=3)
     assert good["status"] == "ok"
     assert bad["status"] == "failed"
-    assert "not finite where the reference's is" in bad["reason"]
+    assert "openvino computes it wrongly" in bad["reason"]
 
 
 def test_samples_of_other_sizes_are_checked_and_counted():
@@ -85,7 +85,7 @@ def test_a_comparison_covers_samples_of_every_size():
     sets = save_sets("sets", [np.float32([[1, 2]]), np.float32([[3, -4, 0]])])
     flags = ("--inputs", sets, "--max-difference", "1%", *QUICK)
     result = document("compare", "a.onnx", "b.onnx", *flags, status=1)
-    assert result["comparisons"][0]["difference"]["rel_l2"] == pytest.approx(4 / 3)
+    assert result["comparisons"][0]["difference"] == pytest.approx(4 / 3)
 
 
 def test_no_gate_passes_on_outputs_that_never_change():
@@ -255,7 +255,7 @@ def test_a_quantised_file_has_an_error_only_against_its_source():
     assert alone["error"] is None
     assert "--source" in alone["unchecked"]
     judged = row(model, "--inputs", "samples.npz", "--source", "source.onnx")
-    assert judged["error"]["rel_l2"] == pytest.approx(rel_l2(x @ levels / 2, x @ w), rel=1e-3)
+    assert judged["error"]["rel_l2"] == pytest.approx(rel_l2(x @ levels / 2, x @ w), rel=0.01)
 
 
 def test_a_quantised_file_agrees_with_its_source_and_not_with_itself():

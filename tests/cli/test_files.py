@@ -149,7 +149,7 @@ def test_calibrations_at_once_keep_each_others_settings():
     settings = json.loads(Path("p.json").read_text())["settings"]
     assert sorted(each["backend"] for each in settings) == ["openvino", "ort"]
 
-    Path("t.csv").write_text("op,ms\ndense:1x1280:1000x1280,0.62\n")
+    Path("t.csv").write_text("op,threads,ms\ndense:1x1280:1000x1280,1,0.62\n")
     assert "--force" in refusal("profiles", "import", "t.csv", "-o", "p.json")
     run("profiles", "import", "t.csv", "-o", "p.json", "--force")
     run("profiles", "import", "t.csv", "-o", "p.json")

@@ -81,7 +81,9 @@ def test_a_table_over_two_gigabytes():
     os.truncate("store/table.bin", 9 << 28)
     assert document("inspect", model)["parameter_bytes"] == 9 << 28
     assert peak_memory_mb("inspect", model) < 100
-    assert row(model, "--batch", 2)["error"]["rel_l2"] == 0
+    result = row(model, "--batch", 2)
+    assert (result["status"], result["outputs"][0]["shape"][0]) == ("ok", 2)
+    assert "constant" in result["unchecked"]
 
 
 def test_weights_inside_the_file_are_not_read_by_inspect():

@@ -177,7 +177,7 @@ def test_two_cases_stand_side_by_side_and_a_failed_one_costs_only_its_row():
     model = residual_network()
     flags = ("--backend", "ort,scripted", "--batch", "1,2", "--markdown", "r.md", "--csv", "r.csv")
     done = run("profile", model, *flags, *ONE_THREAD, program=SCRIPTED, status=3)
-    assert "scripted shows no kernel" in done.stdout
+    assert "scripted computes it wrongly" in done.stdout
     assert max(map(len, done.stdout.splitlines())) <= 100
     table = Path("r.md").read_text().split("side by side, by node")[1].split("**")[1]
     assert "| #1 batch 1 | 95% | #2 batch 2 |" in table

@@ -69,7 +69,7 @@ def test_the_baseline_runs_the_module_and_not_its_export():
 
     with pytest.warns(infermeter.CaseWarning, match="ValueError: too many"):
         result = infermeter.bench(TwoFaced(), example_inputs=torch.ones(1, 4), batch=[1, 4], **FAST)
-    assert [row.status for row in result] == ["ok", "failed", "ok", "ok"]
+    assert [row.status for row in result] == ["failed", "failed", "ok", "ok"]
     assert result[0].error.rel_l2 == pytest.approx(0.5)
 
 

@@ -85,9 +85,9 @@ def test_an_embedding_has_no_top_choice():
 
 
 def test_a_softmax_has_top_choices_whatever_it_is_called():
-    nodes = [node("Mul", "x tilt", "t"), node("Softmax", "t", "features")]
+    nodes = [node("Mul", "x tilt", "t"), node("Log", "t", "l"), node("Softmax", "l", "features")]
     save(nodes, {"x": ["N", 4]}, {"features": None}, {"tilt": TILT})
-    np.savez("data.npz", x=close_calls(40, 4))
+    np.savez("data.npz", x=close_calls(40, 4) / 4)
     assert warned(rival(tune(*RIVALS, "--calibration-data", "data.npz")[0]), "top choices")
 
 

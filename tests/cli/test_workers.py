@@ -103,12 +103,12 @@ def test_a_row_says_what_really_ran():
     assert "it ran on 'abacus'" in elsewhere["reason"]
 
 
-def test_wrong_outputs_stay_ok_with_a_warning_and_are_never_best():
+def test_wrong_outputs_fail_their_row_alone():
     flags = scripted(fault="wrong", fault_threads=1)
-    wrong, right = rows(identity(), "--threads", "1,2", *flags, program=SCRIPTED)
+    wrong, right = rows(identity(), "--threads", "1,2", *flags, program=SCRIPTED, status=3)
     assert wrong["error"]["rel_l2"] == pytest.approx(0.5)
-    assert warned(wrong, "differs from the reference")
-    assert (wrong["rank"], right["rank"]) == (None, "best")
+    assert "differs from the reference by 50" in wrong["reason"]
+    assert (wrong["status"], right["status"]) == ("failed", "ok")
 
 
 def test_a_slow_load_gets_fewer_processes_and_says_so():

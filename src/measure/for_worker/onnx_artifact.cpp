@@ -34,7 +34,10 @@ void fix_input_shapes(Model& model, const std::map<std::string, Shape>& shapes) 
   for (ValueInfo& input : model.graph.inputs) {
     const auto shape = shapes.find(input.name);
     if (shape == shapes.end() || !input.container.empty()) continue;
-    input = declare(input.name, input.type, shape->second);
+    if (!input.dims) input.dims.emplace(shape->second.size());
+    for (size_t axis = 0; axis < input.dims->size(); ++axis) {
+      if (const int64_t size = shape->second.at(axis); size >= 0) (*input.dims)[axis] = {size};
+    }
   }
 }
 
