@@ -132,7 +132,9 @@ void check_inputs(const SweepPlan& plan, const CasePipeline& pipeline, const Ses
   }
   const std::string& backend = compiled.record.point.backend;
   const auto optional = optional_inputs(model.graph);
-  if (optional.empty() || plan.runtimes().capabilities(backend).saves_onnx()) return;
+  if (optional.empty() || lists_all_weights(model.graph) ||
+      plan.runtimes().capabilities(backend).saves_onnx())
+    return;
   pipeline.refuse_to_save(compiled.record,
                           fmt::format("{} makes a constant of the optional input {}; export it as "
                                       "a required input",

@@ -141,9 +141,9 @@ void adopt_declarations(const Graph& sized, Graph& graph) {
     graph.outputs[i].dims = sized.outputs.at(i).dims;
 }
 
-void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced, const Case& point,
-                      SavedConversion& conversion) {
-  Converted converted = planned.convert(point, Compilers::tried);
+void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced, bool stays_open,
+                      const Case& point, SavedConversion& conversion) {
+  Converted converted = planned.convert(point, Compilers::tried, stays_open);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
   append(conversion.changes, change.notes());
   conversion.warnings.add(change.warnings());
@@ -163,6 +163,37 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
   const Reference loads(runtimes, runtimes.reference_config(file.path(), conversion.model, true));
 }
 
+// As plain inputs they get a batch, and other values in the checks. One whose sizes are open stays
+// optional throughout, since a plan would have to fix them.
+InputOptions with_defaults_fed(ModelSource& source, InputOptions inputs) {
+  const Graph& graph = source.original().graph;
+  if (lists_all_weights(graph)) return inputs;
+  std::vector<std::string> names;
+  for (const auto& [name, declared] : optional_inputs(graph)) {
+    const Tensor& value = graph.weights.at(name);
+    if (!declared.dims || declared_shape(declared) != value.shape || value.size() == 0) continue;
+    names.push_back(name);
+    inputs.defaults[name] = value;
+    // A list of settings has no batch, though it may have the size of one.
+    if (value.shape.size() < 2) inputs.batch_axes.emplace(name, std::nullopt);
+  }
+  source.feed_optional_inputs(names);
+  return inputs;
+}
+
+void spread_defaults(const ModelSource& source, const FeedPlan& plan, Graph& graph) {
+  const auto is_optional = [&](const InputPlan& input) {
+    return source.original().graph.weights.contains(input.name);
+  };
+  const auto leader = std::ranges::find_if(
+      plan.inputs, [&](const InputPlan& input) { return input.batch_axis && !is_optional(input); });
+  for (const InputPlan& input : plan.inputs) {
+    if (input.batch_axis && is_optional(input) && leader != plan.inputs.end())
+      spread_over_batch(graph, input.name, *input.batch_axis, leader->name,
+                        leader->batch_axis.value());
+  }
+}
+
 }  // namespace
 
 SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
@@ -178,12 +209,19 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   if (point.precision == Precision::int8 && !options.forced)
     options.precision.require_calibration();
   PlannedModel planned(runtimes, options, source);
-  planned.plan(inputs);
+  planned.plan(with_defaults_fed(source, inputs));
   SavedConversion conversion = change_batch(runtimes, *planned.builder, target.batch);
   conversion.warnings.add(planned.warnings);
   point.batch = target.batch.value_or(planned.builder->plan().batch);
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
-  if (changes_precision) change_precision(runtimes, planned, options.forced, point, conversion);
+  if (changes_precision)
+    change_precision(runtimes, planned, options.forced,
+                     target.batch.value_or(open_batch) == open_batch, point, conversion);
+  WorkloadBuilder& builder = *planned.builder;
+  const bool is_rewritten = target.batch && !builder.takes_batch(*target.batch);
+  if (target.batch)
+    spread_defaults(source, is_rewritten ? builder.batcher().plan() : builder.plan(),
+                    conversion.model.graph);
   keep_optional_inputs(source.original().graph, conversion.model.graph);
   return conversion;
 } catch (const NoDropIn& error) {

@@ -9,7 +9,6 @@
 #include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 #include "base/writing.hpp"
-#include "inputs/generate.hpp"
 #include "result/gate.hpp"
 #include "result/like_work.hpp"
 #include "result/warning_kinds.hpp"
@@ -131,7 +130,9 @@ void Pairs::add_outputs(size_t row, const PreparedCase& prepared, const TensorMa
   if (!needs_outputs(row)) return;
   side.tensors = outputs;
   side.declared = prepared.config.outputs;
-  side.is_given = has_samples(prepared.work->plan);
+  side.batch = prepared.work->batch;
+  if (const auto& checks = prepared.work->checks)
+    side.timed_call_tells = checks->first_group_tells();
   side.is_random = prepared.work->is_random;
   outputs_[row] = std::move(side);
   auto& a = outputs_[row % count_];

@@ -45,6 +45,7 @@ struct InputOptions {
   std::map<std::string, std::optional<int64_t>> batch_axes;  ///< nothing for an input with no batch
   std::vector<SpecRow> spec;
   std::vector<GivenTensor> given;
+  TensorMap defaults;  ///< of the inputs that were optional, for those that nothing else feeds
   /// The batch that the model's file was picked for, by `{batch}` in its name.
   std::optional<int64_t> file_batch;
   uint64_t seed = 0;

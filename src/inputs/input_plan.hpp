@@ -47,6 +47,9 @@ struct Growth {
   int64_t extra = 0;
 };
 
+/// The `origin` of the values that an optional input has when it is not fed.
+inline constexpr const char* origin_of_default = "its default";
+
 /// One input, at the batch of its FeedPlan.
 struct InputPlan {
   std::string name;

@@ -206,6 +206,11 @@ Fill guess_fill(const InputPlan& input, const std::vector<Use>& uses, const Size
   return named.value_or(length.value_or(fill_by_type(input)));
 }
 
+Fill default_fill(Tensor tensor) {
+  tensor.shape = {tensor.size()};
+  return {.kind = Fill::Kind::repeated, .tensor = std::move(tensor), .origin = origin_of_default};
+}
+
 Fill value_fill(const InputPlan& input, const std::string& text) {
   const auto words = input.type == ElementType::string ? std::vector{text} : split(text, ",");
   const std::string what = "--value for " + quote(input.name);
@@ -248,7 +253,9 @@ void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan
 
     const std::vector<Use> reached = uses.uses_of(input.name, facts);
     if (!has_value && !has_range && !has_samples) {
-      input.fill = guess_fill(input, reached, {model, plan, uses, facts});
+      input.fill = options.defaults.contains(input.name)
+                       ? default_fill(options.defaults.at(input.name))
+                       : guess_fill(input, reached, {model, plan, uses, facts});
     } else if (const auto indices = index_fill(reached, facts)) {
       input.constraint = fmt::format("{} holds {}, which run from {} to {}", quote(input.name),
                                      indices->origin, indices->range.low, indices->range.high);

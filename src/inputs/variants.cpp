@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "base/lists.hpp"
@@ -16,7 +17,6 @@
 namespace infermeter {
 namespace {
 
-constexpr size_t most_variants = 16;
 // Past float16's largest number, and far past the whole numbers that it holds exactly.
 constexpr double large_integer = 100'000;
 // Times and identifiers, which may be scaled down before they are used.
@@ -51,8 +51,9 @@ bool is_carried(const Model& model, size_t index, const InputPlan& input) {
   const auto is_like = [&](const ValueInfo& output) {
     return output.dims && declared.dims && declared_shape(output) == declared_shape(declared);
   };
+  // The first output is the answer, which may well have the shape of the data.
   return index > 0 && (is_named_like(input, "cache past state") ||
-                       std::ranges::any_of(model.graph.outputs, is_like));
+                       std::ranges::any_of(model.graph.outputs | std::views::drop(1), is_like));
 }
 
 bool is_sound(const InputPlan& input) {
@@ -109,7 +110,9 @@ class VariantList {
   void add_large_integers() {
     for (size_t index = 0; index < plan_.inputs.size(); ++index) {
       const InputPlan& input = plan_.inputs[index];
-      const bool is_plain = is_free(input) || (is_free_setting(input) && input.fill.origin.empty());
+      const bool is_plain = is_free(input) ||
+                            (is_free_setting(input) && input.fill.origin.empty()) ||
+                            input.fill.origin == origin_of_default;
       if (!is_plain || !is_integer(input.type) || traits(input.type).bits < 16 ||
           decides_work(input))
         continue;
@@ -138,9 +141,7 @@ class VariantList {
   std::vector<Variant> variants;
 
  private:
-  void add(Variant variant) {
-    if (variants.size() < most_variants) variants.push_back(std::move(variant));
-  }
+  void add(Variant variant) { variants.push_back(std::move(variant)); }
 
   void add_fill(size_t index, Fill fill, const std::string& words) {
     FeedPlan plan = plan_;

@@ -176,7 +176,13 @@ void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& 
   const auto& [point, model, fingerprint] = rows_[row];
   auto& conversion = states_[row].shared->conversions[fmt::format("{} {} {}", point.backend,
                                                                   point.device, point.precision)];
-  const Converted& converted = conversion.make([&] { return model->convert(point); }).value();
+  const Converted& converted =
+      conversion
+          .make([&] {
+            return model->convert(point, Compilers::left_to_caller,
+                                  options_.writes_model && !options_.axes.contains("batch"));
+          })
+          .value();
   const PrecisionChange& change = record.conversion.emplace(converted.change);
   append(prepared.changes, change.notes());
   record.warnings.add(change.warnings());

@@ -7,6 +7,7 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "inputs/generate.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {
@@ -95,7 +96,7 @@ void PlannedModel::plan(InputOptions inputs) {
   if (data) evaluation.emplace(runtimes_, *builder, *data, options_.state, precision.scores);
 }
 
-Converted PlannedModel::convert(Case target, Compilers compilers) {
+Converted PlannedModel::convert(Case target, Compilers compilers, bool stays_open) {
   const int64_t batch = target.batch;
   const bool is_rewritten = !builder->takes_batch(batch);
   std::optional<Converter>& converter = is_rewritten ? opened_ : as_it_is_;
@@ -109,7 +110,11 @@ Converted PlannedModel::convert(Case target, Compilers compilers) {
         options_.precision);
   }
   if (batch == open_batch) target.batch = plan.batch;
-  Converted converted = converter->convert({target, options_.config_for(target), compilers});
+  const bool may_grow =
+      stays_open && target.precision == Precision::int8 && has_samples(plan) &&
+      (batch == open_batch || (plan.batch_is_open && builder->takes_batch(usual_checked_batch)));
+  Converted converted =
+      converter->convert({target, options_.config_for(target), compilers, may_grow});
   for (size_t i = 0; is_rewritten && batch != open_batch && i < plan.inputs.size(); ++i) {
     const auto axis = plan.inputs[i].batch_axis;
     if (axis) converted.model.graph.inputs[i].dims->at(*axis) = {batch};

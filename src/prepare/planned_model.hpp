@@ -25,8 +25,9 @@ class PlannedModel {
   /// the data's first samples are what is timed. Throws InputError.
   void plan(InputOptions inputs);
   /// The model at the target's precision and batch; with `open_batch`, it takes any. The batch is
-  /// opened first, so that one calibration serves a whole sweep. Throws what Converter throws.
-  Converted convert(Case target, Compilers compilers = Compilers::left_to_caller);
+  /// opened first, so that one calibration serves a whole sweep. With `stays_open`, it will be
+  /// saved with any open batch that it has. Throws what Converter throws.
+  Converted convert(Case target, Compilers compilers, bool stays_open);
 
   ModelSource* source;
   const Artifact* artifact = nullptr;  ///< what runs in place of the source

@@ -81,12 +81,6 @@ std::string describe_error(double error) {
                               : "in its shape, or in where it is NaN or infinite";
 }
 
-bool is_sized_by_data(const Model& model) {
-  bool found = false;
-  for_each_node(model.graph, [&](const Node& node) { found = found || is_data_dependent(node); });
-  return found;
-}
-
 void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongLimit limit,
                           const Model& model) {
   // Outputs that are rounding alone, such as a difference of equals, can be any share off.
@@ -97,11 +91,12 @@ void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongL
   };
   if (check.non_finite) reject(*check.non_finite, "is not finite where the reference's is");
   // Any rounding can change the length of a list of finds.
-  if (check.misshapen && (is_sized_by_data(model) || is_narrow(record.point.precision))) return;
-  if (check.misshapen) reject(*check.misshapen, "lacks the reference's shape");
-  if (check.error.max_abs > least_wrong &&
-      (check.error.rel_l2 > limit.worst || check.typical > limit.typical))
-    reject(check.worst_output, "differs from the reference " + describe_error(check.error.rel_l2));
+  if (check.misshapen && !has_node(model.graph, is_data_dependent) &&
+      !is_narrow(record.point.precision))
+    reject(*check.misshapen, "lacks the reference's shape");
+  const auto& [error, output] = check.worst_in_shape;
+  if (check.error.max_abs > least_wrong && (error > limit.worst || check.typical > limit.typical))
+    reject(output, "differs from the reference " + describe_error(error));
 }
 
 bool has_open_sizes(const ModelSource& source) {

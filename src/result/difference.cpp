@@ -14,6 +14,10 @@
 namespace infermeter {
 namespace {
 
+constexpr size_t most_for_scales = 64;
+// Less is rounding.
+constexpr double least_difference = 1e-5;
+
 // The parts of a sequence have names of their own, and come last.
 std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names) {
   std::erase_if(names, [&](const std::string& name) { return !tensors.contains(name); });
@@ -27,7 +31,7 @@ int64_t count_parts(const TensorMap& tensors, const std::string& name) {
 }
 
 Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const SideOutputs& b,
-                              const TensorMap& of_b) {
+                              const TensorMap& of_b, const OutputScales& scales) {
   constexpr double endless = std::numeric_limits<double>::infinity();
   if (const auto name = find_non_finite(of_a))
     return {.reason = fmt::format("A's output {} is not finite", quote(*name))};
@@ -54,7 +58,8 @@ Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const
               fmt::format("{} is {} in A and {} in B", quote(name), format_shape(want.shape),
                           format_shape(got.shape))};
     }
-    const double rel_l2 = tensor_error(got, want, Scale::own).rel_l2;
+    const double rel_l2 =
+        worst_sample_error(got, want, entry_or(scales, name, TensorScales({})), a.batch);
     if (!std::isfinite(rel_l2))
       return {endless, name,
               fmt::format("B's output {} is not finite", quote(others[*twins[index]]))};
@@ -68,24 +73,29 @@ Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const
 Difference difference_of(const SideOutputs& a, const SideOutputs& b) {
   if (a.is_random || b.is_random) return {.reason = "the outputs are random"};
   if (a.later.size() != b.later.size()) return {.reason = "A and B count the samples differently"};
-  Difference worst = difference_in_call(a, a.tensors, b, b.tensors);
+  // The later calls start with the timed one.
+  std::vector<TensorMap> compared = a.later.empty() ? std::vector{a.tensors} : a.later;
+  const OutputScales scales =
+      scales_of(std::span(compared).first(std::min(compared.size(), most_for_scales)), a.batch);
+  Difference worst = difference_in_call(a, a.tensors, b, b.tensors, scales);
   for (size_t call = 0; call < a.later.size(); ++call) {
     if (const auto name = find_non_finite(a.later[call]))
       return {.reason =
                   fmt::format("A's output {} is not finite in call {}", quote(*name), call + 1)};
-    Difference found = difference_in_call(a, a.later[call], b, b.later[call]);
+    Difference found = difference_in_call(a, a.later[call], b, b.later[call], scales);
     if (worst.rel_l2 < found.rel_l2) worst = std::move(found);
   }
-  // The later calls start with the timed one.
-  std::vector<TensorMap> compared = a.later.empty() ? std::vector{a.tensors} : a.later;
   for (const auto& [key, outputs] : a.further) {
-    if (!b.further.contains(key)) continue;
-    Difference found = difference_in_call(a, compared.emplace_back(outputs), b, b.further.at(key));
-    if (worst.rel_l2 < found.rel_l2 && !find_non_finite(a.tensors)) worst = std::move(found);
+    if (!b.further.contains(key) || find_non_finite(a.tensors)) continue;
+    compared.push_back(outputs);
+    Difference found =
+        difference_in_call(a, outputs, b, b.further.at(key), scales_of({&outputs, 1}, a.batch));
+    if (worst.rel_l2 < found.rel_l2) worst = std::move(found);
   }
-  const bool tells =
-      !telling_outputs({&a.tensors, 1}, a.is_given).empty() || !telling_outputs(compared).empty();
-  if (worst.rel_l2 == 0.0 && !tells) return {.reason = "every output is constant; pass --inputs"};
+  const bool tells = a.timed_call_tells.value_or(!telling_outputs({&a.tensors, 1}).empty()) ||
+                     (compared.size() > 1 && !telling_outputs(compared).empty());
+  if (worst.rel_l2 <= least_difference && worst.rel_l2 && !tells)
+    return {.reason = "every output is constant; pass --inputs"};
   return worst;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,9 @@ struct SideOutputs {
   std::vector<TensorMap> later{};     ///< the outputs of further calls, on other samples or state
   /// Those of calls that the other side may lack, by what tells their inputs apart.
   std::map<std::string, TensorMap> further{};
-  bool is_given = false;  ///< whether the inputs are the user's own
+  int64_t batch = 1;
+  /// Whether `tensors` follow the inputs, where a reference has shown that.
+  std::optional<bool> timed_call_tells{};
 };
 
 /// How far B is from A, on the same inputs, in the worst call. Outputs are matched by name, and

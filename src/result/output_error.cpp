@@ -17,6 +17,7 @@ constexpr double least_scale = 0.001;
 constexpr double least_own_scale = 1e-6;
 // Outputs that differ by less between unlike inputs are constant but for rounding.
 constexpr double least_spread = 1e-5;
+constexpr int64_t least_of_a_map = 64;
 
 template <class Test>
 bool holds(const Tensor& tensor, const Test& test) {
@@ -45,16 +46,20 @@ bool holds_labels(const Tensor& tensor) {
 
 struct Differing {
   double count = 0;
+  double of = 0;  // how many could have
   double max_abs = 0;
 };
 
 Differing count_differing(const Tensor& got, const Tensor& want) {
-  Differing found;
+  Differing found{.of = static_cast<double>(want.size())};
   const bool are_numbers = is_numeric(got.type) && is_numeric(want.type);
   const bool are_texts = got.type == ElementType::string && want.type == got.type;
   if (!are_numbers && !are_texts)
-    return identical(got, want) ? found : Differing{static_cast<double>(want.size()), 1};
+    return identical(got, want) ? found : Differing{found.of, found.of, 1};
   for (int64_t i = 0, count = want.size(); i < count; ++i) {
+    // Most of a mask is background, which would hide the loss of all the rest.
+    if (are_numbers && count >= least_of_a_map && int_at(got, i) == 0 && int_at(want, i) == 0)
+      found.of -= 1;
     if (are_texts ? got.strings[i] == want.strings[i] : int_at(got, i) == int_at(want, i)) continue;
     found.count += 1;
     found.max_abs =
@@ -92,6 +97,17 @@ bool has_content(const Tensor& tensor, bool is_given) {
   return first != 0 && (is_given || tensor.size() == 1);
 }
 
+std::vector<Tensor> samples_of(const Tensor& tensor, int64_t batch) {
+  const auto axis = std::ranges::find(tensor.shape, batch);
+  if (batch <= 1 || axis == tensor.shape.end() || traits(tensor.type).kind == ElementKind::other)
+    return {tensor};
+  std::vector<Tensor> samples;
+  samples.reserve(batch);
+  for (int64_t index = 0; index < batch; ++index)
+    samples.push_back(take(tensor, static_cast<size_t>(axis - tensor.shape.begin()), {&index, 1}));
+  return samples;
+}
+
 bool are_unlike(const Tensor& a, const Tensor& b) {
   if (a.shape != b.shape || holds_labels(a)) return !identical(a, b);
   return TensorScales({&b, 1}).error(a, b, least_scale).relative > least_spread;
@@ -99,17 +115,41 @@ bool are_unlike(const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale) {
+OutputError tensor_error(const Tensor& got, const Tensor& want) {
   if (got.shape != want.shape) return {infinity, infinity};
   if (identical(got, want)) return {};
   if (holds_labels(want) || !is_numeric(got.type)) {
     const Differing differing = count_differing(got, want);
-    return {share_of(differing.count, static_cast<double>(want.size())), differing.max_abs};
+    return {share_of(differing.count, differing.of), differing.max_abs};
   }
   const TensorScales scales({&want, 1});
-  const auto error =
-      scales.error(got, want, scale == Scale::own && scales.rms() > 0 ? 0 : least_scale);
+  const auto error = scales.error(got, want, least_scale);
   return {error.relative, error.max_abs};
+}
+
+double worst_sample_error(const Tensor& got, const Tensor& want, const TensorScales& scales,
+                          int64_t batch) {
+  if (holds_labels(want) || !is_numeric(got.type) || identical(got, want))
+    return tensor_error(got, want).rel_l2;
+  const std::vector<Tensor> ours = samples_of(got, batch);
+  const std::vector<Tensor> theirs = samples_of(want, batch);
+
+  const double floor = scales.rms() > 0 ? 0 : least_scale;
+  double worst = 0;
+  for (size_t index = 0; index < ours.size(); ++index)
+    worst = std::max(worst, scales.error(ours[index], theirs.at(index), floor).relative);
+  return worst;
+}
+
+std::vector<TensorMap> split_samples(const TensorMap& outputs, int64_t batch) {
+  std::vector<TensorMap> samples(1);
+  for (const auto& [name, tensor] : outputs) {
+    std::vector<Tensor> parts = samples_of(tensor, batch);
+    samples.resize(std::max(samples.size(), parts.size()));
+    for (size_t index = 0; index < parts.size(); ++index)
+      samples[index][name] = std::move(parts[index]);
+  }
+  return samples;
 }
 
 OutputCheck check_outputs(const TensorMap& got, const TensorMap& want) {
@@ -125,31 +165,53 @@ OutputCheck check_outputs(const TensorMap& got, const TensorMap& want) {
   return check;
 }
 
-OutputScales scales_of(std::span<const TensorMap> calls) {
+OutputScales scales_of(std::span<const TensorMap> calls, int64_t batch) {
   OutputScales scales;
-  for (const auto& [name, tensors] : by_output(calls)) scales.emplace(name, TensorScales(tensors));
+  for (const auto& [name, tensors] : by_output(calls)) {
+    std::vector<Tensor> samples;
+    for (const Tensor& tensor : tensors) append(samples, samples_of(tensor, batch));
+    scales.emplace(name, TensorScales(samples));
+  }
   return scales;
 }
 
-double ErrorTally::add(const TensorMap& got, const TensorMap& want, const OutputScales& scales) {
+double ErrorTally::add(const TensorMap& got, const TensorMap& want, const OutputScales& scales,
+                       int64_t batch) {
+  // An output of another shape has no samples to line up.
+  TensorMap alike = got;
+  std::erase_if(alike, [&](const auto& output) {
+    return !want.contains(output.first) || want.at(output.first).shape != output.second.shape;
+  });
+  const std::vector<TensorMap> theirs = split_samples(want, batch);
+  std::vector<TensorMap> ours = split_samples(alike, batch);
+  ours.resize(theirs.size());
+  double worst = 0;
+  for (size_t index = 0; index < theirs.size(); ++index)
+    worst = std::max(worst, add_sample(ours[index], theirs[index], scales));
+  return worst;
+}
+
+double ErrorTally::add_sample(const TensorMap& got, const TensorMap& want,
+                              const OutputScales& scales) {
   constexpr double most_typical = 100;
   double of_values = 0;
   double of_labels = 0;
   for (const auto& [name, expected] : want) {
     const auto found = got.find(name);
     TensorScales::Error error;
-    if (found == got.end() || found->second.shape != expected.shape) {
+    if (found == got.end()) {
       error = {infinity, infinity};
       check_.misshapen = name;
     } else if (holds_labels(expected) || !is_numeric(found->second.type)) {
       const Differing differing = count_differing(found->second, expected);
-      const auto all = static_cast<double>(expected.size());
+      const double all = differing.of;
       flips_[name] = {flips_[name].differing + differing.count, flips_[name].all + all};
       of_labels = std::max(of_labels, share_of(differing.count, all));
       error.max_abs = differing.max_abs;
     } else if (!identical(found->second, expected)) {
       // A sequence can have more items than it had in any of the calls that gave the scales.
-      const TensorScales own = entry_or(scales, name, TensorScales({}));
+      static const TensorScales unknown({});
+      const TensorScales& own = scales.contains(name) ? scales.at(name) : unknown;
       error = own.error(found->second, expected, floor_for(own, scales));
     }
     if (error.is_lost) check_.non_finite = name;
@@ -157,7 +219,9 @@ double ErrorTally::add(const TensorMap& got, const TensorMap& want, const Output
     check_.error = {std::max(check_.error.rel_l2, error.relative),
                     std::max(check_.error.max_abs, error.max_abs)};
     // Any rounding can change the length of a list of finds.
-    const bool is_resized = std::isinf(error.relative) && !error.is_lost;
+    const bool is_resized = found == got.end();
+    if (!is_resized)
+      check_.worst_in_shape = std::max(check_.worst_in_shape, {error.relative, name});
     of_values = std::max(of_values, is_resized ? 0.5 : std::min(error.relative, most_typical));
     of_labels = std::max(of_labels, error.relative);
   }
@@ -172,6 +236,8 @@ OutputCheck ErrorTally::result() const {
   OutputCheck check = check_;
   check.typical = std::sqrt(share_of(squares_, calls_));
   for (const auto& [name, flips] : flips_) {
+    check.worst_in_shape =
+        std::max(check.worst_in_shape, {share_of(flips.differing, flips.all), name});
     check.typical = std::max(check.typical, flips.differing / (flips.all + assumed_right));
     if (share_of(flips.differing, flips.all) <= check.error.rel_l2) continue;
     check.error.rel_l2 = share_of(flips.differing, flips.all);

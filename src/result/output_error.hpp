@@ -5,6 +5,8 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "base/tensor.hpp"
 #include "result/output_scales.hpp"
@@ -12,37 +14,43 @@
 
 namespace infermeter {
 
-enum class Scale {
-  floored,  ///< so that rounding in outputs near zero is no large error
-  own       ///< the floor applies only where all of `want` is zero
-};
-
 /// `rel_l2` is rms(got - want) / max(rms(want), 0.001), for the whole or for its worst part. It is
 /// infinite when the shapes differ, or where `got` has lost a finite value. For labels, indices and
 /// text it is the share that differs.
-OutputError tensor_error(const Tensor& got, const Tensor& want, Scale scale = Scale::floored);
+OutputError tensor_error(const Tensor& got, const Tensor& want);
 
 struct OutputCheck {
   OutputError error;  ///< the worst over the outputs
   std::string worst_output;
-  double typical = 0;  ///< the root mean square over the calls, which is always finite
+  double typical = 0;  ///< the root mean square over the samples, which is always finite
   std::optional<std::string> non_finite{};  ///< an output that is so where the reference is not
   std::optional<std::string> misshapen{};   ///< one that is missing, or has another shape
+  std::pair<double, std::string>
+      worst_in_shape{};  ///< the worst error but for those, with its output
 };
+
+/// The same for the worst sample of a batch, with no floor, at the `scales` of calls like this one.
+double worst_sample_error(const Tensor& got, const Tensor& want, const TensorScales& scales,
+                          int64_t batch);
 
 /// An output that `got` lacks has an infinite error.
 OutputCheck check_outputs(const TensorMap& got, const TensorMap& want);
 
+/// The outputs of a call on a batch, for each of its samples. One that has no axis of that size
+/// goes whole to the first.
+std::vector<TensorMap> split_samples(const TensorMap& outputs, int64_t batch);
+
 /// How large each output is, over the reference's calls on inputs of one kind.
 using OutputScales = std::map<std::string, TensorScales>;
-OutputScales scales_of(std::span<const TensorMap> calls);
+OutputScales scales_of(std::span<const TensorMap> calls, int64_t batch = 1);
 
-/// The error of a model over many calls: that of the worst call, but for labels and indices, of
+/// The error of a model over many calls: that of the worst sample, but for labels and indices, of
 /// which rounding flips a few. Those count by the share of all that differ.
 class ErrorTally {
  public:
   /// Returns this call's own error. `scales` are those of calls like this one.
-  double add(const TensorMap& got, const TensorMap& want, const OutputScales& scales);
+  double add(const TensorMap& got, const TensorMap& want, const OutputScales& scales,
+             int64_t batch = 1);
   OutputCheck result() const;
 
  private:
@@ -50,6 +58,8 @@ class ErrorTally {
     double differing = 0;
     double all = 0;
   };
+
+  double add_sample(const TensorMap& got, const TensorMap& want, const OutputScales& scales);
 
   OutputCheck check_;
   std::map<std::string, Flips> flips_;

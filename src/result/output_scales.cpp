@@ -44,7 +44,9 @@ bool stands_apart(const Moments& part, const Moments& whole, double calls) {
 
 // A handful of values can all be near zero by chance, so the other calls lend them their scale.
 double relative_error(const Moments& own, double usual_rms, double floor) {
-  const double scale = std::max({own.rms(), usual_rms * std::exp2(-own.count / 2), floor});
+  // So do they to values that are all zero.
+  const double lent = own.squares > 0 ? usual_rms * std::exp2(-own.count / 2) : usual_rms;
+  const double scale = std::max({own.rms(), lent, floor});
   return own.error_squares > 0 ? own.rms_error() / scale : 0;
 }
 

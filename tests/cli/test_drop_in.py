@@ -11,6 +11,7 @@ from support import (
     build,
     convert,
     document,
+    graph,
     node,
     noise,
     operators,
@@ -135,6 +136,45 @@ def test_data_feeds_an_optional_input_which_stays_optional():
     assert result["accuracy"]["top1"] == 1
     convert("model.onnx", "--precision", "fp16", "--batch", 4, "--calibration-data", "data.npz")
     assert session("out.onnx").run(None, {"x": x})[0] == pytest.approx(x)
+
+
+@pytest.mark.parametrize("batch", [3, "dynamic"])
+def test_an_optional_state_gets_a_batch_and_keeps_its_default(batch):
+    nodes = [node("Concat", "x h", "both", axis=1), node("MatMul", "both w", "h_next")]
+    weights = {"h": noise(1, 4), "w": noise(8, 4)}
+    model = build(nodes, {"x": [1, 4]}, {"h_next": [1, 4]}, weights)
+    model.graph.input.append(value("h", [1, 4]))
+    onnx.save(model, "model.onnx")
+    convert("model.onnx", "--batch", batch)
+    x, h = noise(3, 4), noise(3, 4, seed=1)
+    assert_gives_single_runs("model.onnx", x)
+    (got,) = session("out.onnx").run(None, {"x": x, "h": h})
+    assert got == pytest.approx(np.hstack([x, h]) @ weights["w"], abs=1e-5)
+
+
+def test_an_optional_flag_still_chooses_its_branch_in_a_batch():
+    branches = {
+        f"{side}_branch": graph([node(op, "x", "r")], {}, {"r": [1, 4]})
+        for side, op in (("then", "Neg"), ("else", "Relu"))
+    }
+    model = build(
+        [node("If", "flag", "y", **branches)],
+        {"x": [1, 4]},
+        {"y": [1, 4]},
+        {"flag": np.array(False)},
+    )
+    model.graph.input.append(value("flag", (np.bool_, [])))
+    onnx.save(model, "model.onnx")
+    convert("model.onnx", "--batch", 3)
+    assert_gives_single_runs("model.onnx", noise(3, 4))
+    assert_gives_single_runs("model.onnx", noise(3, 4), flag=np.array(True))
+
+
+def test_a_node_runs_per_sample_in_an_old_opset():
+    nodes = [node("MeanVarianceNormalization", "x", "y", axes=[0, 1])]
+    model = save(nodes, {"x": [1, 6]}, {"y": [1, 6]}, opset=9, ir_version=5)
+    convert(model, "--batch", 3)
+    assert_gives_single_runs(model, noise(3, 6))
 
 
 def tied_embedding():

@@ -71,6 +71,64 @@ def test_one_bad_sample_among_many_fails_the_row():
     assert "openvino computes it wrongly" in bad["reason"]
 
 
+def two_models(nodes, inputs, of_a, of_b):
+    save(nodes, inputs, weights=of_a, path="a.onnx")
+    save(nodes, inputs, weights=of_b, path="b.onnx")
+
+
+def difference(*flags):
+    return document("compare", "a.onnx", "b.onnx", *flags, *QUICK)["comparisons"][0]["difference"]
+
+
+def test_one_wrong_sample_in_a_large_batch_shows_in_full():
+    nodes = [node("Max", "x floor", "y")]
+    two_models(nodes, {"x": ["N", 32]}, {"floor": np.float32(-9)}, {"floor": np.float32(0)})
+    x = np.ones((500, 32), np.float32) + noise(500, 32) / 9
+    x[123] *= -1
+    np.savez("samples.npz", x=x)
+    assert difference("--inputs", "samples.npz") == pytest.approx(1)
+    judged = row("b.onnx", "--source", "a.onnx", "--inputs", "samples.npz")
+    assert judged["error"]["rel_l2"] == pytest.approx(1)
+
+
+def test_a_comparison_sees_one_score_beside_a_box():
+    scales = np.float32([[600, 600, 600, 600, 1]])
+    two_models([node("Mul", "x k", "y")], {"x": [1, 5]}, {"k": scales}, {"k": scales // 2 * 2})
+    np.savez("samples.npz", x=np.random.default_rng(0).uniform(0.4, 0.6, (8, 5)).astype("f"))
+    assert difference("--inputs", "samples.npz") > 0.9
+
+
+def test_a_lost_mask_is_not_hidden_by_its_background():
+    nodes = [node("Greater", "x bar", "y")]
+    for name, bar in (("a", 0.99), ("b", 2)):
+        outputs = {"y": (np.bool_, None)}
+        save(nodes, {"x": [1, 4096]}, outputs, {"bar": np.float32(bar)}, path=f"{name}.onnx")
+    assert difference() == 1
+
+
+def test_a_bias_alone_is_no_evidence():
+    nodes = [node("Sub", "x bar", "s"), node("Relu", "s", "r"), node("Gemm", "r w b", "y")]
+    shared = {"bar": np.float32(5), "b": noise(4)}
+    two_models(nodes, {"x": [1, 8]}, shared | {"w": noise(8, 4)}, shared | {"w": -noise(8, 4)})
+    assert difference() > 1
+
+
+def test_a_sum_over_an_open_length_stays_in_fp32():
+    nodes = [node("ReduceSum", "x steps", "total"), node("MatMul", "x w", "y")]
+    weights = {"steps": ints(1), "w": noise(8, 8)}
+    model = save(nodes, {"x": [1, "length", 8]}, {"total": None, "y": None}, weights)
+    assert list(kept(convert(model, "--precision", "fp16", "--range", "x=0..1"))) == ["total"]
+
+
+def test_dynamic_int8_with_an_open_batch_is_right_on_unlike_samples_together():
+    model = save([node("MatMul", "x w", "y")], {"x": ["N", 256]}, weights={"w": noise(256, 256)})
+    x = noise(32, 256)
+    x[5] *= 300
+    np.savez("samples.npz", x=x)
+    convert(model, *DYNAMIC, "--calibration-data", "samples.npz")
+    assert rel_l2(answer("out.onnx", x=x)[0], answer(model, x=x)[0]) < 0.15
+
+
 def test_samples_of_other_sizes_are_checked_and_counted():
     sets = save_sets("sets", [np.ones((1, 3)), np.ones((1, 3)) / 2, np.full((1, 7), 100.0)])
     flags = ("--backend", "ort,openvino", "--inputs", sets)

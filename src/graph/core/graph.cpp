@@ -96,6 +96,12 @@ void for_each_node(const Graph& graph, const std::function<void(const Node&)>& v
   }
 }
 
+bool has_node(const Graph& graph, const std::function<bool(const Node&)>& test) {
+  bool found = false;
+  for_each_node(graph, [&](const Node& node) { found = found || test(node); });
+  return found;
+}
+
 const std::string& id_of(const Node& node) {
   const auto named = std::ranges::find(node.outputs, false, &std::string::empty);
   return named == node.outputs.end() ? node.name : *named;

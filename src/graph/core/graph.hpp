@@ -31,6 +31,8 @@ std::vector<Subgraph> subgraphs_of(const Node& node);
 void for_each_graph(const Graph& graph, const std::function<void(const Graph&)>& visit);
 /// Visits each node after the nodes inside it.
 void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit);
+/// Whether any node passes the test, in subgraphs too.
+bool has_node(const Graph& graph, const std::function<bool(const Node&)>& test);
 /// Visits the weights and the tensor attributes, in subgraphs too.
 void for_each_tensor(const Graph& graph,
                      const std::function<void(const std::string& name, const Tensor&)>& visit);

@@ -7,6 +7,7 @@
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
 #include "graph/onnx/schema.hpp"
+#include "graph/onnx/shapes.hpp"
 #include "graph/precision/half.hpp"
 
 namespace infermeter {
@@ -31,6 +32,7 @@ const auto untouched = operator_set("BitCast EyeLike If Loop OneHot Scan");
 const auto bounding = operator_set("Clip Exp Sigmoid Tanh");
 // Their results are tiny, or huge, where an epsilon is all that keeps the operand from 0.
 const auto epsilon_adding = operator_set("Add Clip Max Sum Where");
+const auto summing = operator_set("CumSum ReduceL1 ReduceSum ReduceSumSquare");
 const auto epsilon_passing = operator_set("Pow Reciprocal Sqrt");
 
 // The values that a narrow type cannot hold, each with the reason.
@@ -49,6 +51,7 @@ class Hazards {
         mark(name, "values would overflow on inputs of another usual range");
     }
     for (const Node* node : nodes_) follow_constants(*node);
+    if (type == ElementType::float16) find_open_sums();
   }
 
   std::optional<std::string> of(const Node& node) const {
@@ -106,6 +109,24 @@ class Hazards {
       if (!is_huge && !is_tiny) continue;
       (is_huge ? huge_ : tiny_).insert(result);
       mark(result, reasons_.at(input));
+    }
+  }
+
+  // Such a sum grows with a size that the checks saw at one value only.
+  void find_open_sums() {
+    if (std::ranges::none_of(nodes_, [](const Node* node) { return summing.contains(node->op); }))
+      return;
+    const Facts declared = infer_shapes(observed_.model).facts;
+    for (const Node* node : nodes_) {
+      const auto& shape = declared.input(*node, 0).shape;
+      if (!summing.contains(node->op) || !shape) continue;
+      const auto axes =
+          declared.ints(*node, node->op == "CumSum" ? "axis" : "axes", 1).value_or(Shape{});
+      const auto is_open = [&](int64_t axis) {
+        return shape->at(normalise_axis(axis, shape->size())) < 0;
+      };
+      if (axes.empty() ? !is_known(*shape) : std::ranges::any_of(axes, is_open))
+        mark(id_of(*node), "it sums over an open size, so a longer input could overflow");
     }
   }
 

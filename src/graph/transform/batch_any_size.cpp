@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/tensor_ops.hpp"
+#include "graph/transform/batch_node.hpp"
 
 namespace infermeter {
 namespace {
@@ -80,27 +81,25 @@ BatchedModel loop_over_batch(const Model& model, const Facts& facts, const Batch
   NameSource names(model.graph);
   const Appender out{graph, names, "batch_"};
 
-  const std::string index = out.fresh("index");
-  const std::string going = out.fresh("going");
-  Graph body{
-      .name = out.fresh("body"),
-      .inputs = {declare(index, ElementType::int64, {}), declare(going, ElementType::boolean, {})}};
-  const Appender each = out.into(body);
-  body.outputs.push_back(declare(each.add("Identity", {going}), ElementType::boolean, {}));
   const auto scalar = [&](size_t value) {
     return out.constant(filled(ElementType::int64, {}, static_cast<double>(value)));
   };
   const auto along = [](size_t axis) { return Attributes{{"axis", static_cast<int64_t>(axis)}}; };
 
+  std::vector<ValueInfo> fed = model.graph.inputs;
+  std::erase_if(fed, [&](const ValueInfo& input) { return !result.values.contains(input.name); });
+  const auto axis_of = [&](const ValueInfo& input) {
+    return result.values.at(input.name).layout.axis;
+  };
+  const std::string count =
+      out.add("Gather", {out.add("Shape", {fed.at(0).name}), scalar(axis_of(fed[0]))});
+  auto [loop, body] = start_loop(count, result.model.opset(), out);
+  const Appender each = out.into(body);
+
   Renaming inside;
-  std::string count;
-  const std::string place = each.add("Reshape", {index, out.ints({1})});
-  for (const ValueInfo& input : model.graph.inputs) {
-    if (!result.values.contains(input.name)) continue;
-    const size_t axis = result.values.at(input.name).layout.axis;
-    inside[input.name] = each.add("Gather", {input.name, place}, along(axis));
-    if (count.empty()) count = out.add("Gather", {out.add("Shape", {input.name}), scalar(axis)});
-  }
+  const std::string place = each.add("Reshape", {body.inputs.front().name, out.ints({1})});
+  for (const ValueInfo& input : fed)
+    inside[input.name] = each.add("Gather", {input.name, place}, along(axis_of(input)));
   // The nodes stay outside as well, for the outputs that no sample reaches.
   for (Node node : model.graph.nodes) {
     for (const std::string& name : node.outputs) {
@@ -111,13 +110,13 @@ BatchedModel loop_over_batch(const Model& model, const Facts& facts, const Batch
     each.append(std::move(node));
   }
 
-  Node loop{"Loop", {count, out.constant(filled(ElementType::boolean, {}, 1))}, {}};
   std::vector<ValueInfo> batched = model.graph.outputs;
   std::erase_if(batched, [&](const ValueInfo& value) {
     return !result.values.contains(value.name) ||
            has(model.graph.inputs, value.name, &ValueInfo::name);
   });
   Renaming unused;
+  std::vector<std::string> stacks;
   for (const ValueInfo& output : batched) {
     const Layout& layout = result.values.at(output.name).layout;
     const std::string& made = inside.at(output.name);
@@ -125,11 +124,11 @@ BatchedModel loop_over_batch(const Model& model, const Facts& facts, const Batch
                                 ? each.add("Identity", {made})
                                 : each.add("Gather", {made, scalar(0)}, along(layout.axis)),
                             output.type});
-    loop.outputs.push_back(out.fresh("stack"));
+    loop.outputs.push_back(stacks.emplace_back(out.fresh("stack")));
     unused[output.name] = out.fresh("unused");
   }
   for (Node& node : graph.nodes) rename_values(node, unused);
-  const std::vector<std::string> stacks = loop.outputs;
+
   loop.attributes["body"] = std::make_shared<const Graph>(std::move(body));
   out.append(std::move(loop));
   for (size_t i = 0; i < batched.size(); ++i) {

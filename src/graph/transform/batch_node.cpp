@@ -216,15 +216,33 @@ Batched add_batched(const Node& node, BatchGraph& graph) {
   }
 }
 
+LoopParts start_loop(const std::string& count, int64_t opset, const Appender& out) {
+  const std::string truth = out.constant(filled(ElementType::boolean, {}, 1));
+  LoopParts parts{
+      {"Loop", {count, truth}, {}},
+      {.name = out.fresh("body"), .inputs = {declare(out.fresh("index"), ElementType::int64, {})}}};
+  const auto pass_on_a_flag = [&] {
+    const std::string flag = out.fresh("going");
+    parts.body.inputs.push_back(declare(flag, ElementType::boolean, {}));
+    parts.body.outputs.push_back(
+        declare(out.into(parts.body).add("Identity", {flag}), ElementType::boolean, {}));
+  };
+  pass_on_a_flag();
+  // Before opset 11 a Loop must carry a value.
+  if (opset < 11) {
+    pass_on_a_flag();
+    parts.loop.inputs.push_back(truth);
+    parts.loop.outputs.push_back(out.fresh("carried"));
+  }
+  return parts;
+}
+
 void add_per_sample(std::span<const Node> nodes, const std::vector<std::string>& stacked,
                     const std::vector<ValueInfo>& joined, BatchGraph& graph) {
-  const std::string index = graph.fresh("index");
-  const std::string going = graph.fresh("going");
-  Graph body{
-      .name = graph.fresh("body"),
-      .inputs = {declare(index, ElementType::int64, {}), declare(going, ElementType::boolean, {})}};
+  const std::string count = graph.add("Reshape", {graph.sizes_operand({1}, 0), graph.ints({})});
+  auto [loop, body] = start_loop(count, graph.opset(), graph);
+  const std::string index = body.inputs.front().name;
   const Appender each = graph.into(body);
-  body.outputs.push_back(declare(each.add("Identity", {going}), ElementType::boolean, {}));
 
   Renaming inside;
   for (Node node : nodes) {
@@ -239,9 +257,6 @@ void add_per_sample(std::span<const Node> nodes, const std::vector<std::string>&
     each.append(std::move(node));
   }
 
-  const std::string count = graph.add("Reshape", {graph.sizes_operand({1}, 0), graph.ints({})});
-  Node loop{
-      "Loop", {count, graph.constant(make_int_tensor(ElementType::boolean, {}, Shape{1}))}, {}};
   for (const ValueInfo& value : joined) {
     const std::string so_far = graph.fresh("joined");
     const std::string flat = each.add("Reshape", {inside.at(value.name), graph.ints({-1})});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
 #include "graph/core/operators.hpp"
@@ -9,14 +10,19 @@
 
 namespace infermeter {
 
-std::map<std::string, ValueInfo> optional_inputs(const Graph& graph) {
+bool lists_all_weights(const Graph& graph) {
   // A file with fewer weights may well mean each of them.
   constexpr size_t least_of_an_export = 3;
+  return graph.weights.size() >= least_of_an_export &&
+         std::ranges::all_of(graph.weights, [&](const auto& weight) {
+           return graph.overridable_weights.contains(weight.first);
+         });
+}
+
+std::map<std::string, ValueInfo> optional_inputs(const Graph& graph) {
   std::map<std::string, ValueInfo> inputs = graph.overridable_weights;
   std::erase_if(inputs, [&](const auto& input) { return !graph.weights.contains(input.first); });
-  const auto is_listed = [&](const auto& weight) { return inputs.contains(weight.first); };
-  if (inputs.size() < least_of_an_export || !std::ranges::all_of(graph.weights, is_listed))
-    return inputs;
+  if (!lists_all_weights(graph)) return inputs;
   // Even there, a temperature or an offset may be a setting, and costs little to keep as one.
   const GraphIndex index(graph);
   const auto is_layer = [](const Node* reader) { return !is_elementwise(*reader); };
@@ -47,16 +53,29 @@ void keep_optional_inputs(const Graph& original, Graph& changed) {
       declared = *plain;
       changed.inputs.erase(plain);
     }
-    Tensor value = original.weights.at(name);
-    // The input may have been given a batch since.
-    const Shape sizes = declared.dims ? declared_shape(declared) : Shape{};
-    for (size_t axis = 0; axis < std::min(sizes.size(), value.shape.size()); ++axis) {
-      if (sizes[axis] > 1 && value.shape[axis] == 1)
-        value = take(value, axis, Shape(sizes[axis], 0));
-    }
+    const Tensor& value = original.weights.at(name);
     changed.weights[name] = value.type == declared.type ? value : with_type(value, declared.type);
     changed.overridable_weights[name] = std::move(declared);
   }
+}
+
+void spread_over_batch(Graph& graph, const std::string& input, size_t axis,
+                       const std::string& leader, size_t leaders_axis) {
+  NameSource names(graph);
+  const std::string spread = names.fresh(input);
+  for (Node& node : graph.nodes) rename_values(node, {{input, spread}});
+  const size_t count = graph.nodes.size();
+  const Appender out{graph, names, "batch_"};
+  const std::string batch = out.add(
+      "Gather", {out.add("Shape", {leader}), out.ints({static_cast<int64_t>(leaders_axis)})});
+  std::vector<Dimension>& dims =
+      std::ranges::find(graph.inputs, input, &ValueInfo::name)->dims.value();
+  const std::string sizes = out.add("Concat", {batch, out.ints(Shape(dims.size() - axis - 1, 1))},
+                                    {{"axis", int64_t{0}}});
+  out.add("Expand", {input, sizes}, {}, spread);
+  dims.at(axis) = {-1, "one_or_batch"};
+  std::rotate(graph.nodes.begin(), graph.nodes.begin() + static_cast<ptrdiff_t>(count),
+              graph.nodes.end());
 }
 
 }  // namespace infermeter

@@ -9,8 +9,10 @@
 
 namespace infermeter {
 
-/// Their declarations. Some exporters list every weight among the inputs; the weights of such a
-/// file's layers are not meant to be fed, and do not count.
+/// Some exporters list every weight among the inputs, though nobody means to feed them.
+bool lists_all_weights(const Graph& graph);
+
+/// Their declarations. The weights of such a file's layers do not count.
 std::map<std::string, ValueInfo> optional_inputs(const Graph& graph);
 
 /// Makes one of them a plain input, after the others.
@@ -22,5 +24,10 @@ Model without_defaults(Model model);
 
 /// Makes them optional in `changed` again, or adds those that it has lost.
 void keep_optional_inputs(const Graph& original, Graph& changed);
+
+/// Lets a plain input hold one sample for all, as its default does, or one for each. `leader` is an
+/// input that always has the whole batch.
+void spread_over_batch(Graph& graph, const std::string& input, size_t axis,
+                       const std::string& leader, size_t leaders_axis);
 
 }  // namespace infermeter

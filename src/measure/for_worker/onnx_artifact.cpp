@@ -15,10 +15,8 @@ namespace {
 constexpr size_t most_inline_bytes = (size_t{1} << 31) - (size_t{64} << 20);
 
 bool has_blocked_layout(const Model& model) {
-  bool found = false;
-  for_each_node(model.graph,
-                [&](const Node& node) { found |= node.domain == "com.microsoft.nchwc"; });
-  return found;
+  return has_node(model.graph,
+                  [](const Node& node) { return node.domain == "com.microsoft.nchwc"; });
 }
 
 // A model that is optimised a second time keeps the higher level.

@@ -70,7 +70,7 @@ void BudgetFitter::keep_unchecked_nodes() {
     const Rendition trapped{"trap " + branch.name,
                             [&](const NodeSet&) { return with_trap(model, branch); }};
     if (std::ranges::none_of(branch.nodes, is_open) ||
-        !deviation(trapped, {}, checks.all()).failure.empty())
+        !deviation(trapped, {}, few_).failure.empty())
       continue;
     for (const std::string& id : branch.nodes) recipe_.keep(id, "no check took its branch");
   }

@@ -125,7 +125,8 @@ void ConversionChecker::add_own_calls(Checks& checks) const {
   });
   if (own.data != nullptr) {
     checks.add({.feed = feed_for(std::max(calibration_samples(), default_calibration_samples)),
-                .is_given = true});
+                .is_given = true,
+                .batch = own.plan.batch});
   }
   if (own.data == nullptr || has_files) {
     CallGroup calls = given_calls(own.plan, own.state, own.seed);

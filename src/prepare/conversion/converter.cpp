@@ -22,9 +22,6 @@
 namespace infermeter {
 namespace {
 
-// Unless the user set a budget, dynamic int8 is checked at no larger a batch than this.
-constexpr int64_t usual_checked_batch = 32;
-
 // ONNX Runtime 1.32 crashes while loading some fp16 Transpose nodes that move the first axis of a
 // MatMul's operand. The search would not find that, since neither node fails alone.
 void keep_transposes_before_products(Recipe& recipe) {
@@ -357,11 +354,12 @@ const Converted& Converter::convert(const Target& target) {
   }
   // The samples of a call share one dynamic scale, so the error of unlike ones grows with the
   // batch.
+  const int64_t batch = std::max(point.batch, target.may_grow ? usual_checked_batch : 1);
   if (!choice.dynamic.empty() && (options_.max_error || options_.max_drop)) {
-    checker_.check_at(point.batch);
+    checker_.check_at(batch);
   } else if (!choice.dynamic.empty() && has_samples(samples_.plan) &&
              !options_.lacks_calibration()) {
-    checker_.check_at(std::min(point.batch, std::max(usual_checked_batch, samples_.plan.batch)));
+    checker_.check_at(std::min(batch, std::max(usual_checked_batch, samples_.plan.batch)));
   }
   return once(fmt::format("{} {} {}", choice.calibrated, choice.dynamic, checker_.checked_batch()),
               [&] { return to_int8(known, scheme, choice, target); });

@@ -39,7 +39,12 @@ struct Target {
   Case point;
   SessionConfig config;  ///< as SweepOptions::config_for gives it
   Compilers compilers = Compilers::left_to_caller;
+  bool may_grow =
+      false;  ///< whether it is saved with an open batch, and so must suit a large one too
 };
+
+/// Unless the user set a budget, dynamic int8 is checked at no larger a batch than this.
+inline constexpr int64_t usual_checked_batch = 32;
 
 /// Brings one model to other precisions, and checks the results. Calibration runs once.
 class Converter {

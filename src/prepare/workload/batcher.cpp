@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -15,7 +14,6 @@
 #include "graph/transform/simplify.hpp"
 #include "inputs/generate.hpp"
 #include "inputs/value_uses.hpp"
-#include "inputs/variants.hpp"
 #include "prepare/workload/observe.hpp"
 #include "prepare/workload/workload.hpp"
 #include "result/output_error.hpp"
@@ -223,7 +221,9 @@ bool Batcher::must_keep_sizes() const {
   const InputOptions none;
   const InputOptions& fixing = options_.keeps_sizes_open ? none : options_;
   const auto decides_shapes = [&](const std::string& name) {
-    return uses.decides_shapes(name) && !fixing.values.contains(name);
+    return uses.decides_shapes(name) &&
+           (!fixing.values.contains(name) ||
+            source_.original().graph.overridable_weights.contains(name));
   };
   const auto keeps_a_size = [&](const InputPlan& input) {
     for (size_t axis = 0; axis < input.shape.size(); ++axis) {
@@ -231,8 +231,13 @@ bool Batcher::must_keep_sizes() const {
     }
     return !input.batch_axis && decides_shapes(input.name);
   };
+  // The rewrite would take the default of such an input for a constant.
+  const auto steers = [&](const auto& input) {
+    return decides_shapes(input.first) || !is_floating(input.second.type) ||
+           has(model.graph.nodes, "If", &Node::op);
+  };
   return std::ranges::any_of(plan_.inputs, keeps_a_size) ||
-         std::ranges::any_of(std::views::keys(optional_inputs(model.graph)), decides_shapes);
+         std::ranges::any_of(optional_inputs(model.graph), steers);
 }
 
 bool Batcher::gives_single_runs(std::span<const SingleRuns> trials) try {
@@ -262,16 +267,7 @@ std::vector<SingleRuns> Batcher::further_trials() const {
     trials.push_back(
         run_singly(original, plan_, std::min(given, most_checked_samples), options_.seed));
   }
-  for (const Variant& variant : usual_variants(source_.model(), plan_)) {
-    try {
-      SingleRuns runs = run_singly(original, variant.plan, 2 * plan_.batch, options_.seed);
-      if (std::ranges::none_of(
-              runs.outputs, [](const TensorMap& run) { return find_non_finite(run).has_value(); }))
-        trials.push_back(std::move(runs));
-    } catch (const CaseFailure&) {
-      continue;  // The model is not meant for these values.
-    }
-  }
+  append(trials, run_variants(original, source_.model(), plan_, options_.seed));
   return trials;
 }
 

@@ -12,10 +12,10 @@
 namespace infermeter {
 namespace {
 
-// Kept outputs are mapped files, which take memory as they are read, and of which a process may
-// have only so many.
 constexpr size_t most_kept_bytes = size_t{64} << 20U;
-constexpr size_t most_kept_calls = 2000;
+// Outputs come as mapped files, of which a process may have only so many, so small ones are copied.
+constexpr size_t most_copied_bytes = size_t{32} << 10U;
+constexpr size_t bytes_for_each_tensor = 256;
 // Fewer would not show whether the outputs follow the inputs.
 constexpr int64_t least_kept_calls = 2;
 // Each call is one step of a sequence, and state takes many to build up.
@@ -67,9 +67,7 @@ void Checks::add(CallGroup calls, const std::optional<TensorMap>& first) {
   std::vector<Call> added;
   std::set<std::string> seen;
   for (int64_t number = 0; number < feed.calls; ++number) {
-    const bool is_full =
-        kept_bytes_ > most_kept_bytes || calls_.size() + added.size() >= most_kept_calls;
-    if (is_full && number >= least_kept_calls && group.calls.guess.empty()) {
+    if (kept_bytes_ > most_kept_bytes && number >= least_kept_calls && group.calls.guess.empty()) {
       // A later step's outputs cannot be worked out by itself.
       if (!feed.state.empty()) break;
       added.push_back({groups_.size(), number});
@@ -87,15 +85,23 @@ void Checks::add(CallGroup calls, const std::optional<TensorMap>& first) {
     if (!outputs) outputs = group.calls.guess.empty() ? ask_reference(fed) : try_guess(fed);
     if (!outputs && !feed.state.empty()) break;
     if (!outputs) continue;
-    for (const auto& output : *outputs) kept_bytes_ += output.second.bytes.size();
+    for (auto& [name, tensor] : *outputs) {
+      if (tensor.bytes.size() <= most_copied_bytes)
+        tensor.bytes = Blob(std::string(tensor.bytes.view()));
+      kept_bytes_ += tensor.bytes.size() + bytes_for_each_tensor;
+    }
     if (feed.calls == 1 || seen.insert(digest_of_all(fed)).second)
       group.distinct.push_back(*outputs);
     added.push_back({groups_.size(), number, std::move(outputs)});
   }
   if (added.empty()) return;
-  group.scales = scales_of(group.distinct);
+  group.scales = scales_of(group.distinct, group.calls.batch);
   groups_.push_back(std::move(group));
   append(calls_, std::move(added));
+}
+
+void Checks::add_witness(const TensorMap& inputs) {
+  if (auto outputs = try_guess(inputs)) groups_.back().distinct.push_back(std::move(*outputs));
 }
 
 void Checks::add_if_telling(CallGroup group) {
@@ -138,7 +144,8 @@ TensorMap Checks::expected(size_t call) const {
 }
 
 double Checks::judge(size_t call, const TensorMap& outputs, ErrorTally& tally) const {
-  return tally.add(outputs, expected(call), groups_[calls_.at(call).group].scales);
+  return tally.add(outputs, expected(call), groups_[calls_.at(call).group].scales,
+                   group_of(call).batch);
 }
 
 std::vector<TensorMap> Checks::kept_outputs() const {
@@ -150,8 +157,7 @@ std::vector<TensorMap> Checks::kept_outputs() const {
 std::set<std::string> Checks::telling() const {
   std::set<std::string> names = telling_outputs(kept_outputs());
 
-  if (!groups_.empty() && groups_.front().calls.is_given)
-    names.merge(telling_outputs(groups_.front().distinct, true));
+  if (!groups_.empty() && groups_.front().calls.is_given) names.merge(telling_in(groups_.front()));
   return names;
 }
 
@@ -201,12 +207,16 @@ Feed feed_of(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint6
 
 CallGroup guessed_calls(const Variant& variant, const StateLinks& state, uint64_t seed) {
   const int64_t calls = state.empty() ? 3 : steps_with_state;
-  return {feed_of(variant.plan, state, calls, seed), variant.name};
+  return {.feed = feed_of(variant.plan, state, calls, seed),
+          .guess = variant.name,
+          .batch = variant.plan.batch};
 }
 
 CallGroup given_calls(const FeedPlan& plan, const StateLinks& state, uint64_t seed) {
   const int64_t calls = std::max<int64_t>((given_samples(plan) + plan.batch - 1) / plan.batch, 1);
-  return {.feed = feed_of(plan, state, calls, seed), .is_given = has_samples(plan)};
+  return {.feed = feed_of(plan, state, calls, seed),
+          .is_given = has_samples(plan),
+          .batch = plan.batch};
 }
 
 Checks::Reference open_reference(Runtimes& runtimes, const SessionConfig& config) {

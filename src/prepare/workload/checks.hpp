@@ -19,6 +19,7 @@ struct CallGroup {
   /// fails or overflows is then left out.
   std::string guess{};
   bool is_given = false;  ///< whether they are the user's own samples
+  int64_t batch = 1;
 };
 
 /// Calls that check a model, numbered from 0, with what a reference makes of them. The outputs of
@@ -34,6 +35,10 @@ class Checks {
 
   /// `first` are the first call's outputs, if they are known. Throws CaseFailure.
   void add(CallGroup group, const std::optional<TensorMap>& first = std::nullopt);
+  /// Runs the reference on other inputs like those of the last group, only to see whether its
+  /// outputs
+  /// follow them.
+  void add_witness(const TensorMap& inputs);
   /// Adds a group of guesses only if it makes another output tell something.
   void add_if_telling(CallGroup group);
   /// Ends the reference's worker, until it is needed again.
@@ -53,6 +58,7 @@ class Checks {
 
   /// The outputs on which a wrong model would show.
   std::set<std::string> telling() const;
+  bool first_group_tells() const { return !telling_in(groups_.at(0)).empty(); }
   /// Why there is none.
   std::string why_idle() const { return describe_idle(kept_outputs()); }
   /// The names of the guesses that the reference took.
@@ -85,6 +91,9 @@ class Checks {
   TensorMap ask_reference(const TensorMap& inputs) const;
   std::optional<TensorMap> try_guess(const TensorMap& inputs) const;
   std::vector<TensorMap> kept_outputs() const;
+  static std::set<std::string> telling_in(const Group& group) {
+    return telling_outputs(group.distinct, group.calls.is_given);
+  }
 
   std::function<Reference()> open_;
   mutable Reference reference_;

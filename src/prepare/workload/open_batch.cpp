@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "base/lists.hpp"
 #include "graph/core/graph.hpp"
@@ -14,10 +15,19 @@ namespace {
 // Quantisation at run time shares its scales across a batch, on purpose.
 constexpr double shared_scale_tolerance = 0.15;
 
-bool has_node(const Model& model, const auto& test) {
-  bool found = false;
-  for_each_node(model.graph, [&](const Node& node) { found = found || test(node); });
-  return found;
+// The values that a node of that kind has a part in.
+std::set<std::string> values_after(const Graph& graph, const auto& is_of_kind) {
+  std::set<std::string> values;
+  for (const Node& node : graph.nodes) {
+    bool follows =
+        is_of_kind(node) || std::ranges::any_of(reads_of(node), [&](const std::string& name) {
+          return values.contains(name);
+        });
+    for (const Subgraph& inner : subgraphs_of(node))
+      follows = follows || has_node(*inner, is_of_kind);
+    if (follows) values.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return values;
 }
 
 // One output of a batch, beside the single runs' in the order of its samples.
@@ -104,16 +114,18 @@ OpenBatch try_open_batch(Reference& original, const Model& model, const FeedPlan
     if (failure.is_at_limit()) throw;
     return OpenBatch::fails;
   }
-  const bool draws = has_node(model, is_random);
-  const bool finds = has_node(model, is_data_dependent);
-  const bool shares_scales =
-      has_node(model, [](const Node& node) { return node.op.starts_with("DynamicQuantize"); });
+  const auto drawn = values_after(model.graph, is_random);
+  const auto found = values_after(model.graph, is_data_dependent);
+  const bool shares_scales = has_node(
+      model.graph, [](const Node& node) { return node.op.starts_with("DynamicQuantize"); });
   for (const auto& [name, tensor] : outputs) {
     // The parts of a sequence have no such simple form.
     if (!has(model.graph.outputs, name, &ValueInfo::name)) continue;
     const std::vector<Tensor> singles = across(runs.outputs, name);
     const double tolerance = shares_scales ? shared_scale_tolerance
                                            : bound_for(runs, name, 10 * rounding_tolerance(model));
+    const bool draws = drawn.contains(name);
+    const bool finds = found.contains(name);
     const BatchOutput output{tensor, singles, order, tolerance};
     // Values that are random, or padded to the longest sample's length, show only that it grew.
     const bool shows_size_only = draws || (!finds && !output.has_one_shape()) ||

@@ -64,6 +64,21 @@ SingleRuns run_distinct(Reference& original, const Model& model, const FeedPlan&
   return best.value();
 }
 
+std::vector<SingleRuns> run_variants(Reference& original, const Model& model, const FeedPlan& plan,
+                                     uint64_t seed) {
+  const auto overflows = [](const TensorMap& run) { return find_non_finite(run).has_value(); };
+  std::vector<SingleRuns> trials;
+  for (const Variant& variant : usual_variants(model, plan)) {
+    try {
+      SingleRuns runs = run_singly(original, variant.plan, 2 * plan.batch, seed);
+      if (std::ranges::none_of(runs.outputs, overflows)) trials.push_back(std::move(runs));
+    } catch (const CaseFailure&) {
+      continue;  // The model is not meant for these values.
+    }
+  }
+  return trials;
+}
+
 std::vector<Tensor> across(const std::vector<TensorMap>& runs, const std::string& name) {
   return map_list(runs, [&](const TensorMap& run) { return run.at(name); });
 }

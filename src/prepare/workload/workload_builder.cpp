@@ -163,17 +163,27 @@ void WorkloadBuilder::take_shapes(const std::map<std::string, Shape>& shapes) {
 
 OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
   Reference original = load_original();
-  if (!single_runs_)
-    single_runs_ = run_distinct(original, source_.model(), plan(), distinct_samples, options_.seed);
-  if (purpose_ == Purpose::deployment && telling_outputs(single_runs_->outputs).empty()) {
+  if (single_runs_.empty()) {
+    const Model& model = source_.model();
+    std::vector<SingleRuns> runs = {
+        run_distinct(original, model, plan(), distinct_samples, options_.seed)};
+    if (has(model.graph.nodes, "If", &Node::op))
+      append(runs, run_variants(original, model, plan_, options_.seed));
+    single_runs_ = std::move(runs);
+  }
+  if (purpose_ == Purpose::deployment && telling_outputs(single_runs_[0].outputs).empty()) {
     throw NoDropIn(fmt::format(
         "its batch is unchecked, as on the inputs that were tried {}; pass real ones with --inputs",
-        describe_idle(single_runs_->outputs)));
+        describe_idle(single_runs_[0].outputs)));
   }
-  if (!is_reshaped(batch))
-    return try_open_batch(original, source_.model(), plan_, *single_runs_, batch);
-  Reference reshaped(runtimes_, reference_at(batch));
-  return try_open_batch(reshaped, source_.model(), plan_, *single_runs_, batch);
+  std::optional<Reference> reshaped;
+  if (is_reshaped(batch)) reshaped.emplace(runtimes_, reference_at(batch));
+  for (const SingleRuns& runs : single_runs_) {
+    const OpenBatch found =
+        try_open_batch(reshaped ? *reshaped : original, source_.model(), plan_, runs, batch);
+    if (found != OpenBatch::works) return found;
+  }
+  return OpenBatch::works;
 } catch (const CaseFailure& failure) {
   if (is_reshaped(batch) && failure.is_at_limit()) throw;
   if (is_reshaped(batch)) return OpenBatch::fails;
@@ -299,6 +309,12 @@ void WorkloadBuilder::add_checks(Workload& work) try {
   const auto checks = std::make_shared<Checks>(
       original_ != nullptr ? open_original(runtimes_, *original_, *this, work) : open_own);
   checks->add(timed_calls(work), original_ != nullptr ? std::nullopt : work.reference);
+  // One call cannot show that the outputs follow generated inputs.
+  const auto is_drawn = [](const InputPlan& input) {
+    return input.fill.kind == Fill::Kind::random;
+  };
+  if (!has_samples(work.plan) && std::ranges::any_of(work.plan.inputs, is_drawn))
+    checks->add_witness(generate_inputs(work.plan, options_.seed + 1));
   add_other_sizes(work, *checks);
   const auto is_exercised = [&] { return !leaves_idle(checks->expected(0), checks->telling()); };
   for (const auto variants_of : {usual_variants, further_variants}) {

@@ -80,7 +80,8 @@ class WorkloadBuilder {
   std::vector<FeedPlan> other_sizes_;
   std::map<std::string, Shape> taken_shapes_;
   bool plan_was_tried_ = false;
-  std::optional<SingleRuns> single_runs_;
+  std::vector<SingleRuns>
+      single_runs_;  // on distinct samples, and then on any that take other branches
   std::map<int64_t, OpenBatch> open_batches_;
   Once<Batcher> batcher_;
 };
