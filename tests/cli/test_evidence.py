@@ -313,7 +313,8 @@ def test_a_quantised_file_has_an_error_only_against_its_source():
     assert alone["error"] is None
     assert "--source" in alone["unchecked"]
     judged = row(model, "--inputs", "samples.npz", "--source", "source.onnx")
-    assert judged["error"]["rel_l2"] == pytest.approx(rel_l2(x @ levels / 2, x @ w), rel=0.01)
+    worst = max(rel_l2(each @ levels / 2, each @ w) for each in x)
+    assert judged["error"]["rel_l2"] == pytest.approx(worst, rel=0.01)
 
 
 def test_a_quantised_file_agrees_with_its_source_and_not_with_itself():

@@ -30,8 +30,9 @@ class Checks {
   using Calls = std::vector<size_t>;
   using Take = std::function<void(size_t call, const TensorMap& outputs)>;
 
-  /// `open` loads the reference. What it uses must outlive this.
-  explicit Checks(std::function<Reference()> open) : open_(std::move(open)) {}
+  /// `open` loads the reference. What it uses must outlive this. `loaded` is one that is at hand.
+  explicit Checks(std::function<Reference()> open, Reference loaded = {})
+      : open_(std::move(open)), reference_(std::move(loaded)) {}
 
   /// `first` are the first call's outputs, if they are known. Throws CaseFailure.
   void add(CallGroup group, const std::optional<TensorMap>& first = std::nullopt);

@@ -269,16 +269,16 @@ std::string WorkloadBuilder::input_advice() const {
       quote_list(generated));
 }
 
-void WorkloadBuilder::add_reference(Workload& work) {
-  bool loaded = false;
+Checks::Reference WorkloadBuilder::add_reference(Workload& work) {
+  Checks::Reference original;
   try {
-    Reference original(runtimes_, reference_at(work.batch));
-    loaded = true;
-    work.reference = original.run(work.inputs.path());
+    original = open_reference(runtimes_, reference_at(work.batch));
+    work.reference = original(read_pack(work.inputs.path()));
   } catch (const CaseFailure& failure) {
-    if (loaded && !failure.is_at_limit()) work.advice = input_advice();
+    if (original && !failure.is_at_limit()) work.advice = input_advice();
     work.unchecked = failure.what();
   }
+  return original;
 }
 
 void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
@@ -296,7 +296,8 @@ void WorkloadBuilder::add_other_sizes(Workload& work, Checks& checks) const {
                     takes_them ? "went into the error" : "went unused, as the batch was rewritten");
 }
 
-void WorkloadBuilder::add_checks(Workload& work) try {
+void WorkloadBuilder::add_checks(Workload& work, Checks::Reference loaded) try {
+  if (original_ != nullptr) loaded = nullptr;
   work.checks = nullptr;
   work.baseline.reset();
   if (original_ == nullptr && work.reference && source_.is_onnx() && !is_quantised(source_.model()))
@@ -307,7 +308,8 @@ void WorkloadBuilder::add_checks(Workload& work) try {
     return open_reference(runtimes_, config);
   };
   const auto checks = std::make_shared<Checks>(
-      original_ != nullptr ? open_original(runtimes_, *original_, *this, work) : open_own);
+      original_ != nullptr ? open_original(runtimes_, *original_, *this, work) : open_own,
+      std::move(loaded));
   checks->add(timed_calls(work), original_ != nullptr ? std::nullopt : work.reference);
   // One call cannot show that the outputs follow generated inputs.
   const auto is_drawn = [](const InputPlan& input) {
@@ -353,6 +355,7 @@ Workload WorkloadBuilder::workload(int64_t batch) {
                 .inputs = ScratchFile(runtimes_.scratch().new_path(".pack")),
                 .batch = batch,
                 .changes = source_.changes()};
+  Checks::Reference loaded;
   if (takes_batch(batch)) {
     work.model_path = source_.runnable_path(runtimes_.scratch());
     if (const auto advise = source_.format().conversion_advice)
@@ -362,7 +365,7 @@ Workload WorkloadBuilder::workload(int64_t batch) {
       work.changes.push_back(fmt::format(
           "batch changed from {} by the runtime, and checked against single runs", plan_.batch));
     }
-    add_reference(work);
+    loaded = add_reference(work);
     describe_inputs(at_batch(plan_, batch), work);
   } else {
     const BatchedModel model = batcher().rewrite(batch);
@@ -389,7 +392,7 @@ Workload WorkloadBuilder::workload(int64_t batch) {
     if (hazard.affects_timing) work.warnings.add(warning::hazard, hazard.message);
     if (hazard.kind == "random") work.is_random = true;
   }
-  add_checks(work);
+  add_checks(work, std::move(loaded));
   return work;
 }
 

@@ -67,8 +67,9 @@ class WorkloadBuilder {
   SessionConfig reference_at(int64_t batch);
   SessionConfig reference_for(const Workload& work);
   bool is_reshaped(int64_t batch) const;
-  void add_reference(Workload& work);
-  void add_checks(Workload& work);
+  /// Returns the model that it loaded for that, or null.
+  Checks::Reference add_reference(Workload& work);
+  void add_checks(Workload& work, Checks::Reference loaded = {});
   void add_other_sizes(Workload& work, Checks& checks) const;
 
   Runtimes& runtimes_;
