@@ -27,6 +27,8 @@ def test_onnx_runtime_takes_its_own_keys(key):
         ("ort:session.intra_op.allow=0", "spelling"),
         ("ort:intra_op.allow_spinning=0", "'session.intra_op.allow_spinning'"),
         ("ort:intra_op_num_threads=2", "--threads"),
+        ("ort:session.intra_op.allow_spinning=banana", "0 or 1"),
+        ("ort:session.set_denormal_as_zero=true", "0 or 1"),
         ("ort:Conv=1", "spelling"),
         ("ort:memory.enable_memory_arena_shrinkage=cpu:0", "no option"),
         ("ort:provider.no_such_key=1", "provider"),

@@ -75,6 +75,11 @@ std::vector<std::string> unknown_onnxruntime_options(const RuntimeSettings& sett
                                                      const Probe& probe) {
   std::vector<std::string> refusals;
   for (const auto& [key, value] : settings.options) {
+    if (has(split(INFERMETER_ORT_SWITCHES, " "), key) && value != "0" && value != "1") {
+      refusals.push_back(
+          fmt::format("ONNX Runtime's option {} is a switch, and {} would not set it; give 0 or 1",
+                      quote(key), quote(value)));
+    }
     if (is_known_key(settings, probe, key)) continue;
     std::string remedy = "check its spelling";
     if (key.starts_with(provider_option_prefix)) remedy += ", and that its provider is installed";
