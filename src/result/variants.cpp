@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
+#include <tuple>
 #include <utility>
 
 #include "base/files.hpp"
@@ -21,6 +23,7 @@ struct NameInFile {
   size_t source = 0;
   std::vector<Record*> rows{};
   std::map<Case, const Record*> by_size{};  // one for each workload
+  std::map<Case, const Record*> by_recipe{};
 };
 
 bool are_known_to_differ(const std::string& a, const std::string& b) {
@@ -34,12 +37,51 @@ Shape sample_shape(const InputRecord& input) {
   return shape;
 }
 
+std::multiset<int64_t> label_counts(const Accuracy& accuracy) {
+  std::multiset<int64_t> counts;
+  for (const ClassScore& each : accuracy.classes) counts.insert(each.samples);
+  counts.erase(0);
+  return counts;
+}
+
+bool have_other_data(const Record& a, const Record& b) {
+  if (!a.digests.data.empty() && !b.digests.data.empty()) return a.digests.data != b.digests.data;
+  return a.accuracy && b.accuracy &&
+         (a.accuracy->samples != b.accuracy->samples ||
+          label_counts(*a.accuracy) != label_counts(*b.accuracy));
+}
+
+// A case without the axes that its fingerprint does not depend on.
+Case recipe_of(Case point) {
+  if (!contains(std::exchange(point.model, {}), "{batch}")) point.batch = 0;
+  point.threads = point.streams = 0;
+  return point;
+}
+
+// Without a digest, the fingerprint still covers the weights. It covers the settings too, so it
+// tells only where those are the same.
+bool have_other_fingerprints(const Record& a, const Record& b) {
+  const bool are_both_bare = a.digests.model.empty() && b.digests.model.empty();
+  const bool is_either_bare = a.digests.model.empty() || b.digests.model.empty();
+  if (!is_either_bare || !a.effective || !b.effective) return false;
+  const auto settings = [](const Record& row) {
+    const Effective& ran = *row.effective;
+    return std::tuple(ran.runtime_version, ran.optimization, ran.options, ran.caches == "cold",
+                      ran.gpu, ran.driver, ran.transfers, row.accuracy.has_value(),
+                      row.digests.source);
+  };
+  // Releases digest a data set in different ways.
+  const bool covers_data = a.accuracy || a.conversion;
+  return settings(a) == settings(b) && (are_both_bare || !covers_data) &&
+         are_known_to_differ(a.fingerprint, b.fingerprint);
+}
+
 // What two rows of one name stand for, if that is not the same.
 std::string_view clash_of(const Record& a, const Record& b) {
   const bool is_one_batch = a.point.batch == b.point.batch;
   const bool is_one_file = is_one_batch || !contains(a.point.model, "{batch}");
   if (is_one_file && are_known_to_differ(a.digests.model, b.digests.model)) return "models";
-  if (are_known_to_differ(a.digests.data, b.digests.data)) return "data sets";
+  if (have_other_data(a, b)) return "data sets";
   if (a.prediction || b.prediction || a.inputs.empty() || b.inputs.empty() ||
       a.point.dims != b.point.dims || a.point.shapes != b.point.shapes) {
     return "";
@@ -51,7 +93,7 @@ std::string_view clash_of(const Record& a, const Record& b) {
 }
 
 // The workloads that both files have decide, and without any their first ones do.
-std::string_view clash_of(const NameInFile& a, const NameInFile& b) {
+std::string_view clash_of_workloads(const NameInFile& a, const NameInFile& b) {
   if (a.by_size.empty() || b.by_size.empty()) return "";
   bool shares_one = false;
   for (const auto& [size, row] : a.by_size) {
@@ -61,6 +103,16 @@ std::string_view clash_of(const NameInFile& a, const NameInFile& b) {
     if (const auto clash = clash_of(*row, *twin->second); !clash.empty()) return clash;
   }
   return shares_one ? "" : clash_of(*a.by_size.begin()->second, *b.by_size.begin()->second);
+}
+
+std::string_view clash_of(const NameInFile& a, const NameInFile& b) {
+  if (const auto clash = clash_of_workloads(a, b); !clash.empty()) return clash;
+  for (const auto& [recipe, row] : a.by_recipe) {
+    const auto twin = b.by_recipe.find(recipe);
+    if (twin != b.by_recipe.end() && have_other_fingerprints(*row, *twin->second))
+      return row->accuracy || row->conversion ? "models or data" : "models or settings";
+  }
+  return "";
 }
 
 void number_variants_of(const std::string& name, const std::vector<NameInFile>& uses,
@@ -102,7 +154,9 @@ void number_variants(Merged& merged) {
     if (uses.empty() || uses.back().source != merged.source_of[row])
       uses.push_back({merged.source_of[row]});
     uses.back().rows.push_back(&record);
-    if (record.status == Status::ok) uses.back().by_size.emplace(size, &record);
+    if (record.status != Status::ok) continue;
+    uses.back().by_size.emplace(size, &record);
+    uses.back().by_recipe.emplace(recipe_of(record.point), &record);
   }
   for (const auto& [name, uses] : by_name) number_variants_of(name, uses, merged);
 }

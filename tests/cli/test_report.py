@@ -99,6 +99,18 @@ def test_machines_are_told_apart_and_ranked_apart(other, name):
     assert marks(report(here[:1], save_result("there.json", [measured(9)], **other))) == ["", ""]
 
 
+def test_results_without_digests_are_told_apart_by_their_fingerprints():
+    def marks_beside(fingerprint, version="1.0"):
+        one = measured(1) | {"fingerprint": "a", "effective": {"runtime_version": "1.0"}}
+        other = measured(9, threads=2) | {"fingerprint": fingerprint}
+        other["effective"] = {"runtime_version": version}
+        return marks(report([one], save_result("there.json", [other])))
+
+    assert marks_beside("a") == ["best", ""]
+    assert marks_beside("b") == ["", ""]
+    assert marks_beside("b", "2.0") == ["best", ""]
+
+
 def test_the_machines_of_one_result_are_ranked_apart():
     sweep = [measured(1, machine="a", batch=1), measured(1, machine="b", batch=2)]
     data = report([*sweep, measured(9, machine="b"), measured(1, machine="a", batch=4)])
