@@ -89,6 +89,25 @@ def test_the_answer_overrules_the_scores():
     assert top1("--scores", "p") == 0.5
 
 
+def test_a_flag_beside_two_scores_is_no_class():
+    x = np.random.default_rng(0).random((60, 2), np.float32)
+    np.savez("data.npz", x=x, labels=x.argmax(1))
+
+    def flagged(reduction):
+        nodes = [
+            node("Identity", "x", "logits"),
+            node(reduction, "x", "level", axes=[1], keepdims=0),
+            node("Greater", "level bar", "flag"),
+        ]
+        outputs = {"logits": None, "flag": (np.bool_, None)}
+        save(nodes, {"x": ["N", 2]}, outputs, {"bar": np.float32(0.6)})
+
+    flagged("ReduceMax")
+    assert top1() == 1
+    flagged("ReduceMean")
+    assert "--scores" in refused()
+
+
 def test_the_nearest_class_is_the_answer_beside_distances():
     nodes = [node("Neg", "x", "distances"), node("ArgMin", "distances", "k", axis=1, keepdims=0)]
     nodes += [node("Gather", "codes k", "code")]

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "base/error.hpp"
@@ -27,8 +28,10 @@ bool is_aside(const SeenOutput& output) {
   return output.origin.kind != OutputOrigin::Kind::classifier &&
          is_called(output,
                    "aux* embed* feat* hidden latent* pool* state states attention* attn box boxes "
-                   "confiden* valid count counts num");
+                   "confiden* sure certain* uncertain* abstain* valid count counts num");
 }
+
+bool is_side(const SeenOutput* output) { return is_aside(*output); }
 
 bool is_called_class(const SeenOutput& output) {
   return is_called(output, "label* class* pred*") && !is_aside(output);
@@ -103,15 +106,43 @@ std::vector<std::string> column_classes(const SeenOutput& scores,
   return std::ssize(classes) == classes_for(scores.width) ? classes : std::vector<std::string>();
 }
 
-size_t count_agreeing(const SeenOutput& answer, const SeenOutput& scores,
-                      const std::vector<std::string>& classes) {
-  const std::vector<int64_t> picks = scores.picks();
-  size_t agreeing = 0;
-  for (size_t at = 0; at < picks.size(); ++at)
-    agreeing +=
-        answer.firsts[at] == (classes.empty() ? std::to_string(picks[at]) : classes[picks[at]]) ? 1
-                                                                                                : 0;
-  return agreeing;
+std::vector<std::string> picked_classes(const SeenOutput& scores,
+                                        const std::vector<std::string>& classes) {
+  return map_list(scores.picks(), [&](int64_t pick) {
+    return classes.empty() ? std::to_string(pick) : classes[pick];
+  });
+}
+
+// By Cohen's kappa, since two unrelated flags agree on half of the samples or more.
+bool agree_beyond_chance(const std::vector<std::string>& these,
+                         const std::vector<std::string>& those) {
+  const auto count = static_cast<double>(these.size());
+  std::map<std::string, double> shares;
+  for (const std::string& each : these) shares[each] += 1 / count;
+  double agreeing = 0;
+  double by_chance = 0;
+  for (size_t at = 0; at < these.size(); ++at) {
+    agreeing += these[at] == those[at] ? 1 / count : 0;
+    by_chance += shares[those[at]] / count;
+  }
+  return agreeing - by_chance >= 0.6 * (1 - by_chance);
+}
+
+// Whether the answer is the same scores, cut at a threshold of the model's own.
+bool is_cut_from(const SeenOutput& answer, const SeenOutput& scores) {
+  std::map<std::string, std::vector<double>> sides;
+  for (size_t at = 0; at < scores.margins.size(); ++at)
+    sides[key_of(answer.firsts[at])].push_back(scores.margins[at]);
+  return sides.size() == 2 && sides.contains("0") && sides.contains("1") &&
+         std::ranges::max(sides["0"]) < std::ranges::min(sides["1"]);
+}
+
+// A threshold on the greater of two scores says how sure the model is, and not of what.
+bool tells_sureness(const SeenOutput& answer, const Outputs& scores) {
+  return answer.origin.kind == OutputOrigin::Kind::comparison && answer.origin.tests_greatest &&
+         !is_called_class(answer) && std::ranges::any_of(scores, [](const SeenOutput* each) {
+           return each->width == 2 && !is_aside(*each);
+         });
 }
 
 OutputChoice choose_beside(const SeenOutput& answer, const Outputs& scores) {
@@ -121,22 +152,22 @@ OutputChoice choose_beside(const SeenOutput& answer, const Outputs& scores) {
       std::ranges::all_of(answer.firsts,
                           [&](const std::string& first) { return table.contains(first); }))
     choice.classes = answer.origin.classes;
-  bool is_borne_out = scores.empty() || is_called_class(answer) ||
+  bool is_borne_out = std::ranges::all_of(scores, is_side) || is_called_class(answer) ||
                       answer.origin.kind == OutputOrigin::Kind::classifier;
   for (const SeenOutput* each : scores) {
     const std::vector<std::string> classes = column_classes(*each, choice.classes);
-    const size_t agreeing = count_agreeing(answer, *each, classes);
-    if (agreeing == answer.firsts.size() && classes.empty() == choice.classes.empty())
+    const std::vector<std::string> picked = picked_classes(*each, classes);
+    if (picked == answer.firsts && classes.empty() == choice.classes.empty())
       return {.answer = &answer, .scores = each, .classes = choice.classes};
     // The nearest class wins, so those are no scores to go by.
     if (each->name == answer.origin.least_of) return choice;
     const bool is_renamed = correspond(answer.firsts, each->picks());
-    is_borne_out =
-        is_borne_out || is_renamed || 2 * agreeing >= answer.firsts.size() || is_aside(*each);
+    is_borne_out = is_borne_out || is_renamed || is_cut_from(answer, *each) ||
+                   agree_beyond_chance(answer.firsts, picked);
     if (!is_aside(*each) && choice.overruled.empty() && (!is_text(answer) || !classes.empty()))
       choice.overruled = each->name;
   }
-  if (!is_borne_out) ask_for_output(answer, *scores.front());
+  if (!is_borne_out) ask_for_output(answer, **std::ranges::find_if_not(scores, is_side));
   return choice;
 }
 
@@ -173,8 +204,10 @@ std::vector<double> scores_in_row(const Tensor& rows, int64_t row) {
 
 void SeenOutput::add(const Tensor& rows, int64_t row) {
   firsts.push_back(text_at(rows, row * width));
-  if (type != ElementType::string)
-    greatest.push_back(std::max<int64_t>(scorer.add_scores(scores_in_row(rows, row), 0), 0));
+  if (type == ElementType::string) return;
+  const std::vector<double> scores = scores_in_row(rows, row);
+  greatest.push_back(std::max<int64_t>(scorer.add_scores(scores, 0), 0));
+  if (width <= 2) margins.push_back(scores.back() - (width == 2 ? scores.front() : 0));
 }
 
 std::vector<int64_t> SeenOutput::picks() const {
@@ -199,7 +232,7 @@ std::optional<OutputChoice> choose_outputs(const std::vector<SeenOutput>& output
       rest.push_back(&output);
     }
   }
-  const auto is_side = [](const SeenOutput* output) { return is_aside(*output); };
+  std::erase_if(answers, [&](const SeenOutput* each) { return tells_sureness(*each, scores); });
   if (answers.empty() && std::ranges::all_of(scores, is_side) &&
       (scores.empty() || !std::ranges::all_of(rest, is_side)))
     answers = rest;

@@ -25,6 +25,7 @@ struct SeenOutput {
   std::vector<std::string> keys{};    ///< of a map
   std::vector<std::string> firsts{};  ///< the first element of each list
   std::vector<int64_t> greatest{};    ///< the place of the greatest
+  std::vector<double> margins{};      ///< of class 1 over class 0, where there are just those
   Scorer scorer{};
 
   void add(const Tensor& rows, int64_t row);

@@ -1,5 +1,6 @@
 #include "prepare/scoring/output_origin.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <set>
 
@@ -48,14 +49,25 @@ void note_classes(const Node& node, const std::optional<Tensor>& table, OutputOr
   for (int64_t at = 0; at < table->size(); ++at) origin.classes.push_back(text_at(*table, at));
 }
 
-bool holds_top_values(const GraphIndex& graph, std::string value) {
+// The node that computes a value's elements, and its output that holds them.
+std::pair<const Node*, std::string> source_of(const GraphIndex& graph, std::string value) {
   const Node* node = graph.maker(value);
   for (; node != nullptr && !node->inputs.empty() &&
          (is_reshaping(*node) || node->op == "Identity" || node->op == "Cast" ||
           node->op == "Softmax");
        node = graph.maker(value))
     value = node->inputs.front();
-  return node != nullptr && node->op == "TopK" && value == node->outputs.front();
+  return {node, value};
+}
+
+bool holds_top_values(const GraphIndex& graph, const std::string& value) {
+  const auto [node, output] = source_of(graph, value);
+  return node != nullptr && node->op == "TopK" && output == node->outputs.front();
+}
+
+bool holds_greatest(const GraphIndex& graph, const std::string& value) {
+  const Node* node = source_of(graph, value).first;
+  return holds_top_values(graph, value) || (node != nullptr && node->op == "ReduceMax");
 }
 
 }  // namespace
@@ -72,6 +84,10 @@ OutputOrigin trace_output(const GraphIndex& graph, const std::string& output) {
       const std::string& decision =
           node->op == "TopK" ? node->outputs.back() : node->outputs.front();
       if (decision == values.front()) origin.kind = std::max(origin.kind, decider->second);
+      if (decider->second == OriginKind::comparison) {
+        origin.tests_greatest = std::ranges::any_of(
+            node->inputs, [&](const std::string& input) { return holds_greatest(graph, input); });
+      }
       if (node->op == "ArgMin") origin.least_of = node->inputs.at(0);
     } else if (class_carriers.contains(node->op)) {
       values.insert(values.end(), node->inputs.begin(), node->inputs.end());

@@ -19,10 +19,11 @@ struct OutputOrigin {
 
   Kind kind = Kind::unknown;
   std::vector<std::string>
-      classes;                ///< the table that it is looked up in, or that titles its scores
-  bool are_declared = false;  ///< whether an operator calls those its class labels
-  bool is_ranked = false;     ///< it holds the greatest scores, which have lost their places
-  std::string least_of{};     ///< the distances of which it picks the least, if it does
+      classes;                  ///< the table that it is looked up in, or that titles its scores
+  bool are_declared = false;    ///< whether an operator calls those its class labels
+  bool is_ranked = false;       ///< it holds the greatest scores, which have lost their places
+  bool tests_greatest = false;  ///< it compares the greatest of some values, whichever that is
+  std::string least_of{};       ///< the distances of which it picks the least, if it does
 };
 
 OutputOrigin trace_output(const GraphIndex& graph, const std::string& output);
