@@ -22,7 +22,7 @@ constexpr auto name_rules = std::to_array<NameRule>({
     {Role::batch, "n b bs nb", "batch"},
     {Role::links, "", "edge nnz nonzero indices bond"},
     {Role::boxes, "", "box roi detection object proposal keypoint landmark"},
-    {Role::items, "", "node point vert atom particle pts"},
+    {Role::items, "", "node point vert atom particle pts voxel pillar"},
     {Role::total, "", "total"},
     {Role::past, "", "past cache"},
     {Role::channels, "c ch", "chan"},
@@ -91,8 +91,9 @@ bool is_length_name(const std::string& name) {
     return std::ranges::any_of(std::array{"len", "lens", "length", "lengths"},
                                [&](const char* end) { return word.ends_with(end); });
   };
-  const bool counts = has_word(name, "n num valid count counts") &&
-                      has_word(name, "frames frame tokens token samples points nodes words valid");
+  const bool counts =
+      has_word(name, "n num valid count counts") &&
+      has_word(name, "frames frame tokens token samples points nodes voxels pillars words valid");
   return counts ||
          (std::ranges::any_of(words_of(name), is_length) && !has_word(name, "scale penalty"));
 }

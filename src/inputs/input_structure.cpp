@@ -5,6 +5,7 @@
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "inputs/plan_steps.hpp"
+#include "inputs/sized_fills.hpp"
 
 namespace infermeter {
 namespace {
@@ -32,6 +33,7 @@ class SetFinder {
         if (row_indexing.contains(node.op) && use.operand == 1 && !node.flag("axis") &&
             !node.flag("batch_dims"))
           lookups_.push_back(&node);
+        if (node.op == "Slice" && use.operand == 2) cuts_.push_back(&node);
       }
     }
   }
@@ -43,6 +45,7 @@ class SetFinder {
     if (holds_boxes(input)) return Role::boxes;
     const Role named = role_by_name(dims[0].name);
     if (named == Role::items || named == Role::links || named == Role::boxes) return named;
+    if (named != Role::sequence && has_counted_rows(input)) return Role::items;
     if (!is_floating(input.type) || named == Role::sequence ||
         (dims[0].size >= 0 && dims[0].size < least_fixed_set))
       return Role::unknown;
@@ -60,6 +63,24 @@ class SetFinder {
     return std::ranges::any_of(uses_.uses_of(input.name), [&](const ValueUses::Use& use) {
       return (use.node->op == "RoiAlign" || use.node->op == "MaxRoiPool") && use.operand > 0 &&
              input.dims->size() < 3;
+    });
+  }
+
+  // Whether another input says how many of its rows are kept.
+  bool has_counted_rows(const ValueInfo& input) const {
+    std::vector<const Node*> cuts;
+    if (cuts_.empty()) return false;
+    uses_.reaches(input.name, [&](const ValueUses::Use& use) {
+      if (use.operand == 0 && has(cuts_, use.node)) cuts.push_back(use.node);
+      return false;
+    });
+    if (cuts.empty()) return false;
+    const int64_t rows = input.dims->front().size < 0 ? marked_size : input.dims->front().size;
+    const Facts facts = infer_shapes(model_, marked_inputs(input)).facts;
+    return std::ranges::any_of(cuts, [&](const Node* node) {
+      const auto cut = cut_axis(*node, 0, facts);
+      return facts.input(*node, 2).shape == Shape{1} && cut && cut->size == rows &&
+             (cut->axis == 0 || rows == marked_size);
     });
   }
 
@@ -114,6 +135,7 @@ class SetFinder {
   const std::vector<ValueInfo>& inputs_;
   const ValueUses& uses_;
   std::vector<const Node*> lookups_;  // along the first axis, by the elements of an input
+  std::vector<const Node*> cuts_;     // that end where an input says
   bool has_edges_ = false;
 };
 

@@ -99,6 +99,46 @@ Fill length_of(const InputPlan& input, double length, const std::string& what) {
   return fill;
 }
 
+// Which entry of a Slice's `ends` the length becomes.
+std::optional<int64_t> entry_in_ends(const InputPlan& length, const Node& slice,
+                                     const SizedGraph& graph) {
+  if (graph.facts.input(slice, 2).shape == Shape{1}) return 0;
+  constexpr int64_t mark = 113;
+  Facts given = graph.plan.facts();
+  given.set(length.name, fact_of(filled(length.type, length.shape, mark)));
+  const Facts marked = infer_shapes(graph.model, given).facts;
+  const auto& ends = marked.input(slice, 2).value;
+  for (int64_t entry = 0; ends && entry < ends->size(); ++entry) {
+    if (int_at(*ends, entry) == mark) return entry;
+  }
+  return std::nullopt;
+}
+
+// The whole of the input's axis that the length cuts. A table of positions, which is a weight and
+// longer than any sequence, does not count.
+std::optional<Fill> cut_length(const InputPlan& length, const std::vector<ValueUses::Use>& reached,
+                               const SizedGraph& graph) {
+  for (const ValueUses::Use& use : reached) {
+    if (use.node->op != "Slice" || use.operand != 2 || use.scale != 1) continue;
+    const auto is_cut = [&](const auto& each) {
+      return each.node == use.node && each.operand == 0;
+    };
+    std::vector<const InputPlan*> sources;
+    for (const InputPlan& other : graph.plan.inputs) {
+      if (&other != &length && graph.uses.reaches(other.name, is_cut)) sources.push_back(&other);
+    }
+    if (sources.empty()) continue;
+    const auto entry = entry_in_ends(length, *use.node, graph);
+    const auto cut = entry ? cut_axis(*use.node, *entry, graph.facts) : std::nullopt;
+    for (const InputPlan* source : sources) {
+      if (cut && cut->size > 1 && has(source->shape, cut->size))
+        return length_of(length, static_cast<double>(cut->size), quote(source->name));
+    }
+    break;
+  }
+  return std::nullopt;
+}
+
 int64_t parts_of(const InputPlan& table) {
   return std::max<int64_t>(
       table.shape.front() - (table.offsets->form == OffsetTable::Form::bounds ? 1 : 0), 1);
@@ -119,6 +159,17 @@ std::optional<std::pair<double, double>> map_size(const ValueUses::Use& use, con
 }
 
 }  // namespace
+
+std::optional<CutAxis> cut_axis(const Node& slice, int64_t entry, const Facts& facts) {
+  const auto& shape = facts.input(slice, 0).shape;
+  const auto& axes = facts.input(slice, 3).value;
+  const bool has_axes = slice.inputs.size() > 3 && !slice.inputs[3].empty();
+  if (!shape || (has_axes && (!axes || entry >= axes->size()))) return std::nullopt;
+  int64_t axis = has_axes ? int_at(*axes, entry) : entry;
+  if (axis < 0) axis += std::ssize(*shape);
+  if (axis < 0 || axis >= std::ssize(*shape)) return std::nullopt;
+  return CutAxis{static_cast<size_t>(axis), (*shape)[axis]};
+}
 
 Fill constant_fill(ElementType type, double value, std::string origin) {
   return {.kind = Fill::Kind::repeated,
@@ -157,7 +208,8 @@ std::optional<Fill> length_fill(const InputPlan& input, const SizedGraph& graph)
       std::ranges::any_of(reached, [&](const auto& use) { return takes_length(use, graph.facts); });
   const bool is_known_by_use = is_taken && !input.shape.empty() &&
                                (input.batch_axis || !graph.uses.is_parameter_itself(input.name));
-  if (!is_named && !is_known_by_use) return std::nullopt;
+  auto cut = cut_length(input, reached, graph);
+  if (!is_named && !is_known_by_use) return cut;
   for (const InputPlan& table : plan.inputs) {
     if (!table.offsets || !has_word(input.name, "max")) continue;
     const InputPlan& data = plan.inputs[table.offsets->data];
@@ -165,6 +217,7 @@ std::optional<Fill> length_fill(const InputPlan& input, const SizedGraph& graph)
     return length_of(input, std::ceil(total / static_cast<double>(parts_of(table))),
                      "a part of " + quote(data.name));
   }
+  if (cut) return cut;
   const InputPlan* sequence = sequence_of(input, plan);
   if (sequence == nullptr) return std::nullopt;
   const std::string name = quote(sequence->name);

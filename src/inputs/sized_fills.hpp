@@ -18,6 +18,13 @@ struct SizedGraph {
   const Facts& facts;
 };
 
+struct CutAxis {
+  size_t axis = 0;
+  int64_t size = 0;
+};
+/// The axis that one entry of a Slice's `ends` is for, where the facts show it.
+std::optional<CutAxis> cut_axis(const Node& slice, int64_t entry, const Facts& facts);
+
 Fill constant_fill(ElementType type, double value, std::string origin);
 
 /// Parts of equal size that cover the axis. The input must be an offset table.

@@ -46,6 +46,34 @@ def test_each_sample_gets_the_length_of_its_sequence(name, features, lengths, st
     assert inputs[name]["values"].startswith(f"all {steps} ")
 
 
+@pytest.mark.parametrize(
+    ("name", "shape", "axes", "length"),
+    [
+        ("num_points", [5000, 4], [0], 5000),
+        ("n", ["P", 4], [0], 1024),
+        ("length", [1, 300, 512], [1], 300),
+        ("length", [1, 300, 512], [-2], 300),
+        ("length", [1, 300, 512], [2, 1], 300),
+        ("valid_len", [100, 1, 512], [0], 100),
+    ],
+)
+def test_a_length_is_that_of_the_axis_which_it_cuts(name, shape, axes, length):
+    nodes = [
+        node("Concat", f"all {name}" if len(axes) > 1 else name, "ends", axis=0),
+        node("Slice", "x starts ends axes", "y"),
+    ]
+    weights = {"starts": [0] * len(axes), "axes": axes, "all": [9999]}
+    result = row(save(nodes, {"x": shape, name: (INT, [1])}, weights=weights))
+    assert fed(result)[name]["values"].startswith(f"all {length} ")
+    assert (result["batch"], result["outputs"][0]["shape"]) == (1, fed(result)["x"]["shape"])
+
+
+@pytest.mark.parametrize("count", ["num_voxels", "num_pillars"])
+def test_voxels_are_no_batch(count):
+    model = save([node("Relu", "x", "y")], {"x": [count, 32, 4]})
+    assert shapes(planned(model)) == {"x": [1024, 32, 4]}
+
+
 def test_a_length_goes_with_the_sequence_that_it_is_named_after():
     inputs = {"src": ["N", "S", 300], "tgt": ["N", "U", 300]}
     inputs |= {"src_len": (INT, ["N"]), "tgt_len": (INT, ["N"])}
