@@ -36,7 +36,7 @@ TEST_F(CsvData, TheLabelColumnIsFoundByTitleOrByItsValues) {
 TEST_F(CsvData, TitlesIdsAndNumbersDoNotMislead) {
   for (const char* text :
        {"label,id,a,b\n1,7,0.5,2\n0,8,3,4.5\n", "a,b,row_id,label\n0.5,2,7,1\n3,4.5,8,0\n",
-        "x_10,x_9,label\n2,0.5,1\n4.5,3,0\n", "f1,label,f0\n2,1,0.5\n4.5,0,3\n",
+        "x_9,x_10,label\n0.5,2,1\n3,4.5,0\n", "f1,label,f0\n0.5,1,2\n3,0,4.5\n",
         "x,y,class\n0.5,2,1\n3,4.5,0\n", "Samples, label, March\na,b,label\n0.5,2,1\n3,4.5,0\n",
         "\x81|a|b|label\n0.5|2|1\n3|4.5|0\n"}) {
     const DataSet data = table(text);
@@ -55,6 +55,21 @@ TEST_F(CsvData, AFeatureThatLooksLikeTheLabelsIsAskedAbout) {
     EXPECT_EQ(labels(table(header + rows, 2, "3")), (Ints{0, 1, 1, 0}));
   }
   EXPECT_EQ(labels(table("fare,sex,class\n" + rows)), (Ints{0, 1, 1, 0}));
+}
+
+TEST_F(CsvData, ColumnsInAnOrderThatSomeoneChoseStayInIt) {
+  const auto fed = [&](const std::string& titles) {
+    return values(table(titles + ",label\n0.5,1.5,2.5,3.5,0\n4.5,5.5,6.5,7.5,1\n", 4));
+  };
+  for (const char* titles :
+       {"t-4,t-3,t-2,t-1", "lag_4,lag_3,lag_2,lag_1", "4000,3998,3996,3994", "-2,-1,0,1",
+        "nm400.0,nm400.25,nm400.5,nm400.75", "age,sales_2024,sales_2023,z", "B4,B3,B2,B8",
+        "p0_0,p1_0,p0_1,p1_1", "v1.8,v1.9,v1.10,v1.11", "age,m1,m10,m2", "t-1,t0,t1,t2"})
+    EXPECT_EQ(fed(titles), (Values{0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, 7.5})) << titles;
+  for (const char* titles : {"x1,x10,x2,x3", "X.1,X.10,X.2,X.3", "ch0,ch3,ch1,ch2",
+                             "r1c1,r1c10,r1c2,r1c3", "f1.5,f10.5,f2.25,f2.5"}) {
+    EXPECT_EQ(fed(titles), (Values{0.5, 2.5, 3.5, 1.5, 4.5, 6.5, 7.5, 5.5})) << titles;
+  }
 }
 
 TEST_F(CsvData, TheNumberedHeaderOfPandasIsNoSample) {

@@ -39,7 +39,11 @@ TEST_F(Images, FoldersGiveTheLabels) {
   EXPECT_EQ(values(named), (Values{1, 2, 3, 4}));
   EXPECT_EQ(labels(named), (Ints{0, 0, 2, 2}));
   EXPECT_EQ(named.class_names(), (std::vector<std::string>{"cat", "cow", "dog"}));
-  EXPECT_TRUE(warns(named, "skipped 1 image in formats other"));
+  EXPECT_TRUE(warns(named, "1 image in formats other"));
+  EXPECT_TRUE(throws([&] { named.check_beyond_doubt(); }, "a.bmp'; convert them to PNG"));
+  save("named/cow/a.png", grey_png(5));
+  save("named/logo.svg", "other");
+  open({folder("named")}, {1, 1, 1}).check_beyond_doubt();
 
   save("numbered/10/a.png", grey_png(1));
   save("numbered/9/a.png", grey_png(2));

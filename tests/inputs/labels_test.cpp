@@ -22,7 +22,7 @@ TEST_F(LabelFiles, EveryFormGivesTheSameLabels) {
         gzipped(idx_file(make_int_tensor(ElementType::uint8, {3}, wanted))), "2\n0\n1"s,
         "\xEF\xBB\xBF"
         "digit\r\n2.0\r\n\r\n0.0\r\n1.0\r\n"s,
-        "0 2\n1 0\n2 1\n"s, "1\t2\n2\t0\n3\t1\n"s, "id,note,Label\n9,a,2\n4,b,0\n7,c,1\n"s,
+        "0 2\n1 0\n2 1\n"s, "1\t2\n2\t0\n3\t1\n"s, "id,note,Label\n4,c,2\n7,b,0\n9,a,1\n"s,
         ",0\n0,2\n1,0\n2,1\n"s, "0,0,1\n1,0,0\n0,1,0\n"s, "2.0e+00\n0.0e+00\n1.0e+00\n"s,
         "\xFF\xFE"
         "2\0\n\0"
@@ -70,6 +70,25 @@ TEST_F(LabelFiles, JoinTheSamplesByTheirIds) {
   }
 }
 
+TEST_F(LabelFiles, UnsortedIdsNeedAPartner) {
+  for (const char* text :
+       {"id,label\ns2,0\ns1,1\ns3,2\n", "id,label,split\n90,0,a\n14,1,a\n55,2,a\n",
+        "label,clip,fold\n0,c9,1\n1,c2,1\n2,c4,1\n", "label,number\n0,2\n1,0\n2,1\n",
+        R"({"names": ["b.png", "a.png", "c.png"], "labels": [0, 1, 2]})"})
+    EXPECT_TRUE(fails(text, "the samples have no ids")) << text;
+  for (const char* text :
+       {"id,label\ns9,2\ns10,0\ns11,1\n", "id,label\ns1,2\ns10,0\ns2,1\n",
+        "text,label\nso 1 said,2\nand 2 left,0\nno,1\n", "label,age\n2,61\n0,17\n1,40\n",
+        "id,hash,label\n1,f3,2\n2,a9,0\n3,c1,1\n"})
+    EXPECT_EQ(labels(with_labels(text)), (Ints{2, 0, 1})) << text;
+}
+
+TEST(ClassLists, ANumberCanBelongToTheName) {
+  const ClassList list = parse_class_list("0 days\n1 day\n2 days\n");
+  EXPECT_EQ(list.find("2 days"), 2);
+  EXPECT_EQ(list.as_spelled_in({"1 day"}).names().back(), "2 days");
+}
+
 TEST(ClassLists, FindNamesAsPeopleSpellThem) {
   const ClassList list = parse_class_list(
       "\xEF\xBB\xBF"
@@ -94,7 +113,7 @@ TEST_F(LabelFiles, FaultsAreNamed) {
   EXPECT_TRUE(fails("0\n-1\n1\n", "line 2 has the label -1"));
   EXPECT_TRUE(fails("0\n1\n2x\n", "line 3 has the label '2x'"));
   EXPECT_TRUE(fails("cat\ndog\nCat\n", "'Cat' and 'cat' seem to be one class"));
-  EXPECT_TRUE(fails("0 1\n2 1\n1 1\n", "the id 1 after 2, and the samples have no ids"));
+  EXPECT_TRUE(fails("0 1\n2 1\n1 1\n", "the id '1' after '2', and the samples have no ids"));
   EXPECT_TRUE(fails(npy_file(floats({3}, {0, 1, 0.5})), "sample 2 has the label 0.5"));
   EXPECT_TRUE(fails(npy_file(floats({3, 2}, {0, 1, 1, 1, 0, 1})), "sample 1 are not one-hot"));
   EXPECT_TRUE(fails(npy_file(counting({3, 2, 2})), "the labels are 3x2x2"));

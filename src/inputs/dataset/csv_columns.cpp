@@ -195,32 +195,11 @@ ColumnRoles find_roles(const Table& table, Reading& reading) {
   if (!assign_by_title(table, columns, roles, reading))
     assign_by_count(table, columns, roles, reading);
   for (auto& [input, fed] : roles.by_input) {
-    if (!order_by_number(table, fed)) continue;
+    if (!restore_numbered_order(table, fed)) continue;
     reading.warnings.push_back("numbered columns feed " + quote(reading.inputs[input].name) +
                                " in the order of their numbers, which is not the file's");
   }
   return roles;
-}
-
-bool order_by_number(const Table& table, Columns& columns) {
-  if (table.titles().empty()) return false;
-  std::map<std::string, std::vector<size_t>> series;  // of places among the columns
-  for (size_t at = 0; at < columns.size(); ++at)
-    series[NumberedName(lower(table.titles()[columns[at]])).pattern].push_back(at);
-  const Columns before = columns;
-  for (const auto& [pattern, places] : series) {
-    std::map<std::vector<double>, size_t> sorted;
-    for (const size_t at : places)
-      sorted[NumberedName(table.titles()[before[at]]).numbers] = before[at];
-    if (sorted.size() < std::max<size_t>(places.size(), 2)) continue;
-    // `pm25` and `pm10` are no series.
-    const double span = sorted.rbegin()->first.back() - sorted.begin()->first.back();
-    const bool is_all = places.size() == columns.size() && places.size() > 2;
-    if (!is_all && span + 1 != static_cast<double>(places.size())) continue;
-    auto next = sorted.begin();
-    for (const size_t at : places) columns[at] = next++->second;
-  }
-  return columns != before;
 }
 
 void note_numbered_header(const Table& table, Reading& reading) {

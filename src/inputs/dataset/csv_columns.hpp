@@ -23,8 +23,11 @@ bool is_known_title(const std::string& cell, const Reading& reading);
 
 /// Throws InputError where the roles are in doubt, or the columns fit no input.
 ColumnRoles find_roles(const Table& table, Reading& reading);
-/// Puts columns such as `x1`, `x10` and `x2` in the order of their numbers. True if any moved.
-bool order_by_number(const Table& table, Columns& columns);
+/// Puts columns that are all of one numbered series in the order of their numbers.
+void order_by_number(const Table& table, Columns& columns);
+/// The same, but only where nobody would choose the file's order: it is sorted as text, as in `x1`,
+/// `x10`, `x2`, or it shuffles a series with no gap. True if any moved.
+bool restore_numbered_order(const Table& table, Columns& columns);
 void note_numbered_header(const Table& table, Reading& reading);
 
 /// The columns whose titles most plainly say that they hold the labels.

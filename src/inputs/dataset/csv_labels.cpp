@@ -60,6 +60,22 @@ Columns find_label_columns(const Table& table, const Columns& keys) {
   return rest;
 }
 
+// Other columns may name the samples too, which only matching them can show.
+std::vector<KeyColumn> guess_keys(const Table& table, const Columns& keys, const Columns& labels) {
+  Columns columns;
+  for (size_t column = 0; column < table.columns(); ++column) {
+    const auto cell = [&](const CsvRow& row) { return table.cell(row, column); };
+    if (!has(keys, column) && !has(labels, column) &&
+        could_be_keys(map_list(table.first_rows(), cell)))
+      columns.push_back(column);
+  }
+  std::vector<KeyColumn> guesses = read_keys(table, columns);
+  for (KeyColumn& guess : guesses) {
+    guess.is_guess = true;
+  }
+  return guesses;
+}
+
 Table open_label_table(const Blob& text, const std::string& column) {
   Table table(text, [&](const std::string& cell) {
     return !cell.empty() && (title_kind(cell) != Title::other || lower(cell) == lower(column));
@@ -98,6 +114,7 @@ LabelFile read_csv_labels(const Blob& text, const std::string& column, const Sto
                     table.columns(), row.line));
   });
   LabelFile file{writer.finish(), read_keys(table, keys), is_pair && column.empty()};
+  append(file.keys, guess_keys(table, keys, places));
   file.labels.may_start_with_header = table.columns() == 1 && table.may_start_with_header();
   return file;
 }

@@ -111,6 +111,7 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   }
   StoredSamples source = open_source(state_->path, reading);
   auto& labels = state_->labels = find_labels(source, reading);
+  state_->classes = state_->classes.as_spelled_in(class_names());
   if (labels) settle_numbered_header(state_->path, source, *labels, reading);
   if (source.images) {
     state_->inputs.push_back(state_->images.emplace(*source.images, reading).input());
@@ -127,6 +128,8 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   append(state_->warnings, state_->doubts);
   state_->unused_names = reading.unused_names;
   if (labels && labels->count.value_or(size()) != size()) {
+    // Samples that were left out are the likelier cause.
+    check_beyond_doubt();
     throw InputError(fmt::format("{} holds {}, but {} holds {}; give one label for each sample",
                                  quote(state_->path.string()), plural(size(), "sample"),
                                  request.labels.empty() ? "it" : quote(request.labels),

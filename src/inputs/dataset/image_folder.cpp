@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -25,13 +26,23 @@ bool is_whole_number(std::string_view text) {
 struct Entries {
   std::vector<std::string> images;
   std::vector<std::string> folders;
+  std::vector<std::string> unreadable;  // images in other formats
 };
+
+// A file beside an image of the same stem is its original or its mask, and no further sample.
+void drop_companions(Entries& entries) {
+  if (entries.unreadable.empty()) return;
+  std::set<Path> stems;
+  for (const std::string& name : entries.images) stems.insert(Path(name).stem());
+  std::erase_if(entries.unreadable,
+                [&](const std::string& name) { return stems.contains(Path(name).stem()); });
+}
 
 class Lister {
  public:
   explicit Lister(Scratch& scratch) : text_(scratch), spans_(scratch) {}
 
-  Entries list(const Path& folder) {
+  static Entries list(const Path& folder) {
     Entries entries;
     std::error_code error;
     for (fs::directory_iterator at(folder, error), end; !error && at != end; at.increment(error)) {
@@ -42,12 +53,16 @@ class Lister {
         entries.folders.push_back(name);
       } else if (holds_image(*at)) {
         entries.images.push_back(name);
+      } else if (has(other_image_extensions, lower(at->path().extension().string()))) {
+        entries.unreadable.push_back(name);
       }
     }
     if (error)
       throw InputError(fmt::format("cannot list {}: {}", quote(folder.string()), error.message()));
     std::ranges::sort(entries.images);
     std::ranges::sort(entries.folders);
+    std::ranges::sort(entries.unreadable);
+    drop_companions(entries);
     return entries;
   }
 
@@ -64,10 +79,17 @@ class Lister {
       return;
     const Entries entries = list(folder);
     for (const std::string& name : entries.images) add(folder / name);
+    note_unreadable(folder, entries.unreadable);
     above.push_back(folder);
     for (const std::string& name : entries.folders) add_tree(folder / name, above);
   }
 
+  void note_unreadable(const Path& folder, const std::vector<std::string>& names) {
+    if (other_formats_ == 0 && !names.empty()) first_other_ = folder / names.front();
+    other_formats_ += std::ssize(names);
+  }
+
+  const Path& first_other() const { return first_other_; }
   int64_t count() const { return count_; }
   int64_t other_formats() const { return other_formats_; }
   ImageFolder finish() {
@@ -76,21 +98,20 @@ class Lister {
 
  private:
   // A file that is named as an image counts whatever it holds, so that a broken one is reported.
-  bool holds_image(const fs::directory_entry& entry) {
+  static bool holds_image(const fs::directory_entry& entry) {
     const std::string extension = lower(entry.path().extension().string());
     if (has_image_extension(extension)) return true;
     std::error_code unknown;
     const bool is_readable =
         entry.is_regular_file(unknown) && access(entry.path().c_str(), R_OK) == 0;
-    if (is_readable && is_image(map_file(entry.path()).view())) return true;
-    other_formats_ += std::ranges::count(other_image_extensions, extension);
-    return false;
+    return is_readable && is_image(map_file(entry.path()).view());
   }
 
   Spool text_;
   Spool spans_;
   int64_t count_ = 0;
   int64_t other_formats_ = 0;
+  Path first_other_;
 };
 
 std::optional<ClassLabels> add_classes(const Path& root, const std::vector<std::string>& folders,
@@ -148,11 +169,16 @@ StoredSamples list_images(const Path& path, Reading& reading) {
     lister.add(path);
     return {.images = lister.finish()};
   }
-  Entries entries = lister.list(path);
+  Entries entries = Lister::list(path);
   std::optional<ClassLabels> labels = add_classes(path, entries.folders, lister, reading);
   if (!labels || !reading.request.labels.empty()) {
     add_flat(path, std::move(entries.images), lister);
-  } else if (!entries.images.empty()) {
+    // At the top, an array is more likely the labels than an image.
+    std::erase_if(entries.unreadable,
+                  [](const std::string& name) { return name.ends_with(".npy"); });
+    lister.note_unreadable(path, entries.unreadable);
+  } else if (!entries.images.empty() || !entries.unreadable.empty()) {
+    append(entries.images, entries.unreadable);
     reading.warnings.push_back(fmt::format("skipped {} in no class's folder: {}",
                                            plural(std::ssize(entries.images), "image"),
                                            quote_list(entries.images, 4)));
@@ -163,8 +189,10 @@ StoredSamples list_images(const Path& path, Reading& reading) {
         "or a file");
   }
   if (lister.other_formats() > 0) {
-    reading.warnings.push_back(fmt::format("skipped {} in formats other than PNG and JPEG",
-                                           plural(lister.other_formats(), "image")));
+    reading.doubts.push_back(
+        fmt::format("{} in formats other than PNG and JPEG cannot be read, such as {}; convert "
+                    "them to PNG, or move them out of the folder",
+                    plural(lister.other_formats(), "image"), quote(lister.first_other().string())));
   }
   return {.images = lister.finish(), .labels = std::move(labels)};
 }

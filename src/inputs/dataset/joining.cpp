@@ -47,6 +47,34 @@ bool counts_up(const KeyColumn& column) {
   return numbers && are_consecutive(*numbers) && (numbers->front() == 0 || numbers->front() == 1);
 }
 
+// As `s017` and `a.png` do, and a sentence or a measurement does not.
+bool looks_like_ids(const KeyColumn& column) {
+  if (auto numbers = numbers_in(column)) {
+    std::ranges::sort(*numbers);
+    return are_consecutive(*numbers);
+  }
+  const auto is_code = [](const std::string& value) {
+    return has_image_extension(value) ||
+           (!contains(value, " ") && !NumberedName(value).numbers.empty());
+  };
+  return could_be_keys(column.values) &&
+         2 * std::ranges::count_if(column.values, is_code) > std::ssize(column.values);
+}
+
+// The place of the first key that is out of order, if they are sorted neither by number nor as
+// text.
+std::optional<size_t> first_unsorted(const KeyColumn& column) {
+  const auto sorted_length = [](const auto& list) {
+    return static_cast<size_t>(std::ranges::is_sorted_until(list) - list.begin());
+  };
+  const auto numbered = [](const std::string& value) { return NumberedName(value); };
+  const auto numbers = numbers_in(column);
+  const size_t length = numbers ? sorted_length(*numbers)
+                                : std::max(sorted_length(column.values),
+                                           sorted_length(map_list(column.values, numbered)));
+  return length < column.values.size() ? std::optional(length) : std::nullopt;
+}
+
 // The row of the labels that each sample's key finds.
 struct Matches {
   std::vector<int64_t> rows;
@@ -97,9 +125,20 @@ Matches match(const KeyColumn& samples, const KeyColumn& keys, const std::vector
 
 // Names say more than numbers, and a mere count says least.
 int strength(const KeyColumn& column) {
-  if (!numbers_in(column)) return 3;
+  if (!numbers_in(column)) return column.is_guess ? 4 : 5;
   if (column.is_index) return 0;
-  return counts_up(column) ? 1 : 2;
+  if (column.is_guess) return 1;
+  return counts_up(column) ? 2 : 3;
+}
+
+// Whether two columns that do not match are still both meant to name the samples.
+bool are_meant_to_match(const KeyColumn& keys, const KeyColumn& partner, size_t matched,
+                        bool are_images) {
+  if (!keys.is_guess && !partner.is_guess) return true;
+  // Some numbers match by chance.
+  if (numbers_in(keys)) return 2 * matched > partner.values.size();
+  return matched > 0 || (!are_images && looks_like_ids(keys) && looks_like_ids(partner) &&
+                         first_unsorted(partner));
 }
 
 std::vector<const KeyColumn*> partners_of(const KeyColumn& keys,
@@ -108,6 +147,9 @@ std::vector<const KeyColumn*> partners_of(const KeyColumn& keys,
   for (const KeyColumn& column : samples) {
     if (lower(column.title) == lower(keys.title) && column.is_index == keys.is_index)
       return {&column};
+    // A shorter list of numbers could as well be that of the classes.
+    if (column.is_guess && column.values.size() != keys.values.size() && numbers_in(column))
+      continue;
     if (are_images || column.is_index == keys.is_index) partners.push_back(&column);
   }
   return partners;
@@ -124,6 +166,7 @@ std::optional<std::vector<int64_t>> find_rows(const LabelFile& file,
       if (partner->values == keys.values) return std::nullopt;
       Matches matches = match(*partner, keys, labels, are_images);
       if (matches.fault.empty()) return std::move(matches.rows);
+      if (!are_meant_to_match(keys, *partner, matches.rows.size(), are_images)) continue;
       // A count of the lines need not be anyone's id.
       const bool only_counts = keys.is_index
                                    ? counts_up(keys) || counts_up(*partner)
@@ -138,19 +181,32 @@ std::optional<std::vector<int64_t>> find_rows(const LabelFile& file,
   return std::nullopt;
 }
 
-// Shuffled numbers could be the samples' places, or have been shuffled along with them.
+bool are_surely_ids(const KeyColumn& keys, const LabelFile& file) {
+  if (looks_like_ids(keys) || (file.is_key_and_label && numbers_in(keys))) return true;
+  return !keys.is_index && names_samples(title_kind(keys.title)) && !keys.title.empty() &&
+         could_be_keys(keys.values);
+}
+
+// Shuffled ids could be the samples' places, or have been shuffled along with them.
 void check_key_order(const LabelFile& file, const std::vector<KeyColumn>& samples) {
+  const auto is_shared = [&](const KeyColumn& keys) {
+    return has(samples, keys.values, &KeyColumn::values);
+  };
+  bool has_sorted_ids = false;
   for (const KeyColumn& keys : file.keys) {
-    auto numbers = numbers_in(keys);
-    if (!numbers || has(samples, keys.values, &KeyColumn::values)) continue;
-    const auto late = std::ranges::is_sorted_until(*numbers);
-    if (late == numbers->end()) continue;
-    const std::string fault = fmt::format(
-        "it has the id {} after {}, and the samples have no ids; give them the same column, or put "
-        "the labels in the samples' order and leave the ids out",
-        *late, *(late - 1));
-    std::ranges::sort(*numbers);
-    if (are_consecutive(*numbers) || file.is_key_and_label) throw InputError(fault);
+    if (keys.is_index) continue;
+    if (is_shared(keys)) return;
+    has_sorted_ids = has_sorted_ids || (are_surely_ids(keys, file) && !first_unsorted(keys));
+  }
+  for (const KeyColumn& keys : file.keys) {
+    const auto late = first_unsorted(keys);
+    if (!late || is_shared(keys) || !are_surely_ids(keys, file) ||
+        (keys.is_guess && has_sorted_ids))
+      continue;
+    throw InputError(fmt::format(
+        "it has the id {} after {}, and the samples have no ids like those; give them the same "
+        "column, or put the labels in the samples' order and leave the ids out",
+        quote(keys.values[*late]), quote(keys.values[*late - 1])));
   }
 }
 
@@ -169,6 +225,15 @@ void check_image_order(const KeyColumn& images, Reading& reading) {
 }
 
 }  // namespace
+
+bool could_be_keys(const std::vector<std::string>& values) {
+  const auto is_measure = [](const std::string& value) {
+    return parse_double(value) && !parse_int(key_of(value));
+  };
+  const std::set<std::string_view> distinct(values.begin(), values.end());
+  return values.size() > 1 && 10 * distinct.size() >= 9 * values.size() &&
+         2 * std::ranges::count_if(values, is_measure) < std::ssize(values);
+}
 
 ClassLabels join_labels(LabelFile file, const StoredSamples& source, Reading& reading) {
   if (!file.labels.values || file.labels.count == 0) return file.labels;

@@ -51,18 +51,18 @@ std::array<std::string, 3> spellings_of(std::string_view name) {
   return {key_of(name), loose, folded(name.substr(0, name.find_first_of(" ,\t")))};
 }
 
-// As in `0 cat` and `1: dog`.
-void drop_line_numbers(std::vector<std::string>& names) {
+// As in `0 cat` and `1: dog`. Empty where the lines are not numbered.
+std::vector<std::string> without_line_numbers(const std::vector<std::string>& names) {
   std::vector<std::string> bare;
   for (const std::string& name : names) {
     const size_t end = name.find_first_not_of(decimal_digits);
     const size_t start = name.find_first_not_of(" \t:,;", end);
     if (start == end || start == std::string::npos ||
         parse_int(name.substr(0, end)) != std::ssize(bare))
-      return;
+      return {};
     bare.push_back(name.substr(start));
   }
-  names = std::move(bare);
+  return bare;
 }
 
 }  // namespace
@@ -113,7 +113,10 @@ Title title_kind(std::string_view title) {
                   ends_in_id ? Title::maybe_id : Title::other);
 }
 
-ClassList::ClassList(std::vector<std::string> names) : names_(std::move(names)) {
+ClassList::ClassList(std::vector<std::string> names, std::vector<std::string> lines)
+    : names_(std::move(names)), lines_(std::move(lines)) {
+  for (const std::string& line : lines_)
+    line_places_.emplace(spellings_of(line)[1], std::ssize(line_places_));
   for (int64_t place = 0; place < size(); ++place) {
     const auto spellings = spellings_of(names_[place]);
     for (size_t level = 0; level < spellings.size(); ++level) {
@@ -130,6 +133,7 @@ bool ClassList::has_words() const {
 
 std::optional<int64_t> ClassList::find(std::string_view name) const {
   const auto [key, loose, first_word] = spellings_of(name);
+  if (line_places_.contains(loose)) return line_places_.at(loose);
   // `sea` must not find `sea lion`, nor `3` find `3 stars`.
   const bool is_code =
       name.find_first_of(decimal_digits) != std::string_view::npos && !parse_double(name);
@@ -139,6 +143,13 @@ std::optional<int64_t> ClassList::find(std::string_view name) const {
     if (found != places_.end()) return found->second;
   }
   return std::nullopt;
+}
+
+ClassList ClassList::as_spelled_in(const std::vector<std::string>& labels) const {
+  const auto is_line = [&](const std::string& label) {
+    return line_places_.contains(spellings_of(label)[1]);
+  };
+  return std::ranges::any_of(labels, is_line) ? ClassList(lines_) : *this;
 }
 
 ClassList parse_class_list(std::string_view bytes) {
@@ -153,8 +164,8 @@ ClassList parse_class_list(std::string_view bytes) {
   }
   if (names.size() < 2)
     throw InputError("it names fewer than two classes; put each name on a line of its own");
-  drop_line_numbers(names);
-  return ClassList(std::move(names));
+  std::vector<std::string> bare = without_line_numbers(names);
+  return bare.empty() ? ClassList(std::move(names)) : ClassList(std::move(bare), std::move(names));
 }
 
 }  // namespace infermeter

@@ -51,7 +51,8 @@ inline bool names_samples(Title kind) {
 class ClassList {
  public:
   ClassList() = default;
-  explicit ClassList(std::vector<std::string> names);
+  /// `lines`, if any, are the same names with their numbers in front.
+  explicit ClassList(std::vector<std::string> names, std::vector<std::string> lines = {});
 
   const std::vector<std::string>& names() const { return names_; }
   int64_t size() const { return std::ssize(names_); }
@@ -61,9 +62,13 @@ class ClassList {
   /// The place of the only class of that name. Failing that, letter case and underscores do not
   /// count, and then `n01440764` finds `n01440764 tench`.
   std::optional<int64_t> find(std::string_view name) const;
+  /// Where labels are whole lines, as in `1 day`, the numbers belong to the names.
+  ClassList as_spelled_in(const std::vector<std::string>& labels) const;
 
  private:
   std::vector<std::string> names_;
+  std::vector<std::string> lines_;
+  std::map<std::string, int64_t> line_places_;
   std::map<std::pair<size_t, std::string>, std::optional<int64_t>> places_;  // by spelling
 };
 

@@ -36,6 +36,29 @@ ClassLabels labels_in(const Member& member, Scratch& scratch) {
   return labels_from(Array(member.load(), scratch), scratch);
 }
 
+std::vector<std::string> texts_in(const StoredArray& array) {
+  const Tensor tensor = decode_array(array);
+  std::vector<std::string> texts(tensor.size());
+  for (int64_t at = 0; at < tensor.size(); ++at) texts[at] = text_at(tensor, at);
+  return texts;
+}
+
+// A list that may name the samples, to go by its values.
+std::optional<KeyColumn> guess_key(const Member& member) {
+  StoredArray array;
+  try {
+    array = member.load();
+  } catch (const InputError&) {
+    // An array that nothing needs may be a pickle.
+    if (member.name == "name" || member.name == "names") throw;
+    return std::nullopt;
+  }
+  if (squeezed(array.shape).size() != 1 || array.shape.front() < 2) return std::nullopt;
+  KeyColumn keys{member.name, texts_in(array)};
+  keys.is_guess = !std::ranges::all_of(keys.values, has_image_extension);
+  return !keys.is_guess || could_be_keys(keys.values) ? std::optional(keys) : std::nullopt;
+}
+
 // Takes out the lists of ids or of file names, and leaves at least one member.
 std::vector<KeyColumn> take_keys(std::vector<Member>& members,
                                  const std::vector<SampleSpec>& inputs) {
@@ -48,10 +71,7 @@ std::vector<KeyColumn> take_keys(std::vector<Member>& members,
       ++member;
       continue;
     }
-    const Tensor tensor = decode_array(array);
-    keys.push_back({member->name, {}, kind == Title::index});
-    for (int64_t at = 0; at < tensor.size(); ++at)
-      keys.back().values.push_back(text_at(tensor, at));
+    keys.push_back({member->name, texts_in(array), kind == Title::index});
     member = members.erase(member);
   }
   return keys;
@@ -107,6 +127,15 @@ std::optional<Member> take_labels(std::vector<Member>& members, Reading& reading
   return labels;
 }
 
+// Takes out the lists that are keys, if that leaves just one member.
+void leave_lone_member(std::vector<Member>& members, const std::vector<KeyColumn>& keys) {
+  const auto is_key = [&](const Member& member) {
+    return has(keys, member.name, &KeyColumn::title);
+  };
+  if (std::ranges::count_if(members, is_key) + 1 == std::ssize(members))
+    std::erase_if(members, is_key);
+}
+
 StoredSamples samples_in(std::vector<Member> members, Reading& reading) {
   StoredSamples samples{.label_array = take_labels(members, reading),
                         .took_label_column = reading.request.labels.empty()};
@@ -114,8 +143,20 @@ StoredSamples samples_in(std::vector<Member> members, Reading& reading) {
   const auto is_placed = [&](const Member& member) {
     return member.position || reading.find(member.name);
   };
-  if (!reading.request.labels.empty() || std::ranges::none_of(members, is_placed))
+  const bool is_any_placed = std::ranges::any_of(members, is_placed);
+  if (!reading.request.labels.empty() || !is_any_placed) {
     samples.keys = take_keys(members, reading.inputs);
+    for (const Member& member : members) {
+      if (members.size() < 2 || is_placed(member)) continue;
+      if (auto keys = guess_key(member)) samples.keys.push_back(std::move(*keys));
+    }
+  }
+  // For an input of one value a sample, such a list could be the samples.
+  const auto takes_one_value = [](const SampleSpec& input) {
+    return squeezed(input.shape).empty();
+  };
+  if (!is_any_placed && std::ranges::none_of(reading.inputs, takes_one_value))
+    leave_lone_member(members, samples.keys);
   samples.members = std::move(members);
   return samples;
 }
@@ -140,6 +181,12 @@ LabelFile labels_among(std::vector<Member> members, const std::string& column, R
   if (const auto found = find_label_member(members, column, {}, reading); found != members.end())
     labels = *found;
   std::vector<KeyColumn> keys = take_keys(members, {});
+  for (const Member& member : members) {
+    if (members.size() < 2 || (labels && member.name == labels->name)) continue;
+    if (auto guess = guess_key(member)) keys.push_back(std::move(*guess));
+  }
+  // A guess is not enough to say that the other list holds the labels.
+  if (!labels && std::ranges::none_of(keys, &KeyColumn::is_guess)) leave_lone_member(members, keys);
   if (!labels && members.size() > 1) return labels_by_name(members, reading.scratch);
   LabelFile file{labels_in(labels.value_or(members.front()), reading.scratch), std::move(keys)};
   std::erase_if(file.keys, [&](const KeyColumn& each) {

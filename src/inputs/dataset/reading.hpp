@@ -52,7 +52,11 @@ struct KeyColumn {
   std::string title;
   std::vector<std::string> values;
   bool is_index = false;  ///< it numbers the rows of a data frame, and is no id of their own
+  bool is_guess = false;  ///< only its values suggest that it is one, so it need not find a partner
 };
+
+/// Whether the values are names or whole numbers, and hardly any comes twice.
+bool could_be_keys(const std::vector<std::string>& values);
 
 struct LabelFile {
   ClassLabels labels;

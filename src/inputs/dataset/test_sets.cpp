@@ -71,8 +71,10 @@ StoredSamples join_test_sets(const std::vector<GivenTensor>& tensors, Reading& r
       parts[at].push_back(tensors[set + at].tensor);
   }
   if (left_out > 0) {
-    reading.warnings.push_back(fmt::format("left out {} whose sizes differ from the first one's",
-                                           plural(left_out, "test data set")));
+    reading.doubts.push_back(
+        fmt::format("{} cannot be used, since the sizes differ from the first one's; pad the sets "
+                    "to one size, or give each size a folder and a run of its own",
+                    plural(left_out, "test data set")));
   }
   StoredSamples source;
   for (size_t at = 0; at < width; ++at) {
