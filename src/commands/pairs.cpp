@@ -132,7 +132,7 @@ void Pairs::add_outputs(size_t row, const PreparedCase& prepared, const TensorMa
   side.declared = prepared.config.outputs;
   side.batch = prepared.work->batch;
   if (const auto& checks = prepared.work->checks)
-    side.timed_call_tells = checks->first_group_tells();
+    side.timed_call_tells = !checks->telling_at_first().empty();
   side.is_random = prepared.work->is_random;
   outputs_[row] = std::move(side);
   auto& a = outputs_[row % count_];

@@ -67,6 +67,12 @@ bool is_sound(const InputPlan& input) {
          is_named_like(input, "audio input_values pcm sample signal sound speech wav");
 }
 
+bool is_image(const InputPlan& input) {
+  const bool has_channels =
+      input.shape.size() == 3 && (input.shape.front() == 3 || input.shape.back() == 3);
+  return input.shape.size() > 3 || has_channels || is_named_like(input, "image img pixel");
+}
+
 Fill all_of_value(const InputPlan& input, double value) {
   return {.kind = Fill::Kind::repeated, .tensor = filled(input.type, {1}, value)};
 }
@@ -197,6 +203,8 @@ std::vector<Variant> usual_variants(const Model& model, const FeedPlan& plan) {
   VariantList list(model, plan);
   list.add_range({-3, 3});
   list.add_range({0, 255});
+  if (!list.variants.empty())
+    list.variants.back().is_unlikely = std::ranges::none_of(plan.inputs, is_image);
   list.add_range({INT16_MIN, INT16_MAX}, true);
   list.add_padding();
   list.add_settings(false);

@@ -14,6 +14,7 @@ namespace infermeter {
 struct Variant {
   std::string name;  ///< such as `inputs from 0 to 255`
   FeedPlan plan;
+  bool is_unlikely = false;  ///< whether it gives pixels to inputs that do not look like images
 };
 
 /// Standardised values, pixels, 16-bit sound, large integers, padded masks, lower thresholds, and

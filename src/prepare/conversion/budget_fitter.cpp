@@ -45,6 +45,11 @@ BudgetFitter::BudgetFitter(ConversionChecker& checker, const PrecisionOptions& o
       limit_(INFINITY),
       unguessed_limit_(INFINITY),
       few_(checker.checks().some(searched_calls)) {
+  // Dynamic int8 has no range to pass, and a model on inputs that it is not meant for magnifies its
+  // loss.
+  drops_unlikely_ = recipe.precision == Precision::int8 && options.int8_kind == "dynamic" &&
+                    !options.max_error &&
+                    checker.checks().telling_at_first() == checker.checks().telling();
   if (!is_proven_) return;
   if (options.max_error) {
     limit_ = *options.max_error;
@@ -83,7 +88,8 @@ Deviation BudgetFitter::deviation(const Rendition& rendition, const NodeSet& nod
   const bool drops_guesses = is_speed_only_ || without_guesses_.contains(rendition.name);
   const bool has_one_size = rendition.runner.is_compiled;
   std::erase_if(calls, [&](size_t call) {
-    return (drops_guesses && !checks.group_of(call).guess.empty()) ||
+    const CallGroup& group = checks.group_of(call);
+    return (drops_guesses && !group.guess.empty()) || (drops_unlikely_ && group.is_unlikely) ||
            (has_one_size && checks.shapes_of(call) != checks.shapes_of(0));
   });
   const std::string key = digest(
@@ -97,6 +103,16 @@ Deviation BudgetFitter::on_all_calls(const Rendition& rendition) {
   // Nothing is promised of such a model, so a few calls do.
   if (is_speed_only_ && std::isinf(limit_)) return on_few_calls(rendition);
   return deviation(rendition, recipe_.nodes, checker_.checks().all());
+}
+
+std::vector<std::string> BudgetFitter::guesses() const {
+  std::vector<std::string> names;
+  for (const size_t call : few_) {
+    const CallGroup& group = checker_.checks().group_of(call);
+    if (!group.guess.empty() && !is_speed_only_ && !(drops_unlikely_ && group.is_unlikely))
+      add_new(names, group.guess);
+  }
+  return names;
 }
 
 bool BudgetFitter::holds(const Deviation& deviation) const {

@@ -53,6 +53,8 @@ class BudgetFitter {
   }
   Deviation on_all_calls(const Rendition& rendition);
   bool holds(const Deviation& deviation) const;
+  /// The other ranges and settings that it checks on, in words.
+  std::vector<std::string> guesses() const;
   /// Takes its worst calls into the few. False when they are there already.
   bool focus_on(const Deviation& deviation);
 
@@ -71,6 +73,7 @@ class BudgetFitter {
   KnownDeviations& known_;
   bool is_speed_only_;
   bool is_proven_;
+  bool drops_unlikely_ = false;
   double limit_;
   double unguessed_limit_;
   Checks::Calls few_;

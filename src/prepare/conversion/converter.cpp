@@ -50,9 +50,13 @@ void keep_lopsided_weights(Recipe& recipe, double limit) {
   });
 }
 
-std::string describe_guesses(const Checks& checks) {
+std::string describe_guesses(std::vector<std::string> guesses) {
+  constexpr size_t most_named = 6;
+  const size_t others = guesses.size() - std::min(guesses.size(), most_named);
+  guesses.resize(guesses.size() - others);
+  if (others > 0) guesses.push_back(fmt::format("and {} more", others));
   return fmt::format("also checked on {}; --inputs, --range or --value says what it really takes",
-                     join(checks.guesses(), ", "));
+                     join(guesses, ", "));
 }
 
 }  // namespace
@@ -161,8 +165,8 @@ Converted Converter::fit(Recipe& recipe, BudgetFitter& fitter, std::vector<Rendi
         fmt::format("its error is up to {:.2g}, and the limit is {:g}; {}raise --max-error",
                     *result.error, limit, options_.strict ? "drop --strict-precision or " : "");
   }
-  if (is_promised && !checker_.checks().guesses().empty())
-    result.notes.push_back(describe_guesses(checker_.checks()));
+  if (auto guesses = fitter.guesses(); !guesses.empty())
+    result.notes.push_back(describe_guesses(std::move(guesses)));
   return result;
 }
 

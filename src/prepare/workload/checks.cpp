@@ -161,12 +161,6 @@ std::set<std::string> Checks::telling() const {
   return names;
 }
 
-std::vector<std::string> Checks::guesses() const {
-  std::vector<std::string> names = map_list(groups_, [](const Group& g) { return g.calls.guess; });
-  std::erase(names, "");
-  return names;
-}
-
 std::vector<Checks::Stretch> Checks::stretches(const Calls& calls, bool needs_one_shape) const {
   std::vector<Stretch> found;
   for (const size_t call : calls) {
@@ -209,7 +203,8 @@ CallGroup guessed_calls(const Variant& variant, const StateLinks& state, uint64_
   const int64_t calls = state.empty() ? 3 : steps_with_state;
   return {.feed = feed_of(variant.plan, state, calls, seed),
           .guess = variant.name,
-          .batch = variant.plan.batch};
+          .batch = variant.plan.batch,
+          .is_unlikely = variant.is_unlikely};
 }
 
 CallGroup given_calls(const FeedPlan& plan, const StateLinks& state, uint64_t seed) {

@@ -20,6 +20,7 @@ struct CallGroup {
   std::string guess{};
   bool is_given = false;  ///< whether they are the user's own samples
   int64_t batch = 1;
+  bool is_unlikely = false;  ///< as in Variant
 };
 
 /// Calls that check a model, numbered from 0, with what a reference makes of them. The outputs of
@@ -59,11 +60,10 @@ class Checks {
 
   /// The outputs on which a wrong model would show.
   std::set<std::string> telling() const;
-  bool first_group_tells() const { return !telling_in(groups_.at(0)).empty(); }
+  /// Those on which it would show in the first group alone.
+  std::set<std::string> telling_at_first() const { return telling_in(groups_.at(0)); }
   /// Why there is none.
   std::string why_idle() const { return describe_idle(kept_outputs()); }
-  /// The names of the guesses that the reference took.
-  std::vector<std::string> guesses() const;
 
   /// Calls that one session can make in a row.
   struct Stretch {
