@@ -85,7 +85,8 @@ void verify_artifact(const SweepPlan& plan, CasePipeline& pipeline, size_t row,
         row, record, effective, worker->run(prepared.work->inputs.path(), runtimes.scratch()));
     if (worst && record.error && worst->rel_l2 > record.error->rel_l2) record.error = worst;
     if (!error)
-      pipeline.refuse_to_save(record, "the artifact is unchecked, as " + record.unchecked);
+      pipeline.refuse_to_save(record,
+                              "the artifact's outputs are unchecked, as " + record.unchecked);
     if (error && !(error->rel_l2 <= record.error_limit) && !record.is_speed_only() &&
         !has_own_budget) {
       pipeline.refuse_to_save(record, fmt::format("the artifact's error is {:.2g}, and the limit "

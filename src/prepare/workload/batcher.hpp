@@ -22,7 +22,7 @@ struct NoDropIn : UnsupportedError {
   using UnsupportedError::UnsupportedError;
 
   UnsupportedError with_force() const {
-    return UnsupportedError(what() + std::string(", or pass --force"));
+    return UnsupportedError(what() + std::string(" (--force writes it anyway)"));
   }
 };
 
