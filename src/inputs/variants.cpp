@@ -21,6 +21,7 @@ namespace {
 constexpr double large_integer = 100'000;
 // Times and identifiers, which may be scaled down before they are used.
 constexpr double huge_integer = 2'000'000'000;
+constexpr int64_t most_compared = 16;
 // Shorter rows are more likely to be features.
 constexpr int64_t least_sound_length = 8000;
 constexpr int64_t least_mono_length = 1000;
@@ -136,7 +137,9 @@ class VariantList {
   void add_settings(bool goes_further) {
     for (size_t index = 0; index < plan_.inputs.size(); ++index) {
       const InputPlan& input = plan_.inputs[index];
-      if (!is_free_setting(input)) continue;
+      // A code for each sample, such as its language, can choose a branch too.
+      if (!is_free_setting(input) && (goes_further || !is_free(input) || !is_integer(input.type)))
+        continue;
       for (const double value : goes_further ? further_values(input) : usual_values(input)) {
         if (input.fill.kind == Fill::Kind::random || value != value_at(input.fill.tensor, 0))
           add_fill(index, all_of_value(input, value), fmt::format("at {}", value));
@@ -173,10 +176,12 @@ class VariantList {
       if (node.op == "If" || (node.op == "Where" && use.operand == 0)) values.insert({0, 1});
       if (!is_compared) continue;
       const auto& bound = facts().input(node, use.operand == 0 ? 1 : 0).value;
-      if (!bound || bound->size() != 1 || !is_numeric(bound->type)) continue;
-      const double value = value_at(*bound, 0);
-      values.insert({value, value + 1});
-      if (value >= 1) values.insert(value - 1);
+      if (!bound || bound->size() > most_compared || !is_numeric(bound->type)) continue;
+      for (int64_t at = 0; at < bound->size(); ++at) {
+        const double value = value_at(*bound, at);
+        values.insert({value, value + 1});
+        if (value >= 1) values.insert(value - 1);
+      }
     }
     if (is_floating(input.type) && is_named_like(input, "pos step time")) values.insert(981);
     return values;

@@ -83,8 +83,6 @@ std::string describe_error(double error) {
 
 void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongLimit limit,
                           const Model& model) {
-  // Outputs that are rounding alone, such as a difference of equals, can be any share off.
-  constexpr double least_wrong = 1e-5;
   const auto reject = [&](const std::string& output, const std::string& how) {
     throw RunError(fmt::format("{} computes it wrongly: output {} {}", record.point.backend,
                                quote(output), how));
@@ -95,7 +93,7 @@ void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongL
       !is_narrow(record.point.precision))
     reject(*check.misshapen, "lacks the reference's shape");
   const auto& [error, output] = check.worst_in_shape;
-  if (check.error.max_abs > least_wrong && (error > limit.worst || check.typical > limit.typical))
+  if (error > limit.worst || std::min(error, check.typical) > limit.typical)
     reject(output, "differs from the reference " + describe_error(error));
 }
 

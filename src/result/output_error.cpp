@@ -13,8 +13,8 @@ namespace {
 constexpr double infinity = std::numeric_limits<double>::infinity();
 // A score that is near zero beside larger outputs has no digits that matter.
 constexpr double least_scale = 0.001;
-// Below this, float32 arithmetic on values near 1 gives rounding alone.
-constexpr double least_own_scale = 1e-6;
+// An output that is rounding alone, such as a difference of equals, can be any share off.
+constexpr double least_wrong = 1e-5;
 // Outputs that differ by less between unlike inputs are constant but for rounding.
 constexpr double least_spread = 1e-5;
 constexpr int64_t least_of_a_map = 64;
@@ -70,12 +70,13 @@ Differing count_differing(const Tensor& got, const Tensor& want) {
 
 double share_of(double some, double all) { return some / std::max(all, 1.0); }
 
-// Where every output is tiny, that is the model's scale, and a floor would hide any error.
+// Values of both signs are no scores. Where every output is tiny, that is the model's scale, and a
+// floor would hide any error.
 double floor_for(const TensorScales& own, const OutputScales& all) {
-  if (own.has_negatives()) return least_own_scale;
+  if (own.has_negatives()) return 0;
   double largest = 0;
   for (const auto& output : all) largest = std::max(largest, output.second.rms());
-  return largest > 0 ? std::clamp(largest, least_own_scale, least_scale) : least_scale;
+  return largest > 0 ? std::min(largest, least_scale) : least_scale;
 }
 
 std::map<std::string, std::vector<Tensor>> by_output(std::span<const TensorMap> calls) {
@@ -108,9 +109,9 @@ std::vector<Tensor> samples_of(const Tensor& tensor, int64_t batch) {
   return samples;
 }
 
-bool are_unlike(const Tensor& a, const Tensor& b) {
+bool are_unlike(const Tensor& a, const Tensor& b, double floor) {
   if (a.shape != b.shape || holds_labels(a)) return !identical(a, b);
-  return TensorScales({&b, 1}).error(a, b, least_scale).relative > least_spread;
+  return TensorScales({&b, 1}).error(a, b, floor).relative > least_spread;
 }
 
 }  // namespace
@@ -220,7 +221,7 @@ double ErrorTally::add_sample(const TensorMap& got, const TensorMap& want,
                     std::max(check_.error.max_abs, error.max_abs)};
     // Any rounding can change the length of a list of finds.
     const bool is_resized = found == got.end();
-    if (!is_resized)
+    if (!is_resized && error.max_abs > least_wrong)
       check_.worst_in_shape = std::max(check_.worst_in_shape, {error.relative, name});
     of_values = std::max(of_values, is_resized ? 0.5 : std::min(error.relative, most_typical));
     of_labels = std::max(of_labels, error.relative);
@@ -251,10 +252,14 @@ std::set<std::string> telling_outputs(std::span<const TensorMap> calls, bool is_
     return tensor.size() > 0 && (!is_floating(tensor.type) || holds(tensor, is_finite_value)) &&
            (is_given || !holds(tensor, is_nan_value));
   };
+  const OutputScales scales = scales_of(calls.first(std::min<size_t>(calls.size(), 2)));
   std::set<std::string> names;
   for (auto& [name, tensors] : by_output(calls)) {
     std::erase_if(tensors, [&](const Tensor& tensor) { return !is_sound(tensor); });
-    const auto differs = [&](const Tensor& other) { return are_unlike(other, tensors.front()); };
+    const double floor = scales.contains(name) ? floor_for(scales.at(name), scales) : least_scale;
+    const auto differs = [&](const Tensor& other) {
+      return are_unlike(other, tensors.front(), floor);
+    };
     if (tensors.size() == 1 ? has_content(tensors.front(), is_given)
                             : std::ranges::any_of(tensors, differs))
       names.insert(name);

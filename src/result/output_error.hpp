@@ -25,8 +25,9 @@ struct OutputCheck {
   double typical = 0;  ///< the root mean square over the samples, which is always finite
   std::optional<std::string> non_finite{};  ///< an output that is so where the reference is not
   std::optional<std::string> misshapen{};   ///< one that is missing, or has another shape
-  std::pair<double, std::string>
-      worst_in_shape{};  ///< the worst error but for those, with its output
+  /// The worst error, with its output, but for those and for differences too small to be more than
+  /// rounding.
+  std::pair<double, std::string> worst_in_shape{};
 };
 
 /// The same for the worst sample of a batch, with no floor, at the `scales` of calls like this one.

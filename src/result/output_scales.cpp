@@ -16,6 +16,8 @@ constexpr double unit = 1;
 constexpr double least_ratio = 8;
 // The odds against a few values being that small by chance.
 constexpr double least_odds = 1e4;
+// Beside values above 1, float32 leaves nothing but rounding in a smaller part.
+constexpr double least_part = 1e-6;
 // Longer axes hold places or tokens, whose masks the octaves find.
 constexpr int64_t most_places = 4096;
 // Masked values lie anywhere, but this many empty octaves above the rest.
@@ -64,7 +66,7 @@ double error_below_gaps(const std::array<Moments, octaves>& by_octave, double fl
     }
     if (empty >= least_gap && below.squares > 0 &&
         below.count >= std::max(least_values, all.count / 100))
-      worst = std::max(worst, relative_error(below, 0, floor));
+      worst = std::max(worst, relative_error(below, 0, std::max(floor, least_part)));
     below += by_octave.at(octave);
     empty = 0;
   }
@@ -170,7 +172,8 @@ TensorScales::Error TensorScales::error(const Tensor& got, const Tensor& want, d
     }
     Moments own;
     for (const size_t place : part.places) own += by_place.at(place);
-    found.relative = std::max(found.relative, relative_error(own, part.rms, floor));
+    found.relative =
+        std::max(found.relative, relative_error(own, part.rms, std::max(floor, least_part)));
   }
   if (std::isnan(found.relative)) found.relative = endless;
   return found;

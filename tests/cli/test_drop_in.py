@@ -100,6 +100,17 @@ def test_a_state_comes_out_as_it_goes_in():
     assert after == pytest.approx(x + memory)
 
 
+def test_a_batch_that_shares_a_peak_is_found_out_on_unlike_samples():
+    nodes = [
+        node("ReduceMax", "x", "peak"),
+        node("Max", "peak one", "scale"),
+        node("Div", "x scale", "y"),
+    ]
+    model = save(nodes, {"x": ["batch", 64]}, {"y": ["batch", 64]}, {"one": np.float32(1)})
+    convert(model, "--batch", "dynamic")
+    assert_gives_single_runs(model, noise(2, 64) * np.float32([[5], [900]]))
+
+
 def test_an_open_batch_is_checked_at_the_size_that_is_asked_for():
     nodes = [node("Slice", "x zero most zero", "s"), node("Relu", "s", "y")]
     weights = {"zero": ints(0), "most": ints(8)}

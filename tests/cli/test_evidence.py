@@ -113,6 +113,40 @@ def test_a_bias_alone_is_no_evidence():
     assert difference() > 1
 
 
+def test_outputs_in_tiny_units_are_judged_at_their_own_scale():
+    w = noise(16, 4) * np.float32(1e-9)
+    two_models([node("MatMul", "x w", "y")], {"x": [1, 16]}, {"w": w}, {"w": w * np.float32(0.6)})
+    assert row("b.onnx", "--source", "a.onnx")["error"]["rel_l2"] == pytest.approx(0.4, rel=1e-3)
+
+
+def test_a_code_that_the_model_tests_for_is_tried():
+    nodes = [
+        node("Equal", "language seven", "is_it"),
+        node("MatMul", "x w", "m"),
+        node("Add", "m k", "up"),
+        node("Sub", "up k", "rare"),
+        node("Where", "is_it rare x", "y"),
+    ]
+    weights = {"seven": np.int64(7), "w": noise(8, 8), "k": np.float32(2000)}
+    model = save(nodes, {"x": ["N", 8], "language": (np.int64, ["N", 1])}, weights=weights)
+    convert(model, "--precision", "fp16", "--range", "x=0..1")
+    inputs = {"x": np.abs(noise(2, 8)), "language": np.full((2, 1), 7)}
+    assert rel_l2(true_fp16("out.onnx", **inputs), answer(model, **inputs)) < 0.01
+
+
+def test_positions_that_are_counted_along_an_open_length_stay_exact():
+    nodes = [
+        node("CumSum", "mask steps", "places"),
+        node("Cast", "places", "p", to=1),
+        node("Mul", "rate p", "angle"),
+        node("Sin", "angle", "turn"),
+        node("Mul", "turn x", "y"),
+    ]
+    inputs = {"x": [1, "length"], "mask": (np.int64, [1, "length"])}
+    model = save(nodes, inputs, weights={"steps": np.int64(1), "rate": np.float32(0.03)})
+    assert "angle" in kept(convert(model, "--precision", "fp16"))
+
+
 def test_a_sum_over_an_open_length_stays_in_fp32():
     nodes = [node("ReduceSum", "x steps", "total"), node("MatMul", "x w", "y")]
     weights = {"steps": ints(1), "w": noise(8, 8)}

@@ -43,15 +43,15 @@ class Hazards {
         graph_index_(observed.model.graph),
         span_(type == ElementType::float16 ? float16_span : bfloat16_span) {
     for_each_node(observed.model.graph, [&](const Node& node) { nodes_.push_back(&node); });
+    if (std::ranges::any_of(nodes_, [](const Node* node) { return summing.contains(node->op); }))
+      find_open_sums(type);
     find_exact_values();
-
     for (const auto& [name, summary] : observed.values) judge(name, summary.magnitude(), headroom);
     for (const auto& [name, summary] : observed.values_on_guesses) {
       if (summary.magnitude() * headroom_on_guesses > span_.largest)
         mark(name, "values would overflow on inputs of another usual range");
     }
     for (const Node* node : nodes_) follow_constants(*node);
-    if (type == ElementType::float16) find_open_sums();
   }
 
   std::optional<std::string> of(const Node& node) const {
@@ -113,9 +113,7 @@ class Hazards {
   }
 
   // Such a sum grows with a size that the checks saw at one value only.
-  void find_open_sums() {
-    if (std::ranges::none_of(nodes_, [](const Node* node) { return summing.contains(node->op); }))
-      return;
+  void find_open_sums(ElementType type) {
     const Facts declared = infer_shapes(observed_.model).facts;
     for (const Node* node : nodes_) {
       const auto& shape = declared.input(*node, 0).shape;
@@ -125,21 +123,32 @@ class Hazards {
       const auto is_open = [&](int64_t axis) {
         return shape->at(normalise_axis(axis, shape->size())) < 0;
       };
-      if (axes.empty() ? !is_known(*shape) : std::ranges::any_of(axes, is_open))
+      if (axes.empty() ? is_known(*shape) : std::ranges::none_of(axes, is_open)) continue;
+      if (node->op == "CumSum") positions_.insert(id_of(*node));
+      if (type == ElementType::float16)
         mark(id_of(*node), "it sums over an open size, so a longer input could overflow");
     }
   }
 
+  // Positions are spread over their frequencies by such a product.
+  bool is_outer_product(const Node& node) const {
+    const auto& left = observed_.facts.input(node, 0).shape;
+    return node.op == "MatMul" && left && !left->empty() && left->back() == 1;
+  }
+
   // Exporters do arithmetic on sizes and indices in float32, which is exact to 16 million.
   void find_exact_values() {
-    NodeSet sizes;
+    NodeSet sizes = positions_;
     const auto is_fixed = [&](const std::string& name) {
       return name.empty() || sizes.contains(name) || graph_index_.weight(name) != nullptr;
     };
     for (const Node* node : nodes_) {
-      const bool derives = node->op != "ConstantOfShape" && !node->inputs.empty() &&
-                           (is_elementwise(*node) || only_moves(*node)) &&
-                           sizes.contains(node->inputs[0]) &&
+      const auto is_size = [&](const std::string& name) { return sizes.contains(name); };
+      const bool takes_sizes =
+          is_elementwise(*node) || is_outer_product(*node)
+              ? std::ranges::any_of(node->inputs, is_size)
+              : only_moves(*node) && !node->inputs.empty() && is_size(node->inputs[0]);
+      const bool derives = node->op != "ConstantOfShape" && takes_sizes &&
                            std::ranges::all_of(node->inputs, is_fixed);
       if (reads_shape(*node) || node->op == "Range" || derives) sizes.insert(id_of(*node));
     }
@@ -166,6 +175,7 @@ class Hazards {
   NodeSet huge_;     // constants, and what they flow into
   NodeSet tiny_;
   NodeSet judged_;
+  NodeSet positions_;  // running sums over an open size, as of a mask
 };
 
 }  // namespace

@@ -260,17 +260,6 @@ bool Batcher::gives_single_runs(std::span<const SingleRuns> trials) try {
   return false;
 }
 
-std::vector<SingleRuns> Batcher::further_trials() const {
-  std::vector<SingleRuns> trials;
-  Reference original = load_original();
-  if (const int64_t given = given_samples(plan_); given > 1) {
-    trials.push_back(
-        run_singly(original, plan_, std::min(given, most_checked_samples), options_.seed));
-  }
-  append(trials, run_variants(original, source_.model(), plan_, options_.seed));
-  return trials;
-}
-
 void Batcher::make_drop_in(const SingleRuns& runs) {
   const auto object = [&](const std::string& cause) {
     if (purpose_ == Purpose::deployment) throw NoDropIn("cannot change the batch: " + cause);
@@ -288,7 +277,11 @@ void Batcher::make_drop_in(const SingleRuns& runs) {
         quote_list({joined.begin(), joined.end()})));
   }
   std::vector<SingleRuns> trials = {runs};
-  append(trials, further_trials());
+  {
+    Reference original = load_original();
+    append(trials,
+           run_further(original, source_.model(), plan_, most_checked_samples, options_.seed));
+  }
   for (const Method method :
        {must_keep_sizes() ? Method::declare : Method::rewrite, Method::loop}) {
     method_ = method;

@@ -60,7 +60,7 @@ class Batcher {
   std::map<std::string, size_t> state_axes() const;
   bool must_keep_sizes() const;
   Reference load_original() const;
-  std::vector<SingleRuns> further_trials() const;
+
   void make_drop_in(const SingleRuns& runs);
   bool gives_single_runs(std::span<const SingleRuns> trials);
   void learn_shapes(const SingleRuns& runs);

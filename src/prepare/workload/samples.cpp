@@ -64,13 +64,24 @@ SingleRuns run_distinct(Reference& original, const Model& model, const FeedPlan&
   return best.value();
 }
 
-std::vector<SingleRuns> run_variants(Reference& original, const Model& model, const FeedPlan& plan,
-                                     uint64_t seed) {
+std::vector<SingleRuns> run_further(Reference& original, const Model& model, const FeedPlan& plan,
+                                    int64_t most_samples, uint64_t seed) {
   const auto overflows = [](const TensorMap& run) { return find_non_finite(run).has_value(); };
   std::vector<SingleRuns> trials;
+  if (const int64_t given = given_samples(plan); given > 1)
+    trials.push_back(run_singly(original, plan, std::min(given, most_samples), seed));
   for (const Variant& variant : usual_variants(model, plan)) {
     try {
       SingleRuns runs = run_singly(original, variant.plan, 2 * plan.batch, seed);
+      // A model that shares a peak or a threshold across its batch shows that only on unlike
+      // samples.
+      FeedPlan usual = variant.plan;
+      for (size_t index = 0; index < usual.inputs.size(); ++index) {
+        if (usual.inputs[index].batch_axis) usual.inputs[index] = plan.inputs[index];
+      }
+      SingleRuns more = run_singly(original, usual, plan.batch, seed);
+      append(runs.inputs, std::move(more.inputs));
+      append(runs.outputs, std::move(more.outputs));
       if (std::ranges::none_of(runs.outputs, overflows)) trials.push_back(std::move(runs));
     } catch (const CaseFailure&) {
       continue;  // The model is not meant for these values.

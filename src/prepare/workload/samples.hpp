@@ -27,9 +27,9 @@ SingleRuns run_singly(Reference& original, const FeedPlan& plan, int64_t samples
 SingleRuns run_distinct(Reference& original, const Model& model, const FeedPlan& plan,
                         int64_t samples, uint64_t seed);
 
-/// Two runs on each of the usual variants of the plan that the model takes.
-std::vector<SingleRuns> run_variants(Reference& original, const Model& model, const FeedPlan& plan,
-                                     uint64_t seed);
+/// Runs on some of the user's own samples, and a few on each usual variant that the model takes.
+std::vector<SingleRuns> run_further(Reference& original, const Model& model, const FeedPlan& plan,
+                                    int64_t most_samples, uint64_t seed);
 
 /// One value of each run.
 std::vector<Tensor> across(const std::vector<TensorMap>& runs, const std::string& name);

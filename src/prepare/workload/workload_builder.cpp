@@ -25,6 +25,8 @@ constexpr double copies_of_inputs = 3;
 
 // The size at which a batch that is to stay open is tried.
 constexpr int64_t some_batch = 9;
+// Of the user's own.
+constexpr int64_t most_tried_samples = 32;
 
 std::vector<FeedPlan> plan_other_sizes(const Model& model, const FeedPlan& first,
                                        InputOptions options) {
@@ -167,8 +169,7 @@ OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
     const Model& model = source_.model();
     std::vector<SingleRuns> runs = {
         run_distinct(original, model, plan(), distinct_samples, options_.seed)};
-    if (has(model.graph.nodes, "If", &Node::op))
-      append(runs, run_variants(original, model, plan_, options_.seed));
+    append(runs, run_further(original, model, plan_, most_tried_samples, options_.seed));
     single_runs_ = std::move(runs);
   }
   if (purpose_ == Purpose::deployment && telling_outputs(single_runs_[0].outputs).empty()) {
@@ -178,12 +179,17 @@ OpenBatch WorkloadBuilder::try_batch(int64_t batch) try {
   }
   std::optional<Reference> reshaped;
   if (is_reshaped(batch)) reshaped.emplace(runtimes_, reference_at(batch));
-  for (const SingleRuns& runs : single_runs_) {
-    const OpenBatch found =
-        try_open_batch(reshaped ? *reshaped : original, source_.model(), plan_, runs, batch);
-    if (found != OpenBatch::works) return found;
+  const auto try_at = [&](const SingleRuns& runs, int64_t size) {
+    return try_open_batch(reshaped ? *reshaped : original, source_.model(), plan_, runs, size);
+  };
+  // Other values show whether it mixes at any size, so a sweep tries them once, and in a small
+  // batch.
+  for (; single_runs_.size() > 1; single_runs_.pop_back()) {
+    const SingleRuns& runs = single_runs_.back();
+    if (try_at(runs, reshaped ? batch : std::ssize(runs.outputs)) == OpenBatch::mixes_samples)
+      return OpenBatch::mixes_samples;
   }
-  return OpenBatch::works;
+  return try_at(single_runs_.front(), batch);
 } catch (const CaseFailure& failure) {
   if (is_reshaped(batch) && failure.is_at_limit()) throw;
   if (is_reshaped(batch)) return OpenBatch::fails;

@@ -82,7 +82,7 @@ class WorkloadBuilder {
   std::map<std::string, Shape> taken_shapes_;
   bool plan_was_tried_ = false;
   std::vector<SingleRuns>
-      single_runs_;  // on distinct samples, and then on any that take other branches
+      single_runs_;  // on distinct samples, and then those that are still to be tried
   std::map<int64_t, OpenBatch> open_batches_;
   Once<Batcher> batcher_;
 };
