@@ -221,3 +221,34 @@ def test_the_other_times_show_what_a_thousands_separator_means(separator, times,
     run(*command)
     (result,) = document("predict", "op:relu:1x8", "--profile", "p.json")["results"]
     assert result["prediction"]["ms"] == pytest.approx(meant)
+
+
+@pytest.mark.parametrize("odd", ["nan", "Inf"])
+def test_a_class_that_reads_as_no_number_needs_only_to_be_listed(odd):
+    names = [odd, "eng", "deu"]
+    save([node("Identity", "x", "y")], {"x": ["N", 3]})
+    lines = [",".join([*map(str, x), names[at]]) for x, at in zip(ONE_HOT, PLACES, strict=True)]
+    Path("data.csv").write_text("\n".join(lines))
+    assert top1(*classes(*names), data="data.csv") == 1
+    assert f"line 1 has the label {odd}" in refused(data="data.csv")
+    assert "list it in --classes" in refused(*classes("a", "eng", "deu"), data="data.csv")
+
+
+def test_ids_that_spell_one_number_are_matched_by_their_text():
+    save([node("Identity", "x", "y")], {"x": ["N", 3]})
+    Path("data.csv").write_text("id,a,b,c\n05,1,0,0\n5,0,1,0\n5.0,0,0,1\n09,0,1,0\n")
+    Path("labels.csv").write_text("id,label\n9,1\n5.0,2\n05,0\n5,1\n")
+    assert top1("--labels", "labels.csv", data="data.csv") == 1
+    Path("labels.csv").write_text("id,label\n9,1\n05,0\n")
+    assert "more than one sample" in refused("--labels", "labels.csv", data="data.csv")
+
+
+@pytest.mark.parametrize("prefix", ["", "img_"])
+def test_images_that_spell_one_number_are_matched_by_their_text(prefix):
+    ids = ["05", "5", "005"]
+    folders(ids, 3)
+    Path("flat").mkdir()
+    for each in ids:
+        Path(f"val/{each}/0.png").rename(f"flat/{prefix}{each}.png")
+    Path("labels.csv").write_text("id,label\n5,1\n005,2\n05,0\n")
+    assert top1("--labels", "labels.csv", data="flat") == 1

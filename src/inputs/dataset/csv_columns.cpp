@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "base/decode_text.hpp"
@@ -226,7 +227,7 @@ void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_
   table.check_reaches(row, column);
   const std::string& text = table.cell(row, column);
   const auto number = table.style().parse(text);
-  if (number) return writer.add_number(*number, row.line);
+  if (number && std::isfinite(*number)) return writer.add_number(*number, row.line);
   if (is_utf8(text)) return writer.add_name(text, row.line);
   writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), row.line);
 }

@@ -24,6 +24,7 @@ struct Tally {
 
   void add(const std::string& cell, std::optional<double> number) {
     ++cells;
+    if (number && !std::isfinite(*number)) number.reset();  // `nan` can be a class
     if (values.size() <= few_classes) values.insert(cell);
     lead_of_names += number ? -1 : 1;
     if (!number || *number == 0 || of_numbers == Likeness::none) return;
@@ -75,7 +76,7 @@ Columns titled_as_labels(const Table& table, const std::vector<SampleSpec>& inpu
     const auto has_fractions = [&](size_t column) {
       return std::ranges::any_of(table.first_rows(), [&](const CsvRow& row) {
         const double number = table.style().parse(table.cell(row, column)).value_or(0);
-        return number != std::floor(number);
+        return number > std::floor(number);
       });
     };
     if (!std::ranges::all_of(found, has_fractions)) std::erase_if(found, has_fractions);

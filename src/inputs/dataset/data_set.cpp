@@ -74,6 +74,13 @@ void check_preparation_applies(const Preparation& preparation, bool has_images,
   }
 }
 
+ClassLabels unless_missing(ClassLabels labels, const ClassList& classes) {
+  for (const auto& [name, fault] : labels.faults_unless_listed) {
+    if (!classes.find(name)) return {.count = labels.count, .fault = fault};
+  }
+  return labels;
+}
+
 }  // namespace
 
 struct DataSet::State {
@@ -112,6 +119,7 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
   StoredSamples source = open_source(state_->path, reading);
   auto& labels = state_->labels = find_labels(source, reading);
   state_->classes = state_->classes.as_spelled_in(class_names());
+  if (labels) labels = unless_missing(*labels, state_->classes);
   if (labels) settle_numbered_header(state_->path, source, *labels, reading);
   if (source.images) {
     state_->inputs.push_back(state_->images.emplace(*source.images, reading).input());

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
+#include <variant>
 
 #include "base/decode_text.hpp"
 #include "base/lists.hpp"
@@ -13,17 +14,37 @@
 namespace infermeter {
 namespace {
 
+// A name as it is written, or else the whole number that it spells, as 7 for `007` and `7.0`.
+using Form = std::variant<std::string, int64_t>;
+
+std::vector<Form> name_forms(const std::string& name) {
+  std::vector<Form> forms = {composed(trim(name))};
+  if (const auto number = parse_int(key_of(name))) forms.emplace_back(*number);
+  return forms;
+}
+
 // The ways to name an image, from the fullest path down to the bare name.
-std::vector<std::string> path_forms(const std::string& path) {
+std::vector<Form> path_forms(const std::string& path) {
   constexpr size_t most_parts = 4;
   std::vector<std::string> parts = split(composed(path), "/\\");
   std::erase(parts, "");
-  std::vector<std::string> forms;
+  std::vector<Form> forms;
   for (size_t count = std::min(parts.size(), most_parts); count > 0; --count) {
     const std::string tail = join({parts.end() - static_cast<ptrdiff_t>(count), parts.end()}, "/");
-    if (has_image_extension(tail)) forms.push_back(tail);
-    forms.push_back(key_of(has_image_extension(tail) ? tail.substr(0, tail.rfind('.')) : tail));
+    if (has_image_extension(tail)) forms.emplace_back(tail);
+    append(forms, name_forms(has_image_extension(tail) ? tail.substr(0, tail.rfind('.')) : tail));
   }
+  return forms;
+}
+
+// The id 12 can stand for `img_12.png` too.
+std::vector<Form> image_forms(const std::string& path) {
+  constexpr std::string_view digits = "0123456789";
+  std::vector<Form> forms = path_forms(path);
+  const std::string stem = Path(path).stem();
+  if (NumberedName(stem).numbers.size() != 1) return forms;
+  const size_t first = stem.find_first_of(digits);
+  append(forms, name_forms(stem.substr(first, stem.find_last_of(digits) + 1 - first)));
   return forms;
 }
 
@@ -84,28 +105,26 @@ struct Matches {
 Matches match(const KeyColumn& samples, const KeyColumn& keys, const std::vector<int64_t>& labels,
               bool are_images) {
   constexpr int64_t contested = -1;
-  const auto forms_of = [&](const std::string& key) {
-    return are_images ? path_forms(key) : std::vector{key_of(key)};
-  };
-  std::unordered_map<std::string, int64_t> rows;
+  std::unordered_map<Form, int64_t> rows;
   for (int64_t row = 0; row < std::ssize(labels); ++row) {
-    for (const std::string& form : forms_of(keys.values[row])) {
+    for (const Form& form : (are_images ? path_forms : name_forms)(keys.values[row])) {
       int64_t& first = rows.try_emplace(form, row).first->second;
       if (first != contested && labels[first] != labels[row]) first = contested;
     }
   }
   Matches matches;
-  std::vector<bool> is_taken(labels.size());
+  std::vector<const std::string*> takers(labels.size());
+  // Rows may repeat an id, but `7` must not borrow the label of `007`.
+  const auto is_free = [&](int64_t row, const std::string& sample) {
+    return takers[row] == nullptr || (!are_images && composed(*takers[row]) == composed(sample));
+  };
   for (const std::string& sample : samples.values) {
     throw_if_interrupted();
-    std::vector<std::string> forms = forms_of(sample);
-    // The id 12 can stand for `img_12.png`.
-    if (const auto numbers = NumberedName(forms.back()).numbers; are_images && numbers.size() == 1)
-      forms.push_back(fmt::format("{:.0f}", numbers.front()));
+    const std::vector<Form> forms = (are_images ? image_forms : name_forms)(sample);
     const auto form = std::ranges::find_if(forms, [&](auto& each) { return rows.contains(each); });
     const int64_t row = form == forms.end() ? contested : rows.at(*form);
-    if (row != contested && !(are_images && is_taken[row])) {
-      is_taken[row] = true;
+    if (row != contested && is_free(row, sample)) {
+      takers[row] = &sample;
       matches.rows.push_back(row);
     } else if (matches.fault.empty()) {
       matches.fault =
@@ -117,7 +136,8 @@ Matches match(const KeyColumn& samples, const KeyColumn& keys, const std::vector
               : fmt::format(
                     "{} stands for more than one sample, such as {}; give each a name or "
                     "a path of its own",
-                    quote(*form), quote(sample));
+                    quote(std::visit([](auto& each) { return fmt::format("{}", each); }, *form)),
+                    quote(sample));
     }
   }
   return matches;

@@ -89,6 +89,11 @@ void LabelWriter::add_number(double value, int64_t place) {
 void LabelWriter::add_name(const std::string& name, int64_t place) {
   if (name.empty() || !fault_.empty())
     return add_fault("no label; give one, or leave that sample out", place);
+  if (!std::isfinite(parse_double(name).value_or(0)) && !faults_unless_listed_.contains(name)) {
+    faults_unless_listed_[name] = fmt::format(
+        "{} {} has the label {}; give it a class, or if that is one, list it in --classes", unit_,
+        place, name);
+  }
   if (names_.empty() && count_ > 0) {
     doubt_numbering(place,
                     "the label " + quote(name) +
@@ -102,7 +107,8 @@ void LabelWriter::add_name(const std::string& name, int64_t place) {
 }
 
 void LabelWriter::add_text(const std::string& text, int64_t place) {
-  if (const auto number = parse_double(text)) return add_number(*number, place);
+  if (const auto number = parse_double(text); number && std::isfinite(*number))
+    return add_number(*number, place);
   if (is_utf8(text)) return add_name(text, place);
   add_fault(
       fmt::format("the label {}, which is not UTF-8; save the labels as Unicode text", quote(text)),
@@ -111,8 +117,10 @@ void LabelWriter::add_text(const std::string& text, int64_t place) {
 
 ClassLabels LabelWriter::finish() {
   if (!fault_.empty()) return {.count = count_, .fault = fault_};
-  ClassLabels labels{
-      .count = count_, .values = list_of(spool_, count_), .numbering_fault = numbering_fault_};
+  ClassLabels labels{.count = count_,
+                     .values = list_of(spool_, count_),
+                     .numbering_fault = numbering_fault_,
+                     .faults_unless_listed = faults_unless_listed_};
   if (names_.empty()) return labels;
   std::map<std::string, int64_t> codes;
   for (const auto& [form, name] : names_) codes[name.spelling] = name.code;

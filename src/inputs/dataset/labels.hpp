@@ -20,6 +20,8 @@ struct ClassLabels {
   std::string fault;
   /// Why they can only be looked up among named classes, as with -1, or names mixed with numbers.
   std::string numbering_fault;
+  /// The fault of each name such as `nan`, which is a missing label unless `--classes` lists it.
+  std::map<std::string, std::string> faults_unless_listed;
   std::vector<std::string> folders;    ///< in sorted order, where the labels come from those
   bool may_start_with_header = false;  ///< the first is a 0, which pandas writes as a title
 };
@@ -54,6 +56,7 @@ class LabelWriter {
   std::map<std::string, Name> names_;  // by their composed form
   std::string fault_;
   std::string numbering_fault_;
+  std::map<std::string, std::string> faults_unless_listed_;
 };
 
 /// The place of the 1, where all the other of `value(0)`, `value(1)`, ... are 0.
