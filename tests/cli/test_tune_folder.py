@@ -25,6 +25,7 @@ int main(int, char** argv) try {
   const std::vector<float> ones(8 * std::stoul(argv[1]), 1);
   inputs[0].shape = {1, std::stol(argv[1]), 8};
   inputs[0].bytes.assign(reinterpret_cast<const char*>(ones.data()), 4 * ones.size());
+  %s
   const Call call = make_call(inputs);
   call();
   const Output y = call.output(0);
@@ -58,12 +59,12 @@ def python_output(inputs):
     return program["read_output"](results, settings()["outputs"][0])
 
 
-def compile_caller(backend):
+def compile_caller(backend, more=""):
     """Returns the environment that `out/run` needs."""
     Path("out/run.cpp").rename("out/program.cpp")
     # A function that is no longer `main` would have to return something.
     ignore = '#pragma GCC diagnostic ignored "-Wreturn-type"\n'
-    Path("out/run.cpp").write_text(ignore + CALLER % "program.cpp")
+    Path("out/run.cpp").write_text(ignore + CALLER % ("program.cpp", more))
     if backend == "ort":
         return os.environ | compile_for_ort(PACKAGES)
     if backend == "openvino":
@@ -183,3 +184,20 @@ def test_force_replaces_a_link_and_not_what_it_leads_to():
     assert Path("mine.py").read_text() == "mine"
     assert not Path("absent.onnx").exists()
     assert [path.name for path in Path("out").iterdir() if path.is_symlink()] == ["run_cuda.py"]
+
+
+@pytest.mark.parametrize("flags", [(), ("--value", "gain=2")])
+def test_the_programs_of_onnx_runtime_take_an_optional_input(flags):
+    nodes = [node("MatMul", "x w", "a"), node("Mul", "a gain", "y")]
+    inputs = {"x": [1, "length", 8], "gain": [1]}
+    save(nodes, inputs, {"y": [1, "length", 4]}, {"w": WEIGHTS, "gain": np.float32([5])})
+    tune("model.onnx", "ort", "--dim", "length=2", *flags)
+    x, gain = noise(1, 2, 8), np.float32([3])
+    assert np.allclose(python_output({"x": x}), 5 * x @ WEIGHTS, atol=1e-4)
+    program = runpy.run_path("out/run.py")
+    call = program["make_call"]({"x": x, "gain": gain})
+    for gain[0] in (3, 7):
+        assert np.allclose(program["read_output"](call(), "y"), gain * x @ WEIGHTS, atol=1e-4)
+    if not flags:
+        more = 'inputs.push_back({"gain", "float32", {1}, inputs[0].bytes.substr(0, 4)});'
+        assert_cpp_output(2, compile_caller("ort", more))

@@ -12,7 +12,7 @@ import numpy as np
 import onnxruntime as ort
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))
-from run_ort import host_call, host_output, session_options
+from run_ort import bind_host_input, host_call, host_output, session_options
 from run_support import Array, Step, Tuned
 
 TUNED = Tuned(__file__)
@@ -34,14 +34,14 @@ def make_call(inputs: dict[str, Array]) -> Step:
     settings = TUNED.settings
     # Calls on one session share its thread pool, so only those with none run side by side.
     session = load_once() if 1 in (settings["streams"], settings["threads"]) else load()
-    has_strings = any(each["type"] == "string" for each in settings["inputs"])
+    has_strings = any(np.asarray(array).dtype.kind in "OSU" for array in inputs.values())
     if TUNED.state or has_strings or not settings["fixed_outputs"]:
         return host_call(TUNED, session, inputs)
     binding = session.io_binding()
     # The binding points into these, so they must be dense and last as long as it does.
     bound = {name: np.asarray(array, order="C") for name, array in inputs.items()}
     for name, array in bound.items():
-        binding.bind_cpu_input(name, array)
+        bind_host_input(binding, name, array)
     for name in TUNED.outputs:
         binding.bind_output(name)
 

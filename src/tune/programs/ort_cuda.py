@@ -17,7 +17,7 @@ import onnxruntime as ort
 
 sys.path.insert(0, str(Path(__file__).resolve().parent))
 from run_cuda import Buffers, Stream
-from run_ort import count_in, options_after, session_options
+from run_ort import bind_host_input, count_in, options_after, session_options
 from run_support import Array, Tuned
 
 TUNED = Tuned(__file__)
@@ -133,8 +133,8 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Any]]:
 
     for name in uploaded:
         bind_input(name)
-    for name in CPU_INPUTS:
-        binding.bind_cpu_input(name, inputs[name])
+    for name in inputs.keys() & CPU_INPUTS:
+        bind_host_input(binding, name, inputs[name])
     # This finds the outputs' sizes, and captures the CUDA graph if there is one.
     run_into_new_outputs()
     stream.wait()

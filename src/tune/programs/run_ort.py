@@ -45,6 +45,11 @@ def session_options(tuned: Tuned) -> Any:
     return options
 
 
+def bind_host_input(binding: Any, name: str, array: Array) -> None:
+    """The binding points into the array. `bind_cpu_input` would not know an optional input."""
+    binding.bind_ortvalue_input(name, ort.OrtValue.ortvalue_from_numpy(array))
+
+
 def host_output(tuned: Tuned, results: Any, name: str) -> Any:
     return results[tuned.outputs.index(name)]
 
