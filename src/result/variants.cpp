@@ -51,6 +51,16 @@ bool have_other_data(const Record& a, const Record& b) {
           label_counts(*a.accuracy) != label_counts(*b.accuracy));
 }
 
+// Errors cannot be set side by side unless they are from one model. Without `--source`, that is the
+// file itself.
+bool have_other_sources(const Record& a, const Record& b) {
+  if (are_known_to_differ(a.digests.source, b.digests.source)) return true;
+  const auto judge = [](const Digests& digests) {
+    return digests.source.empty() ? digests.model : digests.source;
+  };
+  return a.error && b.error && are_known_to_differ(judge(a.digests), judge(b.digests));
+}
+
 // A case without the axes that its fingerprint does not depend on.
 Case recipe_of(Case point) {
   if (!contains(std::exchange(point.model, {}), "{batch}")) point.batch = 0;
@@ -81,6 +91,7 @@ std::string_view clash_of(const Record& a, const Record& b) {
   const bool is_one_batch = a.point.batch == b.point.batch;
   const bool is_one_file = is_one_batch || !contains(a.point.model, "{batch}");
   if (is_one_file && are_known_to_differ(a.digests.model, b.digests.model)) return "models";
+  if (is_one_file && have_other_sources(a, b)) return "source models";
   if (have_other_data(a, b)) return "data sets";
   if (a.prediction || b.prediction || a.inputs.empty() || b.inputs.empty() ||
       a.point.dims != b.point.dims || a.point.shapes != b.point.shapes) {

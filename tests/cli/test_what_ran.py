@@ -135,6 +135,20 @@ def test_a_report_keeps_unlike_work_of_one_name_apart(seed, flags, words):
         assert any(words in warning for warning in data["warnings"])
 
 
+@pytest.mark.parametrize(("gain", "is_apart"), [(1.001, False), (1.002, True), (None, True)])
+def test_a_report_keeps_other_sources_apart(gain, is_apart):
+    def scaled(by, path):
+        return save(
+            [node("Mul", "x w", "y")], {"x": [1, 4]}, None, {"w": np.float32(by)}, path=path
+        )
+
+    for name, by, threads in (("a.json", 1.001, 1), ("b.json", gain, 2)):
+        source = ("--source", scaled(by, "old.onnx")) if by else ()
+        run("bench", scaled(1, "new.onnx"), *source, *QUICK, "--threads", threads, "--json", name)
+    warnings = page("a.json", "b.json")["warnings"]
+    assert any("different source models" in warning for warning in warnings) == is_apart
+
+
 def test_only_models_scored_on_the_same_data_share_a_chart():
     for name, model, seed in (("a", 0, 0), ("b", 1, 0), ("c", 2, 1)):
         np.savez("data", x=noise(8, 32, seed=seed), labels=np.arange(8))
