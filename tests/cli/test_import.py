@@ -121,3 +121,32 @@ def test_every_convolution_of_mobilenet_v2_is_in_the_rk3288_table():
     assert sum(kernel["ms"] for kernel in convolutions) == pytest.approx(140.51, abs=0.005)
     (twin,) = predicted("zoo:mobilenet_v2", RK3288)
     assert twin["prediction"]["ms"] == pytest.approx(paddle["prediction"]["ms"], rel=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["a_allthreads_20", "a_threads_2025", "all_threads_2", "a_threads_1_2_4", "2threads_threads_4"],
+)
+def test_a_number_near_the_word_threads_is_no_count(name):
+    assert "--threads" in refusal("profiles", "import", table(f"{name}.pkl"), "-o", "p.json")
+
+
+@pytest.mark.parametrize("name", ["pixel_6_threads_4_20250301", "a-nthreads4", "a_4threads_2025"])
+def test_a_plain_count_is_read_among_other_numbers(name):
+    assert predicted(layer(8), table(f"{name}.pkl"))[0]["threads"] == 4
+
+
+@pytest.mark.parametrize("title", ["n_threads", "Thread Count", "intra_op_num_threads"])
+def test_threads_are_read_under_other_titles(title):
+    Path("t.csv").write_text(f"op,ms,{title}\nrelu:1x8,6,1\nrelu:1x8,2,3\n")
+    run("profiles", "import", "t.csv", "-o", "p.json", "--threads", 3)
+    for threads, ms in ((1, 6), (3, 2)):
+        assert predicted("op:relu:1x8", "p.json", "--threads", threads)[0]["prediction"]["ms"] == ms
+
+
+def test_one_count_never_blends_times_that_are_told_apart():
+    flags = "-o", "p.json", "--threads", 3
+    Path("t.csv").write_text("op,ms,cores\nrelu:1x8,6,1\nrelu:1x8,2,3\n")
+    assert "differ in 'cores'" in refusal("profiles", "import", "t.csv", *flags)
+    files = table("a_threads_1.pkl"), table("a_threads_3.pkl")
+    assert "different thread counts" in refusal("profiles", "import", *files, *flags)

@@ -83,6 +83,12 @@ class Importer {
                       quote(device), quote(table.device)));
     }
     result_.profile.warnings.add(table.warnings);
+    if (table.threads) named_threads_.insert(*table.threads);
+    if (request_.threads && named_threads_.size() > 1) {
+      throw InputError(
+          "the tables are named for different thread counts, which --threads would blend; leave it "
+          "out, or import them apart");
+    }
     const int64_t threads =
         threads_of(request_.threads ? request_.threads : table.threads,
                    "the name of " + quote(file.string()) + " gives no thread count");
@@ -197,6 +203,7 @@ class Importer {
   const ImportRequest& request_;
   Imported result_;
   bool is_slim_ = false;
+  std::set<int64_t> named_threads_;
   // By threads and precision.
   std::map<std::pair<int64_t, Precision>, std::vector<Sample>> samples_;
 };

@@ -59,17 +59,23 @@ std::vector<PickleEntry> without_repeats(const std::vector<PickleEntry>& entries
 }
 
 void read_name(const Path& path, SlimTable& table) {
-  // As in `SD710_threads_4`, or `board_4threads`.
-  static const std::regex counted(R"((?:^|[^a-z0-9])(\d+)threads?(?![a-z0-9])|threads?[_=-]?(\d+))",
-                                  std::regex::icase);
+  constexpr int64_t most_plausible = 256;
+  // As in `board_4threads` or `SD710_threads_4`, but not the list or the date in `threads_1_2_4`.
+  static const std::regex counted(
+      R"((?:^|[^a-z0-9])(?:(\d+)threads?|(?:(?:n|num)[_-]?)?threads?[_=-]?(\d+)(?![_.,-]\d{1,3}(?![a-z0-9])))(?![a-z0-9]))",
+      std::regex::icase);
+  // The number in `all_threads_2` counts something else.
+  static const std::regex uncounted(R"((?:^|[^a-z])(?:all|auto|default|multi|single)[_-]thread)",
+                                    std::regex::icase);
   const std::string name = path.filename().string();
-  std::smatch match;
-  if (!std::regex_search(name, match, counted)) return;
-  const auto threads = parse_int(match.str(match[1].matched ? 1 : 2));
-  if (!threads || *threads < 1) return;
+  const std::vector<std::smatch> matches(std::sregex_iterator(name.begin(), name.end(), counted),
+                                         std::sregex_iterator());
+  if (matches.size() != 1 || std::regex_search(name, uncounted)) return;
+  const std::smatch& match = matches.front();
+  const int64_t threads = parse_int(match.str(match[1].matched ? 1 : 2)).value_or(0);
+  if (threads < 1 || threads > most_plausible) return;
   table.threads = threads;
   table.device = match.prefix();
-  if (table.device.ends_with('_')) table.device.pop_back();
 }
 
 SlimTable read_rows(std::string_view bytes, const Path& path) {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <regex>
+#include <set>
 
 #include "base/csv.hpp"
 #include "base/decode_text.hpp"
@@ -54,6 +56,37 @@ std::vector<CsvRow>::const_iterator find_timing_header(const std::vector<CsvRow>
     if (is_timing_header(*row)) header = row;
   }
   return header;
+}
+
+// The column of thread counts, where none is titled `threads`. Throws if a column that may be that
+// one varies, since one count from `--threads` would blend its rows.
+std::optional<size_t> find_thread_column(const CsvRow& header, std::span<const CsvRow> data) {
+  static const std::regex usual(
+      "(cpu|omp|intra|intraop)?(n|nb|no|nr|num|number)?(of)?(cpu)?threads?(count|num|number|used)"
+      "?");
+  static const std::regex possible(".*thread.*|(n|num)?(cpu)?(cores|corecount|cpus|thr)");
+  constexpr size_t longest_title = 64;
+  std::vector<size_t> sure;
+  std::vector<size_t> doubtful;
+  for (size_t column = 0; column < header.cells.size(); ++column) {
+    std::string letters = lower(header.cells[column].substr(0, longest_title));
+    std::erase_if(letters, [](char c) { return c < 'a' || c > 'z'; });
+    if (std::regex_match(letters, usual)) sure.push_back(column);
+    if (std::regex_match(letters, possible)) doubtful.push_back(column);
+  }
+  if (sure.size() == 1) return sure.front();
+  for (const size_t column : doubtful) {
+    std::set<std::string> values;
+    for (const CsvRow& row : data) {
+      if (column < row.cells.size() && row.cells != header.cells) values.insert(row.cells[column]);
+    }
+    if (values.size() < 2) continue;
+    throw InputError(
+        fmt::format("its lines differ in {}, so they may not share a thread count; give each "
+                    "line's count in a column named threads",
+                    quote(header.cells[column])));
+  }
+  return std::nullopt;
 }
 
 TimingLine read_line(const CsvRow& row, const Columns& columns, size_t width,
@@ -107,9 +140,12 @@ std::vector<TimingLine> parse_timing_csv(std::string_view bytes) {
   std::erase_if(
       rows, [](const CsvRow& row) { return row.cells.empty() || row.cells[0].starts_with('#'); });
   const auto header = find_timing_header(rows);
-  const Columns columns = columns_in(*header);
+  Columns columns = columns_in(*header);
   const std::span data(header + 1, rows.cend());
   if (data.empty()) throw InputError("it has no line after its header");
+  if (!columns.contains("threads")) {
+    if (const auto column = find_thread_column(*header, data)) columns["threads"] = *column;
+  }
   std::vector<std::string> cells;
   for (const CsvRow& row : data) {
     if (columns.at("ms") < row.cells.size()) cells.push_back(row.cells[columns.at("ms")]);
