@@ -82,10 +82,13 @@ std::string describe_error(double error) {
 }
 
 void reject_wrong_outputs(const Record& record, const OutputCheck& check, WrongLimit limit,
-                          const Model& model) {
+                          const PlannedModel& planned) {
+  const Model& model = planned.source->model();
+  const std::string blame = planned.original != nullptr
+                                ? "it does not compute what --source does"
+                                : record.point.backend + " computes it wrongly";
   const auto reject = [&](const std::string& output, const std::string& how) {
-    throw RunError(fmt::format("{} computes it wrongly: output {} {}", record.point.backend,
-                               quote(output), how));
+    throw RunError(fmt::format("{}: output {} {}", blame, quote(output), how));
   };
   if (check.non_finite) reject(*check.non_finite, "is not finite where the reference's is");
   // Any rounding can change the length of a list of finds.
@@ -199,8 +202,7 @@ std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& recor
                     is_native ? "converted" : "quantised");
   }
   if (record.unchecked.empty()) record.error = check.error;
-  reject_wrong_outputs(record, check, wrong_limit(record, options_.precision, has_original),
-                       model.source->model());
+  reject_wrong_outputs(record, check, wrong_limit(record, options_.precision, has_original), model);
   if (!record.unchecked.empty() && !is_own_reference) return std::nullopt;
 
   const double error = std::max(check.error.rel_l2, prepared.conversion_error.value_or(0));

@@ -41,7 +41,7 @@ bool is_finite_value(double value) { return std::isfinite(value); }
 
 // The distance between two labels means nothing. Narrower integers are pixels or sound.
 bool holds_labels(const Tensor& tensor) {
-  return !is_floating(tensor.type) && !(is_integer(tensor.type) && traits(tensor.type).bits <= 16);
+  return !is_floating(tensor.type) && (!is_integer(tensor.type) || traits(tensor.type).bits > 16);
 }
 
 struct Differing {
