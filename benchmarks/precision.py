@@ -120,6 +120,9 @@ def int8_peer(folder: Path) -> None:
             "int8",
             "--calibration-data",
             half,
+            # The peer has no limit either.
+            "--max-error",
+            "1000%",
         )
         # The peer writes per-channel scales into an older opset, where they are not valid.
         raised = folder / "raised.onnx"

@@ -97,7 +97,7 @@ TEST_F(Images, TheInputGivesTheLayout) {
 }
 
 TEST_F(Images, LabelsFindTheImagesThatTheyName) {
-  for (const char number : {1, 2, 10})
+  for (const char number : {'\1', '\2', '\n'})
     save("val/img" + std::to_string(number) + ".png", grey_png(number));
   for (
       const char* text :

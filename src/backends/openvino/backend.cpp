@@ -45,9 +45,9 @@ class OpenVinoBackend final : public Backend {
         api_->check(
             api_->core_set_property(core.get(), "CPU", key.c_str(), value.c_str(), nullptr));
       } catch (const std::runtime_error& error) {
-        found.bad_options.push_back(fmt::format("OpenVINO {} does not take the option {}: {}",
-                                                found.version, quote(key + "=" + value),
-                                                error.what()));
+        found.bad_options.push_back(
+            fmt::format("OpenVINO {} does not take the option {}: {}", found.version,
+                        quote(fmt::format("{}={}", key, value)), error.what()));
       }
     }
     return found;

@@ -136,9 +136,11 @@ Converted Converter::fit(Recipe& recipe, BudgetFitter& fitter, std::vector<Rendi
     // This processor may lack what the one that the file is for has.
     const bool lacks_bf16 =
         recipe.precision == Precision::bf16 && fitter.on_few_calls(on_target).lacks_kernels;
-    if (!lacks_bf16) renditions.push_back(std::move(on_target));
-    if (lacks_bf16)
+    if (lacks_bf16) {
       recipe.warnings.add(warning::target_unchecked, fitter.on_few_calls(on_target).failure);
+    } else {
+      renditions.push_back(std::move(on_target));
+    }
   }
   std::erase_if(renditions, [](const Rendition& each) { return each.is_only_written; });
   // Keeping a node for one rendition changes what the others compute.

@@ -68,7 +68,7 @@ Call make_call(const Inputs& inputs = sample_inputs) {
   };
   return {run, [request](size_t place) mutable {
             ov::Tensor tensor = request.get_tensor(outputs.at(place));
-            const ov::Shape shape = tensor.get_shape();
+            const ov::Shape& shape = tensor.get_shape();
             const auto* bytes = static_cast<const char*>(tensor.data());
             return Output{{shape.begin(), shape.end()}, {bytes, bytes + tensor.get_byte_size()}};
           }};
