@@ -97,8 +97,8 @@ TEST_F(Images, TheInputGivesTheLayout) {
 }
 
 TEST_F(Images, LabelsFindTheImagesThatTheyName) {
-  for (const char number : {'\1', '\2', '\n'})
-    save("val/img" + std::to_string(number) + ".png", grey_png(number));
+  for (const int number : {1, 2, 10})
+    save("val/img" + std::to_string(number) + ".png", grey_png(static_cast<char>(number)));
   for (
       const char* text :
       {"img2.png,1\nimg10.png,2\nimg1.png,0\n", "1,img2\n2,img10\n0,img1\n",
