@@ -25,11 +25,11 @@ SweepOptions with_calls(int64_t calls, SweepOptions options = sweep_of({small}))
 TEST(SweepCommand, ARowSaysWhatRanAndHowFarItsOutputsAreFromTheReference) {
   FakeRuntimes fake;
   fake.host.script = [](const SessionConfig& config) {
-    return config.backend == "openvino" ? Script{.output = 1.5, .threads = 3} : Script{};
+    return config.backend == "openvino" ? Script{.output = 1.05, .threads = 3} : Script{};
   };
   const Result result = run_sweep(fake, sweep_of({small}, {{"backend", {"ort", "openvino"}}}));
   EXPECT_EQ(result.records[0].error->rel_l2, 0);
-  EXPECT_NEAR(result.records[1].error->rel_l2, 0.5, 1e-9);
+  EXPECT_NEAR(result.records[1].error->rel_l2, 0.05, 1e-6);
   EXPECT_EQ(result.records[1].effective->threads, 3);
   EXPECT_TRUE(has_warning(result.records[1].warnings, "ran with 3 threads, not the 8"));
 }

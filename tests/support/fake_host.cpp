@@ -68,11 +68,18 @@ class FakeWorker final : public Worker {
     reply.elapsed_ms = std::floor(calls) * script_.call_ms;
   }
 
+  // Outputs that never changed would be no evidence.
+  void take_inputs() {
+    if (!std::filesystem::exists(request_.file)) return;
+    const TensorMap inputs = read_pack(request_.file);
+    if (!inputs.empty()) level_ = 1 + value_at(inputs.begin()->second, 0);
+  }
+
   void save_outputs() const {
     TensorMap outputs;
     for (const std::string& name : config_.outputs)
       outputs[name] =
-          make_tensor(ElementType::float32, {1}, [&](int64_t) { return script_.output; });
+          make_tensor(ElementType::float32, {1}, [&](int64_t) { return script_.output * level_; });
     write_pack(request_.file, outputs);
   }
 
@@ -83,6 +90,7 @@ class FakeWorker final : public Worker {
 
   FakeHost& host_;
   WorkerLimits limits_;
+  double level_ = 1;
   int number_ = host_.started++;
   Request request_;
   SessionConfig config_;

@@ -17,7 +17,7 @@ struct Script {
   double call_ms = 1;
   double load_ms = 10;
   double bytes = 1e6;              ///< that it holds once it is loaded
-  double output = 1;               ///< the one value of each output
+  double output = 1;               ///< by which the one value of each output follows the inputs
   std::string kernel_precision{};  ///< of its one product; empty when it shows no kernels
   std::optional<Action> crashes_in{};
   int64_t threads = 0;  ///< that it reports; 0 for those asked
