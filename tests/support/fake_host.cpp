@@ -1,6 +1,7 @@
 #include "support/fake_host.hpp"
 
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "backends/backends.hpp"
@@ -40,6 +41,7 @@ class FakeWorker final : public Worker {
     if (action == Action::probe) reply.probe = {host_.version, "fake.so", {"cpu"}};
     if (action == Action::compile) write_file(request_.targets.artifact, "compiled");
     if (action == Action::load) load(reply);
+    if (action == Action::first_run) take_inputs();
     if (action == Action::first_run) reply.elapsed_ms = script_.call_ms;
     if (action == Action::round) time_calls(reply);
     if (action == Action::save_outputs) save_outputs();
