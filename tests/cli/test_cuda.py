@@ -127,7 +127,8 @@ def test_without_nvml_a_row_has_no_readings():
 
 def test_a_profile_needs_cupti():
     gpu = StandIn().hide("libcupti.so.13")
-    (result,) = document("profile", three_kernels(), *ON_CUDA, env=gpu.env, status=3)["results"]
+    flags = (*ON_CUDA, *ANY_OUTPUTS)
+    (result,) = document("profile", three_kernels(), *flags, env=gpu.env, status=3)["results"]
     assert result["status"] == "unsupported"
     assert "pip install nvidia-cuda-cupti" in result["reason"]
     assert not result.get("kernels")

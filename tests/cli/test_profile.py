@@ -173,11 +173,18 @@ def test_neither_the_kernels_nor_the_latency_absorb_the_overhead():
     assert warned(result, "the profiler's overhead")
 
 
+def test_a_back_end_that_shows_no_kernel_is_named():
+    model = save([node("Identity", "x", "y")], {"x": [1, 4]})
+    done = run("profile", model, "--backend", "scripted", *ONE_THREAD, program=SCRIPTED, status=3)
+    assert "scripted shows no kernel" in done.stdout + done.stderr
+
+
 def test_two_cases_stand_side_by_side_and_a_failed_one_costs_only_its_row():
     model = residual_network()
     flags = ("--backend", "ort,scripted", "--batch", "1,2", "--markdown", "r.md", "--csv", "r.csv")
     done = run("profile", model, *flags, *ONE_THREAD, program=SCRIPTED, status=3)
-    assert "scripted computes it wrongly" in done.stdout
+    # The scripted back end has both faults, and either of a row's two workers may end first.
+    assert re.search("scripted (shows no kernel|computes it wrongly)", done.stdout)
     assert max(map(len, done.stdout.splitlines())) <= 100
     table = Path("r.md").read_text().split("side by side, by node")[1].split("**")[1]
     assert "| #1 batch 1 | 95% | #2 batch 2 |" in table
