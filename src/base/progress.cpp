@@ -4,7 +4,7 @@ namespace infermeter {
 namespace {
 
 ProgressSink& progress_sink() {
-  static ProgressSink sink = [](const std::string&) {};
+  static ProgressSink sink = [](const Progress&) {};
   return sink;
 }
 
@@ -13,12 +13,12 @@ ProgressSink& progress_sink() {
 void set_progress_sink(ProgressSink sink) { progress_sink() = std::move(sink); }
 
 ProgressReport::~ProgressReport() {
-  if (has_spoken_) progress_sink()("");
+  if (has_spoken_) progress_sink()({});
 }
 
-void ProgressReport::say(const std::string& text) {
+void ProgressReport::say(const std::string& text, std::optional<double> done) {
   has_spoken_ = true;
-  progress_sink()(text);
+  progress_sink()({text, done});
 }
 
 }  // namespace infermeter

@@ -1,15 +1,19 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 namespace infermeter {
 
-// Work that is usually over at once, but can take long, says here what it is at. The program
-// decides whether and how that is shown.
+// Work that can take long says here what it is at. The program decides whether and how that is
+// shown.
 
-/// Empty text says that the work has ended.
-using ProgressSink = std::function<void(const std::string&)>;
+struct Progress {
+  std::string text;              ///< empty when the work has ended
+  std::optional<double> done{};  ///< the share of the work, from 0 to 1, where that is known
+};
+using ProgressSink = std::function<void(const Progress&)>;
 
 void set_progress_sink(ProgressSink sink);
 
@@ -21,7 +25,7 @@ class ProgressReport {
   ProgressReport& operator=(const ProgressReport&) = delete;
   ~ProgressReport();
 
-  void say(const std::string& text);
+  void say(const std::string& text, std::optional<double> done = {});
 
  private:
   bool has_spoken_ = false;

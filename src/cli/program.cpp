@@ -27,7 +27,8 @@ int save_result(const std::vector<std::string>& arguments) {
 }
 
 // A terminal gets one line that changes, and a log a line now and then.
-void show_side_work(const std::string& text) {
+void show_side_work(const Progress& progress) {
+  const std::string& text = progress.text;
   constexpr Seconds between_lines{3};
   static std::optional<Clock::time_point> last_line;
   ProgressLine::show(shorten(text, 78));
