@@ -6,6 +6,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "cli/values.hpp"
 #include "report/formats.hpp"
 #include "report/html.hpp"
 #include "report/rows.hpp"
@@ -27,6 +28,11 @@ Flag target_flag(std::string name, std::string help, const OutputTarget& kind, T
     add_new(targets, {kind.content, path, kind.write});
   };
   return {std::move(name), "FILE", std::move(help), take, Repeat::adds};
+}
+
+Flag verbose_flag(bool& is_verbose) {
+  return {"-v,--verbose", "", "Show everything that the short output leaves out",
+          turn_on(is_verbose)};
 }
 
 void check_targets(const Targets& targets, std::vector<Path> in_use) {
@@ -60,8 +66,8 @@ FlagGroup Outputs::flags() {
     return target_flag("--" + name, "Write the result as " + name, {content, "", write}, targets_);
   };
   return {"Output (- is standard output, in place of the table)",
-          {flag("csv", Content::csv, write_csv), flag("html", Content::html, write_html),
-           flag("json", Content::json, write_result_json),
+          {verbose_flag(is_verbose_), flag("csv", Content::csv, write_csv),
+           flag("html", Content::html, write_html), flag("json", Content::json, write_result_json),
            flag("markdown", Content::markdown, write_markdown)}};
 }
 

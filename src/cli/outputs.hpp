@@ -33,6 +33,8 @@ class Outputs {
   void check(const std::vector<Path>& inputs) const;
   bool has_targets() const { return !targets_.empty(); }
   bool replaces_table() const;
+  /// Whether `-v` asked for what the short output leaves out.
+  bool is_verbose() const { return is_verbose_; }
   /// The first JSON file that is no stream.
   std::optional<Path> json_file() const;
 
@@ -46,6 +48,7 @@ class Outputs {
 
  private:
   std::vector<OutputTarget> targets_;
+  bool is_verbose_ = false;
   Clock::time_point start_ = Clock::now();
   double saves_asked_ = 0;
   std::map<std::string, double> bytes_saved_;  // by path, over all calls
@@ -56,10 +59,12 @@ class JsonOutput {
  public:
   FlagGroup flags();
   void check(const std::vector<Path>& inputs) const;
+  bool is_verbose() const { return is_verbose_; }
   void finish(const std::string& text, const std::string& json) const;
 
  private:
   std::vector<OutputTarget> targets_;
+  bool is_verbose_ = false;
 };
 
 }  // namespace infermeter

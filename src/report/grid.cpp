@@ -10,12 +10,6 @@ namespace {
 
 constexpr std::string_view gap = "  ";
 
-size_t column_width(const Column& column) {
-  size_t width = text_width(column.title);
-  for (const std::string& cell : column.cells) width = std::max(width, text_width(printable(cell)));
-  return width;
-}
-
 // The titles and then the rows, with each cell passed through `style`.
 template <class Style>
 std::vector<std::string> lines_of(const Grid& grid, std::string_view separator,
@@ -36,18 +30,24 @@ bool Column::is_blank() const {
   return std::ranges::all_of(cells, [](const std::string& cell) { return cell.empty(); });
 }
 
+size_t Column::width() const {
+  size_t most = text_width(title);
+  for (const std::string& cell : cells) most = std::max(most, text_width(printable(cell)));
+  return most;
+}
+
 void add_line(Grid& grid, std::vector<std::string> cells) {
   for (size_t i = 0; i < grid.size(); ++i) grid[i].cells.push_back(std::move(cells.at(i)));
 }
 
 size_t grid_width(const Grid& grid) {
   size_t width = 0;
-  for (const Column& column : grid) width += column_width(column) + gap.size();
+  for (const Column& column : grid) width += column.width() + gap.size();
   return width - std::min(width, gap.size());
 }
 
 std::vector<std::string> grid_lines(const Grid& grid) {
-  const std::vector<size_t> widths = map_list(grid, column_width);
+  const std::vector<size_t> widths = map_list(grid, &Column::width);
   auto lines = lines_of(grid, gap, [&](size_t index, const std::string& cell) {
     const std::string text = printable(cell);
     const std::string padding(widths[index] - text_width(text), ' ');

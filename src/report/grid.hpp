@@ -14,6 +14,8 @@ struct Column {
 
   /// Whether no cell has any text.
   bool is_blank() const;
+  /// On a terminal, with its title.
+  size_t width() const;
 };
 
 /// Columns of equal length.

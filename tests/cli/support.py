@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unicodedata import east_asian_width
 
 import numpy as np
 import onnx
@@ -28,11 +29,29 @@ SCRIPTED = "infermeter-scripted"
 QUICK = ("--iterations", "2", "--warmup", "0")
 
 
+def unwrap(messages):
+    """Standard error with each message on one line again."""
+    return re.sub(r"\n  (?=\S)", " ", re.sub(r"\n    (?=\S)", "", messages))
+
+
 def run(*arguments, status=0, program="infermeter", **options):
+    """`wrapped_stderr` is as it was printed, and `stderr` has one line for each message."""
     command = [program, *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+    done.wrapped_stderr = done.stderr
+    if Path(program).name.startswith("infermeter"):
+        done.stderr = unwrap(done.stderr)
     assert done.returncode in np.atleast_1d(status), done.stderr + done.stdout
     return done
+
+
+def assert_fits(done, rows=0):
+    """Both streams together fit a screen, with one more line for each row that was asked for."""
+    text = done.stdout + done.wrapped_stderr
+    lines = text.splitlines()
+    assert len(lines) <= 40 + rows, text
+    for line in lines:
+        assert sum(1 + (east_asian_width(each) in "WF") for each in line) <= 100, text
 
 
 def document(*arguments, **options):
