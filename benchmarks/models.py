@@ -1,4 +1,4 @@
-"""How many real models run with no help, and what size costs."""
+"""How many real models run with no help."""
 
 import os
 import subprocess
@@ -7,11 +7,9 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import onnx
-from onnx import helper, numpy_helper
 
-from harness import infermeter, print_header, print_row, run, save_model
+from harness import infermeter, print_header, print_row
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
@@ -71,34 +69,3 @@ def node_tests(_folder: Path) -> None:
     titles = ("`inspect`", "`bench`", "`bench`, with `--inputs` where that failed")
     for title, column in zip(titles, zip(*outcomes, strict=True), strict=True):
         print_row(title, *(Counter(column)[status] for status in statuses))
-
-
-def layers(count: int, width: int, folder: Path) -> Path:
-    """A chain of matrix products, each behind a Reshape that holds the batch at 1."""
-    nodes = []
-    weights = [numpy_helper.from_array(np.array([1, width]), "shape")]
-    for i in range(count):
-        nodes.append(helper.make_node("Reshape", [f"x{i}", "shape"], [f"r{i}"]))
-        nodes.append(helper.make_node("MatMul", [f"r{i}", f"w{i}"], [f"x{i + 1}"]))
-        weights.append(numpy_helper.from_array(np.eye(width, dtype=np.float32), f"w{i}"))
-    return save_model(folder / f"layers-{count}-{width}.onnx", nodes, ["x0"], [1, width], weights)
-
-
-def size(folder: Path) -> None:
-    """What `inspect` takes on large models, and a sweep of twelve batches on a small one."""
-    print_header("`inspect` on", "time", "peak memory")
-    for count, width in ((500, 512), (5000, 4), (50000, 4)):
-        model = layers(count, width, folder)
-        seconds = min(run("infermeter", "inspect", model)[1] for _ in range(3))
-        memory = float(run(sys.executable, "-c", PEAK_MEMORY, "infermeter", "inspect", model)[0])
-        print_row(
-            f"{2 * count:,} nodes, {model.stat().st_size / 2**20:.0f} MB",
-            f"{seconds:.2f} s",
-            f"{memory:.0f} MB",
-        )
-
-    mnist = SHARED / "mnist" / "mnist-12.onnx"
-    model = mnist if mnist.exists() else layers(4, 256, folder)
-    table, seconds = run("infermeter", "bench", model, "--batch", "1..2048")
-    print_header("`--batch 1..2048` on", "time", "its last line")
-    print_row(model.name, f"{seconds:.0f} s", table.splitlines()[-1])

@@ -11,9 +11,9 @@ import onnx
 import onnxruntime
 
 from harness import export, format_ms, infermeter, print_header, print_row, run
-from models import PEAK_MEMORY, SHARED
+from models import SHARED
+from width.timing import PEERS, take
 
-PEER = Path(__file__).with_name("quantize_peer.py")
 # A folder of trained models, each NAME.onnx with samples in NAME.npz, to use in place of the zoo's.
 TRAINED = "INFERMETER_BENCH_MODELS"
 
@@ -132,7 +132,8 @@ def int8_peer(folder: Path) -> None:
         onnx.save(loaded, raised)
         for activations in ("s8", "u8"):
             theirs = folder / "theirs.onnx"
-            run(sys.executable, PEER, raised, half, theirs, activations, "MinMax")
+            peer = (PEERS / "int8.py", raised, half, theirs, activations, "minmax")
+            take("program", (sys.executable, *peer))
             result = infermeter(
                 "compare", theirs, ours, "--inputs", first, "--threads", 1, "--time", 4
             )[0]
@@ -144,26 +145,3 @@ def int8_peer(folder: Path) -> None:
                 result["comparison"]["verdict"],
                 *(f"{held_out_error(each, model, rest):.3f}" for each in (theirs, ours)),
             )
-
-
-def calibration(folder: Path) -> None:
-    """Percentile calibration of ResNet-50, as whole commands, and their largest process."""
-    model, output = export("resnet50", folder), folder / "out.onnx"
-    ours = (
-        "infermeter",
-        "convert",
-        model,
-        "-o",
-        output,
-        "--precision",
-        "int8",
-        "--calibration",
-        "percentile",
-    )
-    print_header("tool", "samples", "time", "memory")
-    for tool, count in (("quantize_static", 64), ("infermeter", 64), ("infermeter", 640)):
-        samples = images(count, folder / "images.npz")
-        peer = (sys.executable, PEER, model, samples, output, "u8", "Percentile")
-        command = (*ours, "--calibration-data", samples) if tool == "infermeter" else peer
-        printed, seconds = run(sys.executable, "-c", PEAK_MEMORY, *command)
-        print_row(tool, count, f"{seconds:.1f} s", f"{float(printed):,.0f} MB")

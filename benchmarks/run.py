@@ -1,4 +1,7 @@
-"""Run the named benchmarks, or all of them, and print their tables as Markdown."""
+"""Run the named benchmarks, or all of them, and print their tables as Markdown.
+
+`width PATTERN`, as in `width 'eval*'`, runs only the jobs of that benchmark whose names match.
+"""
 
 import sys
 import tempfile
@@ -19,8 +22,10 @@ import slim_tables
 import tune_sweeps
 import tvm_peers
 import verdicts
+import width
 
 BENCHMARKS = {
+    "width": width.width,
     "overhead": peers.overhead,
     "agreement": peers.agreement,
     "false-alarms": verdicts.false_alarms,
@@ -29,11 +34,9 @@ BENCHMARKS = {
     "repeats": verdicts.repeats,
     "real-models": models.real_models,
     "node-tests": models.node_tests,
-    "size": models.size,
     "coverage": precision.coverage,
     "int8-speed": precision.int8_speed,
     "int8-peer": precision.int8_peer,
-    "calibration": precision.calibration,
     "can-mix": can_logs.can_mix,
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
@@ -54,6 +57,10 @@ KNOWN = {**BENCHMARKS, "gpu-times": gpu.times, "gpu-tune": gpu.tune}
 
 
 def main(names: list[str]) -> int:
+    if len(names) == 2 and names[0] == "width" and names[1] not in KNOWN:
+        with tempfile.TemporaryDirectory() as folder:
+            width.width(Path(folder), names[1])
+        return 0
     if unknown := [name for name in names if name not in KNOWN]:
         print(f"no benchmark {unknown[0]!r}; choose from {', '.join(KNOWN)}", file=sys.stderr)
         return 2

@@ -5,7 +5,6 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cstdio>
 #include <thread>
 
@@ -19,19 +18,14 @@
 #include "runtime/protocol.hpp"
 #include "worker/driver.hpp"
 #include "worker/peaks.hpp"
+#include "worker/runtime_log.hpp"
+#include "worker/steps.hpp"
 #include "worker/streams.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr size_t max_calls_per_round = 32768;
-
-template <class Step>
-double elapsed_ms(const Step& step) {
-  const auto start = Clock::now();
-  step();
-  return to_ms(Clock::now() - start);
-}
 
 class Server {
  public:
@@ -48,6 +42,7 @@ class Server {
     } catch (const std::exception& error) {
       reply = {.status = Status::failed, .reason = error.what()};
     }
+    log_.flush();
     return reply;
   }
 
@@ -55,17 +50,17 @@ class Server {
   void act(const Request& request, Reply& reply) {
     switch (request.action) {
       case Action::probe:
-        reply.probe = backend(request.config).probe(request.config.runtime);
+        log_.time([&] { reply.probe = backend(request.config).probe(request.config.runtime); });
         break;
       case Action::check_device:
-        reply.device = backend(request.config).check_device(request.config);
+        log_.time([&] { reply.device = backend(request.config).check_device(request.config); });
         break;
       case Action::compile:
         reply.elapsed_ms =
-            elapsed_ms([&] { backend(request.config).compile(request.config, request.targets); });
+            log_.time([&] { backend(request.config).compile(request.config, request.targets); });
         break;
       case Action::load:
-        reply.elapsed_ms = elapsed_ms([&] { load(request.config); });
+        reply.elapsed_ms = log_.time([&] { load(request.config); });
         reply.effective = session_->effective();
         if (streams_) streams_->describe(reply.effective);
         if (!request.config.artifact_path.empty()) reply.signature = session_->signature();
@@ -73,7 +68,7 @@ class Server {
         break;
       case Action::first_run:
         session().set_inputs(read_pack(request.file));
-        reply.elapsed_ms = elapsed_ms([&] { session_->run(); });
+        reply.elapsed_ms = log_.time([&] { session_->run(); });
         if (streams_) streams_->start_others(read_pack(request.file));
         if (on_accelerator_ && !sensors_) sensors_ = GpuSensors::of_current_gpu();
         break;
@@ -81,7 +76,7 @@ class Server {
         run_round(request, reply);
         break;
       case Action::device_time:
-        reply.device_ms = time_on_device();
+        log_.time([&] { reply.device_ms = time_on_device(); });
         break;
       case Action::energy:
         if (sensors_) reply.gpu = sensors_->read_energy([&] { return keep_busy(); });
@@ -98,13 +93,14 @@ class Server {
         reply.kernels = session().kernels();
         break;
       case Action::run_steps:
-        reply.elapsed_ms = elapsed_ms([&] { run_steps(request.file, request.steps); });
+        steps_.run(session(), request.file, request.steps);
         break;
       case Action::save_summaries:
-        write_pack(request.file, pack_summaries(summaries_));
+        write_pack(request.file, pack_summaries(steps_.summaries()));
         break;
       case Action::peaks:
-        reply.peaks = measure_peaks(request.config.threads, request.memory_bytes);
+        log_.time(
+            [&] { reply.peaks = measure_peaks(request.config.threads, request.memory_bytes); });
         break;
     }
   }
@@ -128,49 +124,6 @@ class Server {
            can.on(config.device).builds_engines;
   }
 
-  void run_steps(const Path& file, const Steps& steps) {
-    std::vector<TensorMap> results;
-    for (TensorMap& inputs : read_steps(file, steps.count)) {
-      for (const auto& [name, tensor] : carried_) inputs[name] = tensor;
-      session().set_inputs(inputs);
-      session().run();
-      TensorMap outputs = session().outputs();
-      for (const auto& [input, output] : steps.state) {
-        if (!outputs.contains(output))
-          throw UnsupportedError("--state names " + quote(output) + ", which is no tensor");
-        carried_[input] = outputs.at(output);
-      }
-      if (!steps.output_file.empty()) {
-        results.push_back(std::move(outputs));
-        continue;
-      }
-      outputs.merge(inputs);
-      summarise(outputs, steps.counts);
-    }
-    if (!steps.output_file.empty()) write_steps(steps.output_file, results);
-  }
-
-  // Counting a network's activations takes as long as computing them, so it gets as many threads.
-  void summarise(const TensorMap& tensors, bool counts) {
-    constexpr size_t bytes_for_each_thread = size_t{1} << 20U;
-    std::vector<std::pair<ValueSummary*, const Tensor*>> tasks;
-    tasks.reserve(tensors.size());
-    size_t bytes = 0;
-    for (const auto& [name, tensor] : tensors) {
-      tasks.emplace_back(&summaries_[name], &tensor);
-      bytes += tensor.bytes.size();
-    }
-    std::atomic<size_t> next = 0;
-    const auto work = [&] {
-      for (size_t i = next++; i < tasks.size(); i = next++)
-        tasks[i].first->add(*tasks[i].second, counts);
-    };
-    const auto threads = static_cast<size_t>(std::max<int64_t>(session().effective().threads, 1));
-    std::vector<std::jthread> helpers(std::min(threads - 1, bytes / bytes_for_each_thread));
-    for (std::jthread& helper : helpers) helper = std::jthread(work);
-    work();
-  }
-
   Driver& driver_for(const Round& round) {
     if (streams_) return *streams_;
     if (!round.cold) return back_to_back_.emplace(session());
@@ -182,12 +135,13 @@ class Server {
     // Waking once more, with the parent asleep, puts this thread on an idle one.
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     move_to_cpu(request.cpu);
-    const auto [calls, ms_per_call] =
-        driver_for(request.round).time_round(request.round, times_ns_);
-    reply.elapsed_ms = ms_per_call;
+    Driver::Timed timed;
+    log_.time([&] { timed = driver_for(request.round).time_round(request.round, times_ns_); });
+    reply.elapsed_ms = timed.ms_per_call;
     reply.cpu = sched_getcpu();
     if (sensors_) reply.gpu = sensors_->read();
-    reply.times_ns.assign(times_ns_.begin(), times_ns_.begin() + static_cast<ptrdiff_t>(calls));
+    reply.times_ns.assign(times_ns_.begin(),
+                          times_ns_.begin() + static_cast<ptrdiff_t>(timed.calls));
   }
 
   // Apart from the rounds, since reading the device's clock would add to their times.
@@ -205,7 +159,7 @@ class Server {
   double keep_busy() {
     const Round round{.max_calls = max_calls_per_round, .duration_ms = 50};
     Driver::Timed timed;
-    const double ms = elapsed_ms([&] { timed = driver_for(round).time_round(round, times_ns_); });
+    const double ms = log_.time([&] { timed = driver_for(round).time_round(round, times_ns_); });
     return timed.ms_per_call > 0 ? ms / timed.ms_per_call : static_cast<double>(timed.calls);
   }
 
@@ -227,8 +181,8 @@ class Server {
   std::optional<Streams> streams_;
   bool on_accelerator_ = false;
   std::optional<GpuSensors> sensors_;
-  TensorMap carried_;
-  ValueSummaries summaries_;
+  RuntimeLog log_;
+  StepRunner steps_{log_};
   std::vector<int64_t> times_ns_ = std::vector<int64_t>(max_calls_per_round);
 };
 

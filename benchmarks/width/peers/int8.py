@@ -1,4 +1,4 @@
-"""ONNX Runtime's own static quantisation, as a command: MODEL SAMPLES OUT TYPE METHOD."""
+"""MODEL SAMPLES OUTPUT u8|s8 minmax|percentile: ONNX Runtime's own static quantisation."""
 
 import logging
 import sys
@@ -6,6 +6,10 @@ import sys
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime.quantization import CalibrationMethod, QuantType, quantize_static
+
+from stopwatch import timed, watch_onnxruntime
+
+METHODS = {"minmax": CalibrationMethod.MinMax, "percentile": CalibrationMethod.Percentile}
 
 
 class Samples:
@@ -29,9 +33,9 @@ def main(model: str, samples: str, output: str, activations: str, method: str) -
         per_channel=True,
         activation_type=QuantType.QUInt8 if activations == "u8" else QuantType.QInt8,
         weight_type=QuantType.QInt8,
-        calibrate_method=CalibrationMethod[method],
+        calibrate_method=METHODS[method],
     )
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+watch_onnxruntime()
+timed(lambda: main(*sys.argv[1:]))
