@@ -23,6 +23,7 @@ dependencies:
   - pugixml=1.15
   - python=3.12
   - rapidjson=1.1.0.post20250205
+  - unordered_dense=4.8.1
   - utfcpp=4.09
   - xxhash=0.8.3
   - zlib=1.3.2

@@ -21,6 +21,11 @@ import_library(xxhash::xxhash xxhash.h xxhash)
 find_path(UTFCPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 add_library(utf8cpp::utf8cpp INTERFACE IMPORTED)
 target_include_directories(utf8cpp::utf8cpp INTERFACE ${UTFCPP_INCLUDE_DIR})
+# It reads NaN, Infinity and JSON lines, which users' arrays hold and nlohmann/json refuses. It also
+# reads large results and profiles several times sooner.
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+add_library(rapidjson::rapidjson INTERFACE IMPORTED)
+target_include_directories(rapidjson::rapidjson INTERFACE ${RAPIDJSON_INCLUDE_DIR})
 # Some runtimes keep their headers in their wheels.
 find_package(Python3 COMPONENTS Interpreter QUIET)
 if(INFERMETER_WORKER_ONLY)
@@ -35,7 +40,4 @@ find_package(PNG REQUIRED)
 find_package(ZLIB REQUIRED)
 import_library(libzip::zip zip.h zip)
 import_library(utf8proc::utf8proc utf8proc.h utf8proc)
-# It reads NaN, Infinity and JSON lines, which users' arrays hold and nlohmann/json refuses.
-find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
-add_library(rapidjson::rapidjson INTERFACE IMPORTED)
-target_include_directories(rapidjson::rapidjson INTERFACE ${RAPIDJSON_INCLUDE_DIR})
+find_package(unordered_dense 4.4 REQUIRED)

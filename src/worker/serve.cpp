@@ -92,9 +92,12 @@ class Server {
       case Action::kernels:
         reply.kernels = session().kernels();
         break;
-      case Action::run_steps:
+      case Action::run_steps: {
+        const auto start = Clock::now();
         steps_.run(session(), request.file, request.steps);
+        reply.elapsed_ms = to_ms(Clock::now() - start);
         break;
+      }
       case Action::save_summaries:
         write_pack(request.file, pack_summaries(steps_.summaries()));
         break;
