@@ -8,8 +8,10 @@ dependencies:
   - cmake=4.4.4
   - cxx-compiler=2.0.0
   - eigen=3.4.0
+  - fast_float=8.1.0
   - fmt=12.2.0
   - gxx=15.3.0
+  - isa-l=2.32.1
   - libjpeg-turbo=3.2.0
   - libonnx=1.22.0
   - libpng=1.6.59

@@ -1,0 +1,9 @@
+#pragma once
+
+/// Marks a function whose loops gain much from wider vectors than every x86-64 processor has. It is
+/// compiled for both kinds, and the loader picks one.
+#ifdef __x86_64__
+#define INFERMETER_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define INFERMETER_VECTORISED
+#endif
