@@ -2,7 +2,7 @@ set(json nlohmann_json::nlohmann_json)
 
 # A folder may include what it USES, and what those use. tests/cli/test_layout.py checks that.
 add_layer(base HOT PRIVATE ${json} utf8cpp::utf8cpp xxhash::xxhash ${CMAKE_DL_LIBS})
-add_layer(result HOT USES base PRIVATE ${json})
+add_layer(result HOT USES base PRIVATE ${json} rapidjson::rapidjson)
 add_layer(runtime USES result PRIVATE ${json})
 add_layer(runtime/gpu HOT USES runtime)
 add_layer(worker HOT USES runtime/gpu EXCEPT main.cpp)

@@ -2,54 +2,46 @@
 
 #include <algorithm>
 
-#include "base/decode_text.hpp"
-
 namespace infermeter {
-namespace {
-
-void append(std::string& out, const Json& json, size_t depth) {
-  const auto is_number_or_word = [](const Json& item) {
-    return item.is_number() || (item.is_string() && item.get<std::string>().size() < 20);
-  };
-  if (json.is_primitive() || json.empty() ||
-      (json.is_array() && std::ranges::all_of(json, is_number_or_word))) {
-    out += compact_json(json);
-    return;
-  }
-  const char* lead = json.is_array() ? "[\n" : "{\n";
-  for (const auto& item : json.items()) {
-    out.append(std::exchange(lead, ",\n")).append(2 * depth + 2, ' ');
-    if (json.is_object()) out.append(compact_json(item.key())).append(": ");
-    append(out, item.value(), depth + 1);
-  }
-  out.append("\n").append(2 * depth, ' ').append(json.is_array() ? "]" : "}");
-}
-
-}  // namespace
 
 std::string json_error_text(const Json::exception& error) {
   const std::string_view message = error.what();
   return shorten(printable(trim(message.substr(message.find(']') + 1))), 200);
 }
 
-Json parse_json(std::string_view text, int max_nesting) {
-  check_json_nesting(text, max_nesting);
-  try {
-    return Json::parse(text);
-  } catch (const Json::exception& error) {
-    check_utf8_lines(text);
-    throw InputError("it is cut off or not JSON: " + json_error_text(error));
-  }
-}
-
 std::string compact_json(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+void append_json(JsonText& text, const Json& json) {
+  const auto is_word = [](const Json& item) {
+    return item.is_number() ||
+           (item.is_string() && JsonText::is_word(item.get_ref<const std::string&>()));
+  };
+  if (json.is_object()) {
+    text.begin_object();
+    for (const auto& [key, value] : json.get_ref<const Json::object_t&>()) {
+      text.key(key);
+      append_json(text, value);
+    }
+    text.end();
+  } else if (json.is_array()) {
+    text.begin_list(std::ranges::all_of(json, is_word));
+    for (const Json& item : json) append_json(text, item);
+    text.end();
+  } else if (json.is_string()) {
+    text.string(json.get_ref<const std::string&>());
+  } else if (json.is_number_float()) {
+    text.real(json);
+  } else {
+    text.literal(json.dump());
+  }
+}
+
 std::string format_json(const Json& json) {
-  std::string out;
-  append(out, json, 0);
-  return out + "\n";
+  JsonText text(JsonText::Layout::indented);
+  append_json(text, json);
+  return text.take() + "\n";
 }
 
 }  // namespace infermeter

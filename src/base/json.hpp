@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/json_text.hpp"
 #include "base/precision.hpp"
 #include "base/using_file.hpp"
 
@@ -24,9 +25,6 @@ inline void from_json(const Json& json, Precision& precision) {
 /// The message of one of the library's exceptions, without its tag and safe to print.
 std::string json_error_text(const Json::exception& error);
 
-/// Throws InputError for text that is not JSON, or nests deeper than `max_nesting`.
-Json parse_json(std::string_view text, int max_nesting);
-
 /// What `parse` makes of a file's bytes. Its InputError then names the file, as a `kind`.
 template <class Parse>
 auto load_document(const Path& path, const std::string& kind, const Parse& parse) {
@@ -39,5 +37,7 @@ auto load_document(const Path& path, const std::string& kind, const Parse& parse
 std::string compact_json(const Json& json);
 /// The same as indented text, in which lists of plain values stay on one line.
 std::string format_json(const Json& json);
+/// Writes it as the next value of a text.
+void append_json(JsonText& text, const Json& json);
 
 }  // namespace infermeter

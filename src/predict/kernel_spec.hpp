@@ -13,7 +13,7 @@ namespace infermeter {
 enum Broadcast : int64_t { no_operand, scalar_operand, same_shape, along_runs, across_runs };
 
 /// All that a kernel's time is taken to depend on. The sizes are named for a convolution, and
-/// docs/prediction.md says what other types keep in them.
+/// docs/device-profiles.md says what other types keep in them.
 struct KernelSpec {
   std::string type;  ///< one word: `Pointwise`, `Dense`, `Softmax`, ...
   Precision precision = Precision::fp32;

@@ -15,10 +15,9 @@
 
 namespace infermeter {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Interval, low, high)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WholeStep, scale, kernel_ms, call_ms)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Validation, basis, count, mean_error, flops_error, factors,
-                                   usual_doubt)
+INFERMETER_NEEDED_FIELDS(Interval, low, high)
+INFERMETER_NEEDED_FIELDS(WholeStep, scale, kernel_ms, call_ms)
+INFERMETER_NEEDED_FIELDS(Validation, basis, count, mean_error, flops_error, factors, usual_doubt)
 NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
                                           {Conversion::all, "all"},
                                           {Conversion::products, "products"}})
@@ -26,10 +25,10 @@ NLOHMANN_JSON_SERIALIZE_ENUM(Int8Kernels, {{Int8Kernels::products, "products"},
                                            {Int8Kernels::chained, "chained"},
                                            {Int8Kernels::integer_only, "integer_only"}})
 // These two have more fields, which a file does not hold as they are.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelModel, rows, most_flops, most_bytes, most_window, error)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Setting, backend, runtime_version, device, precision, threads,
-                                   scope, conversion, instruction_set, fixes_shapes, has_context,
-                                   reference_ms, profiler_ms, validation)
+INFERMETER_NEEDED_FIELDS(KernelModel, rows, most_flops, most_bytes, most_window, error)
+INFERMETER_NEEDED_FIELDS(Setting, backend, runtime_version, device, precision, threads, scope,
+                         conversion, instruction_set, fixes_shapes, has_context, reference_ms,
+                         profiler_ms, validation)
 
 namespace {
 
@@ -43,18 +42,25 @@ constexpr size_t max_profile_bytes = size_t{1} << 29U;
   throw InputError(fault + "; calibrate or import it again");
 }
 
+// The length of the string that `text` starts with, with its quotes.
+size_t quoted_length(std::string_view text) {
+  for (size_t end = text.find('"', 1); end != std::string_view::npos;
+       end = text.find('"', end + 1)) {
+    const size_t backslashes = end - 1 - text.find_last_not_of('\\', end - 1);
+    if (backslashes % 2 == 0) return end + 1;
+  }
+  return text.size();
+}
+
 // Of all but the digest itself and the white space between values, which an editor may change.
 std::string digest_of(std::string_view text) {
-  std::string kept(text.size(), ' ');
-  char* next = kept.data();
-  bool in_string = false;
-  bool is_escaped = false;
-  for (const char c : text) {
-    if (in_string || c > ' ') *next++ = c;
-    if (c == '"' && !is_escaped) in_string = !in_string;
-    is_escaped = c == '\\' && !is_escaped;
+  std::string kept;
+  kept.reserve(text.size());
+  while (!text.empty()) {
+    const size_t length = text.front() == '"' ? quoted_length(text) : 1;
+    if (text.front() > ' ') kept += text.substr(0, length);
+    text.remove_prefix(length);
   }
-  kept.resize(next - kept.data());
   const size_t at = kept.find(digest_key);
   if (at != std::string::npos) kept.erase(at + digest_key.size(), digest_length);
   return digest(Blob(std::move(kept)));
@@ -102,18 +108,17 @@ Json model_json(const KernelModel& model) {
   return json;
 }
 
-KernelModel read_model(const Json& json) {
-  auto model = json.get<KernelModel>();
+KernelModel read_model(const JsonReader& io) {
+  auto model = io.as<KernelModel>();
   model.prices.resize(cost_terms().size());
-  for (const auto& [name, price] : json.at("prices").items()) {
+  for (const auto& [name, price] : io["prices"].as<std::map<std::string, double>>()) {
     const auto term = std::ranges::find(cost_terms(), name, &Quantity::name);
     if (term == cost_terms().end()) refuse("it prices " + quote(name) + ", which is not known");
-    if (price.get<double>() < 0) refuse("it holds a negative price");
+    if (price < 0) refuse("it holds a negative price");
     model.prices[term - cost_terms().begin()] = price;
   }
-  for (const Json& tree : json.at("trees")) {
-    model.trees.push_back(read_tree(tree.get_ref<const std::string&>()));
-  }
+  model.trees =
+      io["trees"].map_items([](const JsonReader& tree) { return read_tree(tree.text()); });
   return model;
 }
 
@@ -125,20 +130,20 @@ Json sample_json(const Sample& sample) {
   return json;
 }
 
-Sample read_sample(Json& json) {
-  Sample sample{json.at("name")};
-  if (!json.at("ms").is_null()) sample.ms = json.at("ms").get<double>();
-  sample.rows.reserve(json.at("rows").size());
-  for (Json& row : json.at("rows")) {
-    auto& text = row.get_ref<std::string&>();
-    const size_t sign = text.rfind('=');
-    if (sign == std::string::npos) refuse("it holds a row with no time");
-    std::string_view time = std::string_view(text).substr(sign + 1);
-    const auto ms = time.empty() ? std::nullopt : std::optional(take_number<double>(time));
-    if (ms.value_or(0) < 0 || sample.ms.value_or(1) <= 0) refuse("it holds a time that cannot be");
-    text.resize(sign);
-    sample.rows.push_back({std::move(text), ms});
-  }
+TableRow read_row(const JsonReader& io) {
+  const std::string_view text = io.text();
+  const size_t sign = text.rfind('=');
+  if (sign == std::string::npos) refuse("it holds a row with no time");
+  std::string_view time = text.substr(sign + 1);
+  const auto ms = time.empty() ? std::nullopt : std::optional(take_number<double>(time));
+  if (ms.value_or(0) < 0) refuse("it holds a time that cannot be");
+  return {std::string(text.substr(0, sign)), ms};
+}
+
+Sample read_sample(const JsonReader& io) {
+  Sample sample{.name = io["name"].as<std::string>(), .rows = io["rows"].map_items(read_row)};
+  io.field("ms", sample.ms);
+  if (sample.ms.value_or(1) <= 0) refuse("it holds a time that cannot be");
   return sample;
 }
 
@@ -169,13 +174,13 @@ void derive_from_backend(Setting& setting) {
       is_accelerator(setting.device) && setting.reference_ms > 0 && !setting.has_device_times;
 }
 
-Setting read_setting(Json& json) {
-  auto setting = json.get<Setting>();
-  json.at("whole").get_to(setting.fit.whole);
-  setting.knows_only_cnns = json.value("knows_only_cnns", false);
-  setting.has_device_times = json.value("has_device_times", false);
+Setting read_setting(const JsonReader& io) {
+  auto setting = io.as<Setting>();
+  io.need("whole", setting.fit.whole);
+  io.field("knows_only_cnns", setting.knows_only_cnns);
+  io.field("has_device_times", setting.has_device_times);
   derive_from_backend(setting);
-  setting.int8 = json.value("int8", setting.int8);
+  io.field("int8", setting.int8);
   const auto [low, high] = setting.validation.factors;
   const auto [scale, kernel_ms, call_ms] = setting.fit.whole;
   if (low < 0 || low > 1 || high < 1 || scale < 0 || kernel_ms < 0 || call_ms < 0 ||
@@ -183,39 +188,36 @@ Setting read_setting(Json& json) {
     refuse("it holds a figure that cannot be");
   }
   for (const bool is_so : {true, false}) {
-    for (const Json& question : json.at("rules").at(is_so ? "yes" : "no")) {
-      setting.rules[question.get<std::string>()] = is_so;
-    }
+    for (const auto& question : io["rules"][is_so ? "yes" : "no"].as<std::vector<std::string>>())
+      setting.rules[question] = is_so;
   }
-  setting.fit.fallback = read_model(json.at("fallback"));
-  for (const auto& [name, model] : json.at("models").items()) {
-    setting.fit.models[name] = read_model(model);
+  setting.fit.fallback = read_model(io["fallback"]);
+  const JsonReader models = io["models"];
+  for (size_t index = 0; index < models.member_count(); ++index) {
+    const JsonReader model = models.member(index);
+    setting.fit.models[std::string(model.key())] = read_model(model);
   }
-  for (Json& sample : json.at("table")) setting.table.push_back(read_sample(sample));
+  setting.table = io["table"].map_items(read_sample);
   return setting;
 }
 
-DeviceProfile read_document(Json& json, std::string_view text) {
-  if (!json.is_object() || json.value("format", "") != format_name) {
+void check_format(const JsonReader& io, const std::string& digest) {
+  if (!io.has("format") || io["format"].text() != format_name) {
     throw InputError("it is no device profile; `calibrate` and `profiles import` make one");
   }
-  if (json.at("schema") != profile_schema) {
+  if (const auto schema = io["schema"].as<double>(); schema != profile_schema) {
     throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",
-                                 shorten(json.at("schema").dump(), 20), profile_schema));
+                                 schema, profile_schema));
   }
-  if (json.at("digest") != digest_of(text)) refuse("it was changed after it was written");
-  const auto features = json.at("features").get<std::vector<std::string>>();
+  if (!io.has("digest") || io["digest"].text() != digest)
+    refuse("it was changed after it was written");
+  const auto features = io["features"].as<std::vector<std::string>>();
   const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
-  if (json.at("columns") != key_columns() ||
+  if (io["columns"].text() != key_columns() ||
       !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
     throw InputError(
         "it describes kernels in a way that this version does not; upgrade infermeter");
   }
-  DeviceProfile profile{.device = json.at("device"), .origin = json.at("origin")};
-  if (!json.at("machine").is_null()) profile.machine = json.at("machine").get<Environment>();
-  for (Json& setting : json.at("settings")) profile.settings.push_back(read_setting(setting));
-  if (profile.settings.empty()) refuse("it holds no setting");
-  return profile;
 }
 
 }  // namespace
@@ -241,13 +243,18 @@ std::string write_profile(const DeviceProfile& profile) {
 
 DeviceProfile parse_profile(std::string_view text) {
   if (text.size() > max_profile_bytes) throw InputError("it is past the limit of 512 MB");
-  const std::string decoded = decode_text(text);
-  Json json = parse_json(decoded, max_nesting);
-  try {
-    return read_document(json, decoded);
-  } catch (const Json::exception& error) {
-    refuse("it is damaged: " + json_error_text(error));
-  }
+  // It comes first, so that the document can have the memory that it took.
+  const std::string digest =
+      is_utf16(text) ? digest_of(decode_text(text)) : digest_of(without_byte_order_mark(text));
+  const JsonDocument document(text, max_nesting);
+  const JsonReader io(document);
+  check_format(io, digest);
+  DeviceProfile profile{.settings = io["settings"].map_items(read_setting)};
+  io.need("device", profile.device);
+  io.need("origin", profile.origin);
+  io.field("machine", profile.machine);
+  if (profile.settings.empty()) refuse("it holds no setting");
+  return profile;
 }
 
 DeviceProfile load_profile(const Path& path) {

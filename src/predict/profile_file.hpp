@@ -10,7 +10,7 @@ namespace infermeter {
 
 inline constexpr int profile_schema = 1;
 
-/// One JSON document, as docs/prediction.md describes it.
+/// One JSON document, as docs/device-profiles.md describes it.
 std::string write_profile(const DeviceProfile& profile);
 /// Throws InputError for text that is cut off, edited, newer, or no profile.
 DeviceProfile parse_profile(std::string_view text);

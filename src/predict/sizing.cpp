@@ -73,8 +73,9 @@ void warn_of_made_up_values(const FeedPlan& plan, SizedModel& sized) {
 }  // namespace
 
 OpenedGraph open_graph(const std::string& name) {
-  if (const ModelFormat& format = format_of(name); !format.is_file || !format.title.empty())
-    return {ModelSource(name), ""};
+  const ModelFormat& format = format_of(name);
+  if (format.read_graph != nullptr) return {ModelSource(name, format.read_graph(name)), ""};
+  if (!format.is_file || !format.title.empty()) return {ModelSource(name), ""};
   ModelFile file = parse_onnx(map_file(name), name, WeightBytes::optional);
   std::string absence = file.absence;
   return {ModelSource(name, std::move(file)), std::move(absence)};

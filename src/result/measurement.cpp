@@ -45,8 +45,14 @@ Latency latency_of(const Measurement& measurement) {
 
 }  // namespace
 
+int64_t& Histogram::count_in(int bin) {
+  if (counts.empty() || bin > counts.back().first) return counts.emplace_back(bin, 0).second;
+  const auto place = std::ranges::lower_bound(counts, bin, {}, &Bin::first);
+  return (place->first == bin ? place : counts.emplace(place, bin, 0))->second;
+}
+
 void Histogram::add(double ms) {
-  ++counts[static_cast<int>(std::lround(std::log(ms) / std::log(bin_ratio)))];
+  ++count_in(static_cast<int>(std::lround(std::log(ms) / std::log(bin_ratio))));
 }
 
 double Histogram::quantile_ms(double share) const {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "result/gpu_readings.hpp"
@@ -41,8 +41,11 @@ struct Observation : ProcessFigures {
 /// Counts of times in bins that are half a percent wide: bin `i` is centred on 1.005^i ms.
 struct Histogram {
   static constexpr double bin_ratio = 1.005;
-  std::map<int, int64_t> counts;
+  using Bin = std::pair<int, int64_t>;
+  std::vector<Bin> counts;  ///< in the order of the bins
 
+  /// It makes the bin if need be.
+  int64_t& count_in(int bin);
   void add(double ms);
   double quantile_ms(double share) const;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "base/files.hpp"
@@ -100,25 +101,35 @@ void add_findings(Merged& merged, const Result& result, size_t first_row) {
   for (size_t& row : tuning.ties) row += first_row;
 }
 
-// A profile repeats a case that a sweep has measured, and is no rival to it.
-bool repeats_a_row(const Record& record, const std::vector<Record>& records) {
-  return !record.kernels.empty() && std::ranges::any_of(records, [&](const Record& other) {
-    return other.summary && other.kernels.empty() && other.point == record.point &&
-           other.machine == record.machine && other.variant == record.variant;
-  });
-}
-
-void rank(Merged& merged) {
+// The rows that are ranked. A profile repeats a case that a sweep has measured, and is no rival to
+// it.
+std::vector<size_t> open_rows(const Merged& merged) {
   const std::vector<Record>& records = merged.all.records;
-  std::vector<Record> open(records.size());
+  const auto case_of = [](const Record& row) {
+    return std::tie(row.point, row.machine, row.variant);
+  };
+  std::set<decltype(case_of(records.front()))> swept;
+  for (const Record& record : records) {
+    if (record.summary && record.kernels.empty()) swept.insert(case_of(record));
+  }
+  std::vector<size_t> rows;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!merged.sources[merged.source_of[row]].has_verdicts && !record.prediction &&
-        !repeats_a_row(record, records)) {
-      open[row] = record;
-    }
+        (record.kernels.empty() || !swept.contains(case_of(record))))
+      rows.push_back(row);
   }
+  return rows;
+}
+
+void rank(Merged& merged) {
+  std::vector<Record>& records = merged.all.records;
+  // They are lent to a list in which the others are blank, as a copy would double the memory.
+  const std::vector<size_t> rows = open_rows(merged);
+  std::vector<Record> open(records.size());
+  for (const size_t row : rows) open[row] = std::move(records[row]);
   merged.rivals = find_rivals(open);
+  for (const size_t row : rows) records[row] = std::move(open[row]);
   merged.ranks = rank_rivals(merged.rivals, records.size());
 
   const auto spans_files = [&](const Rivals& group) {
@@ -172,7 +183,11 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
   };
 
   const auto time = [&](size_t row) { return records[row].time(); };
-  const auto cases = map_list(records, comparable_case);
+  std::map<std::vector<std::string>, std::vector<size_t>> measured_rows;  // by case
+  for (size_t row = 0; row < records.size(); ++row) {
+    if (records[row].summary && !records[row].prediction)
+      measured_rows[comparable_case(records[row])].push_back(row);
+  }
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
     if (!record.prediction) continue;
@@ -181,10 +196,9 @@ std::vector<PredictionCheck> find_prediction_checks(const Merged& merged) {
       continue;
     }
     std::map<std::string, size_t> twins;  // by machine
-    for (size_t other = 0; other < records.size(); ++other) {
+    for (const size_t other : measured_rows[comparable_case(record)]) {
       const Record& twin = records[other];
-      if (twin.summary && !twin.prediction && cases[other] == cases[row] &&
-          may_be_fed_alike(record, twin) && may_be_one_model(record, twin)) {
+      if (may_be_fed_alike(record, twin) && may_be_one_model(record, twin)) {
         size_t& surest = twins.try_emplace(twin.machine, other).first->second;
         if (time(other).relative_width() < time(surest).relative_width()) surest = other;
       }
@@ -222,7 +236,7 @@ Merged merge_results(std::vector<NamedResult> results) {
   number_variants(merged);
   rank(merged);
   merged.trade_offs = find_trade_offs(merged.all.records);
-  merged.checks = find_prediction_checks(merged);
+  if (merged.all.has_predictions()) merged.checks = find_prediction_checks(merged);
   return merged;
 }
 

@@ -7,10 +7,11 @@
 #include <limits>
 
 #include "base/decode_text.hpp"
+#include "base/lists.hpp"
 #include "result/axes.hpp"
 #include "result/figures.hpp"
 #include "result/json_fields.hpp"
-#include "result/json_io.hpp"
+#include "result/json_writer.hpp"
 #include "result/kernel_totals.hpp"
 #include "result/ranking.hpp"
 
@@ -20,10 +21,6 @@ namespace {
 constexpr int max_nesting = 32;
 constexpr size_t max_result_bytes = size_t{1} << 30U;
 constexpr std::string_view time_fault = "needs a time that is not negative, inside its interval";
-
-// The struct is const when it is written.
-template <class Value, class Struct>
-concept Is = std::same_as<std::remove_const_t<Value>, Struct>;
 
 // JSON has no infinity, and null would read as "not checked".
 double as_finite(double x) { return std::isfinite(x) ? x : std::numeric_limits<double>::max(); }
@@ -81,20 +78,23 @@ void finish_reading(const JsonReader& io, Record& row) {
   }
 }
 
-void write_peak_shares(Json& json, const KernelRow& kernel, const Record& row) {
-  json["arithmetic_share"] = or_null(arithmetic_share(kernel, row.peaks));
-  json["bandwidth_share"] = or_null(bandwidth_share(kernel, row.peaks));
+void list_peak_shares(JsonWriter& io, const KernelRow& kernel, const Record& row) {
+  io.derived("arithmetic_share", arithmetic_share(kernel, row.peaks));
+  io.derived("bandwidth_share", bandwidth_share(kernel, row.peaks));
 }
 
-Json total_json(const KernelTotal& total, const Record& row) {
-  JsonWriter io;
+void list_total(JsonWriter& io, const KernelTotal& total, const Record& row) {
   io.sparse("op", total.sum.op);
   io.derived("kernels", total.count);
   list_time(io, total.sum.ms, total.sum.interval);
   io.derived("flops", total.sum.flops);
   io.derived("bytes", total.sum.bytes);
-  write_peak_shares(io.json(), total.sum, row);
-  return std::move(io.json());
+  list_peak_shares(io, total.sum, row);
+}
+
+template <class Value>
+std::optional<Value> only_if(bool is_there, Value value) {
+  return is_there ? std::optional(value) : std::nullopt;
 }
 
 }  // namespace
@@ -137,17 +137,15 @@ void list_fields(auto& io, Is<Observation> auto& seen) {
 
 template <Is<Histogram> Value>
 void list_fields(auto& io, Value& histogram) {
-  std::vector<int> bins;
-  std::vector<int64_t> counts;
-  for (const auto& [bin, count] : histogram.counts) {
-    bins.push_back(bin);
-    counts.push_back(count);
-  }
+  std::vector<int> bins = map_list(histogram.counts, &Histogram::Bin::first);
+  std::vector<int64_t> counts = map_list(histogram.counts, &Histogram::Bin::second);
   io.need("bins", bins);
   io.need("counts", counts);
   io.check(bins.size() == counts.size(), "needs one count for each bin");
   if constexpr (!std::is_const_v<Value>) {
-    for (size_t i = 0; i < bins.size(); ++i) histogram.counts[bins[i]] = counts[i];
+    histogram.counts.reserve(bins.size());
+    for (size_t i = 0; i < bins.size(); ++i) histogram.counts.emplace_back(bins[i], counts[i]);
+    if (!std::ranges::is_sorted(bins)) std::ranges::sort(histogram.counts);
   }
 }
 
@@ -161,7 +159,7 @@ void list_fields(auto& io, Is<Measurement> auto& measurement) {
 void list_fields(auto& io, Is<GpuReadings> auto& gpu) {
   io.field("memory_mb", gpu.memory_mb);
   io.field("clock_mhz", gpu.clock_mhz);
-  io.derived("throttled", gpu.throttled_by ? Json(gpu.is_throttled()) : Json());
+  io.derived("throttled", only_if(gpu.throttled_by.has_value(), gpu.is_throttled()));
   io.field("throttled_by", gpu.throttled_by);
   io.field("other_processes", gpu.other_processes);
   io.field("power_w", gpu.power_w);
@@ -206,10 +204,15 @@ void list_fields(auto& io, Is<Accuracy> auto& accuracy) {
   io.need("classes", accuracy.classes);
 }
 
-void list_fields(auto& io, Is<KernelRow> auto& kernel) {
+template <Is<KernelRow> Value>
+void list_fields(auto& io, Value& kernel) {
   io.need("op", kernel.op);
   io.need("nodes", kernel.nodes);
-  list_time(io, kernel.ms, kernel.interval);
+  if (std::is_const_v<Value> && !kernel.interval) {
+    io.need("ms", kernel.ms);
+  } else {
+    list_time(io, kernel.ms, kernel.interval);
+  }
   io.sparse("source", kernel.source);
   io.field("name", kernel.name);
   io.field("node_ops", kernel.node_ops);
@@ -219,7 +222,7 @@ void list_fields(auto& io, Is<KernelRow> auto& kernel) {
 }
 
 static void list_upper_end(JsonWriter& io, const Prediction& prediction) {
-  io.need("ci_high", prediction.is_lower_bound() ? Json() : Json(prediction.interval.high));
+  io.need("ci_high", only_if(!prediction.is_lower_bound(), prediction.interval.high));
   io.need("lower_bound", prediction.is_lower_bound());
 }
 
@@ -259,21 +262,20 @@ static void list_summary(JsonWriter& io, const Record& row) {
         io.derived(figure.name, figure.of(row));
     }
   };
-  io.field("latency_ms", summary ? io.convert(summary->latency) : Json());
+  summary ? io.field("latency_ms", summary->latency) : io.field("latency_ms", nullptr);
   write_figures(true);
-  io.field("error",
-           error ? io.convert(OutputError{as_finite(error->rel_l2), as_finite(error->max_abs)})
-                 : Json());
+  const auto [rel_l2, max_abs] = error.value_or(OutputError{});
+  io.field("error", only_if(error.has_value(), OutputError{as_finite(rel_l2), as_finite(max_abs)}));
   if (summary) io.object("counted", summary->calls_per_s, list_counted);
   io.field("error_limit", row.error_limit);
   io.field("conversion", row.conversion);
   io.field("accuracy", row.accuracy);
-  io.field("compile_ms", compilation ? Json(compilation->ms) : Json());
-  io.field("cached", compilation ? Json(compilation->cached) : Json());
+  io.field("compile_ms", compilation ? std::optional(compilation->ms) : std::nullopt);
+  io.field("cached", compilation ? std::optional(compilation->cached) : std::nullopt);
   io.field("device_ms", summary ? summary->device_ms : std::nullopt);
   io.field("gpu", row.measurement.gpu);
   io.field("flops", work ? work->flops : std::nullopt);
-  io.field("bytes", work && work->bytes > 0 ? Json(work->bytes) : Json());
+  io.field("bytes", work ? only_if(work->bytes > 0, work->bytes) : std::nullopt);
   write_figures(false);
 }
 
@@ -301,26 +303,22 @@ static void list_summary(const JsonReader& io, Record& row) {
 }
 
 static void list_kernels(JsonWriter& io, const Record& row) {
-  if (row.kernels.empty() && !row.prediction) return;
-  Json kernels = Json::array();
-  for (const KernelRow& kernel : row.kernels) {
-    Json& json = kernels.emplace_back(io.convert(kernel));
-    if (!kernel.interval) {
-      json.erase("ci_low");
-      json.erase("ci_high");
-    }
-    if (!row.prediction) write_peak_shares(json, kernel, row);
-  }
-  io.json()["kernels"] = std::move(kernels);
-  if (row.prediction) return;
-  io.derived("kernel_sum", total_json(total_of(row.kernels), row));
-  for (const KernelTotal& total : totals_by_operator(row.kernels))
-    io.json()["operators"].push_back(total_json(total, row));
+  // A line of a stream has its kernels only where they are asked for.
+  if (row.kernels.empty() && (!row.prediction || io.is_one_line())) return;
+  if (row.prediction) return io.field("kernels", row.kernels);
+  io.objects("kernels", row.kernels, [&](const KernelRow& kernel) {
+    list_fields(io, kernel);
+    list_peak_shares(io, kernel, row);
+  });
+  io.derived("kernel_sum", [&] { list_total(io, total_of(row.kernels), row); });
+  io.objects("operators", totals_by_operator(row.kernels),
+             [&](const KernelTotal& total) { list_total(io, total, row); });
 }
 
 static void list_kernels(const JsonReader& io, Record& row) { io.field("kernels", row.kernels); }
 
-void list_fields(auto& io, Is<Record> auto& row) {
+// A rank depends on the other rows.
+void list_fields(auto& io, Is<Record> auto& row, Rank rank = Rank::none) {
   io.need("model", row.point.model);
   for (const Axis& axis : axes()) {
     const auto list = [&](auto member) {
@@ -335,7 +333,7 @@ void list_fields(auto& io, Is<Record> auto& row) {
   io.need("status", row.status);
   io.nullable("reason", row.reason);
   io.field("complete", row.complete);
-  io.derived("rank", nullptr);  // It depends on the other rows.
+  io.derived("rank", only_if(rank != Rank::none, rank));
   io.field("effective", row.effective);
   io.field("warnings", row.warnings);
   list_summary(io, row);
@@ -362,10 +360,18 @@ void list_fields(auto& io, Is<Tuning> auto& tuning) {
   io.field("pick", tuning.pick);
   io.field("baseline", tuning.baseline);
   io.need("ties", tuning.ties);
-  io.derived("gain", nullptr);
+  if (!tuning.gain) io.derived("gain", nullptr);
   io.object("gain", tuning.gain,
             [](auto& inner, auto& gain) { list_positive(inner, "ratio", gain); });
   io.field("undecided", tuning.undecided);
+}
+
+static void list_difference(JsonWriter& io, const std::optional<double>& rel_l2) {
+  io.field("difference", only_if(rel_l2.has_value(), as_finite(rel_l2.value_or(0))));
+}
+
+static void list_difference(const JsonReader& io, std::optional<double>& rel_l2) {
+  io.field("difference", rel_l2);
 }
 
 void list_fields(auto& io, Is<Comparison> auto& comparison) {
@@ -374,10 +380,7 @@ void list_fields(auto& io, Is<Comparison> auto& comparison) {
   io.need("paired", comparison.paired);
   io.need("a", comparison.a);
   io.need("b", comparison.b);
-  io.field("difference", comparison.difference.rel_l2);
-  // This replaces the null that an infinity is written as.
-  if (const auto& rel_l2 = comparison.difference.rel_l2)
-    io.derived("difference", as_finite(*rel_l2));
+  list_difference(io, comparison.difference.rel_l2);
   io.nullable("difference_output", comparison.difference.output);
   io.nullable("difference_reason", comparison.difference.reason);
   io.nullable("mismatch", comparison.mismatch);
@@ -392,10 +395,20 @@ void list_fields(auto& io, Is<Gate> auto& gate) {
   io.need("reason", gate.reason);
 }
 
+static void list_environment(JsonWriter& io, const Environment& environment) {
+  Json json = environment;
+  if (environment.cpu_quota < 0) json.erase("cpu_quota");
+  io.field("environment", json);
+}
+
+static void list_environment(const JsonReader& io, Environment& environment) {
+  io.field("environment", environment);
+}
+
 void list_fields(auto& io, Is<Result> auto& result) {
   io.field("command", result.command);
   io.derived("complete", result.complete());
-  io.field("environment", result.environment);
+  list_environment(io, result.environment);
   io.field("warnings", result.warnings);
   io.sparse("gate", result.gate);
   if (const Comparison* worst = result.worst_comparison()) io.derived("comparison", *worst);
@@ -403,43 +416,52 @@ void list_fields(auto& io, Is<Result> auto& result) {
   io.sparse("tuning", result.tuning);
 }
 
-void to_json(Json& json, const GpuReadings& readings) { json = JsonWriter().convert(readings); }
-void from_json(const Json& json, GpuReadings& readings) { JsonReader(json).read(readings); }
+void to_json(Json& json, const GpuReadings& readings) {
+  JsonWriter io(JsonText::Layout::one_line);
+  io.write(readings);
+  json = Json::parse(io.take());
+}
+
+void from_json(const Json& json, GpuReadings& readings) {
+  JsonReader(JsonDocument(compact_json(json), max_nesting)).read(readings);
+}
 
 std::string as_saved(const std::string& text) {
-  return parse_json(format_json(text), max_nesting).get<std::string>();
+  return is_utf8(text) ? text : Json::parse(compact_json(text)).get<std::string>();
 }
 
 std::string write_stream_line(const Record& record, size_t more) {
-  Json json = JsonWriter().convert(record);
-  if (record.kernels.empty()) json.erase("kernels");
-  json["more"] = more;
-  return compact_json(json) + "\n";
+  JsonWriter io(JsonText::Layout::one_line);
+  io.write([&] {
+    list_fields(io, record);
+    io.derived("more", static_cast<int64_t>(more));
+  });
+  return io.take();
 }
 
 std::string write_result_json(const Result& result) {
   const std::vector<Rank> ranks = rank_records(result);
-  Json rows = Json::array();
+  std::vector<size_t> started;
   std::vector<size_t> row_indices;
   for (size_t row = 0; row < result.records.size(); ++row) {
-    row_indices.push_back(rows.size());
-    if (!result.records[row].has_started()) continue;
-    Json& json = rows.emplace_back(JsonWriter().convert(result.records[row]));
-    if (ranks[row] != Rank::none) json["rank"] = name_of(ranks[row]);
+    row_indices.push_back(started.size());
+    if (result.records[row].has_started()) started.push_back(row);
   }
-  JsonWriter io(row_indices);
-  io.need("schema", result_schema);
-  list_fields(io, result);
-  if (result.environment.cpu_quota < 0) io.json()["environment"].erase("cpu_quota");
-  io.json()["results"] = std::move(rows);
-  return format_json(io.json());
+  JsonWriter io(JsonText::Layout::indented, row_indices);
+  io.write([&] {
+    io.need("schema", result_schema);
+    list_fields(io, result);
+    io.objects("results", started,
+               [&](size_t row) { list_fields(io, result.records[row], ranks[row]); });
+  });
+  return io.take();
 }
 
 Result parse_result_json(std::string_view text) {
   if (text.size() > max_result_bytes) throw InputError("it is past the limit of 1 GB");
-  const Json json = parse_json(decode_text(text), max_nesting);
+  const JsonDocument document(text, max_nesting);
   Result result;
-  const JsonReader io(json, &result.records);
+  const JsonReader io(document, &result.records);
   if (!io.has("schema")) throw InputError("it has no schema field, so it is no infermeter result");
   if (const auto schema = io["schema"].as<double>(); schema != result_schema) {
     throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",

@@ -3,9 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/like_work.hpp"
 #include "result/result_json.hpp"
@@ -20,16 +21,23 @@ bool has_one_model(const Result& result) {
   });
 }
 
-// Two lone rows are compared whatever they are, and two lone models whatever their names.
-std::optional<size_t> find_twin(const Result& a, size_t row, const Result& b,
-                                const std::set<size_t>& taken) {
-  if (a.records.size() == 1 && b.records.size() == 1) return 0;
-  Case wanted = a.records[row].point;
-  if (has_one_model(a) && has_one_model(b)) wanted.model = b.records.front().point.model;
-  for (size_t other = 0; other < b.records.size(); ++other) {
-    if (b.records[other].point == wanted && !taken.contains(other)) return other;
+// The rows of A and B that are of one case. Two lone rows are compared whatever they are, and two
+// lone models whatever their names.
+std::vector<std::pair<size_t, size_t>> find_twins(const Result& a, const Result& b) {
+  if (a.records.size() == 1 && b.records.size() == 1) return {{0, 0}};
+  const bool are_lone_models = has_one_model(a) && has_one_model(b);
+  std::multimap<Case, size_t> open;
+  for (size_t row = 0; row < b.records.size(); ++row) open.emplace(b.records[row].point, row);
+  std::vector<std::pair<size_t, size_t>> twins;
+  for (size_t row = 0; row < a.records.size(); ++row) {
+    Case wanted = a.records[row].point;
+    if (are_lone_models) wanted.model = b.records.front().point.model;
+    const auto twin = open.lower_bound(wanted);
+    if (twin == open.end() || twin->first != wanted) continue;
+    twins.emplace_back(row, twin->second);
+    open.erase(twin);
   }
-  return std::nullopt;
+  return twins;
 }
 
 Result load_rows(const Path& path) {
@@ -92,39 +100,38 @@ Result compare_saved(const Path& a, const Path& b) {
   Result second = load_rows(b);
   name_machines(first, second);
   name_runtimes(first, second);
+  const auto twins = find_twins(first, second);
+  if (twins.empty()) {
+    throw InputError(
+        fmt::format("{} and {} have no case in common; measure both with the same axes",
+                    quote(a.string()), quote(b.string())));
+  }
+  const size_t rows_of_a = first.records.size();
   Result both{.environment = second.environment,
-              .records = first.records,
+              .records = std::move(first.records),
               .lacks_rows = first.lacks_rows || second.lacks_rows};
-  both.records.insert(both.records.end(), second.records.begin(), second.records.end());
+  both.records.reserve(rows_of_a + second.records.size());
+  append(both.records, std::move(second.records));
 
   const bool is_one_machine = first.environment.cpu == second.environment.cpu &&
                               first.environment.usable_cpus == second.environment.usable_cpus &&
                               first.environment.has_quota_of(second.environment);
-  std::set<size_t> taken;
-  for (size_t row = 0; row < first.records.size(); ++row) {
-    const auto twin = find_twin(first, row, second, taken);
-    if (!twin) continue;
-    taken.insert(*twin);
-    const Record& before = first.records[row];
-    const Record& after = second.records[*twin];
+  for (const auto& [row, twin] : twins) {
+    const Record& before = both.records[row];
+    const Record& after = both.records[rows_of_a + twin];
     if (!before.summary || !after.summary) continue;
     both.comparisons.push_back({.a = row,
-                                .b = first.records.size() + *twin,
+                                .b = rows_of_a + twin,
                                 .ratio = ratio_of(before.time(), after.time()),
                                 .difference = {.reason = "saved results hold no outputs"},
                                 .mismatch = saved_mismatch(before, after, is_one_machine)});
-  }
-  if (taken.empty()) {
-    throw InputError(
-        fmt::format("{} and {} have no case in common; measure both with the same axes",
-                    quote(a.string()), quote(b.string())));
   }
 
   for (const Comparison& comparison : both.comparisons) {
     if (!comparison.mismatch.empty()) both.warn(warning::unlike_work, comparison.mismatch);
   }
   both.warn(warning::unpaired);
-  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * taken.size()); alone > 0)
+  if (const auto alone = static_cast<int64_t>(both.records.size() - 2 * twins.size()); alone > 0)
     both.warn(warning::no_twin, plural(alone, "row"));
   return both;
 }

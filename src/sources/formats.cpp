@@ -19,6 +19,7 @@ ModelFile build_named(Model (*build)(std::string_view), const std::string& name)
 constexpr auto model_formats = std::to_array<ModelFormat>({
     {.claims = [](const Path& name) { return name.native().starts_with("zoo:"); },
      .read = [](const Path& name) { return build_named(build_zoo_model, name); },
+     .read_graph = [](const Path& name) { return build_named(build_zoo_graph, name); },
      .is_file = false},
     {.claims = [](const Path& name) { return name.native().starts_with("op:"); },
      .read = [](const Path& name) { return build_named(build_operator_model, name); },

@@ -14,6 +14,8 @@ struct ModelFormat {
   bool (*claims)(const Path& name);
   /// Throws InputError.
   ModelFile (*read)(const Path& name);
+  /// Where it is quicker, reads the graph with hollow weights.
+  ModelFile (*read_graph)(const Path& name) = nullptr;
   std::string_view name = "onnx";  ///< what a back end must read, as Capabilities::reads has it
   bool is_file = true;
   bool is_operator = false;  ///< whether a model is one operator, whose work a row reports

@@ -108,7 +108,7 @@ void Candidates::take_turn(const Rows& rows) {
     Measurement& all = record.measurement;
     all.observations.emplace_back(seen.measurement.observations.at(0)).turn += first_turn;
     for (const auto& [bin, count] : seen.measurement.histogram.counts)
-      all.histogram.counts[bin] += count;
+      all.histogram.count_in(bin) += count;
     add_readings(all.gpu, seen.measurement.gpu);
     record.summary = summarise(all);
   };

@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
+#include "graph/core/tensor_ops.hpp"
 
 namespace infermeter {
 namespace {
@@ -54,6 +55,7 @@ std::string GraphBuilder::add_output() {
 }
 
 std::string GraphBuilder::random(Shape shape, double deviation, double mean) {
+  if (is_hollow_) return constant(hollow_tensor(ElementType::float32, std::move(shape)));
   const double reach = deviation * std::numbers::sqrt3;
   return constant(make_tensor(ElementType::float32, std::move(shape), [&](int64_t) {
     return random_.uniform(mean - reach, mean + reach);

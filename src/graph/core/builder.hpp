@@ -22,6 +22,9 @@ class GraphBuilder : public Appender {
   /// Seeded float32 weights, uniform about `mean` with the given standard deviation.
   std::string random(Shape shape, double deviation, double mean = 0);
 
+  /// From now on `random` makes hollow tensors, for a model that is only analysed.
+  void leave_weights_hollow() { is_hollow_ = true; }
+
   Model finish() { return std::move(*model_); }
 
  private:
@@ -29,6 +32,7 @@ class GraphBuilder : public Appender {
 
   std::unique_ptr<Model> model_;  // it keeps its address when the builder is moved
   Random random_;
+  bool is_hollow_ = false;
 };
 
 }  // namespace infermeter

@@ -25,6 +25,14 @@ constexpr auto entries = std::to_array<Entry>({
     {"densenet121_can", build_densenet121_can},
 });
 
+const Entry& entry_named(std::string_view name) {
+  for (const Entry& entry : entries) {
+    if (entry.name == name) return entry;
+  }
+  throw InputError("there is no built-in model " + quote(name) +
+                   "; choose from zoo:" + join(zoo_names(), ", zoo:"));
+}
+
 }  // namespace
 
 std::vector<std::string> zoo_names() {
@@ -32,14 +40,16 @@ std::vector<std::string> zoo_names() {
 }
 
 Model build_zoo_model(std::string_view name) {
-  for (const Entry& entry : entries) {
-    if (entry.name != name) continue;
-    GraphBuilder builder{std::string(name)};
-    entry.build(builder);
-    return builder.finish();
-  }
-  throw InputError("there is no built-in model " + quote(name) +
-                   "; choose from zoo:" + join(zoo_names(), ", zoo:"));
+  GraphBuilder builder{std::string(name)};
+  entry_named(name).build(builder);
+  return builder.finish();
+}
+
+Model build_zoo_graph(std::string_view name) {
+  GraphBuilder builder{std::string(name)};
+  builder.leave_weights_hollow();
+  entry_named(name).build(builder);
+  return builder.finish();
 }
 
 }  // namespace infermeter

@@ -14,5 +14,7 @@ std::vector<std::string> zoo_names();
 /// near 1. It has the speed of the trained network and no meaning. Throws InputError for an
 /// unknown name.
 Model build_zoo_model(std::string_view name);
+/// The same with hollow weights, which is enough to analyse it.
+Model build_zoo_graph(std::string_view name);
 
 }  // namespace infermeter
