@@ -7,7 +7,9 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <clocale>
 #include <cmath>
+#include <cwchar>
 #include <initializer_list>
 
 namespace infermeter {
@@ -68,9 +70,16 @@ std::string escape_unprintable(std::string_view text, bool is_document) {
   }
 }
 
-std::string_view after_characters(std::string_view text, size_t count) {
-  for (; count > 0; --count) text.remove_prefix(first_character(text).length);
-  return text;
+// As terminals count them: 2 for East Asian scripts and emoji, and 0 for combining marks. The C
+// library has the table, and a worker is built without any other that does.
+size_t columns_of(const Character& character) {
+  if (!character.code || *character.code < 0x80) return 1;
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = uselocale(unicode);
+  const int columns = wcwidth(static_cast<wchar_t>(*character.code));
+  uselocale(before);
+  // One that is newer than the table is most likely an emoji.
+  return columns < 0 ? 2 : static_cast<size_t>(columns);
 }
 
 template <class Number>
@@ -139,8 +148,13 @@ std::string printable(std::string_view text) { return escape_unprintable(text, f
 std::string printable_document(std::string_view text) { return escape_unprintable(text, true); }
 
 size_t text_width(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) return text.size();
   size_t width = 0;
-  for (; !text.empty(); ++width) text = after_characters(text, 1);
+  while (!text.empty()) {
+    const Character character = first_character(text);
+    width += columns_of(character);
+    text.remove_prefix(character.length);
+  }
   return width;
 }
 
@@ -149,8 +163,18 @@ std::string shorten(std::string_view text, size_t width) {
   if (full <= width || width < 4) return std::string(text);
   const size_t head = (width - 2) / 2;
   const size_t tail = width - 2 - head;
-  return fmt::format("{}..{}", text.substr(0, text.size() - after_characters(text, head).size()),
-                     after_characters(text, full - tail));
+  size_t head_end = 0;
+  size_t at = 0;
+  for (size_t used = 0; at < text.size();) {
+    const Character character = first_character(text.substr(at));
+    const size_t columns = columns_of(character);
+    // A combining mark goes the way of the character before it.
+    if (columns > 0 && full - used <= tail) break;
+    used += columns;
+    at += character.length;
+    if (used <= head) head_end = at;
+  }
+  return fmt::format("{}..{}", text.substr(0, head_end), text.substr(at));
 }
 
 std::string one_line(std::string_view text) {

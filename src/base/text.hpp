@@ -27,7 +27,7 @@ std::string printable(std::string_view text);
 /// The same for a whole document, whose line ends and tabs stay. Every character is escaped as
 /// `\uNNNN`, so JSON keeps its meaning.
 std::string printable_document(std::string_view text);
-/// The characters in valid UTF-8 text, which is its width for most scripts.
+/// The columns that UTF-8 text takes on a terminal.
 size_t text_width(std::string_view text);
 /// Cuts the middle out of text that is wider than `width`.
 std::string shorten(std::string_view text, size_t width);

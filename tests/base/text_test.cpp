@@ -31,6 +31,13 @@ TEST(Text, ControlCharactersCannotReachTheTerminal) {
   EXPECT_EQ(shorten("ééééééééé", 6), "éé..éé");
 }
 
+TEST(Text, WidthIsInColumnsOfATerminal) {
+  EXPECT_EQ(text_width("模型.onnx"), 9);
+  EXPECT_EQ(text_width("e\u0301\U0001F600"), 3);
+  EXPECT_EQ(shorten("一二三四五六七八", 9), "一..七八");
+  EXPECT_EQ(shorten("ae\u0301cde\u0301fg", 6), "ae\u0301..fg");
+}
+
 TEST(Text, ShellQuotingKeepsTextText) {
   EXPECT_EQ(shell_quote("a/b.onnx"), "a/b.onnx");
   EXPECT_EQ(shell_quote("it's $(x)"), "'it'\\''s $(x)'");

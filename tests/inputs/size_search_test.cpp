@@ -16,13 +16,13 @@ TEST(SizeSearch, MakesFewAndSmallRunsAndSaysSo) {
   for (ValueInfo& input : model.graph.inputs)
     input.dims = std::vector<Dimension>{{1}, {-1, "steps"}, {-1, "frames"}};
   std::vector<std::string> said;
-  set_progress_sink([&](const std::string& text) { said.push_back(text); });
+  set_progress_sink([&](const Progress& progress) { said.push_back(progress.text); });
   std::vector<int64_t> tried;
   const FeedPlan plan = plan_inputs(model, {}, [&](const FeedPlan& guess) {
     tried.push_back(24 * element_count(guess.inputs.front().shape));
     return false;
   });
-  set_progress_sink([](const std::string&) {});
+  set_progress_sink({});
 
   EXPECT_EQ(plan.inputs.front().shape, (Shape{1, 128, 128}));
   ASSERT_GT(tried.size(), 5);
