@@ -1,21 +1,24 @@
 #include "commands/calibrate/calibrate.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <deque>
+#include <map>
 #include <memory>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
+#include "cli/profile_text.hpp"
 #include "cli/values.hpp"
 #include "commands/output_paths.hpp"
 #include "predict/profile_file.hpp"
 #include "predict/sizing.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -44,21 +47,23 @@ class Calibrating {
   explicit Calibrating(const Context& context) : runtimes_(context.runtimes) {}
 
   std::vector<FlagGroup> flags() {
-    return {{"Profile",
-             {{"-o,--output", "FILE", "The profile to write, or to add settings to", into(output_)},
-              {"--time", "SECONDS", "The budget in all (default: 5 minutes for each setting)",
-               into(budget_, read_seconds)},
-              {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
-               onto(sweep_.models), Repeat::adds},
-              {"--resume", "", "Go on from where an interrupted run stopped (the default)",
-               turn_on(resumes_)},
-              {"--restart", "", "Throw away what an interrupted run had timed", turn_on(restarts_)},
-              {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
-               into(kept_journal_)}}},
-            axis_flags(sweep_.axes),
-            input_flags(sweep_.inputs, sweep_.dims),
-            gpu_flags(sweep_.gpu),
-            runtime_flags(runtimes_)};
+    return {
+        {"Profile",
+         {{"-o,--output", "FILE", "The profile to write, or to add settings to", into(output_)},
+          {"--time", "SECONDS", "The time to spend in all (default: 5 minutes for each setting)",
+           into(budget_, read_seconds)},
+          {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
+           onto(sweep_.models), Repeat::adds},
+          {"--resume", "", "Go on from where an interrupted run stopped (the default)",
+           turn_on(resumes_)},
+          {"--restart", "", "Throw away what an interrupted run had timed", turn_on(restarts_)},
+          {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
+           into(kept_journal_)}}},
+        axis_flags(sweep_.axes),
+        input_flags(sweep_.inputs, sweep_.dims),
+        gpu_flags(sweep_.gpu),
+        runtime_flags(runtimes_),
+        report_.flags()};
   }
 
   int run() {
@@ -72,6 +77,8 @@ class Calibrating {
     check_output_path(output_, Content::checked_by_owner, files);
     files.emplace_back(output_);
     check_output_path(journal_path, Content::checked_by_owner, files);
+    files.push_back(journal_path);
+    report_.check(files);
 
     // Each calibration adds to what the one before it wrote.
     watch_signals();
@@ -84,15 +91,39 @@ class Calibrating {
     };
     if (restarts_) forget_these();
 
-    int status = exit_ok;
-    for (const Case& point : cases) {
-      const Seconds budget =
-          budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_calibration_budget;
-      if (!add_setting(runtimes, point, budget, models, journal, profile))
-        status = exit_case_failed;
+    if (models.empty()) announce_replacements(cases, profile);
+
+    const Seconds budget =
+        budget_ ? *budget_ / static_cast<double>(cases.size()) : usual_calibration_budget;
+    try {
+      ProgressReport progress;
+      for (size_t i = 0; i < cases.size(); ++i) {
+        const std::string label = label_of(cases[i]);
+        const Seconds later = budget * static_cast<double>(cases.size() - i - 1);
+        progress.say_left(label, budget + later);
+        const auto show = [&](const CalibrationProgress& state) {
+          progress.say_left(fmt::format("{}: {} timed{}", label,
+                                        plural(static_cast<int64_t>(state.networks), "network"),
+                                        state.is_fitting ? ", fitting" : ""),
+                            state.left + later);
+        };
+        const auto warn = [&](const std::string& text) {
+          warnings_.add(warning::general, cases.size() > 1 ? label + ": " + text : text);
+        };
+        add_setting(runtimes, cases[i], {sweep_.config_for(cases[i]), budget, models, show, warn},
+                    journal, profile);
+      }
+    } catch (const Interrupted&) {
+      if (!made_.empty()) describe(profile, cases.size());
+      print_message("interrupted", "run the same command again to go on from here");
+      throw;
+    } catch (const InputError&) {
+      if (!made_.empty()) describe(profile, cases.size());
+      throw;
     }
-    if (status == exit_ok && kept_journal_.empty()) forget_these();
-    return status;
+    if (failures_.empty() && kept_journal_.empty()) forget_these();
+    describe(profile, cases.size());
+    return failures_.empty() ? exit_ok : exit_case_failed;
   }
 
  private:
@@ -155,60 +186,73 @@ class Calibrating {
     return profile;
   }
 
-  // A terminal gets one line that changes, and a log a line now and then.
-  void show(const std::string& label, const CalibrationProgress& progress) {
-    constexpr Seconds between_lines{30};
-    const std::string text = fmt::format(
-        "{}: {} timed, {}", label, plural(static_cast<int64_t>(progress.networks), "network"),
-        progress.is_fitting ? "fitting" : fmt::format("{:.0f} s left", progress.left.count()));
-    ProgressLine::show(text);
-    if (isatty(STDERR_FILENO) != 0 || Clock::now() - last_line_ < between_lines) return;
-    last_line_ = Clock::now();
-    print_message("calibrating", text);
+  // At the start, while the user can still interrupt.
+  static void announce_replacements(const std::vector<Case>& cases, const DeviceProfile& profile) {
+    std::vector<std::string> labels = map_list(cases, label_of);
+    std::erase_if(labels,
+                  [&](Text label) { return !has(profile.settings, label, &Setting::label); });
+    if (labels.empty()) return;
+    print_message("warning", fmt::format("the profile has {}, which will be replaced with all that "
+                                         "was added to it; pass another -o to keep both",
+                                         quote_list(labels, 2)));
   }
 
-  bool add_setting(Runtimes& runtimes, const Case& point, Seconds budget,
-                   const std::vector<OwnModel>& models, Journal& journal, DeviceProfile& profile) {
+  void add_setting(Runtimes& runtimes, const Case& point, CalibrationRequest request,
+                   Journal& journal, DeviceProfile& profile) {
     const std::string label = label_of(point);
-    CalibrationRequest request{sweep_.config_for(point), budget, models,
-                               [&](const CalibrationProgress& progress) { show(label, progress); },
-                               [&](const std::string& text) {
-                                 ProgressLine::show("");
-                                 print_message("warning", label + ": " + text);
-                               }};
     try {
-      const ProgressLine progress;
       request.config.runtime = runtimes.runtime(point.backend);
       runtimes.check_device(request.config);
       const auto known = std::ranges::find(profile.settings, label, &Setting::label);
-      if (known != profile.settings.end() && !models.empty()) {
+      if (known != profile.settings.end() && !request.models.empty()) {
         Setting extended = *known;
         extend_setting(runtimes, request, extended);
         profile.put(std::move(extended));
       } else {
-        if (known != profile.settings.end())
-          request.warn(
-              "the profile has this setting, and it will be replaced with all that was added to "
-              "it");
         profile.put(calibrate(runtimes, request, journal));
       }
-    } catch (const Interrupted&) {
-      print_message("interrupted", "run the same command again to go on from here");
-      throw;
     } catch (const InputError&) {
       throw;
     } catch (const std::runtime_error& error) {
-      print_message("error", label + ": " + error.what());
-      return false;
+      failures_[error.what()].push_back(label);
+      return;
     }
     write_file(output_, write_profile(profile));
-    const Setting& setting = *std::ranges::find(profile.settings, label, &Setting::label);
-    const Validation& held = setting.validation;
-    print(fmt::format(
-        "{}: {} timed. On {} held out, the mean error is {:.1f}% (FLOPs alone: {:.0f}%).\n", label,
-        plural(std::ssize(setting.table), "model"), held.count, 100 * held.mean_error,
-        100 * held.flops_error));
-    return true;
+    made_.push_back(*std::ranges::find(profile.settings, label, &Setting::label));
+  }
+
+  void describe(const DeviceProfile& profile, size_t asked) const {
+    Screenful screen(report_.is_verbose(), asked - 1);
+    Grid grid = {{"setting", true}, {"models timed"}, {"held out"}, {"error"}, {"FLOPs"}};
+    for (const Setting& setting : made_) {
+      const Validation& held = setting.validation;
+      add_line(grid,
+               {setting.label(), std::to_string(setting.table.size()), std::to_string(held.count),
+                error_text(setting, held.mean_error), error_text(setting, held.flops_error)});
+    }
+    if (!made_.empty()) {
+      screen.add(fmt::format("wrote {}; use it with `infermeter predict MODEL --profile {}`",
+                             quote(output_), shell_quote(output_)),
+                 4);
+      screen.add_gap();
+      screen.add_table("setting", std::move(grid));
+      screen.add_gap();
+      screen.add(error_legend);
+    }
+    const std::vector<std::string> errors = map_list(failures_, [](const auto& failure) {
+      const auto& [reason, labels] = failure;
+      return (labels.size() == 1 ? labels.front() : quote_list(labels, 2)) + ": " + reason;
+    });
+    screen.add_warnings(warnings_);
+    screen.add_errors(errors);
+    const ShownProfile shown{
+        {.name = output_, .device = profile.device, .origin = profile.origin, .settings = made_},
+        "file"};
+    Json json = profile_json({&shown, made_.empty() ? 0U : 1U});
+    json.update({{"output", made_.empty() ? Json() : Json(output_)},
+                 {"warnings", warnings_.texts()},
+                 {"errors", errors}});
+    screen.finish(report_, format_json(json));
   }
 
   RuntimesSettings runtimes_;
@@ -219,7 +263,10 @@ class Calibrating {
   bool resumes_ = false;
   bool restarts_ = false;
   std::deque<ModelSource> sources_;
-  Clock::time_point last_line_{};
+  JsonOutput report_;
+  std::vector<Setting> made_;
+  Warnings warnings_;
+  std::map<std::string, std::vector<std::string>> failures_;  // the settings, by the reason
 };
 
 }  // namespace
@@ -232,7 +279,8 @@ Command calibrate_command(const Context& context) {
            "calibrate -o laptop.json --backend openvino --precision fp32,int8 --threads 1",
            "calibrate -o laptop.json --model model.onnx --batch 1,8"},
           job->flags(),
-          [job] { return job->run(); }};
+          [job] { return job->run(); },
+          "--output --backend --precision --threads --time --model --restart --json --verbose"};
 }
 
 }  // namespace infermeter

@@ -10,7 +10,7 @@
 #include "base/lists.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "report/grid.hpp"
+#include "cli/screenful.hpp"
 
 namespace infermeter {
 namespace {
@@ -56,20 +56,20 @@ std::string hardware_of(const DeviceCheck& check) {
   return check.driver.empty() ? check.gpu : check.gpu + ", driver " + check.driver;
 }
 
-std::string table_of(const std::vector<DeviceCheck>& checks) {
+Grid table_of(const std::vector<DeviceCheck>& checks) {
   Grid grid = {
       {"backend", true}, {"version", true}, {"device", true}, {"cases", true}, {"gpu", true}};
   for (const DeviceCheck& check : checks)
     add_line(grid, {check.backend, check.version, check.device, tally(check), hardware_of(check)});
   if (grid.back().is_blank()) grid.pop_back();
-  return join(grid_lines(grid), "\n") + "\n";
+  return grid;
 }
 
 // Cases that ended alike, as they do after a crash at every load, share a line.
-std::string notes_of(const DeviceCheck& check, Outcome outcome, bool verbose) {
+std::vector<std::string> notes_of(const DeviceCheck& check, Outcome outcome, bool verbose) {
   const std::string place = check.backend + (check.device.empty() ? "" : " on " + check.device);
   if (check.cases.empty() && outcome == Outcome::not_checked)
-    return wrap(fmt::format("not checked: {}: {}", place, check.reason));
+    return {fmt::format("not checked: {}: {}", place, check.reason)};
   std::vector<std::string> details;
   std::map<std::string, std::vector<std::string>> names;
   for (const CaseResult& result : check.cases) {
@@ -83,12 +83,10 @@ std::string notes_of(const DeviceCheck& check, Outcome outcome, bool verbose) {
     if (!names.contains(detail)) details.push_back(detail);
     names[detail].push_back(result.name);
   }
-  std::string text;
-  for (const std::string& detail : details) {
-    text += wrap(fmt::format("{}: {} ({}): {}", outcome_words(outcome), place,
-                             join(names.at(detail), ", "), detail));
-  }
-  return text;
+  return map_list(details, [&](const std::string& detail) {
+    return fmt::format("{}: {} ({}): {}", outcome_words(outcome), place,
+                       join(names.at(detail), ", "), detail);
+  });
 }
 
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
@@ -147,16 +145,19 @@ CheckReport report_check(const Environment& machine, std::vector<DeviceCheck> ch
   for (const DeviceCheck& check : checks) append(all.cases, check.cases);
   const Outcome outcome =
       all.outcome() == Outcome::unsupported ? Outcome::not_checked : all.outcome();
-  std::string notes;
+  std::vector<std::string> notes;
   for (const Outcome each : all_outcomes) {
-    for (const DeviceCheck& check : checks) notes += notes_of(check, each, verbose);
+    for (const DeviceCheck& check : checks) append(notes, notes_of(check, each, verbose));
   }
-  const std::string place =
-      wrap(fmt::format("infermeter {} on {} {}, {}", machine.infermeter_version, machine.os,
-                       machine.architecture, machine.cpu));
-  return {outcome,
-          fmt::format("{}\n{}\n{}{}{}", headline(outcome, tally(all), checks), place,
-                      table_of(checks), notes.empty() ? "" : "\n", notes),
+  Screenful screen(verbose);
+  screen.add(headline(outcome, tally(all), checks));
+  screen.add(fmt::format("infermeter {} on {} {}, {}", machine.infermeter_version, machine.os,
+                         machine.architecture, machine.cpu));
+  screen.add_gap();
+  screen.add_table("device", table_of(checks));
+  screen.add_gap();
+  screen.add_paragraphs("note", notes, 4);
+  return {outcome, screen.text(),
           format_json({{"schema", 1},
                        {"status", outcome_key(outcome)},
                        {"environment",

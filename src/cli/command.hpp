@@ -39,6 +39,9 @@ struct Flag {
   std::string help;
   std::function<void(const std::string&)> take;  ///< called for each use; throws InputError
   Repeat repeat = Repeat::never;
+
+  bool is_operand() const { return !name.starts_with('-'); }
+  std::string long_name() const { return name.substr(name.find(',') + 1); }
 };
 
 struct FlagGroup {
@@ -49,9 +52,15 @@ struct FlagGroup {
 struct Command {
   std::string name;
   std::string summary;
-  std::vector<std::string> examples;
+  std::vector<std::string> examples;  ///< `--help` opens with the first three
   std::vector<FlagGroup> groups;
   std::function<int()> run;
+  /// The long names, between spaces, of the flags that most people need. `--help` explains these
+  /// and only names the others. Empty explains all.
+  std::string main_flags{};
+  std::string purpose{};  ///< the heading under which the program's help lists it
+
+  std::vector<Flag> flags() const;
 };
 
 /// What every command is told of the program around it.

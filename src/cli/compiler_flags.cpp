@@ -11,7 +11,7 @@ constexpr int64_t most_trials = 1'000'000;
 
 FlagGroup gpu_flags(GpuSettings& gpu) {
   return {"GPUs",
-          {{"--gpu", "N", "Which one, from 0", count_into(gpu.index, 0, most_gpus)},
+          {{"--gpu", "N", "Which GPU to use, counted from 0", count_into(gpu.index, 0, most_gpus)},
            {"--transfers", "timed|excluded",
             "Whether a call copies to and from the host (default: excluded)",
             [&](Text text) {
@@ -34,20 +34,25 @@ FlagGroup compiler_flags(SweepOptions& sweep, RuntimesSettings& runtimes) {
   const auto take_database = [&](Text folder) {
     set_option(runtimes.runtimes["tvm"], "database", std::filesystem::absolute(folder));
   };
-  return {
-      "Compilers",
-      {{"--optimization", "LEVEL", "none, basic, extended or all (the default)",
-        choice_into(sweep.optimization, "--optimization", optimization_levels)},
-       {"--tune-trials", "N", "TVM: MetaSchedule's budget (default: 0, untuned)", take_trials},
-       {"--tune-database", "DIR", "TVM: where tuning records are kept and reused", take_database}}};
+  return {"Compilers",
+          {{"--optimization", "LEVEL",
+            "How far the runtime optimises the graph: none, basic, extended or all (the default)",
+            choice_into(sweep.optimization, "--optimization", optimization_levels)},
+           {"--tune-trials", "N",
+            "The trials that TVM may spend on tuning kernels (default: 0, untuned)", take_trials},
+           {"--tune-database", "DIR", "Where TVM keeps its tuning records, and reuses them",
+            take_database}}};
 }
 
 FlagGroup cache_flags(CacheSettings& cache) {
-  return {"The cache of compiled models",
-          {{"--cache-dir", "DIR", "Its folder (default: $INFERMETER_CACHE, or ~/.cache/infermeter)",
+  return {"Cache (of compiled models)",
+          {{"--cache-dir", "DIR",
+            "The cache's folder (default: $INFERMETER_CACHE, or ~/.cache/infermeter)",
             into(cache.folder)},
-           {"--cache-limit", "SIZE", "Its size (default: 5G)", into(cache.limit_bytes, read_bytes)},
-           {"--no-cache", "", "Neither read nor write it", [&](Text) { cache.enabled = false; }}}};
+           {"--cache-limit", "SIZE", "The most that the cache may hold (default: 5G)",
+            into(cache.limit_bytes, read_bytes)},
+           {"--no-cache", "", "Neither read nor write the cache",
+            [&](Text) { cache.enabled = false; }}}};
 }
 
 }  // namespace infermeter

@@ -66,7 +66,7 @@ Grammar grammar_of(const Command& command, const Context& context) {
   Grammar grammar{command.name, command.summary, {}, {{{"--help"}, "Print the help"}}};
   for (const FlagGroup& group : command.groups) {
     for (const Flag& flag : group.flags) {
-      if (!flag.name.starts_with('-')) {
+      if (flag.is_operand()) {
         add_arguments(command, flag, grammar.arguments);
         continue;
       }
@@ -190,7 +190,7 @@ std::string write_fish(const std::vector<Grammar>& commands) {
 
 Command completion_command(const Context& context, const std::vector<Command>& commands) {
   const auto shell = std::make_shared<std::string>();
-  const Flag choice{"SHELL", "SHELL", "bash, zsh or fish",
+  const Flag choice{"SHELL", "SHELL", "The shell that the script is for: bash, zsh or fish",
                     choice_into(*shell, "the shell", "bash,zsh,fish")};
   return {
       "completion",

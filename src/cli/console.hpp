@@ -2,26 +2,27 @@
 
 #include <string_view>
 
+#include "base/progress.hpp"
+
 namespace infermeter {
 
 /// Writes to standard output, with nothing in it that could steer a terminal. Throws RunError when
 /// that fails.
 void print(std::string_view document);
 
-/// One line on standard error, such as `warning: ...`.
+/// A message on standard error, such as `warning: ...`. One that is wider than the screen goes on
+/// in lines that start with spaces, as `wrap_whole` makes them.
 void print_message(std::string_view kind, std::string_view text);
 /// Says why a command stands still at a PathLock.
 void announce_wait();
 
-/// A line on standard error that is rewritten in place, and shown on a terminal only.
 class ProgressLine {
  public:
   ProgressLine() = default;
-  ProgressLine(const ProgressLine&) = delete;
-  ProgressLine& operator=(const ProgressLine&) = delete;
-  ~ProgressLine() { show(""); }
+  static void show(std::string_view text) { ProgressReport().say(std::string(text)); }
 
-  static void show(std::string_view text);
+ private:
+  ProgressReport report_;
 };
 
 }  // namespace infermeter

@@ -5,9 +5,10 @@
 #include <memory>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "cli/console.hpp"
+#include "cli/change_text.hpp"
 #include "cli/flags.hpp"
 #include "cli/one_model.hpp"
 #include "cli/outputs.hpp"
@@ -15,27 +16,26 @@
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
 #include "graph/transform/optional_inputs.hpp"
-#include "report/grid.hpp"
 #include "result/json_fields.hpp"
 
 namespace infermeter {
 namespace {
 
-std::string describe(const SavedConversion& conversion, Text output) {
-  std::string text = wrap("wrote " + quote(output));
-  for (Text change : conversion.changes) text += wrap(change);
-  if (conversion.error)
-    text += wrap(fmt::format("error against the original: up to {:.1e}", *conversion.error));
-  for (const ValueInfo& input : conversion.model.graph.inputs) {
-    text += wrap("input " + quote(input.name) + ": " + format_dims(input));
-  }
-  for (const auto& [name, input] : optional_inputs(conversion.model.graph)) {
-    text += wrap("optional input " + quote(name) + ": " + format_dims(input));
-  }
-  for (const ValueInfo& result : conversion.model.graph.outputs) {
-    text += wrap("output " + quote(result.name) + ": " + format_dims(result));
-  }
-  return text;
+std::vector<std::pair<std::string, std::vector<ValueInfo>>> declared_values(const Graph& graph) {
+  const auto optional = map_list(optional_inputs(graph), [](const auto& entry) {
+    ValueInfo input = entry.second;
+    input.name = entry.first;
+    return input;
+  });
+  return {{"input", graph.inputs}, {"optional input", optional}, {"output", graph.outputs}};
+}
+
+// A stream has no size.
+std::optional<double> written_bytes(const Path& model, bool has_weights_outside) {
+  if (is_stream(model)) return std::nullopt;
+  return static_cast<double>(
+      std::filesystem::file_size(model) +
+      (has_weights_outside ? std::filesystem::file_size(weights_path(model)) : 0));
 }
 
 struct Convert {
@@ -65,8 +65,48 @@ struct Convert {
     files.commit();
   }
 
+  // Without calibration int8 has no limit, and --max-drop takes the place of the usual one.
+  std::optional<double> limit_of(const SavedConversion& conversion) const {
+    const PrecisionOptions& asked = options.precision;
+    if (!conversion.error || !conversion.precision || conversion.precision->speed_only ||
+        (asked.max_drop && !asked.max_error)) {
+      return std::nullopt;
+    }
+    return asked.error_limit(conversion.precision->to, true);
+  }
+
+  void describe(const SavedConversion& conversion, std::optional<double> bytes) const {
+    Screenful screen(report.is_verbose());
+    screen.add("wrote " + quote(output) + (bytes ? " (" + format_bytes(*bytes) + ")" : ""), 4);
+    const std::optional<double> limit = limit_of(conversion);
+    if (conversion.error) screen.add(describe_error(*conversion.error, limit));
+    add_changes(screen, conversion.changes, conversion.precision);
+    Json json = {{"schema", 1},
+                 {"output", output},
+                 {"size_bytes", bytes ? Json(static_cast<int64_t>(*bytes)) : Json()},
+                 {"changes", conversion.changes},
+                 {"warnings", conversion.warnings},
+                 {"conversion", or_null(conversion.precision)},
+                 {"rel_l2", or_null(conversion.error)},
+                 {"error_limit", or_null(limit)}};
+    screen.add_gap();
+    for (const auto& [role, values] : declared_values(conversion.model.graph)) {
+      constexpr size_t most_shown = 5;
+      const auto item = [&](size_t i) {
+        return screen.paragraph(
+            fmt::format("{} {}: {}", role, quote(values[i].name), format_dims(values[i])));
+      };
+      screen.add_list({role, values.size(), item, most_shown});
+      json[replace_all(role, " ", "_") + "s"] = map_list(values, declaration_json);
+    }
+    screen.add_warnings(conversion.warnings);
+    screen.finish(report, format_json(json));
+  }
+
   int run() {
     if (output.empty()) throw InputError("convert needs -o OUT");
+    ProgressReport progress;
+    progress.say("converting");
     auto [source, inputs, files] = load_one_model(options, target.batch.value_or(0));
     output = path_for_batch(output, target.batch.value_or(0));
     check_outputs(source.has_external_data(), files);
@@ -76,15 +116,10 @@ struct Convert {
     options.writes_model = true;
     const SavedConversion conversion = convert_model(runtimes, source, options, inputs, target);
     runtimes.watched().check({});
-    save(conversion.model, keeps_weights_outside(source, conversion.model), files);
-    report.finish(describe(conversion, output),
-                  format_json({{"schema", 1},
-                               {"output", output},
-                               {"changes", conversion.changes},
-                               {"warnings", conversion.warnings},
-                               {"conversion", or_null(conversion.precision)},
-                               {"rel_l2", or_null(conversion.error)}}));
-    for (const Warning& warning : conversion.warnings) print_message("warning", warning.text);
+    const bool has_weights_outside = keeps_weights_outside(source, conversion.model);
+    progress.say("writing " + output);
+    save(conversion.model, has_weights_outside, files);
+    describe(conversion, written_bytes(output, has_weights_outside));
     return exit_ok;
   }
 
@@ -95,23 +130,23 @@ struct Convert {
       return values.front();
     };
     return {"Conversion",
-            {one_model_flag(options),
+            {{"MODEL", "MODEL", "An ONNX file, zoo:NAME or op:SPEC", onto(options.models)},
              {"-o,--output", "OUT", "The file to write", into(output)},
-             {"--batch", "N|dynamic", "The new batch; dynamic leaves it open",
+             {"--batch", "N|dynamic", "The new batch size; with dynamic, the model takes any",
               [this](Text text) {
                 target.batch = text == "dynamic" ? open_batch : read_count(text, 1, max_batch);
               }},
-             {"--precision", "NAME", "fp32, fp16, bf16 or int8",
+             {"--precision", "NAME", "The new precision: fp32, fp16, bf16 or int8",
               [this, one_of](Text text) {
                 target.point.precision = parse_precision(one_of("precision", text));
               }},
              {"--backend", "NAME", "The runtime that it is for, and is checked on (default: ort)",
               choice_into(target.point.backend, "--backend", join(settings.backends, ","))},
-             {"--device", "NAME", "And its device",
+             {"--device", "NAME", "The device that it is for, and is checked on",
               [this, one_of](Text text) { target.point.device = one_of("device", text); }},
              {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",
               turn_on(options.precision.narrow_io)},
-             {"--force", "", "Write a file that is unchecked, or over its error limit",
+             {"--force", "", "Write the file even if it is unchecked, or over its error limit",
               turn_on(options.forced)}}};
   }
 };
@@ -120,17 +155,23 @@ struct Convert {
 
 Command convert_command(const Context& context) {
   const auto convert = std::make_shared<Convert>(context.runtimes);
+  std::vector<FlagGroup> groups = {convert->own_flags(),
+                                   input_flags(convert->options.inputs, convert->options.dims),
+                                   precision_flags(convert->options.precision),
+                                   data_flags(convert->options),
+                                   runtime_flags(convert->settings),
+                                   convert->report.flags()};
+  reword(groups, {{"--dim", "The size of a named dimension"}});
   return {"convert",
-          "Write a checked ONNX file at another batch or precision",
-          {"convert model.onnx --batch 8 -o model8.onnx",
+          "Write a checked ONNX file at another precision or batch size",
+          {"convert model.onnx --precision fp16 -o half.onnx",
+           "convert model.onnx --precision int8 --calibration-data samples.npz -o int8.onnx",
            "convert model.onnx --batch dynamic -o any.onnx",
-           "convert model.onnx --precision fp16 -o half.onnx",
-           "convert model.onnx --precision int8 --calibration-data samples.npz --max-error 2% -o "
-           "int8.onnx"},
-          {convert->own_flags(), input_flags(convert->options.inputs, convert->options.dims),
-           precision_flags(convert->options.precision), data_flags(convert->options),
-           runtime_flags(convert->settings), convert->report.flags()},
-          [convert] { return convert->run(); }};
+           "convert model.onnx --batch 8 -o model8.onnx"},
+          groups,
+          [convert] { return convert->run(); },
+          "--output --precision --batch --calibration-data --max-error --keep-fp32 --backend "
+          "--shape --inputs --force --json --verbose"};
 }
 
 }  // namespace infermeter

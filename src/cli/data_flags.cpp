@@ -57,19 +57,20 @@ FlagGroup data_flags(SweepOptions& sweep) {
   };
   return {
       "Data (a value becomes (x * scale - mean) / std)",
-      {{"--scale", "X", "A factor such as 1/255",
+      {{"--scale", "X", "Multiply the data's values by this, such as 1/255",
         on_both([](Data r, Text text) { r.preparation.scale = read_number(text); })},
-       {"--mean", "LIST", "One value, or one for each channel",
+       {"--mean", "LIST", "Then subtract this: one value, or one for each channel",
         on_both([](Data r, Text text) { r.preparation.mean = read_numbers(text); })},
-       {"--std", "LIST", "Likewise",
+       {"--std", "LIST", "Then divide by this: one value, or one for each channel",
         on_both([](Data r, Text text) { r.preparation.deviation = read_numbers(text); })},
-       {"--resize", "N|HxW", "Of images: the shorter side, or both",
+       {"--resize", "N|HxW", "Resize images to this shorter side, or to this height and width",
         on_both([](Data r, Text text) { r.preparation.resize = read_image_size(text); })},
-       {"--crop", "N|HxW", "From the centre of images, after resizing",
+       {"--crop", "N|HxW", "Cut this size from the centre of each image, after resizing",
         on_both([](Data r, Text text) { r.preparation.crop = read_image_size(text); })},
        {"--bgr", "", "The model takes an image's blue channel first",
         on_both([](Data r, Text) { r.preparation.bgr = true; })},
-       {"--layout", "chw|hwc", "Where an image's channels lie, if a flat or open shape hides it",
+       {"--layout", "chw|hwc",
+        "Whether channels come first or last, if the input's shape does not show it",
         on_both([](Data r, Text text) {
           r.preparation.layout = read_choice("--layout", text, "chw,hwc");
         })},
@@ -77,7 +78,8 @@ FlagGroup data_flags(SweepOptions& sweep) {
         on_both([](Data r, Text text) {
           r.preparation.pixel_bits = *parse_int(read_choice("--pixel-bits", text, "8,16"));
         })},
-       {"--background", "COLOUR", "Behind what is transparent: white (the default) or black",
+       {"--background", "COLOUR",
+        "The colour behind transparent pixels: white (the default) or black",
         on_both([](Data r, Text text) {
           r.preparation.background = read_choice("--background", text, "white,black");
         })},
@@ -92,34 +94,39 @@ FlagGroup data_flags(SweepOptions& sweep) {
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
-  return {"Changing the precision",
-          {{"--calibration-data", "FILE",
-            "Samples for int8's ranges and for the checks, in any form that eval reads",
-            into(options.calibration.data)},
-           {"--calibration-labels", "FILE", "Their labels, for --max-drop",
-            into(options.calibration.labels)},
-           {"--calibration-samples", "N", "How many of them to use (default: up to 1000)",
-            count_into(options.calibration_samples, 1, INT32_MAX)},
-           {"--calibration", "METHOD",
-            "minmax, percentile, entropy, or auto (the default): the best of those",
-            choice_into(options.method.name, "--calibration",
-                        "auto," + std::string(calibration_methods))},
-           {"--percentile", "P", "For percentile calibration (default: 99.999)",
-            into(options.method.percentile, read_percentile)},
-           {"--int8", "KIND", "static, dynamic, or auto (the default): dynamic for matrix products",
-            choice_into(options.int8_kind, "--int8", int8_kinds)},
-           {"--instruction-set", "NAME",
-            "Narrow int8 to one kind of CPU: vnni or arm (default: avx2, which suits all)",
-            choice_into(options.instruction_set, "--instruction-set", instruction_sets)},
-           {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
-            turn_on(options.strict)},
-           {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",
-            onto(options.keep), Repeat::adds},
-           {"--max-error", "E",
-            "The error limit; the nodes that lose the most stay in fp32 until it holds",
-            into(options.max_error, read_share)},
-           {"--max-drop", "0.5%", "The same, for top-1 accuracy on the calibration data",
-            into(options.max_drop, read_share)}}};
+  return {
+      "Precision",
+      {{"--calibration-data", "FILE", "Real samples, which calibrate int8 and check any conversion",
+        into(options.calibration.data)},
+       {"--calibration-labels", "FILE", "The labels of the calibration data, for --max-drop",
+        into(options.calibration.labels)},
+       {"--calibration-samples", "N", "How many calibration samples to use (default: up to 1000)",
+        count_into(options.calibration_samples, 1, INT32_MAX)},
+       {"--calibration", "METHOD",
+        "How int8's ranges are found: minmax, percentile, entropy, or auto (the default), which "
+        "takes the best of those",
+        choice_into(options.method.name, "--calibration",
+                    "auto," + std::string(calibration_methods))},
+       {"--percentile", "P", "The percentile for `--calibration percentile` (default: 99.999)",
+        into(options.method.percentile, read_percentile)},
+       {"--int8", "KIND",
+        "The kind of int8: static, dynamic, or auto (the default), which is dynamic for matrix "
+        "products",
+        choice_into(options.int8_kind, "--int8", int8_kinds)},
+       {"--instruction-set", "NAME",
+        "Narrow int8 to one kind of CPU: vnni or arm (default: avx2, which suits all)",
+        choice_into(options.instruction_set, "--instruction-set", instruction_sets)},
+       {"--strict-precision", "", "Convert all that can be, even where it gains nothing",
+        turn_on(options.strict)},
+       {"--keep-fp32", "NODE|OP", "Leave a node, or all of an operator, in fp32",
+        onto(options.keep), Repeat::adds},
+       {"--max-error", "E",
+        "The limit on the outputs' relative error; nodes stay in fp32 to meet it",
+        into(options.max_error, read_share)},
+       {"--max-drop", "0.5%",
+        "The top-1 accuracy that may be lost on the calibration data; nodes stay in fp32 to meet "
+        "it",
+        into(options.max_drop, read_share)}}};
 }
 
 }  // namespace infermeter

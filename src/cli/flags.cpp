@@ -104,6 +104,13 @@ void take_op_library(RuntimesSettings& settings, std::string text) {
   runtime.op_libraries.push_back(existing_path("--op-library", text));
 }
 
+std::string axis_help(const Axis& axis) {
+  std::string help(axis.help);
+  if (axis.choices.empty()) return help;
+  return help.insert(std::min(help.find(" (default"), help.size()),
+                     ": " + replace_all(axis.choices, ",", ", "));
+}
+
 }  // namespace
 
 void set_option(RuntimeSettings& runtime, Text key, Text value) {
@@ -134,10 +141,10 @@ void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::str
 }
 
 FlagGroup axis_flags(AxisValues& values) {
-  FlagGroup group{"Axes (comma lists)", {}};
+  FlagGroup group{"Axes (each takes a list with commas, and every combination is a case)", {}};
   for (const Axis& axis : axes()) {
     const std::string name(axis.name);
-    group.flags.push_back({"--" + name, "LIST", std::string(axis.help),
+    group.flags.push_back({"--" + name, "LIST", axis_help(axis),
                            [&, name](Text list) {
                              // A repeated flag adds to its list.
                              values[name].push_back(list);
@@ -152,41 +159,42 @@ FlagGroup axis_flags(AxisValues& values) {
 
 FlagGroup input_flags(InputRequest& request, DimValues& dims) {
   InputOptions& inputs = request.options;
-  return {"Inputs",
-          {{"--shape", "NAME=1x3x224x224",
-            request.takes_shape_ranges
-                ? "The shape of an input, or MIN:USUAL:MAX for a dynamic TensorRT engine"
-                : "The shape of an input",
-            [&](Text text) { take_shape(request, text); }, Repeat::per_name},
-           {"--dim", "NAME=LIST", "The size of a named dimension; a list sweeps it",
-            [&](Text text) {
-              const auto [name, list] = read_named(text, "sequence=128");
-              dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
-            },
-            Repeat::per_name},
-           {"--value", "NAME=VALUE", "One value for all of an input, or a comma list that fills it",
-            [&](Text text) {
-              const auto [name, value] = read_named(text, "rate=16000");
-              inputs.values[name] = value;
-            },
-            Repeat::per_name},
-           {"--range", "NAME=LOW..HIGH", "The range of an input's random values",
-            [&](Text text) { take_range(inputs, text); }, Repeat::per_name},
-           {"--batch-axis", "NAME=AXIS", "The axis of an input that holds the batch, or none",
-            [&](Text text) { take_batch_axis(inputs, text); }, Repeat::per_name},
-           {"--inputs", "[NAME=]FILE",
-            "Your own inputs: .npy, .npz, .json, .pb or a test_data_set folder",
-            onto(request.files), Repeat::adds},
-           {"--input-spec", "CSV", "A table of the inputs' names, shapes and types",
-            into(request.spec_file)},
-           {"--seed", "N", "The seed of the generated inputs (default: 0)",
-            count_into(inputs.seed, 0, INT64_MAX)}}};
+  return {
+      "Inputs",
+      {{"--shape", "NAME=1x3x224x224",
+        request.takes_shape_ranges
+            ? "The shape of an input, or MIN:USUAL:MAX for a dynamic TensorRT engine"
+            : "The shape of an input",
+        [&](Text text) { take_shape(request, text); }, Repeat::per_name},
+       {"--dim", "NAME=LIST", "The size of a named dimension, or a list of sizes to try",
+        [&](Text text) {
+          const auto [name, list] = read_named(text, "sequence=128");
+          dims[name] = parse_sizes(list, 0, max_input_elements, "--dim");
+        },
+        Repeat::per_name},
+       {"--value", "NAME=VALUE", "Fill an input with one value, or with a list of all its values",
+        [&](Text text) {
+          const auto [name, value] = read_named(text, "rate=16000");
+          inputs.values[name] = value;
+        },
+        Repeat::per_name},
+       {"--range", "NAME=LOW..HIGH", "The range of an input's random values",
+        [&](Text text) { take_range(inputs, text); }, Repeat::per_name},
+       {"--batch-axis", "NAME=AXIS", "The axis of an input that holds the batch, or none",
+        [&](Text text) { take_batch_axis(inputs, text); }, Repeat::per_name},
+       {"--inputs", "[NAME=]FILE",
+        "Your own inputs: .npy, .npz, .json, .pb or a test_data_set folder", onto(request.files),
+        Repeat::adds},
+       {"--input-spec", "CSV", "A table of the inputs' names, shapes and types",
+        into(request.spec_file)},
+       {"--seed", "N", "The seed of the generated inputs (default: 0)",
+        count_into(inputs.seed, 0, INT64_MAX)}}};
 }
 
 FlagGroup input_flags(SweepOptions& sweep) {
   FlagGroup group = input_flags(sweep.inputs, sweep.dims);
   Flag& shape = *std::ranges::find(group.flags, "--shape", &Flag::name);
-  shape.help += "; another for the same input is another case";
+  shape.help += "; repeat it to try other shapes";
   shape.repeat = Repeat::adds;
   shape.take = [&sweep](Text text) {
     const std::string name = take_shape(sweep.inputs, text);
@@ -197,14 +205,14 @@ FlagGroup input_flags(SweepOptions& sweep) {
 
 FlagGroup effort_flags(Effort& effort) {
   return {"Effort",
-          {{"--time", "SECONDS", "The budget for each case, loading included (default: 5)",
+          {{"--time", "SECONDS", "The time to spend on each case, loading included (default: 5)",
             [&](Text text) {
               effort.budget = read_seconds(text);
               effort.budget_is_given = true;
             }},
            {"--warmup", "N", "Warm-up calls for each process (default: until times settle)",
             count_into(effort.warmup, 0, max_calls)},
-           {"--iterations", "N", "Timed calls for each case, in place of the budget",
+           {"--iterations", "N", "Time this many calls for each case, in place of --time",
             count_into(effort.iterations, 1, max_calls)}}};
 }
 
@@ -223,7 +231,8 @@ FlagGroup runtime_flags(RuntimesSettings& settings) {
       "Runtimes",
       {{"--runtime", "BACKEND=PATH", "Your own build of a runtime: its library, or a folder",
         take_runtime, Repeat::per_key},
-       {"--option", "BACKEND:KEY=VALUE", "An option for that runtime", take_option, Repeat::adds},
+       {"--option", "BACKEND:KEY=VALUE", "Pass one of a runtime's own options to it", take_option,
+        Repeat::adds},
        {"--op-library", "[BACKEND=]PATH", "A library of custom operators (default back end: ort)",
         [&](Text text) { take_op_library(settings, text); }, Repeat::adds},
        {"--timeout", "SECONDS",
@@ -231,7 +240,8 @@ FlagGroup runtime_flags(RuntimesSettings& settings) {
         [&](Text text) {
           settings.compile_timeout = settings.limits.timeout = read_seconds(text);
         }},
-       {"--max-memory", "SIZE", "For all workers together (default: 80% of what is free)",
+       {"--max-memory", "SIZE",
+        "The memory that all cases together may use (default: 80% of what is free)",
         into(settings.limits.memory_bytes, read_bytes)}}};
 }
 

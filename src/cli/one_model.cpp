@@ -1,7 +1,6 @@
 #include "cli/one_model.hpp"
 
 #include "base/text.hpp"
-#include "cli/values.hpp"
 #include "predict/sizing.hpp"
 
 namespace infermeter {
@@ -27,11 +26,6 @@ OneModel with_inputs(ModelSource source, const SweepOptions& options, int64_t ba
 
 }  // namespace
 
-Flag one_model_flag(SweepOptions& options) {
-  return {"MODEL", "MODEL", "An ONNX file, a Paddle graph, zoo:NAME or op:SPEC",
-          onto(options.models)};
-}
-
 OneModel load_one_model(const SweepOptions& options, int64_t batch) {
   return with_inputs(ModelSource(only_model(options, batch)), options, batch);
 }
@@ -40,6 +34,16 @@ OneModel load_one_graph(const SweepOptions& options, std::string& absence) {
   OpenedGraph opened = open_graph(only_model(options, 0));
   absence = opened.absence;
   return with_inputs(std::move(opened.source), options, 0);
+}
+
+Json declaration_json(const ValueInfo& value) {
+  Json dims = value.dims ? Json::array() : Json();
+  for (const Dimension& dim : value.dims.value_or(std::vector<Dimension>{})) {
+    dims.push_back(dim.size >= 0 ? Json(dim.size) : (dim.name.empty() ? Json() : Json(dim.name)));
+  }
+  return {{"name", value.name},
+          {"type", value.container.empty() ? name_of(value.type) : value.container},
+          {"dims", dims}};
 }
 
 }  // namespace infermeter

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "base/json.hpp"
 #include "cli/flags.hpp"
 #include "sources/model_source.hpp"
 
@@ -14,10 +15,12 @@ struct OneModel {
   std::vector<Path> files;  ///< all that was read
 };
 
-Flag one_model_flag(SweepOptions& options);
 /// `batch` fills in `{batch}`, and is 0 or less when there is none. Throws InputError.
 OneModel load_one_model(const SweepOptions& options, int64_t batch);
 /// The same for a command that needs no weights. `absence` is set to why they are not there.
 OneModel load_one_graph(const SweepOptions& options, std::string& absence);
+
+/// The name, type and dims of an input or an output.
+Json declaration_json(const ValueInfo& value);
 
 }  // namespace infermeter

@@ -9,12 +9,15 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "cli/help.hpp"
+#include "commands/output_paths.hpp"
 
 namespace infermeter {
 namespace {
 
 void check_repeats(const Flag& flag, const std::vector<std::string>& values) {
-  if (flag.repeat == Repeat::adds || !flag.name.starts_with('-')) return;
+  if (flag.repeat == Repeat::adds || flag.is_operand()) return;
   std::map<std::string, std::string> given;
   for (const std::string& value : values) {
     const size_t end = flag.repeat == Repeat::per_name  ? value.rfind('=')
@@ -22,8 +25,8 @@ void check_repeats(const Flag& flag, const std::vector<std::string>& values) {
                                                         : 0;
     const std::string& first = given.emplace(value.substr(0, end), value).first->second;
     if (first == value) continue;
-    throw InputError(fmt::format("{} is given twice, as {} and {}; keep one",
-                                 split(flag.name, ",").back(), quote(first), quote(value)));
+    throw InputError(fmt::format("{} is given twice, as {} and {}; keep one", flag.long_name(),
+                                 quote(first), quote(value)));
   }
 }
 
@@ -32,24 +35,49 @@ bool looks_like_flag(const std::string& word) {
          (word[1] == '-' || std::isalpha(static_cast<unsigned char>(word[1])) != 0);
 }
 
+std::vector<std::string> flag_names(const Command& command) {
+  std::vector<std::string> names = {"--help", "-v", "--verbose"};
+  for (const Flag& flag : command.flags()) {
+    if (!flag.is_operand()) append(names, split(flag.name, ","));
+  }
+  return names;
+}
+
+// `-oFILE` is a flag with its value, but `-output` is a slip that would write a file called utput.
+void check_known(const std::vector<Command>& commands, const Command& command, Text name) {
+  const std::vector<std::string> names = flag_names(command);
+  if (has(names, name) || (has(names, name.substr(0, 2)) && !has(names, "-" + name))) return;
+  std::vector<std::string> owners;
+  for (const Command& other : commands) {
+    if (has(flag_names(other), name)) owners.push_back(other.name);
+  }
+  const std::string suggestion = suggest(name, names);
+  throw InputError(fmt::format(
+      "{} has no flag {}{}{}", command.name, quote(name),
+      owners.empty() ? "" : ", which belongs to " + join(owners, ", "),
+      suggestion.empty() ? "; see `infermeter " + command.name + " --help`" : suggestion));
+}
+
 // The parser would give a flag that lacks its value the next word, whatever that is, and would take
 // the sign in `-o=FILE` for a part of the name.
-void settle_values(const Command& command, std::vector<std::string>& words) {
-  std::map<std::string, const Flag*> flags;
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) {
-      if (flag.value.empty() || !flag.name.starts_with('-')) continue;
-      for (const std::string& name : split(flag.name, ",")) flags[name] = &flag;
-    }
+void settle_values(const std::vector<Command>& commands, const Command& command,
+                   std::vector<std::string>& words) {
+  std::map<std::string, Flag> flags;
+  for (const Flag& flag : command.flags()) {
+    if (flag.value.empty() || flag.is_operand()) continue;
+    for (const std::string& name : split(flag.name, ",")) flags[name] = flag;
   }
-  for (size_t at = 1; at < words.size() && words[at] != "--"; ++at) {
+  for (size_t at = 0; at < words.size() && words[at] != "--"; ++at) {
     const std::string name = words[at].substr(0, words[at].find('='));
-    if (!flags.contains(name)) continue;
-    const std::string lack =
-        fmt::format("{0} needs a value, as in {0} {1}", name, flags[name]->value);
+    if (!flags.contains(name)) {
+      if (looks_like_flag(name)) check_known(commands, command, name);
+      continue;
+    }
+    const Flag& flag = flags.at(name);
+    const std::string lack = fmt::format("{0} needs a value, as in {0} {1}", name, flag.value);
     if (words[at] == name + "=") throw InputError(lack);
     if (words[at] != name) {
-      words[at].replace(0, name.size(), split(flags[name]->name, ",").back());
+      words[at].replace(0, name.size(), flag.long_name());
       continue;
     }
     ++at;
@@ -58,66 +86,101 @@ void settle_values(const Command& command, std::vector<std::string>& words) {
       throw InputError(fmt::format(
           "{}, but {} follows it; if that is the value, join them with =", lack, quote(words[at])));
     }
+    if (flag.long_name() == "--output" && at + 1 < words.size())
+      check_not_from_pattern(words[at], words[at + 1]);
   }
 }
 
-CLI::Option* add_flag(CLI::App& app, const Flag& flag) {
-  if (flag.value.empty())
-    return app.add_flag_callback(flag.name, [&] { flag.take(""); }, flag.help);
+void add_flag(CLI::App& app, const Flag& flag) {
+  if (flag.value.empty()) {
+    app.add_flag_callback(flag.name, [&] { flag.take(""); });
+    return;
+  }
   const auto take_all = [&](const CLI::results_t& values) {
     check_repeats(flag, values);
     for (Text value : values) {
       try {
         flag.take(value);
       } catch (const BadValue& remedy) {
-        throw InputError(fmt::format("{} {} is not valid; {}", split(flag.name, ",").back(),
-                                     quote(value), remedy.what()));
+        throw InputError(
+            fmt::format("{} {} is not valid; {}", flag.long_name(), quote(value), remedy.what()));
       }
     }
     return true;
   };
-  CLI::Option* option = app.add_option(flag.name, take_all, flag.help)->take_all();
-  if (flag.name.starts_with('-')) return option->type_name(flag.value);
-  return option->required()->expected(1, CLI::detail::expected_max_vector_size);
+  CLI::Option* option = app.add_option(flag.name, take_all, "")->take_all();
+  if (flag.is_operand()) option->required()->expected(1, CLI::detail::expected_max_vector_size);
 }
 
-void add_command(CLI::App& app, const Command& command) {
-  CLI::App* parser = app.add_subcommand(command.name, command.summary);
-  parser->footer("Examples:\n  infermeter " + join(command.examples, "\n  infermeter "));
-  for (const FlagGroup& group : command.groups) {
-    for (const Flag& flag : group.flags) add_flag(*parser, flag)->group(group.title);
+void take_words(const Command& command, std::vector<std::string> words) {
+  CLI::App app;
+  app.set_help_flag();
+  const std::vector<Flag> flags = command.flags();
+  for (const Flag& flag : flags) add_flag(app, flag);
+  // A command that leaves nothing out takes it too.
+  if (!has(flags, "--verbose", &Flag::long_name)) app.add_flag("-v,--verbose");
+  try {
+    std::ranges::reverse(words);
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw InputError(one_line(error.what()) + "; see `infermeter " + command.name + " --help`");
   }
+}
+
+bool has_any(const std::vector<std::string>& words, const std::vector<std::string>& wanted) {
+  const auto end = std::ranges::find(words, "--");
+  return std::find_first_of(words.begin(), end, wanted.begin(), wanted.end()) != end;
+}
+
+[[noreturn]] void refuse_command(const std::vector<Command>& commands,
+                                 const std::vector<std::string>& words) {
+  const std::vector<std::string> names = map_list(commands, &Command::name);
+  if (words.front().starts_with('-') && has_any(words, names))
+    throw InputError("the command must come first, before " + quote(words.front()));
+  std::vector<std::string> known = names;
+  append(known, {"--help", "--version"});
+  const std::string suggestion = suggest(words.front(), known);
+  throw InputError(quote(words.front()) + " is not a command" +
+                   (suggestion.empty() ? "; choose from " + join(names, ", ") : suggestion));
 }
 
 }  // namespace
 
+std::vector<Flag> Command::flags() const {
+  std::vector<Flag> all;
+  for (const FlagGroup& group : groups) append(all, group.flags);
+  return all;
+}
+
 const Command* parse_arguments(const std::vector<Command>& commands,
                                std::vector<std::string> arguments) {
-  CLI::App app("How fast a neural network runs on each real runtime.", "infermeter");
-  app.set_version_flag("--version", "infermeter " INFERMETER_VERSION);
-  app.require_subcommand(1);
-  app.get_formatter()->right_column_width(68);
-  app.get_formatter()->enable_footer_formatting(false);
-  for (const Command& command : commands) add_command(app, command);
-
-  const std::string first = arguments.empty() ? "" : arguments.front();
-  const auto chosen = std::ranges::find(commands, first, &Command::name);
-  if (chosen == commands.end() && !first.starts_with('-')) {
-    throw InputError((first.empty() ? "name a command" : quote(first) + " is not a command") +
-                     "; choose from " + join(map_list(commands, &Command::name), ", "));
+  if (arguments.empty()) {
+    print(write_program_help(commands));
+    throw InputError("name a command");
   }
-  if (chosen != commands.end()) settle_values(*chosen, arguments);
-  try {
-    std::ranges::reverse(arguments);
-    app.parse(arguments);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
+  if (arguments.front() == "--version") {
+    print("infermeter " INFERMETER_VERSION "\n");
     return nullptr;
-  } catch (const CLI::ParseError& error) {
-    throw InputError(one_line(error.what()) + "; see `infermeter " +
-                     (chosen == commands.end() ? "" : first + " ") + "--help`");
   }
-  if (chosen == commands.end()) throw InputError("the command must come first");
+  const bool wants_help =
+      arguments.front() == "help" || has_any(arguments, {"-h", "--help", "-hv", "-vh"});
+  const bool is_verbose = has_any(arguments, {"-v", "--verbose", "-hv", "-vh"});
+  if (wants_help) {
+    std::erase_if(arguments, [](Text word) { return word == "help" || word.starts_with('-'); });
+    if (arguments.empty()) {
+      print(write_program_help(commands));
+      return nullptr;
+    }
+  }
+  const auto chosen = std::ranges::find(commands, arguments.front(), &Command::name);
+  if (chosen == commands.end()) refuse_command(commands, arguments);
+  if (wants_help) {
+    print(write_command_help(*chosen, is_verbose));
+    return nullptr;
+  }
+  arguments.erase(arguments.begin());
+  settle_values(commands, *chosen, arguments);
+  take_words(*chosen, std::move(arguments));
   return &*chosen;
 }
 

@@ -3,21 +3,17 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/json.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
-#include "report/grid.hpp"
 
 namespace infermeter {
 namespace {
 
 std::optional<double> if_validated(const Setting& setting, double error) {
   return setting.validation.count > 0 ? std::optional(error) : std::nullopt;
-}
-
-std::string error_text(const Setting& setting, double error) {
-  return if_validated(setting, error) ? fmt::format("{:.1f}%", 100 * error) : "-";
 }
 
 int64_t measured_rows(const Setting& setting) {
@@ -38,13 +34,16 @@ std::vector<std::string> kernel_types(const Setting& setting) {
   return types;
 }
 
-std::string field(std::string_view name, const std::string& text) {
+std::string profile_field(const Screenful& screen, const std::string& name,
+                          const std::string& text) {
   constexpr size_t indent = 20;
-  return fmt::format("  {:<{}}", name, indent - 2) +
-         wrap(std::string(indent, '.') + printable(text), indent).substr(indent);
+  constexpr size_t widest = 3 * (terminal_width - indent);
+  return labelled("  " + name, screen.is_verbose() ? text : shorten(printable(text), widest),
+                  indent);
 }
 
-std::string setting_details(const Setting& setting) {
+std::string setting_details(const Screenful& screen, const Setting& setting) {
+  const auto field = std::bind_front(profile_field, std::cref(screen));
   const Validation& held = setting.validation;
   const std::string error = fmt::format(
       "{} mean, where FLOPs alone give {}; {} of {}", error_text(setting, held.mean_error),
@@ -68,6 +67,7 @@ Json setting_json(const Setting& setting) {
           {"precision", setting.precision},
           {"threads", setting.threads},
           {"scope", setting.scope},
+          {"models", setting.table.size()},
           {"rows", measured_rows(setting)},
           {"kernel_types", kernel_types(setting)},
           {"validation",
@@ -79,46 +79,103 @@ Json setting_json(const Setting& setting) {
             {"high_factor", held.factors.high}}}};
 }
 
+// One setting, or all those of one device.
+struct ListedRow {
+  std::string name;
+  std::string device;
+  std::string setting;
+  std::vector<const Setting*> settings;
+  std::string origin;
+};
+
+std::string error_range(const ListedRow& row, double Validation::* error) {
+  const auto error_of = [&](const Setting* setting) { return setting->validation.*error; };
+  const auto [least, most] = std::ranges::minmax(row.settings, {}, error_of);
+  const std::string low = error_text(*least, error_of(least));
+  return row.settings.size() == 1 ? low : low + " to " + error_text(*most, error_of(most));
+}
+
+// A built-in profile's name starts with its device, and so does the description, up to a comma.
+std::vector<ListedRow> listed_rows(std::span<const ShownProfile> shown, bool is_by_device) {
+  std::vector<ListedRow> rows;
+  for (const auto& [profile, kind] : shown) {
+    const std::string origin = kind + ": " + profile.origin;
+    for (const Setting& setting : profile.settings) {
+      if (!is_by_device || kind != "built-in") {
+        rows.push_back({profile.name,
+                        profile.device,
+                        profile.settings.size() > 1 ? setting.label() : setting.backend,
+                        {&setting},
+                        origin});
+        continue;
+      }
+      const std::string pattern = split(profile.name, "-").front() + "-*";
+      auto row = std::ranges::find(rows, pattern, &ListedRow::name);
+      if (row == rows.end())
+        row = rows.insert(row, {pattern, split(profile.device, ",").front(), "", {}, origin});
+      row->settings.push_back(&setting);
+      row->setting = plural(std::ssize(row->settings), "profile");
+    }
+  }
+  // The user's own must not be the ones that a full screen leaves out.
+  std::ranges::stable_partition(
+      rows, [](const ListedRow& row) { return !row.origin.starts_with("built-in"); });
+  return rows;
+}
+
 }  // namespace
 
-std::string write_profile_list(std::span<const ShownProfile> shown) {
-  constexpr size_t device_width = 42;
+std::string error_text(const Setting& setting, double error) {
+  return if_validated(setting, error) ? fmt::format("{:.1f}%", 100 * error) : "-";
+}
+
+void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown) {
+  constexpr int64_t most_built_in = 30;
+  const bool is_by_device =
+      !screen.is_verbose() &&
+      std::ranges::count(shown, "built-in", &ShownProfile::kind) > most_built_in;
   Grid grid = {{"profile", true}, {"device", true}, {"setting", true},
                {"error"},         {"FLOPs"},        {"origin"}};
   std::vector<std::string> origins;
-  for (const auto& [profile, kind] : shown) {
-    const std::string origin = kind + ": " + profile.origin;
-    add_new(origins, origin);
-    for (const Setting& setting : profile.settings) {
-      add_line(grid,
-               {profile.name, shorten(printable(profile.device), device_width),
-                profile.settings.size() > 1 ? setting.label() : setting.backend,
-                error_text(setting, setting.validation.mean_error),
-                error_text(setting, setting.validation.flops_error),
-                fmt::format("[{}]", std::ranges::find(origins, origin) - origins.begin() + 1)});
-    }
+  for (const ListedRow& row : listed_rows(shown, is_by_device)) {
+    add_new(origins, row.origin);
+    add_line(grid,
+             {row.name, row.device, row.setting, error_range(row, &Validation::mean_error),
+              error_range(row, &Validation::flops_error),
+              fmt::format("[{}]", std::ranges::find(origins, row.origin) - origins.begin() + 1)});
   }
-  std::string text = join(grid_lines(grid), "\n") + "\n\n" +
-                     wrap(
-                         "error is the mean on held-out cases, and FLOPs is the same for a "
-                         "prediction from FLOPs alone");
-  for (size_t i = 0; i < origins.size(); ++i) {
-    text += wrap(fmt::format("[{}] {}", i + 1, printable(origins[i])), 4);
+  screen.add_table("row", std::move(grid));
+  screen.add_gap();
+  if (is_by_device) {
+    const std::string& name =
+        std::ranges::find(shown, "built-in", &ShownProfile::kind)->profile.name;
+    screen.add(
+        fmt::format("`profiles list '{}-*'` shows one device's profiles, such as {}; -v shows all",
+                    split(name, "-").front(), name));
   }
-  return text;
+  screen.add(error_legend);
+  screen.add_list({"origin", origins.size(), [&](size_t i) {
+                     return screen.paragraph(fmt::format("[{}] {}", i + 1, origins[i]), 3);
+                   }});
 }
 
-std::string write_profile_details(std::span<const ShownProfile> shown) {
-  std::vector<std::string> parts;
-  for (const auto& [profile, kind] : shown) {
-    parts.push_back(fmt::format("{} ({})\n", printable(profile.name), kind) +
-                    field("device", profile.device) + field("origin", profile.origin));
-    for (const Setting& setting : profile.settings) parts.back() += setting_details(setting);
+void add_profile_details(Screenful& screen, std::span<const ShownProfile> shown) {
+  std::vector<std::pair<const ShownProfile*, const Setting*>> settings;
+  for (const ShownProfile& each : shown) {
+    for (const Setting& setting : each.profile.settings) settings.emplace_back(&each, &setting);
   }
-  return join(parts, "\n");
+  screen.add_list({"setting", settings.size(), [&](size_t i) {
+                     const auto& [profile, kind] = *settings[i].first;
+                     const std::string details = setting_details(screen, *settings[i].second);
+                     if (i > 0 && settings[i - 1].first == settings[i].first) return details;
+                     return (i > 0 ? "\n" : "") +
+                            screen.paragraph(fmt::format("{} ({})", profile.name, kind)) +
+                            profile_field(screen, "device", profile.device) +
+                            profile_field(screen, "origin", profile.origin) + details;
+                   }});
 }
 
-std::string write_profile_json(std::span<const ShownProfile> shown) {
+Json profile_json(std::span<const ShownProfile> shown) {
   Json list = Json::array();
   for (const auto& [profile, kind] : shown) {
     list.push_back({{"name", profile.name},
@@ -127,7 +184,7 @@ std::string write_profile_json(std::span<const ShownProfile> shown) {
                     {"origin", profile.origin},
                     {"settings", map_list(profile.settings, setting_json)}});
   }
-  return format_json({{"schema", 1}, {"profiles", list}});
+  return {{"schema", 1}, {"profiles", list}};
 }
 
 }  // namespace infermeter

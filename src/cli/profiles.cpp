@@ -17,6 +17,7 @@
 #include "predict/imports/importing.hpp"
 #include "predict/profile_file.hpp"
 #include "result/axes.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
@@ -34,22 +35,33 @@ std::string kind_of(const NamedProfile& named) {
   return named.file.empty() ? "built-in" : "installed";
 }
 
+int finish_action(const Request& request, Screenful& screen, const std::vector<ShownProfile>& shown,
+                  const Json& more, const Warnings& warnings = {}) {
+  Json json = profile_json(shown);
+  json.update(more);
+  screen.add_warnings(warnings);
+  screen.finish(request.json, format_json(json));
+  return exit_ok;
+}
+
 // A damaged profile must not hide the others.
 int list(const Request& request) {
   std::vector<ShownProfile> shown;
   std::vector<Path> files = installed_profiles();
   request.json.check(files);
+  Warnings warnings;
   for (const NamedProfile& named :
        find_profiles(request.operands.empty() ? "*" : request.operands.front())) {
     try {
       shown.push_back({named.open(), kind_of(named)});
     } catch (const InputError& error) {
-      print_message("warning", fmt::format("{}, or drop it with `profiles remove {}`", error.what(),
-                                           named.name));
+      warnings.add(warning::general, fmt::format("{}, or drop it with `profiles remove {}`",
+                                                 error.what(), named.name));
     }
   }
-  request.json.finish(write_profile_list(shown), write_profile_json(shown));
-  return exit_ok;
+  Screenful screen(request.json.is_verbose());
+  add_profile_list(screen, shown);
+  return finish_action(request, screen, shown, {{"warnings", warnings.texts()}}, warnings);
 }
 
 int show(const Request& request) {
@@ -62,13 +74,18 @@ int show(const Request& request) {
     shown.push_back({std::move(profile), is_named ? kind_of(*named) : "file"});
   }
   request.json.check(files);
-  request.json.finish(write_profile_details(shown), write_profile_json(shown));
-  return exit_ok;
+  Screenful screen(request.json.is_verbose());
+  add_profile_details(screen, shown);
+  return finish_action(request, screen, shown, Json::object());
 }
 
-void install_as(const DeviceProfile& profile, const std::string& name, bool replaces) {
-  const Path file = install_profile(profile, name, replaces);
-  print(fmt::format("installed {}\nuse it with --profile {}\n", printable(file.string()), name));
+// Returns its file.
+std::string install_as(Screenful& screen, const DeviceProfile& profile, const std::string& name,
+                       bool replaces) {
+  std::string file = install_profile(profile, name, replaces);
+  screen.add("installed " + file, 4);
+  screen.add("use it with --profile " + name);
+  return file;
 }
 
 int install(const Request& request) {
@@ -79,9 +96,13 @@ int install(const Request& request) {
     throw InputError(fmt::format("{} stands for {} profiles; install one at a time", quote(source),
                                  profiles.size()));
   }
-  install_as(profiles.front(), request.name.value_or(Path(source).stem().string()),
-             request.replaces);
-  return exit_ok;
+  request.json.check(files);
+  Screenful screen(request.json.is_verbose());
+  std::vector<ShownProfile> shown = {{profiles.front(), "installed"}};
+  const std::string name = request.name.value_or(Path(source).stem().string());
+  const std::string file = install_as(screen, profiles.front(), name, request.replaces);
+  shown.front().profile.name = name;
+  return finish_action(request, screen, shown, {{"installed", file}});
 }
 
 // An import may be repeated, but a profile's other settings may exist nowhere else.
@@ -105,24 +126,38 @@ int import_tables(const Request& request) {
   tables.files.assign(request.operands.begin(), request.operands.end());
   auto [profile, files] = import_profile(tables);
   profile.name = request.output ? request.output->string() : *request.name;
+  std::vector<Path> in_use = files;
+  if (request.output) in_use.push_back(*request.output);
+  request.json.check(in_use);
   std::optional<PathLock> lock;
   if (request.output) {
     check_output_path(*request.output, Content::checked_by_owner, files);
     lock.emplace(*request.output, announce_wait);
     check_holds_no_more(*request.output, profile, request.replaces);
   }
-  for (const Warning& warning : profile.warnings) print_message("warning", warning.text);
-  if (request.name) install_as(profile, *request.name, request.replaces);
-  if (request.output) write_file(*request.output, write_profile(profile));
+  Screenful screen(request.json.is_verbose());
+  const Warnings warnings = profile.warnings;
+  Json more = {{"output", nullptr}, {"installed", nullptr}, {"warnings", warnings.texts()}};
+  if (request.name)
+    more["installed"] = install_as(screen, profile, *request.name, request.replaces);
+  if (request.output) {
+    write_file(*request.output, write_profile(profile));
+    screen.add("wrote " + quote(request.output->string()), 4);
+    more["output"] = request.output->string();
+  }
   const std::vector<ShownProfile> shown = {
       {std::move(profile), request.output ? "file" : "installed"}};
-  print(write_profile_list(shown));
-  return exit_ok;
+  screen.add_gap();
+  add_profile_list(screen, shown);
+  return finish_action(request, screen, shown, more, warnings);
 }
 
 int remove(const Request& request) {
-  print("removed " + printable(remove_profile(request.operands.front()).string()) + "\n");
-  return exit_ok;
+  request.json.check(installed_profiles());
+  const std::string file = remove_profile(request.operands.front());
+  Screenful screen(request.json.is_verbose());
+  screen.add("removed " + file, 4);
+  return finish_action(request, screen, {}, {{"removed", file}});
 }
 
 struct Action {
@@ -130,13 +165,13 @@ struct Action {
   std::string_view operands;  // as the help writes them
   size_t least;
   size_t most;
-  std::string_view flags;  // those that it takes, between spaces
+  std::string_view flags;  // those that it takes besides --json and -v, between spaces
   int (*run)(const Request&);
 };
 
 constexpr auto actions = std::to_array<Action>({
-    {"list", "[PATTERN]", 0, 1, "--json", list},
-    {"show", "P...", 1, SIZE_MAX, "--json", show},
+    {"list", "[PATTERN]", 0, 1, "", list},
+    {"show", "P...", 1, SIZE_MAX, "", show},
     {"import", "FILE...", 1, SIZE_MAX, "-o --name --force --threads --device --backend",
      import_tables},
     {"install", "P", 1, 1, "--name --force", install},
@@ -153,21 +188,26 @@ class Profiles {
     const std::vector<std::string> usages = map_list(actions, usage_of);
     std::vector<FlagGroup> groups = {
         {"Action",
-         {{"ACTION", "ACTION", join(usages, ", ") + "; P is a FILE, a name or a pattern",
+         {{"ACTION", "ACTION",
+           "One of " + join(usages, ", ") + "; P is a profile's FILE, its name or a pattern",
            onto(words_)}}},
         {"Installing",
-         {{"--name", "NAME", "What to call the profile (default: its file's name)",
+         {{"--name", "NAME", "The name to install the profile under (default: its file's name)",
            into(request_.name)},
-          {"--force", "", "Replace a profile of that name", turn_on(request_.replaces)}}},
+          {"--force", "", "Replace a profile that has that name or file",
+           turn_on(request_.replaces)}}},
         {"Importing",
-         {{"-o,--output", "FILE", "The file to write", into(request_.output)},
-          {"--threads", "N", "Of imported times; needed where a table does not say",
+         {{"-o,--output", "FILE", "The file to write an imported profile to",
+           into(request_.output)},
+          {"--threads", "N",
+           "The threads that imported times were measured on, if the table does not say",
            count_into(request_.tables.threads, 1, max_threads)},
-          {"--device", "WORDS", "What they were measured on", into(request_.tables.device)},
-          {"--backend", "NAME", "The runtime that they were measured with",
+          {"--device", "WORDS", "The device that imported times were measured on",
+           into(request_.tables.device)},
+          {"--backend", "NAME", "The runtime that imported times were measured with",
            [this](Text text) { request_.tables.backend = lower(text); }}}},
         request_.json.flags()};
-    note_uses(std::span(groups).subspan(1), used_);
+    note_uses(std::span(groups).subspan(1, groups.size() - 2), used_);
     return groups;
   }
 

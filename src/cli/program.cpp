@@ -1,17 +1,16 @@
 #include "cli/program.hpp"
 
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/console.hpp"
+#include "cli/progress_bar.hpp"
 #include "commands/output_paths.hpp"
 #include "runtime/protocol.hpp"
 #include "worker/serve.hpp"
@@ -26,21 +25,26 @@ int save_result(const std::vector<std::string>& arguments) {
   return exit_ok;
 }
 
-// A terminal gets one line that changes, and a log a line now and then.
-void show_side_work(const Progress& progress) {
-  const std::string& text = progress.text;
-  constexpr Seconds between_lines{3};
-  static std::optional<Clock::time_point> last_line;
-  ProgressLine::show(shorten(text, 78));
-  if (text.empty() || isatty(STDERR_FILENO) != 0) return last_line.reset();
-  if (last_line && Clock::now() - *last_line < between_lines) return;
-  if (last_line) print_message("working", text);
-  last_line = Clock::now();
+// In the order of the help. Completion joins the last group.
+std::vector<Command> all_commands(const Context& context) {
+  using Maker = Command (*)(const Context&);
+  const std::vector<std::pair<std::string, std::vector<Maker>>> purposes = {
+      {"Measure a model", {bench_command, compare_command, eval_command, report_command}},
+      {"Understand it", {inspect_command, profile_command}},
+      {"Make it faster", {tune_command, convert_command, compile_command}},
+      {"Predict its speed on another device",
+       {predict_command, profiles_command, calibrate_command}},
+      {"Set up this machine", {backends_command, cache_command}}};
+  std::vector<Command> commands;
+  for (const auto& [purpose, makers] : purposes) {
+    for (const Maker make : makers) commands.emplace_back(make(context)).purpose = purpose;
+  }
+  return commands;
 }
 
 int run_command(const std::vector<std::string>& arguments, const Backends& backends) {
   if (arguments.size() > 1 && arguments.front() == "--save-result") return save_result(arguments);
-  set_progress_sink(show_side_work);
+  start_progress_bar();
   Context context{.command_line = "infermeter"};
   for (const auto& backend : backends) {
     const std::string name(backend->name());
@@ -49,13 +53,9 @@ int run_command(const std::vector<std::string>& arguments, const Backends& backe
     if (capabilities.is_offered) context.runtimes.backends.push_back(name);
   }
   for (const std::string& argument : arguments) context.command_line += " " + shell_quote(argument);
-  std::vector<Command> commands = {
-      bench_command(context),     compare_command(context), eval_command(context),
-      backends_command(context),  inspect_command(context), convert_command(context),
-      compile_command(context),   cache_command(context),   profile_command(context),
-      calibrate_command(context), predict_command(context), profiles_command(context),
-      tune_command(context),      report_command(context)};
-  commands.push_back(completion_command(context, commands));
+  std::vector<Command> commands = all_commands(context);
+  const std::string last_purpose = commands.back().purpose;
+  commands.emplace_back(completion_command(context, commands)).purpose = last_purpose;
   const Command* command = parse_arguments(commands, arguments);
   return command != nullptr ? command->run() : exit_ok;
 }

@@ -41,8 +41,8 @@ bool is_own_json(std::string_view text) {
   if (!opening.starts_with('{') || contains(text, "\"infermeter-profile\"")) return false;
   if (opening.starts_with(R"({"traceEvents":)"))
     return contains(text, R"("displayTimeUnit": "ns")");
-  constexpr auto telling =
-      std::to_array<std::string_view>({"command", "hazards", "conversion", "backends", "profiles"});
+  constexpr auto telling = std::to_array<std::string_view>(
+      {"command", "hazards", "conversion", "backends", "profiles", "artifacts", "cache_folder"});
   return has_key("infermeter_version") ||
          (opening.starts_with(R"({"schema":1,)") && std::ranges::any_of(telling, has_key));
 }
@@ -100,7 +100,30 @@ bool reads_weights(const Path& model, const Path& weights) {
          });
 }
 
+// A shell sorts by bytes, or by its locale, which overlooks case and punctuation.
+bool may_sort_before(const std::string& first, const std::string& second) {
+  const auto letters = [](std::string name) {
+    std::erase_if(name, [](unsigned char byte) { return std::ispunct(byte) != 0; });
+    return lower(name);
+  };
+  return first < second || letters(first) < letters(second);
+}
+
 }  // namespace
+
+void check_not_from_pattern(const Path& output, const Path& next) {
+  std::error_code absent;
+  if (!output.has_extension() || output.extension() != next.extension() ||
+      !std::filesystem::is_regular_file(output, absent) ||
+      !std::filesystem::is_regular_file(next, absent) ||
+      !may_sort_before(output.string(), next.string())) {
+    return;
+  }
+  throw InputError(fmt::format(
+      "{} exists, and stands before {} as it would after `-o *{}`, so it may be lost by a slip; to "
+      "replace it, put -o and its file last",
+      quote(output.string()), quote(next.string()), output.extension().string()));
+}
 
 void check_output_path(const Path& output, Content content, const std::vector<Path>& in_use) {
   const std::string name = output.string();

@@ -22,6 +22,9 @@ enum class Content {
 /// Throws InputError unless `output` can be written, is none of the files `in_use`, and holds
 /// nothing but earlier content of this kind.
 void check_output_path(const Path& output, Content content, const std::vector<Path>& in_use);
+/// Throws InputError if `-o OUTPUT NEXT` may be what a shell made of `-o *.onnx`, so that OUTPUT is
+/// another of the user's models and was never meant to be replaced.
+void check_not_from_pattern(const Path& output, const Path& next);
 /// Looks again at what is there, since another command may have written it. Throws RunError.
 void write_output(const Path& output, Content content, std::string_view bytes);
 
