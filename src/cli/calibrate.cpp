@@ -99,18 +99,19 @@ class Calibrating {
       ProgressReport progress;
       for (size_t i = 0; i < cases.size(); ++i) {
         const std::string label = label_of(cases[i]);
-        const Seconds later = budget * static_cast<double>(cases.size() - i - 1);
-        progress.say_left(label, budget + later);
-        const auto show = [&](const CalibrationProgress& state) {
-          progress.say_left(fmt::format("{}: {} timed{}", label,
-                                        plural(static_cast<int64_t>(state.networks), "network"),
-                                        state.is_fitting ? ", fitting" : ""),
-                            state.left + later);
-        };
+        if (cases.size() > 1) {
+          progress.say_left(fmt::format("setting {} of {}", i + 1, cases.size()),
+                            budget * static_cast<double>(cases.size() - i));
+        }
         const auto warn = [&](const std::string& text) {
           warnings_.add(warning::general, cases.size() > 1 ? label + ": " + text : text);
         };
-        add_setting(runtimes, cases[i], {sweep_.config_for(cases[i]), budget, models, show, warn},
+        add_setting(runtimes, cases[i],
+                    {.config = sweep_.config_for(cases[i]),
+                     .budget = budget,
+                     .models = models,
+                     .show = [](const CalibrationProgress&) {},
+                     .warn = warn},
                     journal, profile);
       }
     } catch (const Interrupted&) {

@@ -13,9 +13,10 @@
 namespace infermeter {
 namespace {
 
+constexpr size_t usual_examples = 3;
+
 std::string help_opening(const std::string& summary, const std::vector<std::string>& examples,
                          bool is_verbose) {
-  constexpr size_t usual_examples = 3;
   std::string text = wrap(summary + ".") + "\nExamples:\n";
   for (Text example : examples | std::views::take(is_verbose ? examples.size() : usual_examples))
     text += "  infermeter " + example + "\n";
@@ -29,7 +30,7 @@ std::string flag_label(const Flag& flag) {
 
 // One long label must not push all of the explanations to the right.
 size_t help_indent(const std::vector<Flag>& flags) {
-  constexpr size_t widest = 28;
+  constexpr size_t widest = 29;
   size_t indent = 0;
   for (const Flag& flag : flags) {
     if (const size_t width = flag_label(flag).size() + 2; width <= widest)
@@ -128,7 +129,11 @@ std::string write_command_help(const Command& command, bool is_verbose) {
     }
     return text + groups + "\n" + labelled("  -h, --help", "Print the help", indent);
   }
-  if (command.main_flags.empty()) return text + explain_flags(flags, help_indent(flags));
+  if (command.main_flags.empty()) {
+    const bool has_more = command.examples.size() > usual_examples;
+    return text + explain_flags(flags, help_indent(flags)) +
+           (has_more ? "\n`infermeter " + command.name + " --help -v` has more examples.\n" : "");
+  }
   for (Text name : split(command.main_flags, " ")) {
     const auto flag = std::ranges::find(flags, name, &Flag::long_name);
     if (flag == flags.end()) throw std::logic_error(command.name + " has no flag " + name);

@@ -98,15 +98,24 @@ class ModelTable {
   }
 
   void show(Screenful& screen) const {
-    screen.add_table("model", grid_);
+    // The folder that all of them are in would take the room of their own names.
+    Grid grid = grid_;
+    std::vector<std::string>& names = grid.front().cells;
+    const auto [first, last] = std::ranges::minmax(names);
+    const std::string start(first.begin(), std::ranges::mismatch(first, last).in1);
+    const std::string folder = start.substr(0, start.rfind('/') + 1);
+    for (std::string& name : names) name.erase(0, folder.size());
+    if (!folder.empty()) screen.add(fmt::format("{} models in {}", names.size(), quote(folder)));
+    screen.add_table("model", std::move(grid));
     screen.add_gap();
     screen.add_list(
         {"hazard", hazards_.size(), [&](size_t i) {
            const auto& [kind, message, models] = hazards_[i];
            const std::vector others(models.begin() + 1, models.end());
            return screen.paragraph(
-               fmt::format("hazard in {}: {}{}", quote(models.front()), message,
-                           others.empty() ? "" : " (likewise " + quote_list(others, 2) + ")"),
+               fmt::format(
+                   "hazard in {}: {}{}", quote(models.front()), message,
+                   others.empty() ? "" : " (this kind is also in " + quote_list(others, 2) + ")"),
                3);
          }});
     screen.add_gap();
