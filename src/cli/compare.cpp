@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <memory>
 
-#include "cli/console.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
 #include "result/gate.hpp"
@@ -41,7 +40,7 @@ struct Compare {
     const Result result = saved == 2 ? read_saved(sides) : job.run();
     if (!result.gate || result.gate->outcome == GateOutcome::passed) return exit_status_of(result);
     const bool has_failed = result.gate->outcome == GateOutcome::failed;
-    print_message(has_failed ? "gate failed" : "gate undecided", result.gate->reason);
+    job.outputs.conclude(has_failed ? "gate failed" : "gate undecided", result.gate->reason);
     return has_failed ? exit_gate_failed : exit_case_failed;
   }
 };
@@ -63,9 +62,10 @@ Command compare_command(const Context& context) {
   note_uses(std::span(groups).subspan(1, groups.size() - 2), compare->measuring_flags_used);
   return {"compare",
           "Say whether model B is faster than model A",
-          {"compare old.onnx new.onnx --max-slowdown 5%", "compare monday.json friday.json"},
+          {"compare old.onnx new.onnx", "compare old.onnx new.onnx --max-slowdown 5%", "compare monday.json friday.json"},
           groups,
-          [compare] { return compare->run(); }};
+          [compare] { return compare->run(); },
+"--max-slowdown --max-difference --backend --threads --batch --shape --inputs --time --json --markdown --verbose"};
 }
 
 }  // namespace infermeter

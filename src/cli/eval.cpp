@@ -8,22 +8,23 @@ namespace infermeter {
 Command eval_command(const Context& context) {
   const auto job = std::make_shared<Measuring>(context);
   const FlagGroup own{
-      "Models and labelled data",
+      "Labels",
       {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME", onto(job->sweep.models)},
        {"--data", "FILE", ".npy, .npz, IDX, CSV, JSON, or a folder of images by class",
         into(job->sweep.data.data)},
-       {"--labels", "FILE", "Where the data holds none", into(job->sweep.data.labels)}}};
+       {"--labels", "FILE", "The labels, where the data itself holds none", into(job->sweep.data.labels)}}};
   return {
       "eval",
       "Measure accuracy on labelled data, beside the time, for every case",
-      {"eval model.onnx --data test.npz --precision fp32,fp16,int8 --calibration-data train.npz",
+      {"eval model.onnx --data test.npz --precision fp32,int8 --calibration-data train.npz",
        "eval mnist.onnx --data images.gz --labels labels.gz --scale 1/255",
-       "eval resnet.onnx --data val --resize 256 --crop 224 --scale 1/255 --mean 0.45 --std 0.22"},
+       "eval resnet.onnx --data val --resize 256 --crop 224 --scale 1/255 --mean .45 --std .22"},
       job->flags(own),
       [job] {
         if (job->sweep.data.data.empty()) throw InputError("eval needs --data FILE");
         return exit_status_of(job->run());
-      }};
+      },
+"--data --labels --scale --mean --std --resize --crop --classes --precision --calibration-data --json --verbose"};
 }
 
 }  // namespace infermeter

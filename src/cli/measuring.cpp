@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/progress.hpp"
+#include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
 #include "cli/values.hpp"
@@ -13,13 +15,21 @@
 namespace infermeter {
 namespace {
 
-void show_progress(auto& sweep) {
-  const auto& records = sweep.result().records;
-  const double left = sweep.time_left().count();
-  ProgressLine::show(fmt::format(
-      "measuring: {} of {} cases done, about {} left",
-      std::ranges::count(records, true, &Record::complete), records.size(),
-      left < 120 ? fmt::format("{:.0f} s", left) : fmt::format("{:.0f} min", left / 60)));
+// Adding up the time that is left takes a walk over all rows, so a large sweep does that for only
+// some of its changes.
+std::function<void()> progress_of(auto& job, ProgressReport& report) {
+  return [&job, &report, changes = size_t{0}, shown = Clock::time_point()]() mutable {
+    constexpr size_t rows_for_each_change = 64;
+    constexpr Seconds longest_silence{0.5};
+    const std::vector<Record>& records = job.result().records;
+    const Clock::time_point now = Clock::now();
+    if (++changes * rows_for_each_change < records.size() && now - shown < longest_silence) return;
+    changes = 0;
+    shown = now;
+    report.say_left(fmt::format("measured {} of {}", std::ranges::count(records, true, &Record::complete),
+                            plural(std::ssize(records), "case")),
+                job.time_left());
+  };
 }
 
 }  // namespace
@@ -69,11 +79,12 @@ Result Measuring::run() {
   }
 
   try {
-    const ProgressLine progress;
-    show_progress(job);
+    ProgressReport progress;
+    const std::function<void()> show_progress = progress_of(job, progress);
+    show_progress();
     job.run([&] {
       outputs.save_progress(result);
-      show_progress(job);
+      show_progress();
     });
   } catch (const Interrupted&) {
     // With nothing to show, an older file of the same name is better left as it is.

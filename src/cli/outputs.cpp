@@ -9,7 +9,7 @@
 #include "cli/values.hpp"
 #include "report/formats.hpp"
 #include "report/html.hpp"
-#include "report/rows.hpp"
+#include "report/screen.hpp"
 #include "result/result_json.hpp"
 
 namespace infermeter {
@@ -28,11 +28,6 @@ Flag target_flag(std::string name, std::string help, const OutputTarget& kind, T
     add_new(targets, {kind.content, path, kind.write});
   };
   return {std::move(name), "FILE", std::move(help), take, Repeat::adds};
-}
-
-Flag verbose_flag(bool& is_verbose) {
-  return {"-v,--verbose", "", "Show everything that the short output leaves out",
-          turn_on(is_verbose)};
 }
 
 void check_targets(const Targets& targets, std::vector<Path> in_use) {
@@ -60,6 +55,18 @@ std::vector<std::string> write_targets(
 }
 
 }  // namespace
+
+Flag verbose_flag(bool& is_verbose) {
+  return {"-v,--verbose", "", "Show everything that the short output leaves out",
+          turn_on(is_verbose)};
+}
+
+void print(const Printout& printout) {
+  print(printout.text);
+  for (const std::string& error : printout.errors) print_message("error", error);
+  for (const std::string& warning : printout.warnings) print_message("warning", warning);
+  for (const std::string& note : printout.notes) print_message("note", note);
+}
 
 FlagGroup Outputs::flags() {
   const auto flag = [&](Text name, Content content, std::string (*write)(const Result&)) {
@@ -104,20 +111,28 @@ void Outputs::finish(const Result& result,
   const auto failures = write_targets(targets_, [&](const OutputTarget& target) {
     return for_file ? target.write(for_file(target.path)) : target.write(result);
   });
-  const auto printed = std::ranges::find_if(targets_, is_printed);
-  print(replaces_table() ? printed->write(result) : write_terminal(result));
-  const ResultView view = view_of(result);
   if (replaces_table()) {
-    for (const std::string& failure : view.failures) print_message("error", failure);
+    print(std::ranges::find_if(targets_, is_printed)->write(result));
+    print(messages_printout(result, is_verbose_));
+  } else {
+    print(is_verbose_ ? full_printout(result) : short_printout(result));
   }
-  for (const std::string& warning : view.warnings) print_message("warning", warning);
-  if (!failures.empty()) throw RunError(join(failures, "; "));
+  if (!failures.empty()) throw RunError(fit_last("error", join(failures, "; ")));
+}
+
+void Outputs::conclude(std::string_view kind, std::string_view text) const {
+  print_message(kind, fit_last(kind, text));
+}
+
+std::string Outputs::fit_last(std::string_view kind, std::string_view text) const {
+  if (is_verbose_) return std::string(text);
+  return cut_to_lines(text, closing_lines, std::string(kind) + ": ");
 }
 
 FlagGroup JsonOutput::flags() {
   return {
       "Output",
-      {target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
+      {verbose_flag(is_verbose_), target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
                    {Content::json}, targets_)}};
 }
 

@@ -9,9 +9,12 @@
 #include "base/clock.hpp"
 #include "cli/command.hpp"
 #include "commands/output_paths.hpp"
+#include "report/printout.hpp"
 #include "result/record.hpp"
 
 namespace infermeter {
+
+Flag verbose_flag(bool& is_verbose);
 
 /// A file that a flag names, or `-` for standard output.
 struct OutputTarget {
@@ -21,6 +24,9 @@ struct OutputTarget {
 
   bool operator==(const OutputTarget&) const = default;
 };
+
+/// Prints the text, and then the messages on standard error.
+void print(const Printout& printout);
 
 /// Where a result goes: the table on standard output, and the files that the flags name.
 class Outputs {
@@ -45,8 +51,12 @@ class Outputs {
   /// Prints the result, its warnings and its failures, and writes the files. Throws RunError.
   /// `for_file` may give a file another result than the one that is printed.
   void finish(const Result& result, const std::function<Result(const Path&)>& for_file = {}) const;
+  /// The command's last message, for which `finish` has left room on the screen.
+  void conclude(std::string_view kind, std::string_view text) const;
 
  private:
+  std::string fit_last(std::string_view kind, std::string_view text) const;
+
   std::vector<OutputTarget> targets_;
   bool is_verbose_ = false;
   Clock::time_point start_ = Clock::now();

@@ -4,6 +4,7 @@
 
 #include "base/decode_text.hpp"
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
@@ -121,7 +122,10 @@ class Predicting {
   int predict_all(const PredictJob& job) {
     std::vector<PredictJob::Row> rows;
     std::vector<Model> outlines;
+    std::optional<ProgressReport> progress(std::in_place);
     for (const std::string& name : sweep_.models) {
+      progress->say("predicting " + shorten(name, 60), static_cast<double>(outlines.size()) /
+                                                           static_cast<double>(sweep_.models.size()));
       auto [source, absence] = open_graph(name);
       append(files_, source.files());
       outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
@@ -136,6 +140,7 @@ class Predicting {
         throw InputError("for " + quote(name) + ": " + error.what());
       }
     }
+    progress.reset();
     check_option_names(map_list(outlines, [](const Model& model) { return &model; }),
                        named_options());
     outputs_.check(files_);
@@ -152,12 +157,14 @@ class Predicting {
 
   Result checked_result(std::vector<PredictJob::Row> rows) const {
     Runtimes runtimes = start_runtimes(runtimes_);
-    const ProgressLine progress;
+    ProgressReport progress;
+    double started = 0;
     const LoadMonitor monitor;
     std::vector<Record> measured;
     for (auto& [record, predictor, own] : rows) {
+      const double done = started++ / static_cast<double>(rows.size());
       if (!record.prediction) continue;
-      ProgressLine::show("measuring " + shorten(record.point.model, 60));
+      progress.say("measuring " + shorten(record.point.model, 60), done);
       check_prediction(runtimes, sweep_, predictor->profile(), predictor->setting(), own, record);
       if (record.summary) measured.push_back({.point = record.point});
     }
@@ -169,7 +176,7 @@ class Predicting {
 
   int finish(const Result& result) const {
     outputs_.finish(result);
-    if (shows_kernels_ && !outputs_.replaces_table()) print(write_predicted_kernels(result));
+    if ((shows_kernels_ || outputs_.is_verbose()) && !outputs_.replaces_table()) print(write_predicted_kernels(result));
     return exit_status_of(result);
   }
 
@@ -240,7 +247,8 @@ Command predict_command(const Context& context) {
            "predict model.onnx --profile laptop.json --check",
            "predict - --profile laptop.json < paths.txt"},
           job->flags(),
-          [job] { return job->run(); }};
+          [job] { return job->run(); },
+"--profile --batch --precision --threads --shape --dim --kernels --check --json --verbose"};
 }
 
 }  // namespace infermeter

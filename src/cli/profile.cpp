@@ -27,9 +27,10 @@ Command profile_command(const Context& context) {
       "Time each kernel, and lead it back to the model's nodes",
       {"profile zoo:mobilenet_v2 --trace trace.json",
        "profile model.onnx --backend ort,openvino --threads 1",
-       "profile model.onnx --precision fp32,int8 --calibration-data samples.npz --csv kernels.csv"},
+       "profile model.onnx --precision fp32,fp16 --csv kernels.csv"},
       std::move(groups),
-      [job] { return exit_status_of(job->run<Profiling>()); }};
+      [job] { return exit_status_of(job->run<Profiling>()); },
+"--trace --backend --precision --threads --batch --shape --inputs --time --csv --json --verbose"};
 }
 
 }  // namespace infermeter

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <memory>
 
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
@@ -76,15 +77,17 @@ struct Tune {
     shared.outputs.finish(result, [&](const Path& file) { return job.fit_for(file, result); });
   }
 
-  Result search(TuneJob& job) const {
+  Result search(TuneJob& job, Clock::time_point start) const {
     const auto result = [&] {
       Result made = job.result();
       made.command = shared.command_line;
       return made;
     };
     try {
-      const ProgressLine progress;
-      job.run(ProgressLine::show);
+      ProgressReport progress;
+      job.run([&](Text stage) {
+        progress.say_left(stage, shared.sweep.effort.budget - (Clock::now() - start));
+      });
     } catch (const Interrupted&) {
       if (const Result so_far = result(); !so_far.records.empty()) report(job, so_far);
       print_message("interrupted", "nothing was chosen, and the folder is as it was");
@@ -100,9 +103,10 @@ struct Tune {
     if (!shared.sweep.data.labels.empty() && shared.sweep.data.data.empty())
       throw InputError("--labels needs --data FILE");
     Runtimes runtimes = start_runtimes(shared.runtimes);
+    const Clock::time_point start = Clock::now();
     TuneJob job(runtimes, shared.sweep, order);
     shared.outputs.check(job.files());
-    Result result = search(job);
+    Result result = search(job, start);
     std::vector<std::string> names;
     try {
       if (result.tuning->met) names = job.save(result);
@@ -121,7 +125,7 @@ struct Tune {
       print_message("gate failed", "nothing meets the limits, so no model was written");
       return exit_gate_failed;
     }
-    print_message("wrote",
+    shared.outputs.conclude("wrote",
                   fmt::format("{} in {}", join(names, ", "), quote(order.folder.string())));
     return exit_ok;
   }
@@ -142,7 +146,7 @@ struct Tune {
               }},
              {"--max-latency", "MS", "The limit on a call's time, at a percentile",
               into(criteria.max_latency_ms, read_latency_ms)},
-             {"--latency-percentile", "P", "That percentile (default: 99)",
+             {"--latency-percentile", "P", "The percentile of calls that --max-latency limits (default: 99)",
               [this](Text text) {
                 order.criteria.percentile = read_tail(text);
                 has_percentile = true;
@@ -152,7 +156,7 @@ struct Tune {
               into(criteria.min_agreement, read_least_share)},
              {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
               into(shared.sweep.data.data)},
-             {"--labels", "FILE", "Where the data holds none", into(shared.sweep.data.labels)}}};
+             {"--labels", "FILE", "The labels, where the data itself holds none", into(shared.sweep.data.labels)}}};
   }
 };
 
@@ -167,9 +171,10 @@ Command tune_command(const Context& context) {
       "tune",
       "Find the fastest way to run a model within your limits, and save it",
       {"tune model.onnx -o tuned", "tune model.onnx -o tuned --goal throughput --max-latency 20ms",
-       "tune model.onnx -o tuned --calibration-data train.npz --data test.npz --max-drop 0.5%"},
+       "tune model.onnx -o tuned --calibration-data a.npz --data b.npz --max-drop 0.5%"},
       groups,
-      [tune] { return tune->run(); }};
+      [tune] { return tune->run(); },
+"--output --goal --max-latency --max-error --max-drop --calibration-data --data --backend --shape --time --force --verbose"};
 }
 
 }  // namespace infermeter

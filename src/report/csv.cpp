@@ -179,6 +179,8 @@ std::string write_csv(const Result& result) {
   const bool has_gpu = !predicts && std::ranges::any_of(result.records, [](const Record& record) {
     return is_accelerator(record.point.device);
   });
+  std::vector<const Comparison*> comparisons(result.records.size());  // by the row of B
+  for (const Comparison& comparison : result.comparisons) comparisons[comparison.b] = &comparison;
   for (size_t row = 0; row < result.records.size(); ++row) {
     const Record& record = result.records[row];
     if (!record.has_started()) continue;
@@ -190,8 +192,7 @@ std::string write_csv(const Result& result) {
     sheet.text("reason", record.resume_failure.empty() ? record.reason : record.resume_failure);
     sheet.text("complete", record.complete ? "true" : "false");
     add_figures(sheet, record, Figure::timing);
-    const auto found = std::ranges::find(result.comparisons, row, &Comparison::b);
-    const Comparison* comparison = found == result.comparisons.end() ? nullptr : &*found;
+    const Comparison* comparison = comparisons[row];
     add_ratio(sheet, comparison);
     add_what_ran(sheet, record, result.warnings);
     add_axes(sheet, record.point, true);

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
 #include <set>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "report/wording.hpp"
 #include "result/gate.hpp"
 #include "result/kernel_totals.hpp"
 
@@ -25,18 +25,6 @@ constexpr size_t most_named = 4;
 
 std::string time_text(double ms) { return format_for_page(Unit::ms, ms); }
 std::string ratio_text(double ratio) { return fmt::format("{:.{}f}", ratio, ratio < 2 ? 3 : 2); }
-
-std::string with_interval(const Estimate& estimate, std::string (*text)(double)) {
-  if (!estimate.interval) return text(estimate.value) + " (no interval)";
-  return fmt::format("{} (95% interval {} to {})", text(estimate.value),
-                     text(estimate.interval->low), text(estimate.interval->high));
-}
-
-std::string as_sentence(std::string text) {
-  if (text.empty()) return text;
-  text.front() = static_cast<char>(std::toupper(static_cast<unsigned char>(text.front())));
-  return text + ".";
-}
 
 // Labels hold commas, so a list of them goes with semicolons.
 std::string list_of(std::vector<std::string> names) {
@@ -288,20 +276,16 @@ class Writer {
   }
 
   Highlight tally(const std::vector<Rivals>& groups) const {
-    std::map<std::string, int64_t> wins;
+    const auto [order, ties] = count_wins(groups, labels_);
     Rows all;
-    int64_t ties = 0;
     std::vector<double> margins;
     const auto is_sound = [&](size_t row) { return can_be_recommended(records_[row]); };
     bool bars_rows = false;
     for (const auto& [rows, won, next] : groups) {
-      ++(won.size() == 1 ? wins[labels_.tell_apart(rows).at(won.front())] : ties);
       if (next && won.size() == 1) margins.push_back(time(*next).value / time(won.front()).value);
       append(all, rows);
       bars_rows |= is_sound(won.front()) && !std::ranges::all_of(rows, is_sound);
     }
-    std::vector<std::pair<std::string, int64_t>> order(wins.begin(), wins.end());
-    std::ranges::stable_sort(order, std::greater(), [](const auto& entry) { return entry.second; });
     const auto counts = map_list(order, [](const auto& entry) {
       return fmt::format("{} wins {}", entry.first, entry.second);
     });

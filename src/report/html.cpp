@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "base/json.hpp"
 #include "base/lists.hpp"
@@ -12,7 +13,9 @@
 #include "report/highlights.hpp"
 #include "report/page_files.hpp"
 #include "report/predictions.hpp"
+#include "report/printout.hpp"
 #include "report/rows.hpp"
+#include "result/json_writer.hpp"
 #include "result/kernel_totals.hpp"
 
 namespace infermeter {
@@ -25,14 +28,14 @@ constexpr size_t least_kernels = 16;
 constexpr size_t most_nodes_named = 4;
 
 // `[value]` or `[value, low, high]`.
-Json estimate_json(const Estimate& estimate) {
-  if (!estimate.interval) return Json::array({estimate.value});
-  return Json::array({estimate.value, estimate.interval->low, estimate.interval->high});
+std::vector<double> estimate_json(const Estimate& estimate) {
+  if (!estimate.interval) return {estimate.value};
+  return {estimate.value, estimate.interval->low, estimate.interval->high};
 }
 
 // All but the slowest 1% of the calls, in bars of equal width on a logarithmic axis.
-Json histogram_json(const Histogram& histogram) {
-  if (histogram.counts.empty()) return {};
+void add_histogram(JsonWriter& io, const Histogram& histogram) {
+  if (histogram.counts.empty()) return io.need("histogram", nullptr);
   const double last_ms = histogram.quantile_ms(0.99);
   const auto edge_ms = [](int64_t bin) {
     return std::pow(Histogram::bin_ratio, static_cast<double>(bin) - 0.5);
@@ -43,72 +46,78 @@ Json histogram_json(const Histogram& histogram) {
     if (edge_ms(bin.first) < last_ms) last = bin.first;
   }
   const int64_t width = (last - first) / most_bars + 1;
-  std::vector<double> bars((last - first) / width + 1);
+  std::vector<int64_t> bars((last - first) / width + 1);
   for (const auto& [bin, count] : histogram.counts) {
-    if (bin <= last) bars[(bin - first) / width] += static_cast<double>(count);
+    if (bin <= last) bars[(bin - first) / width] += count;
   }
-  return {
-      {"from", edge_ms(first)}, {"to", edge_ms(first + width * std::ssize(bars))}, {"bars", bars}};
+  io.need("histogram", [&] {
+    io.need("from", edge_ms(first));
+    io.need("to", edge_ms(first + width * std::ssize(bars)));
+    io.need("bars", bars);
+  });
 }
 
-void add_measured(Json& json, const Record& record, std::span<const Figure> shown) {
-  json["ms"] = estimate_json(record.time());
-  json["histogram"] = histogram_json(record.measurement.histogram);
-  json["calls"] = record.measurement.calls();
-  json["processes"] = record.measurement.observations.size();
+void add_page_figures(JsonWriter& io, const Record& record, std::span<const Figure> shown) {
   for (const Figure& figure : shown) {
     const std::optional<double> value = figure.of(record);
-    if (!value || figure.cell(record).empty()) continue;
+    if (!value || (figure.has_cell != nullptr && !figure.has_cell(record))) continue;
     // A time or a size of 0 was not recorded.
     if (*value <= 0 && (figure.unit == Unit::ms || figure.unit == Unit::megabytes)) continue;
     // JSON has no infinity.
-    json["figures"][figure.name] = {std::fmin(*value, 1e300), format_for_page(figure.unit, *value)};
-  }
-  if (record.accuracy) {
-    json["top1"] = estimate_json(estimate_top1(*record.accuracy));
-    json["samples"] = record.accuracy->samples;
+    io.need(figure.name, Json{std::fmin(*value, 1e300), format_for_page(figure.unit, *value)});
   }
 }
 
-Json kernel_json(const KernelRow& kernel, const Record& record) {
+void add_measured(JsonWriter& io, const Record& record, std::span<const Figure> shown) {
+  io.need("ms", estimate_json(record.time()));
+  add_histogram(io, record.measurement.histogram);
+  io.need("calls", record.measurement.calls());
+  io.need("processes", std::ssize(record.measurement.observations));
+  io.need("figures", [&] { add_page_figures(io, record, shown); });
+  if (record.accuracy) {
+    io.need("top1", estimate_json(estimate_top1(*record.accuracy)));
+    io.need("samples", record.accuracy->samples);
+  }
+}
+
+void add_kernel(JsonWriter& io, const KernelRow& kernel, const Record& record) {
   std::vector<std::string> nodes = kernel.nodes;
   if (nodes.size() > most_nodes_named) {
     nodes.resize(most_nodes_named);
     nodes.back() = "…";
   }
   std::erase(nodes, "");
-  Json json = {{"op", printable(kernel.op)},
-               {"name", printable(nodes.empty() ? kernel.name : join(nodes, " + "))},
-               {"ms", estimate_json({kernel.ms, kernel.interval})}};
-  if (!kernel.source.empty()) json["source"] = printable(kernel.source);
+  io.need("op", printable(kernel.op));
+  io.need("name", printable(nodes.empty() ? kernel.name : join(nodes, " + ")));
+  io.need("ms", estimate_json({kernel.ms, kernel.interval}));
+  io.sparse("source", printable(kernel.source));
   const auto arithmetic = arithmetic_share(kernel, record.peaks);
   const auto bandwidth = bandwidth_share(kernel, record.peaks);
   if (arithmetic > 0 && bandwidth > 0) {
-    json["flops"] = *kernel.flops;
-    json["bytes"] = *kernel.bytes;
-    json["ofRoof"] = std::max(*arithmetic, *bandwidth);
-    json["bound"] = arithmetic < bandwidth ? "memory" : "compute";
+    io.need("flops", kernel.flops);
+    io.need("bytes", kernel.bytes);
+    io.need("ofRoof", std::max(arithmetic, bandwidth));
+    io.need("bound", std::string_view(arithmetic < bandwidth ? "memory" : "compute"));
   }
-  return json;
 }
 
-void add_kernels(Json& json, const Record& record, size_t most) {
-  json["kernelMs"] = total_of(record.kernels).sum.ms;
-  if (record.idle_ms) json["idleMs"] = *record.idle_ms;
-  json["kernelCount"] = record.kernels.size();
+void add_kernels(JsonWriter& io, const Record& record, size_t most) {
+  io.need("kernelMs", total_of(record.kernels).sum.ms);
+  io.sparse("idleMs", record.idle_ms);
+  io.need("kernelCount", std::ssize(record.kernels));
   std::map<std::string, std::map<std::string, double>> ms_by_source;  // by operator
   for (const KernelRow& kernel : record.kernels)
     ms_by_source[kernel.op][printable(kernel.source)] += kernel.ms;
-  for (const auto& [sum, count] : totals_by_operator(record.kernels)) {
-    json["operators"].push_back({{"op", printable(sum.op)},
-                                 {"count", count},
-                                 {"ms", sum.ms},
-                                 {"sources", ms_by_source[sum.op]}});
-  }
+  io.objects("operators", totals_by_operator(record.kernels), [&](const KernelTotal& total) {
+    io.need("op", printable(total.sum.op));
+    io.need("count", total.count);
+    io.need("ms", total.sum.ms);
+    io.need("sources", ms_by_source[total.sum.op]);
+  });
   auto slowest = map_list(record.kernels, [](const KernelRow& kernel) { return &kernel; });
   std::ranges::stable_sort(slowest, std::greater(), &KernelRow::ms);
   slowest.resize(std::min(slowest.size(), most));
-  for (const KernelRow* kernel : slowest) json["kernels"].push_back(kernel_json(*kernel, record));
+  io.objects("kernels", slowest, [&](const KernelRow* kernel) { add_kernel(io, *kernel, record); });
 }
 
 std::vector<std::string> marks_of(const Merged& merged, size_t row) {
@@ -136,41 +145,38 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   return marks;
 }
 
-Json row_json(const Merged& merged, size_t row, std::span<const Figure> shown,
-              size_t most_kernels) {
+void add_row(JsonWriter& io, const Merged& merged, size_t row, std::span<const Figure> shown,
+             size_t most_kernels) {
   const Record& record = merged.all.records[row];
-  Json json = {{"source", merged.source_of[row]},
-               {"path", printable(record.point.model)},
-               {"batch", record.point.batch},
-               {"marks", marks_of(merged, row)},
-               {"sound", can_be_recommended(record)},
-               {"warnings", map_list(record.warnings.texts(), printable)}};
-  if (record.status != Status::ok) {
-    json["reason"] = printable(record.reason);
-    return json;
-  }
-  if (record.summary) add_measured(json, record, shown);
-  json["outputs"] = map_list(
-      record.outputs, [](const OutputRecord& each) { return printable(describe_output(each)); });
-  if (!record.unchecked.empty()) json["unchecked"] = printable(record.unchecked);
+  io.need("source", static_cast<int64_t>(merged.source_of[row]));
+  io.need("path", printable(record.point.model));
+  io.need("batch", record.point.batch);
+  io.need("marks", marks_of(merged, row));
+  io.need("sound", can_be_recommended(record));
+  io.need("warnings", map_list(real_warnings(record), printable));
+  if (record.status != Status::ok) return io.need("reason", printable(record.reason));
+  if (record.summary) add_measured(io, record, shown);
+  io.need("outputs", map_list(record.outputs, [](const OutputRecord& each) {
+            return printable(describe_output(each));
+          }));
+  io.sparse("unchecked", printable(record.unchecked));
   // An operator's first axis is no batch of samples.
   if (record.summary ? !record.work : record.prediction && !record.prediction->is_lower_bound())
-    json["rate"] = estimate_json(record.throughput());
+    io.need("rate", estimate_json(record.throughput()));
   if (const auto& prediction = record.prediction) {
-    json["predicted"] = prediction->is_lower_bound()
-                            ? estimate_json({prediction->ms})
-                            : estimate_json({prediction->ms, prediction->interval});
-    json["target"] = printable(prediction->target);
-    json["basis"] = printable(prediction->basis);
-    if (prediction->checked_ms) json["checked"] = estimate_json(*prediction->checked_ms);
+    io.need("predicted", prediction->is_lower_bound()
+                             ? estimate_json({prediction->ms})
+                             : estimate_json({prediction->ms, prediction->interval}));
+    io.need("target", printable(prediction->target));
+    io.need("basis", printable(prediction->basis));
+    if (prediction->checked_ms) io.need("checked", estimate_json(*prediction->checked_ms));
   }
-  if (!record.kernels.empty()) add_kernels(json, record, most_kernels);
-  if (const auto& peaks = record.peaks) {
-    json["peaks"] = {{"gflops", peaks->gflop_per_s},
-                     {"gbs", peaks->gb_per_s},
-                     {"isa", printable(peaks->instruction_set)}};
-  }
-  return json;
+  if (!record.kernels.empty()) add_kernels(io, record, most_kernels);
+  io.object("peaks", record.peaks, [](JsonWriter& fields, const Peaks& peaks) {
+    fields.need("gflops", peaks.gflop_per_s);
+    fields.need("gbs", peaks.gb_per_s);
+    fields.need("isa", printable(peaks.instruction_set));
+  });
 }
 
 std::string describe(const Environment& machine) {
@@ -236,14 +242,14 @@ void add_findings(Json& json, const Merged& merged, const std::vector<Highlight>
 // The JSON that the scripts in `page/` draw. It holds no `<`, so it cannot end its element.
 std::string page_data(const Merged& merged, const Labels& labels,
                       const std::vector<Highlight>& highlights) {
-  ResultView view = view_of(merged.all);
-  // Those about the whole run come first, since a long list is folded.
-  std::ranges::stable_partition(view.warnings, [&](const std::string& warning) {
-    return has(merged.all.warnings, warning, &Warning::text);
-  });
-  Json json = {{"failures", map_list(view.failures, printable)},
-               {"warnings", map_list(view.warnings, printable)},
-               {"notes", map_list(view.notes, printable)},
+  const std::vector<size_t> rows = started_rows(merged.all);
+  Messages warnings = warnings_of(merged.all, rows);
+  std::vector<std::string> notes = notes_on_rows(merged.all);
+  append(notes, spell_out(take_notes(warnings)));
+  // A row's own wording of a warning is in its details.
+  Json json = {{"failures", map_list(spell_out(failures_of(merged.all, rows)), printable)},
+               {"warnings", map_list(map_list(warnings, &Message::whole), printable)},
+               {"notes", map_list(notes, printable)},
                {"kernelSources", kernel_sources},
                {"roundingError", rounding_error}};
   add_origins(json, merged);
@@ -268,10 +274,13 @@ std::string page_data(const Merged& merged, const Labels& labels,
   const auto profiled = static_cast<size_t>(
       std::ranges::count_if(records, [](const Record& record) { return !record.kernels.empty(); }));
   const size_t most_kernels = std::max(least_kernels, kernels_per_page / (profiled + 1));
-  Json& rows = json["rows"] = Json::array();
-  for (size_t row = 0; row < records.size(); ++row)
-    rows.push_back(row_json(merged, row, shown, most_kernels));
-  return replace_all(compact_json(json), "<", "\\u003c");
+  JsonWriter io(JsonText::Layout::one_line);
+  io.write([&] {
+    for (const auto& [key, value] : json.items()) io.need(key, value);
+    io.objects("rows", std::views::iota(size_t{0}, records.size()),
+               [&](size_t row) { add_row(io, merged, row, shown, most_kernels); });
+  });
+  return replace_all(trim(io.take()), "<", "\\u003c");
 }
 
 // The scripts share one scope, and each may use those before it.
@@ -304,29 +313,36 @@ std::string fill_slots(std::string_view page,
 
 }  // namespace
 
-std::string write_report(std::vector<NamedResult> results) {
+Page write_report(std::vector<NamedResult> results) {
+  constexpr size_t most_plain_kernels = 12;
   std::vector<std::string> tables;
   for (const auto& [name, result] : results) {
-    std::string& table = tables.emplace_back(printable(name) + "\n" + write_terminal(result));
-    for (const std::string& warning : view_of(result).warnings) {
-      table += wrap("warning: " + warning);
-    }
+    std::string& table =
+        tables.emplace_back(printable(name) + "\n" + write_terminal(result, most_plain_kernels));
+    const Printout messages = messages_printout(result, true);
+    for (const std::string& warning : messages.warnings) table += wrap("warning: " + warning);
+    for (const std::string& note : messages.notes) table += wrap("note: " + note);
   }
-  const Merged merged = merge_results(std::move(results));
+  Merged merged = merge_results(std::move(results));
   const Labels labels(merged);
   const std::vector<Highlight> highlights = highlights_of(merged, labels);
 
   const auto files = page_files();
   std::string script;
   for (const std::string& name : split(scripts, " ")) script += files.at(name);
-  return fill_slots(files.at("page.html"),
+  std::string html = fill_slots(files.at("page.html"),
                     {{"title", html_text(printable(highlights.front().headline))},
                      {"style", std::string(files.at("page.css"))},
                      {"text", plain_text(highlights.front(), tables)},
                      {"data", page_data(merged, labels, highlights)},
                      {"script", script}});
+  return {std::move(html), std::move(merged)};
 }
 
-std::string write_html(const Result& result) { return write_report({{"", result}}); }
+std::string write_html(const Result& result) {
+  std::vector<NamedResult> results;
+  results.push_back({"", result});
+  return write_report(std::move(results)).html;
+}
 
 }  // namespace infermeter

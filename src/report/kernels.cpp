@@ -15,7 +15,6 @@
 namespace infermeter {
 namespace {
 
-constexpr size_t most_terminal_lines = 12;
 constexpr size_t most_terminal_sides = 3;
 constexpr size_t least_nodes_width = 12;
 constexpr size_t op_width = 22;
@@ -23,7 +22,7 @@ constexpr size_t paired_op_width = 18;
 constexpr size_t title_width = 14;
 
 std::string fit(const std::string& text, size_t width, Room room) {
-  return room == Room::terminal ? shorten(printable(text), width) : text;
+  return room.is_narrow ? shorten(printable(text), width) : text;
 }
 
 // `a, b +3`
@@ -57,7 +56,7 @@ void add_nodes_column(Grid& grid, const std::vector<std::vector<std::string>>& n
     if (names.empty()) {
       column.cells.emplace_back("-");
     } else {
-      column.cells.push_back(room == Room::terminal ? fit_names(names, width) : join(names, ", "));
+      column.cells.push_back(room.is_narrow ? fit_names(names, width) : join(names, ", "));
     }
   }
   grid.push_back(std::move(column));
@@ -65,10 +64,10 @@ void add_nodes_column(Grid& grid, const std::vector<std::vector<std::string>>& n
 
 // Drops the lines for which there is no room, and says in the table's note where they are.
 void keep_first(auto& lines, Room room, KernelTable& table) {
-  if (room == Room::unlimited || lines.size() <= most_terminal_lines) return;
-  table.note =
-      fmt::format("and {} more; --markdown lists them all", lines.size() - most_terminal_lines);
-  lines.resize(most_terminal_lines);
+  if (lines.size() <= room.most_lines) return;
+  table.left_out = lines.size() - room.most_lines;
+  table.note = fmt::format("and {} more; --markdown lists them all", table.left_out);
+  lines.resize(room.most_lines);
 }
 
 std::string format_share(std::optional<double> share) {
@@ -92,10 +91,16 @@ std::vector<std::string> figures_of(const KernelRow& kernel, const Record& recor
           format_share(bandwidth_share(kernel, record.peaks))};
 }
 
-KernelTable kernels_of(const Record& record, const std::string& row, Room room) {
+double profiled_ms(const Record& record) {
+  return total_of(record.kernels).sum.ms + record.idle_ms.value_or(0);
+}
+
+// `figures` is how many of `figure_columns` it has.
+KernelTable kernels_of(const Record& record, const std::string& row, Room room,
+                       size_t figures = SIZE_MAX) {
   std::vector<KernelRow> kernels = record.kernels;
   std::ranges::stable_sort(kernels, std::greater(), &KernelRow::ms);
-  const double sum_ms = total_of(kernels).sum.ms + record.idle_ms.value_or(0);
+  const double sum_ms = profiled_ms(record);
   KernelTable table{"kernels" + row + ", the slowest first", figure_columns()};
   keep_first(kernels, room, table);
   std::vector<std::vector<std::string>> nodes;
@@ -105,17 +110,18 @@ KernelTable kernels_of(const Record& record, const std::string& row, Room room) 
     add_line(runtimes, {kernel.precision, kernel.name});
     nodes.push_back(kernel.nodes);
     // An artifact's kernels have no nodes, and only their names tell them apart.
-    if (room == Room::terminal && kernel.nodes.empty() && kernel.name != kernel.op)
+    if (room.is_narrow && kernel.nodes.empty() && kernel.name != kernel.op)
       nodes.back() = {"(" + kernel.name + ")"};
   }
-  if (room == Room::unlimited) append(table.grid, runtimes);
+  table.grid.resize(std::min(figures, table.grid.size()));
+  if (!room.is_narrow) append(table.grid, runtimes);
   add_nodes_column(table.grid, nodes, room);
   return table;
 }
 
 KernelTable operators_of(const Record& record, const std::string& row, Room room) {
   std::vector<KernelTotal> totals = totals_by_operator(record.kernels);
-  const double sum_ms = total_of(record.kernels).sum.ms + record.idle_ms.value_or(0);
+  const double sum_ms = profiled_ms(record);
   KernelTable table{"operators" + row, figure_columns()};
   keep_first(totals, room, table);
   Column counts{"kernels"};
@@ -177,11 +183,7 @@ struct Line {
   std::string op;
   std::vector<std::string> nodes;
   std::vector<KernelTotal> totals;  // by side
-
-  double slowest_ms() const {
-    return std::ranges::max(totals, {}, [](const KernelTotal& total) { return total.sum.ms; })
-        .sum.ms;
-  }
+  double slowest_ms = 0;            // of the totals
 };
 
 // Sets of main nodes, joined wherever one kernel holds two of them. Lesser nodes do not join sets,
@@ -227,9 +229,10 @@ std::vector<Line> paired_lines_of(std::span<const Side> sides, bool by_node) {
       if (is_new) lines.push_back({kernel.op, {}, std::vector<KernelTotal>(sides.size())});
       Line& line = lines[entry->second];
       // Its slowest kernel gives it its operator and its first node.
-      const bool leads = kernel.ms > line.slowest_ms();
+      const bool leads = kernel.ms > line.slowest_ms;
       if (leads) line.op = kernel.op;
       line.totals[side].add(kernel);
+      line.slowest_ms = std::max(line.slowest_ms, line.totals[side].sum.ms);
       for (const std::string& node : has_node ? kernel.nodes : std::vector<std::string>()) {
         if (listed.emplace(entry->second, node).second) line.nodes.push_back(node);
       }
@@ -242,16 +245,16 @@ std::vector<Line> paired_lines_of(std::span<const Side> sides, bool by_node) {
   return lines;
 }
 
-// Its number, and the settings in which it differs from the others.
-std::string title_of(const Side& side, std::span<const Side> sides) {
-  std::string title = fmt::format("#{}", side.row + 1);
+// Each side's number, and the settings in which the sides differ.
+std::vector<std::string> titles_of(std::span<const Side> sides) {
+  auto titles = map_list(sides, [](const Side& side) { return fmt::format("#{}", side.row + 1); });
   for (const Axis& axis : axes()) {
-    const std::string own = axis.text(side.record->point);
-    const auto differs = [&](const Side& other) { return axis.text(other.record->point) != own; };
-    if (std::ranges::none_of(sides, differs)) continue;
-    title += axis.is_number() ? fmt::format(" {} {}", axis.name, own) : " " + own;
+    const auto own = map_list(sides, [&](const Side& side) { return axis.text(side.record->point); });
+    if (std::ranges::adjacent_find(own, std::not_equal_to()) == own.end()) continue;
+    for (size_t side = 0; side < sides.size(); ++side)
+      titles[side] += axis.is_number() ? fmt::format(" {} {}", axis.name, own[side]) : " " + own[side];
   }
-  return title;
+  return titles;
 }
 
 std::string format_ratio(const KernelRow& a, const KernelRow& b) {
@@ -264,9 +267,9 @@ std::string format_ratio(const KernelRow& a, const KernelRow& b) {
 KernelTable paired_table(std::span<const Side> sides, bool by_node, Room room) {
   KernelTable table{by_node ? "side by side, by node" : "side by side, by operator",
                     {{"operator", true}}};
-  for (const Side& side : sides) {
-    table.grid.insert(table.grid.end(), {{fit(title_of(side, sides), title_width, room)}, {"95%"}});
-  }
+  table.line_noun = by_node ? "node" : "operator";
+  for (const std::string& title : titles_of(sides))
+    table.grid.insert(table.grid.end(), {{fit(title, title_width, room)}, {"95%"}});
   const bool has_ratio = sides.size() == 2;
   if (has_ratio)
     table.grid.push_back({fmt::format("#{}/#{}", sides[1].row + 1, sides[0].row + 1), true});
@@ -297,7 +300,7 @@ std::vector<KernelTable> side_by_side(const Result& result, std::span<const size
   std::vector<KernelTable> tables;
   for (const auto& [model, all] : by_model) {
     // Where they do not all fit, the first stands beside a few of the others at a time.
-    const size_t step = room == Room::terminal ? most_terminal_sides - 1 : all.size();
+    const size_t step = room.is_narrow ? most_terminal_sides - 1 : all.size();
     for (size_t next = 1; next < all.size(); next += step) {
       std::vector<Side> sides = {all.front()};
       std::ranges::copy(std::span(all).subspan(next, std::min(step, all.size() - next)),
@@ -330,6 +333,39 @@ std::vector<KernelTable> kernel_tables(const Result& result, Room room) {
   append(tables, side_by_side(result, rows, room));
   tables.push_back(sums_of(result, rows));
   return tables;
+}
+
+std::optional<KernelTable> short_kernel_table(const Result& result, size_t most_lines) {
+  constexpr size_t figures_of_a_kernel = 5;
+  const std::vector<Record>& records = result.records;
+  const Room room{.is_narrow = true, .most_lines = most_lines};
+  std::vector<Side> sides;
+  for (size_t row = 0; row < records.size(); ++row) {
+    if (is_profiled(records[row])) sides.push_back({row, &records[row]});
+  }
+  if (sides.size() == 1) return kernels_of(*sides.front().record, "", room, figures_of_a_kernel);
+  const bool is_one_model = std::ranges::all_of(sides, [&](const Side& side) {
+    return side.record->point.model == sides.front().record->point.model;
+  });
+  if (sides.empty() || sides.size() > most_terminal_sides || !is_one_model) return std::nullopt;
+  return paired_table(sides, false, room);
+}
+
+std::vector<std::string> leading_operators(const Record& record, size_t most) {
+  std::vector<KernelTotal> totals = totals_by_operator(record.kernels);
+  if (record.idle_ms) {
+    totals.push_back({{.op = "waiting for launches", .ms = *record.idle_ms}});
+    std::ranges::stable_sort(totals, std::greater(),
+                             [](const KernelTotal& total) { return total.sum.ms; });
+  }
+  const double whole_ms = profiled_ms(record);
+  std::vector<std::string> shares;
+  for (const auto& [sum, count] : totals) {
+    if (shares.size() == most || sum.ms <= 0) break;
+    shares.push_back(fmt::format("{} ({})", shorten(printable(sum.op), op_width),
+                                 format_share(sum.ms / whole_ms)));
+  }
+  return shares;
 }
 
 }  // namespace infermeter

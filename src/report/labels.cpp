@@ -23,6 +23,7 @@ std::map<std::string, std::string> short_model_names(const std::vector<Record>& 
   std::map<std::string, std::set<Path>> users;
   for (const Record& record : records) {
     const std::string& model = record.point.model;
+    if (names.contains(model)) continue;
     const Path path = Path(model).lexically_normal();
     const bool is_file = path.has_extension() && !model.starts_with("op:");
     names[model] = is_file ? path.filename().string() : model;
@@ -109,8 +110,9 @@ std::vector<RowSetting> case_settings(const std::vector<Record>& records) {
   return settings;
 }
 
-Labels::Labels(const Merged& merged) : merged_(merged) {
-  const std::vector<Record>& records = merged.all.records;
+Labels::Labels(const Merged& merged) : Labels(merged.all.records) { merged_ = &merged; }
+
+Labels::Labels(const std::vector<Record>& records) {
   const auto models = short_model_names(records);
   settings_ = {
       setting_of(records, "machine", &Record::machine, "machine "),
@@ -152,9 +154,9 @@ std::map<size_t, std::string> Labels::tell_apart(std::span<const size_t> rows) c
     if (!varies(setting, rows)) continue;
     for (const size_t row : rows) extend(row, setting.phrases[row]);
   }
-  const auto file = [&](size_t row) { return merged_.source_of[row]; };
+  const auto file = [&](size_t row) { return merged_ != nullptr ? merged_->source_of[row] : 0; };
   if (std::ranges::any_of(rows, [&](size_t row) { return file(row) != file(rows.front()); })) {
-    extend_twins([&](size_t row) { return printable(merged_.sources[file(row)].name); });
+    extend_twins([&](size_t row) { return printable(merged_->sources[file(row)].name); });
   }
   extend_twins([](size_t row) { return fmt::format("row {}", row + 1); });
   return labels;
@@ -168,6 +170,19 @@ std::string Labels::shared_by(std::span<const size_t> rows) const {
   }
   std::erase(phrases, "");
   return join(phrases, ", ");
+}
+
+Wins count_wins(std::span<const Rivals> groups, const Labels& labels) {
+  Wins wins;
+  std::map<std::string, int64_t> counts;
+  for (const Rivals& group : groups) {
+    const std::vector<size_t>& won = group.winners;
+    ++(won.size() == 1 ? counts[labels.tell_apart(group.rows).at(won.front())] : wins.ties);
+  }
+  wins.by_setting.assign(counts.begin(), counts.end());
+  std::ranges::stable_sort(wins.by_setting, std::greater(),
+                           [](const auto& entry) { return entry.second; });
+  return wins;
 }
 
 }  // namespace infermeter

@@ -29,6 +29,7 @@ std::vector<RowSetting> case_settings(const std::vector<Record>& records);
 /// Names rows in words, by as few of their settings as will do.
 class Labels {
  public:
+  explicit Labels(const std::vector<Record>& records);
   explicit Labels(const Merged& merged);
 
   /// The machine, the profile, the model and the case's settings, in printable text.
@@ -40,8 +41,16 @@ class Labels {
   std::string of(size_t row) const { return shared_by({&row, 1}); }
 
  private:
-  const Merged& merged_;
+  const Merged* merged_ = nullptr;  // for the names of the rows' files
   std::vector<RowSetting> settings_;
 };
+
+struct Wins {
+  std::vector<std::pair<std::string, int64_t>> by_setting;  ///< from the one that won most
+  int64_t ties = 0;
+};
+
+/// How often each setting was the lone winner. Every group must have a winner.
+Wins count_wins(std::span<const Rivals> groups, const Labels& labels);
 
 }  // namespace infermeter

@@ -15,6 +15,17 @@ std::string bullets(const std::vector<std::string>& sentences, std::string_view 
   return out;
 }
 
+// A kind that has several wordings lists them beneath it.
+std::string message_bullets(const Messages& messages, std::string_view lead = {}) {
+  std::string out;
+  for (const Message& message : messages) {
+    out += bullets({message.whole()}, lead);
+    if (message.wordings.size() == 1) continue;
+    for (const RowText& wording : message.wordings) out += "  " + bullets({wording.whole()});
+  }
+  return out;
+}
+
 // The first is the answer, and stands out.
 std::string paragraphs(const std::vector<std::string>& sentences) {
   if (sentences.empty()) return "";
@@ -30,12 +41,12 @@ std::string write_markdown(const Result& result) {
   Grid grid = {view.numbers};
   for (const Grid& part : {view.labels, view.headline, view.details, view.extras})
     append(grid, part);
-  std::vector<std::string> blocks = {paragraphs(view.verdicts), bullets(view.heading),
+  std::vector<std::string> blocks = {paragraphs(view.answer), bullets(view.heading),
                                      markdown_table(grid),
                                      view.classes.empty() ? "" : markdown_table(view.classes),
-                                     bullets(view.findings) + bullets(view.failures) +
-                                         bullets(view.notes) + bullets(view.warnings, "Warning: ")};
-  for (const KernelTable& table : kernel_tables(result, Room::unlimited)) {
+                                     bullets(view.findings) + message_bullets(view.failures) +
+                                         message_bullets(view.warnings, "Warning: ") + bullets(view.notes) + message_bullets(view.routine)};
+  for (const KernelTable& table : kernel_tables(result, {})) {
     blocks.insert(blocks.end(), {"**" + markdown_text(table.title) + "**\n",
                                  markdown_table(table.grid), bullets({table.note})});
   }

@@ -26,6 +26,17 @@ std::vector<std::string> targets_of(Column targets) {
   return distinct_cells(targets);
 }
 
+// Makes a column from a title and what a prediction has in it.
+auto columns_for(const Result& result, std::span<const size_t> rows) {
+  return [&result, rows](std::string title,
+                         const std::function<std::string(const Prediction&)>& cell) {
+    return Column{std::move(title), false, map_list(rows, [&](size_t row) {
+                    const auto& prediction = result.records[row].prediction;
+                    return prediction ? cell(*prediction) : "";
+                  })};
+  };
+}
+
 }  // namespace
 
 double share_from(const Prediction& prediction, const std::string& source) {
@@ -33,15 +44,9 @@ double share_from(const Prediction& prediction, const std::string& source) {
   return found == prediction.shares.end() ? 0 : found->second;
 }
 
-void show_predictions(const Result& result, ResultView& view) {
-  const auto column = [&](std::string title,
-                          const std::function<std::string(const Prediction&)>& cell) {
-    Column made{std::move(title)};
-    for (const Record& record : result.records)
-      made.cells.push_back(record.prediction ? cell(*record.prediction) : "");
-    return made;
-  };
-  view.headline = {column("predicted",
+Grid prediction_columns(const Result& result, std::span<const size_t> rows) {
+  const auto column = columns_for(result, rows);
+  Grid grid = {column("predicted",
                           [](const Prediction& p) {
                             return (p.is_lower_bound() ? "at least " : "") + format_ms(p.ms);
                           }),
@@ -50,24 +55,36 @@ void show_predictions(const Result& result, ResultView& view) {
                                 ? "lower bound"
                                 : format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
                    })};
-  view.headline.push_back(column("outside", [](const Prediction& p) {
+  grid.push_back(column("outside", [](const Prediction& p) {
     return fmt::format("{:.0f}%", 100 * p.outside_share);
   }));
   Column checked = column("measured", [](const Prediction& p) {
     return p.checked_ms ? format_ms(p.checked_ms->value) : "";
   });
   if (!checked.is_blank()) {
-    view.headline.push_back(std::move(checked));
-    view.headline.push_back(column("95%", [](const Prediction& p) {
+    grid.push_back(std::move(checked));
+    grid.push_back(column("95%", [](const Prediction& p) {
       return p.checked_ms && p.checked_ms->interval
                  ? fmt::format("±{:.1f}%", 100 * p.checked_ms->relative_width())
                  : "";
     }));
-    view.headline.push_back(column("error", [](const Prediction& p) {
+    grid.push_back(column("error", [](const Prediction& p) {
       return p.checked_ms ? fmt::format("{:+.1f}%", 100 * p.error_against(p.checked_ms->value))
                           : "";
     }));
   }
+  return grid;
+}
+
+std::string describe_targets(const Result& result, std::span<const size_t> rows) {
+  const Column targets = columns_for(result, rows)("", &Prediction::target);
+  return "predicted for " + join(targets_of(targets), "; ");
+}
+
+void show_predictions(const Result& result, ResultView& view) {
+  const std::vector<size_t> rows = started_rows(result);
+  const auto column = columns_for(result, rows);
+  view.headline = prediction_columns(result, rows);
   view.details.clear();
   for (const std::string source : kernel_sources) {
     view.details.push_back(column(
@@ -80,10 +97,15 @@ void show_predictions(const Result& result, ResultView& view) {
   Column profiles = column("profile", &Prediction::profile);
   profiles.is_text = true;
   if (distinct_cells(profiles).size() > 1) view.labels.insert(view.labels.begin(), profiles);
-  view.heading.back() = "predicted for " + join(targets_of(column("", &Prediction::target)), "; ");
-  append(view.notes, distinct_cells(column("", &Prediction::basis)));
-  view.notes.emplace_back(
+  view.heading.back() = describe_targets(result, rows);
+}
+
+std::vector<std::string> prediction_notes(const Result& result) {
+  const std::vector<size_t> rows = started_rows(result);
+  std::vector<std::string> notes = distinct_cells(columns_for(result, rows)("", &Prediction::basis));
+  notes.emplace_back(
       "outside is the share of the time in kernels unlike those fitted on; it widens the interval");
+  return notes;
 }
 
 std::string write_predicted_kernels(const Result& result) {

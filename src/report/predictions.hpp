@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 
 #include "report/rows.hpp"
@@ -11,7 +12,13 @@ namespace infermeter {
 inline constexpr std::array kernel_sources = {"measured", "fitted", "extrapolated", "unknown"};
 double share_from(const Prediction& prediction, const std::string& source);
 
-/// Puts predictions in the place of a view's measured figures. All rows must be complete.
+/// The predicted time and its interval, and what `--check` measured.
+Grid prediction_columns(const Result& result, std::span<const size_t> rows);
+/// `predicted for ` and the devices.
+std::string describe_targets(const Result& result, std::span<const size_t> rows);
+/// What the profiles rest on, and what the columns mean.
+std::vector<std::string> prediction_notes(const Result& result);
+/// Puts predictions in the place of a view's measured figures.
 void show_predictions(const Result& result, ResultView& view);
 
 /// A table of each predicted row's kernels, in the order of execution.

@@ -8,28 +8,20 @@
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "report/answer.hpp"
 #include "report/labels.hpp"
 #include "report/predictions.hpp"
+#include "report/wording.hpp"
 #include "result/figures.hpp"
 #include "result/gate.hpp"
 #include "result/ranking.hpp"
+#include "result/warning_kinds.hpp"
 
 namespace infermeter {
 namespace {
 
 constexpr size_t max_inputs_shown = 8;
 constexpr size_t most_classes_shown = 10;
-
-// `rows 1-3, 7`.
-std::string format_rows(const std::vector<size_t>& rows) {
-  std::vector<std::string> runs;
-  for (size_t first = 0, last = 0; first < rows.size(); first = ++last) {
-    while (last + 1 < rows.size() && rows[last + 1] == rows[last] + 1) ++last;
-    runs.push_back(first == last ? fmt::format("{}", rows[first] + 1)
-                                 : fmt::format("{}-{}", rows[first] + 1, rows[last] + 1));
-  }
-  return (rows.size() == 1 ? "row " : "rows ") + join(runs, ", ");
-}
 
 std::vector<std::string> describe_run(const Effective& ran) {
   std::vector<std::string> notes = ran.changes;
@@ -83,9 +75,7 @@ Grid class_table(const Result& result, std::vector<std::string>& notes) {
 std::string describe_finding(const Comparison& comparison) {
   const Estimate& ratio = comparison.ratio;
   const std::string interval =
-      ratio.interval
-          ? fmt::format("95% interval {:.3f} to {:.3f}", ratio.interval->low, ratio.interval->high)
-          : "no interval";
+ describe_interval(ratio, [](double end) { return fmt::format("{:.3f}", end); });
   return fmt::format("{}: B (row {}) takes {:.3f} times as long as A (row {}); {}, {}",
                      name_of(comparison.verdict()), comparison.b + 1, ratio.value, comparison.a + 1,
                      interval, comparison.paired ? "paired" : "unpaired");
@@ -107,10 +97,7 @@ std::string describe_finding(const Plateau& plateau, const std::vector<Record>& 
 // The gate's outcome and limits, and each comparison's verdict and difference, the worst first.
 std::vector<std::string> verdicts_of(const Result& result) {
   std::vector<std::string> verdicts;
-  if (const auto& gate = result.gate) {
-    verdicts.push_back(fmt::format("gate {} ({}): {}", name_of(gate->outcome),
-                                   describe_limits(gate->limits), gate->reason));
-  }
+  if (result.gate) verdicts.push_back(describe_gate(*result.gate));
   const std::vector<Comparison> sorted = by_severity(result.comparisons);
   for (const Comparison& comparison : sorted) {
     const std::string lead = sorted.size() > 1 ? fmt::format("row {}: ", comparison.b + 1) : "";
@@ -120,13 +107,39 @@ std::vector<std::string> verdicts_of(const Result& result) {
   return verdicts;
 }
 
+// Why a search passed the row over, or why its figures say little.
+std::string_view search_mark(const Record& record) {
+  std::string_view mark;
+  for (const Warning& each : record.warnings) {
+    const WarningKind* kind = classify(each.text).kind;
+    if (kind == &warning::ruled_out || kind == &warning::over_latency) return "ruled out";
+    if (kind == &warning::dropped_early) mark = "rough";
+  }
+  return mark;
+}
+
+// The later marks say more, and replace the earlier.
+std::string mark_of(const Result& result, size_t row, Rank rank) {
+  const Record& record = result.records[row];
+  std::string mark(name_of(rank));
+  if (mark.empty() && !record.unchecked.empty() && result.records.size() > 1) mark = "unchecked";
+  if (record.has_large_error()) mark = "large error";
+  if (result.tuning && rank == Rank::none && !search_mark(record).empty())
+    mark = search_mark(record);
+  if (record.is_speed_only()) mark = "speed only";
+  if (!record.complete) mark = "partial";
+  if (record.status != Status::ok) mark = name_of(record.status);
+  if (result.tuning && result.tuning->baseline == row)
+    mark += mark.empty() ? "unchanged" : ", unchanged";
+  if (!real_warnings(record).empty()) mark += mark.empty() ? "!" : " !";
+  return mark;
+}
+
 class Viewer {
  public:
-  explicit Viewer(const Result& result) : result_(result) {
-    for (size_t row = 0; row < result.records.size(); ++row) {
-      if (result.records[row].has_started()) shown_.push_back(row);
-      sweeps_batch_ |= result.records[row].point.batch != result.records[0].point.batch;
-    }
+  explicit Viewer(const Result& result) : result_(result), shown_(started_rows(result)) {
+    for (const Record& record : result.records)
+      sweeps_batch_ |= record.point.batch != result.records[0].point.batch;
   }
 
   ResultView view() const {
@@ -138,27 +151,27 @@ class Viewer {
       view.extras.push_back(std::move(compile));
     for (const size_t row : shown_) view.numbers.cells.push_back(std::to_string(row + 1));
     add_labels(view);
-    view.verdicts = verdicts_of(result_);
+    view.answer = result_.comparisons.empty() ? answer_of(result_, Labels(result_.records))
+                                              : verdicts_of(result_);
     // Most rows of a search are too rough to say more than it found.
-    if (result_.tuning) {
-      view.findings = {result_.tuning->finding};
-    } else {
+    if (!result_.tuning) {
       for (const Plateau& plateau : find_plateaus(result_.records))
         view.findings.push_back(describe_finding(plateau, result_.records));
     }
-    view.notes = gather([&](const Record& record) { return notes_of(record); });
+    view.notes = notes();
     view.classes = class_table(result_, view.notes);
-    view.failures = gather([](const Record& record) -> std::vector<std::string> {
-      if (!record.resume_failure.empty())
-        return {"kept as it was saved, since measuring more ended as " + record.resume_failure};
-      if (record.status == Status::ok) return {};
-      return {fmt::format("{}: {}", name_of(record.status), record.reason)};
-    });
-    view.warnings = gather([](const Record& record) { return record.warnings.texts(); });
-    append(view.warnings, result_.warnings.texts());
+    view.failures = failures_of(result_, shown_);
+    view.warnings = warnings_of(result_, shown_);
+    view.routine = take_notes(view.warnings);
     if (result_.has_predictions()) show_predictions(result_, view);
-    view.headline.push_back(marks());
+    view.headline.push_back(marks_column(result_, shown_));
     return view;
+  }
+
+  std::vector<std::string> notes() const {
+    std::vector<std::string> all = gather([&](const Record& record) { return notes_of(record); });
+    if (result_.has_predictions()) append(all, prediction_notes(result_));
+    return all;
   }
 
  private:
@@ -192,30 +205,7 @@ class Viewer {
         shared.push_back(label.title + " " + label.cells[0]);
       }
     }
-    const Environment& machine = result_.environment;
-    std::vector<std::string> facts = {machine.cpu, describe_processors(machine)};
-    for (const auto& [backend, version] : machine.runtimes) {
-      facts.push_back(fmt::format("{} {}", backend, version));
-    }
-    view.heading = {join(shared, ", "), join(facts, ", ")};
-  }
-
-  Column marks() const {
-    const std::vector<Rank> ranks = result_.has_predictions()
-                                        ? std::vector(result_.records.size(), Rank::none)
-                                        : rank_records(result_);
-    Column made{"", true};
-    for (const size_t row : shown_) {
-      const Record& record = result_.records[row];
-      std::string mark(name_of(ranks[row]));
-      if (!record.unchecked.empty() && mark.empty() && shown_.size() > 1) mark = "unchecked";
-      if (record.is_speed_only()) mark = "speed only";
-      if (!record.complete) mark = "partial";
-      if (record.status != Status::ok) mark = name_of(record.status);
-      if (!record.warnings.empty()) mark += mark.empty() ? "!" : " !";
-      made.cells.push_back(mark);
-    }
-    return made;
+    view.heading = {join(shared, ", "), describe_environment(result_.environment)};
   }
 
   // The batch is written as B, so that one line serves a whole sweep.
@@ -281,12 +271,37 @@ class Viewer {
 
 ResultView view_of(const Result& result) { return Viewer(result).view(); }
 
-std::string describe_feed(const InputRecord& input, std::string_view batch) {
+std::vector<std::string> notes_on_rows(const Result& result) { return Viewer(result).notes(); }
+
+std::vector<size_t> started_rows(const Result& result) {
+  std::vector<size_t> rows;
+  for (size_t row = 0; row < result.records.size(); ++row) {
+    if (result.records[row].has_started()) rows.push_back(row);
+  }
+  return rows;
+}
+
+Column marks_column(const Result& result, std::span<const size_t> rows) {
+  const bool is_ranked = !result.has_predictions() && (result.tuning || !is_search(result));
+  const std::vector<Rank> ranks =
+      is_ranked ? rank_records(result) : std::vector(result.records.size(), Rank::none);
+  return {"", true, map_list(rows, [&](size_t row) { return mark_of(result, row, ranks[row]); })};
+}
+
+std::string describe_gate(const Gate& gate) {
+  return fmt::format("gate {} ({}): {}", name_of(gate.outcome), describe_limits(gate.limits),
+                     gate.reason);
+}
+
+std::string describe_sizes(const InputRecord& input, std::string_view batch) {
   auto sizes = split(format_shape(input.shape), "x");
   const auto axis = static_cast<size_t>(input.batch_axis.value_or(-1));
   if (!batch.empty() && axis < sizes.size()) sizes[axis] = batch;
-  return fmt::format("{} {}{}, {}", input.type, join(sizes, "x"),
-                     input.shape_guessed ? " (guessed)" : "", input.values);
+  return join(sizes, "x") + (input.shape_guessed ? " (guessed)" : "");
+}
+
+std::string describe_feed(const InputRecord& input, std::string_view batch) {
+  return fmt::format("{} {}, {}", input.type, describe_sizes(input, batch), input.values);
 }
 
 std::string describe_output(const OutputRecord& output, std::optional<int64_t> batch) {
@@ -300,6 +315,13 @@ std::string describe_processors(const Environment& machine) {
   const std::string count = plural(machine.usable_cpus, "processor");
   return machine.is_rationed() ? fmt::format("{} with a quota of {:g}", count, machine.cpu_quota)
                                : count;
+}
+
+std::string describe_environment(const Environment& machine) {
+  std::vector<std::string> facts = {machine.cpu, describe_processors(machine)};
+  for (const auto& [backend, version] : machine.runtimes)
+    facts.push_back(fmt::format("{} {}", backend, version));
+  return join(facts, ", ");
 }
 
 }  // namespace infermeter

@@ -8,6 +8,8 @@
 namespace infermeter {
 namespace {
 
+constexpr size_t longest_quotation = 1000;
+
 // The length in bytes of the longest start of valid UTF-8 text that is no wider than `width`.
 size_t bytes_within(std::string_view text, size_t width) {
   size_t end = 0;
@@ -22,7 +24,28 @@ size_t bytes_within(std::string_view text, size_t width) {
   return end;
 }
 
+// Where the phrase that starts the text ends.
+size_t end_of_phrase(std::string_view text) {
+  const auto end_of_word = [&](size_t from) { return std::min(text.find(' ', from), text.size()); };
+  const size_t open = text.starts_with('(') ? 1 : 0;
+  if (open < text.size() && contains("'`", text.substr(open, 1))) {
+    const size_t close = text.substr(0, longest_quotation).find(text[open], open + 1);
+    if (close != std::string_view::npos) return end_of_word(close);
+  }
+  const size_t end = end_of_word(0);
+  const bool takes_value = text.starts_with("--") && end + 1 < text.size() &&
+                           contains("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", text.substr(end + 1, 1));
+  return takes_value ? end_of_word(end + 1) : end;
+}
+
 }  // namespace
+
+std::vector<std::string_view> phrases_of(std::string_view text) {
+  std::vector<std::string_view> phrases;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(phrases.back().size())))
+    phrases.push_back(text.substr(0, end_of_phrase(text)));
+  return phrases;
+}
 
 size_t count_lines(std::string_view text) {
   return static_cast<size_t>(std::ranges::count(text, '\n'));
@@ -36,9 +59,14 @@ std::string wrap_whole(std::string_view text) {
     out.append("\n").append(spaces, ' ');
     used = spaces;
   };
-  for (const std::string& whole : split(printable(text), " ")) {
-    if (whole.empty()) continue;
-    std::string_view word = whole;
+  const std::string safe = printable(text);
+  std::vector<std::string> words;
+  for (const std::string_view phrase : phrases_of(safe)) {
+    const bool stays_whole = indent + text_width(phrase) <= terminal_width;
+    append(words, stays_whole ? std::vector{std::string(phrase)} : split(phrase, " "));
+  }
+  std::erase(words, "");
+  for (std::string_view word : words) {
     const size_t width = text_width(word);
     const bool fits_a_line = indent + width <= terminal_width;
     if (used > 0 && used + 1 + (fits_a_line ? width : 2) > terminal_width) {

@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "report/grid.hpp"
 
@@ -14,6 +15,9 @@ namespace infermeter {
 inline constexpr size_t screen_lines = 40;
 
 size_t count_lines(std::string_view text);
+
+/// The words of a text, in which a 'name', a `command`, and a --flag with its VALUE count as one.
+std::vector<std::string_view> phrases_of(std::string_view text);
 
 /// As `wrap`, but nothing is lost, so that a program can put the text together again. A line that
 /// starts with two spaces follows a space, and one that starts with four goes on with a word that

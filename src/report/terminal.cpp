@@ -59,20 +59,20 @@ std::string paragraph(const std::vector<std::string>& sentences) {
 
 }  // namespace
 
-std::string write_terminal(const Result& result) {
+std::string write_terminal(const Result& result, size_t most_kernels) {
   const ResultView view = view_of(result);
   if (view.numbers.cells.empty()) return "";
   std::vector<std::string> blocks = {
-      paragraph(view.verdicts),
+      paragraph(view.answer),
       paragraph(view.heading),
       headline_table(view),
       numbered_table(view.numbers, view.details),
       numbered_table(view.numbers, view.extras),
       view.classes.empty() ? "" : join(grid_lines(view.classes), "\n") + "\n",
       paragraph(view.notes),
-      paragraph(view.failures),
+      paragraph(spell_out(view.failures)),
       paragraph(view.findings)};
-  for (const KernelTable& table : kernel_tables(result, Room::terminal)) {
+  for (const KernelTable& table : kernel_tables(result, {.is_narrow = true, .most_lines = most_kernels})) {
     blocks.push_back(wrap(table.title) + join(grid_lines(table.grid), "\n") + "\n" +
                      paragraph({table.note}));
   }

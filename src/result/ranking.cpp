@@ -107,10 +107,25 @@ double quality(const Record& record) {
                          : -std::max(record.error->rel_l2, rounding_error);
 }
 
-bool beats(const Record& rival, const Record& record) {
-  if (!can_be_recommended(rival) || quality(rival) < quality(record)) return false;
-  return (quality(rival) > quality(record) && rival.time().value <= record.time().value) ||
-         is_slower(record, rival);
+// Of rows that go from the fastest, those that no other beats. A row is tested against only the
+// first few of its quality, which are the likeliest to be surely faster.
+Group unbeaten(Group rows, std::span<const Record> records) {
+  constexpr size_t most_rivals = 32;
+  std::erase_if(rows, [&](size_t row) { return !can_be_recommended(records[row]); });
+  std::ranges::stable_sort(rows, {}, [&](size_t row) {
+    return std::pair(records[row].time().value, -quality(records[row]));
+  });
+  Group best;
+  Group finest;  // so far
+  for (const size_t row : rows) {
+    const Record& record = records[row];
+    if (!finest.empty() && quality(record) < quality(records[finest.front()])) continue;
+    if (!finest.empty() && quality(record) > quality(records[finest.front()])) finest.clear();
+    if (std::ranges::none_of(finest, [&](size_t rival) { return is_slower(record, records[rival]); }))
+      best.push_back(row);
+    if (finest.size() < most_rivals) finest.push_back(row);
+  }
+  return best;
 }
 
 }  // namespace
@@ -212,12 +227,7 @@ std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
     });
     if (rows.size() < 2 || (!first.accuracy && has_one_form)) continue;
     std::ranges::stable_sort(rows, {}, [&](size_t row) { return records[row].time().value; });
-    TradeOff& trade_off = found.emplace_back(TradeOff{first.accuracy.has_value(), rows});
-    std::ranges::copy_if(rows, std::back_inserter(trade_off.best), [&](size_t row) {
-      return can_be_recommended(records[row]) && std::ranges::none_of(rows, [&](size_t rival) {
-               return rival != row && beats(records[rival], records[row]);
-             });
-    });
+    found.push_back({first.accuracy.has_value(), rows, unbeaten(rows, records)});
   }
   return found;
 }

@@ -1,7 +1,8 @@
 #pragma once
 
 // The table of warnings: for each kind, its text and its remedy. A caller gives the kind and what
-// fills its places, as in `record.warn(warning::threads_differ, ran, asked)`.
+// fills its places, as in `record.warn(warning::threads_differ, ran, asked)`. How much
+// each matters, and which are only notes, is in warning_order.cpp.
 
 #include <fmt/format.h>
 
@@ -190,8 +191,10 @@ inline constexpr Kind speed_corrected{
 inline constexpr Kind entries_skipped{"in {}, skipped {}"};
 
 // `tune`.
-inline constexpr Kind settings_skipped{"skipped {}"};
-inline constexpr Kind cases_skipped{"skipped {} {}"};
+inline constexpr Kind settings_skipped{"the search skipped {}"};
+/// That one of `settings_skipped` which is not routine, since the GPU might have won.
+inline constexpr Kind gpu_not_searched{"the search skipped {} on cuda: {}"};
+inline constexpr Kind cases_skipped{"the search skipped {} {}"};
 inline constexpr Kind ruled_out{"ruled out: {}"};
 inline constexpr Kind dropped_early{"dropped before the final, so its figures are rough"};
 inline constexpr Kind over_latency{"its p{:g} is over --max-latency"};

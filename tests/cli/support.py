@@ -90,8 +90,8 @@ def refusal(*arguments):
 
 
 def flags_of(command):
-    options = run(command, "--help").stdout.partition("Examples:")[0]
-    return set(re.findall(r"^ +(?:-\w, +)?(--[\w-]+)", options, flags=re.MULTILINE))
+    options = run(command, "--help", "-v").stdout
+    return set(re.findall(r"^  (?:-\w, )?(--[\w-]+)", options, flags=re.MULTILINE))
 
 
 def with_package(*folders):

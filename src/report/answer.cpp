@@ -1,0 +1,382 @@
+#include "report/answer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include "base/lists.hpp"
+#include "base/text.hpp"
+#include "report/kernels.hpp"
+#include "report/messages.hpp"
+#include "report/rows.hpp"
+#include "report/wording.hpp"
+#include "result/figures.hpp"
+#include "result/gate.hpp"
+#include "result/kernel_totals.hpp"
+#include "result/ranking.hpp"
+
+namespace infermeter {
+namespace {
+
+using RowList = std::vector<size_t>;
+
+constexpr size_t longest_row_name = 48;
+constexpr size_t most_said_one_by_one = 3;
+
+bool was_made_by(const Result& result, std::string_view command) {
+  return result.command.starts_with(fmt::format("infermeter {} ", command));
+}
+
+std::string percent(double share) { return format_in(Unit::share, share); }
+
+// Why the row's time is no reason to choose it, or nothing.
+std::string flaw_of(const Record& record) {
+  if (record.is_speed_only()) return "is speed only, with an unknown accuracy";
+  if (record.has_large_error())
+    return fmt::format("has too large an error ({})", format_in(Unit::error, record.error->rel_l2));
+  if (!record.unchecked.empty()) return "has outputs that are unchecked";
+  return can_be_recommended(record) ? "" : "did not run in the precision that was asked for";
+}
+
+std::string predicted_time(const Prediction& prediction) {
+  return (prediction.is_lower_bound() ? "at least " : "") + format_ms(prediction.ms);
+}
+
+class Answer {
+ public:
+  Answer(const Result& result, const Labels& labels)
+      : result_(result), labels_(labels), records_(result.records) {
+    for (size_t row = 0; row < records_.size(); ++row) {
+      if (records_[row].summary || records_[row].prediction) timed_.push_back(row);
+    }
+    names_ = labels.tell_apart(timed_);
+  }
+
+  std::vector<std::string> sentences() && {
+    if (const auto& gate = result_.gate) said_.push_back(describe_gate(*gate));
+    if (is_search(result_)) {
+      search();
+    } else {
+      figures();
+      gaps();
+    }
+    return std::move(said_);
+  }
+
+ private:
+  template <class... Args>
+  void say(fmt::format_string<Args...> pattern, Args&&... args) {
+    said_.push_back(as_sentence(fmt::format(pattern, std::forward<Args>(args)...)));
+  }
+
+  RowList timed_rows_that(const auto& test) const {
+    RowList rows = timed_;
+    std::erase_if(rows, [&](size_t row) { return !test(records_[row]); });
+    return rows;
+  }
+
+  // `row 2 (ort, 4 threads)`
+  std::string name(size_t row) const {
+    const std::string number = fmt::format("row {}", row + 1);
+    const std::string label = replace_all(names_.at(row), ", " + number, "");
+    if (label == number) return number;
+    return fmt::format("{} ({})", number, shorten(label, longest_row_name));
+  }
+
+  // How a sentence about one row starts, which is with nothing where there is no other.
+  std::string in_row(size_t row) const {
+    return records_.size() == 1 ? "" : fmt::format("in {}, ", name(row));
+  }
+
+  double ms(size_t row) const {
+    const Record& record = records_[row];
+    return record.prediction ? record.prediction->ms : record.time().value;
+  }
+
+  std::string time(size_t row) const { return with_interval(records_[row].time(), format_ms); }
+
+  void search() {
+    if (!result_.tuning) return say("the search did not finish, so nothing was chosen");
+    // Each sentence starts a line, so that the pick stands out.
+    const std::string& finding = result_.tuning->finding;
+    size_t start = 0;
+    for (size_t at = finding.find(". "); at != std::string::npos; at = finding.find(". ", at + 1)) {
+      if (std::isupper(static_cast<unsigned char>(finding[at + 2])) == 0) continue;
+      said_.push_back(finding.substr(start, at + 1 - start));
+      start = at + 2;
+    }
+    said_.push_back(finding.substr(start));
+  }
+
+  void figures() {
+    if (!result_.comparisons.empty()) return comparisons();
+    if (was_made_by(result_, "compare"))
+      return say("A and B were not compared, as no case has a time for both");
+    if (timed_.empty()) return say("there is no time to report, as no case ran");
+    if (result_.has_predictions()) return predictions();
+    if (const RowList rows = timed_rows_that(is_profiled); !rows.empty()) return profiles(rows);
+    accuracy();
+    times();
+  }
+
+  void gaps() {
+    RowList failed;
+    for (size_t row = 0; row < records_.size(); ++row) {
+      if (records_[row].status != Status::ok) failed.push_back(row);
+    }
+    if (!failed.empty() && !timed_.empty())
+      say("{} did not run", format_rows(failed, most_said_one_by_one));
+    if (!result_.complete()) say("the run is not finished, so its figures may change");
+  }
+
+  void comparisons() {
+    const Comparison& worst = *result_.worst_comparison();
+    const auto count = [&](Verdict which) {
+      return std::ranges::count(result_.comparisons, which, &Comparison::verdict);
+    };
+    std::string lead;
+    if (result_.comparisons.size() > 1) {
+      std::vector<std::string> parts;
+      for (const auto& [which, words] : {std::pair(Verdict::slower, "B is slower than A"),
+                                         {Verdict::faster, "B is faster than A"},
+                                         {Verdict::tie, "A and B tie"},
+                                         {Verdict::undecided, "the verdict is undecided"}}) {
+        if (count(which) > 0) parts.push_back(fmt::format("{} in {}", words, count(which)));
+      }
+      say("of {} cases, {}", result_.comparisons.size(), and_list(parts));
+      lead = fmt::format("the worst is row {} against row {}, where ", worst.b + 1, worst.a + 1);
+    }
+    const Verdict verdict = worst.verdict();
+    std::string words = fmt::format("B is {} than A", name_of(verdict));
+    if (verdict == Verdict::tie) words = "A and B tie";
+    if (verdict == Verdict::undecided) words = "the verdict is undecided";
+    const auto ratio = [](double value) { return fmt::format("{:.3f}", value); };
+    say("{}{}: B takes {} times as long ({}, {})", lead, words, ratio(worst.ratio.value),
+        describe_interval(worst.ratio, ratio), worst.paired ? "paired" : "unpaired");
+    if (std::ranges::any_of(result_.comparisons, [](auto& each) { return !each.mismatch.empty(); }))
+      say("A and B did not do like work, so this does not compare the models; see the warning");
+    // One that is not known could be the largest.
+    const Comparison& furthest =
+        *std::ranges::max_element(result_.comparisons, {}, [](const Comparison& each) {
+          return each.difference.rel_l2.value_or(std::numeric_limits<double>::max());
+        });
+    say("{}{}", lead.empty() ? "" : fmt::format("at worst, in row {}, ", furthest.b + 1),
+        describe_difference(furthest.difference));
+  }
+
+  void predictions() {
+    const RowList rows = timed_rows_that([](const Record& row) { return row.prediction; });
+    const auto of = [&](size_t row) -> const Prediction& { return *records_[row].prediction; };
+    const auto [least, most] = std::ranges::minmax(rows, {}, [&](size_t row) { return ms(row); });
+    if (rows.size() > 1) {
+      say("a call is predicted to take from {} in {} to {} in {}", predicted_time(of(least)),
+          name(least), predicted_time(of(most)), name(most));
+    } else if (of(least).is_lower_bound()) {
+      say("{}a call is predicted to take {}, which is only a lower bound", in_row(least),
+          predicted_time(of(least)));
+    } else {
+      say("{}a call is predicted to take {} (90% interval {} to {})", in_row(least),
+          predicted_time(of(least)), format_ms(of(least).interval.low),
+          format_ms(of(least).interval.high));
+    }
+    const RowList bounded = timed_rows_that(
+        [](const Record& row) { return row.prediction && row.prediction->is_lower_bound(); });
+    if (rows.size() > 1 && !bounded.empty())
+      say("there is only a lower bound for {}", format_rows(bounded, most_said_one_by_one));
+    checks();
+  }
+
+  void checks() {
+    const RowList rows = timed_rows_that([](const Record& row) {
+      return row.prediction && row.prediction->checked_ms && !row.prediction->is_lower_bound();
+    });
+    if (rows.empty()) return;
+    std::vector<double> errors;
+    size_t inside = 0;
+    for (const size_t row : rows) {
+      const Prediction& prediction = *records_[row].prediction;
+      const double measured = prediction.checked_ms->value;
+      errors.push_back(100 * std::abs(prediction.error_against(measured)));
+      inside += prediction.interval.low <= measured && measured <= prediction.interval.high ? 1 : 0;
+    }
+    if (rows.size() > 1) {
+      return say("the predictions are typically {:.1f}% off the times measured here, and the "
+                 "interval holds the time in {} of {} rows",
+                 median(errors), inside, rows.size());
+    }
+    say("{}the prediction is {:.1f}% off the {} measured here, which is {} its interval",
+        in_row(rows[0]), errors[0], format_ms(records_[rows[0]].prediction->checked_ms->value),
+        inside > 0 ? "inside" : "outside");
+  }
+
+  void profiles(const RowList& rows) {
+    if (rows.size() > most_said_one_by_one) {
+      std::map<std::string, size_t> leads;
+      for (const size_t row : rows) ++leads[totals_by_operator(records_[row].kernels)[0].sum.op];
+      const auto& [op, count] =
+          *std::ranges::max_element(leads, {}, [](const auto& entry) { return entry.second; });
+      say("the operator with the most time is {} in {} of {} rows", quote(op), count, rows.size());
+      return range(rows);
+    }
+    for (const size_t row : rows) {
+      const Record& record = records_[row];
+      const std::vector<std::string> shares = leading_operators(record);
+      if (shares.empty()) {
+        say("{}a call takes {}, and the profiler saw no time in any kernel", in_row(row), time(row));
+      } else if (rows.size() > 1) {
+        say("{}the time goes to {}, and a call takes {}", in_row(row), and_list(shares), time(row));
+      } else {
+        say("{}the time goes to {}", in_row(row), and_list(shares));
+        say("a call takes {}, and under the profiler its {} to {}", time(row),
+            plural(std::ssize(record.kernels), "kernel comes", "kernels come"),
+            format_ms(total_of(record.kernels).sum.ms));
+      }
+      if (const std::string flaw = flaw_of(record); !flaw.empty()) say("this row {}", flaw);
+    }
+  }
+
+  void accuracy() {
+    const RowList rows = timed_rows_that([](const Record& row) { return row.accuracy; });
+    if (rows.empty()) return;
+    const auto of = [&](size_t row) -> const Accuracy& { return *records_[row].accuracy; };
+    const auto [least, most] =
+        std::ranges::minmax(rows, {}, [&](size_t row) { return of(row).top1(); });
+    const Accuracy& first = of(least);
+    const bool has_one_count =
+        std::ranges::all_of(rows, [&](size_t row) { return of(row).samples == first.samples; });
+    const std::string samples = has_one_count ? " on " + plural(first.samples, "sample") : "";
+    if (first.top1() != of(most).top1() || !has_one_count) {
+      return say("top-1 accuracy{} runs from {} in {} to {} in {}", samples, percent(first.top1()),
+                 name(least), percent(of(most).top1()), name(most));
+    }
+    say("{}top-1 accuracy{} is {}",
+        rows.size() == 1 ? in_row(least)
+                         : fmt::format("in {}, ", format_rows(rows, most_said_one_by_one)),
+        samples, with_interval(estimate_top1(first), percent));
+    if (rows.size() > 1 || first.classes.size() < 2 || first.correct == first.samples) return;
+    const ClassScore& worst = *std::ranges::min_element(
+        first.classes, {}, [](const ClassScore& score) { return score.recall().value_or(2); });
+    say("no class has less recall than {}, with {} of its {} right",
+        worst.name.empty() ? fmt::format("class {}", worst.label) : quote(shorten(worst.name, 40)),
+        worst.correct, plural(worst.samples, "sample"));
+  }
+
+  void times() {
+    if (timed_.size() == 1) return one_time(timed_.front());
+    std::vector<Rivals> groups = find_rivals(records_);
+    const std::vector<Plateau> plateaus = find_plateaus(records_);
+    const bool has_rivals = !groups.empty();
+    std::erase_if(groups, [](const Rivals& group) { return group.winners.empty(); });
+    if (groups.size() == 1) fastest(groups.front());
+    if (groups.size() > 1) tally(groups);
+    if (plateaus.size() < most_said_one_by_one) {
+      for (const Plateau& each : plateaus) throughput(each, plateaus.size() > 1);
+    }
+    if (groups.size() == 1 && groups.front().rows.size() == timed_.size()) return;
+    range(timed_);
+    if (has_rivals && groups.empty()) say("no row can be recommended over another; see the marks");
+  }
+
+  void one_time(size_t row) {
+    const Record& record = records_[row];
+    const bool takes_many = !record.work && (record.point.batch > 1 || record.point.streams > 1);
+    say("{}a call takes {}{}", in_row(row), time(row),
+        takes_many ? fmt::format(", at {} samples/s", format_count(record.samples_per_s())) : "");
+    if (const std::string flaw = flaw_of(record); !flaw.empty()) say("this row {}", flaw);
+  }
+
+  void range(const RowList& rows) {
+    const auto [least, most] = std::ranges::minmax(rows, {}, [&](size_t row) { return ms(row); });
+    const auto end = [&](size_t row) {
+      const std::string flaw = flaw_of(records_[row]);
+      return fmt::format("{} in {}{}", format_ms(ms(row)), name(row),
+                         flaw.empty() ? "" : ", which " + flaw + (row == least ? "," : ""));
+    };
+    say("a call takes from {} to {}", end(least), end(most));
+  }
+
+  void fastest(const Rivals& group) {
+    const size_t best = group.winners.front();
+    RowList barred = group.rows;
+    std::erase_if(barred, [&](size_t row) { return ms(row) >= ms(best); });
+    const std::string among = barred.empty() ? "" : " that can be recommended";
+    if (group.winners.size() > 1) {
+      RowList tied = group.winners;
+      std::ranges::sort(tied);
+      say("{} are the fastest{}, and cannot be told apart", format_rows(tied, 5), among);
+      say("in {}, a call takes {}", name(best), time(best));
+    } else {
+      say("{} is the {}: a call takes {}", name(best),
+          group.runner_up ? "fastest" + among : "only one that can be recommended", time(best));
+    }
+    if (!records_[best].unchecked.empty()) say("the outputs of these rows are unchecked");
+    if (const auto next = group.runner_up) {
+      const auto is_fixed = [&](size_t row) {
+        return records_[row].effective && records_[row].effective->fixed_shapes;
+      };
+      say("the next, {}, takes {:.2f} times as long{}", name(*next), ms(*next) / ms(best),
+          is_fixed(best) && !is_fixed(*next) ? ", but was not given fixed shapes" : "");
+    }
+    if (barred.empty()) return;
+    const size_t quickest = std::ranges::min(barred, {}, [&](size_t row) { return ms(row); });
+    say("{} takes {}, but {}", name(quickest), format_ms(ms(quickest)),
+        flaw_of(records_[quickest]));
+  }
+
+  void tally(const std::vector<Rivals>& groups) {
+    const Wins wins = count_wins(groups, labels_);
+    std::vector<std::string> parts;
+    int64_t others = std::ssize(groups) - wins.ties;
+    for (const auto& [label, count] : wins.by_setting) {
+      if (parts.size() == most_said_one_by_one) break;
+      parts.push_back(fmt::format("[{}]{} in {}", shorten(label, longest_row_name),
+                                  parts.empty() ? " is the fastest" : "", count));
+      others -= count;
+    }
+    if (others > 0) parts.push_back(fmt::format("others in {}", others));
+    if (wins.ties > 0) parts.push_back(fmt::format("the fastest rows tie in {}", wins.ties));
+    say("of {} workloads, {}", groups.size(), and_list(parts));
+    const auto is_unsound = [&](size_t row) { return !can_be_recommended(records_[row]); };
+    if (std::ranges::any_of(groups, is_unsound, [](auto& group) { return group.winners[0]; })) {
+      say("some of those rows have outputs that are unchecked");
+    } else if (std::ranges::any_of(timed_, is_unsound)) {
+      say("that leaves out the rows that cannot be recommended; see their marks");
+    }
+  }
+
+  void throughput(const Plateau& plateau, bool names_settings) {
+    const Record& knee = records_[plateau.knee];
+    const Record& peak = records_[plateau.peak];
+    const std::string flaw = flaw_of(knee);
+    const std::string row =
+        names_settings ? name(plateau.knee) : fmt::format("row {}", plateau.knee + 1);
+    say("throughput {} at batch {}, with {} samples/s in {}{}{}",
+        plateau.reached ? "levels off" : "is still rising", knee.point.batch,
+        format_count(knee.samples_per_s()), row,
+        &knee == &peak ? ""
+                       : fmt::format(", within 10% of the {} at batch {}",
+                                     format_count(peak.samples_per_s()), peak.point.batch),
+        flaw.empty() ? "" : "; that row " + flaw);
+  }
+
+  const Result& result_;
+  const Labels& labels_;
+  const std::vector<Record>& records_;
+  RowList timed_;
+  std::map<size_t, std::string> names_;
+  std::vector<std::string> said_;
+};
+
+}  // namespace
+
+bool is_search(const Result& result) { return result.tuning || was_made_by(result, "tune"); }
+
+std::vector<std::string> answer_of(const Result& result, const Labels& labels) {
+  return Answer(result, labels).sentences();
+}
+
+}  // namespace infermeter
