@@ -52,5 +52,7 @@ uint16_t to_float16(float value);
 uint16_t to_bfloat16(float value);
 float from_float16(uint16_t bits);
 float from_bfloat16(uint16_t bits);
+/// Rounds the bytes of many float32 numbers to float16 or bfloat16, into half as many bytes.
+void round_floats(std::string_view floats, ElementType type, char* narrow);
 
 }  // namespace infermeter

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/vectorised.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -19,20 +21,23 @@ constexpr int32_t infinity_bits = 0x7F800000;
 // Keeps the bins' reciprocal width finite.
 constexpr double least_reach = 0x1p-100;
 
-// Makes the non-finite elements 0, and returns the least and the greatest element. Magnitudes order
-// as their bits do, and integer comparisons vectorise where floating-point ones may not.
-std::pair<float, float> clean_extremes(Block& block, bool& has_non_finite) {
+// Reads a block with its non-finite elements as 0, and returns the least and the greatest element.
+// Magnitudes order as their bits do, and integer comparisons vectorise where floating-point ones
+// may not.
+INFERMETER_VECTORISED std::pair<float, float> clean_extremes(const char* __restrict bytes,
+                                                             Block& block, bool& has_non_finite) {
   int32_t most_negative = 0;
   int32_t most_positive = 0;
   int32_t dropped = 0;
-  for (float& element : block) {
-    const auto bits = std::bit_cast<int32_t>(element);
+  for (size_t i = 0; i < block_size; ++i) {
+    int32_t bits = 0;
+    std::memcpy(&bits, bytes + i * sizeof bits, sizeof bits);
     const int32_t finite = -static_cast<int32_t>((bits & magnitude_bits) < infinity_bits);
     const int32_t size = bits & magnitude_bits & finite;
     dropped |= ~finite;
     most_negative = std::max(most_negative, size & (bits >> 31));
     most_positive = std::max(most_positive, size & ~(bits >> 31));
-    element = std::bit_cast<float>(bits & finite);
+    block[i] = std::bit_cast<float>(bits & finite);
   }
   has_non_finite = has_non_finite || dropped != 0;
   return {-std::bit_cast<float>(most_negative), std::bit_cast<float>(most_positive)};
@@ -76,10 +81,14 @@ void ValueSummary::add(const Tensor& tensor, bool with_counts) {
   const size_t size = type == ElementType::float32 ? tensor.bytes.size() / sizeof(float) : 0;
   for (size_t first = 0; first < size; first += block_size) {
     const size_t filled = std::min(block_size, size - first);
+    const char* bytes = tensor.bytes.data() + first * sizeof(float);
+    Block padded;
+    if (filled < block_size) {
+      padded.fill(0);
+      bytes = static_cast<char*>(std::memcpy(padded.data(), bytes, filled * sizeof(float)));
+    }
     Block block;
-    std::memcpy(block.data(), tensor.bytes.data() + first * sizeof(float), filled * sizeof(float));
-    std::fill(block.begin() + filled, block.end(), 0.0F);
-    const auto [least, most] = clean_extremes(block, has_non_finite);
+    const auto [least, most] = clean_extremes(bytes, block, has_non_finite);
     low = std::min<double>(low, least);
     high = std::max<double>(high, most);
     if (!with_counts) continue;

@@ -68,4 +68,20 @@ TEST(Tensor, PacksKeepEveryKindOfTensor) {
   for (const auto& [name, tensor] : tensors) EXPECT_TRUE(identical(read.at(name), tensor)) << name;
 }
 
+TEST(Float16, ManyNumbersRoundToTheNearestAndHalvesToTheEvenOne) {
+  std::vector<float> values;
+  std::vector<uint16_t> expected;
+  for (uint16_t low = 0; low < 0x7BFF; ++low) {
+    const float middle = (from_float16(low) + from_float16(low + 1)) / 2;
+    values.insert(values.end(),
+                  {std::nextafter(middle, 0.0F), middle, -std::nextafter(middle, INFINITY)});
+    for (const int bits : {low + 0, low + low % 2, 0x8001 + low})
+      expected.push_back(static_cast<uint16_t>(bits));
+  }
+  std::vector<uint16_t> rounded(values.size());
+  round_floats(floats({std::ssize(values)}, values).bytes.view(), ElementType::float16,
+               reinterpret_cast<char*>(rounded.data()));
+  EXPECT_EQ(rounded, expected);
+}
+
 }  // namespace infermeter
