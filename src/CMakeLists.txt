@@ -26,6 +26,7 @@ if(INFERMETER_WORKER_ONLY)
 endif()
 
 add_layer(graph/core HOT USES base)
+target_link_libraries(infermeter_graph_core PUBLIC unordered_dense::unordered_dense)
 add_layer(graph/onnx HOT USES graph/core PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
 add_layer(graph/transform HOT USES graph/onnx)
 add_layer(graph/precision HOT USES graph/transform)

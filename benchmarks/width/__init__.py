@@ -48,7 +48,8 @@ def ways_to_run(job: Job, call: Call) -> dict[str, Way]:
 
     ways = {"command": way("program", job.program, *call.words())}
     if job.program == "infermeter":
-        script = f"import infermeter, stopwatch; stopwatch.timed(lambda: [{call.expression()}][:0])"
+        script = "import infermeter, numpy, stopwatch\n"
+        script += f"stopwatch.timed(lambda: [{call.expression()}][:0])"
         ways["Python"] = way("program", sys.executable, "-c", script)
         ways["C++"] = way("library", *call.words())
     if job.peer:

@@ -38,8 +38,9 @@ class Call:
         operands = [str(operand) for operand in self.operands]
         spread = operands if self.command == "compare" or len(operands) < 2 else [operands]
         keywords = (f"{name}={plain(value)!r}" for name, value in self.options.items())
-        function = {"eval": "evaluate"}.get(self.command, self.command)
-        return self.python or f"infermeter.{function}({', '.join([*map(repr, spread), *keywords])})"
+        function, *action = self.command.replace("eval", "evaluate").split()
+        arguments = [*map(repr, [*action, *spread]), *keywords]
+        return self.python or f"infermeter.{function}({', '.join(arguments)})"
 
 
 @dataclass(frozen=True)

@@ -159,7 +159,7 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
 
   if (change.to == Precision::bf16) return;
   // The new declarations let the runtime fold more than it could in the trials.
-  const StagedModel file(conversion.model, runtimes.scratch());
+  const StagedModel file = planned.stager.stage(conversion.model);
   const Reference loads(runtimes, runtimes.reference_config(file.path(), conversion.model, true));
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -42,8 +43,9 @@ void count_nodes(const Graph& graph, const Facts& facts, std::optional<double> r
 
 // The number of weights in each tensor of bytes that holds several to a byte.
 std::map<std::string, int64_t> packed_counts(const Graph& graph) {
-  const GraphIndex index(graph);
   std::map<std::string, int64_t> counts;
+  if (!has_node(graph, [](const Node& node) { return !node.domain.empty(); })) return counts;
+  const GraphIndex index(graph);
   for_each_node(graph, [&](const Node& node) {
     if ((node.op == "MatMulNBits" || node.op == "MatMulBnb4") && node.has_input(1))
       counts[node.inputs[1]] =
@@ -89,12 +91,22 @@ Facts plan_facts(const Model& model, const InputOptions& options, Inspection& re
 Inspection inspect_model(const ModelSource& source, const InputOptions& options) {
   const Model& model = source.model();
   check_option_names({&model}, options);
-  Inspection result{.precision = precision_of(model),
+  // Neither half needs the other, and on a large graph they take about as long.
+  auto of_weights = std::async(std::launch::async, [&] {
+    Inspection part{.precision = precision_of(model),
                     .arithmetic = arithmetic_of(model),
                     .hazards = find_hazards(model)};
-  const Inference inference = infer_shapes(model, plan_facts(model, options, result));
+    count_parameters(source.original(), part);
+    return part;
+  });
+  Inspection of_inputs;
+  const Inference inference = infer_shapes(model, plan_facts(model, options, of_inputs));
+  Inspection result = of_weights.get();
+  result.batch = of_inputs.batch;
+  result.batch_is_open = of_inputs.batch_is_open;
+  result.inputs = std::move(of_inputs.inputs);
+  append(result.hazards, std::move(of_inputs.hazards));
   count_nodes(source.original().graph, inference.facts, 1, result);
-  count_parameters(source.original(), result);
   for (const ValueInfo& output : model.graph.outputs) {
     if (const auto& shape = inference.facts[output.name].shape)
       result.output_shapes[output.name] = *shape;

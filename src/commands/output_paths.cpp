@@ -185,7 +185,7 @@ void add_model(FileGroup& files, const Model& model, bool has_weights_outside, c
     const Path path = weights_path(output);
     weights.emplace(model, path, files.add(path));
   }
-  files.add(output).write(serialize_onnx(model, weights ? &*weights : nullptr));
+  write_onnx(model, weights ? &*weights : nullptr, files.add(output));
 }
 
 }  // namespace infermeter

@@ -162,12 +162,13 @@ bool follows_batch(const Dimension& entries, const std::optional<Dimension>& bat
 
 }  // namespace
 
-FeedPlan find_batch_axes(const Model& model, const std::vector<ValueInfo>& inputs,
-                         const InputStructure& structure, const InputOptions& options) {
+FeedPlan find_batch_axes(const Model& model, const ValueUses& uses,
+                         const std::vector<ValueInfo>& inputs, const InputStructure& structure,
+                         const InputOptions& options) {
   const auto batch = find_batch(model, inputs, structure.roles, options);
   FeedPlan plan{.batch = batch ? std::max<int64_t>(batch->size, 1) : 1,
                 .batch_is_open = batch && batch->size < 0};
-  const ValueUses uses(model);
+
   for (const ValueInfo& value : inputs) {
     InputPlan& input = plan.inputs.emplace_back(value.name, value.type, declared_shape(value));
     if (const auto flag = options.batch_axes.find(value.name); flag != options.batch_axes.end()) {

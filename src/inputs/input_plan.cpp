@@ -125,8 +125,9 @@ bool FeedPlan::is_packed() const {
 
 FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Trial& trial) {
   const std::vector<ValueInfo> inputs = ranked_inputs(model, options);
-  const InputStructure structure = find_structure(model, inputs, options);
-  FeedPlan plan = find_batch_axes(model, inputs, structure, options);
+  const ValueUses uses(model);
+  const InputStructure structure = find_structure(model, uses, inputs, options);
+  FeedPlan plan = find_batch_axes(model, uses, inputs, structure, options);
   Dimensions sizes(inputs, plan, structure.roles);
   apply_shape_flags(inputs, options, sizes);
   bind_given(inputs, options.given, sizes, plan);
@@ -136,7 +137,7 @@ FeedPlan plan_inputs(const Model& model, const InputOptions& options, const Tria
   const auto plan_for = [&](const Guess& guess) {
     FeedPlan sized = plan;
     sizes.fill_in(guess, sized);
-    plan_values(model, options, sized);
+    plan_values(model, uses, options, sized);
     return sized;
   };
   const Guess guess = search_sizes(model, sizes, plan_for, trial);

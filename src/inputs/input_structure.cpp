@@ -172,9 +172,8 @@ void share_by_name(const std::vector<ValueInfo>& inputs, AxisRoles& roles) {
 
 }  // namespace
 
-InputStructure find_structure(const Model& model, const std::vector<ValueInfo>& inputs,
-                              const InputOptions& options) {
-  const ValueUses uses(model);
+InputStructure find_structure(const Model& model, const ValueUses& uses,
+                              const std::vector<ValueInfo>& inputs, const InputOptions& options) {
   InputStructure structure;
   AxisRoles& roles = structure.roles;
   find_offset_tables(inputs, uses, structure);

@@ -17,8 +17,8 @@ struct InputStructure {
 };
 
 /// `inputs` are the model's, each with a rank.
-InputStructure find_structure(const Model& model, const std::vector<ValueInfo>& inputs,
-                              const InputOptions& options);
+InputStructure find_structure(const Model& model, const ValueUses& uses,
+                              const std::vector<ValueInfo>& inputs, const InputOptions& options);
 /// The part of that which finds the offset tables, and the axes that they divide.
 void find_offset_tables(const std::vector<ValueInfo>& inputs, const ValueUses& uses,
                         InputStructure& structure);
@@ -26,8 +26,9 @@ void find_offset_tables(const std::vector<ValueInfo>& inputs, const ValueUses& u
 /// Starts a plan: which axis of each input carries the batch, and the model's own batch. The shapes
 /// are the declared ones. `inputs` are the model's, each with a rank. Throws InputError for a
 /// `--batch-axis` that cannot be.
-FeedPlan find_batch_axes(const Model& model, const std::vector<ValueInfo>& inputs,
-                         const InputStructure& structure, const InputOptions& options);
+FeedPlan find_batch_axes(const Model& model, const ValueUses& uses,
+                         const std::vector<ValueInfo>& inputs, const InputStructure& structure,
+                         const InputOptions& options);
 
 /// Makes the user's tensors the samples of their inputs, in the model's types, and fixes the sizes
 /// that they show. Throws InputError for a wrong name, shape or value.
@@ -44,6 +45,7 @@ Guess search_sizes(const Model& model, const Dimensions& sizes,
 /// Chooses the values of each input that has no samples from a file: the user's, else what the
 /// graph needs, else what the input's name and type suggest. The shapes must be set. Throws
 /// InputError for a `--value` or a `--range` that does not fit its input.
-void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan);
+void plan_values(const Model& model, const ValueUses& uses, const InputOptions& options,
+                 FeedPlan& plan);
 
 }  // namespace infermeter

@@ -236,8 +236,8 @@ Fill range_fill(const InputPlan& input, Range range) {
 
 }  // namespace
 
-void plan_values(const Model& model, const InputOptions& options, FeedPlan& plan) {
-  const ValueUses uses(model);
+void plan_values(const Model& model, const ValueUses& uses, const InputOptions& options,
+                 FeedPlan& plan) {
   const Facts facts = infer_shapes(model, plan.facts()).facts;
 
   for (InputPlan& input : plan.inputs) {

@@ -103,7 +103,8 @@ Converted PlannedModel::convert(Case target, Compilers compilers, bool stays_ope
   const FeedPlan& plan = is_rewritten ? builder->batcher().plan() : builder->plan();
   if (!converter) {
     converter.emplace(
-        runtimes_, is_rewritten ? builder->batcher().rewrite(open_batch).model : source->model(),
+        runtimes_, stager,
+        is_rewritten ? builder->batcher().rewrite(open_batch).model : source->model(),
         Samples{plan, samples(), options_.state, builder->options().seed,
                 is_rewritten && builder->batcher().fixes_sizes() ? std::vector<FeedPlan>{}
                                                                  : builder->other_sizes()},

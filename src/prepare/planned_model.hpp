@@ -17,7 +17,11 @@ class PlannedModel {
  public:
   /// All three must outlive it.
   PlannedModel(Runtimes& runtimes, const SweepOptions& options, ModelSource& model)
-      : source(&model), runtimes_(runtimes), options_(options) {}
+      : source(&model),
+        stager(runtimes.scratch(),
+               [this]() -> const WeightFile& { return source->weights(runtimes_.scratch()); }),
+        runtimes_(runtimes),
+        options_(options) {}
   PlannedModel(const PlannedModel&) = delete;
   PlannedModel& operator=(const PlannedModel&) = delete;
 
@@ -40,6 +44,8 @@ class PlannedModel {
   std::string inputs_fingerprint;
   std::string calibration_fingerprint;
   Warnings warnings;
+  /// For the converted variants of the source.
+  Stager stager;
 
  private:
   /// An optional input that the user gives values for becomes a plain one.

@@ -18,7 +18,7 @@ namespace {
 bool repeats_node_names(const Graph& root) {
   bool repeats = false;
   for_each_graph(root, [&](const Graph& graph) {
-    std::unordered_set<std::string_view> seen;
+    NameTable<std::string_view> seen;
     for (const Node& node : graph.nodes) {
       if (!node.name.empty() && !seen.insert(node.name).second) repeats = true;
     }
@@ -138,10 +138,14 @@ const Path& ModelSource::runnable_path(Scratch& scratch) {
 
 ScratchFile ModelSource::stage(const Model& variant, Scratch& scratch) {
   require_onnx<UnsupportedError>("this");
-  if (!weights_) weights_.emplace(model(), scratch.new_path(".weights"));
   ScratchFile file(scratch.new_path(".onnx"));
-  save_onnx(variant, file.path(), &*weights_);
+  save_onnx(variant, file.path(), &weights(scratch));
   return file;
+}
+
+const WeightFile& ModelSource::weights(Scratch& scratch) {
+  if (!weights_) weights_.emplace(model(), scratch.new_path(".weights"));
+  return *weights_;
 }
 
 }  // namespace infermeter

@@ -64,6 +64,8 @@ class ModelSource {
   const Path& runnable_path(Scratch& scratch);
   /// Writes a variant of `model` to the scratch folder. All variants share one copy of the weights.
   ScratchFile stage(const Model& variant, Scratch& scratch);
+  /// That copy, which is written when it is first asked for.
+  const WeightFile& weights(Scratch& scratch);
 
  private:
   std::string name_;

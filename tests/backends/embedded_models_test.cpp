@@ -6,6 +6,7 @@
 #include "graph/core/builder.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "support/helpers.hpp"
+#include "support/model_bytes.hpp"
 
 namespace infermeter {
 namespace {
@@ -13,7 +14,7 @@ namespace {
 void expect_file_of(const Model& model, const std::string& backend) {
   const std::string name = model.graph.name + ".onnx";
   const Path kept = Path(INFERMETER_TESTS_FOLDER) / "../src/backends" / backend / name;
-  if (serialize_onnx(load_onnx(kept).model, nullptr) == serialize_onnx(model, nullptr)) return;
+  if (bytes_of(load_onnx(kept).model) == bytes_of(model)) return;
   save_onnx(model, testing::TempDir() + name);
   ADD_FAILURE() << kept << " is out of date; replace it with " << testing::TempDir() << name;
 }

@@ -4,6 +4,7 @@
 #include "graph/core/graph_index.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "support/helpers.hpp"
+#include "support/model_bytes.hpp"
 
 namespace infermeter {
 namespace {
@@ -38,7 +39,7 @@ TEST(Appender, TakesNoNameThatTheGraphHas) {
 
 TEST(Metadata, IsSavedOnceAndReadBack) {
   const auto reloaded = [](const Model& model) {
-    return parse_onnx(Blob(serialize_onnx(model, nullptr)), "model.onnx").model;
+    return parse_onnx(Blob(bytes_of(model)), "model.onnx").model;
   };
   Model model = squaring_model();
   model.metadata = {{"author", "me"}, {"level", "basic"}};

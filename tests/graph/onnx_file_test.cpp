@@ -4,6 +4,7 @@
 #include "graph/core/builder.hpp"
 #include "graph/core/graph.hpp"
 #include "support/helpers.hpp"
+#include "support/model_bytes.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,13 +19,6 @@ Model with_subgraph() {
                  {{"then_branch", inner}, {"else_branch", inner}}),
            "y", float32, {-1, 300});
   return b.finish();
-}
-
-std::string bytes_of(const Model& model) {
-  Scratch scratch;
-  const Path path = scratch.new_path(".onnx");
-  save_onnx(model, path);
-  return std::string(map_file(path).view());
 }
 
 }  // namespace

@@ -84,4 +84,25 @@ TEST(Cost, WhatIsUnknownIsNotZero) {
   EXPECT_FALSE(flops_of("Relu", {{-1, 3}}));
 }
 
+TEST(Shapes, NodesThatDifferInOneThingDoNotShareAnAnswer) {
+  GraphBuilder b("alike");
+  const std::string x = b.input("x", float32, {2, 3, 4});
+  std::vector<int64_t> long_list(20, 1);
+  const auto with_size_at = [&](size_t place) {
+    std::vector<int64_t> sizes = long_list;
+    sizes[place] = 24;
+    return sizes;
+  };
+  const std::vector<std::pair<std::string, Shape>> expected = {
+      {b.add("Reshape", {x, b.ints({6, 4})}), {6, 4}},
+      {b.add("Reshape", {x, b.ints({4, 6})}), {4, 6}},
+      {b.add("Reshape", {x, b.ints(with_size_at(0))}), with_size_at(0)},
+      {b.add("Reshape", {x, b.ints(with_size_at(19))}), with_size_at(19)},
+      {b.add("Flatten", {x}, {{"axis", int64_t{1}}}), {2, 12}},
+      {b.add("Flatten", {x}, {{"axis", int64_t{2}}}), {6, 4}},
+      {b.add("Flatten", {b.input("z", float32, {2, 5, 4})}, {{"axis", int64_t{2}}}), {10, 4}}};
+  const Facts facts = infer_shapes(b.finish()).facts;
+  for (const auto& [name, shape] : expected) EXPECT_EQ(facts[name].shape, shape) << name;
+}
+
 }  // namespace infermeter

@@ -13,7 +13,8 @@ const Fact& Facts::operator[](const std::string& name) const {
 }
 
 const Fact& Facts::input(const Node& node, size_t index) const {
-  return (*this)[node.has_input(index) ? node.inputs[index] : ""];
+  static const std::string none;
+  return (*this)[index < node.inputs.size() ? node.inputs[index] : none];
 }
 
 std::optional<std::vector<int64_t>> Facts::ints(const Node& node, const std::string& attribute,

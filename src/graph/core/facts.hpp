@@ -2,10 +2,10 @@
 
 #include <optional>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/core/model.hpp"
+#include "graph/core/name_map.hpp"
 
 namespace infermeter {
 
@@ -35,7 +35,7 @@ class Facts {
                                            size_t operand) const;
 
  private:
-  std::unordered_map<std::string, Fact> facts_;
+  NameMap<Fact> facts_;
 };
 
 /// Counts a negative axis from the end. Throws UnsupportedError when it is outside the rank.

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <queue>
 #include <set>
-#include <unordered_map>
 #include <unordered_set>
 
 #include "base/lists.hpp"
@@ -24,6 +23,16 @@ void add_outer_reads(const Graph& graph, std::vector<std::string>& reads) {
   for (const std::string& name : used) {
     if (seen.insert(name).second) reads.push_back(name);
   }
+}
+
+// As reads_of, without copying the names.
+void for_each_read(const Node& node, const auto& visit) {
+  for (const std::string& name : node.inputs) {
+    if (!name.empty()) visit(name);
+  }
+  std::vector<std::string> outer;
+  for (const Subgraph& inner : subgraphs_of(node)) add_outer_reads(*inner, outer);
+  std::ranges::for_each(outer, visit);
 }
 
 // Subgraphs may repeat one another's names, so each gets its own copy of what is known around it.
@@ -121,9 +130,8 @@ void for_each_tensor(const Graph& graph,
 }
 
 std::vector<std::string> reads_of(const Node& node) {
-  std::vector<std::string> reads = node.inputs;
-  std::erase(reads, "");
-  for (const Subgraph& inner : subgraphs_of(node)) add_outer_reads(*inner, reads);
+  std::vector<std::string> reads;
+  for_each_read(node, [&](const std::string& name) { reads.push_back(name); });
   return reads;
 }
 
@@ -173,10 +181,21 @@ std::string NameSource::fresh(const std::string& hint) {
 
 bool sort_nodes(Graph& graph) {
   const size_t count = graph.nodes.size();
-  std::unordered_map<std::string_view, size_t> maker;
+  NameMap<size_t, std::string_view> maker;
+  maker.reserve(count);
   for (size_t i = 0; i < count; ++i) {
     for (const std::string& output : graph.nodes[i].outputs) maker.emplace(output, i);
   }
+  size_t in_place = 0;
+  for (bool is_early = false; in_place < count; ++in_place) {
+    for_each_read(graph.nodes[in_place], [&](const std::string& name) {
+      const auto found = maker.find(name);
+      is_early = is_early || (found != maker.end() && found->second >= in_place);
+    });
+    if (is_early) break;
+  }
+  if (in_place == count) return true;
+
   std::vector<std::vector<size_t>> readers(count);
   std::vector<size_t> waiting(count);
   std::priority_queue<size_t, std::vector<size_t>, std::greater<>> ready;
@@ -204,14 +223,15 @@ bool sort_nodes(Graph& graph) {
 }
 
 void remove_unused(Graph& graph) {
-  std::unordered_set<std::string> needed;
+  NameTable<> needed;
   for (const ValueInfo& output : graph.outputs) needed.insert(output.name);
   std::vector<Node> kept;
+  kept.reserve(graph.nodes.size());
   while (!graph.nodes.empty()) {
     Node& node = graph.nodes.back();
     if (std::ranges::any_of(node.outputs,
                             [&](const auto& name) { return needed.contains(name); })) {
-      for (std::string& name : reads_of(node)) needed.insert(std::move(name));
+      for_each_read(node, [&](const std::string& name) { needed.insert(name); });
       kept.push_back(std::move(node));
     }
     graph.nodes.pop_back();

@@ -7,6 +7,7 @@
 
 #include "base/precision.hpp"
 #include "graph/core/model.hpp"
+#include "graph/core/name_map.hpp"
 
 namespace infermeter {
 
@@ -54,7 +55,7 @@ class NameSource {
   std::string fresh(const std::string& hint);
 
  private:
-  std::unordered_set<std::string> used_;
+  NameTable<> used_;
   int64_t count_ = 0;
 };
 

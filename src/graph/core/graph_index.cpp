@@ -5,6 +5,7 @@
 namespace infermeter {
 
 GraphIndex::GraphIndex(const Graph& graph) {
+  reserve(graph.nodes.size() + graph.weights.size());
   for_each_graph(graph, [&](const Graph& each) {
     for (const auto& [name, tensor] : each.weights) weights_[name] = &tensor;
     for (const ValueInfo& output : each.outputs) add_output(output.name);

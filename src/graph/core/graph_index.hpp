@@ -3,29 +3,29 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "graph/core/model.hpp"
+#include "graph/core/name_map.hpp"
 
 namespace infermeter {
 
 /// Which steps make and read each value. A `Step` is a pointer or a place in a list, and a default
 /// `MaybeStep` stands for none.
-template <class Step, class MaybeStep = std::optional<Step>>
+template <class Step, class MaybeStep = std::optional<Step>, class Name = std::string>
 class ValueIndex {
  public:
   void add(Step step, std::span<const std::string> inputs, std::span<const std::string> outputs) {
-    link(readers_, inputs, step);
-    link(makers_, outputs, step);
+    link(&Links::readers, inputs, step);
+    link(&Links::makers, outputs, step);
   }
-  void add_output(const std::string& value) { outputs_.insert(value); }
+  void add_output(const std::string& value) { values_[value].is_output = true; }
+  void reserve(size_t values) { values_.reserve(values); }
 
   /// Each step once, in the order of adding. Sibling subgraphs can make values of the same name.
-  std::span<const Step> makers(const std::string& value) const { return find(makers_, value); }
-  std::span<const Step> readers(const std::string& value) const { return find(readers_, value); }
-  bool is_output(const std::string& value) const { return outputs_.contains(value); }
+  std::span<const Step> makers(const std::string& value) const { return of(value).makers.all(); }
+  std::span<const Step> readers(const std::string& value) const { return of(value).readers.all(); }
+  bool is_output(const std::string& value) const { return of(value).is_output; }
 
   MaybeStep maker(const std::string& value) const {
     const auto steps = makers(value);
@@ -38,28 +38,44 @@ class ValueIndex {
   }
 
  private:
-  using Links = std::unordered_map<std::string, std::vector<Step>>;
+  // Most values have one maker and one reader, which then take no allocation.
+  struct Steps {
+    std::optional<Step> first;
+    std::vector<Step> several;
 
-  static void link(Links& links, std::span<const std::string> values, Step step) {
+    std::span<const Step> all() const {
+      return first && several.empty() ? std::span(&*first, 1) : std::span<const Step>(several);
+    }
+    void add(Step step) {
+      if (!first) first = step;
+      if (all().back() == step) return;
+      if (several.empty()) several.push_back(*first);
+      several.push_back(step);
+    }
+  };
+  struct Links {
+    Steps makers;
+    Steps readers;
+    bool is_output = false;
+  };
+
+  void link(Steps Links::* side, std::span<const std::string> values, Step step) {
     for (const std::string& value : values) {
-      if (value.empty()) continue;
-      std::vector<Step>& steps = links[value];
-      if (steps.empty() || steps.back() != step) steps.push_back(step);
+      if (!value.empty()) (values_[value].*side).add(step);
     }
   }
-  static std::span<const Step> find(const Links& links, const std::string& value) {
-    const auto found = links.find(value);
-    return found == links.end() ? std::span<const Step>() : found->second;
+  const Links& of(const std::string& value) const {
+    static const Links none;
+    const auto found = values_.find(value);
+    return found == values_.end() ? none : found->second;
   }
 
-  Links makers_;
-  Links readers_;
-  std::unordered_set<std::string> outputs_;
+  NameMap<Links, Name> values_;
 };
 
 /// The nodes and weights of a graph and of its subgraphs, by the names of their values. It points
 /// into the graphs, so they must not change.
-class GraphIndex : public ValueIndex<const Node*, const Node*> {
+class GraphIndex : public ValueIndex<const Node*, const Node*, std::string_view> {
  public:
   explicit GraphIndex(const Graph& graph);
 
@@ -70,7 +86,7 @@ class GraphIndex : public ValueIndex<const Node*, const Node*> {
   const Tensor* float_weight(const Node& node, size_t operand) const;
 
  private:
-  std::unordered_map<std::string, const Tensor*> weights_;
+  NameMap<const Tensor*, std::string_view> weights_;
 };
 
 }  // namespace infermeter

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <limits>
+#include <cstring>
 
 #include "graph/core/foreign_graph.hpp"
 #include "graph/core/graph.hpp"
@@ -18,25 +18,29 @@ namespace {
 constexpr int64_t windows_per_tensor = 4;
 constexpr int64_t window_elements = 256;
 constexpr double notable_share = 0.01;
+constexpr size_t least_released_bytes = size_t{16} << 10U;
 
-bool has_denormals(const Tensor& tensor) {
-  // Narrower types are widened before use, which makes their denormals ordinary numbers.
-  if (tensor.type != ElementType::float32 && tensor.type != ElementType::float64) return false;
-  const double least = tensor.type == ElementType::float32 ? std::numeric_limits<float>::min()
-                                                           : std::numeric_limits<double>::min();
-  const int64_t count = tensor.size();
+template <class Number>
+bool has_denormals_of(const Blob& bytes) {
+  const auto count = static_cast<int64_t>(bytes.size() / sizeof(Number));
   const int64_t stride = std::max(count / windows_per_tensor, window_elements);
-  double seen = 0;
-  double denormal = 0;
+  int64_t seen = 0;
+  int64_t denormal = 0;
   for (int64_t start = 0; start < count; start += stride) {
-    for (int64_t i = start; i < std::min(start + window_elements, count); ++i) {
-      const double size = std::abs(value_at(tensor, i));
-      seen += 1;
-      denormal += size > 0 && size < least ? 1 : 0;
+    for (int64_t i = start; i < std::min(start + window_elements, count); ++i, ++seen) {
+      Number number{};
+      std::memcpy(&number, bytes.data() + i * sizeof number, sizeof number);
+      denormal += std::fpclassify(number) == FP_SUBNORMAL ? 1 : 0;
     }
   }
-  tensor.bytes.release_pages();
-  return denormal > notable_share * seen;
+  if (bytes.size() >= least_released_bytes) bytes.release_pages();
+  return static_cast<double>(denormal) > notable_share * static_cast<double>(seen);
+}
+
+// Narrower types are widened before use, which makes their denormals ordinary numbers.
+bool has_denormals(const Tensor& tensor) {
+  return (tensor.type == ElementType::float32 && has_denormals_of<float>(tensor.bytes)) ||
+         (tensor.type == ElementType::float64 && has_denormals_of<double>(tensor.bytes));
 }
 
 bool is_untranslated(const Node& node) {

@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "graph/core/graph.hpp"
+#include "graph/core/name_map.hpp"
 #include "graph/core/operators.hpp"
 
 namespace infermeter {
@@ -132,18 +132,18 @@ class QuantisationSurvey {
       weights_[weight.width] += weight.elements;
   }
 
-  std::unordered_map<std::string, Stored> constants_;
-  std::unordered_map<std::string, Precision> fed_;
-  std::unordered_map<std::string, Precision> dequantised_values_;  // from inputs
-  Votes weights_;                                                  // by elements
-  Votes quantised_;                                                // activations, by nodes
+  NameMap<Stored, std::string_view> constants_;
+  NameMap<Precision, std::string_view> fed_;
+  NameMap<Precision, std::string_view> dequantised_values_;  // from inputs
+  Votes weights_;                                            // by elements
+  Votes quantised_;                                          // activations, by nodes
   Votes dequantised_;  // products whose operand comes in quantised
 };
 
 // Most floating-point weights decide, and the inputs where there are none. A weight that is cast
 // before its use is only stored in its own type.
 Precision floating_precision_of(const Graph& graph) {
-  std::unordered_map<std::string_view, ElementType> cast_to;
+  NameMap<ElementType, std::string_view> cast_to;
   for_each_node(graph, [&](const Node& node) {
     const auto type = static_cast<ElementType>(node.op == "Cast" ? node.get<int64_t>("to", 0) : 0);
     if (is_floating(type) && node.has_input(0)) cast_to[node.inputs[0]] = type;

@@ -47,6 +47,12 @@ Tensor filled(ElementType type, Shape shape, double value) {
 
 Tensor with_type(const Tensor& tensor, ElementType type) {
   if (is_hollow(tensor)) return hollow_tensor(type, tensor.shape);
+  if (tensor.type == ElementType::float32 && is_floating(type) && traits(type).bits == 16) {
+    std::string narrow(tensor.bytes.size() / 2, '\0');
+    round_floats(tensor.bytes.view(), type, narrow.data());
+    tensor.bytes.release_pages();
+    return {type, tensor.shape, Blob(std::move(narrow))};
+  }
   // As in a Cast, an integer that does not fit keeps its low bits.
   if (is_integer(tensor.type) && is_integer(type))
     return make_int_tensor(type, tensor.shape, to_ints(tensor));
@@ -61,24 +67,29 @@ Tensor transpose(const Tensor& tensor, std::vector<int64_t> order) {
   }
   Shape shape(rank);
   Shape strides(rank);
+  std::vector<bool> is_taken(rank);
   for (size_t axis = 0; axis < rank; ++axis) {
     const size_t source = normalise_axis(order.at(axis), rank);
+    if (is_taken[source]) throw UnsupportedError("an order of axes names one twice");
+    is_taken[source] = true;
     shape[axis] = tensor.shape[source];
     strides[axis] = element_count(std::span(tensor.shape).subspan(source + 1));
   }
   if (is_hollow(tensor)) return hollow_tensor(tensor.type, shape);
-  const auto source_of = [&](int64_t index) {
-    int64_t offset = 0;
-    for (size_t axis = rank; axis-- > 0; index /= shape[axis]) {
-      offset += index % shape[axis] * strides[axis];
+  if (!is_numeric(tensor.type))
+    throw UnsupportedError("cannot compute with " + std::string(name_of(tensor.type)) + " values");
+  const int64_t width = traits(tensor.type).bits / 8;
+  std::string bytes(tensor.bytes.size(), '\0');
+  Shape place(rank);
+  for (int64_t to = 0, from = 0; to < std::ssize(bytes); to += width) {
+    std::memcpy(bytes.data() + to, tensor.bytes.data() + from * width, width);
+    for (size_t axis = rank; axis-- > 0; place[axis] = 0) {
+      from += strides[axis];
+      if (++place[axis] < shape[axis]) break;
+      from -= strides[axis] * shape[axis];
     }
-    return offset;
-  };
-  if (!is_integer(tensor.type))
-    return make_tensor(tensor.type, shape,
-                       [&](int64_t i) { return value_at(tensor, source_of(i)); });
-  const auto exact = [&](int64_t index) { return int_at(tensor, source_of(index)); };
-  return make_int_tensor(tensor.type, shape, map_list(int_range(0, tensor.size()), exact));
+  }
+  return {tensor.type, shape, Blob(std::move(bytes))};
 }
 
 std::vector<float> to_floats(const Tensor& tensor) {

@@ -73,12 +73,11 @@ ExternalReader reader_for(const Blob& own_file, const Path& path, std::map<Path,
   }};
 }
 
-onnx::ModelProto parse_graph_only(const Blob& bytes, const Path& path) {
+void parse_graph_only(const Blob& bytes, const Path& path, onnx::ModelProto& proto) {
   if (const auto diagnosis = diagnose_by_content(bytes.view())) throw InputError(*diagnosis);
   if (bytes.size() > INT_MAX) {
     throw InputError("it is past ONNX's limit of 2 GB for one file; save it with external data");
   }
-  onnx::ModelProto proto;
   try {
     if (!proto.ParseFromString(strip_large_tensors(bytes)) || proto.ir_version() <= 0) {
       throw InputError("it is not an ONNX model");
@@ -90,7 +89,6 @@ onnx::ModelProto parse_graph_only(const Blob& bytes, const Path& path) {
   } catch (const InputError& error) {
     throw InputError(diagnose_by_name(path).value_or(error.what()));
   }
-  return proto;
 }
 
 // A function that cannot be inlined stays in the model's header, and its calls stay nodes.
@@ -119,7 +117,9 @@ ModelFile load_onnx(const Path& path) { return parse_onnx(map_file(path), path);
 
 ModelFile parse_onnx(const Blob& bytes, const Path& path, WeightBytes weights) {
   return using_file(path, [&]() -> ModelFile {
-    onnx::ModelProto proto = parse_graph_only(bytes, path);
+    google::protobuf::Arena arena;
+    auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+    parse_graph_only(bytes, path, proto);
     inline_functions(proto);
     ModelFile file{.bytes = bytes};
     ExternalReader reader = reader_for(bytes, path, file.external_files);
@@ -128,7 +128,7 @@ ModelFile parse_onnx(const Blob& bytes, const Path& path, WeightBytes weights) {
         if (file.absence.empty()) file.absence = why;
       };
     }
-    file.model = from_proto(std::move(proto), reader);
+    file.model = from_proto(proto, reader);
     bytes.release_pages();
     return file;
   });
@@ -145,7 +145,8 @@ std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& 
   return {proto.name(), from_proto(proto, reader_for(bytes, path, external))};
 }
 
-WeightFile::WeightFile(const Model& model, const Path& path) : path_(path) {
+WeightFile::WeightFile(const Model& model, const Path& path, const WeightFile* base)
+    : path_(path), base_(base) {
   AtomicFile file(path);
   write(model, file);
   file.commit(Durability::scratch);
@@ -157,7 +158,9 @@ WeightFile::WeightFile(const Model& model, const Path& path, AtomicFile& file) :
 
 void WeightFile::write(const Model& model, AtomicFile& file) {
   for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
-    if (tensor.bytes.size() < large_tensor_bytes || entries_.contains(tensor.bytes.data())) return;
+    if (tensor.bytes.size() < large_tensor_bytes || entries_.contains(tensor.bytes.data()) ||
+        place_of(tensor))
+      return;
     file.write(
         std::string((weight_alignment - file.size() % weight_alignment) % weight_alignment, '\0'));
     entries_[tensor.bytes.data()] = {tensor.bytes, file.size()};
@@ -165,31 +168,39 @@ void WeightFile::write(const Model& model, AtomicFile& file) {
   });
 }
 
-std::optional<size_t> WeightFile::offset_of(const Tensor& tensor) const {
+std::optional<ExternalRange> WeightFile::place_of(const Tensor& tensor) const {
   const auto found = entries_.find(tensor.bytes.data());
-  if (found == entries_.end() || found->second.bytes.size() != tensor.bytes.size()) {
-    return std::nullopt;
-  }
-  return found->second.offset;
+  if (found == entries_.end() || found->second.bytes.size() != tensor.bytes.size())
+    return base_ != nullptr ? base_->place_of(tensor) : std::nullopt;
+  return ExternalRange{path_.filename(), static_cast<int64_t>(found->second.offset),
+                       static_cast<int64_t>(tensor.bytes.size())};
 }
 
-std::string serialize_onnx(const Model& model, const WeightFile* weights) {
+void write_onnx(const Model& model, const WeightFile* weights, AtomicFile& file) {
   if (is_translated(model))
     throw UnsupportedError("a Paddle model's weights are not read; convert it with paddle2onnx");
+  std::vector<Blob> held_back;
   const auto place = [&](const Tensor& tensor) -> std::optional<ExternalRange> {
-    const auto offset = weights != nullptr ? weights->offset_of(tensor) : std::nullopt;
-    if (!offset) return std::nullopt;
-    return ExternalRange{weights->location(), static_cast<int64_t>(*offset),
-                         static_cast<int64_t>(tensor.bytes.size())};
+    if (auto range = weights != nullptr ? weights->place_of(tensor) : std::nullopt) return range;
+    if (tensor.bytes.size() < large_tensor_bytes) return std::nullopt;
+    held_back.push_back(tensor.bytes);
+    return ExternalRange{std::string(held_back_location), std::ssize(held_back) - 1};
   };
-  const onnx::ModelProto proto = to_proto(model, place);
-  if (proto.ByteSizeLong() > INT_MAX) throw UnsupportedError("the graph is past ONNX's 2 GB limit");
-  return proto.SerializeAsString();
+  const auto check_size = [](size_t size) {
+    if (size > INT_MAX) throw UnsupportedError("the graph is past ONNX's 2 GB limit");
+  };
+  google::protobuf::Arena arena;
+  auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  to_proto(model, place, proto);
+  check_size(proto.ByteSizeLong());
+  const Pieces whole = restore_large_tensors(Blob(proto.SerializeAsString()), held_back);
+  check_size(whole.size);
+  for (const Blob& piece : whole.blobs) file.write(piece);
 }
 
 void save_onnx(const Model& model, const Path& path, const WeightFile* weights) {
   AtomicFile file(path);
-  file.write(serialize_onnx(model, weights));
+  write_onnx(model, weights, file);
   file.commit(Durability::scratch);
 }
 

@@ -29,17 +29,24 @@ ModelFile parse_onnx(const Blob& bytes, const Path& path,
 /// Reads a serialised TensorProto, as in a `.pb` file. The name may be empty. Throws InputError.
 std::pair<std::string, Tensor> parse_onnx_tensor(const Blob& bytes, const Path& path);
 
+/// Where a tensor's bytes lie outside the graph.
+struct ExternalRange {
+  std::string location;  ///< empty for the model's own file
+  int64_t offset = 0;
+  int64_t length = 0;
+};
+
 /// A model's large tensors, streamed to one external-data file. Any number of variants of that
 /// model, saved in the same folder, can share it.
 class WeightFile {
  public:
-  WeightFile(const Model& model, const Path& path);
+  /// It leaves out what `base` holds, which must outlive it.
+  WeightFile(const Model& model, const Path& path, const WeightFile* base = nullptr);
   /// Writes into a file that the caller commits.
   WeightFile(const Model& model, const Path& path, AtomicFile& file);
 
-  std::string location() const { return path_.filename(); }
   /// Where this very tensor's bytes were written, if they were.
-  std::optional<size_t> offset_of(const Tensor& tensor) const;
+  std::optional<ExternalRange> place_of(const Tensor& tensor) const;
 
  private:
   struct Entry {
@@ -49,11 +56,12 @@ class WeightFile {
   void write(const Model& model, AtomicFile& file);
 
   Path path_;
+  const WeightFile* base_ = nullptr;
   std::map<const char*, Entry> entries_;
 };
 
 /// Tensors that `weights` holds are referred to; the rest are inside.
-std::string serialize_onnx(const Model& model, const WeightFile* weights);
+void write_onnx(const Model& model, const WeightFile* weights, AtomicFile& file);
 /// The same into a scratch file.
 void save_onnx(const Model& model, const Path& path, const WeightFile* weights = nullptr);
 

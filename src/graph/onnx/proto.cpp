@@ -161,6 +161,7 @@ Graph read_graph(const onnx::GraphProto& proto, const ExternalReader& read, int6
     }
   }
   for (const auto& output : proto.output()) graph.outputs.push_back(read_value(output));
+  graph.nodes.reserve(proto.node_size());
   for (const auto& source : proto.node()) {
     Node node{.op = source.op_type(),
               .inputs = {source.input().begin(), source.input().end()},
@@ -206,19 +207,20 @@ onnx::ValueInfoProto write_value(const ValueInfo& value) {
   return proto;
 }
 
-onnx::GraphProto write_graph(const Graph& graph, const ExternalPlacer& place) {
-  onnx::GraphProto proto;
+void write_graph(const Graph& graph, const ExternalPlacer& place, onnx::GraphProto& proto) {
   proto.set_name(graph.name.empty() ? "graph" : graph.name);
   for (const ValueInfo& input : graph.inputs) *proto.add_input() = write_value(input);
   for (const ValueInfo& output : graph.outputs) *proto.add_output() = write_value(output);
-  for (const Node& node : graph.nodes) *proto.add_node() = to_proto(node, place);
+  for (const Node& node : graph.nodes) to_proto(node, place, *proto.add_node());
   for (const auto& [name, tensor] : graph.weights) {
     const SparseForm sparse = entry_or(graph.sparse_forms, name, {});
     if (sparse.proto.size() > 0 && sparse.dense.bytes.data() == tensor.bytes.data() &&
         sparse.dense.shape == tensor.shape) {
       restore(*proto.add_sparse_initializer(), sparse.proto.view());
     } else {
-      (*proto.add_initializer() = to_proto(tensor, place)).set_name(name);
+      onnx::TensorProto& weight = *proto.add_initializer();
+      to_proto(tensor, place, weight);
+      weight.set_name(name);
     }
     if (graph.overridable_weights.contains(name)) {
       ValueInfo declared = graph.overridable_weights.at(name);
@@ -227,7 +229,6 @@ onnx::GraphProto write_graph(const Graph& graph, const ExternalPlacer& place) {
       *proto.add_input() = write_value(declared);
     }
   }
-  return proto;
 }
 
 struct AttributeWriter {
@@ -238,8 +239,8 @@ struct AttributeWriter {
   void operator()(int64_t value) { as(Proto::INT).set_i(value); }
   void operator()(float value) { as(Proto::FLOAT).set_f(value); }
   void operator()(const std::string& value) { as(Proto::STRING).set_s(value); }
-  void operator()(const Tensor& value) { *as(Proto::TENSOR).mutable_t() = to_proto(value, place); }
-  void operator()(const Subgraph& g) { *as(Proto::GRAPH).mutable_g() = write_graph(*g, place); }
+  void operator()(const Tensor& value) { to_proto(value, place, *as(Proto::TENSOR).mutable_t()); }
+  void operator()(const Subgraph& g) { write_graph(*g, place, *as(Proto::GRAPH).mutable_g()); }
   void operator()(const std::vector<int64_t>& list) {
     as(Proto::INTS).mutable_ints()->Add(list.begin(), list.end());
   }
@@ -291,7 +292,7 @@ Tensor from_proto(const onnx::TensorProto& proto, const ExternalReader& read) {
   return tensor;
 }
 
-Model from_proto(onnx::ModelProto proto, const ExternalReader& read) {
+Model from_proto(onnx::ModelProto& proto, const ExternalReader& read) {
   Model model;
   model.ir_version = proto.ir_version();
   for (const auto& opset : proto.opset_import()) {
@@ -302,14 +303,15 @@ Model from_proto(onnx::ModelProto proto, const ExternalReader& read) {
   mark_idle_dropouts(model.graph);
   for (const auto& entry : proto.metadata_props()) model.metadata[entry.key()] = entry.value();
   proto.clear_metadata_props();
+  // Clearing it would visit every node again.
+  if (proto.GetArena() != nullptr) proto.unsafe_arena_release_graph();
   proto.clear_graph();
   proto.clear_opset_import();
   model.header = proto.SerializeAsString();
   return model;
 }
 
-onnx::TensorProto to_proto(const Tensor& tensor, const ExternalPlacer& place) {
-  onnx::TensorProto proto;
+void to_proto(const Tensor& tensor, const ExternalPlacer& place, onnx::TensorProto& proto) {
   proto.set_data_type(static_cast<int32_t>(tensor.type));
   proto.mutable_dims()->Add(tensor.shape.begin(), tensor.shape.end());
   if (tensor.type == ElementType::string) {
@@ -320,13 +322,11 @@ onnx::TensorProto to_proto(const Tensor& tensor, const ExternalPlacer& place) {
     set_entry(*proto.add_external_data(), "offset", std::to_string(range->offset));
     set_entry(*proto.add_external_data(), "length", std::to_string(range->length));
   } else {
-    proto.set_raw_data(std::string(tensor.bytes.view()));
+    proto.set_raw_data(tensor.bytes.view());
   }
-  return proto;
 }
 
-onnx::NodeProto to_proto(const Node& node, const ExternalPlacer& place) {
-  onnx::NodeProto proto;
+void to_proto(const Node& node, const ExternalPlacer& place, onnx::NodeProto& proto) {
   proto.set_op_type(node.op);
   if (!node.name.empty()) proto.set_name(node.name);
   if (!node.domain.empty()) proto.set_domain(node.domain);
@@ -337,11 +337,9 @@ onnx::NodeProto to_proto(const Node& node, const ExternalPlacer& place) {
     std::visit(AttributeWriter{*attribute, place}, value);
     attribute->set_name(key);
   }
-  return proto;
 }
 
-onnx::ModelProto to_proto(const Model& model, const ExternalPlacer& place) {
-  onnx::ModelProto proto;
+void to_proto(const Model& model, const ExternalPlacer& place, onnx::ModelProto& proto) {
   restore(proto, model.header);
   // Version 4 is the first in which a weight need not be an input.
   proto.set_ir_version(std::max<int64_t>(model.ir_version, 4));
@@ -352,8 +350,7 @@ onnx::ModelProto to_proto(const Model& model, const ExternalPlacer& place) {
   }
   for (const auto& [key, value] : model.metadata)
     set_entry(*proto.add_metadata_props(), key, value);
-  *proto.mutable_graph() = write_graph(model.graph, place);
-  return proto;
+  write_graph(model.graph, place, *proto.mutable_graph());
 }
 
 }  // namespace infermeter

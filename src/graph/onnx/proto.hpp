@@ -8,15 +8,9 @@
 #include <functional>
 
 #include "graph/core/model.hpp"
+#include "graph/onnx/onnx_file.hpp"
 
 namespace infermeter {
-
-/// Where a tensor's bytes lie outside the graph.
-struct ExternalRange {
-  std::string location;  ///< empty for the model's own file
-  int64_t offset = 0;
-  int64_t length = 0;
-};
 
 struct ExternalReader {
   std::function<Blob(const ExternalRange&)> bytes_at;
@@ -29,10 +23,12 @@ using ExternalPlacer = std::function<std::optional<ExternalRange>(const Tensor&)
 
 /// These throw InputError for a message that breaks ONNX's rules.
 Tensor from_proto(const onnx::TensorProto& proto, const ExternalReader& read);
-Model from_proto(onnx::ModelProto proto, const ExternalReader& read);
+/// It leaves only the header in `proto`.
+Model from_proto(onnx::ModelProto& proto, const ExternalReader& read);
 
-onnx::TensorProto to_proto(const Tensor& tensor, const ExternalPlacer& place);
-onnx::NodeProto to_proto(const Node& node, const ExternalPlacer& place);
-onnx::ModelProto to_proto(const Model& model, const ExternalPlacer& place);
+/// These fill an empty message, which may belong to an arena.
+void to_proto(const Tensor& tensor, const ExternalPlacer& place, onnx::TensorProto& proto);
+void to_proto(const Node& node, const ExternalPlacer& place, onnx::NodeProto& proto);
+void to_proto(const Model& model, const ExternalPlacer& place, onnx::ModelProto& proto);
 
 }  // namespace infermeter

@@ -3,6 +3,7 @@
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
+#include <array>
 #include <list>
 
 #include "base/lists.hpp"
@@ -40,6 +41,56 @@ Fact to_fact(const onnx::TypeProto& type) {
     fact.shape->push_back(dim.has_dim_value() ? dim.dim_value() : -1);
   }
   return fact;
+}
+
+// Rules read the values of lists of sizes, axes and scales. Weights differ from layer to layer.
+bool is_setting(const Tensor& value) {
+  constexpr int64_t most_numbers = 16;
+  return is_numeric(value.type) && value.size() <= most_numbers &&
+         (!is_floating(value.type) || value.size() <= 4);
+}
+
+// Spells out all that a rule can read of a node, but for the values that are no settings. Returns
+// false for a node with an attribute that is too large for that.
+bool spell_question(const Node& node, int64_t opset, const Facts& facts, std::string& text) {
+  const auto add_number = [&](auto number) {
+    text.append(reinterpret_cast<const char*>(&number), sizeof number);
+  };
+  const auto add_list = [&](const auto& list) {
+    add_number(list.size());
+    text.append(reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]);
+  };
+  text.clear();
+  add_list(node.op);
+  add_list(node.domain);
+  add_number(opset);
+  add_number(node.outputs.size());
+  for (const std::string& name : node.outputs) add_number(name.empty());
+  add_number(node.inputs.size());
+  for (const std::string& name : node.inputs) {
+    const Fact& fact = facts[name];
+    const bool has_setting = fact.value && is_setting(*fact.value);
+    add_number(
+        std::array{name.empty(), fact.shape.has_value(), fact.value.has_value(), has_setting});
+    add_number(fact.type);
+    if (fact.shape) add_list(*fact.shape);
+    if (!has_setting) continue;
+    add_number(fact.value->type);
+    add_list(fact.value->shape);
+    add_list(fact.value->bytes.view());
+  }
+  const auto add_attribute = [&]<class Value>(const Value& value) {
+    constexpr bool is_list = std::is_same_v<Value, std::string> || std::is_same_v<Value, Shape> ||
+                             std::is_same_v<Value, std::vector<float>>;
+    if constexpr (is_list) add_list(value);
+    if constexpr (std::is_arithmetic_v<Value>) add_number(value);
+    return is_list || std::is_arithmetic_v<Value>;
+  };
+  return std::ranges::all_of(node.attributes, [&](const auto& attribute) {
+    add_list(attribute.first);
+    add_number(attribute.second.index());
+    return std::visit(add_attribute, attribute.second);
+  });
 }
 
 class Inferencer final : public onnx::GraphInferencer {
@@ -87,7 +138,9 @@ class Context final : public onnx::InferenceContext {
   const onnx::TensorProto* getInputData(size_t index) const override {
     const auto& value = facts_.input(node_, index).value;
     if (!value || value->size() > max_folded_elements) return nullptr;
-    return &data_.emplace_back(to_proto(*value, {}));
+    has_read_weights = has_read_weights || !is_setting(*value);
+    to_proto(*value, {}, data_.emplace_back());
+    return &data_.back();
   }
   size_t getNumOutputs() const override { return outputs.size(); }
   onnx::TypeProto* getOutputType(size_t index) override { return &outputs.at(index); }
@@ -103,6 +156,7 @@ class Context final : public onnx::InferenceContext {
   }
 
   std::vector<onnx::TypeProto> outputs;
+  mutable bool has_read_weights = false;
 
  private:
   const Node& node_;
@@ -120,7 +174,9 @@ onnx::NodeProto without_subgraphs(Node node) {
     if (std::holds_alternative<Subgraph>(attribute.second))
       attribute.second = std::make_shared<const Graph>();
   }
-  return to_proto(node, {});
+  onnx::NodeProto proto;
+  to_proto(node, {}, proto);
+  return proto;
 }
 
 // ONNX Runtime's own operators in which one type, float32 or float16, serves every real number.
@@ -143,9 +199,14 @@ std::vector<std::string> variables(const std::vector<onnx::OpSchema::FormalParam
 
 }  // namespace
 
-std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset,
-                                                 const Facts& facts,
-                                                 const SubgraphInference& infer_subgraph) {
+std::optional<std::vector<Fact>> SchemaRules::infer(const Node& node, int64_t opset,
+                                                    const Facts& facts,
+                                                    const SubgraphInference& infer_subgraph) {
+  // A node that has a subgraph is never spelt, so nothing overwrites the question meanwhile.
+  const bool is_spelt = spell_question(node, opset, facts, question_);
+  if (const auto known = answers_.find(question_); is_spelt && known != answers_.end())
+    return known->second;
+
   const onnx::OpSchema* schema = schema_of(node, opset);
   const bool typed = std::ranges::all_of(node.inputs, [&](const std::string& name) {
     return name.empty() || facts[name].type != ElementType::undefined;
@@ -169,7 +230,9 @@ std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset
   } catch (const std::exception&) {
     return std::nullopt;
   }
-  return map_list(context.outputs, to_fact);
+  std::vector<Fact> outputs = map_list(context.outputs, to_fact);
+  if (is_spelt && !context.has_read_weights) answers_.emplace(question_, outputs);
+  return outputs;
 }
 
 std::optional<TypeVariables> variables_allowing(ElementType type, const Node& node,

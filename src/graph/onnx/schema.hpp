@@ -18,11 +18,18 @@ struct ShapeConflict : std::runtime_error {
 /// Gives the facts of a subgraph's outputs from those of its inputs.
 using SubgraphInference = std::function<std::vector<Fact>(const Graph&, const std::vector<Fact>&)>;
 
-/// The types and shapes of a node's outputs, by the ONNX library's rule for its operator. Nothing
-/// when there is no rule that applies. Throws ShapeConflict.
-std::optional<std::vector<Fact>> infer_by_schema(const Node& node, int64_t opset,
-                                                 const Facts& facts,
-                                                 const SubgraphInference& infer_subgraph);
+/// The ONNX library's rules for types and shapes. A network repeats its layers, and a rule is slow,
+/// so its answer is kept for other nodes that would give it the same to read.
+class SchemaRules {
+ public:
+  /// The facts of a node's outputs, or nothing when no rule applies. Throws ShapeConflict.
+  std::optional<std::vector<Fact>> infer(const Node& node, int64_t opset, const Facts& facts,
+                                         const SubgraphInference& infer_subgraph);
+
+ private:
+  std::string question_;  // kept for its storage
+  NameMap<std::vector<Fact>> answers_;
+};
 
 /// For each operand and result of a node, the name of the type variable that it must share with
 /// others. The name is empty where the operator does not allow the type in question.

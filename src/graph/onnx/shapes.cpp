@@ -143,24 +143,27 @@ class Inferrer {
     if (const auto value = constant_value(node)) return {constant_fact(*value)};
     if (const auto stated = stated_outputs(node, facts)) return *stated;
     if (const Subgraph branch = taken_branch(node, facts)) return run_subgraph(true, *branch, {});
-    const Fact like_first{facts.input(node, 0).type, facts.input(node, 0).shape};
+    const Fact& first = facts.input(node, 0);
+    const auto like_first = [&] { return Fact{first.type, first.shape}; };
     // Before opset 7 the second operand was broadcast to the first, from an axis of its choice.
-    if (is_elementwise(node) && node.attributes.contains("broadcast")) return {like_first};
+    if (is_elementwise(node) && node.attributes.contains("broadcast")) return {like_first()};
     if (is_standard(node, "Dropout")) {
       constexpr int64_t first_boolean_mask = 10;
       const bool is_boolean = model_.opset() >= first_boolean_mask;
-      return {like_first, {is_boolean ? ElementType::boolean : like_first.type, like_first.shape}};
+      return {like_first(), {is_boolean ? ElementType::boolean : first.type, first.shape}};
     }
     if (auto outputs = infer_contributed(node, facts)) return std::move(*outputs);
     if (auto outputs = infer_steady_loop(node)) return std::move(*outputs);
 
-    const auto infer_body = std::bind_front(&Inferrer::run_subgraph, this, false);
+    const auto infer_body = [this](const Graph& body, const std::vector<Fact>& inputs) {
+      return run_subgraph(false, body, inputs);
+    };
     const int64_t opset = opset_for_rule(node, entry_or(model_.opsets, node.domain, 1));
-    if (const auto outputs = infer_by_schema(node, opset, facts, infer_body)) return *outputs;
+    if (auto outputs = rules_.infer(node, opset, facts, infer_body)) return std::move(*outputs);
     if (is_elementwise(node) && node.op != "Cast") return {broadcast_operands(node, facts)};
-    if (shape_keeping.contains(node.op)) return {like_first};
-    if (node.op == "Shape" && like_first.shape && node.attributes.empty()) {
-      return {{ElementType::int64, Shape{rank_of(*like_first.shape)}}};
+    if (shape_keeping.contains(node.op)) return {like_first()};
+    if (node.op == "Shape" && first.shape && node.attributes.empty()) {
+      return {{ElementType::int64, Shape{rank_of(*first.shape)}}};
     }
     return {};
   }
@@ -205,6 +208,7 @@ class Inferrer {
   const Model& model_;
   const Facts& given_;
   Inference result_;
+  SchemaRules rules_;
   int loop_depth_ = 0;
 };
 

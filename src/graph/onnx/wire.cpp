@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <google/protobuf/io/coded_stream.h>
+#include <onnx/onnx_pb.h>
 
 #include <algorithm>
 #include <array>
@@ -9,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {
@@ -59,39 +61,92 @@ void put_external_entry(std::string& out, std::string_view key, size_t value) {
   put_field(out, external_data_field, entry);
 }
 
-class Stripper {
+const Nesting* nesting_of(Message outer, uint64_t tag) {
+  const auto* found = std::ranges::find_if(nestings, [&](const Nesting& each) {
+    return each.outer == outer && each.field == tag >> 3U;
+  });
+  return found != nestings.end() && (tag & 7U) == length_delimited ? found : nullptr;
+}
+
+Pieces as_field(uint64_t field, Pieces content) {
+  std::string head;
+  put_varint(head, field << 3U | length_delimited);
+  put_varint(head, content.size);
+  Pieces whole{Blob(std::move(head))};
+  whole.add(std::move(content));
+  return whole;
+}
+
+class Rewriter {
  public:
-  explicit Stripper(const Blob& file)
+  explicit Rewriter(const Blob& file)
       : file_(file),
         in_(reinterpret_cast<const uint8_t*>(file.data()), static_cast<int>(file.size())) {}
 
-  std::string copy(Message kind, size_t end, int depth) {
+  Pieces strip(Message kind, size_t end, int depth) {
     if (depth > max_depth) throw InputError("its subgraphs are nested more than 30 deep");
-    std::string out;
+    return rewrite(end, [&](uint64_t tag, size_t size) -> std::optional<Pieces> {
+      if ((tag & 7U) != length_delimited || size < large_tensor_bytes) return std::nullopt;
+      if (const Nesting* nesting = nesting_of(kind, tag))
+        return as_field(nesting->field, strip(nesting->inner, at() + size, depth + 1));
+      if (kind != Message::tensor || !has(data_fields, tag >> 3U)) return std::nullopt;
+      std::string entries;
+      put_external_entry(entries, in_model_file_key, 1);
+      put_external_entry(entries, "offset", at());
+      put_external_entry(entries, "length", size);
+      skip(size);
+      return Pieces(Blob(std::move(entries)));
+    });
+  }
+
+  Pieces restore(Message kind, size_t end, const std::vector<Blob>& data) {
+    if (kind == Message::tensor) return restore_tensor(end, data);
+    return rewrite(end, [&](uint64_t tag, size_t size) -> std::optional<Pieces> {
+      const Nesting* nesting = nesting_of(kind, tag);
+      if (nesting == nullptr || !contains(file_.view().substr(at(), size), held_back_location))
+        return std::nullopt;
+      return as_field(nesting->field, restore(nesting->inner, at() + size, data));
+    });
+  }
+
+ private:
+  // Goes through a message's fields. `replace` reads a field's payload and gives what stands for
+  // the field, or reads nothing and gives nothing to keep it.
+  Pieces rewrite(size_t end,
+                 const std::function<std::optional<Pieces>(uint64_t, size_t)>& replace) {
+    Pieces out;
+    size_t copied = at();
     while (at() < end) {
       const size_t start = at();
       const uint64_t tag = varint(end);
       const size_t size = payload_size(tag, end);
-      const bool large = (tag & 7U) == length_delimited && size >= large_tensor_bytes;
-      const uint64_t field = tag >> 3U;
-      const auto* nesting = std::ranges::find_if(
-          nestings, [&](const Nesting& n) { return n.outer == kind && n.field == field; });
-      if (large && nesting != nestings.end()) {
-        put_field(out, field, copy(nesting->inner, at() + size, depth + 1));
-      } else if (large && kind == Message::tensor && has(data_fields, field)) {
-        put_external_entry(out, in_model_file_key, 1);
-        put_external_entry(out, "offset", at());
-        put_external_entry(out, "length", size);
-        skip(size);
+      if (auto other = replace(tag, size)) {
+        out.add(Pieces(file_.slice(copied, start - copied)));
+        out.add(std::move(*other));
+        copied = at();
       } else {
-        out += file_.view().substr(start, at() + size - start);
         skip(size);
       }
     }
+    out.add(Pieces(file_.slice(copied, end - copied)));
     return out;
   }
 
- private:
+  Pieces restore_tensor(size_t end, const std::vector<Blob>& data) {
+    const Blob own = file_.slice(at(), end - at());
+    skip(own.size());
+    onnx::TensorProto tensor;
+    if (!tensor.ParseFromString(own.view()) || tensor.external_data_size() < 2 ||
+        tensor.external_data(0).value() != held_back_location)
+      return Pieces(own);
+    const Blob& bytes = data.at(parse_int(tensor.external_data(1).value()).value());
+    tensor.clear_external_data();
+    tensor.clear_data_location();
+    Pieces out{Blob(tensor.SerializeAsString())};
+    out.add(as_field(onnx::TensorProto::kRawDataFieldNumber, Pieces(bytes)));
+    return out;
+  }
+
   size_t at() const { return in_.CurrentPosition(); }
 
   uint64_t varint(size_t end) {
@@ -142,8 +197,26 @@ class Stripper {
 
 }  // namespace
 
+void Pieces::add(Pieces more) {
+  size += more.size;
+  if (more.size > 0) append(blobs, std::move(more.blobs));
+}
+
 std::string strip_large_tensors(const Blob& file) {
-  return Stripper(file).copy(Message::model, file.size(), 0);
+  const Pieces pieces = Rewriter(file).strip(Message::model, file.size(), 0);
+  std::string graph;
+  graph.reserve(pieces.size);
+  // Reading a piece of the file maps the pages around it again.
+  constexpr size_t release_every_pieces = 256;
+  for (size_t done = 0; const Blob& piece : pieces.blobs) {
+    graph += piece.view();
+    if (++done % release_every_pieces == 0) file.release_pages();
+  }
+  return graph;
+}
+
+Pieces restore_large_tensors(const Blob& model, const std::vector<Blob>& data) {
+  return Rewriter(model).restore(Message::model, model.size(), data);
 }
 
 }  // namespace infermeter

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/blob.hpp"
 
@@ -17,5 +18,22 @@ inline constexpr std::string_view in_model_file_key = "infermeter.in_model_file"
 /// has no way to parse a message but skip its data. The file must be under 2 GB. Throws InputError
 /// for broken encoding.
 std::string strip_large_tensors(const Blob& file);
+
+/// The external location of a tensor whose bytes are still to be put in. No file has this name.
+inline constexpr std::string_view held_back_location{"\0infermeter.held_back", 21};
+
+/// Bytes that are not yet joined.
+struct Pieces {
+  Pieces() = default;
+  explicit Pieces(const Blob& one) : blobs{one}, size(one.size()) {}
+  void add(Pieces more);
+
+  std::vector<Blob> blobs;
+  size_t size = 0;
+};
+
+/// The other way: a serialised model in which each tensor at that location holds the bytes that its
+/// offset picks from `data`. Protobuf would copy every weight twice, where this copies none.
+Pieces restore_large_tensors(const Blob& model, const std::vector<Blob>& data);
 
 }  // namespace infermeter

@@ -89,6 +89,7 @@ class Hazards {
     if (!judged_.insert(value).second) return;
     ValueSummary summary;
     summary.add(tensor, false);
+    tensor.bytes.release_pages();
     judge(value, summary.magnitude(), 1);
   }
 

@@ -18,7 +18,7 @@ struct Forms {
   std::string narrow;
   bool is_born_narrow = false;
 };
-using Scope = std::unordered_map<std::string, Forms>;
+using Scope = NameMap<Forms>;
 
 struct HalfWriter {
   const ObservedModel& observed;
@@ -136,9 +136,10 @@ struct HalfWriter {
     const Tensor* weight = graph_index.weight(value);
     if (narrow && weight != nullptr && form != HalfForm::simulated) {
       std::string& name = weight_names[value];
-      if (name.empty())
-        name = Appender{narrow_weights, names}.constant(with_type(*weight, type), value);
-      return name;
+      if (!name.empty()) return name;
+      const auto round = [&] { return ConvertedWeight{with_type(*weight, type)}; };
+      const Tensor& rounded = observed.converted(std::string(name_of(type)) + value, round).values;
+      return name = Appender{narrow_weights, names}.constant(rounded, value);
     }
     Forms& forms = scope.try_emplace(value, Forms{value}).first->second;
     if (narrow && forms.narrow.empty()) forms.narrow = narrowed(forms.wide, out);

@@ -1,5 +1,7 @@
 #include "graph/precision/int8_sharing.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 
@@ -25,15 +27,21 @@ bool is_only_looked_up(const Graph& graph, const std::string& weight, const Reas
 
 Int8Weights::Stored Int8Weights::quantise(const Form& form, const Tensor& values,
                                           const std::vector<double>& least_scales) {
-  QuantisedWeights made = quantise_weights(form.is_transposed ? transpose(values) : values,
-                                           form.axes, form.avoids_saturation, least_scales);
+  const auto convert = [&] {
+    auto [levels, scales] = quantise_weights(form.is_transposed ? transpose(values) : values,
+                                             form.axes, form.avoids_saturation, least_scales);
+    values.bytes.release_pages();
+    if (!form.is_unsigned) return ConvertedWeight{levels, scales};
+    const auto shifted = [&](int64_t i) { return value_at(levels, i) + unsigned_zero; };
+    return ConvertedWeight{make_tensor(ElementType::uint8, levels.shape, shifted), scales};
+  };
+  const std::string key =
+      fmt::format("{} {} {} {} {} {}", form.is_transposed, form.axes.channel, form.axes.summed,
+                  form.avoids_saturation, form.is_unsigned, form.weight);
+  const ConvertedWeight made = least_scales.empty() ? observed_.converted(key, convert) : convert();
   const std::string name = names_.fresh(form.weight);
-  const Tensor& levels = made.values;
-  levels_[name] = form.is_unsigned
-                      ? make_tensor(ElementType::uint8, levels.shape,
-                                    [&](int64_t i) { return value_at(levels, i) + unsigned_zero; })
-                      : levels;
-  return {name, std::move(made.scales)};
+  levels_[name] = made.values;
+  return {name, made.scales};
 }
 
 Int8Weights::Stored Int8Weights::store(const Form& form, const Tensor& values,

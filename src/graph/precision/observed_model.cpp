@@ -80,6 +80,12 @@ double ObservedModel::flops_share(const NodeSet& nodes) const {
   return all > 0 ? some / all : 0;
 }
 
+const ConvertedWeight& ObservedModel::converted(
+    const std::string& form, const std::function<ConvertedWeight()>& convert) const {
+  if (!converted_weights.contains(form)) converted_weights[form] = convert();
+  return converted_weights.at(form);
+}
+
 std::vector<std::string> observable_values(const Model& model) {
   std::vector<std::string> names;
   for (const Node& node : model.graph.nodes) {

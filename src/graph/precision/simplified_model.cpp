@@ -74,8 +74,10 @@ SimplifiedModel simplify_for(Model model, const Facts& inputs, Precision precisi
   const NodeSet kept = name_kept_nodes(model.graph, keep, work.unmatched);
   model = simplify(std::move(model));
   if (precision == Precision::int8) work.transposes = fold_transposes(model.graph);
-  model = raise_opset(model, least_opsets.at(precision), infer_shapes(model, inputs).facts);
-  model = fold_into_weights(model, infer_shapes(model, inputs).facts);
+  if (model.opset() < least_opsets.at(precision))
+    model = raise_opset(model, least_opsets.at(precision), infer_shapes(model, inputs).facts);
+  const Facts facts = infer_shapes(model, inputs).facts;
+  model = fold_into_weights(std::move(model), facts);
   work.model =
       least_hidden ? expand_recurrent(std::move(model), *least_hidden, kept) : std::move(model);
   for_each_node(work.model.graph, [&](const Node& node) {

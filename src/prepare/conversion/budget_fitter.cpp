@@ -92,8 +92,9 @@ Deviation BudgetFitter::deviation(const Rendition& rendition, const NodeSet& nod
     return (drops_guesses && !group.guess.empty()) || (drops_unlikely_ && group.is_unlikely) ||
            (has_one_size && checks.shapes_of(call) != checks.shapes_of(0));
   });
-  const std::string key = digest(
-      Blob(fmt::format("{} {} {} {}", rendition.name, checker_.checked_batch(), nodes, calls)));
+  const std::string key =
+      digest(Blob(fmt::format("{} {} {} {}", rendition.name, checker_.checked_batch(), calls,
+                              fmt::join(nodes, std::string_view("\0", 1)))));
   if (!known_.contains(key))
     known_[key] = checker_.deviation(rendition.write(nodes), rendition.runner, calls);
   return known_.at(key);

@@ -10,6 +10,7 @@
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
+#include "graph/core/operators.hpp"
 #include "graph/precision/observed_model.hpp"
 #include "graph/precision/unchecked_nodes.hpp"
 #include "graph/transform/optional_inputs.hpp"
@@ -48,9 +49,10 @@ int64_t few_samples(const Samples& samples) {
 
 // The runtime works out the type of an output that declares none.
 Model showing_values(Model model, const Renaming& but = {}) {
-  const std::vector<std::string> outputs = names_of(model.graph.outputs);
+  NameTable<> outputs;
+  for (const ValueInfo& output : model.graph.outputs) outputs.insert(output.name);
   for (const std::string& name : observable_values(model)) {
-    if (!has(outputs, name) && !but.contains(name)) model.graph.outputs.push_back({name});
+    if (!outputs.contains(name) && !but.contains(name)) model.graph.outputs.push_back({name});
   }
   return model;
 }
@@ -63,9 +65,11 @@ struct ConversionChecker::Loadable {
   SessionConfig config;
 };
 
-ConversionChecker::ConversionChecker(Runtimes& runtimes, const Model& source, const Model& original,
-                                     Samples samples, const PrecisionOptions& options)
+ConversionChecker::ConversionChecker(Runtimes& runtimes, Stager& stager, const Model& source,
+                                     const Model& original, Samples samples,
+                                     const PrecisionOptions& options)
     : runtimes_(runtimes),
+      stager_(stager),
       source_(source),
       original_(original),
       samples_(std::move(samples)),
@@ -74,11 +78,11 @@ ConversionChecker::ConversionChecker(Runtimes& runtimes, const Model& source, co
 Model ConversionChecker::runnable(Model model) const {
   keep_optional_inputs(source_.graph, model.graph);
   take_original_types(model.graph, source_.graph);
-  return without_noise(model).value_or(model);
+  return has_node(model.graph, is_random) ? without_noise(model).value_or(model) : std::move(model);
 }
 
 ConversionChecker::Loadable ConversionChecker::stage(const Model& model, const Runner& runner) {
-  StagedModel file(runnable(model), runtimes_.scratch());
+  StagedModel file = stager_.stage(runnable(model));
   SessionConfig config = runtimes_.reference_config(file.path(), model, runner.optimised);
   if (!runner.target) return {std::move(file), {}, std::move(config)};
 
@@ -140,7 +144,7 @@ void ConversionChecker::add_own_calls(Checks& checks) const {
 
 const Checks& ConversionChecker::checks() {
   if (checks_) return *checks_;
-  if (!original_file_) original_file_.emplace(runnable(original_), runtimes_.scratch());
+  if (!original_file_) original_file_ = stager_.stage(runnable(original_));
   Checks checks([this] {
     return open_reference(runtimes_, runtimes_.reference_config(original_file_->path(), original_));
   });
@@ -156,7 +160,8 @@ const Checks& ConversionChecker::checks() {
 }
 
 std::string ConversionChecker::why_unproven() {
-  if (!without_noise(original_)) return "it draws random numbers, so no two runs can be compared";
+  if (has_node(original_.graph, is_random) && !without_noise(original_))
+    return "it draws random numbers, so no two runs can be compared";
   if (!checks().telling().empty()) return "";
   return checks().why_idle() + " on the inputs that were tried; pass real ones with --inputs";
 }
@@ -177,10 +182,13 @@ ValueSummaries ConversionChecker::calibrate(const Model& model) {
   // Ranges must hold the real noise.
   Model open = showing_values(model, stand_ins);
   keep_optional_inputs(source_.graph, open.graph);
-  const StagedModel file(open, runtimes_.scratch());
+  const StagedModel file = stager_.stage(open);
+  const std::string& method = options_.method.name;
+  const bool needs_counts = options_.int8_kind != "dynamic" && method != "minmax" &&
+                            (method != "auto" || samples_.data != nullptr);
   ValueSummaries values =
       summarise_feed(runtimes_, runtimes_.reference_config(file.path(), open, true),
-                     feed_for(calibration_samples()), options_.int8_kind != "dynamic");
+                     feed_for(calibration_samples()), needs_counts);
   for (const auto& [value, result] : stand_ins) values[value] = values.at(result);
   return values;
 }
@@ -229,7 +237,7 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
 }
 
 std::string ConversionChecker::refusal(const Model& model, const Case& target) try {
-  const StagedModel file(runnable(model), runtimes_.scratch());
+  const StagedModel file = stager_.stage(runnable(model));
   // Unoptimised, so that the message names one of the model's own operators.
   runtimes_.start_worker()->load({.backend = target.backend,
                                   .runtime = runtimes_.runtime(target.backend),

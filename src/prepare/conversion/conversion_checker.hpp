@@ -45,8 +45,8 @@ struct Deviation {
 class ConversionChecker {
  public:
   /// `source` is the model as the user has it, and `original` the same in float32.
-  ConversionChecker(Runtimes& runtimes, const Model& source, const Model& original, Samples samples,
-                    const PrecisionOptions& options);
+  ConversionChecker(Runtimes& runtimes, Stager& stager, const Model& source, const Model& original,
+                    Samples samples, const PrecisionOptions& options);
 
   /// What every value of the main graph holds over the calibration samples. A value that only a
   /// Relu or a Clip reads gets the summary of that result.
@@ -80,6 +80,7 @@ class ConversionChecker {
   void add_own_calls(Checks& checks) const;
 
   Runtimes& runtimes_;
+  Stager& stager_;
   const Model& source_;
   const Model& original_;
   Samples samples_;

@@ -72,14 +72,14 @@ std::string Converted::objection() const {
                      error ? "misses its error limit:" : "is unchecked, as", fault);
 }
 
-Converter::Converter(Runtimes& runtimes, Model source, Samples samples,
+Converter::Converter(Runtimes& runtimes, Stager& stager, Model source, Samples samples,
                      const PrecisionOptions& options)
     : runtimes_(runtimes),
       source_(std::move(source)),
       source_precision_(precision_of(source_)),
       samples_(std::move(samples)),
       options_(options),
-      checker_(runtimes, source_, wide_, samples_, options) {}
+      checker_(runtimes, stager, source_, wide_, samples_, options) {}
 
 const ObservedModel& Converter::observed(Precision precision, bool expands_recurrent) {
   Facts inputs = samples_.plan.facts();

@@ -49,8 +49,9 @@ inline constexpr int64_t usual_checked_batch = 32;
 /// Brings one model to other precisions, and checks the results. Calibration runs once.
 class Converter {
  public:
-  /// Runs nothing. `options` must outlive it.
-  Converter(Runtimes& runtimes, Model source, Samples samples, const PrecisionOptions& options);
+  /// Runs nothing. `stager` and `options` must outlive it.
+  Converter(Runtimes& runtimes, Stager& stager, Model source, Samples samples,
+            const PrecisionOptions& options);
   Converter(const Converter&) = delete;
   Converter& operator=(const Converter&) = delete;
 
