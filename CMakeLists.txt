@@ -16,6 +16,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # MIGraphX is loaded to prefer its own symbols. With -fPIE a program takes std::cerr into itself,
 # and MIGraphX would write to the dead one that stays in the C++ library.
 set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
+# With -fPIC alone, no function that another file can call is ever inlined.
+add_compile_options(-fno-semantic-interposition)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -173,7 +173,8 @@ ResolvedCall resolve_call(const OperatorCall& call) {
 
 std::vector<ValueInfo> checked_outputs(const Model& model) {
   const Node& node = model.graph.nodes.front();
-  onnx::ModelProto proto = to_proto(model, {});
+  onnx::ModelProto proto;
+  to_proto(model, {}, proto);
   try {
     if (is_standard(node.domain)) {
       const auto opset = static_cast<int>(model.opsets.at(node.domain));
