@@ -27,10 +27,6 @@ using RowList = std::vector<size_t>;
 constexpr size_t longest_row_name = 48;
 constexpr size_t most_said_one_by_one = 3;
 
-bool was_made_by(const Result& result, std::string_view command) {
-  return result.command.starts_with(fmt::format("infermeter {} ", command));
-}
-
 std::string percent(double share) { return format_in(Unit::share, share); }
 
 // Why the row's time is no reason to choose it, or nothing.
@@ -38,7 +34,7 @@ std::string flaw_of(const Record& record) {
   if (record.is_speed_only()) return "is speed only, with an unknown accuracy";
   if (record.has_large_error())
     return fmt::format("has too large an error ({})", format_in(Unit::error, record.error->rel_l2));
-  if (!record.unchecked.empty()) return "has outputs that are unchecked";
+  if (!record.unchecked.empty()) return "has unchecked outputs";
   return can_be_recommended(record) ? "" : "did not run in the precision that was asked for";
 }
 
@@ -116,7 +112,10 @@ class Answer {
     if (!result_.comparisons.empty()) return comparisons();
     if (was_made_by(result_, "compare"))
       return say("A and B were not compared, as no case has a time for both");
-    if (timed_.empty()) return say("there is no time to report, as no case ran");
+    if (timed_.empty()) {
+      return say("there is no time to report, as no case {}",
+                 was_made_by(result_, "predict") ? "could be predicted" : "ran");
+    }
     if (result_.has_predictions()) return predictions();
     if (const RowList rows = timed_rows_that(is_profiled); !rows.empty()) return profiles(rows);
     accuracy();
@@ -129,7 +128,8 @@ class Answer {
       if (records_[row].status != Status::ok) failed.push_back(row);
     }
     if (!failed.empty() && !timed_.empty())
-      say("{} did not run", format_rows(failed, most_said_one_by_one));
+      say("{} {}", format_rows(failed, most_said_one_by_one),
+          result_.has_predictions() ? "could not be predicted" : "did not run");
     if (!result_.complete()) say("the run is not finished, so its figures may change");
   }
 
@@ -204,9 +204,10 @@ class Answer {
       inside += prediction.interval.low <= measured && measured <= prediction.interval.high ? 1 : 0;
     }
     if (rows.size() > 1) {
-      return say("the predictions are typically {:.1f}% off the times measured here, and the "
-                 "interval holds the time in {} of {} rows",
-                 median(errors), inside, rows.size());
+      return say(
+          "the predictions are typically {:.1f}% off the times measured here, and the "
+          "interval holds the time in {} of {} rows",
+          median(errors), inside, rows.size());
     }
     say("{}the prediction is {:.1f}% off the {} measured here, which is {} its interval",
         in_row(rows[0]), errors[0], format_ms(records_[rows[0]].prediction->checked_ms->value),
@@ -226,7 +227,8 @@ class Answer {
       const Record& record = records_[row];
       const std::vector<std::string> shares = leading_operators(record);
       if (shares.empty()) {
-        say("{}a call takes {}, and the profiler saw no time in any kernel", in_row(row), time(row));
+        say("{}a call takes {}, and the profiler saw no time in any kernel", in_row(row),
+            time(row));
       } else if (rows.size() > 1) {
         say("{}the time goes to {}, and a call takes {}", in_row(row), and_list(shares), time(row));
       } else {
@@ -235,7 +237,7 @@ class Answer {
             plural(std::ssize(record.kernels), "kernel comes", "kernels come"),
             format_ms(total_of(record.kernels).sum.ms));
       }
-      if (const std::string flaw = flaw_of(record); !flaw.empty()) say("this row {}", flaw);
+      caveat(record);
     }
   }
 
@@ -260,7 +262,7 @@ class Answer {
     if (rows.size() > 1 || first.classes.size() < 2 || first.correct == first.samples) return;
     const ClassScore& worst = *std::ranges::min_element(
         first.classes, {}, [](const ClassScore& score) { return score.recall().value_or(2); });
-    say("no class has less recall than {}, with {} of its {} right",
+    say("recall is lowest for {}, with {} of its {} right",
         worst.name.empty() ? fmt::format("class {}", worst.label) : quote(shorten(worst.name, 40)),
         worst.correct, plural(worst.samples, "sample"));
   }
@@ -286,6 +288,12 @@ class Answer {
     const bool takes_many = !record.work && (record.point.batch > 1 || record.point.streams > 1);
     say("{}a call takes {}{}", in_row(row), time(row),
         takes_many ? fmt::format(", at {} samples/s", format_count(record.samples_per_s())) : "");
+    caveat(record);
+  }
+
+  void caveat(const Record& record) {
+    if (is_quietly_unchecked(record) && !record.is_speed_only() && !record.has_large_error())
+      return say("this row has unchecked outputs, as {}", record.unchecked);
     if (const std::string flaw = flaw_of(record); !flaw.empty()) say("this row {}", flaw);
   }
 
@@ -333,16 +341,23 @@ class Answer {
     int64_t others = std::ssize(groups) - wins.ties;
     for (const auto& [label, count] : wins.by_setting) {
       if (parts.size() == most_said_one_by_one) break;
-      parts.push_back(fmt::format("[{}]{} in {}", shorten(label, longest_row_name),
+      const std::string setting = shorten(label, longest_row_name);
+      parts.push_back(fmt::format("{}{} in {}",
+                                  contains(label, ",") ? "(" + setting + ")" : setting,
                                   parts.empty() ? " is the fastest" : "", count));
       others -= count;
     }
     if (others > 0) parts.push_back(fmt::format("others in {}", others));
-    if (wins.ties > 0) parts.push_back(fmt::format("the fastest rows tie in {}", wins.ties));
-    say("of {} workloads, {}", groups.size(), and_list(parts));
+    if (parts.empty()) {
+      say("in each of {} workloads, the fastest rows cannot be told apart", groups.size());
+    } else {
+      say("of {} workloads, {}{}", groups.size(), and_list(parts),
+          wins.ties > 0 ? fmt::format("; in {}, the fastest rows cannot be told apart", wins.ties)
+                        : "");
+    }
     const auto is_unsound = [&](size_t row) { return !can_be_recommended(records_[row]); };
     if (std::ranges::any_of(groups, is_unsound, [](auto& group) { return group.winners[0]; })) {
-      say("some of those rows have outputs that are unchecked");
+      say("some of those rows have unchecked outputs");
     } else if (std::ranges::any_of(timed_, is_unsound)) {
       say("that leaves out the rows that cannot be recommended; see their marks");
     }
@@ -372,6 +387,10 @@ class Answer {
 };
 
 }  // namespace
+
+bool was_made_by(const Result& result, std::string_view command) {
+  return result.command.starts_with(fmt::format("infermeter {} ", command));
+}
 
 bool is_search(const Result& result) { return result.tuning || was_made_by(result, "tune"); }
 

@@ -11,6 +11,7 @@
 
 namespace infermeter {
 
+bool was_made_by(const Result& result, std::string_view command);
 /// Whether `tune` made the result, even if it did not finish.
 bool is_search(const Result& result);
 

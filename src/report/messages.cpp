@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <optional>
 
@@ -79,12 +80,29 @@ std::optional<std::string> with_ranges(const std::vector<RowText>& wordings) {
   return join(words, " ");
 }
 
-std::string by_example(const Message& message) {
-  const RowText& first = message.wordings.front();
-  const std::string more = fmt::format("and {} more like it", message.wordings.size() - 1);
-  if (first.rows.empty() || first.rows == message.rows)
-    return fmt::format("{} ({})", first.text, more);
-  return fmt::format("{} (in row {}, {})", first.text, first.rows.front() + 1, more);
+double first_figure_in(const std::string& text) {
+  for (const std::string_view phrase : phrases_of(text)) {
+    if (const auto word = read_figure_word(std::string(phrase))) return std::abs(word->value);
+  }
+  return 0;
+}
+
+// A warning's first figure mostly says how bad it is, so the example has the greatest.
+std::string by_example(const Message& message, bool is_known) {
+  const auto figures = map_list(message.wordings, [&](const RowText& wording) {
+    return is_known ? first_figure_in(wording.text) : 0;
+  });
+  const RowText& example = message.wordings[std::ranges::max_element(figures) - figures.begin()];
+  if (example.rows == message.rows)
+    return fmt::format("{} (and {} more like it)", example.text, message.wordings.size() - 1);
+  return fmt::format("in row {}, for example, {}", example.rows.front() + 1, example.text);
+}
+
+std::string one_text(const Message& message, bool is_known) {
+  if (message.wordings.size() == 1) return message.wordings.front().text;
+  // In a text of no known kind, a figure may be the number of a column or of an error.
+  const auto ranged = is_known ? with_ranges(message.wordings) : std::nullopt;
+  return ranged ? *ranged : by_example(message, is_known);
 }
 
 // Takes texts in the order of their rows.
@@ -117,10 +135,7 @@ class Grouper {
     Messages made;
     for (auto& [about, message] : groups_) {
       message.gravity = about.gravity;
-      // In a text of no known kind, a figure may be the number of a column or of an error.
-      const auto ranged = about.kind ? with_ranges(message.wordings) : std::nullopt;
-      message.text = message.wordings.size() == 1 ? message.wordings.front().text
-                                                  : ranged.value_or(by_example(message));
+      message.text = one_text(message, about.kind != nullptr);
       made.push_back(std::move(message));
     }
     return made;
@@ -173,10 +188,11 @@ Messages failures_of(const Result& result, std::span<const size_t> rows) {
   for (const size_t row : rows) {
     const Record& record = result.records[row];
     if (record.status == Status::ok && record.resume_failure.empty()) continue;
-    grouper.add(record.resume_failure.empty()
-                    ? fmt::format("{}: {}", name_of(record.status), record.reason)
-                    : "kept as it was saved, since measuring more ended as " + record.resume_failure,
-                row, false);
+    grouper.add(
+        record.resume_failure.empty()
+            ? fmt::format("{}: {}", name_of(record.status), record.reason)
+            : "kept as it was saved, since measuring more ended as " + record.resume_failure,
+        row, false);
   }
   return std::move(grouper).messages();
 }
@@ -223,10 +239,10 @@ FittedMessages fit_messages(const Messages& messages, size_t lines, std::string_
   }
   fitted.shown = fitted.texts.size();
   if (const auto rest = static_cast<int64_t>(messages.size() - fitted.shown); rest > 0) {
-    fitted.texts.push_back(fmt::format("{} not fit here; -v shows {}",
-                                       plural(rest, fmt::format("more {} does", noun),
-                                              fmt::format("more {}s do", noun)),
-                                       rest == 1 ? "it" : "them"));
+    fitted.texts.push_back(fmt::format(
+        "{} not fit here; -v shows {}",
+        plural(rest, fmt::format("more {} does", noun), fmt::format("more {}s do", noun)),
+        rest == 1 ? "it" : "them"));
     ++fitted.lines;
     fitted.is_whole = false;
   }
@@ -236,8 +252,7 @@ FittedMessages fit_messages(const Messages& messages, size_t lines, std::string_
     fitted.lines -= lines_of(text);
     text = cut(message, std::min(most_lines_of_a_message, lines - fitted.lines));
     fitted.lines += lines_of(text);
-    fitted.is_whole &=
-        message.wordings.size() == 1 && text == printable(one_line(message.whole()));
+    fitted.is_whole &= text.ends_with(printable(one_line(message.text)));
   }
   return fitted;
 }

@@ -26,7 +26,7 @@ struct RowText {
 /// All texts of one kind.
 struct Message : RowText {
   /// Each of them as it was worded. Where there are several, `text` has a range in place of each
-  /// figure that differs, or else is the first and says how many more there are.
+  /// figure that differs, or else gives one of them as an example.
   std::vector<RowText> wordings{};
   Gravity gravity = Gravity::decisive;
 };

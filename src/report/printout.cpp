@@ -24,6 +24,7 @@ namespace {
 constexpr size_t usable_lines = screen_lines - closing_lines - 1;
 constexpr size_t most_answer_lines = 12;
 constexpr size_t most_sentence_lines = 4;
+constexpr size_t most_inputs_named = 3;
 constexpr size_t footer_lines = 2;
 // Of a table that is no line for each row asked for, without its titles.
 constexpr size_t most_table_lines = 12;
@@ -155,21 +156,23 @@ Messages chief_warnings(const Result& result, std::span<const size_t> rows) {
   return warnings_of(result, rows_that_decide(*result.tuning));
 }
 
-// `inputs: x 1x3x224x224, mask 1x8`, where that is so for all rows but for their batch.
+// `inputs x 1x3x224x224 and mask 1x8`, where that is so for all rows but for their batch.
 std::string shared_inputs(const Result& result, std::span<const size_t> rows) {
   const bool has_one_batch = std::ranges::all_of(rows, [&](size_t row) {
     return result.records[row].point.batch == result.records[rows.front()].point.batch;
   });
   std::set<std::string> texts;
   for (const size_t row : rows) {
-    const auto& inputs = result.records[row].inputs;
+    const std::span inputs = result.records[row].inputs;
     if (inputs.empty()) continue;
     const auto describe = [&](const InputRecord& input) {
       return shorten(printable(input.name), 24) + " " +
              describe_sizes(input, has_one_batch ? "" : "B");
     };
-    texts.insert((inputs.size() == 1 ? "input " : "inputs ") +
-                 join(map_list(inputs, describe), ", "));
+    auto named = map_list(inputs.first(std::min(inputs.size(), most_inputs_named)), describe);
+    if (named.size() < inputs.size())
+      named.push_back(fmt::format("{} more", inputs.size() - named.size()));
+    texts.insert((inputs.size() == 1 ? "input " : "inputs ") + and_list(named));
   }
   return texts.size() == 1 ? *texts.begin() : "";
 }
@@ -177,7 +180,9 @@ std::string shared_inputs(const Result& result, std::span<const size_t> rows) {
 std::string where_it_ran(const Result& result, const Labels& labels, std::span<const size_t> rows) {
   if (result.has_predictions()) return describe_targets(result, rows);
   std::vector<std::string> facts;
-  if (!labels.settings().front().is_worth_saying) facts = {describe_environment(result.environment)};
+  const bool has_one_machine = !labels.settings().front().is_worth_saying;
+  if (has_one_machine && !was_made_by(result, "predict"))
+    facts = {describe_environment(result.environment)};
   std::set<std::string> more;
   for (const size_t row : rows) {
     const auto& ran = result.records[row].effective;
@@ -194,7 +199,8 @@ std::string heading_of(const Result& result, const Labels& labels, std::span<con
   std::vector<std::string> shared = table.shared;
   if (std::string inputs = shared_inputs(result, rows); !inputs.empty())
     shared.push_back(std::move(inputs));
-  return within_lines(join(shared, ", "), 2) + within_lines(where_it_ran(result, labels, rows), 2);
+  return within_lines(join(shared, ", "), 2) + within_lines(where_it_ran(result, labels, rows), 2) +
+         "\n";
 }
 
 std::vector<size_t> rows_not_explained(const Messages& failures, size_t shown) {
@@ -213,7 +219,7 @@ Printout short_search(const Result& result, const Labels& labels, ScreenWriter s
   screen.leave_out(all.size() - rows.size(), "more row");
   screen.complain(failures_of(result, all), std::move(warnings), table.lines.size());
   if (warnings_of(result, all).size() > warnings_shown)
-    screen.mention("what was noted of the rows that lost");
+    screen.mention("the notes on the rows that lost");
   screen.add(as_lines(table.lines));
   return std::move(screen).finish("more figures");
 }
@@ -262,9 +268,8 @@ Printout short_printout(const Merged& merged) {
   ScreenWriter screen(0);
   screen.answer(findings);
   const std::vector<size_t> rows = started_rows(merged.all);
-  const size_t room =
-      screen.complain(failures_of(merged.all, rows), warnings_of(merged.all, rows),
-                      1 + std::min(merged.sources.size(), least_table_lines));
+  const size_t room = screen.complain(failures_of(merged.all, rows), warnings_of(merged.all, rows),
+                                      1 + std::min(merged.sources.size(), least_table_lines));
   Grid grid = {{"rows"}, {"file", true}, {"date", true}, {"command", true}};
   const size_t shown = std::min({merged.sources.size(), room - 1, most_table_lines});
   for (const Source& source : std::span(merged.sources).first(shown)) {

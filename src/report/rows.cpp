@@ -75,7 +75,7 @@ Grid class_table(const Result& result, std::vector<std::string>& notes) {
 std::string describe_finding(const Comparison& comparison) {
   const Estimate& ratio = comparison.ratio;
   const std::string interval =
- describe_interval(ratio, [](double end) { return fmt::format("{:.3f}", end); });
+      describe_interval(ratio, [](double end) { return fmt::format("{:.3f}", end); });
   return fmt::format("{}: B (row {}) takes {:.3f} times as long as A (row {}); {}, {}",
                      name_of(comparison.verdict()), comparison.b + 1, ratio.value, comparison.a + 1,
                      interval, comparison.paired ? "paired" : "unpaired");
@@ -226,11 +226,7 @@ class Viewer {
       notes.push_back(fmt::format("{} more outputs; --json lists them all",
                                   record.outputs.size() - max_inputs_shown));
     }
-    const auto explains = [&](const Warning& each) {
-      return contains(each.text, record.unchecked);
-    };
-    if (!record.unchecked.empty() && std::ranges::none_of(record.warnings, explains))
-      notes.push_back("unchecked: " + record.unchecked);
+    if (is_quietly_unchecked(record)) notes.push_back("unchecked: " + record.unchecked);
     if (record.summary && record.summary->calls_per_s && record.point.streams > 1) {
       notes.emplace_back(
           "with several streams, threads are for each, times are per call under that load, and "
@@ -286,6 +282,13 @@ Column marks_column(const Result& result, std::span<const size_t> rows) {
   const std::vector<Rank> ranks =
       is_ranked ? rank_records(result) : std::vector(result.records.size(), Rank::none);
   return {"", true, map_list(rows, [&](size_t row) { return mark_of(result, row, ranks[row]); })};
+}
+
+bool is_quietly_unchecked(const Record& record) {
+  return !record.unchecked.empty() &&
+         std::ranges::none_of(record.warnings, [&](const Warning& each) {
+           return contains(each.text, record.unchecked);
+         });
 }
 
 std::string describe_gate(const Gate& gate) {

@@ -14,8 +14,8 @@
 namespace infermeter {
 
 struct ResultView {
-  std::vector<std::string> answer;  ///< which comes first; of `compare`, it has every verdict
-  std::vector<std::string> heading;   ///< what all rows share, and the machine
+  std::vector<std::string> answer;   ///< which comes first; of `compare`, it has every verdict
+  std::vector<std::string> heading;  ///< what all rows share, and the machine
   Column numbers;
   Grid labels;                        ///< the settings that differ between rows
   Grid headline;                      ///< median, interval, throughput, error and mark
@@ -36,6 +36,8 @@ std::vector<std::string> notes_on_rows(const Result& result);
 std::vector<size_t> started_rows(const Result& result);
 /// `best`, `speed only` and the like, and `!` for a row with warnings.
 Column marks_column(const Result& result, std::span<const size_t> rows);
+/// Whether its outputs are unchecked, and no warning says why.
+bool is_quietly_unchecked(const Record& record);
 
 /// `gate passed (--max-slowdown 5%): ` and the reason.
 std::string describe_gate(const Gate& gate);

@@ -20,9 +20,9 @@ namespace {
 
 // The columns that are there only while there is room, from the first to go. The other figures of
 // the headline stay, but for the time per sample, which says again what samples/s does.
-constexpr auto spare_titles = std::to_array<std::string_view>(
-    {"agreement", "top-5", "p99", "memory", "GPU memory", "loss", "GB/s", "outside", "on device",
-     "samples/s"});
+constexpr auto spare_titles =
+    std::to_array<std::string_view>({"agreement", "top-5", "p99", "memory", "GPU memory", "loss",
+                                     "GB/s", "outside", "on device", "samples/s"});
 // These are said once, above the table, where all rows have the same.
 constexpr auto sharable_titles = std::to_array<std::string_view>(
     {"agreement", "top-5", "loss", "error", "outside", "difference"});
@@ -57,7 +57,7 @@ class TableMaker {
       add_measured();
     }
     if (!result.comparisons.empty()) add_comparisons();
-    figures_.push_back(marks_column(result, rows));
+    add_marks();
     std::erase_if(figures_, [&](const Column& column) { return is_needless(column); });
     fit();
   }
@@ -70,7 +70,8 @@ class TableMaker {
     const size_t used = grid_width(grid) + between;
     for (const size_t row : grid.empty() ? std::span<const size_t>() : unexplained) {
       const Record& record = result_.records[row];
-      const auto line = static_cast<size_t>(std::ranges::lower_bound(rows_, row) - rows_.begin()) + 1;
+      const auto line =
+          static_cast<size_t>(std::ranges::lower_bound(rows_, row) - rows_.begin()) + 1;
       if (record.status == Status::ok || used + fair_label_width > terminal_width) continue;
       const std::string why = fmt::format("{}: {}", name_of(record.status), record.reason);
       made.lines[line] = starts[line] + std::string(used - text_width(starts[line]), ' ') +
@@ -139,11 +140,22 @@ class TableMaker {
     if (result_.comparisons.size() > 1) append(figures_, std::move(more));
   }
 
+  // A `!` on every row that ran would point to none.
+  void add_marks() {
+    Column& marks = figures_.emplace_back(marks_column(result_, rows_));
+    for (size_t line = 0; line < rows_.size(); ++line) {
+      if (result_.records[rows_[line]].status == Status::ok && !marks.cells[line].ends_with('!'))
+        return;
+    }
+    for (std::string& mark : marks.cells) mark = trim(replace_all(mark, "!", ""));
+  }
+
   bool is_needless(const Column& column) {
     std::set<std::string_view> cells(column.cells.begin(), column.cells.end());
     cells.erase("");
     if (cells.empty() || (cells.size() == 1 && cells.contains("-"))) return true;
-    const auto filled = std::ranges::count_if(column.cells, [](auto& cell) { return !cell.empty(); });
+    const auto filled =
+        std::ranges::count_if(column.cells, [](auto& cell) { return !cell.empty(); });
     if (cells.size() > 1 || filled < 2 || !has(sharable_titles, column.title)) return false;
     shared_.push_back(fmt::format("{} {}", column.title, *cells.begin()));
     return true;
@@ -162,7 +174,8 @@ class TableMaker {
       return terminal_width - std::min(used, terminal_width);
     };
     size_t wanted = 0;
-    for (const Column& label : labels_) wanted += std::min(label.width(), fair_label_width) + between;
+    for (const Column& label : labels_)
+      wanted += std::min(label.width(), fair_label_width) + between;
     for (const std::string_view title : spare_titles) {
       if (wanted <= room() + between) break;
       std::erase_if(figures_, [&](const Column& column) { return column.title == title; });

@@ -194,7 +194,7 @@ def test_bad_input_is_refused_and_harms_nothing():
     Path("copy").write_text(good)
     Path("cut.json").write_text(good[:99])
     PAGE.write_text("older")
-    assert "-o FILE" in refusal("report", "good.json")
+    assert run("report", "good.json").stdout.startswith("A call takes")
     assert "looks like a result" in refusal("report", "-o", "good.json", "copy")
     assert "in use" in refusal("report", "copy", "-o", "copy")
     assert "cut.json" in refusal("report", "good.json", "cut.json", "-o", PAGE)

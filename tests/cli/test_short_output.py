@@ -44,9 +44,7 @@ def answer(done):
 
 def table(done):
     """The titles and the rows."""
-    block = done.stdout.split("\n\n")[1].splitlines()
-    start = next(at for at, line in enumerate(block) if re.match(r" *#|operator| *median", line))
-    return [line.split() for line in block[start:]]
+    return [line.split() for line in done.stdout.split("\n\n")[2].splitlines()]
 
 
 def word(number):
@@ -184,7 +182,7 @@ def test_a_kind_of_warning_is_said_once_with_its_rows_and_its_remedy():
     for row, name in zip(rows, "abcdefghi", strict=True):
         row["warnings"] = [f"an older release said {row['batch']} of '{name}'"]
     assert shown(rows).stderr == (
-        "warning: rows 1-9: an older release said 1 of 'a' (in row 1, and 8 more like it)\n"
+        "warning: rows 1-9: in row 1, for example, an older release said 1 of 'a'\n"
     )
 
 
