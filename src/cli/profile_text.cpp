@@ -129,11 +129,7 @@ std::string error_text(const Setting& setting, double error) {
   return if_validated(setting, error) ? fmt::format("{:.1f}%", 100 * error) : "-";
 }
 
-void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown) {
-  constexpr int64_t most_built_in = 30;
-  const bool is_by_device =
-      !screen.is_verbose() &&
-      std::ranges::count(shown, "built-in", &ShownProfile::kind) > most_built_in;
+void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown, bool is_by_device) {
   Grid grid = {{"profile", true}, {"device", true}, {"setting", true},
                {"error"},         {"FLOPs"},        {"origin"}};
   std::vector<std::string> origins;
@@ -146,9 +142,9 @@ void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown) {
   }
   screen.add_table("row", std::move(grid));
   screen.add_gap();
-  if (is_by_device) {
-    const std::string& name =
-        std::ranges::find(shown, "built-in", &ShownProfile::kind)->profile.name;
+  const auto built_in = std::ranges::find(shown, "built-in", &ShownProfile::kind);
+  if (is_by_device && built_in != shown.end()) {
+    const std::string& name = built_in->profile.name;
     screen.add(
         fmt::format("`profiles list '{}-*'` shows one device's profiles, such as {}; -v shows all",
                     split(name, "-").front(), name));

@@ -22,9 +22,10 @@ inline constexpr const char* error_legend =
 /// One of the setting's errors as a percentage, or a dash where nothing was held out.
 std::string error_text(const Setting& setting, double error);
 
-/// One line for each setting, and each origin once. Where the built-in profiles would fill the
-/// screen, those of a device share a line.
-void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown);
+/// One line for each setting, and each origin once. With `is_by_device`, the built-in profiles of
+/// a device share a line.
+void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown,
+                      bool is_by_device = false);
 void add_profile_details(Screenful& screen, std::span<const ShownProfile> shown);
 /// An object, to which a command may add its own fields.
 Json profile_json(std::span<const ShownProfile> shown);

@@ -59,8 +59,10 @@ int list(const Request& request) {
                                                  error.what(), named.name));
     }
   }
-  Screenful screen(request.json.is_verbose());
-  add_profile_list(screen, shown);
+  // A pattern asks for each of its profiles.
+  const bool is_overview = request.operands.empty();
+  Screenful screen(request.json.is_verbose(), is_overview ? 0 : shown.size());
+  add_profile_list(screen, shown, is_overview && !screen.is_verbose());
   return finish_action(request, screen, shown, {{"warnings", warnings.texts()}}, warnings);
 }
 

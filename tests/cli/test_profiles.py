@@ -44,7 +44,8 @@ def test_every_setting_is_built_in_with_credit_and_without_rows():
         assert 0 < setting["validation"]["mean_error"] < setting["validation"]["flops_error"]
     assert profiles["s10-1large2med-int8"]["settings"][0]["threads"] == 3
     assert profiles["iphone7-gpu-fp32"]["settings"][0]["device"] == "gpu"
-    for text in (run("profiles", "list").stdout, run("profiles", "show", PIXEL).stdout):
+    for words in (("list", "-v"), ("list", "pixel4-*"), ("show", PIXEL)):
+        text = run("profiles", *words).stdout
         assert "Golubchik" in text
         assert f"{profiles[PIXEL]['settings'][0]['validation']['mean_error']:.1%}" in text
         assert max(map(len, text.splitlines())) <= 100
