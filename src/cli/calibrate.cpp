@@ -104,7 +104,7 @@ class Calibrating {
                             budget * static_cast<double>(cases.size() - i));
         }
         const auto warn = [&](const std::string& text) {
-          warnings_.add(warning::general, cases.size() > 1 ? label + ": " + text : text);
+          warnings_.add(warning::general, cases.size() > 1 ? quote(label) + ": " + text : text);
         };
         add_setting(runtimes, cases[i],
                     {.config = sweep_.config_for(cases[i]),

@@ -2,8 +2,6 @@
 
 #include <string_view>
 
-#include "base/progress.hpp"
-
 namespace infermeter {
 
 /// Writes to standard output, with nothing in it that could steer a terminal. Throws RunError when
@@ -15,14 +13,5 @@ void print(std::string_view document);
 void print_message(std::string_view kind, std::string_view text);
 /// Says why a command stands still at a PathLock.
 void announce_wait();
-
-class ProgressLine {
- public:
-  ProgressLine() = default;
-  static void show(std::string_view text) { ProgressReport().say(std::string(text)); }
-
- private:
-  ProgressReport report_;
-};
 
 }  // namespace infermeter

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "cli/console.hpp"
+#include "report/messages.hpp"
 #include "report/screen.hpp"
 
 namespace infermeter {
@@ -85,8 +86,8 @@ void Screenful::add_errors(const std::vector<std::string>& errors) {
 }
 
 void Screenful::add_warnings(const Warnings& warnings) {
-  for (const Warning& warning : warnings)
-    messages_.emplace_back("warning", cut_to_lines(warning.text, lines_for_warnings));
+  for (std::string& text : warning_messages(warnings, lines_for_warnings, is_verbose_))
+    messages_.emplace_back("warning", std::move(text));
 }
 
 // The list that has had the fewest lines gets its next item, so short lists stay whole.
