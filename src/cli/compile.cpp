@@ -19,20 +19,22 @@ namespace {
 
 Json path_or_null(const Path& path) { return path.empty() ? Json() : Json(path.string()); }
 
-// Batches that failed alike share a message.
+// Batches that failed alike share a message. A runtime may name the scratch file of each.
 std::vector<std::string> compile_errors(const std::vector<Compiled>& all) {
-  std::map<std::string, std::vector<std::string>> batches;
-  std::vector<std::string> reasons;
+  std::map<std::vector<std::string>, size_t> places;
+  std::vector<std::pair<std::string, std::string>> failures;  // the batches and the reason
   for (const Compiled& compiled : all) {
     const Record& record = compiled.record;
     if (record.status == Status::ok) continue;
     const std::string reason = fmt::format("{}: {}", name_of(record.status), record.reason);
-    add_new(reasons, reason);
-    batches[reason].push_back(std::to_string(record.point.batch));
+    std::vector<std::string> words = split(reason, " ");
+    std::erase_if(words, [](Text word) { return word.starts_with('/'); });
+    const auto [place, is_new] = places.try_emplace(words, failures.size());
+    if (is_new) failures.emplace_back("", reason);
+    failures[place->second].first += fmt::format("{}{}", is_new ? "" : ", ", record.point.batch);
   }
-  return map_list(reasons, [&](Text reason) {
-    return fmt::format("batch {}: {}", join(batches.at(reason), ", "), reason);
-  });
+  return map_list(failures,
+                  [](const auto& each) { return "batch " + each.first + ": " + each.second; });
 }
 
 struct Compile {

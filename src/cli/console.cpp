@@ -10,6 +10,17 @@
 #include "report/screen.hpp"
 
 namespace infermeter {
+namespace {
+
+// A path in an error is there to be copied, so it stays whole even if no line can hold it.
+void mend_quoted_words(std::string& lines) {
+  constexpr std::string_view cut = "\n    ";
+  for (size_t at = lines.find(cut); at != std::string::npos; at = lines.find(cut, at + 1)) {
+    if (lines[lines.rfind(' ', at) + 1] == '\'') lines.erase(at, cut.size());
+  }
+}
+
+}  // namespace
 
 void print(std::string_view document) {
   const std::string text = printable_document(document);
@@ -22,8 +33,7 @@ void print(std::string_view document) {
 
 void print_message(std::string_view kind, std::string_view text) {
   std::string lines = wrap_whole(std::string(kind) + ": " + std::string(text));
-  // A path in an error is there to be copied, so it stays whole even if no line can hold it.
-  if (kind == "error") lines = replace_all(lines, "\n    ", "");
+  if (kind == "error") mend_quoted_words(lines);
   clear_progress_bar();
   std::fputs(lines.c_str(), stderr);
 }
