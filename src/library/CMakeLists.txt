@@ -15,7 +15,8 @@ target_include_directories(infermeter-library
   PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(infermeter-library PRIVATE INFERMETER_VERSION="${PROJECT_VERSION}")
 target_compile_features(infermeter-library INTERFACE cxx_std_17)
-target_link_libraries(infermeter-library PRIVATE ${json} ${CMAKE_DL_LIBS})
+target_link_libraries(infermeter-library PRIVATE rapidjson::rapidjson ${CMAKE_DL_LIBS})
+target_compile_options(infermeter-library PRIVATE ${INFERMETER_HOT_FLAGS})
 target_link_options(infermeter-library PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 

@@ -4,28 +4,34 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <infermeter/infermeter.h>
+#include <rapidjson/document.h>
+#include <rapidjson/pointer.h>
+#include <rapidjson/stringbuffer.h>
+#include <rapidjson/writer.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <cmath>
 #include <filesystem>
-#include <fstream>
 #include <memory>
-#include <sstream>
+#include <mutex>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "base/json.hpp"
 
 using infermeter::Descriptor;
-using infermeter::Json;
 
 struct InfermeterResult {
   int status = 3;
   std::string messages;
   std::string text;
-  std::unique_ptr<Json> document;
+  // Parsed when a field is first read, so a caller who only passes the JSON on never pays for it.
+  mutable std::once_flag parsing;
+  mutable rapidjson::Document document;
 };
 
 namespace {
@@ -55,9 +61,42 @@ Descriptor memory_file() {
 }
 
 std::string read_all(const Descriptor& file) {
-  std::ostringstream text;
-  text << std::ifstream("/proc/self/fd/" + std::to_string(file.get())).rdbuf();
-  return text.str();
+  struct stat facts{};
+  if (fstat(file.get(), &facts) != 0) fail("cannot read the command's output");
+  std::string text(facts.st_size, '\0');
+  for (off_t done = 0; done < facts.st_size;) {
+    const ssize_t got = pread(file.get(), &text[done], facts.st_size - done, done);
+    if (got <= 0) fail("cannot read the command's output");
+    done += got;
+  }
+  return text;
+}
+
+// A message's line goes on after two spaces, or after four where a word was split.
+std::string unwrapped(std::string_view messages) {
+  std::string text;
+  while (!messages.empty()) {
+    const bool splits_word = messages.starts_with("\n    ");
+    const bool goes_on = messages.starts_with("\n  ");
+    if (!splits_word) text += goes_on ? ' ' : messages.front();
+    messages.remove_prefix(splits_word ? 5 : (goes_on ? 3 : 1));
+  }
+  return text;
+}
+
+// Their output is a page, a table or a script.
+bool has_no_json(std::string_view command) {
+  return command == "report" || command == "completion";
+}
+
+std::string as_document(const std::string& printed) {
+  rapidjson::StringBuffer buffer;
+  rapidjson::Writer writer(buffer);
+  writer.StartObject();
+  writer.Key("text");
+  writer.String(printed.data(), static_cast<rapidjson::SizeType>(printed.size()));
+  writer.EndObject();
+  return std::string(buffer.GetString()) + "\n";
 }
 
 int run_to_end(std::vector<const char*> words, const Descriptor& out, const Descriptor& errors) {
@@ -88,14 +127,16 @@ int run_to_end(std::vector<const char*> words, const Descriptor& out, const Desc
 void run(const char* const* words, size_t count, InfermeterResult& result) {
   std::vector<const char*> command = {executable.c_str()};
   command.insert(command.end(), words, words + count);
-  command.insert(command.end(), {"--json", "-"});
+  const bool prints_text = count > 0 && has_no_json(words[0]);
+  if (!prints_text) command.insert(command.end(), {"--json", "-"});
   const Descriptor out = memory_file();
   const Descriptor errors = memory_file();
   result.status = run_to_end(std::move(command), out, errors);
-  result.messages = read_all(errors);
+  result.messages = unwrapped(read_all(errors));
   std::string text = read_all(out);
-  result.document = std::make_unique<Json>(Json::parse(text, nullptr, false));
-  if (result.document->is_object()) {
+  if (prints_text && result.status == 0) text = as_document(text);
+  // One that was killed may have been in the middle of its JSON.
+  if (text.starts_with('{') && text.ends_with("}\n")) {
     result.text = std::move(text);
   } else if (result.messages.empty()) {
     result.messages = "error: the command ended with status " + std::to_string(result.status) +
@@ -103,12 +144,12 @@ void run(const char* const* words, size_t count, InfermeterResult& result) {
   }
 }
 
-const Json* find(const InfermeterResult* result, const char* pointer) {
-  try {
-    return result->document ? &result->document->at(Json::json_pointer(pointer)) : nullptr;
-  } catch (const std::exception&) {
-    return nullptr;
-  }
+const rapidjson::Value* find(const InfermeterResult* result, const char* pointer) {
+  std::call_once(result->parsing, [result] {
+    result->document.Parse<rapidjson::kParseFullPrecisionFlag>(result->text.c_str());
+  });
+  const rapidjson::Pointer path(pointer);
+  return path.IsValid() ? path.Get(result->document) : nullptr;
 }
 
 }  // namespace
@@ -135,18 +176,17 @@ const char* infermeter_messages(const InfermeterResult* result) { return result-
 const char* infermeter_json(const InfermeterResult* result) { return result->text.c_str(); }
 
 double infermeter_number(const InfermeterResult* result, const char* pointer) {
-  const Json* value = find(result, pointer);
-  if (value != nullptr && value->is_boolean()) return value->get<bool>() ? 1 : 0;
-  return value != nullptr && value->is_number() ? value->get<double>() : NAN;
+  const rapidjson::Value* value = find(result, pointer);
+  if (value != nullptr && value->IsBool()) return value->GetBool() ? 1 : 0;
+  return value != nullptr && value->IsNumber() ? value->GetDouble() : NAN;
 }
 
 const char* infermeter_text(const InfermeterResult* result, const char* pointer) {
-  const Json* value = find(result, pointer);
-  return value != nullptr && value->is_string() ? value->get_ptr<const std::string*>()->c_str()
-                                                : nullptr;
+  const rapidjson::Value* value = find(result, pointer);
+  return value != nullptr && value->IsString() ? value->GetString() : nullptr;
 }
 
 size_t infermeter_length(const InfermeterResult* result, const char* pointer) {
-  const Json* value = find(result, pointer);
-  return value != nullptr && value->is_array() ? value->size() : 0;
+  const rapidjson::Value* value = find(result, pointer);
+  return value != nullptr && value->IsArray() ? value->Size() : 0;
 }
