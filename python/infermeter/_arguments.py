@@ -2,38 +2,18 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
-import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import Any
 
+from . import _executable
 from ._errors import InputError
-
-if TYPE_CHECKING:
-    import numpy as np
-
-
-class ModelProto(Protocol):
-    """An `onnx.ModelProto`."""
-
-    def SerializeToString(self) -> bytes: ...
-
-
-class Module(Protocol):
-    """A `torch.nn.Module`."""
-
-    training: bool
-
-    def named_parameters(self) -> Any: ...
-
-
-File: TypeAlias = "str | os.PathLike[str]"
-OnnxModel: TypeAlias = "File | ModelProto | bytes"
-Model: TypeAlias = "OnnxModel | Module"
+from ._values import as_list, is_file
 
 # Flags that name files to read. They take arrays too, and a cluster sends their files.
 DATA_FLAGS = {"inputs", "data", "labels", "calibration_data", "calibration_labels"}
@@ -44,42 +24,6 @@ REPEATED_FLAGS = FILE_FLAGS | {"keep_fp32", "option", "profile", "range", "runti
 REPEATED_FLAGS |= {"batch_axis", "dim", "state", "value", *OUTPUT_FLAGS}
 # What stands between the parts of one name's value; a comma for the others.
 SEPARATORS = {"shape": "x", "range": "..", "resize": "x", "crop": "x"}
-
-
-def is_a(value: object, module: str, kind: str) -> bool:
-    """Like isinstance, but imports nothing: there are no instances of what is not imported."""
-    return isinstance(value, getattr(sys.modules.get(module), kind, ()))
-
-
-def is_module(value: object) -> bool:
-    return is_a(value, "torch.nn", "Module")
-
-
-def is_file(value: object) -> bool:
-    return isinstance(value, str | os.PathLike)
-
-
-def is_built_in(model: str) -> bool:
-    return model.startswith(("zoo:", "op:"))
-
-
-def as_list(models: Any) -> list[Any]:
-    single = is_file(models) or is_module(models) or isinstance(models, bytes | Mapping)
-    return [models] if single or not isinstance(models, Iterable) else list(models)
-
-
-def to_array(value: Any) -> np.ndarray[Any, Any]:
-    import numpy as np
-
-    if is_a(value, "torch", "Tensor"):
-        value = value.detach().cpu()
-        value = value.float() if str(value.dtype) == "torch.bfloat16" else value
-    array = np.asarray(value)
-    return array.astype(str) if array.dtype.kind == "O" and is_text(array) else array
-
-
-def is_text(array: np.ndarray[Any, Any]) -> bool:
-    return all(isinstance(item, str) for item in array.flat)
 
 
 def serialise(model: Any) -> bytes:
@@ -119,15 +63,41 @@ def spell_shapes(value: Any) -> list[str]:
     return [spell(shape, "x") for shape in (value if is_list else [value])]
 
 
+def _names_files(key: str, value: Any) -> bool:
+    """Whether a list is of words for a repeated flag, and not of texts to feed or of labels."""
+    if not isinstance(value, list | tuple) or "labels" in key or not all(map(is_file, value)):
+        return False
+    # A data set is one file, so several strings are its samples, unless one of them is a file.
+    is_data_set = key in DATA_FLAGS - {"inputs"}
+    return not is_data_set or len(value) < 2 or any(map(os.path.exists, value))
+
+
+def labels_last(options: Mapping[str, Any]) -> list[str]:
+    """The keys, in an order in which labels can be cut to the samples that were read."""
+    return sorted(options, key=lambda key: key.endswith("labels"))
+
+
 class Stage:
     """A folder for what is in memory, and the names that its files should have in a result."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, cleanup: ExitStack) -> None:
+        self._cleanup = cleanup
+        self._models: list[str] = []
+        self._listed_inputs: dict[tuple[str, ...], list[dict[str, Any]]] = {}
+        self._read: dict[str, tuple[int | None, int]] = {}
         self.names: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         # Whether a list of shapes is the least, the usual and the most of a range, and not cases.
         self.takes_shape_ranges = False
+
+    @cached_property
+    def folder(self) -> Path:
+        """It is made when first needed, which for most calls is never."""
+        import tempfile
+
+        return Path(
+            self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="im-"))
+        ).absolute()
 
     def place(self, name: str, extension: str) -> Path:
         """Return a new path, which results call `name`, with a number if that is taken."""
@@ -144,84 +114,119 @@ class Stage:
     def model(self, model: Any) -> str:
         if is_file(model):
             return os.fsdecode(model)
-        content = serialise(model)
-        path = self.place(graph_name(model), ".onnx")
+        return self.file(graph_name(model), ".onnx", serialise(model))
+
+    def models(self, models: Iterable[Any]) -> list[str]:
+        """The same for a command's operands, by whose inputs its samples are read."""
+        self._models = [self.model(model) for model in models]
+        return self._models
+
+    def _inputs_to_feed(self, options: Mapping[str, Any]) -> list[dict[str, Any]]:
+        """As `inspect` lists them, for the first model that it can read."""
+        source = [spell(options["source"])] if is_file(options.get("source")) else []
+        inputs: list[dict[str, Any]] = []
+        for model in [*self._models, *source]:
+            words = ("inspect", positional(model), *self.flag("batch_axis", options))
+            if words not in self._listed_inputs:
+                self._listed_inputs[words] = []
+                with suppress(InputError):
+                    listing = _executable.run(words, wants_json=True).json
+                    self._listed_inputs[words] = json.loads(listing)["inputs"] if listing else []
+            if inputs := self._listed_inputs[words]:
+                break
+        settings = [*self.flag("state", options), *self.flag("value", options)]
+        taken = {word.partition("=")[2].rpartition("=")[0] for word in settings}
+        return [each for each in inputs if each["name"] not in taken]
+
+    def _data(self, key: str, value: Any, options: Mapping[str, Any]) -> str:
+        from ._samples import Request, save_data
+
+        folder = self.place(f"<{key}>", "")
+        limit, batch = None, 1
+        if key.endswith("labels"):
+            limit, batch = self._read.get(key.replace("labels", "data"), (None, 1))
+        elif key == "calibration_data":
+            limit = _count_in(options, "calibration_samples")
+        request = Request(key, folder, lambda: self._inputs_to_feed(options), limit, batch)
+        saved = save_data(value, request)
+        self._read[key] = saved.cut_at, saved.batch
+        self.names[str(saved.path)] = self.names.pop(str(folder))
+        return str(saved.path)
+
+    def file(self, name: str, extension: str, content: bytes) -> str:
+        path = self.place(name, extension)
         path.write_bytes(content)
         return str(path)
 
-    def arrays(self, flag: str, value: Any) -> str:
-        """Save one array, a tuple with one for each input, or a mapping by input name."""
-        import zipfile
+    def _by_name(self, key: str, value: Mapping[Any, Any], options: Mapping[str, Any]) -> list[str]:
+        if key in DATA_FLAGS and key.endswith("labels"):
+            plain = {str(name): item for name, item in value.items()}
+            text = json.dumps(plain, default=lambda array: array.tolist())
+            return [self.file(f"<{key}>", ".json", text.encode())]
+        if key in DATA_FLAGS:
+            arrays = {name: item for name, item in value.items() if not is_file(item)}
+            files = [f"{name}={spell(value[name])}" for name in value if name not in arrays]
+            return files + ([self._data(key, arrays, options)] if arrays else [])
+        if key == "shape":
+            shapes = {name: spell_shapes(item) for name, item in value.items()}
+            if self.takes_shape_ranges:
+                return [f"{name}={':'.join(ends)}" for name, ends in shapes.items()]
+            return [f"{name}={shape}" for name in shapes for shape in shapes[name]]
+        return [f"{name}={spell(item, SEPARATORS.get(key, ','))}" for name, item in value.items()]
 
-        import numpy as np
-
-        try:
-            if isinstance(value, tuple) and "labels" not in flag:
-                value = {f"arr_{index}": item for index, item in enumerate(value)}
-            if not isinstance(value, Mapping):
-                path = self.place(f"<{flag}>", ".npy")
-                np.save(path, to_array(value), allow_pickle=False)
-                return str(path)
-            # np.savez would take an input called `file` for its own argument.
-            path = self.place(f"<{flag}>", ".npz")
-            with zipfile.ZipFile(path, "w") as archive:
-                for name, item in value.items():
-                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                        np.save(member, to_array(item), allow_pickle=False)
-        except ValueError as error:
-            raise InputError(f"{flag} is neither a file nor an array of numbers: {error}") from None
-        return str(path)
-
-    def values(self, key: str, value: Any) -> list[str]:
+    def _values(self, key: str, options: Mapping[str, Any]) -> list[str]:
         """Return one word for each use of the flag."""
+        value = options[key]
         if isinstance(value, Mapping):
-            if key in DATA_FLAGS:
-                arrays = {name: item for name, item in value.items() if not is_file(item)}
-                files = [f"{name}={spell(value[name])}" for name in value if name not in arrays]
-                return files + ([self.arrays(key, arrays)] if arrays else [])
-            if key == "shape":
-                shapes = {name: spell_shapes(item) for name, item in value.items()}
-                if self.takes_shape_ranges:
-                    return [f"{name}={':'.join(ends)}" for name, ends in shapes.items()]
-                return [f"{name}={shape}" for name in shapes for shape in shapes[name]]
-            separator = SEPARATORS.get(key, ",")
-            return [f"{name}={spell(item, separator)}" for name, item in value.items()]
+            return self._by_name(key, value, options)
         if key in ("model", "source"):
             return [self.model(each) for each in as_list(value)]
         if key == "classes" and not is_file(value):
-            path = self.place("<classes>", ".txt")
-            path.write_text("".join(f"{name}\n" for name in value), encoding="utf-8")
-            return [str(path)]
-        lists_files = isinstance(value, list | tuple) and all(map(is_file, value))
-        if key in REPEATED_FLAGS and lists_files and "labels" not in key:
+            return [self.file("<classes>", ".txt", "".join(f"{name}\n" for name in value).encode())]
+        if key in REPEATED_FLAGS and _names_files(key, value):
             return [spell(item) for item in value]
         if key in DATA_FLAGS and not is_file(value):
-            return [self.arrays(key, value)]
+            return [self._data(key, value, options)]
         return [spell(value, SEPARATORS.get(key, ","))]
 
-    def flags(self, options: Mapping[str, Any]) -> list[str]:
-        words = []
-        for key, value in options.items():
-            flag = "--" + key.replace("_", "-")
-            if value is True:
-                words.append(flag)
-            elif value is not None and value is not False:
-                values = self.values(key, value)
-                if not values or "" in values:
-                    raise InputError(f"{key} is empty; give it a value, or leave it out")
-                words += [f"{flag}={word}" for word in values]
-        return words
+    def flag(self, key: str, options: Mapping[str, Any]) -> list[str]:
+        """Return the words for one of the options."""
+        flag, value = "--" + key.replace("_", "-"), options.get(key)
+        if value is None or isinstance(value, bool):
+            return [flag] if value else []
+        values = self._values(key, options)
+        if not values or "" in values:
+            raise InputError(f"{key} is empty; give it a value, or leave it out")
+        return [f"{flag}={word}" for word in values]
 
-    def restore(self, value: Any) -> Any:
-        """Put the names in place of the paths, throughout a JSON value."""
-        if isinstance(value, dict):
-            return {key: self.restore(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.restore(item) for item in value]
-        if isinstance(value, str) and str(self.folder) in value:
-            for path in sorted(self.names, key=len, reverse=True):
-                value = value.replace(path, self.names[path])
-        return value
+    def flags(self, options: Mapping[str, Any]) -> list[str]:
+        return [word for key in labels_last(options) for word in self.flag(key, options)]
+
+    def _longest_first(self) -> list[tuple[str, str]]:
+        return sorted(self.names.items(), key=lambda entry: len(entry[0]), reverse=True)
+
+    def restore(self, text: str) -> str:
+        """Put the names in place of the paths."""
+        for path, name in self._longest_first():
+            text = text.replace(path, name)
+        return text
+
+    def restore_json(self, content: bytes) -> bytes:
+        def spelled(word: str) -> bytes:
+            return json.dumps(word, ensure_ascii=False)[1:-1].encode(errors="replace")
+
+        for path, name in self._longest_first():
+            content = content.replace(spelled(path), spelled(name))
+        return content
+
+
+def _count_in(options: Mapping[str, Any], key: str) -> int | None:
+    """A wrong value must be refused here, since an endless generator would never get past it."""
+    if options.get(key) is None:
+        return None
+    if not (word := spell(options[key])).isdecimal() or int(word) == 0:
+        raise InputError(f"{key} is {word}; give a whole number from 1")
+    return int(word)
 
 
 def positional(word: str) -> str:
@@ -231,5 +236,5 @@ def positional(word: str) -> str:
 
 @contextmanager
 def staging() -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="im-") as folder:
-        yield Stage(Path(folder).absolute())
+    with ExitStack() as cleanup:
+        yield Stage(cleanup)

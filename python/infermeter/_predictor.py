@@ -16,20 +16,10 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from . import _executable, _outline
-from ._arguments import (
-    OUTPUT_FLAGS,
-    File,
-    OnnxModel,
-    as_list,
-    graph_name,
-    is_a,
-    is_built_in,
-    is_file,
-    serialise,
-    staging,
-)
+from ._arguments import OUTPUT_FLAGS, graph_name, serialise, staging
 from ._errors import InputError, RunError
-from ._result import Fields
+from ._fields import Fields
+from ._values import File, OnnxModel, as_list, is_a, is_built_in, is_file
 
 
 def _name(model: OnnxModel) -> str:

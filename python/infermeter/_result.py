@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import html
 import json
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from . import _executable, _table
-from ._arguments import File
+from ._arguments import Stage, staging
 from ._errors import Error, InputError, needing_extra
+from ._fields import Fields
+from ._values import File
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,31 +21,28 @@ if TYPE_CHECKING:
 SCHEMA = 1
 
 
-def _wrap(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Fields(value)
-    return [_wrap(item) for item in value] if isinstance(value, list) else value
-
-
-class Fields(dict[str, Any]):
-    """A JSON object whose fields can be read as attributes too: `row.latency_ms.median`."""
-
-    def __getattr__(self, name: str) -> Any:
-        try:
-            return _wrap(self[name])
-        except KeyError:
-            raise AttributeError(f"there is no {name!r}, only {', '.join(self)}") from None
-
-    def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self]
-
-
 class Result(Sequence[Fields]):
     """The rows of a result. `document` is all of its JSON."""
 
-    def __init__(self, document: dict[str, Any]) -> None:
-        self.document = Fields(document)
-        self._rows = [Fields(row) for row in document["results"]]
+    def __init__(self, document: dict[str, Any] | bytes, verbose: bool = False) -> None:
+        self._given = document
+        self._verbose = verbose
+
+    @cached_property
+    def document(self) -> Fields:
+        """Parsed when first used, which a result that is only printed or reported never is."""
+        given = self._given
+        self._given = parsed = json.loads(given) if isinstance(given, bytes) else given
+        return Fields(parsed)
+
+    @cached_property
+    def _rows(self) -> list[Fields]:
+        return [Fields(row) for row in self.document["results"]]
+
+    def _content(self) -> bytes:
+        if isinstance(given := self._given, bytes):
+            return given
+        return json.dumps(self.document, ensure_ascii=False).encode(errors="replace")
 
     @overload
     def __getitem__(self, index: int) -> Fields: ...
@@ -85,10 +83,7 @@ class Result(Sequence[Fields]):
         """Why cases did not run."""
         failed = [row for row in self if row.status != "ok"]
         reasons = (f"{row.model}: {row.status}: {row.reason}" for row in failed)
-        return list(dict.fromkeys(map(_table.printable, reasons)))
-
-    def findings(self) -> list[str]:
-        return _table.findings(self.document)
+        return list(dict.fromkeys(map(_printable, reasons)))
 
     def to_json(self) -> str:
         return json.dumps(self.document, ensure_ascii=False, indent=1) + "\n"
@@ -96,20 +91,18 @@ class Result(Sequence[Fields]):
     def save(self, path: File) -> Path:
         """Write the JSON that `load` and the command line read. It replaces what `--json` would."""
         if _is_stream(path):
-            self._append_to(Path(path))
+            with Path(path).open("a", encoding="utf-8", errors="replace") as stream:
+                stream.write(self.to_json())
         else:
-            self._run_on_copy("--save-result", os.fsdecode(path))
+            with staging() as stage:
+                copy = stage.file("result", ".json", self.to_json().encode(errors="replace"))
+                _executable.run(["--save-result", os.fsdecode(path), copy]).require_success()
         return Path(path)
 
-    def _append_to(self, file: Path) -> None:
-        with file.open("a", encoding="utf-8", errors="replace") as stream:
-            stream.write(self.to_json())
-
-    def _run_on_copy(self, *words: str) -> None:
-        """Run the executable with one more word, a file that holds this result."""
-        with tempfile.TemporaryDirectory() as folder:
-            self._append_to(copy := Path(folder, "result.json"))
-            _executable.require_success(*_executable.run([*words, str(copy)]))
+    def _report(self, *flags: str) -> _executable.Ended:
+        with staging() as stage:
+            words = ["report", stage_result(self, "result", stage), *flags]
+            return _executable.run(words).require_success()
 
     def to_pandas(self, table: Literal["rows", "kernels"] = "rows") -> pd.DataFrame:
         """One line for each case, or for each kernel, with columns like `error.rel_l2`."""
@@ -122,15 +115,21 @@ class Result(Sequence[Fields]):
 
     def to_html(self) -> str:
         """The page that `infermeter report` writes."""
-        with tempfile.TemporaryDirectory() as folder:
-            page = Path(folder, "report.html")
-            self._run_on_copy("report", "-o", str(page))
-            return page.read_text(encoding="utf-8")
+        return self._report("-o", "-").text
+
+    def to_text(self, verbose: bool = False) -> str:
+        """What the command prints for this result. `verbose` is its `-v`."""
+        return self._report(*["--verbose"] * verbose).shown()
 
     def __repr__(self) -> str:
-        return _table.as_text(self.document)
+        try:
+            return self.to_text(self._verbose)
+        except Error as error:
+            return f"<Result of {len(self)} rows, which cannot be shown: {error}>"
 
     def _repr_html_(self) -> str | None:
+        import html
+
         # The frame keeps the page's styles and scripts apart from the notebook's.
         try:
             page = html.escape(self.to_html())
@@ -138,6 +137,14 @@ class Result(Sequence[Fields]):
             return None
         style = "width: 100%; height: 640px; border: 0; resize: vertical"
         return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+
+
+def stage_result(result: Result, name: str, stage: Stage) -> str:
+    return stage.file(name, ".json", result._content())
+
+
+def _printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _is_stream(path: File) -> bool:
@@ -156,7 +163,7 @@ def _is_stream(path: File) -> bool:
 def check_destination(path: File) -> None:
     """Raise InputError if a result cannot be saved there, or would replace something else."""
     if not _is_stream(path):
-        _executable.require_success(*_executable.run(["--save-result", os.fsdecode(path)]))
+        _executable.run(["--save-result", os.fsdecode(path)]).require_success()
 
 
 def load(path: File) -> Result:

@@ -11,10 +11,11 @@ from typing import Any
 
 import torch
 
-from ._arguments import Stage, is_module, spell
+from ._arguments import Stage, spell
 from ._eager import Call, describe_torch, gpu_kind, leaves_of, pick, with_leaves
 from ._embedding import torch_variables
 from ._errors import InputError, needing_extra
+from ._values import is_module
 
 
 def _describe(module: Any, examples: Any) -> Call:
@@ -107,7 +108,7 @@ def _add_baseline(call: Call, options: dict[str, Any], stage: Stage) -> None:
 
 @needing_extra("torch")
 def stage_modules(
-    models: list[Any], options: dict[str, Any], stage: Stage, baseline: bool
+    command: str, models: list[Any], options: dict[str, Any], stage: Stage, baseline: bool
 ) -> list[Any]:
     """Return the models with a file in place of each module, and change the options to suit."""
     examples, settings = options.pop("example_inputs", None), options.pop("export", None) or {}
@@ -124,7 +125,7 @@ def stage_modules(
 
     last = [module for module in models if is_module(module)][-1]
     gpus = [each.device for each in (*last.parameters(), *last.buffers()) if each.is_cuda]
-    if gpus and options.get("device") is None and "profile" not in options:
+    if gpus and options.get("device") is None and command not in ("convert", "inspect", "predict"):
         options.update(device=gpu_kind(), gpu=options.get("gpu", gpus[0].index))
     if all(options.get(key) is None for key in ("inputs", "data", "profile", "shape", "dim")):
         options["inputs"] = {name: pick(call.arguments, at) for name, at in call.inputs.items()}

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._arguments import File, OnnxModel, as_list, staging
+from .._arguments import staging
 from .._errors import GateError, InputError, RunError, needing_extra
 from .._result import Result, check_destination
 from .._running import checked
+from .._values import File, OnnxModel, as_list
 from ._job import Job, Outcome, Packer
 from ._merge import merge
 

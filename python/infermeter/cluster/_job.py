@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .._arguments import FILE_FLAGS, OUTPUT_FLAGS, OnnxModel, Stage, as_list, is_built_in, staging
+from .._arguments import FILE_FLAGS, OUTPUT_FLAGS, Stage, labels_last, staging
 from .._errors import Error, GateError, InputError
 from .._running import run_words
+from .._values import OnnxModel, as_list, is_built_in
 
 # Stands for the folder under which a node keeps the files that it was sent. No path holds it.
 ROOT = "\0"
@@ -106,13 +107,14 @@ class Packer:
 
     def pack(self, job: Job) -> Parcel:
         parcel = Parcel(job.resources, words=[job.command])
-        for model in map(self._stage.model, job.models):
+        for model in self._stage.models(job.models):
             parcel.models.append(self._stage.restore(model))
             is_name = is_built_in(model)
             parcel.words.append(model if is_name else self._send(model, parcel, is_model=True))
-        for key, value in job.options.items():
+        for key in labels_last(job.options):
+            value = job.options[key]
             if (key, id(value)) not in self._flags:
-                self._flags[key, id(value)] = self._stage.flags({key: value})
+                self._flags[key, id(value)] = self._stage.flag(key, job.options)
             for word in self._flags[key, id(value)]:
                 flag, _, file = word.partition("=")
                 if key in FILE_FLAGS and not is_built_in(file):
