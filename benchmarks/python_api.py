@@ -1,4 +1,4 @@
-"""The Python package beside the command line."""
+"""A Predictor beside the command that it keeps running. Other calls are in the width benchmark."""
 
 import statistics
 import subprocess
@@ -10,25 +10,6 @@ import onnx
 
 import harness
 import infermeter
-from harness import Timed
-
-
-def latency(_: Path) -> None:
-    """MobileNetV2 at one thread, through the package and through the command in turn."""
-
-    def through_python() -> Timed:
-        start = time.perf_counter()
-        (row,) = infermeter.bench("zoo:mobilenet_v2", threads=1, time=1)
-        return Timed(row.latency_ms.median, time.perf_counter() - start)
-
-    def through_command() -> Timed:
-        return harness.bench("zoo:mobilenet_v2", "--threads", 1, "--time", 1)
-
-    harness.print_header(
-        "Python", "command", "ratio", "95% interval", "fastest", "Python's wait", "command's wait"
-    )
-    with harness.on_processors(1):
-        harness.print_row(*harness.alternate(through_python, through_command, pairs=15))
 
 
 def _rate(count: int, work: Callable[[], object]) -> float:

@@ -42,7 +42,6 @@ BENCHMARKS = {
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,
     "slim-rows": slim_tables.slim_rows,
-    "python-latency": python_api.latency,
     "python-predictor": python_api.predictor,
     "phones": phones.held_out,
     "phones-onnx": phones.from_onnx,
