@@ -15,13 +15,6 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 NODE_TESTS = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 QUICK = ("--iterations", "1", "--warmup", "0", "--threads", "1")
 
-# From a small process, since a child starts with its parent's peak memory on its account.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
-
 
 def real_models(_folder: Path) -> None:
     """The shared models, with no flags but those that shorten the timing."""

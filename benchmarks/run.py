@@ -7,7 +7,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-import can_logs
 import gpu
 import kernels
 import models
@@ -37,7 +36,6 @@ BENCHMARKS = {
     "coverage": precision.coverage,
     "int8-speed": precision.int8_speed,
     "int8-peer": precision.int8_peer,
-    "can-mix": can_logs.can_mix,
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "prediction-speed": prediction.speed,

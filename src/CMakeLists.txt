@@ -43,8 +43,14 @@ add_layer(sources/paddle HOT USES graph/onnx PRIVATE ${json} protobuf::libprotob
 add_layer(sources/openvino USES graph/onnx PRIVATE pugixml::pugixml)
 add_layer(sources USES sources/zoo sources/op sources/openvino sources/paddle graph/transform runtime)
 
-add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip rapidjson::rapidjson ZLIB::ZLIB)
-add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG utf8proc::utf8proc)
+add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip rapidjson::rapidjson isal::isal
+  FastFloat::fast_float)
+add_layer(inputs/dataset HOT USES inputs PRIVATE JPEG::JPEG PNG::PNG utf8proc::utf8proc isal::isal
+  FastFloat::fast_float)
+# These loops go over every value of a data set, and are written for the compiler to vectorise.
+set_source_files_properties(result/classification.cpp inputs/values.cpp inputs/dataset/image.cpp
+  inputs/dataset/png_rows.cpp inputs/dataset/resize.cpp PROPERTIES
+  COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")
 
 add_layer(kernels USES graph/transform runtime PRIVATE ${json})
 add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json} Eigen3::Eigen)
@@ -60,7 +66,7 @@ embed_files(infermeter_tune HEADER tune/programs.hpp FUNCTION program_sources
   FILES tune/programs/*.py tune/programs/*.?pp)
 
 add_layer(prepare/workload USES inputs measure sources)
-add_layer(prepare/scoring USES inputs/dataset prepare/workload)
+add_layer(prepare/scoring HOT USES inputs/dataset prepare/workload)
 add_layer(prepare/conversion USES graph/precision prepare/scoring)
 add_layer(prepare USES kernels prepare/conversion)
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <span>
 
@@ -14,6 +13,16 @@ namespace infermeter::can {
 namespace {
 
 constexpr uint32_t largest_id = 0x1FFFFFFF;  // an extended identifier has 29 bits
+
+// Digits and letters come at random, so a table is far quicker than tests of their ranges.
+constexpr uint8_t no_digit = 16;
+constexpr auto hex_digits = [] {
+  std::array<uint8_t, 256> digits{};
+  digits.fill(no_digit);
+  for (uint8_t value = 0; value < no_digit; ++value)
+    digits["0123456789abcdef"[value]] = digits["0123456789ABCDEF"[value]] = value;
+  return digits;
+}();
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_blank(char c) { return c == ' ' || c == '\t'; }
@@ -38,15 +47,21 @@ std::string_view unwrap(std::string_view cell) {
 
 std::optional<uint32_t> parse_hex(std::string_view text, uint32_t largest) {
   if (text.starts_with("0x") || text.starts_with("0X")) text.remove_prefix(2);
-  uint32_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value, 16);
-  if (error != std::errc() || end != text.data() + text.size() || value > largest) return {};
+  if (text.empty()) return {};
+  uint64_t value = 0;
+  for (const unsigned char c : text) {
+    const uint8_t digit = hex_digits[c];
+    value = value << 4U | digit;
+    if (digit == no_digit || value > largest) return {};
+  }
   return value;
 }
 
 // No command uses the time's value, so any way to write a number or a clock's reading will do.
 bool is_time(std::string_view text) {
-  const auto belongs = [](char c) { return is_digit(c) || contains(".,:+-eE ", {&c, 1}); };
+  const auto belongs = [](char c) {
+    return is_digit(c) || c == '.' || contains(",:+-eE ", {&c, 1});
+  };
   return std::ranges::any_of(text, is_digit) && std::ranges::all_of(text, belongs);
 }
 

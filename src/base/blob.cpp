@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <new>
 
@@ -64,6 +65,12 @@ void Blob::for_each_piece(const std::function<void(std::string_view)>& action) c
     action(piece.view());
     piece.release_pages();
   }
+}
+
+void Blob::release_behind(size_t offset) const {
+  // Releasing the whole each time would take time by the square of its size.
+  const size_t length = std::min(offset, size_t{8} << 20U);
+  slice(offset - length, length).release_pages();
 }
 
 void Blob::release_pages() const {

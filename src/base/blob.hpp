@@ -13,6 +13,12 @@ class Blob {
  public:
   Blob() = default;
   explicit Blob(std::string bytes);
+  /// Bytes that it does not keep alive.
+  static Blob borrow(std::string_view bytes) {
+    Blob blob;
+    blob.view_ = bytes;
+    return blob;
+  }
   /// Maps an open file. Throws RunError.
   static Blob map(int descriptor, size_t size);
   /// Zeros that take address space and no memory. Throws std::bad_alloc, as the next does.
@@ -29,6 +35,8 @@ class Blob {
   Blob slice(size_t offset, size_t size) const;
   /// Takes the pages of a mapped blob out of this process's memory. The bytes stay readable.
   void release_pages() const;
+  /// The same for the last few megabytes before `offset`, for a reader that calls it as it goes.
+  void release_behind(size_t offset) const;
   /// Hands over the bytes in pieces, so that a mapped blob is never in memory whole.
   void for_each_piece(const std::function<void(std::string_view)>& action) const;
 

@@ -55,8 +55,8 @@ void drop_blank_columns(std::vector<CsvRow>& rows) {
 
 }  // namespace
 
-CsvReader::CsvReader(std::string_view text, char separator)
-    : rest_(without_byte_order_mark(text)), separator_(separator) {}
+CsvReader::CsvReader(std::string_view text, char separator, int64_t first_line)
+    : rest_(without_byte_order_mark(text)), separator_(separator), line_(first_line) {}
 
 bool CsvReader::next(CsvRow& row) {
   row.cells.clear();

@@ -22,12 +22,14 @@ struct CsvRow {
 /// which need not be UTF-8.
 class CsvReader {
  public:
-  CsvReader(std::string_view text, char separator);
+  CsvReader(std::string_view text, char separator, int64_t first_line = 1);
 
   /// Reads the next row that is not blank; false at the end. Throws InputError for a quote that is
   /// never closed.
   bool next(CsvRow& row);
   size_t bytes_left() const { return rest_.size(); }
+  /// The line on which those start.
+  int64_t line() const { return line_; }
 
  private:
   bool take(char c);
@@ -39,7 +41,7 @@ class CsvReader {
 
   std::string_view rest_;
   char separator_;
-  int64_t line_ = 1;
+  int64_t line_;
 };
 
 /// The comma, semicolon, tab or bar that lies between the cells at the start of the text.

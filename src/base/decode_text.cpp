@@ -4,7 +4,9 @@
 #include <utf8.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -17,6 +19,28 @@ std::basic_string<Unit> code_units(std::string_view bytes) {
   std::basic_string<Unit> units(bytes.size() / sizeof(Unit), 0);
   bytes.copy(reinterpret_cast<char*>(units.data()), units.size() * sizeof(Unit));
   return units;
+}
+
+// Most text is nearly all ASCII, which is passed over a block at a time.
+size_t find_not_utf8(std::string_view text) {
+  std::array<uint64_t, 8> words{};
+  for (size_t at = 0; at < text.size();) {
+    size_t end = std::min(at + sizeof words, text.size());
+    if (end - at == sizeof words) {
+      std::memcpy(words.data(), &text[at], sizeof words);
+      uint64_t bits = 0;
+      for (const uint64_t word : words) bits |= word;
+      if ((bits & 0x8080808080808080U) == 0) {
+        at = end;
+        continue;
+      }
+    }
+    while (end < text.size() && (text[end] & 0xC0) == 0x80) ++end;
+    const size_t fault = utf8::find_invalid(text.substr(at, end - at));
+    if (fault != std::string_view::npos) return at + fault;
+    at = end;
+  }
+  return std::string_view::npos;
 }
 
 }  // namespace
@@ -46,14 +70,14 @@ std::string from_utf32(std::string_view bytes) try {
   throw InputError("its text is not valid Unicode; save the file again");
 }
 
-bool is_utf8(std::string_view text) { return utf8::is_valid(text); }
+bool is_utf8(std::string_view text) { return find_not_utf8(text) == std::string_view::npos; }
 
 void check_utf8(std::string_view text, std::string_view what) {
   if (!is_utf8(text)) throw InputError(fmt::format("{} {} {}", what, quote(text), not_utf8));
 }
 
 void check_utf8_lines(std::string_view text) {
-  const size_t at = utf8::find_invalid(text);
+  const size_t at = find_not_utf8(text);
   if (at == std::string_view::npos) return;
   throw InputError(fmt::format("line {} is not UTF-8; save the file as UTF-8",
                                std::ranges::count(text.substr(0, at), '\n') + 1));

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
@@ -10,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -61,11 +63,33 @@ double largest_whole_number(ElementType type) {
   return static_cast<double>(std::min<Exact>(limits_of(type).second, 0x1p53));
 }
 
+bool cast_values(ElementType stored, const char* from, size_t count, ElementType type, char* to) {
+  if (!is_numeric(stored) || !is_numeric(type)) return false;
+  const bool is_whole = !is_floating(type);
+  // A double that is as large as 2^53 may have been rounded.
+  const double most =
+      is_whole ? std::min(largest_whole_number(type), 0x1p53 - 1) : largest_finite(type);
+  const double least = traits(type).kind == ElementKind::signed_integer ? -most : 0;
+  std::array<double, values_in_a_block> block;
+  for (size_t at = 0; at < count; at += block.size()) {
+    const auto values = std::span(block).first(std::min(block.size(), count - at));
+    load_values(stored, from + at * traits(stored).bits / 8, values);
+    if (!(is_whole ? are_whole(values, least, most) : are_within(values, most))) return false;
+    store_values(type, values, to + at * traits(type).bits / 8);
+  }
+  return true;
+}
+
 Tensor cast_tensor(const Tensor& tensor, ElementType type, const std::string& what) {
   if (tensor.type == type) return tensor;
   if (!is_numeric(type) || traits(tensor.type).kind == ElementKind::other) {
     throw InputError(fmt::format("{} holds {} values, but the model takes {}", what,
                                  name_of(tensor.type), name_of(type)));
+  }
+  std::string bytes(byte_size(type, tensor.shape), '\0');
+  if (cast_values(tensor.type, tensor.bytes.data(), tensor.size(), type, bytes.data())) {
+    tensor.bytes.release_pages();
+    return {type, tensor.shape, Blob(std::move(bytes)), {}};
   }
   const auto [least, most] = limits_of(type);
   const auto checked = [&](int64_t index) {
@@ -85,7 +109,6 @@ Tensor cast_tensor(const Tensor& tensor, ElementType type, const std::string& wh
     return make_tensor(type, tensor.shape,
                        [&](int64_t i) { return static_cast<double>(checked(i)); });
   }
-  std::string bytes(tensor.size() * sizeof(int64_t), '\0');
   for (size_t at = 0; at < bytes.size(); at += sizeof(int64_t)) {
     const Exact value = checked(static_cast<int64_t>(at / sizeof(int64_t)));
     const auto bits = value < 0 ? static_cast<uint64_t>(static_cast<int64_t>(value))

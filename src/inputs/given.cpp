@@ -13,6 +13,7 @@
 #include "graph/core/graph.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/plan_steps.hpp"
+#include "inputs/titles.hpp"
 
 namespace infermeter {
 namespace {
@@ -134,7 +135,7 @@ void bind_given(const std::vector<ValueInfo>& inputs, const std::vector<GivenTen
     const std::string file = quote(each.file);
     const auto index = find_target(inputs, each);
     // A labelled data set serves as inputs too.
-    if (!index && each.name == "labels" && given.size() > 1) continue;
+    if (!index && title_kind(each.name) >= Title::maybe_labels && given.size() > 1) continue;
     if (!index && each.position == only_input) {
       throw InputError(fmt::format(
           "{} does not say which input it is for; pass --inputs NAME=FILE with one of {}", file,

@@ -4,6 +4,7 @@
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <cmath>
 #include <cstdlib>
@@ -14,6 +15,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "inputs/members.hpp"
+#include "inputs/number_text.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -35,6 +38,17 @@ class NumberRange {
     are_single_ =
         are_single_ && (!std::isfinite(rounded) ||
                         (std::abs(rounded) <= FLT_MAX && static_cast<float>(rounded) == number));
+  }
+
+  // Each is less than 2^53 in size.
+  void add(std::span<const double> numbers) {
+    const auto [least, most] = std::ranges::minmax(numbers);
+    add(least);
+    add(most);
+    are_whole_ = are_whole_ && are_whole(numbers, least, most);
+    are_single_ = are_single_ && std::ranges::all_of(numbers, [](double number) {
+                    return static_cast<float>(number) == number;
+                  });
   }
 
   ElementType type_for(int64_t count) const {
@@ -102,6 +116,15 @@ class ArrayBuilder {
         return store(rounded == -0x1p63 && number < rounded ? std::nextafter(rounded, -0x1p64)
                                                             : rounded);
     }
+  }
+
+  void add(std::span<const double> numbers) {
+    place(false);
+    counts_.back() += std::ssize(numbers) - 1;
+    if (tensor_.type == ElementType::undefined) return range_.add(numbers);
+    const size_t start = bytes_.size();
+    bytes_.resize(start + numbers.size() * traits(tensor_.type).bits / 8);
+    store_values(tensor_.type, numbers, &bytes_[start]);
   }
 
   void add(std::string_view text) {
@@ -191,6 +214,7 @@ class RecordReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reco
   bool StartArray() {
     if (std::exchange(awaits_list_, false)) return true;
     array().open();
+    take_plain_numbers();
     return true;
   }
   bool EndArray(rapidjson::SizeType /*size*/) {
@@ -215,6 +239,33 @@ class RecordReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reco
   // NOLINTEND(readability-identifier-naming, bugprone-derived-method-shadowing-base-method)
 
  private:
+  // Nearly all of a large file is lists of bare numbers, which the parser is slow to hand over one
+  // by one. It has just read a `[`, and is left at the `]` or at a number that starts an item.
+  void take_plain_numbers() {
+    const char* const end = text_.data() + text_.size();
+    const auto after_space = [&](const char* at) {
+      while (at != end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) ++at;
+      return at;
+    };
+    const fast_float::parse_options style(fast_float::chars_format::json);
+    std::array<double, values_in_a_block> numbers;
+    size_t count = 0;
+    for (const char* at = after_space(stream_.src_); at != end && *at != ']';) {
+      at = read_number(at, end, style, numbers[count]);
+      if (at == nullptr || std::abs(numbers[count]) >= 0x1p53 || (at = after_space(at)) == end)
+        break;
+      if (*at == ',') {
+        at = after_space(at + 1);
+        if (at == end || (*at != '-' && (*at < '0' || *at > '9'))) break;
+      } else if (*at != ']') {
+        break;
+      }
+      stream_.src_ = at;
+      if (++count == numbers.size()) array_->add(std::span(numbers).first(std::exchange(count, 0)));
+    }
+    if (count > 0) array_->add(std::span(numbers).first(count));
+  }
+
   void parse() {
     constexpr unsigned flags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseCommentsFlag |
                                rapidjson::kParseStopWhenDoneFlag |
@@ -223,11 +274,11 @@ class RecordReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reco
     records_ = 0;
     awaits_list_ = is_list_;
     rapidjson::Reader reader;
-    rapidjson::MemoryStream stream(text_.data(), text_.size());
-    while (reader.Parse<flags>(stream, *this)) {
+    stream_ = rapidjson::MemoryStream(text_.data(), text_.size());
+    while (reader.Parse<flags>(stream_, *this)) {
     }
     const bool is_at_end = reader.GetParseErrorCode() == rapidjson::kParseErrorDocumentEmpty &&
-                           stream.Tell() == text_.size();
+                           stream_.Tell() == text_.size();
     if (is_at_end && records_ > 0) return;
     check_utf8_lines(whole_);
     const auto before = whole_.substr(0, text_.data() - whole_.data() + reader.GetErrorOffset());
@@ -272,6 +323,7 @@ class RecordReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reco
 
   std::string_view text_;
   std::string_view whole_;  // with the blank lines around it
+  rapidjson::MemoryStream stream_{nullptr, 0};
   bool is_list_;
   bool awaits_list_ = false;
   bool is_in_object_ = false;

@@ -1,7 +1,11 @@
 #include "inputs/members.hpp"
 
+#include <algorithm>
+#include <tuple>
+
 #include "base/decode_text.hpp"
 #include "base/text.hpp"
+#include "base/using_file.hpp"
 #include "inputs/unpack.hpp"
 
 namespace infermeter {
@@ -27,6 +31,26 @@ std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& p
     members.push_back({.name = name, .load = [tensor] { return stored_form(tensor); }});
   bytes.release_pages();
   return members;
+}
+
+std::optional<std::vector<Member>> list_array_folder(const Path& folder, ArraySize size) {
+  std::vector<Member> members;
+  std::error_code error;
+  for (std::filesystem::directory_iterator at(folder, error), end; !error && at != end;
+       at.increment(error)) {
+    const Path path = at->path();
+    if (path.filename().native().starts_with('.')) continue;
+    if (path.extension() != ".npy") return std::nullopt;
+    const std::string name = replace_all(replace_all(path.stem().native(), "%2F", "/"), "%25", "%");
+    const auto load = [=] {
+      return at_place("in " + quote(name), [&] { return locate_npy(map_file(path), size); });
+    };
+    members.push_back({name, number_after("arr_", name), load});
+  }
+  std::ranges::sort(members, {}, [](const Member& member) {
+    return std::tuple(member.position.value_or(SIZE_MAX), std::string_view(member.name));
+  });
+  return members.empty() || error ? std::nullopt : std::optional(members);
 }
 
 std::optional<size_t> number_after(std::string_view prefix, const std::string& name) {

@@ -27,6 +27,9 @@ std::optional<std::vector<Member>> list_members(const Blob& bytes, const Path& p
                                                 Scratch* scratch);
 /// The same for an `.npz` file, in its order.
 std::vector<Member> list_archive(const Blob& bytes, Scratch* scratch);
+/// The same for a folder that holds `.npy` files and nothing else, which stands for the `.npz` of
+/// them. In their names `%2F` is a slash and `%25` a percent sign. Nothing for any other folder.
+std::optional<std::vector<Member>> list_array_folder(const Path& folder, ArraySize size);
 
 /// Reads an object that maps names to nested arrays; a bare array gets an empty name. JSON lines,
 /// or a list of objects, are stacked along a new first axis. Each tensor has a type that holds its

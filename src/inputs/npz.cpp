@@ -1,7 +1,9 @@
+#include <isa-l/crc.h>
 #include <zip.h>
 
 #include <memory>
 
+#include "base/signals.hpp"
 #include "base/using_file.hpp"
 #include "inputs/members.hpp"
 #include "inputs/unpack.hpp"
@@ -9,55 +11,97 @@
 namespace infermeter {
 namespace {
 
-constexpr size_t zip_piece_bytes = size_t{1} << 16U;
-constexpr size_t pieces_between_releases = 64;
+using Sink = std::function<void(std::string_view)>;
 
-std::shared_ptr<zip_t> open_archive(const Blob& bytes) {
-  zip_source_t* source = zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr);
-  zip_t* archive = source != nullptr ? zip_open_from_source(source, ZIP_RDONLY, nullptr) : nullptr;
-  if (archive != nullptr) return {archive, zip_discard};
-  zip_source_free(source);
-  throw InputError("it is cut off, or is not a NumPy archive");
-}
+[[noreturn]] void refuse_entry() { throw InputError("it is damaged or encrypted"); }
 
 // An array in an archive, which it keeps open.
 struct Entry {
-  Blob bytes;
-  std::shared_ptr<zip_t> archive;
-  zip_stat_t stated;
+  explicit Entry(Blob archive_bytes)
+      : bytes(std::move(archive_bytes)),
+        source(zip_source_buffer_create(bytes.data(), bytes.size(), 0, nullptr)) {
+    zip_t* opened = source != nullptr ? zip_open_from_source(source, ZIP_RDONLY, nullptr) : nullptr;
+    if (opened == nullptr) {
+      zip_source_free(source);
+      throw InputError("it is cut off, or is not a NumPy archive");
+    }
+    archive = {opened, zip_discard};
+  }
+
+  auto open(zip_flags_t flags) const {
+    std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
+        zip_fopen_index(archive.get(), stated.index, flags), zip_fclose);
+    if (!file || stated.encryption_method != ZIP_EM_NONE) refuse_entry();
+    return file;
+  }
+
+  // libzip does not say where an entry lies, but reading its first byte shows it.
+  Blob packed() const {
+    const auto file = open(ZIP_FL_COMPRESSED);
+    char first = 0;
+    if (zip_fread(file.get(), &first, 1) != 1) return {};
+    const auto start = static_cast<size_t>(zip_source_tell(source) - 1);
+    if (start > bytes.size() || stated.comp_size > bytes.size() - start) refuse_entry();
+    return bytes.slice(start, stated.comp_size);
+  }
+
+  // NumPy uses no other methods than these first two.
+  void unpack_unchecked(const Sink& write) const {
+    if (stated.comp_method == ZIP_CM_STORE) return packed().for_each_piece(write);
+    if (stated.comp_method == ZIP_CM_DEFLATE) {
+      inflate_stream(packed(), Packing::deflate, write);
+      return;
+    }
+    const auto file = open(0);
+    std::string piece(size_t{1} << 20U, '\0');
+    for (zip_int64_t got = 0; (got = zip_fread(file.get(), piece.data(), piece.size())) > 0;) {
+      write(std::string_view(piece).substr(0, got));
+      bytes.release_pages();
+    }
+  }
 
   // It counts what really unpacks, since the size in the directory may be a lie.
-  void unpack(const std::function<void(std::string_view)>& write) const {
-    const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(
-        zip_fopen_index(archive.get(), stated.index, 0), zip_fclose);
-    std::string piece(zip_piece_bytes, '\0');
+  void unpack(const Sink& write) const {
     uint64_t size = 0;
-    zip_int64_t got = file ? 1 : -1;
-    for (size_t pieces = 1; got > 0 && size <= stated.size; ++pieces) {
-      got = zip_fread(file.get(), piece.data(), piece.size());
-      if (got > 0) write(std::string_view(piece).substr(0, got));
-      if (got > 0) size += got;
-      if (got <= 0 || pieces % pieces_between_releases == 0) bytes.release_pages();
-    }
-    if (got != 0 || size != stated.size) throw InputError("it is damaged or encrypted");
+    uint32_t checksum = 0;
+    unpack_unchecked([&](std::string_view piece) {
+      throw_if_interrupted();
+      if ((size += piece.size()) > stated.size) refuse_entry();
+      checksum = crc32_gzip_refl(checksum, reinterpret_cast<const unsigned char*>(piece.data()),
+                                 piece.size());
+      write(piece);
+    });
+    if (size != stated.size || checksum != stated.crc) refuse_entry();
   }
 
   StoredArray load(Scratch* scratch) const {
+    const ArraySize size = scratch != nullptr ? ArraySize::any : ArraySize::one_input;
+    if (stated.comp_method == ZIP_CM_STORE) {
+      unpack([](std::string_view) {});
+      return locate_npy(packed(), size);
+    }
     if (scratch == nullptr) {
       std::string unpacked;
+      // Deflate packs no more tightly than this.
+      unpacked.reserve(std::min(stated.size, std::min(stated.comp_size, bytes.size()) * 1032));
       unpack([&](std::string_view piece) { unpacked += piece; });
-      return locate_npy(Blob(std::move(unpacked)), ArraySize::one_input);
+      return locate_npy(Blob(std::move(unpacked)), size);
     }
     Spool spool(*scratch);
     unpack([&](std::string_view piece) { spool.write(piece); });
     return locate_npy(spool.finish());
   }
+
+  Blob bytes;
+  zip_source_t* source;  // the archive owns it
+  std::shared_ptr<zip_t> archive;
+  zip_stat_t stated{};
 };
 
 }  // namespace
 
 std::vector<Member> list_archive(const Blob& bytes, Scratch* scratch) {
-  Entry entry{bytes, open_archive(bytes), {}};
+  Entry entry(bytes);
   uint64_t room = max_unpacked_bytes;
   std::vector<Member> members;
   for (zip_int64_t index = 0; index < zip_get_num_entries(entry.archive.get(), 0); ++index) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "base/lists.hpp"
 #include "base/using_file.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "inputs/members.hpp"
@@ -13,6 +14,12 @@
 namespace infermeter {
 namespace fs = std::filesystem;
 namespace {
+
+std::vector<GivenTensor> tensors_of(const std::vector<Member>& members, const Path& path) {
+  return map_list(members, [&](const Member& member) {
+    return GivenTensor{path, member.name, member.position, decode_array(member.load())};
+  });
+}
 
 std::vector<GivenTensor> parse_by_format(const Blob& bytes, const Path& path) {
   if (lower(path.extension().string()) == ".pb") {
@@ -26,10 +33,7 @@ std::vector<GivenTensor> parse_by_format(const Blob& bytes, const Path& path) {
         "its format is not known; give .npy, .npz, .json, .pb or a test_data_set folder");
   }
   if (members->empty()) throw InputError("it holds no arrays");
-  std::vector<GivenTensor> tensors;
-  for (const Member& member : *members)
-    tensors.push_back({path, member.name, member.position, decode_array(member.load())});
-  return tensors;
+  return tensors_of(*members, path);
 }
 
 void read_file(const Path& path, GivenFiles& files) {
@@ -47,6 +51,10 @@ void read_file(const Path& path, GivenFiles& files) {
 }
 
 void read_folder(const Path& folder, GivenFiles& files) {
+  if (const auto members = list_array_folder(folder, ArraySize::one_input)) {
+    append(files.tensors, using_file(folder, [&] { return tensors_of(*members, folder); }));
+    return append(files.paths, list_folder(folder));
+  }
   std::map<size_t, Path> inputs;
   std::map<size_t, Path> sets;
   for (const Path& entry : list_folder(folder)) {
@@ -57,7 +65,8 @@ void read_folder(const Path& folder, GivenFiles& files) {
   }
   if (inputs.empty() && sets.empty()) {
     throw InputError(quote(folder.string()) +
-                     " holds no input_N.pb files and no test_data_set_N folders");
+                     " holds no input_N.pb files and no test_data_set_N folders, and is not a "
+                     "folder of .npy files");
   }
   if (!inputs.empty()) sets.clear();
   for (const auto& [number, set] : sets) {

@@ -22,7 +22,7 @@ struct GivenFiles {
 };
 
 /// Reads what `--inputs` names: `.npy`, `.npz`, `.json` or `.pb`, a `test_data_set_N` folder, or a
-/// folder that holds those. `NAME=FILE` sends a lone tensor to that input.
+/// folder that holds those or `.npy` files. `NAME=FILE` sends a lone tensor to that input.
 /// Throws InputError.
 GivenFiles read_inputs(const std::string& argument);
 

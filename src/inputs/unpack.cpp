@@ -1,10 +1,9 @@
 #include "inputs/unpack.hpp"
 
 #include <fmt/format.h>
+#include <isa-l/igzip_lib.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
+#include <future>
 #include <memory>
 
 #include "base/decode_text.hpp"
@@ -18,30 +17,15 @@ namespace {
 constexpr size_t piece_bytes = size_t{1} << 20U;
 constexpr std::string_view gzip_magic = "\x1F\x8B";
 
-Blob gunzip(const Blob& bytes, Scratch& scratch) {
-  constexpr int with_gzip_header = MAX_WBITS + 16;
-  z_stream stream{};
-  if (inflateInit2(&stream, with_gzip_header) != Z_OK) throw std::bad_alloc();
-  const std::unique_ptr<z_stream, decltype(&inflateEnd)> guard(&stream, inflateEnd);
+Blob gunzip(Blob bytes, Scratch& scratch) {
   Spool spool(scratch);
-  std::string piece(piece_bytes, '\0');
-  for (size_t at = 0;;) {
-    const std::string_view packed = bytes.view().substr(at, piece_bytes);
-    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-    stream.avail_in = static_cast<uInt>(packed.size());
-    stream.next_out = reinterpret_cast<Bytef*>(piece.data());
-    stream.avail_out = static_cast<uInt>(piece.size());
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    if (status == Z_BUF_ERROR) throw InputError("it is cut off; fetch it again");
-    if (status != Z_OK && status != Z_STREAM_END) throw InputError("it is damaged; fetch it again");
-    spool.write(std::string_view(piece).substr(0, piece.size() - stream.avail_out));
-    at += packed.size() - stream.avail_in;
-    bytes.release_pages();
-    if (status != Z_STREAM_END) continue;
-    // Another stream may follow, or padding.
-    if (bytes.view().find_first_not_of('\0', at) == std::string_view::npos) return spool.finish();
-    inflateReset(&stream);
+  // Another stream may follow, or padding.
+  while (bytes.view().find_first_not_of('\0') != std::string_view::npos) {
+    const size_t used =
+        inflate_stream(bytes, Packing::gzip, [&](std::string_view piece) { spool.write(piece); });
+    bytes = bytes.slice(used, bytes.size() - used);
   }
+  return spool.finish();
 }
 
 Blob utf16_to_utf8(const Blob& bytes, Scratch& scratch) {
@@ -54,12 +38,48 @@ Blob utf16_to_utf8(const Blob& bytes, Scratch& scratch) {
     const std::string_view piece = rest.substr(0, piece_bytes + (splits_a_pair ? 2 : 0));
     spool.write(decode_text(mark + std::string(piece)));
     rest.remove_prefix(piece.size());
-    bytes.release_pages();
+    bytes.release_behind(bytes.size() - rest.size());
   }
   return spool.finish();
 }
 
 }  // namespace
+
+size_t inflate_stream(const Blob& packed, Packing packing,
+                      const std::function<void(std::string_view)>& write) {
+  const auto stream = std::make_unique_for_overwrite<inflate_state>();
+  isal_inflate_init(stream.get());
+  stream->crc_flag = packing == Packing::gzip ? ISAL_GZIP : ISAL_DEFLATE;
+  size_t at = 0;
+  const auto unpack_into = [&](std::string& piece) {
+    const std::string_view next = packed.view().substr(at, piece_bytes);
+    // It only reads them.
+    stream->next_in = reinterpret_cast<uint8_t*>(const_cast<char*>(next.data()));
+    stream->avail_in = next.size();
+    stream->next_out = reinterpret_cast<uint8_t*>(piece.data());
+    stream->avail_out = piece.size();
+    if (isal_inflate(stream.get()) != ISAL_DECOMP_OK)
+      throw InputError("it is damaged; fetch it again");
+    if (next.empty() && stream->avail_out > 0 && stream->block_state != ISAL_BLOCK_FINISH)
+      throw InputError("it is cut off; fetch it again");
+    at += next.size() - stream->avail_in;
+    packed.release_behind(at);
+    return std::string_view(piece).substr(0, piece.size() - stream->avail_out);
+  };
+  // A small stream, of which a file may have thousands, needs only small pieces and no thread.
+  std::string ready(size_t{1} << 16U, '\0');
+  std::string other;
+  std::string_view piece = unpack_into(ready);
+  while (stream->block_state != ISAL_BLOCK_FINISH) {
+    other.resize(piece_bytes);
+    auto following = std::async(std::launch::async, unpack_into, std::ref(other));
+    write(piece);
+    piece = following.get();
+    ready.swap(other);
+  }
+  write(piece);
+  return at;
+}
 
 Spool::Spool(Scratch& scratch) : name_(scratch.new_path(".data")), file_(name_.path()) {
   std::error_code unknown;

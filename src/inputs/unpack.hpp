@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string_view>
 
 #include "base/scratch.hpp"
@@ -29,6 +30,12 @@ class Spool {
   AtomicFile file_;
   uintmax_t room_ = 0;
 };
+
+enum class Packing { gzip, deflate };
+/// Unpacks the stream at the start of `packed` in pieces, and returns its length. Throws InputError
+/// for one that is damaged or cut off.
+size_t inflate_stream(const Blob& packed, Packing packing,
+                      const std::function<void(std::string_view)>& write);
 
 /// Throws InputError for a file that is empty, or is a pickle or a Git LFS pointer.
 void check_holds_data(std::string_view bytes);

@@ -81,10 +81,8 @@ void PlannedModel::plan(InputOptions inputs) {
   if (samples() != nullptr) {
     const DataRequest& request = data ? options_.data : precision.calibration;
     add_excerpt(data ? *data : *samples(), request.data, timed_samples(options_), model, inputs);
-    calibration_fingerprint = samples()->digest();
   }
   inputs_fingerprint = fingerprint_of(inputs);
-  if (data) inputs_fingerprint += data->digest() + precision.scores;
   if (!options_.state.empty()) inputs_fingerprint += fmt::format("{}", options_.state);
 
   if (original != nullptr) inputs_fingerprint += original->digest();
@@ -94,6 +92,9 @@ void PlannedModel::plan(InputOptions inputs) {
       warnings.add(warning::calibration_lacks_input, quote(input.name));
   }
   if (data) evaluation.emplace(runtimes_, *builder, *data, options_.state, precision.scores);
+  // Last, since the files are hashed meanwhile.
+  if (samples() != nullptr) calibration_fingerprint = samples()->digest();
+  if (data) inputs_fingerprint += data->digest() + precision.scores;
 }
 
 Converted PlannedModel::convert(Case target, Compilers compilers, bool stays_open) {

@@ -77,10 +77,6 @@ SweepPlan::SweepPlan(Runtimes& runtimes, SweepOptions asked)
   }
   watch("", options.data.files());
   watch("", options.precision.calibration.files());
-  if (!options.data.data.empty()) {
-    const auto parts = map_list(options.data.files(), digest_unmapped);
-    data_digest_ = digest(Blob(join(parts, " ") + options.data.label_column));
-  }
   for (size_t row = 0; options.paired && row < cases.size(); ++row)
     plan_pair(points[row], points[cases.size() + row]);
   for (Case& point : points) add_row(std::move(point), cases.size());
@@ -222,7 +218,8 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
 }
 
 Digests SweepPlan::digests_of(const Case& point, PlannedModel& model) {
-  Digests digests{.model = model.source->digest(), .data = data_digest_};
+  Digests digests{.model = model.source->digest()};
+  if (model.data) digests.data = model.data->files_digest();
   if (model.original != nullptr) digests.source = model.original->digest();
   if (model.artifact != nullptr) {
     if (!model.source->is_outline()) digests.source = digests.model;

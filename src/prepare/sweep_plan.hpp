@@ -69,7 +69,6 @@ class SweepPlan {
       models_;
   std::vector<Row> rows_;
   std::vector<Digests> digests_;  // by row
-  std::string data_digest_;
   std::vector<Path> files_;
 };
 

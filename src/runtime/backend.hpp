@@ -161,6 +161,13 @@ class Session {
 
   /// Copies of the last run's outputs. The tensors of a sequence or a map are `name[0]`, ...
   virtual TensorMap outputs() = 0;
+  /// One call that is not timed, with all its inputs and no state. It may read the inputs where
+  /// they lie, and the outputs may borrow their bytes until the next call.
+  virtual TensorMap run_on(const TensorMap& inputs) {
+    set_inputs(inputs);
+    run();
+    return outputs();
+  }
   /// The settings in force, as the runtime reports them. The batch is not the session's to know.
   virtual Effective effective() const = 0;
   /// Of a session made from an artifact.

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, 
                                    gpu, state, streams, profile, needs_times, shape_ranges,
                                    engine_folder, graph)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file, counts)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file, counts, unread)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileTargets, artifact, source_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets,
                                    memory_bytes)
@@ -30,7 +30,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs, gra
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, obstacles, layout, bad_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,
-                                   kernels, peaks)
+                                   kernels, peaks, output_bytes)
 
 namespace {
 

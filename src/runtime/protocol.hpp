@@ -12,10 +12,10 @@
 
 namespace infermeter {
 
-// What a parent and its worker say to each other. Tensors travel in pack files.
+// What a parent and its worker say to each other. Tensors travel in pack and step files.
 
 /// The first byte of every message. Raise it when a request, a reply or a pack changes.
-inline constexpr uint8_t protocol_version = 2;
+inline constexpr uint8_t protocol_version = 3;
 
 /// The argument that makes the executable a worker.
 inline constexpr std::string_view worker_argument = "--infermeter-worker";
@@ -39,9 +39,10 @@ enum class Action {
 
 struct Steps {
   size_t count = 0;
-  StateLinks state{};         ///< it is carried from one request to the next
-  std::string output_file{};  ///< empty to keep only summaries of the inputs and outputs
-  bool counts = true;         ///< whether the summaries keep histograms
+  StateLinks state{};                 ///< it is carried from one request to the next
+  std::string output_file{};          ///< empty to keep only summaries of the inputs and outputs
+  bool counts = true;                 ///< whether the summaries keep histograms
+  std::vector<std::string> unread{};  ///< outputs that are not to be returned
 };
 
 struct Request {
@@ -70,6 +71,7 @@ struct Reply {
   Signature signature;
   std::vector<Kernel> kernels;
   Peaks peaks;
+  size_t output_bytes = 0;  ///< of some steps
 };
 
 std::string encode(const Request& request);

@@ -94,7 +94,7 @@ class Server {
         break;
       case Action::run_steps: {
         const auto start = Clock::now();
-        steps_.run(session(), request.file, request.steps);
+        reply.output_bytes = steps_.run(session(), request.file, request.steps);
         reply.elapsed_ms = to_ms(Clock::now() - start);
         break;
       }

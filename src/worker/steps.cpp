@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "base/tensor_pack.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -35,26 +34,28 @@ void summarise(const TensorMap& tensors, bool counts, int64_t most_threads,
 
 }  // namespace
 
-void StepRunner::run(Session& session, const Path& file, const Steps& steps) {
-  std::vector<TensorMap> results;
-  for (TensorMap& inputs : read_steps(file, steps.count)) {
+size_t StepRunner::run(Session& session, const Path& file, const Steps& steps) {
+  StepWriter* results = nullptr;
+  if (!steps.output_file.empty()) {
+    results = &writers_.try_emplace(steps.output_file, steps.output_file).first->second;
+    results->rewind();
+  }
+  const int64_t threads = results == nullptr ? session.effective().threads : 1;
+  readers_.try_emplace(file, file).first->second.for_each_step(steps.count, [&](TensorMap& inputs) {
     for (const auto& [name, tensor] : carried_) inputs[name] = tensor;
-    session.set_inputs(inputs);
-    log_.time([&] { session.run(); });
-    TensorMap outputs = session.outputs();
+    TensorMap outputs;
+    log_.time([&] { outputs = session.run_on(inputs); });
     for (const auto& [input, output] : steps.state) {
       if (!outputs.contains(output))
         throw UnsupportedError("--state names " + quote(output) + ", which is no tensor");
-      carried_[input] = outputs.at(output);
+      carried_[input] = with_own_bytes(outputs.at(output));
     }
-    if (!steps.output_file.empty()) {
-      results.push_back(std::move(outputs));
-      continue;
-    }
-    outputs.merge(inputs);
-    summarise(outputs, steps.counts, session.effective().threads, summaries_);
-  }
-  if (!steps.output_file.empty()) write_steps(steps.output_file, results);
+    for (const std::string& name : steps.unread) outputs.erase(name);
+    if (results != nullptr) return results->add_step(outputs);
+    outputs.insert(inputs.begin(), inputs.end());
+    summarise(outputs, steps.counts, threads, summaries_);
+  });
+  return results != nullptr ? results->size() : 0;
 }
 
 }  // namespace infermeter

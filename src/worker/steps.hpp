@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+
+#include "base/step_file.hpp"
 #include "base/value_summary.hpp"
 #include "runtime/protocol.hpp"
 #include "worker/runtime_log.hpp"
@@ -12,11 +15,14 @@ class StepRunner {
  public:
   explicit StepRunner(RuntimeLog& log) : log_(log) {}
 
-  void run(Session& session, const Path& file, const Steps& steps);
+  /// Returns the bytes of outputs that it wrote.
+  size_t run(Session& session, const Path& file, const Steps& steps);
   const ValueSummaries& summaries() const { return summaries_; }
 
  private:
   RuntimeLog& log_;
+  std::map<Path, StepReader> readers_;
+  std::map<Path, StepWriter> writers_;
   TensorMap carried_;
   ValueSummaries summaries_;
 };

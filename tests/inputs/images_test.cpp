@@ -64,7 +64,7 @@ TEST_F(Images, AFlatFolderTakesItsLabelsFromAFile) {
                       "9.png', and names its samples as in '10.png'"));
   const std::string digest = plain.digest();
   save("flat/9.png", grey_png(8));
-  EXPECT_NE(plain.digest(), digest);
+  EXPECT_NE(open({folder("flat")}, {1, 1, 1}).digest(), digest);
 }
 
 TEST_F(Images, EveryKindOfPixelBecomesRedGreenAndBlue) {

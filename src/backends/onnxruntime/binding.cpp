@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 #include <utility>
 
 #include "backends/onnxruntime/values.hpp"
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "runtime/gpu/buffers.hpp"
 
@@ -24,12 +26,12 @@ class BoundRun {
         memory_(std::move(memory)),
         host_memory_(host_memory()),
         binding_(session) {
-    const std::vector<Port> declared = signature_of(session).outputs;
-    outputs_.reserve(outputs.size());
-    for (const std::string& name : outputs) {
-      const auto port = std::ranges::find(declared, name, &Port::name);
-      outputs_.push_back({name, port == declared.end() || !has_bytes(*port)});
+    std::set<std::string> numeric;
+    for (const Port& port : signature_of(session).outputs) {
+      if (has_bytes(port)) numeric.insert(port.name);
     }
+    outputs_.reserve(outputs.size());
+    for (const std::string& name : outputs) outputs_.push_back({name, !numeric.contains(name)});
     // A run would take the session's level, which may be verbose.
     finishing_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
     enqueuing_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
@@ -102,11 +104,51 @@ class BoundRun {
   bool reuses_outputs_ = false;
 };
 
+// Runs a session on inputs where they lie, with nothing bound.
+class PlainRun {
+ public:
+  PlainRun(Ort::Session& session, std::vector<std::string> outputs)
+      : session_(session),
+        names_(std::move(outputs)),
+        output_names_(map_list(names_, [](const std::string& name) { return name.c_str(); })) {
+    options_.SetRunLogSeverityLevel(ORT_LOGGING_LEVEL_FATAL);
+  }
+
+  TensorMap run(const TensorMap& inputs) {
+    input_names_.clear();
+    inputs_.clear();
+    outputs_.clear();
+    for (const auto& [name, tensor] : inputs) {
+      input_names_.push_back(name.c_str());
+      inputs_.push_back(view_as_value(tensor, memory_));
+    }
+    outputs_ = session_.Run(options_, input_names_.data(), inputs_.data(), inputs_.size(),
+                            output_names_.data(), output_names_.size());
+    TensorMap tensors;
+    for (size_t i = 0; i < outputs_.size(); ++i)
+      collect(names_[i], outputs_[i], tensors, Bytes::borrowed);
+    return tensors;
+  }
+
+ private:
+  Ort::Session& session_;
+  std::vector<std::string> names_;
+  std::vector<const char*> output_names_;
+  std::vector<const char*> input_names_;
+  std::vector<Ort::Value> inputs_;
+  std::vector<Ort::Value> outputs_;
+  Ort::MemoryInfo memory_ = host_memory();
+  Ort::RunOptions options_;
+};
+
 class HostBinding final : public Binding {
  public:
   HostBinding(Ort::Session& session, const std::vector<std::string>& outputs, StateLinks state,
               bool uploads)
-      : run_(session, outputs, host_memory()), state_(std::move(state)), uploads_(uploads) {}
+      : run_(session, outputs, host_memory()),
+        plain_(session, outputs),
+        state_(std::move(state)),
+        uploads_(uploads) {}
 
   void set_inputs(const TensorMap& inputs) override {
     run_.forget_outputs();
@@ -134,6 +176,10 @@ class HostBinding final : public Binding {
     return tensors;
   }
 
+  std::optional<TensorMap> run_on(const TensorMap& inputs) override {
+    return uploads_ ? std::nullopt : std::optional(plain_.run(inputs));
+  }
+
   void describe(Effective& effective) const override {
     if (uploads_) effective.transfers = "timed";
   }
@@ -156,6 +202,7 @@ class HostBinding final : public Binding {
   }
 
   BoundRun run_;
+  PlainRun plain_;
   StateLinks state_;
   bool uploads_;
   std::map<std::string, Ort::Value> inputs_;

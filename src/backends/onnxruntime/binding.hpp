@@ -18,6 +18,8 @@ class Binding {
   /// Returns when the outputs are complete and the state is carried.
   virtual void run() = 0;
   virtual TensorMap outputs() = 0;
+  /// As Session::run_on; nothing where it has no quicker way than the three calls above.
+  virtual std::optional<TensorMap> run_on(const TensorMap& /*inputs*/) { return std::nullopt; }
   /// As Session::device_ms.
   virtual std::optional<double> device_ms() { return std::nullopt; }
   virtual void describe(Effective& /*effective*/) const {}

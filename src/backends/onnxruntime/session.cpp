@@ -178,6 +178,11 @@ class OnnxRuntimeSession final : public Session {
     return with_own_errors([&] { return binding_->outputs(); });
   }
 
+  TensorMap run_on(const TensorMap& inputs) override {
+    auto outputs = with_own_errors([&] { return binding_->run_on(inputs); });
+    return outputs ? std::move(*outputs) : Session::run_on(inputs);
+  }
+
   Effective effective() const override {
     Effective effective = model_->effective;
     binding_->describe(effective);

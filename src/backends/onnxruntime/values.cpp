@@ -33,7 +33,15 @@ Ort::Value to_value(const Tensor& tensor) {
   return value;
 }
 
-void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors) {
+Ort::Value view_as_value(const Tensor& tensor, const Ort::MemoryInfo& memory) {
+  if (tensor.bytes.size() == 0) return to_value(tensor);
+  // The runtime never writes to an input.
+  return Ort::Value::CreateTensor(memory, const_cast<char*>(tensor.bytes.data()),
+                                  tensor.bytes.size(), tensor.shape.data(), tensor.shape.size(),
+                                  static_cast<ONNXTensorElementDataType>(tensor.type));
+}
+
+void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors, Bytes bytes) {
   if (value == nullptr || !value.HasValue() || value.IsSparseTensor()) return;
   if (!value.IsTensor()) {
     const Ort::AllocatorWithDefaultOptions allocator;
@@ -55,7 +63,8 @@ void collect(const std::string& name, const Ort::Value& value, TensorMap& tensor
     // The call for constant data came with 1.23.
     void* data = nullptr;
     Ort::ThrowOnError(Ort::GetApi().GetTensorMutableData(value, &data));
-    tensor.bytes = Blob(std::string(static_cast<const char*>(data), size));
+    const std::string_view view(static_cast<const char*>(data), size);
+    tensor.bytes = bytes == Bytes::borrowed ? Blob::borrow(view) : Blob(std::string(view));
   }
 }
 

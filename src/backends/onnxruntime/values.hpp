@@ -11,8 +11,13 @@ namespace infermeter {
 // Conversions between our tensors and ONNX Runtime's values in host memory.
 
 Ort::Value to_value(const Tensor& tensor);
-/// Copies a value into `tensors`. Those of a sequence or a map are `name[0]`, ...
-void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors);
+/// The same without a copy where it can be. The tensor must outlive the value.
+Ort::Value view_as_value(const Tensor& tensor, const Ort::MemoryInfo& memory);
+
+enum class Bytes { copied, borrowed };
+/// Puts a value into `tensors`. Those of a sequence or a map are `name[0]`, ..., and are copied.
+void collect(const std::string& name, const Ort::Value& value, TensorMap& tensors,
+             Bytes bytes = Bytes::copied);
 
 /// The type is undefined for a value that is no tensor.
 Port port_of(const std::string& name, const Ort::Value& value);

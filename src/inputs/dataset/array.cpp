@@ -1,13 +1,12 @@
 #include "inputs/dataset/array.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <numeric>
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "inputs/unpack.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -31,7 +30,7 @@ StoredArray in_row_major_order(StoredArray array, Scratch& scratch) {
     const size_t count = std::min(step, rows - first);
     std::string bytes;
     for (size_t column = 0; column < row_bytes / array.width; ++column)
-      source.append_to(bytes, (column * rows + first) * array.width, count * array.width);
+      bytes += source.view((column * rows + first) * array.width, count * array.width);
     StoredArray block{.type = ElementType::uint8,
                       .shape = array.shape,
                       .width = array.width,
@@ -46,12 +45,20 @@ StoredArray in_row_major_order(StoredArray array, Scratch& scratch) {
 
 }  // namespace
 
-void Pager::append_to(std::string& out, size_t offset, size_t size, size_t places) const {
-  out += bytes_.view().substr(offset, size);
+std::string_view Pager::view(size_t offset, size_t size, size_t places) const {
+  if (resident_windows_.size() > most_windows + 2 * places) release();
   for (size_t window = offset / window_bytes; window * window_bytes < offset + size; ++window)
     resident_windows_.insert(window);
-  if (resident_windows_.size() <= most_windows + 2 * places) return;
-  bytes_.release_pages();
+  return bytes_.view().substr(offset, size);
+}
+
+void Pager::release() const {
+  if (resident_windows_.empty()) return;
+  // The system may have mapped as much as a huge page on each side.
+  constexpr size_t margin = (size_t{2} << 20U) / window_bytes;
+  const auto [first, last] = std::ranges::minmax(resident_windows_);
+  const size_t start = first - std::min(first, margin);
+  bytes_.slice(start * window_bytes, (last + 1 + margin - start) * window_bytes).release_pages();
   resident_windows_.clear();
 }
 
@@ -60,28 +67,38 @@ Array::Array(StoredArray stored, Scratch& scratch)
 
 Array::Array(const Tensor& tensor) : stored_(stored_form(tensor)), pager_(stored_.bytes) {}
 
-Tensor Array::rows(std::span<const int64_t> indices, int64_t length) const {
+std::string_view Array::stored_rows(int64_t first, int64_t count, int64_t length,
+                                    size_t places) const {
   const size_t row_bytes = stored_.width * length;
-  const auto count = static_cast<int64_t>(stored_.bytes.size() / row_bytes);
-  std::vector<std::pair<int64_t, int64_t>> runs;
-  for (const int64_t index : indices) {
-    if (index < 0 || index >= count) throw RunError("index outside a data set");
-    if (runs.empty() || runs.back().second != index) runs.emplace_back(index, index);
-    ++runs.back().second;
-  }
+  if (first < 0 || (first + count) * row_bytes > stored_.bytes.size())
+    throw RunError("index outside a data set");
+  return pager_.view(first * row_bytes, count * row_bytes, places);
+}
+
+Tensor Array::rows(std::span<const int64_t> indices, int64_t length) const {
+  size_t stretches = 0;
+  for_each_stretch(indices, [&](size_t, int64_t) { ++stretches; });
   std::string bytes;
-  bytes.reserve(indices.size() * row_bytes);
-  for (const auto& [first, end] : runs)
-    pager_.append_to(bytes, first * row_bytes, (end - first) * row_bytes, runs.size());
+  bytes.reserve(indices.size() * stored_.width * length);
+  for_each_stretch(indices, [&](size_t at, int64_t count) {
+    bytes += stored_rows(indices[at], count, length, stretches);
+  });
   StoredArray part = stored_;
   part.shape = {std::ssize(indices), length};
   part.bytes = Blob(std::move(bytes));
   return decode_array(part);
 }
 
-std::string Array::digest() const {
-  return fmt::format("{} {} {} {}", name_of(type()), format_shape(shape()), stored_.big_endian,
-                     infermeter::digest(stored_.bytes));
+std::vector<int64_t> Array::integers(std::span<const int64_t> indices) const {
+  const Tensor list = rows(indices, 1);
+  if (list.type == ElementType::int64) {
+    std::vector<int64_t> numbers(indices.size());
+    std::ranges::copy(list.bytes.view(), reinterpret_cast<char*>(numbers.data()));
+    return numbers;
+  }
+  std::vector<double> numbers(indices.size());
+  load_values(list.type, list.bytes.data(), numbers);
+  return {numbers.begin(), numbers.end()};
 }
 
 void for_each_run(int64_t count, int64_t length,

@@ -15,7 +15,8 @@ class Pager {
  public:
   explicit Pager(Blob bytes) : bytes_(std::move(bytes)) {}
   /// `places` is the number of places in the file that the caller keeps coming back to.
-  void append_to(std::string& out, size_t offset, size_t size, size_t places = 1) const;
+  std::string_view view(size_t offset, size_t size, size_t places = 1) const;
+  void release() const;
   const Blob& bytes() const { return bytes_; }
 
  private:
@@ -34,12 +35,28 @@ class Array {
   const Shape& shape() const { return stored_.shape; }
   /// Takes the array for rows of `length` elements, and gives those at `indices` as a matrix.
   Tensor rows(std::span<const int64_t> indices, int64_t length) const;
-  std::string digest() const;
+  /// The same for a list of whole numbers, of at most 2^53 in size unless they are int64.
+  std::vector<int64_t> integers(std::span<const int64_t> indices) const;
+  /// `count` rows in a row, as they lie in the file. For `places`, see Pager.
+  std::string_view stored_rows(int64_t first, int64_t count, int64_t length, size_t places) const;
+  /// Whether those are numbers in this machine's byte order.
+  bool is_plain() const { return !stored_.big_endian && type() != ElementType::string; }
+  /// Takes what has been read out of memory.
+  void release() const { pager_.release(); }
 
  private:
   StoredArray stored_;
   Pager pager_;
 };
+
+/// Calls `action` with the place and the length of each stretch of indices that count up by one.
+template <class Action>
+void for_each_stretch(std::span<const int64_t> indices, const Action& action) {
+  for (size_t at = 0, end = 1; at < indices.size(); at = end++) {
+    while (end < indices.size() && indices[end] == indices[end - 1] + 1) ++end;
+    action(at, static_cast<int64_t>(end - at));
+  }
+}
 
 /// Calls `action` with runs of the indices from 0 to `count` - 1. Each run is a modest number of
 /// rows of that length. Throws Interrupted.

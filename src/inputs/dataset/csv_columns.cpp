@@ -225,11 +225,15 @@ std::vector<KeyColumn> read_keys(const Table& table, const Columns& columns) {
 
 void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column) {
   table.check_reaches(row, column);
-  const std::string& text = table.cell(row, column);
+  add_label(writer, table, table.cell(row, column), row.line);
+}
+
+void add_label(LabelWriter& writer, const Table& table, const std::string& text, int64_t line) {
+  if (writer.add_again(text)) return;
   const auto number = table.style().parse(text);
-  if (number && std::isfinite(*number)) return writer.add_number(*number, row.line);
-  if (is_utf8(text)) return writer.add_name(text, row.line);
-  writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), row.line);
+  if (number && std::isfinite(*number)) return writer.add_number(*number, line);
+  if (is_utf8(text)) return writer.add_name(text, line);
+  writer.add_fault(fmt::format("the label {}, which {}", quote(text), not_utf8), line);
 }
 
 }  // namespace infermeter

@@ -41,6 +41,7 @@ void check_unrivalled(const Table& table, size_t label, const Columns& others,
 
 /// Adds the label in a cell, which is a number or a name.
 void add_label(LabelWriter& writer, const Table& table, const CsvRow& row, size_t column);
+void add_label(LabelWriter& writer, const Table& table, const std::string& text, int64_t line);
 std::vector<KeyColumn> read_keys(const Table& table, const Columns& columns);
 
 }  // namespace infermeter

@@ -22,13 +22,14 @@ struct Tally {
   Likeness of_numbers = Likeness::zeros;
   std::set<std::string> values;  // up to one more than a few
 
-  void add(const std::string& cell, std::optional<double> number) {
+  // `number` is NaN for a name.
+  void add(const std::string& cell, double number) {
     ++cells;
-    if (number && !std::isfinite(*number)) number.reset();  // `nan` can be a class
+    const bool is_name = !std::isfinite(number);  // `nan` can be a class
     if (values.size() <= few_classes) values.insert(cell);
-    lead_of_names += number ? -1 : 1;
-    if (!number || *number == 0 || of_numbers == Likeness::none) return;
-    const bool is_whole = *number >= -1 && *number == std::floor(*number);
+    lead_of_names += is_name ? 1 : -1;
+    if (is_name || number == 0 || of_numbers == Likeness::none) return;
+    const bool is_whole = number >= -1 && number == std::floor(number);
     of_numbers = is_whole ? Likeness::whole_numbers : Likeness::none;
   }
   // A stray word among numbers is a bad row, which the reading will name.
@@ -41,10 +42,17 @@ struct Tally {
 
 std::map<size_t, Tally> tally(const Table& table, const Columns& columns) {
   std::map<size_t, Tally> tallies;
-  table.for_each_row([&](const CsvRow& row) {
+  const auto add = [&](size_t column, const std::string& cell) {
+    tallies[column].add(cell, table.style().parse(cell).value_or(NAN));
+  };
+  const auto add_plain = [&](const PlainRows& rows) {
+    for (size_t at = 0; at < rows.texts.size(); ++at)
+      add(columns[at % columns.size()], std::string(rows.texts[at]));
+    return true;
+  };
+  table.for_each_row({}, columns, add_plain, [&](const CsvRow& row) {
     table.check_reaches(row, std::ranges::max(columns));
-    for (const size_t column : columns)
-      tallies[column].add(table.cell(row, column), table.style().parse(table.cell(row, column)));
+    for (const size_t column : columns) add(column, table.cell(row, column));
   });
   return tallies;
 }

@@ -5,6 +5,7 @@
 #include <deque>
 #include <set>
 
+#include "base/lists.hpp"
 #include "inputs/cast.hpp"
 #include "inputs/dataset/csv_columns.hpp"
 
@@ -50,6 +51,30 @@ class MatrixWriter {
     spool_.write(bytes);
   }
 
+  // Its part of rows whose numbers are those of all the inputs, from `first` on. Nothing where the
+  // text of a cell is needed.
+  std::optional<Blob> part_of(const PlainRows& rows, size_t first) const {
+    const std::string_view all(reinterpret_cast<const char*>(rows.numbers.data()),
+                               rows.numbers.size() * sizeof(double));
+    const size_t row_bytes = all.size() / rows.count;
+    const size_t own_bytes = columns_.size() * sizeof(double);
+    if (stored_.type == ElementType::float64 && own_bytes == row_bytes) return Blob::borrow(all);
+    std::string own;
+    for (size_t at = first * sizeof(double); at < all.size(); at += row_bytes)
+      own += all.substr(at, own_bytes);
+    if (stored_.type == ElementType::float64) return Blob(std::move(own));
+    std::string whole(own.size(), '\0');
+    for (const ElementType type : {input_.type, stored_.type}) {
+      if (!cast_values(ElementType::float64, own.data(), own.size() / sizeof(double), type,
+                       whole.data()))
+        return std::nullopt;
+    }
+    return Blob(std::move(whole));
+  }
+
+  void add(const Blob& part) { spool_.write(part.view()); }
+  size_t width() const { return columns_.size(); }
+
   Member finish(int64_t rows) {
     stored_.shape = {rows, std::ssize(columns_)};
     stored_.bytes = spool_.finish();
@@ -74,6 +99,19 @@ class MatrixWriter {
   StoredArray stored_;
   double surely_fits_ = 0;
 };
+
+// False, with nothing added, unless all the matrices take the rows.
+bool add_plain_rows(const PlainRows& rows, std::deque<MatrixWriter>& matrices) {
+  std::vector<Blob> parts;
+  size_t first = 0;
+  for (const MatrixWriter& matrix : matrices) {
+    auto part = matrix.part_of(rows, std::exchange(first, first + matrix.width()));
+    if (!part) return false;
+    parts.push_back(std::move(*part));
+  }
+  for (size_t at = 0; at < parts.size(); ++at) matrices[at].add(parts[at]);
+  return true;
+}
 
 // What is not fed may be how a file of labels names the samples.
 std::vector<KeyColumn> sample_keys(const Table& table, const ColumnRoles& roles) {
@@ -102,11 +140,24 @@ StoredSamples read_csv_samples(const Blob& text, Reading& reading) {
       reading.starts_with_header);
   const ColumnRoles roles = find_roles(table, reading);
   std::deque<MatrixWriter> matrices;
-  for (const auto& [input, columns] : roles.by_input)
+  Columns fed;
+  bool has_strings = false;
+  for (const auto& [input, columns] : roles.by_input) {
     matrices.emplace_back(table, reading.inputs[input], columns, reading.scratch);
+    append(fed, columns);
+    has_strings = has_strings || reading.inputs[input].type == ElementType::string;
+  }
   LabelWriter labels(reading.scratch, "line");
   int64_t rows = 0;
-  table.for_each_row([&](const CsvRow& row) {
+  const auto add_plain = [&](const PlainRows& plain) {
+    if (has_strings || !add_plain_rows(plain, matrices)) return false;
+    for (int64_t row = 0; row < std::ssize(plain.texts); ++row)
+      add_label(labels, table, std::string(plain.texts[row]), plain.first_line + row);
+    rows += plain.count;
+    return true;
+  };
+  const Columns labelled = roles.label ? Columns{*roles.label} : Columns{};
+  table.for_each_row(fed, labelled, add_plain, [&](const CsvRow& row) {
     if (roles.label) table.check_reaches(row, *roles.label);
     for (MatrixWriter& matrix : matrices) matrix.add(row);
     if (roles.label) add_label(labels, table, row, *roles.label);

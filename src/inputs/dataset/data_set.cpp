@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 
 #include "base/lists.hpp"
@@ -95,6 +96,8 @@ struct DataSet::State {
   ClassList classes;
   Path path;
   Path labels_path;
+  std::optional<std::set<int64_t>> distinct_labels;
+  std::shared_future<std::string> files_digest;
 
   const ClassLabels& usable_labels() const {
     if (!labels) throw file_error(path, "it has no labels; pass --labels FILE");
@@ -108,6 +111,10 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
     : state_(std::make_unique<State>()) {
   check_preparation(request.preparation);
   if (inputs.empty()) throw InputError("the model has no input that data could feed");
+  state_->files_digest = std::async(std::launch::async, [request] {
+    const auto parts = map_list(request.files(), digest_unmapped);
+    return infermeter::digest(Blob(join(parts, " ") + request.label_column));
+  });
   Reading reading{request, inputs, scratch, state_->warnings, state_->doubts};
   state_->preparation = request.preparation;
   state_->path = resolve_name(reading);
@@ -164,14 +171,25 @@ TensorMap DataSet::read(std::span<const int64_t> indices) const {
   return tensors;
 }
 
+void DataSet::read_into(size_t input, std::span<const int64_t> indices,
+                        std::span<char* const> batches) const {
+  if (state_->images) return state_->images->read_into(indices, batches);
+  const size_t batch = indices.size() / batches.size();
+  using_file(state_->path, [&] {
+    for (size_t at = 0; at < batches.size(); ++at)
+      state_->arrays[input].read_into(indices.subspan(at * batch, batch), batches[at], batch);
+  });
+}
+
 bool DataSet::has_labels() const { return state_->labels.has_value(); }
 
 std::vector<int64_t> DataSet::labels(std::span<const int64_t> indices) const {
-  return to_ints(state_->usable_labels().values->rows(indices, 1));
+  return state_->usable_labels().values->integers(indices);
 }
 
 void DataSet::check_labels(int64_t classes) const {
   const ClassLabels& labels = state_->usable_labels();
+  if (labels.numbering_fault.empty() && *distinct_labels().rbegin() < classes) return;
   using_file(state_->labels_path, [&] { check_label_range(labels, classes); });
 }
 
@@ -180,8 +198,9 @@ const std::vector<std::string>& DataSet::class_names() const {
   return has_labels() ? state_->labels->class_names : none;
 }
 
-std::set<int64_t> DataSet::distinct_labels() const {
-  return infermeter::distinct_labels(state_->usable_labels());
+const std::set<int64_t>& DataSet::distinct_labels() const {
+  auto& known = state_->distinct_labels;
+  return known ? *known : known.emplace(infermeter::distinct_labels(state_->usable_labels()));
 }
 
 const std::vector<std::string>& DataSet::class_folders() const {
@@ -194,6 +213,8 @@ void DataSet::check_beyond_doubt() const {
   if (!state_->doubts.empty()) throw InputError(state_->doubts.front());
 }
 
+std::string DataSet::files_digest() const { return state_->files_digest.get(); }
+
 std::string DataSet::digest() const {
   const auto& [scale, mean, deviation, resize, crop, bgr, layout, pixel_bits, background] =
       state_->preparation;
@@ -202,9 +223,7 @@ std::string DataSet::digest() const {
                   class_names(), layout, background, join(state_->classes.names(), "\n"));
   for (const SampleSpec& input : inputs())
     text += fmt::format("|{} {} {}", input.name, name_of(input.type), input.shape);
-  for (const ArrayFeed& feed : state_->arrays) text += "|" + feed.array.digest();
-  if (state_->images) text += "|" + state_->images->digest();
-  if (state_->labels && state_->labels->values) text += "|" + state_->labels->values->digest();
+  text += fmt::format("|{} {}", pixel_bits, files_digest());
   return infermeter::digest(Blob(std::move(text)));
 }
 

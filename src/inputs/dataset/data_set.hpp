@@ -58,6 +58,11 @@ class DataSet {
   const std::vector<SampleSpec>& inputs() const;
   /// For each of those inputs, the samples at `indices` along a new first axis. Throws InputError.
   TensorMap read(std::span<const int64_t> indices) const;
+  /// The same for one of those inputs, by its place, unless it takes strings. The samples are
+  /// shared out evenly among `batches`, and written there end to end. One thread may do this while
+  /// another asks for labels.
+  void read_into(size_t input, std::span<const int64_t> indices,
+                 std::span<char* const> batches) const;
 
   bool has_labels() const;
   std::vector<int64_t> labels(std::span<const int64_t> indices) const;
@@ -65,7 +70,7 @@ class DataSet {
   void check_labels(int64_t classes) const;
   /// By label, where the data names its classes; else empty.
   const std::vector<std::string>& class_names() const;
-  std::set<int64_t> distinct_labels() const;
+  const std::set<int64_t>& distinct_labels() const;
   /// In sorted order, where the labels come from folders.
   const std::vector<std::string>& class_folders() const;
   /// Those of the request's file, if it has one.
@@ -73,6 +78,8 @@ class DataSet {
   /// Throws InputError, naming the flag to pass, if the data could only be read by a guess.
   void check_beyond_doubt() const;
 
+  /// Of the request's files and its label column, as they were when this was made.
+  std::string files_digest() const;
   /// Changes when the samples, the labels or the preparation do.
   std::string digest() const;
   /// What a user should know of how the data was taken.

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
+#include "base/parallel.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
@@ -102,8 +104,22 @@ void check_values(const ArrayFeed& feed) {
   const ElementType wanted = feed.converter.input().type;
   const bool is_wide = wanted == ElementType::float32 || wanted == ElementType::float64;
   if (is_wide ? is_integer(stored) : stored == wanted && !is_floating(stored)) return;
-  for_each_run(feed.fit.count, element_count(feed.fit.shape),
-               [&](std::span<const int64_t> run) { feed.read(run); });
+  constexpr int64_t values_in_a_task = int64_t{1} << 20;
+  const int64_t length = element_count(feed.fit.shape);
+  const int64_t step = std::max<int64_t>(values_in_a_task / length, 1);
+  for_each_in_parallel((feed.fit.count + step - 1) / step, [&](int64_t task) {
+    // A copy keeps its own account of what is in memory.
+    const ArrayFeed own = feed;  // NOLINT(performance-unnecessary-copy-initialization)
+    std::string values;
+    std::vector<int64_t> indices;
+    for_each_run(std::min(step, feed.fit.count - task * step), length, [&](auto run) {
+      indices.resize(run.size());
+      std::iota(indices.begin(), indices.end(), task * step + run.front());
+      values.resize(run.size() * own.converter.sample_bytes());
+      own.read_into(indices, values.data(), 1);
+    });
+    own.array.release();
+  });
 }
 
 }  // namespace
@@ -112,6 +128,29 @@ Tensor ArrayFeed::read(std::span<const int64_t> indices) const {
   const std::vector<int64_t> zeros(serves_all ? indices.size() : 0);
   const Tensor rows = array.rows(serves_all ? zeros : indices, element_count(fit.shape));
   return converter.convert(reorder(rows, fit), indices);
+}
+
+void ArrayFeed::read_into(std::span<const int64_t> indices, char* to, size_t places) const {
+  // Larger parts would stay in memory, or leave the processor's cache.
+  constexpr int64_t values_in_a_part = int64_t{1} << 16;
+  const int64_t length = element_count(fit.shape);
+  const auto step = static_cast<size_t>(std::max<int64_t>(values_in_a_part / length, 1));
+  const auto convert = [&](int64_t first, int64_t count, char* out) {
+    const std::string_view stored = array.stored_rows(first, count, length, places);
+    if (fit.order == SampleFit::Order::same)
+      return converter.convert_into(array.type(), stored.data(), count, out);
+    const Tensor moved = reorder({array.type(), {count, length}, Blob::borrow(stored), {}}, fit);
+    return converter.convert_into(array.type(), moved.bytes.data(), count, out);
+  };
+  for (size_t done = 0; done < indices.size(); done += step) {
+    const auto part = indices.subspan(done, std::min(step, indices.size() - done));
+    char* const out = to + done * converter.sample_bytes();
+    bool is_done = array.is_plain() && !serves_all;
+    for_each_stretch(part, [&](size_t at, int64_t count) {
+      is_done = is_done && convert(part[at], count, out + at * converter.sample_bytes());
+    });
+    if (!is_done) std::ranges::copy(read(part).bytes.view(), out);
+  }
 }
 
 std::vector<ArrayFeed> make_feeds(const std::vector<Member>& members, std::optional<int64_t> count,

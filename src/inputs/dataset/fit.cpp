@@ -1,6 +1,8 @@
 #include "inputs/dataset/fit.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace infermeter {
 namespace {
@@ -65,14 +67,11 @@ std::optional<SampleFit> reshaped(const Shape& have, const Shape& want) {
   return fit;
 }
 
-template <class Element>
-void transpose(const Element* from, Element* to, int64_t rows, int64_t columns, int64_t width) {
+template <int Width, class Element>
+void transpose(const Element* from, Element* to, int64_t rows, int64_t columns) {
   for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t row = 0; row < rows; ++row, to += width) {
-      const Element* source = from + (row * columns + column) * width;
-      if (width == 1) *to = *source;
-      if (width != 1) std::copy_n(source, width, to);
-    }
+    for (int64_t row = 0; row < rows; ++row, to += Width)
+      std::copy_n(from + (row * columns + column) * Width, Width, to);
   }
 }
 
@@ -124,9 +123,12 @@ Tensor reorder(const Tensor& samples, const SampleFit& fit) {
   std::string bytes(samples.bytes.size(), '\0');
   for (int64_t at = 0; at < samples.size(); at += length) {
     if (samples.type == ElementType::string) {
-      transpose(&samples.strings[at], &result.strings[at], rows, length / rows, 1);
+      transpose<1>(&samples.strings[at], &result.strings[at], rows, length / rows);
     } else {
-      transpose(samples.bytes.data() + at * width, &bytes[at * width], rows, length / rows, width);
+      constexpr std::array by_width = {transpose<1, char>, transpose<2, char>, transpose<4, char>,
+                                       transpose<8, char>};
+      by_width.at(std::countr_zero<uint64_t>(width))(samples.bytes.data() + at * width,
+                                                     &bytes[at * width], rows, length / rows);
     }
   }
   result.bytes = Blob(std::move(bytes));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -36,6 +37,21 @@ bool is_image(std::string_view bytes);
 Image decode_image(std::string_view bytes, Decode part);
 Image decode_png(std::string_view bytes, Decode part);
 Image decode_jpeg(std::string_view bytes, Decode part);
+
+/// Adds a row of 8-bit values to its pixels.
+void append_row(const std::vector<uint8_t>& row, Image& image);
+
+struct PngChunk {
+  std::string_view type;
+  std::string_view data;
+};
+/// Those that are whole.
+std::vector<PngChunk> png_chunks(std::string_view file);
+/// The pixels of the usual PNG file, of 8 bits with no palette, colour key or interlacing, in half
+/// of libpng's time. `image` has the size and the channels. False where anything is amiss, which
+/// libpng must then judge.
+bool read_plain_png_rows(std::string_view file, Image& image);
+
 /// Throws InputError past the limit above.
 void check_image_size(ImageSize size);
 
@@ -46,9 +62,11 @@ Image on_background(Image image, bool is_black);
 
 /// The operations below take opaque images, and give what Pillow's and torchvision's do.
 Image with_channels(Image image, int64_t channels);
-/// Bilinear, over all the pixels that a new one covers.
-Image resize(Image image, ImageSize size);
-/// The size must lie inside the image's.
-Image crop_centre(Image image, ImageSize size);
+/// Bilinear, over all the pixels that a new one covers. Then it crops the centre, which must lie
+/// inside that size.
+Image resize(Image image, ImageSize size, std::optional<ImageSize> centre = std::nullopt);
+/// The values of a sample: the pixels with white at `white`, rounded if they are whole numbers.
+template <class Value>
+std::vector<Value> sample_values(const Image& image, double white, bool channels_first, bool bgr);
 
 }  // namespace infermeter

@@ -1,12 +1,17 @@
 #include "inputs/dataset/image_feed.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/descriptor.hpp"
 #include "base/lists.hpp"
-#include "base/signals.hpp"
+#include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
 
@@ -66,12 +71,43 @@ bool size_agrees(ImageSize size, ImageSize wanted) {
          (wanted.width < 0 || size.width == wanted.width);
 }
 
+// Mapping a file takes longer than reading a small one, and holds up the other threads.
+Blob image_file(const Path& path, size_t most_read) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file && fstat(file.get(), &status) == 0 && S_ISREG(status.st_mode) &&
+      std::cmp_less_equal(status.st_size, most_read)) {
+    std::string bytes(status.st_size, '\0');
+    if (read(file.get(), bytes.data(), bytes.size()) == status.st_size)
+      return Blob(std::move(bytes));
+  }
+  return map_file(path);
+}
+
 Image header_of(const Path& path) {
-  const Blob file = map_file(path);
+  const Blob file = image_file(path, size_t{64} << 10U);
   return using_file(path, [&] {
     check_holds_data(file.view());
     return decode_image(file.view(), Decode::header);
   });
+}
+
+void for_each_header(const ImageFolder& images,
+                     const std::function<void(int64_t, const Path&, const Image&)>& action) {
+  constexpr int64_t step = 512;
+  ProgressReport progress;
+  for (int64_t first = 0; first < images.size(); first += step) {
+    if (first > 0) {
+      progress.say("checking " + plural(images.size(), "image"),
+                   static_cast<double>(first) / static_cast<double>(images.size()));
+    }
+    std::vector<Path> paths(std::min(step, images.size() - first));
+    for (int64_t at = 0; at < std::ssize(paths); ++at) paths[at] = images.path(first + at);
+    std::vector<Image> headers(paths.size());
+    for_each_in_parallel(std::ssize(paths),
+                         [&](int64_t at) { headers[at] = header_of(paths[at]); });
+    for (int64_t at = 0; at < std::ssize(paths); ++at) action(first + at, paths[at], headers[at]);
+  }
 }
 
 ImageLayout choose_layout(const SampleSpec& input, ImageSize first, Reading& reading) {
@@ -155,10 +191,7 @@ void ImageFeed::check_sizes(Reading& reading) {
   const ImageSize wanted = layout_.size;
   int64_t changed = 0;
   int64_t distorted = 0;
-  for (int64_t index = 0; index < size(); ++index) {
-    throw_if_interrupted();
-    const Path path = images_.path(index);
-    const Image header = header_of(path);
+  for_each_header(images_, [&](int64_t index, const Path& path, const Image& header) {
     const ImageSize stored = header.size;
     deep_images_ += header.white == UINT16_MAX ? 1 : 0;
     using_file(path, [&] {
@@ -185,7 +218,7 @@ void ImageFeed::check_sizes(Reading& reading) {
       const int64_t skew = std::abs(stored.height * last.width - stored.width * last.height);
       distorted += skew >= std::min(stored.height, stored.width) ? 1 : 0;
     });
-  }
+  });
   if (changed == 0 || !preparation_.crop.empty()) return;
   if (!has_steps && distorted > 0) {
     reading.doubts.push_back(
@@ -207,55 +240,47 @@ Image ImageFeed::prepared(const Blob& file) const {
         "it is white on transparency, so it would be blank on white; pass --background black or "
         "white");
   }
-  image = with_channels(on_background(std::move(image), preparation_.background == "black"),
-                        layout_.channels);
+  image = on_background(std::move(image), preparation_.background == "black");
+  // Grey becomes colour last, which gives the same for a third of the work.
+  if (layout_.channels == 1) image = with_channels(std::move(image), 1);
   const ImageSize middle = resized(image.size);
   if (middle.height < layout_.size.height || middle.width < layout_.size.width)
     throw InputError("it changed while the data was in use");
-  return crop_centre(resize(std::move(image), middle), layout_.size);
+  return with_channels(resize(std::move(image), middle, layout_.size), layout_.channels);
 }
 
 template <class Value>
-Tensor ImageFeed::read_as(ElementType type, std::span<const int64_t> indices) const {
-  const int64_t channels = layout_.channels;
-  const int64_t area = layout_.size.height * layout_.size.width;
-  const int64_t step = layout_.channels_first ? 1 : channels;
-  std::vector<Value> sample(channels * area);
-  std::string bytes;
-  for (const int64_t index : indices) {
-    throw_if_interrupted();
-    const Path path = images_.path(index);
-    const Blob file = map_file(path);
-    const Image image = using_file(path, [&] { return prepared(file); });
-    const double gain = static_cast<double>(feeds_16_bits_ ? UINT16_MAX : UINT8_MAX) / image.white;
-    constexpr double rounding = std::is_integral_v<Value> ? 0.5 : 0;
-    for (int64_t channel = 0; channel < channels; ++channel) {
-      const uint16_t* from = &image.pixels[preparation_.bgr ? channels - 1 - channel : channel];
-      Value* to = &sample[channel * (layout_.channels_first ? area : 1)];
-      for (int64_t at = 0; at < area; ++at)
-        to[at * step] = static_cast<Value>(from[at * channels] * gain + rounding);
-    }
-    bytes.append(reinterpret_cast<const char*>(sample.data()), sample.size() * sizeof(Value));
-  }
-  return converter_->convert(
-      {type, {std::ssize(indices), channels * area}, Blob(std::move(bytes)), {}}, indices);
+void ImageFeed::write_as(ElementType type, const Image& image, int64_t index, char* to) const {
+  const std::vector<Value> values = sample_values<Value>(
+      image, feeds_16_bits_ ? UINT16_MAX : UINT8_MAX, layout_.channels_first, preparation_.bgr);
+  const std::string_view bytes(reinterpret_cast<const char*>(values.data()),
+                               values.size() * sizeof(Value));
+  if (converter_->convert_into(type, bytes.data(), 1, to)) return;
+  const Tensor sample{type, {1, std::ssize(values)}, Blob::borrow(bytes), {}};
+  std::ranges::copy(converter_->convert(sample, {&index, 1}).bytes.view(), to);
+}
+
+void ImageFeed::read_into(std::span<const int64_t> indices, std::span<char* const> batches) const {
+  const size_t batch = indices.size() / batches.size();
+  const auto paths = map_list(indices, [&](int64_t index) { return images_.path(index); });
+  for_each_in_parallel(std::ssize(indices), [&](int64_t at) {
+    const Blob file = image_file(paths[at], size_t{1} << 20U);
+    const Image image = using_file(paths[at], [&] { return prepared(file); });
+    char* const to = batches[at / batch] + at % batch * converter_->sample_bytes();
+    if (feeds_16_bits_) return write_as<uint16_t>(ElementType::uint16, image, indices[at], to);
+    if (deep_images_ > 0 && is_floating(input().type))
+      return write_as<float>(ElementType::float32, image, indices[at], to);
+    write_as<uint8_t>(ElementType::uint8, image, indices[at], to);
+  });
 }
 
 Tensor ImageFeed::read(std::span<const int64_t> indices) const {
-  if (feeds_16_bits_) return read_as<uint16_t>(ElementType::uint16, indices);
-  if (deep_images_ > 0 && is_floating(input().type))
-    return read_as<float>(ElementType::float32, indices);
-  return read_as<uint8_t>(ElementType::uint8, indices);
-}
-
-std::string ImageFeed::digest() const {
-  std::string all = feeds_16_bits_ ? "16" : "";
-  for (int64_t index = 0; index < size(); ++index) {
-    throw_if_interrupted();
-    all += infermeter::digest(map_file(images_.path(index)));
-    all = infermeter::digest(Blob(all));
-  }
-  return all;
+  std::string bytes(indices.size() * converter_->sample_bytes(), '\0');
+  char* const start = bytes.data();
+  read_into(indices, {&start, 1});
+  Shape shape = input().shape;
+  shape.insert(shape.begin(), std::ssize(indices));
+  return {input().type, shape, Blob(std::move(bytes)), {}};
 }
 
 }  // namespace infermeter

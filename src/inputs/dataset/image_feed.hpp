@@ -27,15 +27,15 @@ class ImageFeed {
   const SampleSpec& input() const { return converter_->input(); }
   /// Throws InputError, naming the file, for an image that does not decode.
   Tensor read(std::span<const int64_t> indices) const;
-  /// Reads every file.
-  std::string digest() const;
+  /// The same as DataSet::read_into.
+  void read_into(std::span<const int64_t> indices, std::span<char* const> batches) const;
 
  private:
   ImageSize resized(ImageSize stored) const;
   void check_sizes(Reading& reading);
   Image prepared(const Blob& file) const;
   template <class Value>
-  Tensor read_as(ElementType type, std::span<const int64_t> indices) const;
+  void write_as(ElementType type, const Image& image, int64_t index, char* to) const;
 
   ImageFolder images_;
   Preparation preparation_;

@@ -158,9 +158,7 @@ void add_flat(const Path& root, std::vector<std::string> names, Lister& lister) 
 
 Path ImageFolder::path(int64_t index) const {
   const auto span = to_ints(spans_.rows(std::span(&index, 1), 2));
-  std::string path;
-  text_.append_to(path, span[0], span[1]);
-  return path;
+  return text_.view(span[0], span[1]);
 }
 
 StoredSamples list_images(const Path& path, Reading& reading) {

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <array>
 #include <csetjmp>
 #include <cstdio>
@@ -69,14 +68,13 @@ class JpegReader {
 
   void read_pixels(Image& image) {
     std::vector<JSAMPLE> line(image.size.width * image.channels);
-    image.pixels.resize(image.size.height * line.size());
+    image.pixels.reserve(image.size.height * line.size());
     guarded([&] {
       jpeg_start_decompress(&jpeg_);
       while (jpeg_.output_scanline < jpeg_.output_height) {
-        uint16_t* const out = &image.pixels[jpeg_.output_scanline * line.size()];
         JSAMPROW row = line.data();
         jpeg_read_scanlines(&jpeg_, &row, 1);
-        std::ranges::copy(line, out);
+        append_row(line, image);
       }
       jpeg_finish_decompress(&jpeg_);
     });

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "inputs/dataset/fit.hpp"
 #include "inputs/dataset/names.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -54,12 +55,24 @@ void add_row(LabelWriter& writer, const Tensor& rows, int64_t row, int64_t sampl
   }
 }
 
+// Such a list needs no copy.
+bool holds_class_numbers(const Array& array, int64_t count) {
+  bool is_such = array.is_plain();
+  std::vector<double> values;
+  for_each_run(is_such ? count : 0, 1, [&](std::span<const int64_t> run) {
+    values.resize(run.size());
+    load_values(array.type(), array.stored_rows(run.front(), std::ssize(run), 1, 1).data(), values);
+    is_such = is_such && are_whole(values, 0, 0x1p53 - 1);
+  });
+  return is_such;
+}
+
 }  // namespace
 
 LabelWriter::LabelWriter(Scratch& scratch, std::string unit)
     : scratch_(scratch), unit_(std::move(unit)), spool_(scratch) {}
 
-void LabelWriter::add(int64_t label, int64_t place, const std::string& fault) {
+void LabelWriter::add(int64_t label, int64_t place, std::string_view fault) {
   ++count_;
   if (fault_.empty() && !fault.empty()) fault_ = fmt::format("{} {} has {}", unit_, place, fault);
   spool_.write_number(label);
@@ -102,11 +115,19 @@ void LabelWriter::add_name(const std::string& name, int64_t place) {
   auto& [form, known] =
       *names_.try_emplace(composed(name), name, INT64_MIN + std::ssize(names_)).first;
   if (known.spelling != name) known.spelling = form;
+  codes_.emplace(name, known.code);
   add(known.code, place,
       names_.size() > max_class_names ? "a class past the limit of a million" : "");
 }
 
+bool LabelWriter::add_again(const std::string& name) {
+  const auto known = codes_.find(name);
+  if (known != codes_.end()) add(known->second, 0, {});
+  return known != codes_.end();
+}
+
 void LabelWriter::add_text(const std::string& text, int64_t place) {
+  if (add_again(text)) return;
   if (const auto number = parse_double(text); number && std::isfinite(*number))
     return add_number(*number, place);
   if (is_utf8(text)) return add_name(text, place);
@@ -135,7 +156,7 @@ ClassLabels LabelWriter::finish() {
   if (numbering_fault_.empty()) labels.numbering_fault = find_second_spelling(labels.class_names);
   Spool sorted(scratch_);
   for_each_run(count_, 1, [&](std::span<const int64_t> run) {
-    for (const int64_t code : to_ints(labels.values->rows(run, 1)))
+    for (const int64_t code : labels.values->integers(run))
       sorted.write_number(sorted_place.at(code));
   });
   labels.values = list_of(sorted, count_);
@@ -152,6 +173,7 @@ ClassLabels labels_from(const Array& array, Scratch& scratch) {
                 fmt::format("the labels are {}; give one class for each sample, or one-hot rows",
                             format_shape(shape))};
   }
+  if (length == 1 && holds_class_numbers(array, count)) return {.count = count, .values = array};
   LabelWriter writer(scratch, "sample");
   try {
     for_each_run(count, length, [&](std::span<const int64_t> run) {
@@ -166,16 +188,20 @@ ClassLabels labels_from(const Array& array, Scratch& scratch) {
 
 std::vector<int64_t> all_labels(const ClassLabels& labels) {
   std::vector<int64_t> all;
-  for_each_run(*labels.count, 1, [&](std::span<const int64_t> run) {
-    append(all, to_ints(labels.values->rows(run, 1)));
-  });
+  for_each_run(*labels.count, 1,
+               [&](std::span<const int64_t> run) { append(all, labels.values->integers(run)); });
   return all;
 }
 
 std::set<int64_t> distinct_labels(const ClassLabels& labels) {
   std::set<int64_t> distinct;
+  // It spares the set nearly all the repeats. No label is as great as its first values.
+  std::vector<int64_t> recent(UINT16_MAX + 1, INT64_MAX);
   for_each_run(*labels.count, 1, [&](std::span<const int64_t> run) {
-    for (const int64_t label : to_ints(labels.values->rows(run, 1))) distinct.insert(label);
+    for (const int64_t label : labels.values->integers(run)) {
+      int64_t& last = recent[static_cast<uint16_t>(label)];
+      if (std::exchange(last, label) != label) distinct.insert(label);
+    }
   });
   return distinct;
 }
@@ -196,7 +222,7 @@ void check_label_range(const ClassLabels& labels, int64_t classes) {
   int64_t least = INT64_MAX;
   int64_t most = 0;
   for_each_run(*labels.count, 1, [&](std::span<const int64_t> run) {
-    const auto values = to_ints(labels.values->rows(run, 1));
+    const auto values = labels.values->integers(run);
     for (size_t at = 0; at < run.size(); ++at) {
       if (values[at] >= classes && !beyond) beyond = {run[at], values[at]};
       least = std::min(least, values[at]);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "inputs/dataset/array.hpp"
@@ -14,7 +15,7 @@ namespace infermeter {
 /// The class of each sample.
 struct ClassLabels {
   std::optional<int64_t> count;
-  std::optional<Array> values;  ///< int64; nothing when there is a fault
+  std::optional<Array> values;  ///< of whole numbers; nothing when there is a fault
   std::vector<std::string> class_names;
   /// Why they cannot be used. Calibration needs no labels, so this waits until they are asked for.
   std::string fault;
@@ -34,6 +35,8 @@ class LabelWriter {
 
   void add_number(double value, int64_t place);
   void add_name(const std::string& name, int64_t place);
+  /// Adds a name that is spelled just as an earlier one was; false for any other text.
+  bool add_again(const std::string& name);
   void add_fault(const std::string& fault, int64_t place) { add(0, place, fault); }
   /// Adds a number or a name, whichever the text spells.
   void add_text(const std::string& text, int64_t place);
@@ -46,14 +49,15 @@ class LabelWriter {
     int64_t code;  // below every number
   };
 
-  void add(int64_t label, int64_t place, const std::string& fault);
+  void add(int64_t label, int64_t place, std::string_view fault);
   void doubt_numbering(int64_t place, const std::string& fault);
 
   Scratch& scratch_;
   std::string unit_;
   Spool spool_;
   int64_t count_ = 0;
-  std::map<std::string, Name> names_;  // by their composed form
+  std::map<std::string, Name> names_;               // by their composed form
+  std::unordered_map<std::string, int64_t> codes_;  // by spelling
   std::string fault_;
   std::string numbering_fault_;
   std::map<std::string, std::string> faults_unless_listed_;

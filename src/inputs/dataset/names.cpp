@@ -29,22 +29,6 @@ std::string mapped(std::string_view text, unsigned options) {
   return length < 0 ? std::string(text) : std::string(result, result + length);
 }
 
-const std::map<std::string, Title> title_kinds = [] {
-  const std::map<Title, std::string_view> rows = {
-      {Title::index, "# index idx level0"},
-      {Title::id,
-       "id ids file files filename filenames fname path paths filepath image images img "
-       "imagename imagepath imagefile"},
-      {Title::maybe_id, "key row sample uid uuid"},
-      {Title::maybe_labels, "y class category classid categoryid"},
-      {Title::labels, "label labels target targets labelid"}};
-  std::map<std::string, Title> kinds;
-  for (const auto& [kind, titles] : rows) {
-    for (const std::string& title : split(titles, " ")) kinds[title] = kind;
-  }
-  return kinds;
-}();
-
 // From the closest to the loosest.
 std::array<std::string, 3> spellings_of(std::string_view name) {
   const std::string loose = folded(replace_all(name, "_", " "));
@@ -102,15 +86,6 @@ bool has_image_extension(std::string_view name) {
   constexpr auto extensions =
       std::to_array<std::string_view>({".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
   return has(extensions, lower(name.substr(std::min(name.rfind('.'), name.size()))));
-}
-
-Title title_kind(std::string_view title) {
-  const std::string spelled = lower(trim(title));
-  if (spelled.empty() || spelled.starts_with("unnamed: ")) return Title::index;
-  const bool ends_in_id = spelled.ends_with("_id") || spelled.ends_with(" id") ||
-                          title.ends_with("Id") || title.ends_with("ID");
-  return entry_or(title_kinds, join(split(spelled, " _-"), ""),
-                  ends_in_id ? Title::maybe_id : Title::other);
 }
 
 ClassList::ClassList(std::vector<std::string> names, std::vector<std::string> lines)

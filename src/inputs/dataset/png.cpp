@@ -10,12 +10,8 @@ namespace {
 
 // It may follow the pixels, which libpng would have to decode to reach it.
 std::string_view exif_chunk(std::string_view file) {
-  constexpr size_t signature = 8;
-  constexpr size_t framing = 12;  // a length, a type and a checksum
-  for (size_t at = signature; at + framing <= file.size();) {
-    const size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(&file[at]));
-    if (file.substr(at + 4, 4) == "eXIf") return file.substr(at + 8, length);
-    at += framing + length;
+  for (const PngChunk& chunk : png_chunks(file)) {
+    if (chunk.type == "eXIf") return chunk.data;
   }
   return {};
 }
@@ -23,7 +19,8 @@ std::string_view exif_chunk(std::string_view file) {
 class PngReader {
  public:
   explicit PngReader(std::string_view bytes)
-      : rest_(bytes),
+      : file_(bytes),
+        rest_(bytes),
         png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, this, fail,
                                     [](png_structp, png_const_charp) {})),
         info_(png_create_info_struct(png_)) {
@@ -36,10 +33,14 @@ class PngReader {
 
   Image read(Decode part) {
     int passes = 0;
+    bool is_plain = false;
     guarded([&] {
       // Text and profiles are of no use here, and may unpack to any size.
       png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       png_read_info(png_, info_);
+      is_plain = png_get_bit_depth(png_, info_) == 8 &&
+                 png_get_color_type(png_, info_) != PNG_COLOR_TYPE_PALETTE &&
+                 png_get_valid(png_, info_, PNG_INFO_tRNS) == 0;
       png_set_expand(png_);
       passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
@@ -48,7 +49,9 @@ class PngReader {
                 png_get_channels(png_, info_)};
     check_image_size(image.size);
     if (png_get_bit_depth(png_, info_) == 16) image.white = UINT16_MAX;
-    if (part == Decode::pixels) read_pixels(image, passes);
+    if (part == Decode::header || (is_plain && passes == 1 && read_plain_png_rows(file_, image)))
+      return image;
+    read_pixels(image, passes);
     return image;
   }
 
@@ -88,6 +91,7 @@ class PngReader {
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(out), size));
   }
 
+  std::string_view file_;
   std::string_view rest_;
   std::string fault_;
   png_structp png_;

@@ -198,10 +198,13 @@ LabelFile labels_among(std::vector<Member> members, const std::string& column, R
 ClassLabels read_label_file(const StoredSamples& source, const std::string& column,
                             Reading& reading) {
   const Path path = reading.request.labels;
-  const Blob packed = map_file(path);
+  auto members = list_array_folder(path, ArraySize::any);
+  Blob bytes = members ? Blob() : map_file(path);
   return using_file(path, [&] {
-    const Blob bytes = unwrap(packed, reading.scratch);
-    const auto members = list_arrays(bytes, path, reading.scratch);
+    if (!members) {
+      bytes = unwrap(bytes, reading.scratch);
+      members = list_arrays(bytes, path, reading.scratch);
+    }
     return join_labels(members ? labels_among(*members, column, reading)
                                : read_csv_labels(bytes, column, source, reading),
                        source, reading);
@@ -228,6 +231,8 @@ StoredSamples open_source(const Path& path, Reading& reading) {
   const bool is_folder = std::filesystem::is_directory(path, error);
   const Blob packed = is_folder ? Blob() : map_file(path);
   return using_file(path, [&] {
+    if (auto members = list_array_folder(path, ArraySize::any))
+      return samples_in(std::move(*members), reading);
     if (is_folder || is_image(packed.view())) return list_images(path, reading);
     const Blob bytes = unwrap(packed, reading.scratch);
     if (auto members = list_arrays(bytes, path, reading.scratch))

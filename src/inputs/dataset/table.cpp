@@ -4,13 +4,29 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <future>
 
 #include "base/decode_text.hpp"
 #include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
+namespace {
+
+constexpr size_t table_piece_bytes = size_t{512} << 10U;
+
+// The end of the line in which a piece from `start` would end.
+size_t end_of_piece(std::string_view text, size_t start) {
+  const size_t end = text.find_first_of("\r\n", start + table_piece_bytes);
+  if (end == std::string_view::npos) return text.size();
+  return end + (text.substr(end).starts_with("\r\n") ? 2 : 1);
+}
+
+}  // namespace
 
 std::string NumberStyle::plain(const std::string& cell) const {
   const std::string word = lower(cell);
@@ -56,11 +72,11 @@ std::string Table::name_column(size_t column) const {
                      has_title ? " (" + quote(titles_[column]) + ")" : "");
 }
 
-void Table::for_each_row(const std::function<void(const CsvRow&)>& action) const {
-  constexpr size_t bytes_between_releases = size_t{2} << 20U;
-  CsvReader reader(text_.view(), separator_);
-  size_t left_at_release = text_.size();
-  for (CsvRow row; reader.next(row);) {
+Table::Position Table::read_rows(Position start, size_t end,
+                                 const std::function<void(const CsvRow&)>& action) const {
+  CsvReader reader(text_.view().substr(start.offset), separator_, start.line);
+  const auto offset = [&] { return text_.size() - reader.bytes_left(); };
+  for (CsvRow row; (offset() < end || row.line < first_rows_.front().line) && reader.next(row);) {
     if (row.line < first_rows_.front().line) continue;
     const auto is_filled = [&](size_t at) {
       return at < row.cells.size() && !row.cells[at].empty();
@@ -71,12 +87,64 @@ void Table::for_each_row(const std::function<void(const CsvRow&)>& action) const
                                    row.line, plural(std::ssize(places_), "column")));
     }
     action(row);
-    if (left_at_release - reader.bytes_left() < bytes_between_releases) continue;
-    left_at_release = reader.bytes_left();
-    text_.release_pages();
+  }
+  return {offset(), reader.line()};
+}
+
+std::optional<PlainFormat> Table::plain_format(const std::vector<size_t>& numbers,
+                                               const std::vector<size_t>& texts) const {
+  PlainFormat format{
+      separator_, style_.decimal_comma ? ',' : '.', {}, numbers.size(), texts.size()};
+  if (format.decimal_mark == separator_ || numbers.size() + texts.size() == 0) return std::nullopt;
+  format.cells.resize(places_.back() + 1);
+  for (const size_t place : places_) format.cells[place].kind = PlainFormat::Kind::ignored;
+  for (size_t slot = 0; slot < numbers.size(); ++slot)
+    format.cells[places_[numbers[slot]]] = {PlainFormat::Kind::number, slot};
+  for (size_t slot = 0; slot < texts.size(); ++slot) {
+    PlainFormat::Cell& cell = format.cells[places_[texts[slot]]];
+    if (cell.kind != PlainFormat::Kind::ignored) return std::nullopt;
+    cell = {PlainFormat::Kind::text, slot};
+  }
+  return format;
+}
+
+// Pieces are read ahead on a guess that each starts a row. A quote that spans lines can make that
+// wrong, but only in a piece that is not plain, after which the guess is checked.
+void Table::for_each_row(const std::vector<size_t>& numbers, const std::vector<size_t>& texts,
+                         const std::function<bool(const PlainRows&)>& take_plain,
+                         const std::function<void(const CsvRow&)>& action) const {
+  const std::optional<PlainFormat> format = plain_format(numbers, texts);
+  const std::string_view text = text_.view();
+  std::deque<std::pair<size_t, std::future<std::optional<PlainRows>>>> ahead;  // with their ends
+  ProgressReport progress;
+  for (Position at = read_rows({}, 0, action); at.offset < text.size();) {
+    for (size_t start = ahead.empty() ? at.offset : ahead.back().first;
+         start < text.size() && std::ssize(ahead) <= helper_threads(); start = ahead.back().first) {
+      const std::string_view piece = text.substr(start, end_of_piece(text, start) - start);
+      const auto read = [&format, piece] {
+        return format ? read_plain_rows(piece, *format) : std::nullopt;
+      };
+      ahead.emplace_back(start + piece.size(),
+                         std::async(format ? std::launch::async : std::launch::deferred, read));
+    }
+    const size_t end = ahead.front().first;
+    std::optional<PlainRows> rows = ahead.front().second.get();
+    ahead.pop_front();
+    if (rows) rows->first_line = at.line;
+    at = rows && take_plain(*rows) ? Position{end, at.line + rows->count}
+                                   : read_rows(at, end, action);
+    if (at.offset != end) ahead.clear();
+    text_.release_behind(at.offset);
     throw_if_interrupted();
+    if (at.offset < text.size())
+      progress.say("reading the table",
+                   static_cast<double>(at.offset) / static_cast<double>(text.size()));
   }
   text_.release_pages();
+}
+
+void Table::for_each_row(const std::function<void(const CsvRow&)>& action) const {
+  for_each_row({}, {}, nullptr, action);
 }
 
 const std::string& Table::cell(const CsvRow& row, size_t column) const {

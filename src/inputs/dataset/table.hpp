@@ -7,6 +7,7 @@
 
 #include "base/blob.hpp"
 #include "base/csv.hpp"
+#include "inputs/dataset/plain_rows.hpp"
 
 namespace infermeter {
 
@@ -44,6 +45,11 @@ class Table {
 
   /// Goes through the rows of data. Throws InputError for one with too many cells, and Interrupted.
   void for_each_row(const std::function<void(const CsvRow&)>& action) const;
+  /// The same, but that plain rows go to `take_plain` many at a time, with those columns as numbers
+  /// and as texts. Any that it declines go to `action` too.
+  void for_each_row(const std::vector<size_t>& numbers, const std::vector<size_t>& texts,
+                    const std::function<bool(const PlainRows&)>& take_plain,
+                    const std::function<void(const CsvRow&)>& action) const;
   /// Empty where the row is short.
   const std::string& cell(const CsvRow& row, size_t column) const;
   /// Throws InputError, naming the line, unless the cell holds a finite number.
@@ -55,7 +61,17 @@ class Table {
   void check_titles() const;
 
  private:
+  struct Position {
+    size_t offset = 0;
+    int64_t line = 1;
+  };
+
   void find_columns(const CsvRow* header, size_t width);
+  std::optional<PlainFormat> plain_format(const std::vector<size_t>& numbers,
+                                          const std::vector<size_t>& texts) const;
+  /// Reads rows until it is at or past `end`, and has read one of data.
+  Position read_rows(Position start, size_t end,
+                     const std::function<void(const CsvRow&)>& action) const;
 
   Blob text_;
   char separator_;  // a space for columns that are only spaced apart

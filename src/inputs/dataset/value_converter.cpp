@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -10,6 +11,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/cast.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -25,15 +27,6 @@ std::optional<size_t> find_channel_axis(const Shape& shape, int64_t channels) {
   }
   const auto& found = shape.size() > 3 && outer.empty() ? all : outer;
   return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
-}
-
-template <class Stored>
-auto loader(const Tensor& tensor) {
-  return [bytes = tensor.bytes.data()](int64_t index) {
-    Stored value;
-    std::memcpy(&value, bytes + index * sizeof value, sizeof value);
-    return static_cast<double>(value);
-  };
 }
 
 std::string name_sample(const SampleSpec& input, int64_t index) {
@@ -73,8 +66,11 @@ ValueConverter::ValueConverter(SampleSpec input, const Preparation& preparation,
                                std::optional<size_t> channel_axis)
     : input_(std::move(input)),
       scale_(preparation.scale),
-      channel_stride_(element_count(input_.shape)) {
+      length_(element_count(input_.shape)),
+      channel_stride_(length_),
+      changes_values_(changes_values(preparation)) {
   check_shape_limits(input_.shape, "a sample of " + quote(input_.name));
+  sample_bytes_ = byte_size(input_.type, input_.shape);
   if (!is_floating(input_.type)) return;
   const auto& mean = preparation.mean;
   const auto& deviation = preparation.deviation;
@@ -106,58 +102,71 @@ Tensor ValueConverter::convert(const Tensor& stored, std::span<const int64_t> in
   return result;
 }
 
-template <class Result, class Load>
-std::string ValueConverter::prepare(int64_t count, const Load& load,
-                                    std::optional<int64_t>& fault) const {
-  std::string bytes(count * sizeof(Result), '\0');
-  // Locals, since a write through `out` could change any member for all that the compiler knows.
-  char* const out = bytes.data();
-  const double most = largest_finite(input_.type);
-  const double scale = scale_;
-  size_t channel = 0;
-  for (int64_t at = 0; at < count;) {
-    const auto [mean, gain] = channels_[channel];
-    for (const int64_t end = at + channel_stride_; at < end; ++at) {
-      const double value = (load(at) * scale - mean) * gain;
-      if (!(std::abs(value) <= most)) {
-        fault = at;
-        return {};
-      }
-      const auto result = static_cast<Result>(value);
-      std::memcpy(out + at * sizeof result, &result, sizeof result);
+void ValueConverter::prepare(std::span<double> values, int64_t first) const {
+  if (!changes_values_) return;
+  if (channels_.size() == 1) return normalise(values, scale_, channels_[0].mean, channels_[0].gain);
+  size_t channel = first / channel_stride_ % channels_.size();
+  if (channel_stride_ == 1) {
+    for (double& value : values) {
+      value = (value * scale_ - channels_[channel].mean) * channels_[channel].gain;
+      if (++channel == channels_.size()) channel = 0;
     }
+    return;
+  }
+  for (size_t run = channel_stride_ - first % channel_stride_; !values.empty();
+       run = channel_stride_) {
+    run = std::min(run, values.size());
+    normalise(values.first(run), scale_, channels_[channel].mean, channels_[channel].gain);
+    values = values.subspan(run);
     if (++channel == channels_.size()) channel = 0;
   }
-  return bytes;
+}
+
+bool ValueConverter::convert_into(ElementType stored, const char* from, int64_t samples,
+                                  char* to) const {
+  const ElementType type = input_.type;
+  const auto count = static_cast<size_t>(samples * length_);
+  if (stored == ElementType::float32 && type == stored && !changes_values_)
+    return copy_finite_floats(from, count, to);
+  if (!is_numeric(stored)) return false;
+  if (!is_floating(type) && stored != type) return cast_values(stored, from, count, type, to);
+  if (!is_floating(type)) {
+    std::memcpy(to, from, samples * sample_bytes_);
+    return true;
+  }
+  const double most = largest_finite(type);
+  const size_t from_width = traits(stored).bits / 8;
+  const size_t to_width = traits(type).bits / 8;
+  std::array<double, values_in_a_block> block;
+  for (size_t at = 0; at < count; at += block.size()) {
+    const auto values = std::span(block).first(std::min(block.size(), count - at));
+    load_values(stored, from + at * from_width, values);
+    prepare(values, static_cast<int64_t>(at));
+    if (!are_within(values, most)) return false;
+    store_values(type, values, to + at * to_width);
+  }
+  return true;
 }
 
 Tensor ValueConverter::to_floating(const Tensor& stored, std::span<const int64_t> indices) const {
-  const bool is_single = input_.type == ElementType::float32;
-  std::optional<int64_t> fault;
-  const auto with = [&](const auto& load) {
-    return is_single ? prepare<float>(stored.size(), load, fault)
-                     : prepare<double>(stored.size(), load, fault);
-  };
-  const auto bytes = [&] {
-    if (stored.type == ElementType::uint8) return with(loader<uint8_t>(stored));
-    if (stored.type == ElementType::float32) return with(loader<float>(stored));
-    if (stored.type == ElementType::float64) return with(loader<double>(stored));
-    return with([&](int64_t index) { return value_at(stored, index); });
-  };
-  Tensor result{is_single ? input_.type : ElementType::float64, stored.shape, Blob(bytes()), {}};
-  if (fault) {
-    const double value = value_at(stored, *fault);
-    const std::string sample = name_sample(input_, indices[*fault / element_count(input_.shape)]);
-    if (std::isfinite(value)) {
-      throw InputError(
-          fmt::format("{} holds {}, which once prepared does not fit the model's type, {}", sample,
-                      value, name_of(input_.type)));
-    }
-    throw InputError(fmt::format("{} holds {}; replace it or leave that sample out", sample,
-                                 std::isnan(value) ? "NaN" : "infinity"));
+  std::string bytes(indices.size() * sample_bytes_, '\0');
+  if (convert_into(stored.type, stored.bytes.data(), std::ssize(indices), bytes.data()))
+    return {input_.type, stored.shape, Blob(std::move(bytes)), {}};
+  int64_t fault = 0;
+  for (;; ++fault) {
+    std::array value = {value_at(stored, fault)};
+    prepare(value, fault);
+    if (!are_within(value, largest_finite(input_.type))) break;
   }
-  if (result.type == input_.type) return result;
-  return make_tensor(input_.type, result.shape, loader<double>(result));
+  const double value = value_at(stored, fault);
+  const std::string sample = name_sample(input_, indices[fault / length_]);
+  if (std::isfinite(value)) {
+    throw InputError(
+        fmt::format("{} holds {}, which once prepared does not fit the model's type, {}", sample,
+                    value, name_of(input_.type)));
+  }
+  throw InputError(fmt::format("{} holds {}; replace it or leave that sample out", sample,
+                               std::isnan(value) ? "NaN" : "infinity"));
 }
 
 Tensor ValueConverter::cast(const Tensor& stored, ElementType type,

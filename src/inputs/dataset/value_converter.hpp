@@ -25,6 +25,11 @@ class ValueConverter {
   /// `stored` has a row for each of the samples at `indices`. Throws InputError, naming the sample,
   /// for a value that is not finite or does not fit.
   Tensor convert(const Tensor& stored, std::span<const int64_t> indices) const;
+  /// The quick way of the same, for that many samples of numbers. False where only `convert` can
+  /// tell.
+  bool convert_into(ElementType stored, const char* from, int64_t samples, char* to) const;
+  /// Of a sample as the input takes it; 0 for strings.
+  size_t sample_bytes() const { return sample_bytes_; }
 
  private:
   struct Channel {
@@ -32,15 +37,18 @@ class ValueConverter {
     double gain;
   };
 
-  template <class Result, class Load>
-  std::string prepare(int64_t count, const Load& load, std::optional<int64_t>& fault) const;
+  /// `first` is the place of the first value among those of whole samples.
+  void prepare(std::span<double> values, int64_t first) const;
   Tensor to_floating(const Tensor& stored, std::span<const int64_t> indices) const;
   Tensor cast(const Tensor& stored, ElementType type, std::span<const int64_t> indices) const;
 
   SampleSpec input_;
   double scale_;
   std::vector<Channel> channels_;
+  int64_t length_;
   int64_t channel_stride_;
+  size_t sample_bytes_ = 0;
+  bool changes_values_;
 };
 
 }  // namespace infermeter

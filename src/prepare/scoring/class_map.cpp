@@ -27,7 +27,7 @@ std::string label_text(const DataSet& data, int64_t label) {
 
 [[noreturn]] void refuse_unknown(const DataSet& data, const ClassList& list, std::string_view whose,
                                  std::string_view remedy) {
-  const std::set<int64_t> labels = data.distinct_labels();
+  const std::set<int64_t>& labels = data.distinct_labels();
   const auto is_known = [&](int64_t label) {
     return list.find(label_text(data, label)).has_value();
   };
@@ -194,6 +194,18 @@ void ClassMap::take_numbers(const DataSet& data, int64_t count) {
   if (count == 0 || most + 1 < count)
     add_shift("its first class were a background, which the labels do not count", 1);
   if (least > 0) add_shift("the labels counted from 1", -1);
+}
+
+bool ClassMap::keeps_labels() const {
+  return std::ranges::all_of(places_, [](const auto& each) { return each.first == each.second; });
+}
+
+bool ClassMap::can_doubt() const {
+  const auto differs = [&](const Rival& rival) {
+    return !rival.places.empty() && rival.places != places_;
+  };
+  return assumes_order_ || (own_.empty() && !names_.empty()) ||
+         std::ranges::any_of(rivals_, differs);
 }
 
 int64_t ClassMap::of_answer(const std::string& answer) const {

@@ -30,6 +30,8 @@ class ClassMap {
   ClassMap(const DataSet& data, const ModelClasses& model);
 
   int64_t of_label(int64_t label) const { return places_.at(label); }
+  /// Whether each label is its own place.
+  bool keeps_labels() const;
   int64_t of_answer(const std::string& answer) const;
   /// Gives a class its name, or the number that the model calls it by.
   void describe(ClassScore& score) const;
@@ -38,6 +40,8 @@ class ClassMap {
   /// Where the places were only assumed and the answers plainly follow others, what to tell the
   /// user.
   std::string doubt(const Confusion& confusion) const;
+  /// Whether any answers could raise a doubt.
+  bool can_doubt() const;
 
  private:
   using Places = std::map<int64_t, int64_t>;  // by label

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "graph/onnx/onnx_file.hpp"
 #include "prepare/scoring/output_choice.hpp"
@@ -114,46 +115,41 @@ Confusion confusion_of(const OutputChoice& choice, const Classifier& classifier,
 }
 
 // Scores the model's own answer, and its scores too for as long as they give the same.
+// Calls can be of one sample or of thousands, so their rows are scored in blocks of one size.
 class ScoreKeeper {
  public:
-  explicit ScoreKeeper(const Classifier& classifier) : classifier_(classifier) {
-    by_scores_.expect_probabilities(classifier.gives_probabilities);
-  }
+  ScoreKeeper(const Classifier& classifier, const DataSet& data, const Chose& chose)
+      : classifier_(classifier),
+        data_(data),
+        chose_(chose),
+        by_scores_(classifier.gives_probabilities),
+        block_rows_(
+            std::max<int64_t>(scores_in_a_block / std::max<int64_t>(classifier.scores, 4), 1)),
+        keeps_labels_(classifier.classes.keeps_labels()),
+        can_doubt_(classifier.classes.can_doubt()) {}
 
-  std::vector<int64_t> add(const TensorMap& outputs, const std::vector<int64_t>& labels,
-                           int64_t batch) {
-    const bool has_scores = classifier_.scores > 0;
-    const bool has_answer = !classifier_.answer.empty();
+  void add(const TensorMap& outputs, std::span<const int64_t> indices, int64_t batch) {
     const Tensor scores =
-        has_scores ? rows(outputs, classifier_.output, batch, classifier_.scores) : Tensor();
+        has_scores() ? rows(outputs, classifier_.output, batch, classifier_.scores) : Tensor();
     const Tensor answers =
-        has_answer ? rows(outputs, classifier_.answer, batch, std::nullopt) : Tensor();
-    std::vector<int64_t> chosen(labels.size());
-    for (int64_t row = 0; row < std::ssize(labels); ++row) {
-      const int64_t label = classifier_.classes.of_label(labels[row]);
-      if (has_scores)
-        chosen[row] = by_scores_.add_scores(in_order(scores_in_row(scores, row)), label);
-      if (has_answer) {
-        const int64_t answer =
-            classifier_.classes.of_answer(text_at(answers, row * answers.shape[1]));
-        // A class that was chosen among NaNs is no answer.
-        if (has_scores && chosen[row] == no_class) {
-          by_answer_.add_choice(no_class, label);
-        } else {
-          is_overruled_ = is_overruled_ || !has_scores || answer != chosen[row];
-          chosen[row] = by_answer_.add_choice(answer, label);
-        }
-      }
-      ++confusion_[{labels[row], chosen[row]}];
+        has_answer() ? rows(outputs, classifier_.answer, batch, std::nullopt) : Tensor();
+    for (int64_t first = 0; first < std::ssize(indices);) {
+      const int64_t count =
+          std::min(std::ssize(indices) - first, block_rows_ - std::ssize(indices_));
+      indices_.insert(indices_.end(), indices.begin() + first, indices.begin() + first + count);
+      if (has_scores()) append_scores(scores, first, count, scores_);
+      for (int64_t row = first; has_answer() && row < first + count; ++row)
+        answers_.push_back(classifier_.classes.of_answer(text_at(answers, row * answers.shape[1])));
+      first += count;
+      if (std::ssize(indices_) == block_rows_) score_block();
     }
-    return chosen;
   }
 
-  Scored result() const {
+  Scored finish() {
+    if (!indices_.empty()) score_block();
     const Scorer& scorer = is_overruled_ ? by_answer_ : by_scores_;
     Scored scored{
-        scorer.result(classifier_.gives_probabilities), by_scores_.invalid_samples(),
-        by_scores_.sees_logits(),
+        scorer.result(), by_scores_.invalid_samples(), by_scores_.sees_logits(),
         is_overruled_ && classifier_.scores > 0 ? classifier_.output : classifier_.overruled,
         classifier_.classes.doubt(confusion_)};
     scored.accuracy.output = is_overruled_ ? classifier_.answer : classifier_.output;
@@ -162,24 +158,62 @@ class ScoreKeeper {
   }
 
  private:
+  static constexpr int64_t scores_in_a_block = 8192;
+
+  bool has_scores() const { return classifier_.scores > 0; }
+  bool has_answer() const { return !classifier_.answer.empty(); }
+
+  void score_block() {
+    const std::vector<int64_t> labels = data_.labels(indices_);
+    const auto place_of = [&](int64_t label) { return classifier_.classes.of_label(label); };
+    const std::vector<int64_t> places = keeps_labels_ ? labels : map_list(labels, place_of);
+    std::vector<int64_t> chosen(labels.size());
+    if (!classifier_.columns.empty()) put_in_order();
+    if (has_scores()) by_scores_.add_scores(scores_, places, chosen);
+    for (size_t row = 0; row < answers_.size(); ++row) {
+      // A class that was chosen among NaNs is no answer.
+      const int64_t answer = chosen[row] == no_class ? no_class : answers_[row];
+      is_overruled_ = is_overruled_ || !has_scores() || answer != chosen[row];
+      chosen[row] = by_answer_.add_choice(answer, places[row]);
+    }
+    for (size_t row = 0; can_doubt_ && row < labels.size(); ++row)
+      ++confusion_[{labels[row], chosen[row]}];
+    if (chose_) chose_(chosen);
+    indices_.clear();
+    scores_.clear();
+    answers_.clear();
+  }
+
   static Tensor rows(const TensorMap& outputs, const std::string& name, int64_t batch,
                      std::optional<int64_t> width) {
-    const auto found = rows_of_output(outputs, name, batch);
-    if (found && found->shape[1] == width.value_or(found->shape[1])) return *found;
+    auto found = rows_of_output(outputs, name, batch);
+    if (found && found->shape[1] == width.value_or(found->shape[1])) return std::move(*found);
     throw RunError(fmt::format(
         "output {} does not hold one list of scores for each sample of the batch", quote(name)));
   }
 
-  std::vector<double> in_order(std::vector<double> scores) const {
-    if (classifier_.columns.empty()) return scores;
-    return map_list(classifier_.columns, [&](int64_t column) { return scores[column]; });
+  void put_in_order() {
+    const std::vector<int64_t>& columns = classifier_.columns;
+    const std::vector<double> given = scores_;
+    for (size_t row = 0; row < given.size(); row += columns.size()) {
+      for (size_t at = 0; at < columns.size(); ++at) scores_[row + at] = given[row + columns[at]];
+    }
   }
 
   const Classifier& classifier_;
+  const DataSet& data_;
+  const Chose& chose_;
   Scorer by_scores_;
   Scorer by_answer_;
+  int64_t block_rows_;
+  bool keeps_labels_;
+  bool can_doubt_;
   bool is_overruled_ = false;
   Confusion confusion_;
+  // Of the block so far.
+  std::vector<int64_t> indices_;
+  std::vector<double> scores_;
+  std::vector<int64_t> answers_;
 };
 
 }  // namespace
@@ -221,15 +255,21 @@ Classifier identify_classifier(Runtimes& runtimes, const SessionConfig& config,
 }
 
 Scored score_calls(Runtimes& runtimes, const SessionConfig& config, const DataCalls& calls,
-                   const Classifier& classifier, const std::function<void(int64_t)>& chose) {
-  ScoreKeeper keeper(classifier);
-  run_feed(runtimes, config, calls.feed(), [&](int64_t call, const TensorMap& outputs) {
-    const std::vector<int64_t> labels = calls.data().labels(calls.indices(call));
-    for (const int64_t chosen : keeper.add(outputs, labels, calls.batch())) {
-      if (chose) chose(chosen);
-    }
+                   const Classifier& classifier, const Chose& chose) {
+  std::vector<std::string> unread = config.outputs;
+  std::erase(unread, classifier.output);
+  std::erase(unread, classifier.answer);
+  const Feed feed = calls.feed();
+  const int64_t calls_between_reports = feed.calls / 500 + 1;
+  const std::string activity = "scoring " + plural(calls.samples(), "sample");
+  ProgressReport progress;
+  ScoreKeeper keeper(classifier, calls.data(), chose);
+  view_feed(runtimes, config, feed, unread, [&](int64_t call, const TensorMap& outputs) {
+    keeper.add(outputs, calls.indices(call), calls.batch());
+    if (call % calls_between_reports == 0)
+      progress.say(activity, static_cast<double>(call) / static_cast<double>(feed.calls));
   });
-  return keeper.result();
+  return keeper.finish();
 }
 
 }  // namespace infermeter

@@ -37,8 +37,10 @@ struct Scored {
   std::string doubt{};          ///< why the labels seem to be numbered otherwise than the classes
 };
 
-/// Runs the calls, telling `chose` each sample's class in their order. Throws RunError.
+using Chose = std::function<void(std::span<const int64_t>)>;
+
+/// Runs the calls, telling `chose` the samples' classes in their order. Throws RunError.
 Scored score_calls(Runtimes& runtimes, const SessionConfig& config, const DataCalls& calls,
-                   const Classifier& classifier, const std::function<void(int64_t)>& chose = {});
+                   const Classifier& classifier, const Chose& chose = {});
 
 }  // namespace infermeter

@@ -10,7 +10,7 @@ namespace infermeter {
 namespace {
 
 constexpr int64_t samples_to_identify = 64;
-constexpr int64_t choices_between_releases = 1 << 16;
+constexpr size_t bytes_between_releases = size_t{1} << 20U;
 
 }  // namespace
 
@@ -41,8 +41,8 @@ Scored Evaluation::score_baseline(const SessionConfig& config, const DataCalls& 
                                   Blob& choices) {
   const ScratchFile path(runtimes_.scratch().new_path(".choices"));
   AtomicFile file(path.path());
-  Scored scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
-    file.write({reinterpret_cast<const char*>(&chosen), sizeof chosen});
+  Scored scored = score_calls(runtimes_, config, calls, *classifier_, [&](auto chosen) {
+    file.write({reinterpret_cast<const char*>(chosen.data()), chosen.size_bytes()});
   });
   // All the samples can show what the first few did not.
   if (!scored.doubt.empty()) throw InputError(scored.doubt);
@@ -68,11 +68,13 @@ void Evaluation::score(const SessionConfig& config, const Workload& work, Record
     if (work.baseline && baseline.size() == 0) score_baseline(*work.baseline, calls, baseline);
     int64_t seen = 0;
     int64_t agreed = 0;
-    scored = score_calls(runtimes_, config, calls, *classifier_, [&](int64_t chosen) {
+    scored = score_calls(runtimes_, config, calls, *classifier_, [&](auto choices) {
       if (baseline.size() == 0) return;
-      agreed +=
-          std::memcmp(&chosen, baseline.data() + seen * sizeof chosen, sizeof chosen) == 0 ? 1 : 0;
-      if (++seen % choices_between_releases == 0) baseline.release_pages();
+      for (const int64_t chosen : choices) {
+        const size_t at = seen++ * sizeof chosen;
+        agreed += std::memcmp(&chosen, baseline.data() + at, sizeof chosen) == 0 ? 1 : 0;
+        if (at % bytes_between_releases == 0) baseline.release_behind(at);
+      }
     });
     // With no baseline, nothing else has shown that the labels are numbered as the classes are.
     if (!work.baseline && !scored.doubt.empty()) throw InputError(scored.doubt);

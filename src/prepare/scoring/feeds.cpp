@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <numeric>
 
 #include "base/lists.hpp"
@@ -125,26 +126,33 @@ DataCalls::DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64
 
 std::vector<int64_t> DataCalls::indices(int64_t call) const {
   std::vector<int64_t> chosen(std::min(batch(), samples_ - call * batch()));
-  // One from each stretch of the set, at random: an even step would alias with labels that cycle.
-  const auto spread = [&](int64_t nth) {
-    const auto start = [&](int64_t n) {
-      return n * (data_.size() / samples_) + std::min(n, data_.size() % samples_);
-    };
-    return nth == 0 ? 0 : Random(nth).integer(start(nth), start(nth + 1) - 1);
-  };
-  for (int64_t place = 0; place < std::ssize(chosen); ++place) {
-    const int64_t stream_start = place * (samples_ / batch()) + std::min(place, samples_ % batch());
-    chosen[place] = state_.empty() ? spread(call * batch() + place) : stream_start + call;
+  if (!state_.empty()) {
+    const auto [length, longer] = std::div(samples_, batch());
+    for (int64_t place = 0; place < std::ssize(chosen); ++place)
+      chosen[place] = place * length + std::min(place, longer) + call;
+    return chosen;
   }
+  std::iota(chosen.begin(), chosen.end(), call * batch());
+  if (samples_ == data_.size()) return chosen;
+  // One from each stretch of the set, at random: an even step would alias with labels that cycle.
+  const auto start = [&](int64_t n) {
+    return n * (data_.size() / samples_) + std::min(n, data_.size() % samples_);
+  };
+  for (int64_t& nth : chosen)
+    nth = nth == 0 ? 0 : Random(nth).integer(start(nth), start(nth + 1) - 1);
+  return chosen;
+}
+
+std::vector<int64_t> DataCalls::padded_indices(int64_t call) const {
+  std::vector<int64_t> chosen = indices(call);
+  const int64_t last = chosen.back();
+  chosen.resize(batch(), last);
   return chosen;
 }
 
 TensorMap DataCalls::inputs(int64_t call) const {
-  std::vector<int64_t> chosen = indices(call);
-  const int64_t last = chosen.back();
-  chosen.resize(batch(), last);
   TensorMap tensors = others_;
-  for (auto& [name, samples] : data_.read(chosen)) {
+  for (auto& [name, samples] : data_.read(padded_indices(call))) {
     const auto axis = input_named(plan_, name).batch_axis;
     if (!axis && !identical(samples, take(samples, 0, std::vector<int64_t>(batch(), 0)))) {
       throw UnsupportedError(fmt::format(
@@ -156,8 +164,38 @@ TensorMap DataCalls::inputs(int64_t call) const {
   return tensors;
 }
 
+// Where a batch is its samples end to end, they are read straight into the worker's file.
+void DataCalls::write(int64_t first, int64_t count, StepWriter& steps) const {
+  const std::vector<SampleSpec>& fed = data_.inputs();
+  std::vector<Shape> shapes;
+  for (const SampleSpec& input : fed) {
+    const auto axis = input_named(plan_, input.name).batch_axis;
+    if (input.type == ElementType::string || (axis != 0U && batch() > 1)) {
+      for (int64_t call = first; call < first + count; ++call) steps.add_step(inputs(call));
+      return;
+    }
+    Shape& shape = shapes.emplace_back(input.shape);
+    if (axis) shape.insert(shape.begin() + static_cast<ptrdiff_t>(*axis), batch());
+  }
+  std::vector<int64_t> chosen;
+  std::vector<std::vector<size_t>> offsets(fed.size());
+  const Tensor carried;  // the worker has the values
+  for (int64_t call = first; call < first + count; ++call) {
+    const std::vector<int64_t> more = padded_indices(call);
+    chosen.insert(chosen.end(), more.begin(), more.end());
+    steps.start_step(others_.size() + fed.size());
+    for (const auto& [name, tensor] : others_)
+      steps.add(name, call > 0 && state_.contains(name) ? carried : tensor);
+    for (size_t at = 0; at < fed.size(); ++at)
+      offsets[at].push_back(steps.reserve(fed[at].name, fed[at].type, shapes[at]));
+  }
+  for (size_t at = 0; at < fed.size(); ++at)
+    data_.read_into(at, chosen, map_list(offsets[at], std::bind_front(&StepWriter::at, &steps)));
+}
+
 Feed DataCalls::feed() const {
-  return {(samples_ + batch() - 1) / batch(), std::bind_front(&DataCalls::inputs, *this), state_};
+  return {(samples_ + batch() - 1) / batch(), std::bind_front(&DataCalls::inputs, *this), state_,
+          std::bind_front(&DataCalls::write, *this)};
 }
 
 }  // namespace infermeter

@@ -31,6 +31,7 @@ class DataCalls {
   DataCalls(const DataSet& data, FeedPlan plan, StateLinks state, int64_t samples, uint64_t seed);
 
   int64_t batch() const { return plan_.batch; }
+  int64_t samples() const { return samples_; }
   const FeedPlan& plan() const { return plan_; }
   const DataSet& data() const { return data_; }
   /// The samples of a call. The last call can have fewer than the batch, and repeats one to fill
@@ -40,6 +41,8 @@ class DataCalls {
 
  private:
   TensorMap inputs(int64_t call) const;
+  std::vector<int64_t> padded_indices(int64_t call) const;
+  void write(int64_t first, int64_t count, StepWriter& steps) const;
 
   const DataSet& data_;
   FeedPlan plan_;

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "inputs/values.hpp"
 
 namespace infermeter {
 namespace {
@@ -195,18 +196,22 @@ std::optional<Tensor> rows_of_output(const TensorMap& outputs, const std::string
   return rows;
 }
 
-std::vector<double> scores_in_row(const Tensor& rows, int64_t row) {
-  std::vector<double> scores(rows.shape[1]);
-  for (int64_t at = 0; at < rows.shape[1]; ++at)
-    scores[at] = value_at(rows, row * rows.shape[1] + at);
-  return scores;
+void append_scores(const Tensor& rows, int64_t first, int64_t count, std::vector<double>& scores) {
+  const int64_t width = rows.shape[1];
+  scores.resize(scores.size() + count * width);
+  load_values(rows.type, rows.bytes.data() + first * width * traits(rows.type).bits / 8,
+              std::span(scores).last(count * width));
 }
 
 void SeenOutput::add(const Tensor& rows, int64_t row) {
   firsts.push_back(text_at(rows, row * width));
   if (type == ElementType::string) return;
-  const std::vector<double> scores = scores_in_row(rows, row);
-  greatest.push_back(std::max<int64_t>(scorer.add_scores(scores, 0), 0));
+  std::vector<double> scores;
+  append_scores(rows, row, 1, scores);
+  const int64_t any_label = 0;
+  int64_t chosen = 0;
+  scorer.add_scores(scores, {&any_label, 1}, {&chosen, 1});
+  greatest.push_back(std::max<int64_t>(chosen, 0));
   if (width <= 2) margins.push_back(scores.back() - (width == 2 ? scores.front() : 0));
 }
 
@@ -219,7 +224,7 @@ std::vector<int64_t> SeenOutput::picks() const {
 
 std::optional<OutputChoice> choose_outputs(const std::vector<SeenOutput>& outputs,
                                            const DataSet& data) {
-  const std::set<int64_t> labels = data.distinct_labels();
+  const std::set<int64_t>& labels = data.distinct_labels();
   Outputs answers;
   Outputs scores;
   Outputs rest;

@@ -14,7 +14,8 @@ namespace infermeter {
 /// ZipMap makes give their values.
 std::optional<Tensor> rows_of_output(const TensorMap& outputs, const std::string& name,
                                      int64_t batch);
-std::vector<double> scores_in_row(const Tensor& rows, int64_t row);
+/// Adds the numbers of some of those rows to `scores`.
+void append_scores(const Tensor& rows, int64_t first, int64_t count, std::vector<double>& scores);
 
 /// What an output with one list for each sample held, on a few samples.
 struct SeenOutput {
@@ -26,7 +27,7 @@ struct SeenOutput {
   std::vector<std::string> firsts{};  ///< the first element of each list
   std::vector<int64_t> greatest{};    ///< the place of the greatest
   std::vector<double> margins{};      ///< of class 1 over class 0, where there are just those
-  Scorer scorer{};
+  Scorer scorer = Scorer();
 
   void add(const Tensor& rows, int64_t row);
   /// The class that each sample's scores give.
