@@ -39,8 +39,8 @@ add_layer(measure USES measure/for_worker)
 
 add_layer(sources/zoo USES graph/core)
 add_layer(sources/op USES graph/onnx PRIVATE ONNX::onnx ONNX::onnx_proto protobuf::libprotobuf)
-add_layer(sources/paddle HOT USES graph/onnx PRIVATE ${json} protobuf::libprotobuf)
-add_layer(sources/openvino USES graph/onnx PRIVATE pugixml::pugixml)
+add_layer(sources/paddle HOT USES graph/onnx result PRIVATE ${json} protobuf::libprotobuf)
+add_layer(sources/openvino HOT USES graph/onnx PRIVATE pugixml::pugixml)
 add_layer(sources USES sources/zoo sources/op sources/openvino sources/paddle graph/transform runtime)
 
 add_layer(inputs HOT USES graph/onnx PRIVATE ${json} libzip::zip rapidjson::rapidjson isal::isal
@@ -52,7 +52,7 @@ set_source_files_properties(result/classification.cpp inputs/values.cpp inputs/d
   inputs/dataset/png_rows.cpp inputs/dataset/resize.cpp PROPERTIES
   COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-trapping-math")
 
-add_layer(kernels USES graph/transform runtime PRIVATE ${json})
+add_layer(kernels HOT USES graph/transform runtime PRIVATE ${json})
 add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json} Eigen3::Eigen)
 add_layer(predict/networks USES graph/core)
 add_layer(predict/imports USES predict)

@@ -82,6 +82,10 @@ JsonDocument::JsonDocument(std::string_view bytes, int max_nesting)
   };
   tree_->Populate(parse);
   if (parsed) return;
+  if (parsed.Offset() >= text_.size() - json_padding) {
+    throw InputError(
+        fmt::format("it is cut off after {} bytes; download or copy it again", bytes.size()));
+  }
   // The parser has written into the first copy.
   const std::string before = decode_text(bytes).substr(0, parsed.Offset());
   const std::string fault = parsed.Code() == rapidjson::kParseErrorTermination
@@ -97,13 +101,20 @@ JsonDocument::~JsonDocument() = default;
 const rapidjson::Value& JsonDocument::root() const { return *tree_; }
 
 bool JsonReader::is_object() const { return json_->IsObject(); }
+bool JsonReader::is_list() const { return json_->IsArray(); }
+bool JsonReader::is_text() const { return json_->IsString(); }
+bool JsonReader::is_number() const { return json_->IsNumber(); }
+bool JsonReader::is_boolean() const { return json_->IsBool(); }
 
 // Of two fields with one name the last counts, as it does in Python and in JavaScript.
 const rapidjson::Value* JsonReader::find(std::string_view key) const {
   if (!is_object()) return nullptr;
   for (auto each = json_->MemberEnd(); each != json_->MemberBegin();) {
     --each;
-    if (view_of_string(each->name) == key) return each->value.IsNull() ? nullptr : &each->value;
+    const std::string_view name = view_of_string(each->name);
+    // Many names have one length, and most comparisons end at the first letter.
+    if (name.size() == key.size() && name.starts_with(key.front()) && name == key)
+      return each->value.IsNull() ? nullptr : &each->value;
   }
   return nullptr;
 }
@@ -136,6 +147,7 @@ size_t JsonReader::item_count() const {
 }
 
 JsonReader JsonReader::item(size_t index) const {
+  check(index < item_count(), "is too short");
   return inside(json_->Begin() + index, "", index);
 }
 

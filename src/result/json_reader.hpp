@@ -1,6 +1,7 @@
 #pragma once
 
-// Reads results and profiles, which can be large. nlohmann/json's tree takes ten times as long.
+// Reads the documents that can be large, such as results. nlohmann/json's tree takes ten times as
+// long.
 
 #include <rapidjson/fwd.h>
 
@@ -72,6 +73,21 @@ class JsonReader {
     if (!holds) refuse(fault);
   }
 
+  bool is_object() const;
+  bool is_list() const;
+  bool is_text() const;
+  bool is_number() const;
+  bool is_boolean() const;
+
+  size_t item_count() const;
+  /// It must not outlive this reader, as a member must not.
+  JsonReader item(size_t index) const;
+  /// Calls `visit` for each item of the list under `key`, if there is one.
+  void for_each_in(std::string_view key, const auto& visit) const {
+    if (!has(key)) return;
+    const JsonReader list = (*this)[key];
+    for (size_t index = 0; index < list.item_count(); ++index) visit(list.item(index));
+  }
   /// What `make` gives for each item of a list.
   auto map_items(const auto& make) const {
     // A short text can list many items, of which the first is already refused.
@@ -139,9 +155,6 @@ class JsonReader {
     Json(text()).get_to(value);
   }
 
-  bool is_object() const;
-  size_t item_count() const;
-  JsonReader item(size_t index) const;
   const rapidjson::Value* find(std::string_view key) const;
   JsonReader inside(const rapidjson::Value* json, std::string_view key, size_t index) const;
   std::string path() const;

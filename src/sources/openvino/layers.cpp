@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
@@ -32,6 +33,7 @@ const std::map<std::string, std::string> onnx_type_names = {
 // Commas part them, and one within a name has a backslash before it.
 std::vector<std::string> parse_names(std::string_view text) {
   std::vector<std::string> names;
+  if (text.empty()) return names;
   for (const std::string& part : split(text, ",")) {
     if (!names.empty() && names.back().ends_with('\\')) {
       names.back().back() = ',';
@@ -50,13 +52,17 @@ Settings settings_of(const pugi::xml_node& layer) {
   return settings;
 }
 
-// Edges name the ports by numbers, which this maps to their places.
-using PortPlaces = std::map<std::string, size_t>;
+// Edges name the ports by these, which lie in the document.
+using PortIds = std::vector<std::string_view>;
 
-std::vector<LayerPort> read_ports(const pugi::xml_node& side, PortPlaces& places) {
+size_t place_of(const PortIds& ids, std::string_view id) {
+  return std::ranges::find(ids, id) - ids.begin();
+}
+
+std::vector<LayerPort> read_ports(const pugi::xml_node& side, PortIds& ids) {
   std::vector<LayerPort> ports;
   for (const pugi::xml_node& element : side.children("port")) {
-    places[element.attribute("id").value()] = ports.size();
+    ids.emplace_back(element.attribute("id").value());
     LayerPort& port = ports.emplace_back(parse_type(element.attribute("precision").value()));
     for (const pugi::xml_node& size : element.children("dim"))
       port.shape.push_back(std::max<int64_t>(size.text().as_llong(-1), -1));
@@ -69,7 +75,9 @@ std::vector<LayerPort> read_ports(const pugi::xml_node& side, PortPlaces& places
 class LayerReader {
  public:
   std::vector<Layer> read(const pugi::xml_node& net) {
-    for (const pugi::xml_node& element : net.child("layers").children("layer")) add_layer(element);
+    const auto elements = net.child("layers").children("layer");
+    layers_.reserve(std::distance(elements.begin(), elements.end()));
+    for (const pugi::xml_node& element : elements) add_layer(element);
     for (const pugi::xml_node& edge : net.child("edges").children("edge")) add_edge(edge);
     std::map<std::string, int> counts;
     for (Layer& layer : layers_) {
@@ -85,8 +93,8 @@ class LayerReader {
  private:
   struct Places {
     size_t layer = 0;
-    PortPlaces inputs{};
-    PortPlaces outputs{};
+    PortIds inputs{};
+    PortIds outputs{};
   };
 
   void add_layer(const pugi::xml_node& element) {
@@ -104,6 +112,8 @@ class LayerReader {
     const bool is_start = layer.type == "Parameter" || layer.type == "Const";
     if ((is_start && layer.outputs.empty()) || (layer.type == "Result" && layer.inputs.empty()))
       refuse_damage("its layer " + quote(layer.name) + " has no port");
+    const auto is_body = [](const pugi::xml_node& part) { return !part.child("layers").empty(); };
+    if (element.find_child(is_body).empty()) return;
     static const pugi::xpath_query constants(".//layer[@type='Const']");
     for (const pugi::xpath_node& inner : element.select_nodes(constants))
       layer.inner.push_back(settings_of(inner.node()));
@@ -112,11 +122,11 @@ class LayerReader {
   void add_edge(const pugi::xml_node& edge) try {
     const Places& from = by_id_.at(edge.attribute("from-layer").value());
     const Places& to = by_id_.at(edge.attribute("to-layer").value());
-    const size_t output = from.outputs.at(edge.attribute("from-port").value());
-    const size_t input = to.inputs.at(edge.attribute("to-port").value());
-    layers_[to.layer].sources[input] = {from.layer, output};
+    const size_t output = place_of(from.outputs, edge.attribute("from-port").value());
+    const size_t input = place_of(to.inputs, edge.attribute("to-port").value());
+    layers_[to.layer].sources.at(input) = {from.layer, output};
     // Version 10 gives the types of results only.
-    layers_[to.layer].inputs[input].type = layers_[from.layer].outputs[output].type;
+    layers_[to.layer].inputs[input].type = layers_[from.layer].outputs.at(output).type;
   } catch (const std::out_of_range&) {
     refuse_damage("one of its edges leads to a port that it lacks");
   }
@@ -147,6 +157,7 @@ class LayerReader {
       if (waits[index] == 0) ready.insert(index);
     }
     std::vector<Layer> ordered;
+    ordered.reserve(layers_.size());
     std::vector<size_t> moved_to(layers_.size());
     while (!ready.empty()) {
       const size_t index = ready.extract(ready.begin()).value();
@@ -161,7 +172,7 @@ class LayerReader {
   }
 
   std::vector<Layer> layers_;
-  std::map<std::string, Places> by_id_;
+  std::unordered_map<std::string_view, Places> by_id_;
 };
 
 }  // namespace

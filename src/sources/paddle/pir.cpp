@@ -5,20 +5,21 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_map>
 
 #include "base/error.hpp"
-#include "base/json.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "result/json_reader.hpp"
 #include "sources/paddle/program.hpp"
 
 namespace infermeter::paddle {
 namespace {
 
-// Unlike the ordered kind, it never copies its members, which would recurse.
-using Tree = nlohmann::json;
+using Tree = JsonReader;
 
-constexpr int max_depth = 64;
+// Enough for 64 blocks, one inside the other.
+constexpr int max_nesting = 400;
 
 const std::map<std::string, ElementType> pir_element_types = {
     {"t_bool", ElementType::boolean},  {"t_i8", ElementType::int8},
@@ -30,39 +31,28 @@ const std::map<std::string, ElementType> pir_element_types = {
 
 // Without its dialect: `1.conv2d` is `conv2d`.
 std::string kind_of(const Tree& item) {
-  const auto kind = item.at("#").get<std::string>();
-  return kind.substr(kind.find('.') + 1);
-}
-
-const Tree& list_at(const Tree& item, const char* key) {
-  static const Tree none = Tree::array();
-  return item.contains(key) ? item.at(key) : none;
+  const std::string_view kind = item["#"].text();
+  return std::string(kind.substr(kind.find('.') + 1));
 }
 
 Fact read_type(const Tree& type) {
   if (kind_of(type) != "t_dtensor") return {};
-  const Tree& parts = type.at("D");
-  return {entry_or(pir_element_types, kind_of(parts.at(0)), ElementType::undefined),
-          map_list(parts.at(1), [](const Tree& size) { return to_size(size.get<double>()); })};
+  const Tree parts = type["D"];
+  return {entry_or(pir_element_types, kind_of(parts.item(0)), ElementType::undefined),
+          parts.item(1).map_items([](const Tree& size) { return to_size(size.as<double>()); })};
 }
 
-void check_depth(int depth) {
-  if (depth > max_depth) throw InputError("it is nested too deeply to be a Paddle program");
-}
-
-void read_setting(const Tree& item, Setting& setting, int depth) {
-  check_depth(depth);
-  if (item.is_boolean()) setting.numbers.push_back(item.get<bool>() ? 1 : 0);
-  if (item.is_number()) setting.numbers.push_back(item.get<double>());
-  if (item.is_string()) setting.text = item.get<std::string>();
-  if (item.is_array()) {
-    for (const Tree& each : item) read_setting(each, setting, depth + 1);
-  }
-  if (item.contains("D")) read_setting(item.at("D"), setting, depth + 1);
+void read_setting(const Tree& item, Setting& setting) {
+  if (item.is_boolean()) setting.numbers.push_back(item.as<bool>() ? 1 : 0);
+  if (item.is_number()) setting.numbers.push_back(item.as<double>());
+  if (item.is_text()) setting.text = item.text();
+  for (size_t index = 0; item.is_list() && index < item.item_count(); ++index)
+    read_setting(item.item(index), setting);
+  if (item.has("D")) read_setting(item["D"], setting);
   // The numbers that JSON cannot spell.
-  if (item.contains("VD")) {
+  if (item.has("VD")) {
     using limits = std::numeric_limits<double>;
-    const auto word = item.at("VD").get<std::string>();
+    const std::string_view word = item["VD"].text();
     const double size = contains(word, "INF") ? limits::infinity() : limits::quiet_NaN();
     setting.numbers.push_back(word.starts_with('-') ? -size : size);
   }
@@ -71,7 +61,7 @@ void read_setting(const Tree& item, Setting& setting, int depth) {
 class Reader {
  public:
   Program read(const Tree& block) {
-    for (const Tree& item : block.at("ops")) read_item(item);
+    block.for_each_in("ops", [&](const Tree& item) { read_item(item); });
     for (auto& output : outputs_) program_.outputs.push_back(std::move(output.second));
     return std::move(program_);
   }
@@ -82,26 +72,27 @@ class Reader {
   void read_item(const Tree& item) {
     Operation operation{kind_of(item)};
     if (operation.type == "p") {
-      define(item.at("O"), item.at("A").at(3).get<std::string>(), true);
+      define(item["O"], item["A"].item(3).as<std::string>(), true);
       return;
     }
-    for (const Tree& attribute : list_at(item, "A"))
-      read_setting(attribute.at("AT"), operation.settings[attribute.at("N").get<std::string>()], 0);
-    for (const Tree& operand : list_at(item, "I")) {
+    item.for_each_in("A", [&](const Tree& attribute) {
+      Setting& setting = operation.settings[attribute["N"].as<std::string>()];
+      if (attribute.has("AT")) read_setting(attribute["AT"], setting);
+    });
+    item.for_each_in("I", [&](const Tree& operand) {
       const auto found = values_.find(number_of(operand));
-      if (found == values_.end())
-        throw InputError("it reads a value that nothing makes; export it again");
+      if (found == values_.end()) throw InputError("it reads a value that nothing makes");
       operation.inputs.push_back({"", found->second});
-    }
+    });
     if (read_structure(operation, item)) return;
     // A trailing underscore marks the form that works in place.
     if (operation.type.ends_with('_')) operation.type.pop_back();
     Slot captured{"Captured"};
-    capture(item, captured.variables, 0);
-    for (const Tree& result : list_at(item, "O")) {
+    capture(item, captured.variables);
+    item.for_each_in("O", [&](const Tree& result) {
       const std::string name = fmt::format("{}_{}", operation.type, number_of(result));
       operation.outputs.push_back({"", define(result, name, false)});
-    }
+    });
     name_slots(operation);
     operation.inputs.push_back(std::move(captured));
     program_.operations.push_back(std::move(operation));
@@ -110,7 +101,6 @@ class Reader {
   // The operations that only name values, or pack and unpack lists of them.
   bool read_structure(Operation& operation, const Tree& item) {
     const std::string& type = operation.type;
-    const Tree& results = list_at(item, "O");
     Names operands;
     for (const Slot& slot : operation.inputs)
       operands.insert(operands.end(), slot.variables.begin(), slot.variables.end());
@@ -119,49 +109,48 @@ class Reader {
       const double value = operation.settings.at(name).numbers.at(0);
       return value >= 0 && value < INT32_MAX ? static_cast<size_t>(value) : SIZE_MAX;
     };
-    const bool is_builtin = item.at("#") == "0." + type || item.at("#") == "builtin." + type;
+    const bool is_builtin =
+        item["#"].text().starts_with("0.") || item["#"].text().starts_with("builtin.");
     if (type == "data" || type == "feed") {
-      program_.inputs.push_back(define(results.at(0), text("name"), false).at(0));
+      program_.inputs.push_back(define(item["O"].item(0), text("name"), false).at(0));
     } else if (type == "fetch") {
       outputs_.emplace(index("col"), std::pair(text("name"), operands.at(0)));
     } else if (!is_builtin) {
       return false;
     } else if (type == "parameter" || type == "constant") {
-      define(results.at(0), text(type == "constant" ? "value" : "parameter_name"), true);
+      define(item["O"].item(0), text(type == "constant" ? "value" : "parameter_name"), true);
     } else if (type == "combine") {
       if (operands.size() > UINT16_MAX) throw InputError("it has a list of too many values");
-      values_[number_of(results.at(0))] = operands;
+      values_[number_of(item["O"].item(0))] = operands;
     } else if (type == "slice") {
-      values_[number_of(results.at(0))] = {operands.at(index("index"))};
+      values_[number_of(item["O"].item(0))] = {operands.at(index("index"))};
     } else if (type == "split") {
-      for (size_t i = 0; i < results.size(); ++i)
-        values_[number_of(results.at(i))] = {operands.at(i)};
+      for (size_t i = 0; i < item["O"].item_count(); ++i)
+        values_[number_of(item["O"].item(i))] = {operands.at(i)};
     }
     return true;
   }
 
   // The outer values that the blocks of an `if` or a `while` read.
-  void capture(const Tree& item, Names& names, int depth) const {
-    check_depth(depth);
-    for (const Tree& region : list_at(item, "regions")) {
-      for (const Tree& block : list_at(region, "blocks")) {
-        for (const Tree& inner : list_at(block, "ops")) {
-          for (const Tree& operand : list_at(inner, "I")) {
-            std::ranges::copy(entry_or(values_, number_of(operand), {}), std::back_inserter(names));
-          }
-          capture(inner, names, depth + 1);
-        }
-      }
-    }
+  void capture(const Tree& item, Names& names) const {
+    const auto add_reads = [&](const Tree& inner) {
+      inner.for_each_in("I", [&](const Tree& operand) {
+        append(names, entry_or(values_, number_of(operand), {}));
+      });
+      capture(inner, names);
+    };
+    item.for_each_in("regions", [&](const Tree& region) {
+      region.for_each_in("blocks", [&](const Tree& block) { block.for_each_in("ops", add_reads); });
+    });
   }
 
   static int64_t number_of(const Tree& value) {
-    return static_cast<int64_t>(std::clamp(value.at("%").get<double>(), -0x1p53, 0x1p53));
+    return static_cast<int64_t>(std::clamp(value["%"].as<double>(), -0x1p53, 0x1p53));
   }
 
   // A result that is a list becomes one variable for each of its items.
   Names define(const Tree& result, const std::string& name, bool is_weight) {
-    if (number_of(result) == 0 || kind_of(result.at("TT")) == "NULL") {
+    if (number_of(result) == 0 || kind_of(result["TT"]) == "NULL") {
       return values_[number_of(result)] = {};
     }
     Names names;
@@ -171,9 +160,9 @@ class Reader {
         unique = fmt::format("{}.{}", name, ++repeats_[name]);
       program_.variables[names.emplace_back(unique)] = {read_type(type), is_weight};
     };
-    const Tree& type = result.at("TT");
+    const Tree type = result["TT"];
     if (kind_of(type) == "t_vec") {
-      for (const Tree& each : list_at(type, "D")) add(each);
+      type.for_each_in("D", add);
     } else {
       add(type);
     }
@@ -181,7 +170,7 @@ class Reader {
   }
 
   Program program_;
-  std::map<int64_t, Names> values_ = {{0, {}}};  // 0 is an operand that is left out
+  std::unordered_map<int64_t, Names> values_ = {{0, {}}};  // 0 is an operand that is left out
   std::map<std::string, int64_t> repeats_;
   std::multimap<size_t, std::pair<std::string, std::string>> outputs_;
 };
@@ -189,21 +178,18 @@ class Reader {
 }  // namespace
 
 Program parse_pir(std::string_view text) {
-  try {
-    const Tree tree = Tree::parse(text);
-    if (!tree.contains("base_code") || !tree.contains("program")) {
-      throw InputError(
-          "it is JSON, but no Paddle program; pass an ONNX model, or the .json or .pdmodel file "
-          "that paddle.jit.save wrote");
-    }
-    return Reader().read(tree.at("program").at("regions").at(0).at("blocks").at(0));
-  } catch (const Tree::parse_error& error) {
-    if (error.byte <= text.size()) throw InputError("it is not JSON: " + json_error_text(error));
+  const JsonDocument document(text, max_nesting);
+  const Tree tree(document);
+  if (!tree.has("base_code") || !tree.has("program")) {
     throw InputError(
-        fmt::format("it is cut off after {} bytes; download or copy it again", text.size()));
-  } catch (const Tree::exception& error) {
-    throw InputError(fmt::format("it is damaged, or from a newer Paddle ({}); export it again",
-                                 json_error_text(error)));
+        "it is JSON, but no Paddle program; pass an ONNX model, or the .json or .pdmodel file "
+        "that paddle.jit.save wrote");
+  }
+  try {
+    return Reader().read(tree["program"]["regions"].item(0)["blocks"].item(0));
+  } catch (const InputError& error) {
+    throw InputError(
+        fmt::format("it is damaged, or from a newer Paddle ({}); export it again", error.what()));
   } catch (const std::out_of_range&) {
     throw InputError("it is damaged, as an operation lacks a part; export it again");
   }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <unordered_set>
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
@@ -120,7 +121,7 @@ class Translator {
 
   const Program& program_;
   const Rules rules_ = all_rules();
-  std::set<std::string> read_;
+  std::unordered_set<std::string_view> read_;
   Draft draft_;
 };
 
