@@ -1,5 +1,7 @@
 #include "predict/kernel_spec.hpp"
 
+#include <fmt/compile.h>
+
 #include <array>
 #include <utility>
 
@@ -53,9 +55,11 @@ KernelSpec KernelSpec::without_context() const {
 }
 
 std::string key_of(const KernelSpec& spec) {
-  std::string key = (spec.type + " ").append(name_of(spec.precision));
-  for (const auto& [name, member] : numbers) key.append(" ").append(std::to_string(spec.*member));
-  return key;
+  fmt::memory_buffer key;
+  fmt::format_to(fmt::appender(key), FMT_COMPILE("{} {}"), spec.type, name_of(spec.precision));
+  for (const auto& [name, member] : numbers)
+    fmt::format_to(fmt::appender(key), FMT_COMPILE(" {}"), spec.*member);
+  return fmt::to_string(key);
 }
 
 std::optional<KernelSpec> parse_key(std::string_view key) {

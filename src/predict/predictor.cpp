@@ -26,6 +26,8 @@ constexpr double unknown_doubt = 2 * std::numbers::ln2;
 constexpr double open_ended_factor = 2;
 constexpr double least_call_ms = 0.001;
 
+constexpr auto hash_of_entry = [](const auto& entry) { return entry.first; };
+
 // An operator of another domain whose result has no shape, although its first operand has one.
 bool loses_shape(const Node& node, const Facts& facts) {
   return !node.outputs.empty() && !facts[node.outputs[0]].shape && !makes_container(node) &&
@@ -222,22 +224,21 @@ Plans::Plan Plans::for_setting(const Setting& setting) {
 
 Predictor::Predictor(const DeviceProfile& profile, const Setting& setting)
     : profile_(profile), setting_(setting) {
-  size_t rows = 0;
-  for (const Sample& sample : setting.table) rows += sample.rows.size();
-  measured_ms_.reserve(rows);
   for (const Sample& sample : setting.table) {
-    for (const auto& [key, ms] : sample.rows) {
-      if (ms) measured_ms_.emplace(key, *ms);
+    for (const TableRow& row : sample.rows) {
+      if (row.ms) measured_.emplace_back(std::hash<std::string>()(row.key), &row);
     }
   }
+  std::ranges::sort(measured_, {}, hash_of_entry);
 }
 
 KernelTime Predictor::time_of(const KernelSpec& spec, const std::string& key) const {
-  const auto [first, last] = measured_ms_.equal_range(key);
-  if (first == last) return fitted_time(setting_.fit, spec);
   std::vector<double> times;
-  std::transform(first, last, std::back_inserter(times),
-                 [](const auto& row) { return row.second; });
+  for (const auto& [hash, row] :
+       std::ranges::equal_range(measured_, std::hash<std::string>()(key), {}, hash_of_entry)) {
+    if (row->key == key) times.push_back(row->ms.value());
+  }
+  if (times.empty()) return fitted_time(setting_.fit, spec);
   return {median(std::move(times)), "measured"};
 }
 
@@ -273,6 +274,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
   prediction.ms = whole.call_ms;
   double sum = 0;
   std::map<std::string, double> by_model;
+  record.kernels.reserve(plan.kernels.size());
   for (const PlannedKernel& kernel : plan.kernels) {
     KernelRow& row = record.kernels.emplace_back(row_of(kernel));
     row.name = key_of(kernel.spec);

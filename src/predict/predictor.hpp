@@ -2,7 +2,8 @@
 
 #include <memory>
 #include <string_view>
-#include <unordered_map>
+#include <utility>
+#include <vector>
 
 #include "base/precision.hpp"
 #include "predict/fusion.hpp"
@@ -74,7 +75,9 @@ class Predictor {
 
   const DeviceProfile& profile_;
   const Setting& setting_;
-  std::unordered_multimap<std::string_view, double> measured_ms_;  // by key
+  // The rows that have a time, by their key's hash. A hash table would take longer to make than a
+  // prediction does.
+  std::vector<std::pair<size_t, const TableRow*>> measured_;
 };
 
 /// The operations of a model as the setting's runtime would see them.

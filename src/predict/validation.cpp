@@ -1,7 +1,10 @@
 #include "predict/validation.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <future>
+
 #include "base/lists.hpp"
 
 namespace infermeter {
@@ -41,6 +44,11 @@ struct HeldOut {
   }
 };
 
+// A setting takes five fits, which share nothing that they change.
+std::future<Fit> start_fit(std::vector<const Sample*> samples) {
+  return std::async([own = std::move(samples)] { return fit_kernels(own); });
+}
+
 // The whole sample's time over the sum of its rows; nothing unless it has both.
 std::optional<double> whole_over_rows(const Sample& sample) {
   double sum = 0;
@@ -67,16 +75,20 @@ HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
   };
   const bool has_enough =
       std::ranges::count_if(table, is_telling) >= 5 * static_cast<int64_t>(least_held_out);
-  HeldOut held;
+  std::array<std::vector<const Sample*>, folds> out;
+  std::array<std::future<Fit>, folds> fits;
   for (size_t fold = 0; fold < folds; ++fold) {
     std::vector<const Sample*> kept;
-    std::vector<const Sample*> out;
     size_t wholes = 0;
     for (const Sample& sample : table) {
-      (sample.ms && wholes++ % folds == fold ? out : kept).push_back(&sample);
+      (sample.ms && wholes++ % folds == fold ? out[fold] : kept).push_back(&sample);
     }
-    const Fit fit = fit_kernels(kept);
-    for (const Sample* sample : out) {
+    fits[fold] = start_fit(std::move(kept));
+  }
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    const Fit fit = fits[fold].get();
+    for (const Sample* sample : out[fold]) {
       if (has_enough && !is_telling(*sample)) continue;
       // Each of its two timings errs by itself, so their mean is nearer to its true time. `usual`
       // keeps that mean at the level of the unprofiled runs.
@@ -88,18 +100,22 @@ HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
 }
 
 HeldOut hold_out_rows(std::span<const Sample> table) {
-  HeldOut held;
+  std::array<Sample, folds> kept;
+  std::array<std::vector<TableRow>, folds> out;
+  std::array<std::future<Fit>, folds> fits;
   for (size_t fold = 0; fold < folds; ++fold) {
-    Sample kept;
-    std::vector<TableRow> out;
     size_t count = 0;
     for (const Sample& sample : table) {
       for (const TableRow& row : sample.rows) {
-        if (row.ms > 0.0) (count++ % folds == fold ? out : kept.rows).push_back(row);
+        if (row.ms > 0.0) (count++ % folds == fold ? out[fold] : kept[fold].rows).push_back(row);
       }
     }
-    const Fit fit = fit_kernels(std::vector<const Sample*>{&kept});
-    for (const TableRow& row : out) held.add(fit, {&row, 1}, *row.ms);
+    fits[fold] = start_fit({&kept[fold]});
+  }
+  HeldOut held;
+  for (size_t fold = 0; fold < folds; ++fold) {
+    const Fit fit = fits[fold].get();
+    for (const TableRow& row : out[fold]) held.add(fit, {&row, 1}, *row.ms);
   }
   return held;
 }
@@ -172,12 +188,13 @@ Validation validate(std::span<const double> predicted, std::span<const double> m
 void fit_setting(Setting& setting) {
   std::vector<const Sample*> all(setting.table.size());
   std::ranges::transform(setting.table, all.begin(), [](const Sample& each) { return &each; });
-  setting.fit = fit_kernels(all);
+  std::future<Fit> fit = start_fit(all);
   const auto wholes = static_cast<size_t>(
       std::ranges::count_if(all, [](const Sample* sample) { return sample->ms.has_value(); }));
   const bool has_wholes = wholes >= folds;
   const HeldOut held = has_wholes ? hold_out_samples(setting.table, setting.profiler_ms)
                                   : hold_out_rows(setting.table);
+  setting.fit = fit.get();
   std::vector<double> step = {1, 0, 0};
   if (wholes >= least_held_out) {
     step = fit_relative(held.sums, held.measured, std::vector<double>(held.sums.size(), 1),

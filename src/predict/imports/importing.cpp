@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "graph/core/graph.hpp"
 #include "predict/imports/slim_model.hpp"
@@ -59,8 +60,11 @@ class Importer {
     for (const Path& file : request_.files) names.push_back(file.filename().string());
     profile.origin =
         (is_slim_ ? "imported from PaddleSlim's " : "imported from ") + join(names, ", ");
-    for (const auto& [point, own] : samples_)
+    for (const auto& [point, own] : samples_) {
+      progress_.say("fitting the times", static_cast<double>(profile.settings.size()) /
+                                             static_cast<double>(samples_.size()));
       profile.settings.push_back(fitted(point.first, point.second));
+    }
     return std::move(result_);
   }
 
@@ -134,7 +138,11 @@ class Importer {
   void add_csv(std::string_view bytes, const Path& file) {
     int64_t at = 0;
     try {
-      for (const TimingLine& line : parse_timing_csv(bytes)) {
+      const auto lines = parse_timing_csv(bytes);
+      const std::string doing = "reading " + quote(file.filename().string());
+      for (const TimingLine& line : lines) {
+        progress_.say(doing,
+                      static_cast<double>(line.line) / static_cast<double>(lines.back().line));
         at = line.line;
         add_line(line, file);
       }
@@ -202,6 +210,7 @@ class Importer {
 
   const ImportRequest& request_;
   Imported result_;
+  ProgressReport progress_;
   bool is_slim_ = false;
   std::set<int64_t> named_threads_;
   // By threads and precision.
