@@ -1,5 +1,6 @@
 #include "worker/peaks.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +10,9 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/files.hpp"
 #include "base/host.hpp"
+#include "base/text.hpp"
 #include "worker/peak_loops.hpp"
 
 namespace infermeter {
@@ -55,10 +58,23 @@ Seconds best_time(size_t threads, size_t trials, const ThreadWork& work) {
   return best;
 }
 
+// The C library gives the last cache of a whole socket. On AMD's, a thread reaches only the part of
+// it that Linux lists, as in `32768K`.
+double cache_bytes_for(size_t threads) {
+  const auto whole = static_cast<double>(sysconf(_SC_LEVEL3_CACHE_SIZE));
+  double largest = 0;
+  for (const int cpu : allowed_cpus()) {
+    const std::string size =
+        read_system_file(fmt::format("/sys/devices/system/cpu/cpu{}/cache/index3/size", cpu));
+    const auto kilobytes = parse_double(size.substr(0, size.find('K')));
+    largest = std::max(largest, kilobytes ? 1024 * *kilobytes : whole);
+  }
+  return std::min(whole, largest * static_cast<double>(threads));
+}
+
 double bytes_per_s(const PeakLoops& loops, size_t threads, double memory_bytes) {
-  const auto cache_bytes = static_cast<double>(sysconf(_SC_LEVEL3_CACHE_SIZE));
-  const double wanted =
-      std::clamp(buffers_per_cache * cache_bytes, least_buffer_bytes, most_buffer_bytes);
+  const double wanted = std::clamp(buffers_per_cache * cache_bytes_for(threads), least_buffer_bytes,
+                                   most_buffer_bytes);
   const size_t blocks = std::max<size_t>(
       static_cast<size_t>(std::min(wanted, memory_bytes)) / sizeof(Block) / threads, 1);
   const auto buffer = std::make_unique_for_overwrite<Block[]>(blocks * threads);

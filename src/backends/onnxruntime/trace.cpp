@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 #include <utility>
 
 #include "base/lists.hpp"
@@ -16,38 +17,55 @@ constexpr std::string_view kernel_suffix = "_kernel_time";
 // The trace looks like JSON, but 1.24 writes names as they are, quotes and line ends included. So
 // it is read by its fixed punctuation.
 struct Event {
-  std::string_view head;
+  int64_t thread;
+  int64_t start_us;
+  int64_t length_us;
   std::string_view name;
   std::string_view arguments;
 };
 
+// A string's own search stops at every quote, with which most marks start.
+size_t place_of(std::string_view text, std::string_view mark) {
+  const void* found =
+      text.empty() ? nullptr : memmem(text.data(), text.size(), mark.data(), mark.size());
+  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+}
+
 std::string_view after(std::string_view text, std::string_view mark) {
-  const size_t at = text.find(mark);
+  const size_t at = place_of(text, mark);
   return at == std::string_view::npos ? "" : text.substr(at + mark.size());
 }
 
 std::string_view before(std::string_view text, std::string_view mark) {
-  return text.substr(0, text.find(mark));
+  return text.substr(0, place_of(text, mark));
 }
 
-std::vector<Event> events_in(std::string_view trace) {
-  constexpr std::string_view name_start = R"(,"name" :")";
-  constexpr std::string_view name_end = R"(","args" : {)";
-  std::vector<Event> events;
-  for (std::string_view rest = after(trace, R"({"cat" :)"); !rest.empty();) {
-    const std::string_view named = after(rest, name_start);
-    const std::string_view arguments = after(named, name_end);
-    events.push_back({before(rest, name_start), before(named, name_end), before(arguments, "\n")});
-    rest = after(after(arguments, "\n"), R"({"cat" :)");
-  }
-  return events;
+// Takes what stands before the mark, and the mark, off the text.
+std::string_view take_before(std::string_view& text, std::string_view mark) {
+  const std::string_view taken = before(text, mark);
+  text.remove_prefix(std::min(taken.size() + mark.size(), text.size()));
+  return taken;
 }
 
-int64_t number_in(const Event& event, const std::string& key) {
-  const std::string_view digits = after(event.head, '"' + key + "\" :");
+int64_t number_after(std::string_view head, std::string_view mark) {
+  const std::string_view digits = after(head, mark);
   int64_t number = 0;
   std::from_chars(digits.data(), digits.data() + digits.size(), number);
   return number;
+}
+
+std::vector<Event> events_in(std::string_view trace) {
+  constexpr std::string_view event_start = R"({"cat" :)";
+  std::vector<Event> events;
+  for (take_before(trace, event_start); !trace.empty(); take_before(trace, event_start)) {
+    const std::string_view head = take_before(trace, R"(,"name" :")");
+    events.push_back({.thread = number_after(head, R"("tid" :)"),
+                      .start_us = number_after(head, R"("ts" :)"),
+                      .length_us = number_after(head, R"("dur" :)"),
+                      .name = take_before(trace, R"(","args" : {)"),
+                      .arguments = take_before(trace, "\n")});
+  }
+  return events;
 }
 
 std::string argument(const Event& event, const std::string& key) {
@@ -129,6 +147,15 @@ std::string kernel_precision(const Event& event, Kernel& kernel, const GraphFile
 #endif
 }
 
+Kernel kernel_of(const Event& event, const GraphFile& graph_file) {
+  Kernel kernel{.name = unescaped(event.name.substr(0, event.name.size() - kernel_suffix.size())),
+                .op = argument(event, "op_name")};
+  for (const Operand& output : operands(event, "output"))
+    kernel.outputs.push_back(parse_shape(output.shape).value_or(Shape{}));
+  kernel.precision = kernel_precision(event, kernel, graph_file);
+  return kernel;
+}
+
 // One execution of a node.
 struct Step {
   const Event* event;
@@ -139,18 +166,18 @@ struct Step {
 
 // `events` are those since the run before, and end with the run's own.
 std::vector<Step> steps_of_run(std::span<const Event> events) {
-  const int64_t run_start = number_in(events.back(), "ts");
+  const int64_t run_start = events.back().start_us;
   std::vector<Step> steps;
   bool subgraph_ended = false;
   for (const Event& event : events) {
-    const int64_t start = number_in(event, "ts");
+    const int64_t start = event.start_us;
     if (event.name == "SequentialExecutor::Execute") subgraph_ended = start >= run_start;
     if (start < run_start || !event.name.ends_with(kernel_suffix)) continue;
-    Step step{&event, argument(event, "node_index"), number_in(event, "dur")};
+    Step step{&event, argument(event, "node_index"), event.length_us};
     // An event is written when it ends, so the steps inside this one came just before it.
     for (auto inner = steps.rbegin(); subgraph_ended && inner != steps.rend(); ++inner) {
-      if (number_in(*inner->event, "tid") != number_in(event, "tid")) continue;
-      if (number_in(*inner->event, "ts") < start) break;
+      if (inner->event->thread != event.thread) continue;
+      if (inner->event->start_us < start) break;
       step.own_us -= inner->own_us;
       inner->place += " in " + step.place;
     }
@@ -174,8 +201,8 @@ std::vector<std::span<const Event>> runs_in(const std::vector<Event>& events) {
 
 // The trace rounds a start and a length down to whole microseconds.
 HostSpan span_of(const Event& event, const TraceActivity& activity) {
-  const int64_t start = activity.start_ns + 1000 * number_in(event, "ts");
-  return {start, start + 1000 * (number_in(event, "dur") + 1)};
+  const int64_t start = activity.start_ns + 1000 * event.start_us;
+  return {start, start + 1000 * (event.length_us + 1)};
 }
 
 // Gives the GPU's steps their device times. Returns for each run the time of the work that was
@@ -225,15 +252,10 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& gr
   std::map<std::pair<std::string, std::string_view>, size_t> indices;
   for (size_t run = 0; run < steps.size(); ++run) {
     for (const Step& step : steps[run]) {
-      std::string_view name = step.event->name;
-      const auto [entry, is_new] = indices.try_emplace({step.place, name}, kernels.size());
+      const auto [entry, is_new] =
+          indices.try_emplace({step.place, step.event->name}, kernels.size());
       if (is_new) {
-        name.remove_suffix(kernel_suffix.size());
-        Kernel kernel{.name = unescaped(name), .op = argument(*step.event, "op_name")};
-        for (const Operand& output : operands(*step.event, "output"))
-          kernel.outputs.push_back(parse_shape(output.shape).value_or(Shape{}));
-        kernel.precision = kernel_precision(*step.event, kernel, graph_file);
-        kernels.push_back(std::move(kernel));
+        kernels.push_back(kernel_of(*step.event, graph_file));
         times_ms.emplace_back(steps.size(), 0.0);
       }
       times_ms[entry->second][run] +=
