@@ -11,6 +11,7 @@
 #include "graph/core/operators.hpp"
 #include "prepare/pipeline.hpp"
 #include "prepare/workload/input_files.hpp"
+#include "result/difference.hpp"
 #include "result/output_error.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -107,11 +108,8 @@ bool has_open_sizes(const ModelSource& source) {
          });
 }
 
-// In the model's order, with the items of a sequence last.
 std::vector<OutputRecord> record_outputs(const TensorMap& outputs, std::vector<std::string> names) {
-  std::erase_if(names, [&](const std::string& name) { return !outputs.contains(name); });
-  for (const auto& output : outputs) add_new(names, output.first);
-  return map_list(names, [&](const std::string& name) {
+  return map_list(names_in_order(outputs, std::move(names)), [&](const std::string& name) {
     const Tensor& tensor = outputs.at(name);
     return OutputRecord{name, std::string(name_of(tensor.type)), tensor.shape};
   });

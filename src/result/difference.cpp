@@ -18,13 +18,6 @@ constexpr size_t most_for_scales = 64;
 // Less is rounding.
 constexpr double least_difference = 1e-5;
 
-// The parts of a sequence have names of their own, and come last.
-std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names) {
-  std::erase_if(names, [&](const std::string& name) { return !tensors.contains(name); });
-  for (const auto& output : tensors) add_new(names, output.first);
-  return names;
-}
-
 int64_t count_parts(const TensorMap& tensors, const std::string& name) {
   return std::ranges::count_if(
       tensors, [&](const auto& part) { return part.first.starts_with(name + "["); });
@@ -58,8 +51,10 @@ Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const
               fmt::format("{} is {} in A and {} in B", quote(name), format_shape(want.shape),
                           format_shape(got.shape))};
     }
+    const auto own = scales.find(name);
+    static const TensorScales unscaled({});
     const double rel_l2 =
-        worst_sample_error(got, want, entry_or(scales, name, TensorScales({})), a.batch);
+        worst_sample_error(got, want, own == scales.end() ? unscaled : own->second, a.batch);
     if (!std::isfinite(rel_l2))
       return {endless, name,
               fmt::format("B's output {} is not finite", quote(others[*twins[index]]))};
@@ -69,6 +64,12 @@ Difference difference_in_call(const SideOutputs& a, const TensorMap& of_a, const
 }
 
 }  // namespace
+
+std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names) {
+  std::erase_if(names, [&](const std::string& name) { return !tensors.contains(name); });
+  for (const auto& output : tensors) add_new(names, output.first);
+  return names;
+}
 
 Difference difference_of(const SideOutputs& a, const SideOutputs& b) {
   if (a.is_random || b.is_random) return {.reason = "the outputs are random"};

@@ -10,6 +10,9 @@
 
 namespace infermeter {
 
+/// Those of `names` that are among the tensors, and then the others, such as a sequence's items.
+std::vector<std::string> names_in_order(const TensorMap& tensors, std::vector<std::string> names);
+
 /// What one side of a comparison computed.
 struct SideOutputs {
   TensorMap tensors;
