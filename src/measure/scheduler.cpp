@@ -41,9 +41,12 @@ class Scheduler {
       for (const Observation& seen : record.measurement.observations)
         turn_ = std::max(turn_, seen.turn + 1);
     }
-    for (;; ++turn_) {
-      for (RowGroup& group : open) close_finished_rows(group);
-      std::erase(open, RowGroup{});
+    // After the first turn, only the groups that had a place in the one before can have changed.
+    for (size_t changed = open.size();; ++turn_, changed = max_resident_workers) {
+      for (auto group = open.begin(); changed > 0 && group != open.end(); --changed) {
+        close_finished_rows(*group);
+        group = group->empty() ? open.erase(group) : std::next(group);
+      }
       if (open.empty()) return;
 
       std::vector<RowGroup> next;

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "commands/calibrate/network_sampler.hpp"
@@ -60,8 +61,10 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
                     TimedModels& timed_models) {
   constexpr int64_t calls = 9;
   constexpr int tries = 4;
+  ProgressReport progress;
   for (const OwnModel& own : request.models) {
     const std::string& name = own.source->name();
+    progress.say(setting.label() + ": timing " + quote(name));
     auto [sized, plan] = size_source(*own.source, own.inputs, own.batch);
     const bool is_converted = arithmetic_of(sized.model) != setting.precision;
     if (is_converted) check_convertible(precision_of(sized.model), setting.precision);
@@ -103,7 +106,7 @@ class Calibrator {
     while (timed_models_.size() < least_networks + own ||
            spent() + fitting_time() < request_.budget) {
       throw_if_interrupted();
-      request_.show({timed_models_.size(), std::max(request_.budget - spent(), Seconds(0))});
+      say(fmt::format("{:.0f} s left", std::max(request_.budget - spent(), Seconds(0)).count()));
       if (next_seed_ % 100 == 0) time_idle();
       time_next();
       if (reviews_done < reviews.size() && spent() > reviews[reviews_done] * request_.budget) {
@@ -111,7 +114,7 @@ class Calibrator {
         if (spent() < 0.8 * request_.budget && timed_models_.size() >= few_networks) review();
       }
     }
-    request_.show({timed_models_.size(), fitting_time(), true});
+    say("fitting");
     tabulate();
     fit_setting(setting_);
     if (own > 0) setting_.scope = wider_scope;
@@ -124,6 +127,12 @@ class Calibrator {
   // Fitting takes a time that follows the number of networks, and the reviews have shown how long.
   Seconds fitting_time() const {
     return fit_time_for_each_ * static_cast<double>(timed_models_.size()) + 0.01 * request_.budget;
+  }
+
+  void say(const std::string& state) {
+    progress_.say(fmt::format("{}: {} timed, {}", setting_.label(),
+                              plural(std::ssize(timed_models_), "network"), state),
+                  std::min(spent() / request_.budget, 1.0));
   }
 
   void recall() {
@@ -248,6 +257,7 @@ class Calibrator {
   int64_t failures_ = 0;
   int64_t unsteady_ = 0;
   std::string last_failure_;
+  ProgressReport progress_;
 };
 
 }  // namespace
@@ -273,7 +283,8 @@ void extend_setting(Runtimes& runtimes, const CalibrationRequest& request, Setti
   TimedModels timed_models;
   add_own_models(timer, request, setting, timed_models);
   if (timed_models.empty()) return;
-  request.show({setting.table.size() + timed_models.size(), {}, true});
+  ProgressReport progress;
+  progress.say(setting.label() + ": fitting");
   for (const TimedModel& timed : timed_models) {
     Sample sample = sample_of(timed, setting);
     std::erase_if(setting.table, [&](const Sample& old) {

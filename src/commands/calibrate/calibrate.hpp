@@ -28,7 +28,7 @@ struct CalibrationRequest {
   SessionConfig config;  ///< the runtime, the device, the precision and the threads
   Seconds budget{0};     ///< for everything, with what the journal has spent
   std::vector<OwnModel> models;
-  std::function<void(const CalibrationProgress&)> show;
+  std::function<void(const CalibrationProgress&)> show{};
   std::function<void(const std::string&)> warn;
 };
 

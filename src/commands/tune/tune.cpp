@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "commands/tune/privacy.hpp"
 #include "graph/core/graph.hpp"
@@ -67,15 +68,17 @@ std::vector<Path> TuneJob::files() const {
   return files;
 }
 
-void TuneJob::run(const std::function<void(const std::string&)>& progress) {
+void TuneJob::run(const std::function<void(const std::string&)>& /*unused*/) {
+  ProgressReport progress;
   const LoadMonitor monitor;
   const Effort& effort = plan_.sweep->options().effort;
   std::string stage = "screening";
   const auto observe = [&](const Rows& rows, std::optional<Seconds> allowed) {
-    progress(fmt::format(
-        "{}: {}; {:.0f} of {:g} s spent", stage,
-        rows.size() == 1 ? describe_case(rows_[rows[0]].point) : plural(std::ssize(rows), "case"),
-        spent().count(), effort.budget.count()));
+    progress.say(fmt::format("{}: {}; {:.0f} of {:g} s spent", stage,
+                             rows.size() == 1 ? describe_case(rows_[rows[0]].point)
+                                              : plural(std::ssize(rows), "case"),
+                             spent().count(), effort.budget.count()),
+                 std::min(spent() / effort.budget, 1.0));
     return candidates_.observe(rows, allowed);
   };
   Search search{rows_,
