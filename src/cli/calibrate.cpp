@@ -110,7 +110,6 @@ class Calibrating {
                     {.config = sweep_.config_for(cases[i]),
                      .budget = budget,
                      .models = models,
-                     .show = [](const CalibrationProgress&) {},
                      .warn = warn},
                     journal, profile);
       }

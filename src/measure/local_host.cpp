@@ -5,6 +5,7 @@
 
 #include "base/host.hpp"
 #include "base/process.hpp"
+#include "base/progress.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "measure/host.hpp"
@@ -21,6 +22,11 @@ std::string_view activity(Action action) {
   if (action == Action::probe || action == Action::check_device) return "loading the runtime";
   if (action == Action::compile) return "compiling the model";
   return action == Action::load ? "loading the model" : "running the model";
+}
+
+bool is_timed(Action action) {
+  return action == Action::round || action == Action::device_time || action == Action::energy ||
+         action == Action::peaks;
 }
 
 // It is stopped whenever it is not answering a request, because idle thread pools spin.
@@ -54,6 +60,8 @@ class LocalWorker final : public Worker {
   std::string await_reply(Action action) {
     for (Seconds waited{0};;) {
       throw_if_interrupted();
+      // A terminal that redraws would disturb what is being timed.
+      if (!is_timed(action)) refresh_progress();
       const int suspensions = suspension_count();
       const auto start = Clock::now();
       auto message = process_.channel().receive(watch_interval);

@@ -17,7 +17,7 @@ struct Calibrated : FakeRuntimes {
     Journal journal(path);
     return calibrate(
         runtimes,
-        {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}, [](const auto&) {}},
+        {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}},
         journal);
   }
 

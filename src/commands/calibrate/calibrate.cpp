@@ -106,7 +106,7 @@ class Calibrator {
     while (timed_models_.size() < least_networks + own ||
            spent() + fitting_time() < request_.budget) {
       throw_if_interrupted();
-      say(fmt::format("{:.0f} s left", std::max(request_.budget - spent(), Seconds(0)).count()));
+      say("", request_.budget - spent());
       if (next_seed_ % 100 == 0) time_idle();
       time_next();
       if (reviews_done < reviews.size() && spent() > reviews[reviews_done] * request_.budget) {
@@ -114,7 +114,7 @@ class Calibrator {
         if (spent() < 0.8 * request_.budget && timed_models_.size() >= few_networks) review();
       }
     }
-    say("fitting");
+    say(", fitting", fitting_time());
     tabulate();
     fit_setting(setting_);
     if (own > 0) setting_.scope = wider_scope;
@@ -129,10 +129,10 @@ class Calibrator {
     return fit_time_for_each_ * static_cast<double>(timed_models_.size()) + 0.01 * request_.budget;
   }
 
-  void say(const std::string& state) {
-    progress_.say(fmt::format("{}: {} timed, {}", setting_.label(),
-                              plural(std::ssize(timed_models_), "network"), state),
-                  std::min(spent() / request_.budget, 1.0));
+  void say(std::string_view more, Seconds left) {
+    progress_.say_left(fmt::format("{}: {} timed{}", setting_.label(),
+                                   plural(std::ssize(timed_models_), "network"), more),
+                       std::max(left, Seconds(0)));
   }
 
   void recall() {

@@ -18,17 +18,10 @@ struct OwnModel {
   int64_t batch = 0;  ///< 0 for its own
 };
 
-struct CalibrationProgress {
-  size_t networks = 0;
-  Seconds left{0};
-  bool is_fitting = false;
-};
-
 struct CalibrationRequest {
   SessionConfig config;  ///< the runtime, the device, the precision and the threads
   Seconds budget{0};     ///< for everything, with what the journal has spent
   std::vector<OwnModel> models;
-  std::function<void(const CalibrationProgress&)> show{};
   std::function<void(const std::string&)> warn;
 };
 

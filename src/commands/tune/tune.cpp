@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/lists.hpp"
-#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "commands/tune/privacy.hpp"
 #include "graph/core/graph.hpp"
@@ -68,17 +67,14 @@ std::vector<Path> TuneJob::files() const {
   return files;
 }
 
-void TuneJob::run(const std::function<void(const std::string&)>& /*unused*/) {
-  ProgressReport progress;
+void TuneJob::run(const std::function<void(const std::string&)>& progress) {
   const LoadMonitor monitor;
   const Effort& effort = plan_.sweep->options().effort;
   std::string stage = "screening";
   const auto observe = [&](const Rows& rows, std::optional<Seconds> allowed) {
-    progress.say(fmt::format("{}: {}; {:.0f} of {:g} s spent", stage,
-                             rows.size() == 1 ? describe_case(rows_[rows[0]].point)
-                                              : plural(std::ssize(rows), "case"),
-                             spent().count(), effort.budget.count()),
-                 std::min(spent() / effort.budget, 1.0));
+    const std::string cases =
+        rows.size() == 1 ? describe_case(rows_[rows[0]].point) : plural(std::ssize(rows), "case");
+    progress(stage + ": " + cases);
     return candidates_.observe(rows, allowed);
   };
   Search search{rows_,

@@ -28,8 +28,8 @@ class TuneJob {
   /// Every file that the search reads or may write.
   std::vector<Path> files() const;
 
-  /// When it throws Interrupted, `result` has what was measured.
-  void run(const std::function<void(const std::string&)>& unused = {});
+  /// Tells `progress` what it is doing. When it throws Interrupted, `result` has what was measured.
+  void run(const std::function<void(const std::string&)>& progress);
   /// The rows that were tried, the finalists first.
   Result result() const;
   /// Writes the pick, which must have met the limits, and returns the files' names. It may add
