@@ -19,9 +19,12 @@ set_source_files_properties(runtime/locate.cpp PROPERTIES
   COMPILE_DEFINITIONS INFERMETER_PYTHON_PREFIX="${python_folder}/..")
 
 add_executable(infermeter-worker worker/main.cpp)
+# The linker keeps the first copy of a template that it meets, which must be an optimised one.
+get_property(hot_objects GLOBAL PROPERTY hot_objects)
+target_link_libraries(infermeter-worker PRIVATE ${hot_objects})
 target_link_libraries(infermeter-worker PRIVATE infermeter_worker infermeter_backends fmt::fmt)
+install(TARGETS infermeter-worker)
 if(INFERMETER_WORKER_ONLY)
-  install(TARGETS infermeter-worker)
   return()
 endif()
 
@@ -78,7 +81,7 @@ add_layer(cli USES commands/calibrate commands/conformance commands/tune predict
   PRIVATE ${json} CLI11::CLI11 EXCEPT main.cpp)
 
 add_executable(infermeter cli/main.cpp)
-# The linker keeps the first copy of a template that it meets, which must be an optimised one.
+add_dependencies(infermeter infermeter-worker)
 get_property(hot_objects GLOBAL PROPERTY hot_objects)
 target_link_libraries(infermeter PRIVATE ${hot_objects})
 target_link_libraries(infermeter PRIVATE infermeter_cli infermeter_backends)

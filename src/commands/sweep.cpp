@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "measure/quality.hpp"
 #include "measure/scheduler.hpp"
 #include "result/ranking.hpp"
@@ -130,15 +131,17 @@ void Sweep::warn_of_idle_settings() {
 }
 
 void Sweep::explain_slowdowns() {
+  std::map<Case, const Record*> by_case;
+  for (const Record& record : result_.records) by_case.emplace(record.point, &record);
   for (size_t row = 0; row < result_.records.size(); ++row) {
     Record& record = result_.records[row];
+    if (!pipeline_.kernels(row) || !record.summary) continue;
     Case in_fp32 = record.point;
     in_fp32.precision = Precision::fp32;
-    const auto other = std::ranges::find(result_.records, in_fp32, &Record::point);
-    if (!pipeline_.kernels(row) || !record.summary) continue;
+    const Record* other = entry_or(by_case, in_fp32, nullptr);
     const std::string cause =
         pipeline_.kernels(row)->cause_of_slowness(std::string(name_of(record.point.precision)));
-    if (other != result_.records.end() && other->summary && is_slower(record, *other)) {
+    if (other != nullptr && other->summary && is_slower(record, *other)) {
       record.warn(warning::slower_than_fp32, record.point.precision,
                   record.summary->latency.median.value / other->summary->latency.median.value,
                   cause);

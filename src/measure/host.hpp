@@ -21,7 +21,7 @@ class Host {
   virtual std::unique_ptr<Worker> start(const WorkerLimits& limits) = 0;
 };
 
-/// This machine, on which a worker is this executable started again.
+/// This machine.
 std::unique_ptr<Host> make_local_host();
 
 }  // namespace infermeter

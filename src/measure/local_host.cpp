@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/wait.h>
 
@@ -32,8 +33,9 @@ bool is_timed(Action action) {
 // It is stopped whenever it is not answering a request, because idle thread pools spin.
 class LocalWorker final : public Worker {
  public:
-  explicit LocalWorker(const WorkerLimits& limits)
-      : limits_(limits), process_({"/proc/self/exe", std::string(worker_argument)}) {}
+  LocalWorker(const Descriptor& program, const WorkerLimits& limits)
+      : limits_(limits),
+        process_({fmt::format("/proc/self/fd/{}", program.get()), std::string(worker_argument)}) {}
 
   void send(const Request& request) override {
     process_.resume();
@@ -110,16 +112,30 @@ class LocalWorker final : public Worker {
   Seconds busy_time_{0};
 };
 
+// `infermeter-worker` has few libraries, and starts in a sixth of the time that `infermeter` does.
+// A program without such a neighbour, as one with a back end of its own, is its own worker. It is
+// held open, so that an upgrade cannot change it during a run.
+Descriptor open_worker_program() {
+  const Path self = "/proc/self/exe";
+  std::error_code unknown;
+  const Path beside = std::filesystem::read_symlink(self, unknown).concat("-worker");
+  const Path& program = access(beside.c_str(), X_OK) == 0 ? beside : self;
+  const Descriptor file(open(program.c_str(), O_PATH | O_CLOEXEC));
+  // A child's standard streams take the lower numbers.
+  return Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+}
+
 class LocalHost final : public Host {
  public:
   const Environment& machine() const override { return machine_; }
   int64_t cores() const override { return cores_; }
   double available_bytes() const override { return available_memory_bytes(); }
   std::unique_ptr<Worker> start(const WorkerLimits& limits) override {
-    return std::make_unique<LocalWorker>(limits);
+    return std::make_unique<LocalWorker>(program_, limits);
   }
 
  private:
+  Descriptor program_ = open_worker_program();
   Environment machine_ = describe_machine();
   int64_t cores_ = default_threads(allowed_cpus());
 };

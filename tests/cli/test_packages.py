@@ -84,6 +84,15 @@ def test_the_tarball_measures_with_its_own_runtime(prefix):
     assert Path(row["effective"]["library"]).is_relative_to(prefix)
 
 
+def test_workers_are_the_program_that_has_few_libraries(prefix):
+    variables = {**SYSTEM, "LD_DEBUG": "files", "LD_DEBUG_OUTPUT": Path("loader").absolute()}
+    run("bench", identity(), *QUICK, program=prefix / "bin/infermeter", env=variables)
+    logs = [file.read_text() for file in Path().glob("loader.*")]
+    of_workers = [text for text in logs if "libonnxruntime.so" in text]
+    assert of_workers
+    assert not any("libprotobuf" in text for text in of_workers)
+
+
 def test_the_tarball_has_the_built_in_profiles(prefix):
     words = ("predict", "zoo:mobilenet_v2", "--profile", "pixel4-1large-fp32", "--json", "-")
     (row,) = json.loads(alone(prefix / "bin/infermeter", *words).stdout)["results"]

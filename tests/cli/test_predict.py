@@ -155,6 +155,13 @@ def test_a_damaged_profile_gets_an_error_and_no_number(change, words):
     assert "bad.json" in line
 
 
+def test_a_built_in_model_is_predicted_as_its_file_is():
+    run("convert", "zoo:mobilenet_v2", "-o", "saved.onnx")
+    for precision in ("fp32", "int8"):
+        named, saved = predicted("zoo:mobilenet_v2", "saved.onnx", "--precision", precision)
+        assert named["prediction"] == saved["prediction"]
+
+
 def test_a_profile_survives_other_line_ends_and_indentation():
     text = "\ufeff" + SAMPLE.read_text().replace("\n", "\r\n  ")
     Path("other.json").write_text(text, newline="")

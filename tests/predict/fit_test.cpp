@@ -1,4 +1,5 @@
 #include "predict/validation.hpp"
+#include "support/helpers.hpp"
 
 #include <gtest/gtest.h>
 
@@ -113,6 +114,16 @@ TEST(ProfileFile, KeepsTheFormOfInt8WhateverTheBackEndIsCalled) {
   EXPECT_EQ(stored_and_read({.backend = "new", .int8 = Int8Kernels::chained}).int8,
             Int8Kernels::chained);
   EXPECT_EQ(stored_and_read({.backend = "ort"}).int8, Int8Kernels::products);
+}
+
+TEST(ProfileFile, CountsWhiteSpaceInsideItsTexts) {
+  const std::string text =
+      write_profile({.device = R"(a\" b\)", .origin = "c d", .settings = {{}}});
+  EXPECT_EQ(parse_profile(replace_all(text, "\n", " \t\r\n")).device, R"(a\" b\)");
+  for (const std::string words : {R"(" b)", "c d"}) {
+    const std::string edited = replace_all(text, words, replace_all(words, " ", "  "));
+    EXPECT_TRUE(throws([&] { parse_profile(edited); }, "changed after it was written"));
+  }
 }
 
 TEST(ProfileFile, TellsAGpusLaunchesFromItsKernels) {
