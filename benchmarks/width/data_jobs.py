@@ -68,7 +68,7 @@ def digits(count: int) -> np.ndarray:
     """Like MNIST, four fifths of it is runs of zeros, so it compresses about fivefold."""
     random = np.random.default_rng(0)
     strokes = (random.integers(0, 5, (count, 28, 7), np.uint8) == 0).repeat(4, axis=2)
-    return random.integers(0, 256, (count, 28, 28), np.uint8) * strokes
+    return np.where(strokes, random.integers(0, 256, (count, 28, 28), np.uint8), 0)
 
 
 def archive(batch: int, width: int = 32, classes: int = 10, state: int = 0) -> Make:
@@ -122,7 +122,8 @@ def photograph(seed: int, size: tuple[int, int], kind: str) -> bytes:
 
 def images(kind: str, size: tuple[int, int], side: int, **options: Any) -> Make:
     def make(folder: Path, count: int) -> Call:
-        files = [photograph(seed, size[:: -1 if seed % 3 else 1], kind) for seed in range(23)]
+        upright = size[1], size[0]
+        files = [photograph(seed, upright if seed % 3 else size, kind) for seed in range(23)]
         for index in range(count):
             path = folder / "images" / str(index % 10) / f"{index}.{kind}"
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -20,6 +20,10 @@ struct Progress {
 };
 using ProgressSink = std::function<void(const Progress&)>;
 
+inline double share_done(auto some, auto all) {
+  return static_cast<double>(some) / static_cast<double>(all);
+}
+
 /// An empty sink shows nothing.
 void set_progress_sink(ProgressSink sink);
 

@@ -14,15 +14,17 @@ Command bench_command(const Context& context) {
   const Flag models{"MODEL", "MODEL",
                     "ONNX or Paddle files, compiled artifacts, zoo:NAME, op:SPEC or op:suite",
                     take_model};
-  return {"bench",
-          "Measure every combination of the models and the axes",
-          {"bench model.onnx", "bench model.onnx --backend ort,openvino --threads 1,2 --batch 1..64",
-           "bench model.onnx --precision fp32,fp16,int8 --calibration-data samples.npz",
-           "bench model.onnx --shape input=1x3x640x640 --json result.json", "bench zoo:mobilenet_v2 --backend all",
-           "bench op:suite --backend ort,openvino,tvm"},
-          job->flags({"Models", {models}}),
-          [job] { return exit_status_of(job->run()); },
-"--backend --precision --threads --batch --shape --dim --inputs --calibration-data --time --json --html --verbose"};
+  return {
+      "bench",
+      "Measure every combination of the models and the axes",
+      {"bench model.onnx", "bench model.onnx --backend ort,openvino --threads 1,2 --batch 1..64",
+       "bench model.onnx --precision fp32,fp16,int8 --calibration-data samples.npz",
+       "bench model.onnx --shape input=1x3x640x640 --json result.json",
+       "bench zoo:mobilenet_v2 --backend all", "bench op:suite --backend ort,openvino,tvm"},
+      job->flags({"Models", {models}}),
+      [job] { return exit_status_of(job->run()); },
+      "--backend --precision --threads --batch --shape --dim --inputs --calibration-data --time "
+      "--json --html --verbose"};
 }
 
 }  // namespace infermeter

@@ -62,10 +62,12 @@ Command compare_command(const Context& context) {
   note_uses(std::span(groups).subspan(1, groups.size() - 2), compare->measuring_flags_used);
   return {"compare",
           "Say whether model B is faster than model A",
-          {"compare old.onnx new.onnx", "compare old.onnx new.onnx --max-slowdown 5%", "compare monday.json friday.json"},
+          {"compare old.onnx new.onnx", "compare old.onnx new.onnx --max-slowdown 5%",
+           "compare monday.json friday.json"},
           groups,
           [compare] { return compare->run(); },
-"--max-slowdown --max-difference --backend --threads --batch --shape --inputs --time --json --markdown --verbose"};
+          "--max-slowdown --max-difference --backend --threads --batch --shape --inputs --time "
+          "--json --markdown --verbose"};
 }
 
 }  // namespace infermeter

@@ -135,7 +135,7 @@ struct Compile {
       const auto say = [&] {
         if (count == 1) return progress.say("compiling");
         progress.say(fmt::format("compiled {} of {} files", all.size(), count),
-                     static_cast<double>(all.size()) / static_cast<double>(count));
+                     share_done(all.size(), count));
       };
       say();
       compile_models(runtimes, options, order, [&](const Compiled& compiled) {

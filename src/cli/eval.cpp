@@ -12,7 +12,8 @@ Command eval_command(const Context& context) {
       {{"MODEL", "MODEL", "ONNX files, compiled artifacts, or zoo:NAME", onto(job->sweep.models)},
        {"--data", "FILE", ".npy, .npz, IDX, CSV, JSON, or a folder of images by class",
         into(job->sweep.data.data)},
-       {"--labels", "FILE", "The labels, where the data itself holds none", into(job->sweep.data.labels)}}};
+       {"--labels", "FILE", "The labels, where the data itself holds none",
+        into(job->sweep.data.labels)}}};
   return {
       "eval",
       "Measure accuracy on labelled data, beside the time, for every case",
@@ -24,7 +25,8 @@ Command eval_command(const Context& context) {
         if (job->sweep.data.data.empty()) throw InputError("eval needs --data FILE");
         return exit_status_of(job->run());
       },
-"--data --labels --scale --mean --std --resize --crop --classes --precision --calibration-data --json --verbose"};
+      "--data --labels --scale --mean --std --resize --crop --classes --precision "
+      "--calibration-data --json --verbose"};
 }
 
 }  // namespace infermeter

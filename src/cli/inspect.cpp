@@ -197,10 +197,8 @@ struct Inspect {
     SweepOptions one = options;
     ProgressReport progress;
     for (Text name : options.models) {
-      progress.say("reading " + name, count > 1
-                                          ? std::optional(static_cast<double>(documents.size()) /
-                                                          static_cast<double>(count))
-                                          : std::nullopt);
+      progress.say("reading " + name,
+                   count > 1 ? std::optional(share_done(documents.size(), count)) : std::nullopt);
       one.models = {name};
       try {
         std::string absence;

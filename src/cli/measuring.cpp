@@ -26,9 +26,10 @@ std::function<void()> progress_of(auto& job, ProgressReport& report) {
     if (++changes * rows_for_each_change < records.size() && now - shown < longest_silence) return;
     changes = 0;
     shown = now;
-    report.say_left(fmt::format("measured {} of {}", std::ranges::count(records, true, &Record::complete),
-                            plural(std::ssize(records), "case")),
-                job.time_left());
+    report.say_left(
+        fmt::format("measured {} of {}", std::ranges::count(records, true, &Record::complete),
+                    plural(std::ssize(records), "case")),
+        job.time_left());
   };
 }
 

@@ -132,7 +132,8 @@ std::string Outputs::fit_last(std::string_view kind, std::string_view text) cons
 FlagGroup JsonOutput::flags() {
   return {
       "Output",
-      {verbose_flag(is_verbose_), target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
+      {verbose_flag(is_verbose_),
+       target_flag("--json", "Write the same as JSON; - is standard output, in place of the text",
                    {Content::json}, targets_)}};
 }
 

@@ -124,8 +124,8 @@ class Predicting {
     std::vector<Model> outlines;
     std::optional<ProgressReport> progress(std::in_place);
     for (const std::string& name : sweep_.models) {
-      progress->say("predicting " + shorten(name, 60), static_cast<double>(outlines.size()) /
-                                                           static_cast<double>(sweep_.models.size()));
+      progress->say("predicting " + shorten(name, 60),
+                    share_done(outlines.size(), sweep_.models.size()));
       auto [source, absence] = open_graph(name);
       append(files_, source.files());
       outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
@@ -176,7 +176,8 @@ class Predicting {
 
   int finish(const Result& result) const {
     outputs_.finish(result);
-    if ((shows_kernels_ || outputs_.is_verbose()) && !outputs_.replaces_table()) print(write_predicted_kernels(result));
+    if ((shows_kernels_ || outputs_.is_verbose()) && !outputs_.replaces_table())
+      print(write_predicted_kernels(result));
     return exit_status_of(result);
   }
 
@@ -239,16 +240,17 @@ class Predicting {
 
 Command predict_command(const Context& context) {
   const auto job = std::make_shared<Predicting>(context);
-  return {"predict",
-          "Predict latency on a profile's device, without running the model",
-          {"predict model.onnx --profile laptop.json",
-           "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
-           "predict model.onnx --profile 'pixel4-*'",
-           "predict model.onnx --profile laptop.json --check",
-           "predict - --profile laptop.json < paths.txt"},
-          job->flags(),
-          [job] { return job->run(); },
-"--profile --batch --precision --threads --shape --dim --kernels --check --json --verbose"};
+  return {
+      "predict",
+      "Predict latency on a profile's device, without running the model",
+      {"predict model.onnx --profile laptop.json",
+       "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
+       "predict model.onnx --profile 'pixel4-*'",
+       "predict model.onnx --profile laptop.json --check",
+       "predict - --profile laptop.json < paths.txt"},
+      job->flags(),
+      [job] { return job->run(); },
+      "--profile --batch --precision --threads --shape --dim --kernels --check --json --verbose"};
 }
 
 }  // namespace infermeter

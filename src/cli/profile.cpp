@@ -22,15 +22,15 @@ Command profile_command(const Context& context) {
   // A saved result holds the kernels' pooled times, to which no process can be added. A profiler
   // follows one call at a time.
   reword(groups, {{"--resume", ""}, {"--streams", ""}});
-  return {
-      "profile",
-      "Time each kernel, and lead it back to the model's nodes",
-      {"profile zoo:mobilenet_v2 --trace trace.json",
-       "profile model.onnx --backend ort,openvino --threads 1",
-       "profile model.onnx --precision fp32,fp16 --csv kernels.csv"},
-      std::move(groups),
-      [job] { return exit_status_of(job->run<Profiling>()); },
-"--trace --backend --precision --threads --batch --shape --inputs --time --csv --json --verbose"};
+  return {"profile",
+          "Time each kernel, and lead it back to the model's nodes",
+          {"profile zoo:mobilenet_v2 --trace trace.json",
+           "profile model.onnx --backend ort,openvino --threads 1",
+           "profile model.onnx --precision fp32,fp16 --csv kernels.csv"},
+          std::move(groups),
+          [job] { return exit_status_of(job->run<Profiling>()); },
+          "--trace --backend --precision --threads --batch --shape --inputs --time --csv --json "
+          "--verbose"};
 }
 
 }  // namespace infermeter

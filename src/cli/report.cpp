@@ -46,7 +46,8 @@ struct Report {
     return map_list(results, [&](const NamedResult& each) {
       Printout printout = is_verbose ? full_printout(each.result) : short_printout(each.result);
       if (results.size() > 1)
-        printout.text = (&each == results.data() ? "" : "\n") + wrap(each.name + ":") + printout.text;
+        printout.text =
+            (&each == results.data() ? "" : "\n") + wrap(each.name + ":") + printout.text;
       return printout;
     });
   }
@@ -86,12 +87,14 @@ Command report_command(const Context& /*context*/) {
   const auto report = std::make_shared<Report>();
   return {"report",
           "Show saved results again, or write them as one HTML page",
-          {"report result.json", "report result.json -o report.html", "report laptop.json server.json -o both.html"},
+          {"report result.json", "report result.json -o report.html",
+           "report laptop.json server.json -o both.html"},
           {{"Report",
             {{"RESULT", "FILE", "Results saved with --json",
               [report](const std::string& name) { report->add(name); }},
              {"-o,--output", "FILE", "A page to write, which works offline; - is standard output",
-              into(report->output)}, verbose_flag(report->is_verbose)}}},
+              into(report->output)},
+             verbose_flag(report->is_verbose)}}},
           [report] { return report->run(); }};
 }
 

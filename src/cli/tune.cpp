@@ -125,8 +125,8 @@ struct Tune {
       print_message("gate failed", "nothing meets the limits, so no model was written");
       return exit_gate_failed;
     }
-    shared.outputs.conclude("wrote",
-                  fmt::format("{} in {}", join(names, ", "), quote(order.folder.string())));
+    shared.outputs.conclude(
+        "wrote", fmt::format("{} in {}", join(names, ", "), quote(order.folder.string())));
     return exit_ok;
   }
 
@@ -146,7 +146,8 @@ struct Tune {
               }},
              {"--max-latency", "MS", "The limit on a call's time, at a percentile",
               into(criteria.max_latency_ms, read_latency_ms)},
-             {"--latency-percentile", "P", "The percentile of calls that --max-latency limits (default: 99)",
+             {"--latency-percentile", "P",
+              "The percentile of calls that --max-latency limits (default: 99)",
               [this](Text text) {
                 order.criteria.percentile = read_tail(text);
                 has_percentile = true;
@@ -156,7 +157,8 @@ struct Tune {
               into(criteria.min_agreement, read_least_share)},
              {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
               into(shared.sweep.data.data)},
-             {"--labels", "FILE", "The labels, where the data itself holds none", into(shared.sweep.data.labels)}}};
+             {"--labels", "FILE", "The labels, where the data itself holds none",
+              into(shared.sweep.data.labels)}}};
   }
 };
 
@@ -174,7 +176,8 @@ Command tune_command(const Context& context) {
        "tune model.onnx -o tuned --calibration-data a.npz --data b.npz --max-drop 0.5%"},
       groups,
       [tune] { return tune->run(); },
-"--output --goal --max-latency --max-error --max-drop --calibration-data --data --backend --shape --time --force --verbose"};
+      "--output --goal --max-latency --max-error --max-drop --calibration-data --data --backend "
+      "--shape --time --force --verbose"};
 }
 
 }  // namespace infermeter

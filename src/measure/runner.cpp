@@ -4,6 +4,7 @@
 #include <array>
 #include <future>
 
+#include "base/progress.hpp"
 #include "base/tensor_pack.hpp"
 
 namespace infermeter {
@@ -63,7 +64,10 @@ void stream(Runtimes& runtimes, Worker& worker, SessionConfig config, const Feed
   Slot* other = &slots.back();
   now->count = std::min<int64_t>(feed.calls, 1);
   Seconds to_fill = fill(*now, feed);
+  ProgressReport progress;
   for (int64_t calls = 1; now->count > 0; std::swap(now, other)) {
+    // One who takes the outputs knows better what they are for.
+    if (!take) progress.say("finding the values' ranges", share_done(now->first, feed.calls));
     steps.count = now->count;
     steps.output_file = take ? now->out_file.path() : "";
     worker.send({.action = Action::run_steps, .file = now->in_file.path(), .steps = steps});

@@ -331,11 +331,11 @@ Page write_report(std::vector<NamedResult> results) {
   std::string script;
   for (const std::string& name : split(scripts, " ")) script += files.at(name);
   std::string html = fill_slots(files.at("page.html"),
-                    {{"title", html_text(printable(highlights.front().headline))},
-                     {"style", std::string(files.at("page.css"))},
-                     {"text", plain_text(highlights.front(), tables)},
-                     {"data", page_data(merged, labels, highlights)},
-                     {"script", script}});
+                                {{"title", html_text(printable(highlights.front().headline))},
+                                 {"style", std::string(files.at("page.css"))},
+                                 {"text", plain_text(highlights.front(), tables)},
+                                 {"data", page_data(merged, labels, highlights)},
+                                 {"script", script}});
   return {std::move(html), std::move(merged)};
 }
 

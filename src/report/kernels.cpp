@@ -249,10 +249,12 @@ std::vector<Line> paired_lines_of(std::span<const Side> sides, bool by_node) {
 std::vector<std::string> titles_of(std::span<const Side> sides) {
   auto titles = map_list(sides, [](const Side& side) { return fmt::format("#{}", side.row + 1); });
   for (const Axis& axis : axes()) {
-    const auto own = map_list(sides, [&](const Side& side) { return axis.text(side.record->point); });
+    const auto own =
+        map_list(sides, [&](const Side& side) { return axis.text(side.record->point); });
     if (std::ranges::adjacent_find(own, std::not_equal_to()) == own.end()) continue;
     for (size_t side = 0; side < sides.size(); ++side)
-      titles[side] += axis.is_number() ? fmt::format(" {} {}", axis.name, own[side]) : " " + own[side];
+      titles[side] +=
+          axis.is_number() ? fmt::format(" {} {}", axis.name, own[side]) : " " + own[side];
   }
   return titles;
 }

@@ -32,8 +32,8 @@ bool is_profiled(const Record& record);
 /// then each row's kernel sum beside its unprofiled latency. None for any other result.
 std::vector<KernelTable> kernel_tables(const Result& result, Room room);
 
-/// The one table that says most: a lone row's slowest kernels, or the operators of two or three rows
-/// of one model side by side. There is none for any other rows.
+/// The one table that says most: a lone row's slowest kernels, or the operators of two or three
+/// rows of one model side by side. There is none for any other rows.
 std::optional<KernelTable> short_kernel_table(const Result& result, size_t most_lines);
 
 /// `Conv (62%)`, for the operators that take most of a row's time.

@@ -45,7 +45,8 @@ std::string write_markdown(const Result& result) {
                                      markdown_table(grid),
                                      view.classes.empty() ? "" : markdown_table(view.classes),
                                      bullets(view.findings) + message_bullets(view.failures) +
-                                         message_bullets(view.warnings, "Warning: ") + bullets(view.notes) + message_bullets(view.routine)};
+                                         message_bullets(view.warnings, "Warning: ") +
+                                         bullets(view.notes) + message_bullets(view.routine)};
   for (const KernelTable& table : kernel_tables(result, {})) {
     blocks.insert(blocks.end(), {"**" + markdown_text(table.title) + "**\n",
                                  markdown_table(table.grid), bullets({table.note})});

@@ -47,14 +47,14 @@ double share_from(const Prediction& prediction, const std::string& source) {
 Grid prediction_columns(const Result& result, std::span<const size_t> rows) {
   const auto column = columns_for(result, rows);
   Grid grid = {column("predicted",
-                          [](const Prediction& p) {
-                            return (p.is_lower_bound() ? "at least " : "") + format_ms(p.ms);
-                          }),
-                   column("90% interval", [](const Prediction& p) {
-                     return p.is_lower_bound()
-                                ? "lower bound"
-                                : format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
-                   })};
+                      [](const Prediction& p) {
+                        return (p.is_lower_bound() ? "at least " : "") + format_ms(p.ms);
+                      }),
+               column("90% interval", [](const Prediction& p) {
+                 return p.is_lower_bound()
+                            ? "lower bound"
+                            : format_ms(p.interval.low) + " to " + format_ms(p.interval.high);
+               })};
   grid.push_back(column("outside", [](const Prediction& p) {
     return fmt::format("{:.0f}%", 100 * p.outside_share);
   }));
@@ -102,7 +102,8 @@ void show_predictions(const Result& result, ResultView& view) {
 
 std::vector<std::string> prediction_notes(const Result& result) {
   const std::vector<size_t> rows = started_rows(result);
-  std::vector<std::string> notes = distinct_cells(columns_for(result, rows)("", &Prediction::basis));
+  std::vector<std::string> notes =
+      distinct_cells(columns_for(result, rows)("", &Prediction::basis));
   notes.emplace_back(
       "outside is the share of the time in kernels unlike those fitted on; it widens the interval");
   return notes;

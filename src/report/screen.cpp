@@ -33,8 +33,9 @@ size_t end_of_phrase(std::string_view text) {
     if (close != std::string_view::npos) return end_of_word(close);
   }
   const size_t end = end_of_word(0);
-  const bool takes_value = text.starts_with("--") && end + 1 < text.size() &&
-                           contains("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", text.substr(end + 1, 1));
+  const bool takes_value =
+      text.starts_with("--") && end + 1 < text.size() &&
+      contains("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789", text.substr(end + 1, 1));
   return takes_value ? end_of_word(end + 1) : end;
 }
 

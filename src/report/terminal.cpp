@@ -72,7 +72,8 @@ std::string write_terminal(const Result& result, size_t most_kernels) {
       paragraph(view.notes),
       paragraph(spell_out(view.failures)),
       paragraph(view.findings)};
-  for (const KernelTable& table : kernel_tables(result, {.is_narrow = true, .most_lines = most_kernels})) {
+  for (const KernelTable& table :
+       kernel_tables(result, {.is_narrow = true, .most_lines = most_kernels})) {
     blocks.push_back(wrap(table.title) + join(grid_lines(table.grid), "\n") + "\n" +
                      paragraph({table.note}));
   }

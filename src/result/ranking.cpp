@@ -121,7 +121,8 @@ Group unbeaten(Group rows, std::span<const Record> records) {
     const Record& record = records[row];
     if (!finest.empty() && quality(record) < quality(records[finest.front()])) continue;
     if (!finest.empty() && quality(record) > quality(records[finest.front()])) finest.clear();
-    if (std::ranges::none_of(finest, [&](size_t rival) { return is_slower(record, records[rival]); }))
+    if (std::ranges::none_of(finest,
+                             [&](size_t rival) { return is_slower(record, records[rival]); }))
       best.push_back(row);
     if (finest.size() < most_rivals) finest.push_back(row);
   }

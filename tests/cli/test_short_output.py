@@ -1,5 +1,6 @@
 """The default output: the answer first, one table, and one screen whatever there is to say."""
 
+import itertools
 import json
 import re
 from pathlib import Path
@@ -223,7 +224,7 @@ def commands_for(model, *flags):
 def test_every_command_fits_on_a_model_with_long_names():
     Path(LONG[:80]).mkdir()
     names = [f"{LONG}{n}".replace(" ", "_") for n in range(42)]
-    nodes = [node("Sin", a, b, name=b) for a, b in zip(names, names[1:], strict=False)]
+    nodes = [node("Sin", a, b, name=b) for a, b in itertools.pairwise(names)]
     path = f"{LONG[:80]}/{LONG[:80]}.onnx"
     model = save(nodes, {names[0]: ["N", LONG]}, {names[-1]: None}, path=path)
     np.savez("data.npz", x=noise(60, 30), labels=np.arange(60) % 30)

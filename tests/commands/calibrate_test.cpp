@@ -16,9 +16,7 @@ struct Calibrated : FakeRuntimes {
   Setting run(Seconds budget, const std::string& device = "cpu") {
     Journal journal(path);
     return calibrate(
-        runtimes,
-        {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}},
-        journal);
+        runtimes, {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}}, journal);
   }
 
   Seconds spent() const { return host.time - Clock::time_point(); }

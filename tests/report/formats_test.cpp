@@ -20,18 +20,22 @@ Result two_rows(const std::string& model) {
 }  // namespace
 
 TEST(Terminal, ShowsSharedSettingsOnceAndFailuresWithTheirReason) {
-  EXPECT_EQ(write_terminal(two_rows("m.onnx")),
-            "model m.onnx, backend ort, device cpu, precision fp32, batch 4\n"
-            "Some CPU, 2 processors\n"
-            "\n"
-            "#  threads   median    95%  per sample  samples/s    error\n"
-            "1        1  2.00 ms  ±0.5%      500 us      2.00k  1.5e-07\n"
-            "2        2                                                  crashed\n"
-            "\n"
-            "#  calls/s     mean   std      p90  p95  p99  load  1st run  warm-up  memory\n"
-            "1      500  2.00 ms  0 us  2.00 ms    -    -  0 us     0 us     0 us     0 B\n"
-            "\n"
-            "row 2: crashed: it died\n");
+  EXPECT_EQ(
+      write_terminal(two_rows("m.onnx")),
+      "In row 1, a call takes 2.00 ms (95% interval 1.99 ms to 2.01 ms), at 2.00k samples/s.\n"
+      "Row 2 did not run.\n"
+      "\n"
+      "model m.onnx, backend ort, device cpu, precision fp32, batch 4\n"
+      "Some CPU, 2 processors\n"
+      "\n"
+      "#  threads   median    95%  per sample  samples/s    error\n"
+      "1        1  2.00 ms  ±0.5%      500 us      2.00k  1.5e-07\n"
+      "2        2                                                  crashed\n"
+      "\n"
+      "#  calls/s     mean   std      p90  p95  p99  load  1st run  warm-up  memory\n"
+      "1      500  2.00 ms  0 us  2.00 ms    -    -  0 us     0 us     0 us     0 B\n"
+      "\n"
+      "row 2: crashed: it died\n");
 }
 
 TEST(Terminal, FitsAHundredColumnsWhateverVaries) {

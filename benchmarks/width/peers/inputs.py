@@ -15,7 +15,7 @@ def call() -> tuple[int, ...]:
     arrays = json.loads(path.read_text()) if path.suffix == ".json" else np.load(path)
     inputs = {name: np.asarray(values, np.float32) for name, values in arrays.items()}
     onnxruntime.InferenceSession(sys.argv[1]).run(None, inputs)
-    return inputs["x"].shape
+    return tuple(inputs["x"].shape)
 
 
 watch_onnxruntime()

@@ -98,8 +98,7 @@ void for_each_header(const ImageFolder& images,
   ProgressReport progress;
   for (int64_t first = 0; first < images.size(); first += step) {
     if (first > 0) {
-      progress.say("checking " + plural(images.size(), "image"),
-                   static_cast<double>(first) / static_cast<double>(images.size()));
+      progress.say("checking " + plural(images.size(), "image"), share_done(first, images.size()));
     }
     std::vector<Path> paths(std::min(step, images.size() - first));
     for (int64_t at = 0; at < std::ssize(paths); ++at) paths[at] = images.path(first + at);

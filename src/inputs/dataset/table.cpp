@@ -137,8 +137,7 @@ void Table::for_each_row(const std::vector<size_t>& numbers, const std::vector<s
     text_.release_behind(at.offset);
     throw_if_interrupted();
     if (at.offset < text.size())
-      progress.say("reading the table",
-                   static_cast<double>(at.offset) / static_cast<double>(text.size()));
+      progress.say("reading the table", share_done(at.offset, text.size()));
   }
   text_.release_pages();
 }

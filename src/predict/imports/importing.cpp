@@ -61,8 +61,7 @@ class Importer {
     profile.origin =
         (is_slim_ ? "imported from PaddleSlim's " : "imported from ") + join(names, ", ");
     for (const auto& [point, own] : samples_) {
-      progress_.say("fitting the times", static_cast<double>(profile.settings.size()) /
-                                             static_cast<double>(samples_.size()));
+      progress_.say("fitting the times", share_done(profile.settings.size(), samples_.size()));
       profile.settings.push_back(fitted(point.first, point.second));
     }
     return std::move(result_);
@@ -141,8 +140,7 @@ class Importer {
       const auto lines = parse_timing_csv(bytes);
       const std::string doing = "reading " + quote(file.filename().string());
       for (const TimingLine& line : lines) {
-        progress_.say(doing,
-                      static_cast<double>(line.line) / static_cast<double>(lines.back().line));
+        progress_.say(doing, share_done(line.line, lines.back().line));
         at = line.line;
         add_line(line, file);
       }

@@ -1,5 +1,7 @@
 #include "prepare/conversion/conversion_checker.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -7,6 +9,7 @@
 #include <map>
 
 #include "base/lists.hpp"
+#include "base/progress.hpp"
 #include "graph/core/editing.hpp"
 #include "graph/core/graph.hpp"
 #include "graph/core/graph_index.hpp"
@@ -144,6 +147,8 @@ void ConversionChecker::add_own_calls(Checks& checks) const {
 
 const Checks& ConversionChecker::checks() {
   if (checks_) return *checks_;
+  ProgressReport progress;
+  progress.say("running the original");
   if (!original_file_) original_file_ = stager_.stage(runnable(original_));
   Checks checks([this] {
     return open_reference(runtimes_, runtimes_.reference_config(original_file_->path(), original_));
@@ -216,9 +221,14 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
   ErrorTally of_guesses;
   ErrorTally of_others;
   std::multimap<double, size_t, std::greater<>> by_error;
+  ProgressReport progress;
+  const std::string doing = fmt::format("checking version {}", ++versions_checked_);
+  progress.say(doing);
   try {
     const Loadable staged = stage(model, runner);
+    int64_t done = 0;
     all.run(runtimes_, staged.config, calls, [&](size_t call, const TensorMap& outputs) {
+      progress.say(doing, share_done(++done, calls.size()));
       by_error.emplace(
           all.judge(call, outputs, all.group_of(call).guess.empty() ? of_others : of_guesses),
           call);

@@ -89,6 +89,7 @@ class ConversionChecker {
   std::optional<Checks> checks_;
   std::optional<Classifier> classifier_;
   double original_top1_ = 0;
+  int64_t versions_checked_ = 0;
 };
 
 }  // namespace infermeter

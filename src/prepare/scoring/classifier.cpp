@@ -266,8 +266,7 @@ Scored score_calls(Runtimes& runtimes, const SessionConfig& config, const DataCa
   ScoreKeeper keeper(classifier, calls.data(), chose);
   view_feed(runtimes, config, feed, unread, [&](int64_t call, const TensorMap& outputs) {
     keeper.add(outputs, calls.indices(call), calls.batch());
-    if (call % calls_between_reports == 0)
-      progress.say(activity, static_cast<double>(call) / static_cast<double>(feed.calls));
+    if (call % calls_between_reports == 0) progress.say(activity, share_done(call, feed.calls));
   });
   return keeper.finish();
 }

@@ -15,9 +15,9 @@ typedef struct InfermeterResult InfermeterResult;
 const char* infermeter_version(void);
 
 /* Runs the command whose words follow `infermeter` on a command line, and waits for it. It runs in
- * a process of its own, so no runtime is loaded into the caller's. The library adds --json. `report`
- * and `completion` have none, so their document is {"text": what they printed}.
- * Returns NULL only when there is no memory. */
+ * a process of its own, so no runtime is loaded into the caller's. The library adds --json.
+ * `report` and `completion` have none, so their document is {"text": what they printed}. Returns
+ * NULL only when there is no memory. */
 InfermeterResult* infermeter_run(const char* const* words, size_t count);
 void infermeter_free(InfermeterResult* result);
 
