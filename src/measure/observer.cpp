@@ -1,4 +1,5 @@
 #include "measure/observer.hpp"
+#include "base/progress.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -50,6 +51,8 @@ bool Observer::wants_round() const {
 }
 
 void Observer::run_round(int& cpu) {
+  // A fixed number of calls can keep one process busy for minutes.
+  if (effort_.iterations) refresh_progress();
   Round round = share_.round;
   round.max_calls = std::min(round.max_calls, share_.calls - std::ssize(calls_ms_));
   const QuotaUse before = quota_ > 0 ? worker_->quota_use() : QuotaUse{};

@@ -51,7 +51,8 @@ struct Complaints {
 // answer means have more, as a failed row can still give its reason in the table.
 Complaints share_room(const Messages& failures, const Messages& warnings, size_t lines,
                       std::string_view failure_lead) {
-  constexpr size_t least_for_failures = 3;
+  // A failure and a count of the rest, unless that leaves too little for the same of the warnings.
+  const size_t least_for_failures = lines < 6 ? 1 : 3;
   const auto fit_warnings = [](const Messages& some, size_t room) {
     return fit_messages(some, room, "warning: ", "warning");
   };

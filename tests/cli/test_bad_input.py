@@ -95,4 +95,5 @@ def test_bad_input_leaves_an_older_result_alone():
 
 
 def test_the_commands_are_listed():
-    assert "choose from bench, compare" in refusal("bnech")
+    assert "did you mean bench?" in refusal("bnech")
+    assert "bench, compare" in refusal("xyzzy")

@@ -105,7 +105,8 @@ def test_batches_that_fail_alike_share_an_error():
     model = save([node("Unheard", "x", "y", domain="own")], {"x": ["N", 4]})
     done, said = both("compile", model, "--batch", "1..4", "-o", "b{batch}.onnx", status=3)
     assert_fits(done)
-    assert done.stderr.count("error: ") == 1
+    assert len(done.stderr.splitlines()) == 1
+    assert "scratch" not in done.stderr
     assert "batch 1, 2, 4: " in done.stderr
     assert all(each["output"] is None and each["reason"] for each in said["artifacts"])
 

@@ -175,7 +175,7 @@ def test_bad_input_is_refused_before_anything_is_measured():
 
 def test_accuracy_reaches_every_format_and_survives_a_resume():
     command = ("eval", classifier(), "--data", "data.npz", "--precision", "fp32,fp16", *QUICK)
-    table = run(*command, "--json", "r.json", "--csv", "r.csv", "--markdown", "r.md").stdout
+    table = run(*command, "-v", "--json", "r.json", "--csv", "r.csv", "--markdown", "r.md").stdout
     before = json.loads(Path("r.json").read_text())["results"]
     top1 = before[0]["accuracy"]["top1"]
     assert all(

@@ -203,7 +203,7 @@ def test_saved_results_name_their_own_runtime_versions():
     sides = [saved("a.json", change=make_old), saved("b.json")]
     new = load("b.json")["environment"]["runtimes"]["ort"]
     table = run("compare", *sides, "--html", "r.html", "--json", "r.json").stdout
-    assert re.search(rf"^ *1 +ort 0.9.9 .*\n *2 +ort {new} ", table, flags=re.M)
+    assert re.search(rf"^1 +A +ort 0.9.9 .*\n2 +B +ort {new} ", table, flags=re.M)
     assert f"B (ort {new}) cannot be told apart from A (ort 0.9.9)" in Path("r.html").read_text()
     assert load("r.json")["environment"]["runtimes"] == {}
 

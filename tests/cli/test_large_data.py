@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import QUICK, node, noise, refusal, row, save, session
+from support import QUICK, document, node, noise, refusal, row, save, session
 
 ROWS = 60_000  # as text, several of the pieces that are read at once
 SAMPLES = noise(ROWS, 4)
@@ -23,7 +23,7 @@ def linear(*shape, classes=3):
 
 
 def scored(model, data, *flags):
-    return row("eval", model, "--data", data, *flags, *QUICK)
+    return document("eval", model, "--data", data, *flags, *QUICK)["results"][0]
 
 
 def assert_scores(accuracy, logits, labels):
@@ -109,7 +109,7 @@ def test_a_folder_of_npy_files_stands_for_an_archive():
     np.save("arrays/target.npy", LABELS[:2])
     Path("arrays/x.npy").unlink()
     model = save([node("Relu", "in/put", "y")], {"in/put": ["N", 4]})
-    assert "arrays" in row("bench", model, "--inputs", "arrays", *QUICK)["inputs"][0]["values"]
+    assert "arrays" in row(model, "--inputs", "arrays")["inputs"][0]["values"]
 
 
 def test_long_lists_of_json_numbers_keep_their_order_around_other_values():
@@ -120,7 +120,7 @@ def test_long_lists_of_json_numbers_keep_their_order_around_other_values():
     items[1023] = "true /* one */"
     Path("x.json").write_text(f"[[{', '.join(items)}\n]]")
     model = save([node("Relu", "x", "y")], {"x": [1, 3000]})
-    rows = [row("bench", model, "--inputs", file, *QUICK) for file in ("x.npy", "x.json")]
+    rows = [row(model, "--inputs", file) for file in ("x.npy", "x.json")]
     assert rows[0]["inputs"][0]["digest"] == rows[1]["inputs"][0]["digest"]
     for text in "[[1, 2,]]", "[[1 2]]", "[[01]]", "[[1., 2]]", "[[1, 2":
         Path("x.json").write_text(text)
@@ -148,7 +148,10 @@ def test_pixels_are_those_of_pillow():
         patches.resize(size).convert("RGB" if index % 3 else "L").save(path, optimize=True)
         width, height = (side * 20 // min(size) for side in size)
         left, top = round((width - 17) / 2), round((height - 17) / 2)
-        image = Image.open(path).convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
+        image = Image.open(path).convert("RGB")
+        # Pillow 13 by itself takes the two passes in the other order for some tall images.
+        for new_size in (width, size[1]), (width, height):
+            image = image.resize(new_size, Image.Resampling.BILINEAR)
         expected.append(np.asarray(image.crop((left, top, left + 17, top + 17))).transpose(2, 0, 1))
     np.savez("pixels.npz", x=expected, labels=np.zeros(48, np.int64))
     model, flags = linear(3, 17, 17), ("--batch", "48", "--mean", "1,2,3")

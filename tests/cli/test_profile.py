@@ -143,7 +143,7 @@ def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
     ]
     model = save(nodes, {"v0": [4]}, {"v500": [4]})
     files = ("--json", "r.json", "--csv", "r.csv", "--trace", "t.json")
-    done = run("profile", model, "--threads", "1", "--iterations", "24", *files)
+    done = run("profile", model, "--threads", "1", "--iterations", "24", "-v", *files)
     (result,) = json.loads(Path("r.json").read_text())["results"]
     labels = [name if i % 5 == 4 else f"v{i + 1}" for i, name in enumerate(names)]
     assert [kernel["nodes"] for kernel in result["kernels"]] == [[label] for label in labels]

@@ -52,7 +52,7 @@ def test_every_setting_is_built_in_with_credit_and_without_rows():
 
 
 def test_a_prediction_says_what_it_stands_for():
-    text = run("predict", "zoo:resnet18", "--profile", PIXEL).stdout
+    text = run("predict", "zoo:resnet18", "--profile", PIXEL, "-v").stdout
     for words in ("tflite on Pixel 4", "1 large core", "CNNs at batch 1", "outside"):
         assert words in text
     result = prediction("zoo:resnet18")

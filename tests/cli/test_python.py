@@ -162,7 +162,7 @@ def test_a_result_is_saved_loaded_and_framed():
     assert infermeter.load("cli.json")[1].latency_ms == result[1].latency_ms
     frame = loaded.to_pandas()
     assert list(frame["latency_ms.median"]) == [each.latency_ms.median for each in result]
-    assert f"{result[1].latency_ms.median:.4g}" in repr(result).splitlines()[2]
+    assert repr(result).startswith(run("report", "own.json").stdout)
     assert "\x1b" not in repr(result)
     with pytest.raises(AttributeError, match="median"):
         _ = result[0].latency_ms.medain

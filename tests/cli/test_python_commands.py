@@ -67,12 +67,19 @@ def test_a_refused_conversion_raises_and_a_forced_one_warns():
     onnx.save(product(), "model.onnx")
     with pytest.raises(infermeter.InputError, match="in use"):
         infermeter.convert("model.onnx", "model.onnx", batch=2)
-    flags = ["--precision", "int8", "--int8", "static", "--strict-precision"]
+    with pytest.raises(infermeter.InputError, match="--force"):
+        infermeter.convert("model.onnx", "ours.onnx", precision="int8", int8="static")
+    flags = ["--precision", "int8", "--int8", "static", "--strict-precision", "--force"]
     run("convert", "model.onnx", *flags, "-o", "theirs.onnx", "--json", "theirs.json")
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ours = infermeter.convert(
-            "model.onnx", "ours.onnx", precision="int8", int8="static", strict_precision=True
+            "model.onnx",
+            "ours.onnx",
+            precision="int8",
+            int8="static",
+            strict_precision=True,
+            force=True,
         )
     assert ours.warnings == json.loads(Path("theirs.json").read_text())["warnings"]
     assert {(each.category, each.filename) for each in caught} == {

@@ -76,6 +76,7 @@ def awkward(row, index):
     row |= {"backend": LONG + word(index % 3), "threads": 1000 + index, "batch": 100000 + index}
     row["inputs"] = [
         {"name": f"{LONG}{n}", "type": "float32", "shape": [9999] * 9, "values": LONG}
+        | {"shape_guessed": False}
         for n in range(30)
     ]
     row["warnings"] = [*every_warning(f"{LONG} {word(index)}").values(), f"{word(index)} {LONG}"]
@@ -130,7 +131,7 @@ def test_a_report_of_many_files_fits():
     done = run("report", *files, "-o", "page.html")
     assert_fits(done)
     assert re.search(r"\d+ more files", done.stdout)
-    assert all(file.name in run("report", *files, "-v").stdout for file in files[-1:])
+    assert "on29.json" in run("report", *files, "-v").stdout
 
 
 def test_one_row_leads_with_its_time_and_has_one_table():

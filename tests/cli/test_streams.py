@@ -51,7 +51,7 @@ def test_one_stream_leaves_the_table_and_the_order_of_columns_alone():
     titles = next(csv.reader(Path("out.csv").read_text().splitlines()))
     assert titles[5:7] == ["batch", "dims"]
     assert titles.index("streams") > titles.index("transfers")
-    assert "streams 2" in run("bench", identity(), *QUICK, "--streams", 2).stdout
+    assert "2 streams" in run("bench", identity(), *QUICK, "--streams", 2).stdout
 
 
 def test_results_resume_with_streams_and_without_the_field():

@@ -187,13 +187,13 @@ def test_files_of_one_source_are_ranked_together():
 
 
 def test_outputs_and_fixed_shapes_reach_every_format():
-    done = run("bench", linear(), "--backend", "ort,openvino", "--batch", 3, *QUICK, *FILES)
+    done = run("bench", linear(), "--backend", "ort,openvino", "--batch", 3, "-v", *QUICK, *FILES)
     texts = [done.stdout, Path("r.md").read_text(), Path("r.html").read_text()]
     assert all("output 'y': float32 3x32" in text for text in texts)
     assert all("row 2: the runtime was given fixed shapes" in text for text in texts)
     assert [line["fixed_shapes"] for line in csv_lines()] == ["false", "true"]
     assert csv_lines()[0]["outputs"] == "output 'y': float32 3x32"
-    assert "outputs y 3x32" in repr(infermeter.load("r.json"))
+    assert "output 'y': float32 3x32" in infermeter.load("r.json").to_text(verbose=True)
 
 
 def test_a_lower_bound_has_no_interval():

@@ -134,7 +134,11 @@ Ort::Session load_session(const OnnxRuntime& runtime, const SessionConfig& confi
 }
 
 void rethrow(const Ort::Exception& error) {
-  const std::string_view message = error.what();
+  std::string_view message = error.what();
+  // The file that it names is often a scratch copy, and the row says which model it is.
+  constexpr std::string_view after_path = " failed:";
+  if (message.starts_with("Load model from ") && contains(message, after_path))
+    message.remove_prefix(message.find(after_path) + after_path.size());
   if (const auto missing = explain_missing_library(message)) {
     throw UnsupportedError(*missing);
   }
@@ -160,9 +164,9 @@ void rethrow(const Ort::Exception& error) {
   if (error.GetOrtErrorCode() == ORT_NOT_IMPLEMENTED || contains(message, "No Op registered") ||
       contains(message, "Unsupported model IR version") ||
       contains(message, "guarantees* support")) {
-    throw UnsupportedError(error.what());
+    throw UnsupportedError(std::string(message));
   }
-  throw RunError(error.what());
+  throw RunError(std::string(message));
 }
 
 }  // namespace infermeter
