@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -53,11 +54,12 @@ class Answer {
   }
 
   std::vector<std::string> sentences() && {
-    if (const auto& gate = result_.gate) said_.push_back(describe_gate(*gate));
+    if (const auto& gate = result_.gate) say("{}", describe_gate(*gate));
     if (is_search(result_)) {
       search();
     } else {
       figures();
+      if (timed_.size() > 1 && result_.comparisons.empty()) unchecked_rows();
       gaps();
     }
     return std::move(said_);
@@ -122,6 +124,16 @@ class Answer {
     times();
   }
 
+  void unchecked_rows() {
+    constexpr size_t most_reasons = 2;
+    std::map<std::string, RowList> by_reason;
+    for (const size_t row : timed_rows_that(is_quietly_unchecked))
+      by_reason[records_[row].unchecked].push_back(row);
+    for (const auto& [reason, rows] : by_reason | std::views::take(most_reasons))
+      say("the outputs of {} are unchecked, as {}", format_rows(rows, most_said_one_by_one),
+          reason);
+  }
+
   void gaps() {
     RowList failed;
     for (size_t row = 0; row < records_.size(); ++row) {
@@ -138,6 +150,8 @@ class Answer {
     const auto count = [&](Verdict which) {
       return std::ranges::count(result_.comparisons, which, &Comparison::verdict);
     };
+    if (std::ranges::any_of(result_.comparisons, [](auto& each) { return !each.mismatch.empty(); }))
+      say("{}", unlike_work_caveat);
     std::string lead;
     if (result_.comparisons.size() > 1) {
       std::vector<std::string> parts;
@@ -157,8 +171,6 @@ class Answer {
     const auto ratio = [](double value) { return fmt::format("{:.3f}", value); };
     say("{}{}: B takes {} times as long ({}, {})", lead, words, ratio(worst.ratio.value),
         describe_interval(worst.ratio, ratio), worst.paired ? "paired" : "unpaired");
-    if (std::ranges::any_of(result_.comparisons, [](auto& each) { return !each.mismatch.empty(); }))
-      say("A and B did not do like work, so this does not compare the models; see the warning");
     // One that is not known could be the largest.
     const Comparison& furthest =
         *std::ranges::max_element(result_.comparisons, {}, [](const Comparison& each) {
@@ -204,14 +216,21 @@ class Answer {
       inside += prediction.interval.low <= measured && measured <= prediction.interval.high ? 1 : 0;
     }
     if (rows.size() > 1) {
-      return say(
-          "the predictions are typically {:.1f}% off the times measured here, and the "
+      say("the predictions are typically {:.1f}% off the times measured here, and the "
           "interval holds the time in {} of {} rows",
           median(errors), inside, rows.size());
+    } else {
+      say("{}the prediction is {:.1f}% off the {} measured here, which is {} its interval",
+          in_row(rows[0]), errors[0], format_ms(records_[rows[0]].prediction->checked_ms->value),
+          inside > 0 ? "inside" : "outside");
     }
-    say("{}the prediction is {:.1f}% off the {} measured here, which is {} its interval",
-        in_row(rows[0]), errors[0], format_ms(records_[rows[0]].prediction->checked_ms->value),
-        inside > 0 ? "inside" : "outside");
+    const auto is_corrected = [&](size_t row) {
+      const Record& record = records_[row];
+      return record.summary &&
+             record.prediction->checked_ms->value != record.summary->latency.median.value;
+    };
+    if (std::ranges::any_of(rows, is_corrected))
+      say("a measured time is scaled to the speed that this machine had in calibration");
   }
 
   void profiles(const RowList& rows) {
@@ -292,7 +311,8 @@ class Answer {
   }
 
   void caveat(const Record& record) {
-    if (is_quietly_unchecked(record) && !record.is_speed_only() && !record.has_large_error())
+    if (timed_.size() == 1 && is_quietly_unchecked(record) && !record.is_speed_only() &&
+        !record.has_large_error())
       return say("this row has unchecked outputs, as {}", record.unchecked);
     if (const std::string flaw = flaw_of(record); !flaw.empty()) say("this row {}", flaw);
   }
@@ -312,16 +332,21 @@ class Answer {
     RowList barred = group.rows;
     std::erase_if(barred, [&](size_t row) { return ms(row) >= ms(best); });
     const std::string among = barred.empty() ? "" : " that can be recommended";
+    // The other rows do other work, and may well be quicker.
+    const std::string scope = group.rows.size() == timed_.size()
+                                  ? ""
+                                  : fmt::format("of {}, ", format_rows(group.rows, 5));
     if (group.winners.size() > 1) {
       RowList tied = group.winners;
       std::ranges::sort(tied);
-      say("{} are the fastest{}, and cannot be told apart", format_rows(tied, 5), among);
+      say("{}{} are the fastest{}, and cannot be told apart", scope, format_rows(tied, 5), among);
       say("in {}, a call takes {}", name(best), time(best));
     } else {
-      say("{} is the {}: a call takes {}", name(best),
+      say("{}{} is the {}: a call takes {}", scope, name(best),
           group.runner_up ? "fastest" + among : "only one that can be recommended", time(best));
     }
-    if (!records_[best].unchecked.empty()) say("the outputs of these rows are unchecked");
+    if (!records_[best].unchecked.empty() && !is_quietly_unchecked(records_[best]))
+      say("its outputs are unchecked");
     if (const auto next = group.runner_up) {
       const auto is_fixed = [&](size_t row) {
         return records_[row].effective && records_[row].effective->fixed_shapes;
@@ -364,17 +389,10 @@ class Answer {
   }
 
   void throughput(const Plateau& plateau, bool names_settings) {
-    const Record& knee = records_[plateau.knee];
-    const Record& peak = records_[plateau.peak];
-    const std::string flaw = flaw_of(knee);
-    const std::string row =
-        names_settings ? name(plateau.knee) : fmt::format("row {}", plateau.knee + 1);
-    say("throughput {} at batch {}, with {} samples/s in {}{}{}",
-        plateau.reached ? "levels off" : "is still rising", knee.point.batch,
-        format_count(knee.samples_per_s()), row,
-        &knee == &peak ? ""
-                       : fmt::format(", within 10% of the {} at batch {}",
-                                     format_count(peak.samples_per_s()), peak.point.batch),
+    const auto [row, finding, figures] = describe_plateau(plateau, records_);
+    const std::string flaw = is_quietly_unchecked(records_[row]) ? "" : flaw_of(records_[row]);
+    say("{}, in {}, with {}{}", finding,
+        names_settings ? name(row) : fmt::format("row {}", row + 1), figures,
         flaw.empty() ? "" : "; that row " + flaw);
   }
 

@@ -160,20 +160,11 @@ class Writer {
   }
 
   Highlights plateaus() const {
-    Highlights found;
-    for (const Plateau& plateau : merged_.plateaus) {
-      const Record& knee = records_[plateau.knee];
-      const Record& peak = records_[plateau.peak];
-      const std::string near_peak = fmt::format(
-          "within 10% of the {} at batch {}", format_count(peak.samples_per_s()), peak.point.batch);
-      found.push_back(
-          {fmt::format("Throughput {} at batch {}",
-                       plateau.reached ? "levels off" : "is still rising", knee.point.batch),
-           fmt::format("It is {} samples/s there, {}.", format_count(knee.samples_per_s()),
-                       &knee == &peak ? "the most that was measured" : near_peak),
-           labels_.of(plateau.knee)});
-    }
-    return found;
+    return map_list(merged_.plateaus, [&](const Plateau& plateau) {
+      auto [row, finding, figures] = describe_plateau(plateau, records_);
+      finding.front() = 'T';
+      return Highlight{finding, fmt::format("There it is {}.", figures), labels_.of(row)};
+    });
   }
 
   Highlights operators() const {
@@ -243,7 +234,9 @@ class Writer {
     if (which == Verdict::tie) relation = "cannot be told apart from";
     if (which == Verdict::undecided) relation = "is undecided against";
     return {
-        fmt::format("B ({}) {} A ({})", names.at(comparison.b), relation, names.at(comparison.a)),
+        comparison.mismatch.empty() ? fmt::format("B ({}) {} A ({})", names.at(comparison.b),
+                                                  relation, names.at(comparison.a))
+                                    : std::string(unlike_work_caveat),
         fmt::format(
             "B's time over A's is {}, {}: {} against {}. {}",
             with_interval(comparison.ratio, ratio_text), comparison.paired ? "paired" : "unpaired",

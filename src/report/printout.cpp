@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/lists.hpp"
@@ -91,7 +92,7 @@ class ScreenWriter {
   // Fits the messages into what the table leaves them, and returns the lines that the table has.
   size_t complain(const Messages& failures, Messages warnings, size_t least_for_table) {
     constexpr size_t blank_lines = 2;
-    leave_out(take_notes(warnings).size(), "note");
+    if (!take_notes(warnings).empty()) mention("routine notes");
     complaints_ = share_room(failures, warnings, left_ - least_for_table - blank_lines, "");
     is_cut_ |= !complaints_.is_whole();
     return left_ - complaints_.lines() - blank_lines;
@@ -143,18 +144,23 @@ std::vector<size_t> chief_rows(const Result& result, std::span<const size_t> row
   return {chosen.begin(), chosen.end()};
 }
 
-// What is wrong with a row that lost does not change the answer.
-std::vector<size_t> rows_that_decide(const Tuning& tuning) {
-  std::set<size_t> rows;
-  for (const auto& row : {tuning.pick, tuning.baseline}) {
-    if (row) rows.insert(*row);
-  }
-  return {rows.begin(), rows.end()};
-}
-
+// Of a row that lost a search, only a warning that its figures mislead can change the answer.
 Messages chief_warnings(const Result& result, std::span<const size_t> rows) {
   if (!result.tuning) return warnings_of(result, rows);
-  return warnings_of(result, rows_that_decide(*result.tuning));
+  std::set<size_t> deciding;
+  for (const auto& row : {result.tuning->pick, result.tuning->baseline}) {
+    if (row) deciding.insert(*row);
+  }
+  const auto is_decisive = [](const Message& each) { return each.gravity == Gravity::decisive; };
+  Messages lesser = warnings_of(result, std::vector(deciding.begin(), deciding.end()));
+  std::erase_if(lesser, is_decisive);
+  for (const size_t row : rows) {
+    if (!is_ruled_out(result.records[row])) deciding.insert(row);
+  }
+  Messages chief = warnings_of(result, std::vector(deciding.begin(), deciding.end()));
+  std::erase_if(chief, std::not_fn(is_decisive));
+  append(chief, std::move(lesser));
+  return chief;
 }
 
 // `inputs x 1x3x224x224 and mask 1x8`, where that is so for all rows but for their batch.
@@ -220,7 +226,7 @@ Printout short_search(const Result& result, const Labels& labels, ScreenWriter s
   screen.leave_out(all.size() - rows.size(), "more row");
   screen.complain(failures_of(result, all), std::move(warnings), table.lines.size());
   if (warnings_of(result, all).size() > warnings_shown)
-    screen.mention("the notes on the rows that lost");
+    screen.mention("the warnings of the rows that lost");
   screen.add(as_lines(table.lines));
   return std::move(screen).finish("more figures");
 }

@@ -82,16 +82,8 @@ std::string describe_finding(const Comparison& comparison) {
 }
 
 std::string describe_finding(const Plateau& plateau, const std::vector<Record>& records) {
-  const Record& knee = records[plateau.knee];
-  const Record& peak = records[plateau.peak];
-  if (!plateau.reached) {
-    return fmt::format("throughput is still rising at batch {} (row {}), at {} samples/s",
-                       peak.point.batch, plateau.peak + 1, format_count(peak.samples_per_s()));
-  }
-  return fmt::format(
-      "throughput levels off at batch {} (row {}): within 10% of the peak, {} samples/s at batch "
-      "{}",
-      knee.point.batch, plateau.knee + 1, format_count(peak.samples_per_s()), peak.point.batch);
+  const auto [row, finding, figures] = describe_plateau(plateau, records);
+  return fmt::format("{} (row {}), with {}", finding, row + 1, figures);
 }
 
 // The gate's outcome and limits, and each comparison's verdict and difference, the worst first.
@@ -101,6 +93,7 @@ std::vector<std::string> verdicts_of(const Result& result) {
   const std::vector<Comparison> sorted = by_severity(result.comparisons);
   for (const Comparison& comparison : sorted) {
     const std::string lead = sorted.size() > 1 ? fmt::format("row {}: ", comparison.b + 1) : "";
+    if (!comparison.mismatch.empty()) verdicts.push_back(lead + std::string(unlike_work_caveat));
     verdicts.push_back(describe_finding(comparison));
     verdicts.push_back(lead + describe_difference(comparison.difference));
   }
@@ -121,7 +114,8 @@ std::string_view search_mark(const Record& record) {
 // The later marks say more, and replace the earlier.
 std::string mark_of(const Result& result, size_t row, Rank rank) {
   const Record& record = result.records[row];
-  std::string mark(name_of(rank));
+  // A search keeps the unchanged model unless it is shown to be slower, so it may not be the best.
+  std::string mark(result.tuning && rank == Rank::best ? "pick" : name_of(rank));
   if (mark.empty() && !record.unchecked.empty() && result.records.size() > 1) mark = "unchecked";
   if (record.has_large_error()) mark = "large error";
   if (result.tuning && rank == Rank::none && !search_mark(record).empty())
@@ -290,6 +284,8 @@ bool is_quietly_unchecked(const Record& record) {
            return contains(each.text, record.unchecked);
          });
 }
+
+bool is_ruled_out(const Record& record) { return search_mark(record) == "ruled out"; }
 
 std::string describe_gate(const Gate& gate) {
   return fmt::format("gate {} ({}): {}", name_of(gate.outcome), describe_limits(gate.limits),

@@ -38,6 +38,8 @@ std::vector<size_t> started_rows(const Result& result);
 Column marks_column(const Result& result, std::span<const size_t> rows);
 /// Whether its outputs are unchecked, and no warning says why.
 bool is_quietly_unchecked(const Record& record);
+/// Whether a search found that it breaks a limit.
+bool is_ruled_out(const Record& record);
 
 /// `gate passed (--max-slowdown 5%): ` and the reason.
 std::string describe_gate(const Gate& gate);

@@ -87,8 +87,8 @@ void add_findings(Merged& merged, const Result& result, size_t first_row) {
     merged.comparisons.push_back(comparison);
   }
   if (!result.has_verdicts()) {
-    for (const auto& [knee, peak, reached] : find_plateaus(result.records))
-      merged.plateaus.push_back({first_row + knee, first_row + peak, reached});
+    for (const auto& [knee, peak, last, course] : find_plateaus(result.records))
+      merged.plateaus.push_back({first_row + knee, first_row + peak, first_row + last, course});
   }
   if (result.gate) {
     merged.gates.emplace_back(*result.gate).reason = renumber_rows(result.gate->reason, first_row);

@@ -129,6 +129,25 @@ Group unbeaten(Group rows, std::span<const Record> records) {
   return best;
 }
 
+// `rows` go from the smallest batch.
+Course course_of(const Group& rows, size_t knee, size_t peak, std::span<const Record> records) {
+  // At the ends of their intervals, a level's rows may be this far apart.
+  constexpr double most_hidden_gain = 1.5;
+  const auto bounds = [&](size_t row) {
+    return records[row].throughput().interval.value_or(Interval{0, INFINITY});
+  };
+  const size_t last = rows.back();
+  const auto is_below_last = [&](size_t row) { return bounds(row).high < bounds(last).low; };
+  if (knee == last)
+    return std::all_of(rows.begin(), rows.end() - 1, is_below_last) ? Course::rises
+                                                                    : Course::unclear;
+  if (records[last].samples_per_s() < plateau_share * records[peak].samples_per_s() &&
+      bounds(last).high < bounds(peak).low)
+    return Course::falls;
+  return bounds(last).high <= most_hidden_gain * bounds(knee).low ? Course::levels
+                                                                  : Course::unclear;
+}
+
 }  // namespace
 
 std::string_view name_of(Rank rank) {
@@ -199,7 +218,7 @@ std::vector<Plateau> find_plateaus(std::span<const Record> records) {
     const size_t peak = std::ranges::max(group, {}, rate);
     const size_t knee = *std::ranges::find_if(
         group, [&](size_t row) { return rate(row) >= plateau_share * rate(peak); });
-    plateaus.push_back({knee, peak, knee != group.back()});
+    plateaus.push_back({knee, peak, group.back(), course_of(group, knee, peak, records)});
   }
   return plateaus;
 }

@@ -36,11 +36,15 @@ std::vector<Rank> rank_rivals(std::span<const Rivals> groups, size_t rows);
 /// The same, but a result that has verdicts of its own is marked by those alone.
 std::vector<Rank> rank_records(const Result& result);
 
+/// What throughput does by the end of a sweep. It is `unclear` where the intervals allow several.
+enum class Course { rises, levels, falls, unclear };
+
 /// Where throughput stops growing in a sweep of three or more batch sizes.
 struct Plateau {
-  size_t knee;   ///< the row of the smallest batch within 10% of the peak
-  size_t peak;   ///< the row with the most samples a second
-  bool reached;  ///< false when only the largest batch is that close
+  size_t knee;  ///< the row of the smallest batch within 10% of the peak
+  size_t peak;  ///< the row with the most samples a second
+  size_t last;  ///< the row of the largest batch
+  Course course;
 };
 
 /// One for each group of rows that differ only in batch.

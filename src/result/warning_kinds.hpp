@@ -194,6 +194,7 @@ inline constexpr Kind entries_skipped{"in {}, skipped {}"};
 inline constexpr Kind settings_skipped{"the search skipped {}"};
 /// That one of `settings_skipped` which is not routine, since the GPU might have won.
 inline constexpr Kind gpu_not_searched{"the search skipped {} on cuda: {}"};
+inline constexpr Kind asked_but_skipped{"despite its flags, the search skipped {}"};
 inline constexpr Kind cases_skipped{"the search skipped {} {}"};
 inline constexpr Kind ruled_out{"ruled out: {}"};
 inline constexpr Kind dropped_early{"dropped before the final, so its figures are rough"};

@@ -32,18 +32,18 @@ constexpr auto notable = std::to_array<const Kind*>({
     &threads_differ, &streams_differ, &optimization_differs, &other_sizes, &sizes_unchecked,
     &target_unchecked, &bf16_simulated, &conversion_refused, &no_node_to_keep, &gpu_flags_unused,
     &options_unused, &tf32_unused, &already_quantised, &labels_unused, &samples_do_not_run,
-    &no_programs, &path_left_out, &stale_file, &no_twin, &entries_skipped,
+    &no_programs, &path_left_out, &stale_file, &no_twin, &entries_skipped, &asked_but_skipped,
     // The figures are less sure than they could be.
     &unlike_profile, &shape_unknown, &device_time_differs, &kernel_sum_differs, &runs_per_sample,
     &gpu_shared, &gpu_throttled, &throttled, &oversubscribed, &noisy_machine, &drifting,
     &still_warming, &noisy, &few_processes, &few_iterations, &unpaired, &separate_runs,
+    &speed_corrected,
     // It is worth knowing.
     &slower_than_fp32, &not_scored, &idle_includes_transfers, &kernels_without_nodes, &not_cached});
 
 constexpr auto routine = std::to_array<const Kind*>(
     {&ruled_out, &over_latency, &dropped_early, &settings_skipped, &cases_skipped, &search_overran,
-     &inputs_fitted, &scores_overruled, &transfers_timed, &counted_as_float, &speed_corrected,
-     &governor});
+     &inputs_fitted, &scores_overruled, &transfers_timed, &counted_as_float, &governor});
 // clang-format on
 
 }  // namespace

@@ -168,13 +168,13 @@ Space lay_out_space(const SpaceRequest& request) {
   }
   for (const Case& target : request.targets) {
     if (request.goal == Goal::latency && target.batch != baseline.batch) {
-      add_new(space.skipped,
+      add_new(space.declined,
               "larger batches, which cannot make a call shorter; pass --goal throughput");
       continue;
     }
     for (const Precision precision : precisions) {
       if (const std::string why = why_hopeless(request, target, precision); !why.empty()) {
-        add_new(space.skipped, why);
+        add_new(request.given.contains("precision") ? space.declined : space.skipped, why);
         continue;
       }
       for (const auto& [threads, streams] : splits_for(request, target.device)) {

@@ -29,8 +29,9 @@ struct Space {
   /// The first is the baseline: the unchanged model, as near to its defaults as the lists allow.
   /// The rest go by batch, with the likeliest first and those that must be compiled last.
   std::vector<Case> cases;
-  std::set<size_t> compiled;         ///< those cases
-  std::vector<std::string> skipped;  ///< what cannot win, and why
+  std::set<size_t> compiled;          ///< those cases
+  std::vector<std::string> skipped;   ///< what cannot win, and why
+  std::vector<std::string> declined;  ///< the same, of what the user named
 };
 
 Space lay_out_space(const SpaceRequest& request);

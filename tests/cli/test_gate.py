@@ -64,7 +64,7 @@ def test_the_difference_is_in_every_format_and_the_gate_leads():
     sides = [linear("a.onnx"), linear("b.onnx", WEIGHTS * 1.25)]
     done = run("compare", *sides, "--max-difference", "7%", *QUICK, *files, status=1)
     assert "gate failed" in done.stderr
-    assert done.stdout.startswith("gate failed (--max-difference 7%)")
+    assert done.stdout.startswith("Gate failed (--max-difference 7%)")
     assert re.match(r"\*\*gate failed .*7%.* 25%", Path("r.md").read_text())
     assert re.search(r"<h1>Gate failed .*7%\)</h1>.* 25%", Path("r.html").read_text())
     result = load("r.json")

@@ -168,6 +168,54 @@ def test_the_answer_claims_no_more_than_the_rows_show():
     assert said == "A and B were not compared, as no case has a time for both. Row 2 did not run."
 
 
+def test_the_fastest_of_some_rows_is_not_called_the_fastest_of_all():
+    rows = [measured(4), measured(2, threads=2), measured(1, "other.onnx")]
+    assert answer(shown(rows)).startswith("Of rows 1-2, row 2 (m.onnx, 2 threads) is the fastest")
+
+
+def test_why_rows_are_unchecked_is_said_once():
+    rows = [measured(b, batch=b, unchecked="it is quantised; pass --source") for b in (1, 2)]
+    assert answer(shown(rows)).count("rows 1-2 are unchecked, as it is quantised; pass") == 1
+
+
+@pytest.mark.parametrize(
+    ("times", "width", "words"),
+    [
+        ((1, 1, 1), 0.02, "is still rising at batch 4"),
+        ((1, 2, 4), 0.02, "levels off at batch 1"),
+        ((1, 4, 40), 0.02, "falls to 100 at batch 4"),
+        ((1, 2, 3.5), 0.4, "too uncertain to show where it levels off"),
+    ],
+)
+def test_the_course_of_throughput_rests_on_the_intervals(times, width, words):
+    rows = [measured(ms, width=width, batch=2**n) for n, ms in enumerate(times)]
+    assert words in answer(shown(rows, "-o", "page.html"))
+    assert words in Path("page.html").read_text()
+
+
+def test_unlike_work_is_said_before_any_verdict():
+    pair = {"a": 0, "b": 1, "ratio": 2, "ci_low": 1.9, "ci_high": 2.1, "paired": True}
+    fields = {"comparisons": [pair | {"mismatch": "other shapes"}], "command": COMPARE}
+    for flags in [], ["-v"], [save_result("more.json", [measured(3, "c.onnx")])]:
+        done = shown([measured(1, "a.onnx"), measured(2, "b.onnx")], *flags, **fields)
+        assert done.stdout.startswith("A and B did not do like work")
+
+
+def test_a_check_says_when_its_time_was_scaled():
+    assert "scaled" in answer(shown([measured(2) | predicted(1, check=1.02)]))
+
+
+def test_a_search_shows_what_misleads_in_a_rival_and_what_it_was_asked_in_vain():
+    tuning = {"goal": "latency", "finding": "Keep row 1.", "met": True, "pick": 0, "ties": []}
+    rows = [measured(2), measured(1, threads=2, warnings=[NAN, NOISY.format(20)])]
+    done = shown(rows, tuning=tuning | {"baseline": 0})
+    assert done.stderr == f"warning: row 2: {NAN}\n"
+    assert "pick, unchanged" in done.stdout
+    flags = ("--time", 0.2, "--backend", "ort", "--threads", 1, "--precision", "fp32,int8")
+    done = run("tune", "zoo:onenet", "-o", "out", *flags)
+    assert "despite its flags, the search skipped int8" in done.stderr
+
+
 def test_a_lower_bound_is_called_one():
     row = predicted(3)
     row["prediction"] |= {"ci_high": None, "lower_bound": True}
@@ -195,7 +243,7 @@ def test_what_is_routine_is_a_note_and_what_matters_comes_first():
         f"warning: row 2: {NAN}",
         f"warning: row 1: {NOISY.format(20)}",
     ]
-    assert "1 note" in done.stdout
+    assert "routine notes" in done.stdout
     assert f"note: {GOVERNOR}" in shown(rows, "-v", warnings=[GOVERNOR]).stderr
 
 

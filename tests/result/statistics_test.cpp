@@ -118,10 +118,16 @@ TEST(Ranking, FindsWhereThroughputLevelsOff) {
                       measured({.batch = 4}, near(4))};
   EXPECT_EQ(rank_records({.records = rows}), std::vector(3, Rank::none));
   const Plateau plateau = find_plateaus(rows).at(0);
-  EXPECT_TRUE(plateau.reached);
+  EXPECT_EQ(plateau.course, Course::levels);
   EXPECT_EQ(plateau.knee, 1);
   rows[2] = measured({.batch = 4}, near(3));
-  EXPECT_FALSE(find_plateaus(rows).at(0).reached);
+  EXPECT_EQ(find_plateaus(rows).at(0).course, Course::rises);
+  rows[2] = measured({.batch = 4}, near(40));
+  EXPECT_EQ(find_plateaus(rows).at(0).course, Course::falls);
+  for (const double ms : {3.0, 4.0}) {
+    rows[2] = measured({.batch = 4}, {ms / 2, ms, ms * 2});
+    EXPECT_EQ(find_plateaus(rows).at(0).course, Course::unclear);
+  }
 }
 
 TEST(Axes, RangesDoubleAndKeepTheirEnd) {

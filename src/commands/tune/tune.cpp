@@ -58,6 +58,8 @@ TuneJob::TuneJob(Runtimes& runtimes, SweepOptions options, const TuneOrder& orde
       folder_(order.folder, order.replaces, plan_.space.cases, *plan_.sweep) {
   for (const std::string& what : plan_.space.skipped)
     warnings_.add(warning::settings_skipped, what);
+  for (const std::string& what : plan_.space.declined)
+    warnings_.add(warning::asked_but_skipped, what);
   warnings_.add(candidates_.answers().warnings());
 }
 
