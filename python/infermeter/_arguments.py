@@ -13,6 +13,7 @@ from typing import Any
 
 from . import _executable
 from ._errors import InputError
+from ._text import printable, rename
 from ._values import as_list, is_file
 
 # Flags that name files to read. They take arrays too, and a cluster sends their files.
@@ -84,7 +85,7 @@ class Stage:
         self._cleanup = cleanup
         self._models: list[str] = []
         self._listed_inputs: dict[tuple[str, ...], list[dict[str, Any]]] = {}
-        self._read: dict[str, tuple[int | None, int]] = {}
+        self._read: dict[str, tuple[int | None, int | None]] = {}
         self.names: dict[str, str] = {}
         self.variables: dict[str, str] = {}
         # Whether a list of shapes is the least, the usual and the most of a range, and not cases.
@@ -142,14 +143,14 @@ class Stage:
         from ._samples import Request, save_data
 
         folder = self.place(f"<{key}>", "")
-        limit, batch = None, 1
+        limit = count = None
         if key.endswith("labels"):
-            limit, batch = self._read.get(key.replace("labels", "data"), (None, 1))
+            limit, count = self._read.get(key.replace("labels", "data"), (None, None))
         elif key == "calibration_data":
             limit = _count_in(options, "calibration_samples")
-        request = Request(key, folder, lambda: self._inputs_to_feed(options), limit, batch)
+        request = Request(key, folder, lambda: self._inputs_to_feed(options), limit, count)
         saved = save_data(value, request)
-        self._read[key] = saved.cut_at, saved.batch
+        self._read[key] = saved.cut_at, saved.samples
         self.names[str(saved.path)] = self.names.pop(str(folder))
         return str(saved.path)
 
@@ -206,9 +207,20 @@ class Stage:
         return sorted(self.names.items(), key=lambda entry: len(entry[0]), reverse=True)
 
     def restore(self, text: str) -> str:
-        """Put the names in place of the paths."""
+        """Put the names in place of the paths, in text that the executable has escaped."""
+        if not self.names:
+            return text
+        names: dict[str, str | None] = {**dict.fromkeys(self._models), **self.names}
+        if len(self._models) > 1:
+            # A table of models names the folder that they share, and leaves it out of each.
+            start = os.path.commonprefix(self._models)  # noqa: RUF071 (cut back to a slash)
+            shared = start[: start.rfind("/") + 1]
+            names |= {model.removeprefix(shared): self.names.get(model) for model in self._models}
+            if all(model in self.names for model in self._models):
+                text = re.sub(r"\A(\d+ models) in\s+'[^']*'", r"\1", text)
+        text = rename(text, names)
         for path, name in self._longest_first():
-            text = text.replace(path, name)
+            text = text.replace(printable(path), printable(name))
         return text
 
     def restore_json(self, content: bytes) -> bytes:

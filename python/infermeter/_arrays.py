@@ -21,15 +21,23 @@ PIECE_BYTES = 1 << 22
 def to_array(value: Any) -> Array:
     """Raise ValueError for what is no array of numbers or of text."""
     if type(value) is not np.ndarray and is_a(value, "torch", "Tensor"):
-        value = value.detach().cpu()
+        value = value.detach().cpu().to_dense()
         value = value.float() if str(value.dtype) == "torch.bfloat16" else value
+    elif isinstance(value, list | tuple) and value and is_a(value[0], "torch", "Tensor"):
+        value = list(map(to_array, value))
     array = np.asarray(value)
     if array.dtype.kind in "biufSU":
         return array
     if array.size == 0 or all(isinstance(item, str) for item in array.flat):
         return array.astype(str)
-    odd = (each for each in array.flat if not isinstance(each, int | float))
-    raise ValueError(f"it holds a {type(next(odd, array.flat[0])).__name__}")
+    for each in array.flat:
+        if not isinstance(each, int | float | np.integer | np.floating | np.bool_):
+            raise ValueError(f"it holds a {type(each).__name__}")
+    # Numbers held as objects, as in a data frame whose columns differ in type.
+    array = np.array(array.tolist())
+    if array.dtype.kind not in "biuf":
+        raise ValueError("it holds a number that no type of 64 bits can hold")
+    return array
 
 
 def file_in(folder: Path, name: object) -> Path:

@@ -19,6 +19,7 @@ from . import _executable, _outline
 from ._arguments import OUTPUT_FLAGS, graph_name, serialise, staging
 from ._errors import InputError, RunError
 from ._fields import Fields
+from ._text import printable
 from ._values import File, OnnxModel, as_list, is_a, is_built_in, is_file
 
 
@@ -143,7 +144,7 @@ class Predictor:
                 "Predictor one profile, backend, precision, threads and batch"
             )
         if row["status"] != "ok":
-            raise InputError(f"{row['model']}: {row['reason']}")
+            raise InputError(printable(f"{row['model']}: {row['reason']}"))
         return row
 
     __call__ = predict

@@ -13,6 +13,7 @@ from . import _executable, _table
 from ._arguments import Stage, staging
 from ._errors import Error, InputError, needing_extra
 from ._fields import Fields
+from ._text import printable
 from ._values import File
 
 if TYPE_CHECKING:
@@ -83,7 +84,7 @@ class Result(Sequence[Fields]):
         """Why cases did not run."""
         failed = [row for row in self if row.status != "ok"]
         reasons = (f"{row.model}: {row.status}: {row.reason}" for row in failed)
-        return list(dict.fromkeys(map(_printable, reasons)))
+        return list(dict.fromkeys(map(printable, reasons)))
 
     def to_json(self) -> str:
         return json.dumps(self.document, ensure_ascii=False, indent=1) + "\n"
@@ -141,10 +142,6 @@ class Result(Sequence[Fields]):
 
 def stage_result(result: Result, name: str, stage: Stage) -> str:
     return stage.file(name, ".json", result._content())
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _is_stream(path: File) -> bool:

@@ -14,6 +14,7 @@ from ._arguments import OUTPUT_FLAGS, Stage
 from ._errors import CaseWarning, GateError, InputError, RunError
 from ._executable import Ended
 from ._result import Result
+from ._text import printable
 
 
 def execute(words: Sequence[str], stage: Stage, wants_json: bool = True) -> Ended:
@@ -31,8 +32,9 @@ def execute(words: Sequence[str], stage: Stage, wants_json: bool = True) -> Ende
 def _gate_reason(ended: Ended, result: Result, kind: str) -> str:
     """The JSON has the whole of what a message may shorten."""
     if gate := result.document.get("gate"):
-        return str(gate["reason"])
-    return "; ".join(ended.said(kind) + ([result.tuning.finding] if result.tuning else []))
+        return printable(gate["reason"])
+    findings = [printable(result.tuning.finding)] if result.tuning else []
+    return "; ".join(ended.said(kind) + findings)
 
 
 def run_words(words: Sequence[str], stage: Stage, checks: bool = False) -> Result:
@@ -50,7 +52,7 @@ def run_words(words: Sequence[str], stage: Stage, checks: bool = False) -> Resul
     if ended.said("gate undecided") and (words[0] == "tune" or not result.failures()):
         raise GateError("undecided: " + _gate_reason(ended, result, "gate undecided"), result)
     if status != 0 and words[0] in ("compare", "tune"):
-        findings = [_gate_reason(ended, result, "gate undecided"), *result.warnings]
+        findings = [_gate_reason(ended, result, "gate undecided"), *map(printable, result.warnings)]
         raise RunError("; ".join(result.failures() or filter(None, findings)), result)
     return checked(result) if checks and status != 0 else result
 

@@ -49,6 +49,35 @@ def test_inspect_gives_the_json_and_shows_the_text():
     assert "im-" not in repr(from_memory)
 
 
+def named(name):
+    model = product()
+    model.graph.name = name
+    return model
+
+
+def test_a_graphs_name_is_escaped_as_a_files_is():
+    name = "g\x1b]0;title\x07\x9b\u202eé"
+    onnx.save(product(), f"{name}.onnx")
+    found = infermeter.inspect(named(name))
+    assert found.model == name
+    assert repr(found) == printed("inspect", f"{name}.onnx").replace(".onnx", "")
+
+
+@pytest.mark.parametrize("stem", ["net", "my_network_variant_with_a_rather_long_name_number_"])
+def test_a_table_of_models_from_memory_has_their_names(stem):
+    models = [named(f"{stem}{index}") for index in range(2)]
+    title, header, *rows = repr(infermeter.inspect(models)).splitlines()[:4]
+    assert title == "2 models"
+    for index, row in enumerate(rows):
+        cell = row[: header.index("precision")].rstrip()
+        assert cell.startswith(stem[:10])
+        assert cell.endswith(f"{stem[-10:]}{index}")
+        assert row.index("fp32") == header.index("precision")
+    onnx.save(product(), "file.onnx")
+    mixed = repr(infermeter.inspect([*models, "file.onnx"]))
+    assert mixed.count(".onnx") == 1
+
+
 def test_convert_gives_a_path_with_its_fields():
     half = infermeter.convert(product(), "half.onnx", precision="fp16", strict_precision=True)
     assert half == Path("half.onnx")

@@ -2,9 +2,11 @@
 
 import itertools
 import tracemalloc
+from collections import namedtuple
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from onnxruntime.quantization import CalibrationDataReader
@@ -115,6 +117,97 @@ def test_parts_go_to_the_inputs_in_order(group):
     assert infermeter.evaluate(model, items, **FAST)[0].accuracy.correct == 10
 
 
+def test_a_named_tuple_goes_by_its_fields():
+    model = save([node("Sub", "a b", "y")], {"a": ["N", 4], "b": ["N", 4]})
+    Row, Inputs = namedtuple("Row", "b a y"), namedtuple("Inputs", "b a")
+    rows = [Row(*each) for each in zip(Z, X, Y, strict=True)]
+    for data in (
+        rows,
+        tuple(rows),
+        Row(Z, X, Y),
+        [(Inputs(b, a), y) for b, a, y in rows],
+        DataLoader(rows, batch_size=4),
+        pd.DataFrame({"labels": Y, "b": list(Z), "a": list(X)}).itertuples(index=False),
+    ):
+        assert_holds(staged(model, "data", data), {"a": X, "b": Z, "labels": Y})
+    in_order = map(namedtuple("Other", "left right label"), X, Z, Y)
+    assert_holds(staged(model, "data", in_order), {"a": X, "b": Z, "labels": Y})
+    label_first = map(namedtuple("Backwards", "label image"), Y, X)
+    assert infermeter.evaluate(identity(), label_first, **FAST)[0].accuracy.correct == 7
+
+
+def test_channels_are_not_taken_for_a_batch():
+    grey = noise(13, 1, 6, 6)
+    model = identity(shape=("N", 1, 6, 6))
+    for items in (batches(grey[:, 0], size=5), batches(grey, size=3)):
+        assert_holds(staged(model, "data", items), {"x": grey})
+    colour = list(noise(12, 3, 6, 6))
+    for shape in (("N", 1, 6, 6), ("N", 36)):
+        for items in (colour, {"x": colour}, [grey[0], *colour]):
+            with pytest.raises(infermeter.InputError, match=r"3 channels.*a batch the shape \(3, "):
+                staged(identity(shape=shape), "calibration_data", items)
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_a_batch_may_be_a_list_of_samples(size):
+    items = (list(x) for (x,) in batches(X, size=size))
+    assert_holds(staged(identity(), "calibration_data", items), {"": X})
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_loaders_target_may_be_like_its_input(size):
+    loader = DataLoader(TensorDataset(torch.tensor(X), torch.tensor(Z)), batch_size=size)
+    assert_holds(staged(identity(), "calibration_data", loader), {"x": X, "labels": Z})
+
+
+def test_an_index_is_not_taken_for_an_input():
+    with pytest.raises(infermeter.InputError, match="'x' gets one number"):
+        staged(identity(), "calibration_data", enumerate(X))
+
+
+def test_tensors_may_be_sparse_or_have_gradients():
+    for tensors in (torch.tensor(X).to_sparse(), list(torch.tensor(X, requires_grad=True))):
+        assert_holds(staged(identity(), "data", {"x": tensors}), {"x": X})
+
+
+def test_numbers_may_be_held_as_objects():
+    frame = pd.DataFrame({"p": [0.5, 1.5], "q": [True, False], "r": [3, 4]})
+    assert_holds(staged(identity(), "data", frame), {"": [[0.5, 1, 3], [1.5, 0, 4]]})
+    assert_holds(staged(identity(), "data", X.astype(object)), {"": X})
+
+
+@pytest.mark.parametrize("gain", [2, np.float32(2), np.array(2.0), torch.tensor(2.0)])
+def test_a_single_value_goes_with_every_item(gain):
+    model = save([node("Mul", "x gain", "y")], {"x": ["N", 4], "gain": []})
+    assert_holds(staged(model, "data", {"x": iter(X), "gain": gain}), {"x": X, "gain": [2] * 10})
+
+
+@pytest.mark.parametrize("size", [5, 6])
+def test_an_input_may_have_a_list_of_batches(size):
+    model = save([node("Add", "x z", "y")], {"x": ["N", 4], "z": ["N", 4]})
+    xs, zs = map(list, zip(*batches(X, Z, size=size), strict=True))
+    assert_holds(staged(model, "data", {"x": xs, "z": zs}), {"x": X, "z": Z})
+    assert_holds(staged(model, "data", (xs, zs)), {"arr_0": X, "arr_1": Z})
+
+
+def test_one_hot_labels_are_told_from_batches_of_labels():
+    data = [X[:5], X[5:]]
+    assert (
+        infermeter.evaluate(identity(), data, list(np.eye(4)[Y]), **FAST)[0].accuracy.correct == 7
+    )
+    # Each batch of these labels looks like one one-hot row.
+    labels = np.eye(5, dtype=int)[[1, 3]]
+    scores = list(np.eye(4, dtype=np.float32)[labels])
+    for data in (scores, list(np.concatenate(scores))):
+        assert infermeter.evaluate(identity(), data, list(labels), **FAST)[0].accuracy.correct == 10
+
+
+def test_inputs_may_be_the_slices_of_one_array():
+    model, steps = identity(shape=(5, "batch", 4)), noise(5, 12, 4)
+    for items in (list(steps), list(steps.swapaxes(0, 1))):
+        assert_holds(staged(model, "inputs", items), {"": steps})
+
+
 def test_an_input_that_has_a_value_takes_no_part():
     model = save([node("Add", "h x", "y")], {"h": ["N", 4], "x": ["N", 4]})
     assert_holds(staged(model, "data", pairs(), state={"h": "y"}), {"x": X, "labels": Y})
@@ -182,6 +275,16 @@ def test_labels_by_name_may_be_words():
         ([(X[0], 1), (X[1], "cat")], "sample 1 of data.*text and numbers"),
         ([(X[:4], Y[:4]), (X[4:8], Y[4:7])], "batch 1 of data, from sample 4.*'labels'"),
         ([(X[0], 1, "a.png")], "sample 0 of data: it has 3 parts"),
+        ([(X[0], Z[0], Z[1])], "sample 0 of data: it has 3 parts"),
+        ([tuple(X[:3].tolist())], "sample 0 of data: it has 3 parts"),
+        ([[X[0], np.eye(4)[0], Z[0]]], "sample 0 of data: it has 3 parts"),
+        ([list(X[:2])], "sample 0 of data: a list of two.*np.stack"),
+        ([[X[:1], X[1:2]]], "a list of two"),
+        ([[X[0], X[1, :3]]], "a list of two"),
+        ([[(X[0], Y[0]), (X[1], Y[1])]], "a list of two"),
+        (DataLoader(torch.tensor(X), batch_size=2, collate_fn=list), "a list of two"),
+        (np.array([[1.0, None]]), "it holds a NoneType"),
+        (np.array([[1, 2**70]]), "64 bits"),
         ([{}], "sample 0 of data: it is empty"),
         (iter([]), "data is empty"),
         ({"x": iter(X), "labels": iter(Y[:9])}, "'labels' ends before"),

@@ -108,7 +108,7 @@ class Packer:
     def pack(self, job: Job) -> Parcel:
         parcel = Parcel(job.resources, words=[job.command])
         for model in self._stage.models(job.models):
-            parcel.models.append(self._stage.restore(model))
+            parcel.models.append(self._stage.names.get(model, model))
             is_name = is_built_in(model)
             parcel.words.append(model if is_name else self._send(model, parcel, is_model=True))
         for key in labels_last(job.options):
@@ -135,7 +135,7 @@ class Packer:
             raise InputError(
                 f"{given!r} does not exist; if only the nodes have it, pass shared_files=True"
             )
-        parcel.names[path] = self._stage.restore(given)
+        parcel.names[path] = self._stage.names.get(given, given)
         for each in found:
             if "{batch}" in Path(given).name:
                 parcel.names[str(each)] = str(Path(given).with_name(each.name))
