@@ -37,11 +37,16 @@ void for_each_place(const Shape& shape, size_t axis, const Visit& visit) {
   }
 }
 
-bool stands_apart(const Moments& part, const Moments& whole, double calls) {
+// The part is the smallest `chosen` of the whole's `places`.
+bool stands_apart(const Moments& part, const Moments& whole, double chosen, double places,
+                  double calls) {
   // Calls on like inputs are not independent, so they count as two at most.
   const double values = part.count / calls * std::min(calls, 2.0);
+  // Chance has a try at every set of that many places.
+  const double log_sets =
+      std::lgamma(places + 1) - std::lgamma(chosen + 1) - std::lgamma(places - chosen + 1);
   return whole.rms() >= part.rms() * std::max(least_ratio * whole.count / part.count,
-                                              std::pow(least_odds, 1 / values));
+                                              std::exp((std::log(least_odds) + log_sets) / values));
 }
 
 // A handful of values can all be near zero by chance, so the other calls lend them their scale.
@@ -135,7 +140,9 @@ void TensorScales::find_parts(std::span<const Tensor> calls, size_t axis) {
 
   // Each part is the most places that stand apart from the part before it.
   for (size_t whole = places.size(), n = whole; n > 0 && smallest[whole].peak > unit; --n) {
-    if (!stands_apart(smallest[n], smallest[whole], static_cast<double>(calls.size()))) continue;
+    if (!stands_apart(smallest[n], smallest[whole], static_cast<double>(n),
+                      static_cast<double>(whole), static_cast<double>(calls.size())))
+      continue;
     whole = n;
     parts_.push_back(
         {axis, {places.begin(), places.begin() + static_cast<ptrdiff_t>(n)}, smallest[n].rms()});

@@ -55,6 +55,15 @@ TEST(OutputError, FindsNoPartsInNoise) {
   }
 }
 
+TEST(OutputError, OneOfAThousandLogitsIsNearZeroByChance) {
+  Random random(1);
+  const Tensor want = make_tensor(ElementType::float32, {1, 1000},
+                                  [&](int64_t i) { return i == 7 ? 2e-4 : random.uniform(-9, 9); });
+  const Tensor got = make_tensor(ElementType::float32, want.shape,
+                                 [&](int64_t i) { return value_at(want, i) + 1e-4; });
+  EXPECT_LT(tensor_error(got, want).rel_l2, 1e-4);
+}
+
 TEST(ErrorTally, TakesTheWorstCallButTheShareOfAllLabels) {
   const auto call = [](float value, int64_t label) {
     return TensorMap{{"y", floats({1}, {value})}, {"label", make_int_list({label})}};
