@@ -49,6 +49,21 @@ def test_weights_are_narrowed_and_the_interface_is_not():
     assert report["conversion"]["flops_share"] == 1
 
 
+def test_a_long_list_of_sizes_stays_in_a_graph_whose_weights_are_staged_apart():
+    parts = [f"part{n}" for n in range(200)]
+    nodes = [
+        node("MatMul", "x w", "wide"),
+        node("Split", "wide sizes", " ".join(parts), axis=1),
+        node("Sum", " ".join(parts), "y"),
+    ]
+    weights = {"w": noise(2200, 2000) / 50, "sizes": np.full(200, 10)}
+    model = save(nodes, {"x": [1, 2200]}, weights=weights)
+    convert(model, "--precision", "fp16", "--batch", 2)
+    x = noise(2, 2200)
+    want = (x @ weights["w"]).reshape(2, 200, 10).sum(1)
+    assert rel_l2(session("out.onnx").run(None, {"x": x})[0], want) < 0.01
+
+
 def test_the_interface_can_be_narrowed_too():
     convert(dense(), "--precision", "fp16", "--convert-io")
     assert operators("out.onnx") == ["MatMul", "Relu"]

@@ -156,10 +156,17 @@ WeightFile::WeightFile(const Model& model, const Path& path, AtomicFile& file) :
   write(model, file);
 }
 
+bool WeightFile::belongs_outside(const Tensor& tensor) {
+  // Shape inference reads lists of sizes and of axes, and cannot do so from another file.
+  constexpr size_t longest_list_bytes = size_t{1} << 20U;
+  const bool is_list = tensor.shape.size() <= 1 &&
+                       (tensor.type == ElementType::int64 || tensor.type == ElementType::int32);
+  return tensor.bytes.size() >= (is_list ? longest_list_bytes : large_tensor_bytes);
+}
+
 void WeightFile::write(const Model& model, AtomicFile& file) {
   for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
-    if (tensor.bytes.size() < large_tensor_bytes || entries_.contains(tensor.bytes.data()) ||
-        place_of(tensor))
+    if (!belongs_outside(tensor) || entries_.contains(tensor.bytes.data()) || place_of(tensor))
       return;
     file.write(
         std::string((weight_alignment - file.size() % weight_alignment) % weight_alignment, '\0'));

@@ -45,6 +45,7 @@ class WeightFile {
   /// Writes into a file that the caller commits.
   WeightFile(const Model& model, const Path& path, AtomicFile& file);
 
+  static bool belongs_outside(const Tensor& tensor);
   /// Where this very tensor's bytes were written, if they were.
   std::optional<ExternalRange> place_of(const Tensor& tensor) const;
 

@@ -1,7 +1,6 @@
 #include "graph/onnx/staged_model.hpp"
 
 #include "graph/core/graph.hpp"
-#include "graph/onnx/wire.hpp"
 
 namespace infermeter {
 namespace {
@@ -12,8 +11,7 @@ constexpr size_t notable_bytes = size_t{8} << 20U;
 size_t bytes_outside(const WeightFile* weights, const Model& model) {
   size_t bytes = 0;
   for_each_tensor(model.graph, [&](const std::string&, const Tensor& tensor) {
-    if (weights == nullptr ||
-        (tensor.bytes.size() >= large_tensor_bytes && !weights->place_of(tensor)))
+    if (weights == nullptr || (WeightFile::belongs_outside(tensor) && !weights->place_of(tensor)))
       bytes += tensor.bytes.size();
   });
   return bytes;
