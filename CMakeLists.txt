@@ -18,6 +18,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_COMPILE_OPTIONS_PIE -fPIC)
 # With -fPIC alone, no function that another file can call is ever inlined.
 add_compile_options(-fno-semantic-interposition)
+# The same inputs must give the same bytes on processors with and without fused multiply-adds.
+add_compile_options(-ffp-contract=off)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 

@@ -19,21 +19,24 @@ namespace fs = std::filesystem;
 namespace {
 
 // `folders` are those already entered, since links can make a loop.
-void hash_contents(const Path& path, XXH64_hash_t& hash, std::set<Path>& folders) {
+void hash_contents(const Path& path, XXH64_hash_t& hash, std::set<Path>& folders,
+                   const DigestOptions& options) {
   throw_if_interrupted();
   std::error_code error;
   if (fs::is_directory(path, error) && folders.insert(fs::canonical(path, error)).second) {
     for (const Path& entry : list_folder(path)) {
       const std::string name = entry.filename();
-      if (name.starts_with('.')) continue;
+      if (options.stop.stop_requested()) return;
+      if (name.starts_with('.') || (options.takes && !options.takes(entry))) continue;
       hash = XXH3_64bits_withSeed(name.data(), name.size(), hash);
-      hash_contents(entry, hash, folders);
+      hash_contents(entry, hash, folders, options);
     }
   }
   if (!fs::is_regular_file(path, error)) return;
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   std::string piece(size_t{1} << 16U, '\0');
-  for (ssize_t got = 0; file && (got = read(file.get(), piece.data(), piece.size())) > 0;)
+  for (ssize_t got = 0; file && !options.stop.stop_requested() &&
+                        (got = read(file.get(), piece.data(), piece.size())) > 0;)
     hash = XXH3_64bits_withSeed(piece.data(), static_cast<size_t>(got), hash);
 }
 
@@ -89,10 +92,10 @@ std::string digest(const Blob& bytes) {
   return fmt::format("{:016x}", hash);
 }
 
-std::string digest_unmapped(const Path& path) {
+std::string digest_unmapped(const Path& path, const DigestOptions& options) {
   XXH64_hash_t hash = 0;
   std::set<Path> folders;
-  hash_contents(path, hash, folders);
+  hash_contents(path, hash, folders, options);
   return fmt::format("{:016x}", hash);
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -20,8 +22,13 @@ std::vector<Path> list_folder(const Path& folder);
 bool same_file(const Path& a, const Path& b);
 /// A digest of the bytes, as 16 hexadecimal digits. It keeps a mapped blob out of memory.
 std::string digest(const Blob& bytes);
+
+struct DigestOptions {
+  std::function<bool(const Path&)> takes{};  ///< which entries of a folder count; all, without it
+  std::stop_token stop{};                    ///< after a stop, the digest means nothing
+};
 /// Another digest, of a file that may be cut short meanwhile, or of all the files in a folder with
 /// their names. What cannot be read counts as empty.
-std::string digest_unmapped(const Path& path);
+std::string digest_unmapped(const Path& path, const DigestOptions& options = {});
 
 }  // namespace infermeter

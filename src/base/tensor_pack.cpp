@@ -41,7 +41,8 @@ void write_pack(const Path& path, const TensorMap& tensors) {
     put_number(file, static_cast<int64_t>(tensor.type));
     put_number(file, rank_of(tensor.shape));
     for (const int64_t size : tensor.shape) put_number(file, size);
-    put_bytes(file, tensor.bytes.view());
+    put_number(file, static_cast<int64_t>(tensor.bytes.size()));
+    file.write(tensor.bytes);
     put_number(file, static_cast<int64_t>(tensor.strings.size()));
     for (const std::string& text : tensor.strings) put_bytes(file, text);
   }

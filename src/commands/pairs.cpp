@@ -54,8 +54,19 @@ class HeldOutputs {
   void save() {
     if (held_.empty()) return;
     const ScratchFile pack(scratch_.new_path(".pack"));
-    write_steps(pack.path(), held_);
-    append(saved_, read_steps(pack.path(), held_.size()));
+    TensorMap all;
+    const auto key = [](size_t call, const std::string& name) {
+      return fmt::format("{}/{}", call, name);
+    };
+    for (size_t call = 0; call < held_.size(); ++call) {
+      for (const auto& [name, tensor] : held_[call]) all[key(call, name)] = tensor;
+    }
+    write_pack(pack.path(), all);
+    all = read_pack(pack.path());
+    for (size_t call = 0; call < held_.size(); ++call) {
+      for (auto& [name, tensor] : held_[call]) tensor = all.at(key(call, name));
+    }
+    append(saved_, std::move(held_));
     held_.clear();
     bytes_ = 0;
   }

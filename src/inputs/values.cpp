@@ -1,6 +1,7 @@
 #include "inputs/values.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -9,6 +10,8 @@
 
 namespace infermeter {
 namespace {
+
+constexpr uint32_t exponent = 0x7F800000;  // of a float32
 
 // Calls `action` with a value of the type, if it is one of C++'s own.
 template <class Action>
@@ -75,7 +78,6 @@ INFERMETER_VECTORISED bool are_whole(std::span<const double> values, double leas
 }
 
 INFERMETER_VECTORISED bool copy_finite_floats(const char* from, size_t count, char* to) {
-  constexpr uint32_t exponent = 0x7F800000;
   uint32_t greatest = 0;
   for (size_t at = 0; at < count * sizeof greatest; at += sizeof greatest) {
     uint32_t bits = 0;
@@ -84,6 +86,24 @@ INFERMETER_VECTORISED bool copy_finite_floats(const char* from, size_t count, ch
     greatest = std::max(greatest, bits & exponent);
   }
   return greatest != exponent;
+}
+
+INFERMETER_VECTORISED bool normalise_to_floats(ElementType type, const char* from, size_t count,
+                                               double scale, double mean, double gain, char* to) {
+  uint32_t greatest = 0;
+  const auto convert = [=, &greatest]<class Stored>(Stored) __attribute__((always_inline)) {
+    uint32_t seen = 0;
+    for (size_t at = 0; at < count; ++at) {
+      Stored value;
+      std::memcpy(&value, from + at * sizeof value, sizeof value);
+      const auto bits = std::bit_cast<uint32_t>(
+          static_cast<float>((static_cast<double>(value) * scale - mean) * gain));
+      std::memcpy(to + at * sizeof bits, &bits, sizeof bits);
+      seen = std::max(seen, bits & exponent);
+    }
+    greatest = seen;
+  };
+  return with_plain_type(type, convert) && greatest != exponent;
 }
 
 INFERMETER_VECTORISED void normalise(std::span<double> values, double scale, double mean,

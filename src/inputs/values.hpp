@@ -22,6 +22,10 @@ bool are_within(std::span<const double> values, double most);
 bool are_whole(std::span<const double> values, double least, double most);
 /// Copies float32 elements, and tells whether all are finite.
 bool copy_finite_floats(const char* from, size_t count, char* to);
+/// Does the work of `load_values`, `normalise` and `store_values` for float32 in one pass. It is
+/// false if a result is not finite, or the type is none of C++'s own.
+bool normalise_to_floats(ElementType type, const char* from, size_t count, double scale,
+                         double mean, double gain, char* to);
 /// Makes each (x * scale - mean) * gain.
 void normalise(std::span<double> values, double scale, double mean, double gain);
 

@@ -20,24 +20,22 @@ double tolerance_for(int64_t classes) {
   return std::min(sum_tolerance + static_cast<double>(classes) / 512, 0.5);
 }
 
-// Puts e^x in place of each x, which is at most 0, to 14 digits. The library's exp takes one at a
+// Puts e^x in place of each x, which is at most 0, to 7 digits. The library's exp takes one at a
 // time, and would be most of the time that scoring takes.
-INFERMETER_VECTORISED void exponentiate(std::span<double> values) {
-  constexpr double rounder = 0x1.8p52;  // adding it leaves the nearest whole number in the low bits
-  constexpr double ln2_high = 0x1.62e42feep-1;
-  constexpr double ln2_low = 0x1.a39ef35793c76p-33;
-  for (double& value : values) {
-    const double x = value < -700 ? -700 : value;
-    const double rounded = x * 0x1.71547652b82fep0 + rounder;
-    const double twos = rounded - rounder;
-    const double r = x - twos * ln2_high - twos * ln2_low;
-    const double r2 = r * r;
-    const double r4 = r2 * r2;
-    const double series =
-        1 + r + r2 * (1. / 2 + r * (1. / 6)) +
-        r4 * (1. / 24 + r * (1. / 120) + r2 * (1. / 720 + r * (1. / 5040)) +
-              r4 * (1. / 40320 + r * (1. / 362880) + r2 * (1. / 3628800 + r * (1. / 39916800))));
-    value = series * std::bit_cast<double>((std::bit_cast<uint64_t>(rounded) + 1023) << 52U);
+INFERMETER_VECTORISED void exponentiate(std::span<float> values) {
+  constexpr float rounder = 0x1.8p23F;  // adding it leaves the nearest whole number in the low bits
+  constexpr float ln2_high = 0x1.62e4p-1F;
+  constexpr float ln2_low = 0x1.7f7d1cp-20F;
+  for (float& value : values) {
+    const float x = value < -80 ? -80 : value;
+    const float rounded = x * 0x1.715476p0F + rounder;
+    const float twos = rounded - rounder;
+    const float r = x - twos * ln2_high - twos * ln2_low;
+    const float r2 = r * r;
+    const float series =
+        1 +
+        (r + r2 * (1.F / 2 + r * (1.F / 6) + r2 * (1.F / 24 + r * (1.F / 120) + r2 * (1.F / 720))));
+    value = series * std::bit_cast<float>((std::bit_cast<uint32_t>(rounded) + 127) << 23U);
   }
 }
 
@@ -53,7 +51,7 @@ struct RowFacts {
 // Among equal scores the lowest class comes first, as with an argmax. `gaps` gets each score less
 // the greatest.
 [[gnu::always_inline]] inline RowFacts look_at_row(const double* scores, int64_t width,
-                                                   int64_t label, double* gaps) {
+                                                   int64_t label, float* gaps) {
   const double own = scores[label];
   double least = own;
   double most = own;
@@ -73,23 +71,23 @@ struct RowFacts {
   }
   int64_t best = width;
   for (int64_t at = 0; at < width; ++at) {
-    gaps[at] = scores[at] - most;
+    gaps[at] = static_cast<float>(scores[at] - most);
     best = std::min(best, scores[at] == most ? at : width);
   }
   return {least, most, sum, nans, ahead, best};
 }
 
 INFERMETER_VECTORISED void look_at_rows(const double* scores, int64_t width,
-                                        std::span<const int64_t> labels, double* gaps,
+                                        std::span<const int64_t> labels, float* gaps,
                                         RowFacts* facts) {
   for (int64_t row = 0; row < std::ssize(labels); ++row)
     facts[row] = look_at_row(scores + row * width, width, labels[row], gaps + row * width);
 }
 
-INFERMETER_VECTORISED double sum_of(const double* values, int64_t count) {
+INFERMETER_VECTORISED double sum_of(const float* values, int64_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum) if (count >= 32)
-  for (int64_t at = 0; at < count; ++at) sum += values[at];
+  for (int64_t at = 0; at < count; ++at) sum += static_cast<double>(values[at]);
   return sum;
 }
 

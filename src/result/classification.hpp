@@ -58,7 +58,7 @@ class Scorer {
   bool sees_logits_ = false;
   std::vector<Counts> of_scored_;  // by class; empty when the model gives no scores
   std::map<int64_t, Counts> of_others_;
-  std::vector<double> powers_;
+  std::vector<float> powers_;
 };
 
 }  // namespace infermeter

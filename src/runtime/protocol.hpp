@@ -81,9 +81,4 @@ Request decode_request(std::string_view message);
 /// A message of another version gives a reply that has failed, and says why.
 Reply decode_reply(std::string_view message);
 
-// The tensors of consecutive calls, in one pack.
-
-void write_steps(const Path& path, std::span<const TensorMap> steps);
-std::vector<TensorMap> read_steps(const Path& path, size_t count);
-
 }  // namespace infermeter

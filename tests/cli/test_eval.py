@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from support import (
     QUICK,
@@ -184,6 +185,20 @@ def test_accuracy_reaches_every_format_and_survives_a_resume():
     assert float(next(csv.DictReader(io.StringIO(Path("r.csv").read_text())))["top1"]) == top1
     run(*command, "--json", "r.json", "--resume")
     assert json.loads(Path("r.json").read_text())["results"] == before
+
+
+def test_a_result_that_lies_among_the_images_is_no_part_of_the_data():
+    for label in range(3):
+        Path(f"images/{label}").mkdir(parents=True)
+        Image.new("RGB", (2, 2), (label, 9, 9)).save(f"images/{label}/a.png")
+    model = save([node("ReduceMean", "x", "y", axes=[2, 3], keepdims=0)], {"x": [1, 3, 2, 2]})
+    command = ("eval", model, "--data", "images", *QUICK, "--json", "images/r.json", "--resume")
+    run(*command)
+    before = json.loads(Path("images/r.json").read_text())["results"]
+    run(*command)
+    assert json.loads(Path("images/r.json").read_text())["results"] == before
+    Image.new("RGB", (2, 2)).save("images/0/a.png")
+    assert "cannot resume" in refusal(*command)
 
 
 def test_memory_is_flat_in_the_samples():

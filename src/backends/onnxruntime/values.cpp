@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
+#include <algorithm>
 #include <utility>
 
 #include "base/error.hpp"
@@ -27,9 +27,11 @@ Ort::Value to_value(const Tensor& tensor) {
   for (size_t i = 0; i < tensor.strings.size(); ++i) {
     value.FillStringTensorElement(tensor.strings[i].c_str(), i);
   }
-  if (tensor.bytes.size() > 0) {
-    std::memcpy(value.GetTensorMutableRawData(), tensor.bytes.data(), tensor.bytes.size());
-  }
+  size_t done = 0;
+  tensor.bytes.for_each_piece([&](std::string_view piece) {
+    std::ranges::copy(piece, static_cast<char*>(value.GetTensorMutableRawData()) + done);
+    done += piece.size();
+  });
   return value;
 }
 

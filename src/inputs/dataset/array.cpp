@@ -1,9 +1,11 @@
 #include "inputs/dataset/array.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "inputs/unpack.hpp"
 #include "inputs/values.hpp"
@@ -11,9 +13,9 @@
 namespace infermeter {
 namespace {
 
-// Linux maps this much around a page that is read.
-constexpr size_t window_bytes = size_t{64} << 10U;
-constexpr size_t most_windows = 64;
+// Linux may map this much around a page that is read.
+constexpr size_t window_bytes = size_t{2} << 20U;
+constexpr size_t most_windows = 2;
 constexpr size_t block_bytes = size_t{4} << 20U;
 
 // The same rows of every column make a smaller column-major array, which fits in memory.
@@ -45,20 +47,36 @@ StoredArray in_row_major_order(StoredArray array, Scratch& scratch) {
 
 }  // namespace
 
-std::string_view Pager::view(size_t offset, size_t size, size_t places) const {
-  if (resident_windows_.size() > most_windows + 2 * places) release();
+std::string_view Pager::mapped(size_t offset, size_t size) const {
+  if (resident_windows_.size() > most_windows) release();
   for (size_t window = offset / window_bytes; window * window_bytes < offset + size; ++window)
-    resident_windows_.insert(window);
+    add_new(resident_windows_, window);
   return bytes_.view().substr(offset, size);
+}
+
+// A window for each of many places would be much memory, so those are read through small copies.
+std::string_view Pager::view(size_t offset, size_t size, size_t places) const {
+  if (places <= most_windows) return mapped(offset, size);
+  const size_t piece = std::bit_floor(std::clamp<size_t>(4 * block_bytes / places, 4096, 65536));
+  if (size > piece / 4) return mapped(offset, size);
+  if (copies_.size() > 2 * places) copies_.clear();
+  const size_t index = offset / piece;
+  Copy& copy = copies_[index];
+  if (offset < copy.offset || offset + size > copy.offset + copy.bytes.size()) {
+    copy = {index * piece, std::string(mapped(index * piece, piece + size))};
+    const auto before = copies_.find(index - 1);
+    if (before != copies_.end() && before->second.last_end == offset) copies_.erase(before);
+  }
+  copy.last_end = offset + size;
+  return std::string_view(copy.bytes).substr(offset - copy.offset, size);
 }
 
 void Pager::release() const {
   if (resident_windows_.empty()) return;
-  // The system may have mapped as much as a huge page on each side.
-  constexpr size_t margin = (size_t{2} << 20U) / window_bytes;
+  // The bytes need not start where a window of their file does.
   const auto [first, last] = std::ranges::minmax(resident_windows_);
-  const size_t start = first - std::min(first, margin);
-  bytes_.slice(start * window_bytes, (last + 1 + margin - start) * window_bytes).release_pages();
+  const size_t start = first - std::min<size_t>(first, 1);
+  bytes_.slice(start * window_bytes, (last + 2 - start) * window_bytes).release_pages();
   resident_windows_.clear();
 }
 

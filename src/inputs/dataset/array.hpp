@@ -3,7 +3,7 @@
 #include <functional>
 #include <span>
 #include <string>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "base/scratch.hpp"
 #include "inputs/stored_array.hpp"
@@ -14,14 +14,22 @@ namespace infermeter {
 class Pager {
  public:
   explicit Pager(Blob bytes) : bytes_(std::move(bytes)) {}
-  /// `places` is the number of places in the file that the caller keeps coming back to.
+  /// `places` is the number of places in the file that the caller keeps coming back to. The view
+  /// lasts until the next.
   std::string_view view(size_t offset, size_t size, size_t places = 1) const;
   void release() const;
-  const Blob& bytes() const { return bytes_; }
 
  private:
+  struct Copy {
+    size_t offset = 0;
+    std::string bytes;
+    size_t last_end = 0;  // where its latest reader goes on
+  };
+  std::string_view mapped(size_t offset, size_t size) const;
+
   Blob bytes_;
-  mutable std::unordered_set<size_t> resident_windows_;
+  mutable std::vector<size_t> resident_windows_;
+  mutable std::unordered_map<size_t, Copy> copies_;  // by the piece of the file where they start
 };
 
 /// An array of any size, which is read a few rows at a time.

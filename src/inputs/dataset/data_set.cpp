@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <future>
 #include <numeric>
+#include <thread>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "inputs/dataset/feeds.hpp"
+#include "inputs/dataset/image.hpp"
 #include "inputs/dataset/image_feed.hpp"
 #include "inputs/tensor_files.hpp"
 
@@ -82,6 +84,23 @@ ClassLabels unless_missing(ClassLabels labels, const ClassList& classes) {
   return labels;
 }
 
+// Notes and results that lie among the data are no part of it.
+bool can_hold_samples(const Path& entry) try {
+  const std::string extension = lower(entry.extension().string());
+  std::error_code error;
+  return extension == ".npy" || extension == ".pb" || has_image_extension(extension) ||
+         std::filesystem::is_directory(entry, error) || is_image(map_file(entry).view());
+} catch (const InputError&) {
+  return false;
+}
+
+std::string digest_of(const DataRequest& request, const std::stop_token& stop) {
+  const auto parts = map_list(request.files(), [&](const Path& path) {
+    return digest_unmapped(path, {can_hold_samples, stop});
+  });
+  return digest(Blob(join(parts, " ") + request.label_column));
+}
+
 }  // namespace
 
 struct DataSet::State {
@@ -98,6 +117,7 @@ struct DataSet::State {
   Path labels_path;
   std::optional<std::set<int64_t>> distinct_labels;
   std::shared_future<std::string> files_digest;
+  std::jthread digester;
 
   const ClassLabels& usable_labels() const {
     if (!labels) throw file_error(path, "it has no labels; pass --labels FILE");
@@ -111,10 +131,10 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
     : state_(std::make_unique<State>()) {
   check_preparation(request.preparation);
   if (inputs.empty()) throw InputError("the model has no input that data could feed");
-  state_->files_digest = std::async(std::launch::async, [request] {
-    const auto parts = map_list(request.files(), digest_unmapped);
-    return infermeter::digest(Blob(join(parts, " ") + request.label_column));
-  });
+  std::packaged_task<std::string(std::stop_token)> digest_files(
+      std::bind_front(digest_of, request));
+  state_->files_digest = digest_files.get_future();
+  state_->digester = std::jthread(std::move(digest_files));
   Reading reading{request, inputs, scratch, state_->warnings, state_->doubts};
   state_->preparation = request.preparation;
   state_->path = resolve_name(reading);
@@ -177,7 +197,7 @@ void DataSet::read_into(size_t input, std::span<const int64_t> indices,
   const size_t batch = indices.size() / batches.size();
   using_file(state_->path, [&] {
     for (size_t at = 0; at < batches.size(); ++at)
-      state_->arrays[input].read_into(indices.subspan(at * batch, batch), batches[at], batch);
+      state_->arrays[input].read_into(indices.subspan(at * batch, batch), batches[at]);
   });
 }
 

@@ -116,7 +116,7 @@ void check_values(const ArrayFeed& feed) {
       indices.resize(run.size());
       std::iota(indices.begin(), indices.end(), task * step + run.front());
       values.resize(run.size() * own.converter.sample_bytes());
-      own.read_into(indices, values.data(), 1);
+      own.read_into(indices, values.data());
     });
     own.array.release();
   });
@@ -130,11 +130,13 @@ Tensor ArrayFeed::read(std::span<const int64_t> indices) const {
   return converter.convert(reorder(rows, fit), indices);
 }
 
-void ArrayFeed::read_into(std::span<const int64_t> indices, char* to, size_t places) const {
+void ArrayFeed::read_into(std::span<const int64_t> indices, char* to) const {
   // Larger parts would stay in memory, or leave the processor's cache.
   constexpr int64_t values_in_a_part = int64_t{1} << 16;
   const int64_t length = element_count(fit.shape);
   const auto step = static_cast<size_t>(std::max<int64_t>(values_in_a_part / length, 1));
+  size_t places = 0;
+  for_each_stretch(indices, [&](size_t, int64_t) { ++places; });
   const auto convert = [&](int64_t first, int64_t count, char* out) {
     const std::string_view stored = array.stored_rows(first, count, length, places);
     if (fit.order == SampleFit::Order::same)

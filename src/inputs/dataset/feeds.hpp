@@ -17,8 +17,8 @@ struct ArrayFeed {
   bool serves_all = false;  ///< it has no sample axis, and goes with every sample of the others
 
   Tensor read(std::span<const int64_t> indices) const;
-  /// The same for numbers, written to `to`. For `places`, see Pager.
-  void read_into(std::span<const int64_t> indices, char* to, size_t places) const;
+  /// The same for numbers, written to `to`.
+  void read_into(std::span<const int64_t> indices, char* to) const;
 };
 
 /// Gives each member to its input and checks every value. All the feeds have the same number of

@@ -122,6 +122,21 @@ void ValueConverter::prepare(std::span<double> values, int64_t first) const {
   }
 }
 
+// The quick way to float32, where each channel's values lie together.
+bool ValueConverter::convert_planes(ElementType stored, const char* from, size_t count,
+                                    char* to) const {
+  constexpr size_t least_run = 64;
+  const size_t run = channels_.size() == 1 ? count : channel_stride_;
+  if (run < least_run) return false;
+  for (size_t at = 0; at < count; at += run) {
+    const auto [mean, gain] = channels_[at / run % channels_.size()];
+    if (!normalise_to_floats(stored, from + at * traits(stored).bits / 8, run, scale_, mean, gain,
+                             to + at * sizeof(float)))
+      return false;
+  }
+  return true;
+}
+
 bool ValueConverter::convert_into(ElementType stored, const char* from, int64_t samples,
                                   char* to) const {
   const ElementType type = input_.type;
@@ -134,6 +149,7 @@ bool ValueConverter::convert_into(ElementType stored, const char* from, int64_t 
     std::memcpy(to, from, samples * sample_bytes_);
     return true;
   }
+  if (type == ElementType::float32 && convert_planes(stored, from, count, to)) return true;
   const double most = largest_finite(type);
   const size_t from_width = traits(stored).bits / 8;
   const size_t to_width = traits(type).bits / 8;

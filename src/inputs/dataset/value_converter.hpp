@@ -39,6 +39,7 @@ class ValueConverter {
 
   /// `first` is the place of the first value among those of whole samples.
   void prepare(std::span<double> values, int64_t first) const;
+  bool convert_planes(ElementType stored, const char* from, size_t count, char* to) const;
   Tensor to_floating(const Tensor& stored, std::span<const int64_t> indices) const;
   Tensor cast(const Tensor& stored, ElementType type, std::span<const int64_t> indices) const;
 

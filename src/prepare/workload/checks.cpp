@@ -214,10 +214,12 @@ CallGroup given_calls(const FeedPlan& plan, const StateLinks& state, uint64_t se
           .batch = plan.batch};
 }
 
+Checks::Reference as_reference(std::shared_ptr<Reference> model) {
+  return [model = std::move(model)](const TensorMap& inputs) { return model->run(inputs); };
+}
+
 Checks::Reference open_reference(Runtimes& runtimes, const SessionConfig& config) {
-  return [model = std::make_shared<Reference>(runtimes, config)](const TensorMap& inputs) {
-    return model->run(inputs);
-  };
+  return as_reference(std::make_shared<Reference>(runtimes, config));
 }
 
 }  // namespace infermeter

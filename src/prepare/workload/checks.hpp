@@ -38,8 +38,7 @@ class Checks {
   /// `first` are the first call's outputs, if they are known. Throws CaseFailure.
   void add(CallGroup group, const std::optional<TensorMap>& first = std::nullopt);
   /// Runs the reference on other inputs like those of the last group, only to see whether its
-  /// outputs
-  /// follow them.
+  /// outputs follow them.
   void add_witness(const TensorMap& inputs);
   /// Adds a group of guesses only if it makes another output tell something.
   void add_if_telling(CallGroup group);
@@ -114,6 +113,7 @@ CallGroup given_calls(const FeedPlan& plan, const StateLinks& state, uint64_t se
 /// feeds.
 Feed feed_of(const FeedPlan& plan, const StateLinks& state, int64_t calls, uint64_t seed);
 
+Checks::Reference as_reference(std::shared_ptr<Reference> model);
 /// The reference for `Checks`, from a model on the reference runtime. Throws CaseFailure.
 Checks::Reference open_reference(Runtimes& runtimes, const SessionConfig& config);
 

@@ -278,8 +278,9 @@ std::string WorkloadBuilder::input_advice() const {
 Checks::Reference WorkloadBuilder::add_reference(Workload& work) {
   Checks::Reference original;
   try {
-    original = open_reference(runtimes_, reference_at(work.batch));
-    work.reference = original(read_pack(work.inputs.path()));
+    const auto model = std::make_shared<Reference>(runtimes_, reference_at(work.batch));
+    original = as_reference(model);
+    work.reference = model->run(work.inputs.path());
   } catch (const CaseFailure& failure) {
     if (original && !failure.is_at_limit()) work.advice = input_advice();
     work.unchecked = failure.what();
