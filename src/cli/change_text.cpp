@@ -37,7 +37,7 @@ std::vector<std::string> list_kept(const std::vector<KeptNode>& kept) {
 }  // namespace
 
 std::string describe_error(double error, std::optional<double> limit) {
-  const std::string text = fmt::format("error against the original: up to {:.2g}", error);
+  std::string text = fmt::format("error against the original: up to {:.2g}", error);
   if (!limit) return text;
   return fmt::format("{}, {} the limit of {:g}", text, error <= *limit ? "within" : "over", *limit);
 }

@@ -75,9 +75,13 @@ struct Convert {
     return asked.error_limit(conversion.precision->to, true);
   }
 
-  void describe(const SavedConversion& conversion, std::optional<double> bytes) const {
+  void describe(const SavedConversion& conversion, bool has_weights_outside) const {
+    const std::optional<double> bytes = written_bytes(output, has_weights_outside);
+    const std::string weights =
+        has_weights_outside ? " and its weights, " + quote(weights_path(output).string()) : "";
     Screenful screen(report.is_verbose());
-    screen.add("wrote " + quote(output) + (bytes ? " (" + format_bytes(*bytes) + ")" : ""), 4);
+    screen.add(
+        "wrote " + quote(output) + weights + (bytes ? " (" + format_bytes(*bytes) + ")" : ""), 4);
     const std::optional<double> limit = limit_of(conversion);
     if (conversion.error) screen.add(describe_error(*conversion.error, limit));
     add_changes(screen, conversion.changes, conversion.precision);
@@ -119,7 +123,7 @@ struct Convert {
     const bool has_weights_outside = keeps_weights_outside(source, conversion.model);
     progress.say("writing " + output);
     save(conversion.model, has_weights_outside, files);
-    describe(conversion, written_bytes(output, has_weights_outside));
+    describe(conversion, has_weights_outside);
     return exit_ok;
   }
 

@@ -13,7 +13,9 @@ Command eval_command(const Context& context) {
        {"--data", "FILE", ".npy, .npz, IDX, CSV, JSON, or a folder of images by class",
         into(job->sweep.data.data)},
        {"--labels", "FILE", "The labels, where the data itself holds none",
-        into(job->sweep.data.labels)}}};
+        into(job->sweep.data.labels)},
+       {"--samples", "N", "Score only the first N samples",
+        count_into(job->sweep.data.most_samples, 1, INT32_MAX)}}};
   return {
       "eval",
       "Measure accuracy on labelled data, beside the time, for every case",
@@ -25,7 +27,7 @@ Command eval_command(const Context& context) {
         if (job->sweep.data.data.empty()) throw InputError("eval needs --data FILE");
         return exit_status_of(job->run());
       },
-      "--data --labels --scale --mean --std --resize --crop --classes --precision "
+      "--data --labels --samples --scale --mean --std --resize --crop --classes --precision "
       "--calibration-data --json --verbose"};
 }
 

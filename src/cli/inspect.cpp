@@ -64,7 +64,7 @@ void describe_model(Screenful& screen, const ModelSource& source, const Inspecti
   };
   screen.add_gap();
   screen.add_list({"input", model.graph.inputs.size(), [&](size_t i) {
-                     const std::string line = declare("input", model.graph.inputs[i]);
+                     std::string line = declare("input", model.graph.inputs[i]);
                      if (i >= found.inputs.size()) return line;
                      return line + screen.detail("fed as " + describe_feed(found.inputs[i]));
                    }});
@@ -218,9 +218,9 @@ struct Inspect {
     }
     output.check(all_files);
     if (has_table) table.show(screen);
-    screen.finish(output,
-                  format_json(count == 1 ? std::move(documents.front())
-                                         : Json{{"schema", 1}, {"models", std::move(documents)}}));
+    const Json json = count == 1 ? std::move(documents.front())
+                                 : Json{{"schema", 1}, {"models", std::move(documents)}};
+    screen.finish(output, format_json(json));
     return exit_ok;
   }
 };

@@ -162,7 +162,7 @@ void add_profile_details(Screenful& screen, std::span<const ShownProfile> shown)
   }
   screen.add_list({"setting", settings.size(), [&](size_t i) {
                      const auto& [profile, kind] = *settings[i].first;
-                     const std::string details = setting_details(screen, *settings[i].second);
+                     std::string details = setting_details(screen, *settings[i].second);
                      if (i > 0 && settings[i - 1].first == settings[i].first) return details;
                      return (i > 0 ? "\n" : "") +
                             screen.paragraph(fmt::format("{} ({})", profile.name, kind)) +

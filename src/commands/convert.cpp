@@ -141,8 +141,8 @@ void adopt_declarations(const Graph& sized, Graph& graph) {
     graph.outputs[i].dims = sized.outputs.at(i).dims;
 }
 
-void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced, bool stays_open,
-                      const Case& point, SavedConversion& conversion) {
+void change_precision(PlannedModel& planned, bool is_forced, bool stays_open, const Case& point,
+                      SavedConversion& conversion) {
   Converted converted = planned.convert(point, Compilers::tried, stays_open);
   const PrecisionChange& change = conversion.precision.emplace(converted.change);
   append(conversion.changes, change.notes());
@@ -156,11 +156,30 @@ void change_precision(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
   adopt_declarations(conversion.model.graph, converted.model.graph);
   conversion.model = std::move(converted.model);
   conversion.error = converted.error;
+}
 
-  if (change.to == Precision::bf16) return;
-  // The new declarations let the runtime fold more than it could in the trials.
-  const StagedModel file = planned.stager.stage(conversion.model);
-  const Reference loads(runtimes, runtimes.reference_config(file.path(), conversion.model, true));
+// The checks run with the runtime's optimiser off, and users load the file with it on. It then
+// folds what the declared sizes allow, even in a branch that is never taken.
+void check_loads(Runtimes& runtimes, PlannedModel& planned, bool is_forced,
+                 SavedConversion& conversion) {
+  const auto why_not_loaded = [&](const Model& model) -> std::string {
+    try {
+      const StagedModel file = planned.stager.stage(model);
+      const Reference loads(runtimes, runtimes.reference_config(file.path(), model, true));
+      return "";
+    } catch (const CaseFailure& failure) {
+      if (failure.is_at_limit()) throw;
+      return failure.what();
+    }
+  };
+  const std::string why = why_not_loaded(conversion.model);
+  if (why.empty() || !why_not_loaded(planned.builder->source().model()).empty()) return;
+  const std::string objection = fmt::format(
+      "ONNX Runtime cannot optimise the new model ({}); fix fewer sizes with --shape, --dim and "
+      "--batch, or give others",
+      shorten(why, 300));
+  if (!is_forced) throw NoDropIn(objection);
+  conversion.warnings.add(warning::written_by_force, objection);
 }
 
 // As plain inputs they get a batch, and other values in the checks. One whose sizes are open stays
@@ -215,14 +234,16 @@ SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const Swe
   point.batch = target.batch.value_or(planned.builder->plan().batch);
   if (point.device.empty()) point.device = runtimes.capabilities(point.backend).default_device;
   if (changes_precision)
-    change_precision(runtimes, planned, options.forced,
-                     target.batch.value_or(open_batch) == open_batch, point, conversion);
+    change_precision(planned, options.forced, target.batch.value_or(open_batch) == open_batch,
+                     point, conversion);
   WorkloadBuilder& builder = *planned.builder;
   const bool is_rewritten = target.batch && !builder.takes_batch(*target.batch);
   if (target.batch)
     spread_defaults(source, is_rewritten ? builder.batcher().plan() : builder.plan(),
                     conversion.model.graph);
   keep_optional_inputs(source.original().graph, conversion.model.graph);
+  if (point.precision != Precision::bf16)
+    check_loads(runtimes, planned, options.forced, conversion);
   return conversion;
 } catch (const NoDropIn& error) {
   throw error.with_force();

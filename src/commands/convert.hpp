@@ -27,9 +27,7 @@ struct ConversionTarget {
 };
 
 /// The model at another batch or precision. The result has been run beside the original, and is a
-/// drop-in for it unless `options` force it. Throws
-
-/// InputError, UnsupportedError or RunError.
+/// drop-in for it unless `options` force it. Throws InputError, UnsupportedError or RunError.
 SavedConversion convert_model(Runtimes& runtimes, ModelSource& source, const SweepOptions& options,
                               const InputOptions& inputs, ConversionTarget target);
 

@@ -252,8 +252,9 @@ class RecordReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Reco
     size_t count = 0;
     for (const char* at = after_space(stream_.src_); at != end && *at != ']';) {
       at = read_number(at, end, style, numbers[count]);
-      if (at == nullptr || std::abs(numbers[count]) >= 0x1p53 || (at = after_space(at)) == end)
-        break;
+      if (at == nullptr || std::abs(numbers[count]) >= 0x1p53) break;
+      at = after_space(at);
+      if (at == end) break;
       if (*at == ',') {
         at = after_space(at + 1);
         if (at == end || (*at != '-' && (*at < '0' || *at > '9'))) break;

@@ -66,7 +66,8 @@ struct Entry {
     uint32_t checksum = 0;
     unpack_unchecked([&](std::string_view piece) {
       throw_if_interrupted();
-      if ((size += piece.size()) > stated.size) refuse_entry();
+      size += piece.size();
+      if (size > stated.size) refuse_entry();
       checksum = crc32_gzip_refl(checksum, reinterpret_cast<const unsigned char*>(piece.data()),
                                  piece.size());
       write(piece);

@@ -27,7 +27,7 @@ bool is_alike(const Kernel& kernel, const Node& node) {
   if (is_product_name(ours) || is_product_name(theirs))
     return is_product_name(ours) && is_product_name(theirs);
   return contains(ours, theirs) || (contains(ours, "pool") && contains(theirs, "pool")) ||
-         (contains(ours, "split") && theirs == "slice") ||
+         ((contains(ours, "split") || ours == "spacetodepth") && theirs == "slice") ||
          (ours == "mvn" && contains(theirs, "normalization"));
 }
 

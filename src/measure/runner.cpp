@@ -6,6 +6,7 @@
 
 #include "base/progress.hpp"
 #include "base/tensor_pack.hpp"
+#include "base/text.hpp"
 
 namespace infermeter {
 namespace {

@@ -79,7 +79,7 @@ class Answer {
 
   // `row 2 (ort, 4 threads)`
   std::string name(size_t row) const {
-    const std::string number = fmt::format("row {}", row + 1);
+    std::string number = fmt::format("row {}", row + 1);
     const std::string label = replace_all(names_.at(row), ", " + number, "");
     if (label == number) return number;
     return fmt::format("{} ({})", number, shorten(label, longest_row_name));
@@ -158,7 +158,7 @@ class Answer {
       for (const auto& [which, words] : {std::pair(Verdict::slower, "B is slower than A"),
                                          {Verdict::faster, "B is faster than A"},
                                          {Verdict::tie, "A and B tie"},
-                                         {Verdict::undecided, "the verdict is undecided"}}) {
+                                         {Verdict::undecided, "it is undecided which is faster"}}) {
         if (count(which) > 0) parts.push_back(fmt::format("{} in {}", words, count(which)));
       }
       say("of {} cases, {}", result_.comparisons.size(), and_list(parts));
@@ -167,7 +167,7 @@ class Answer {
     const Verdict verdict = worst.verdict();
     std::string words = fmt::format("B is {} than A", name_of(verdict));
     if (verdict == Verdict::tie) words = "A and B tie";
-    if (verdict == Verdict::undecided) words = "the verdict is undecided";
+    if (verdict == Verdict::undecided) words = "it is undecided which is faster";
     const auto ratio = [](double value) { return fmt::format("{:.3f}", value); };
     say("{}{}: B takes {} times as long ({}, {})", lead, words, ratio(worst.ratio.value),
         describe_interval(worst.ratio, ratio), worst.paired ? "paired" : "unpaired");

@@ -173,7 +173,7 @@ std::string shared_inputs(const Result& result, std::span<const size_t> rows) {
     const std::span inputs = result.records[row].inputs;
     if (inputs.empty()) continue;
     const auto describe = [&](const InputRecord& input) {
-      return shorten(printable(input.name), 24) + " " +
+      return quote(shorten(printable(input.name), 24)) + " " +
              describe_sizes(input, has_one_batch ? "" : "B");
     };
     auto named = map_list(inputs.first(std::min(inputs.size(), most_inputs_named)), describe);

@@ -153,7 +153,8 @@ class TableMaker {
   bool is_needless(const Column& column) {
     std::set<std::string_view> cells(column.cells.begin(), column.cells.end());
     cells.erase("");
-    if (cells.empty() || (cells.size() == 1 && cells.contains("-"))) return true;
+    const std::string_view nothing = column.title == "outside" ? "0%" : "-";
+    if (cells.empty() || (cells.size() == 1 && cells.contains(nothing))) return true;
     const auto filled =
         std::ranges::count_if(column.cells, [](auto& cell) { return !cell.empty(); });
     if (cells.size() > 1 || filled < 2 || !has(sharable_titles, column.title)) return false;

@@ -34,8 +34,8 @@ std::string_view view_of_string(const rapidjson::Value& string) {
 
 }  // namespace
 
-// The names of the parser's events are RapidJSON's.
-// NOLINTBEGIN(readability-identifier-naming)
+// RapidJSON finds the handlers of its events by name, in the class that it is given.
+// NOLINTBEGIN(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 class JsonDocument::Tree : public rapidjson::Document {
  public:
   explicit Tree(int max_nesting) : max_nesting_(max_nesting) {}
@@ -65,7 +65,7 @@ class JsonDocument::Tree : public rapidjson::Document {
   int max_nesting_;
   int depth_ = 0;
 };
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,bugprone-derived-method-shadowing-base-method)
 
 JsonDocument::JsonDocument(std::string_view bytes, int max_nesting)
     : text_(padded_text(bytes)), tree_(std::make_unique<Tree>(max_nesting)) {

@@ -252,3 +252,17 @@ def test_an_artifact_says_which_sizes_it_fixed():
     assert "input 'x' is fixed at 1x12" in done.stdout
     assert "fixed" not in run("compile", model, "-o", "out.onnx").stdout
     assert session("out.onnx").run(None, {"x": noise(1, 5)})[0].shape == (1, 5)
+
+
+def test_fixed_sizes_that_stop_the_optimiser_are_refused():
+    """The branch that is not taken suits only a length of 1, which folding its shape reveals."""
+    sizes = [node("Shape", "x", "s"), node("Abs", "s", "t"), node("Reshape", "x t", "r")]
+    squeezing = graph([*sizes, node("Squeeze", "r last", "a")], {}, {"a": None})
+    summing = graph([node("ReduceSum", "x last", "b", keepdims=0)], {}, {"b": None})
+    choice = node("If", "single", "y", then_branch=squeezing, else_branch=summing)
+    inputs = {"x": [1, "length"], "single": (np.bool_, [])}
+    model = save([choice], inputs, weights={"last": ints(1)})
+    flags = ["--dim", "length=4", "--value", "single=0", "-o", "out.onnx"]
+    assert "cannot optimise the new model" in run("convert", model, *flags, status=3).stderr
+    assert not Path("out.onnx").exists()
+    assert "cannot optimise" in run("convert", model, *flags, "--force").stderr

@@ -269,3 +269,12 @@ def test_labels_in_another_encoding_are_refused_and_its_numbers_read(encoding, n
     message = refusal("eval", model, "--data", "data.csv")
     assert "'data.csv': line 3 has the label" in message
     assert "save the file as UTF-8" in message
+
+
+def test_samples_scores_the_first_ones_and_says_when_they_lack_classes():
+    right = (SAMPLES @ WEIGHTS).argmax(1) == LABELS
+    for asked, scored in [(3, 3), (10, 10), (99, 23)]:
+        (result,) = evaluate(classifier(), "--data", "data.npz", "--samples", asked, "--batch", 4)
+        accuracy = result["accuracy"]
+        assert (accuracy["samples"], accuracy["correct"]) == (scored, right[:scored].sum())
+        assert warned(result, "only 3 of the data's 7 classes") == (asked == 3)

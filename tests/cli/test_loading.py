@@ -112,6 +112,11 @@ def test_convert_never_overwrites_what_it_reads():
     assert "in use" in refusal("convert", model, "--batch", 2, "-o", "store/out.onnx")
 
 
+def test_convert_names_the_weights_that_it_writes():
+    said = run("convert", external_model(), "--batch", 2, "-o", "out.onnx").stdout
+    assert said.startswith("wrote 'out.onnx' and its weights, 'out.onnx.data' (")
+
+
 def test_functions_and_weights_in_constant_nodes():
     body = [
         node("Constant", "", "w", value=numpy_helper.from_array(noise(32, 32))),

@@ -121,3 +121,11 @@ def test_the_throughput_hint_is_read_back():
     assert ran["streams"] == int(ran["options"]["NUM_STREAMS"])
     assert ran["streams"] * ran["threads"] == 2
     assert warned(hinted, "--streams") == (ran["streams"] > 1)
+
+
+def test_a_refusal_leads_with_its_cause_and_quotes_no_source_code():
+    model = save([node("Unheard", "x", "y", domain="own")], {"x": [1, 4]})
+    result = row(model, "--backend", "openvino", status=3)
+    assert result["status"] == "unsupported"
+    assert result["reason"].startswith("No conversion rule found for operations: own.Unheard")
+    assert ".cpp" not in result["reason"]

@@ -1,6 +1,7 @@
 #include "backends/openvino/api.hpp"
 
 #include <algorithm>
+#include <regex>
 
 #include "base/text.hpp"
 #include "runtime/checks.hpp"
@@ -18,13 +19,17 @@ ElementType from_number(ov_element_type_e number) {
 
 void OpenVinoApi::check(ov_status_e status) const {
   if (status == OK) return;
-  // Each layer that passes an error on adds a line with its own place in OpenVINO's source.
-  auto lines = split(take(get_last_err_msg()), "\n");
-  if (lines.size() > 1) {
-    std::erase_if(lines,
-                  [](const std::string& line) { return line.starts_with("Exception from "); });
+  // Places in OpenVINO's source, and its conditions, tell a user nothing.
+  static const std::regex internals(
+      R"(Exception from \S{1,200}:\d+:|Check '[^\n]{0,300}?' failed at \S{1,200}:\d+:|)"
+      R"(FrontEnd API failed with \w+:|Failed operations detailed log:)");
+  const std::string whole = take(get_last_err_msg());
+  std::string message = one_line(std::regex_replace(whole, internals, ""));
+  if (message.empty()) message = one_line(whole);
+  if (const size_t summary = message.rfind("Summary: -- "); summary != std::string::npos) {
+    const std::string_view lead = "Summary: -- ";
+    message = message.substr(summary + lead.size()) + ". " + message.substr(0, summary - 1);
   }
-  std::string message = one_line(join(lines, " "));
   if (message.empty()) message = "OpenVINO failed with status " + std::to_string(status);
   throw_failure(message,
                 {"not support", "unsupported", "no conversion rule", "wasn't fully converted",

@@ -107,6 +107,7 @@ struct DataSet::State {
   std::optional<ImageFeed> images;
   std::vector<ArrayFeed> arrays;  // where there are no images
   std::optional<ClassLabels> labels;
+  std::optional<int64_t> kept;  // the number of samples, where later ones are left out
   Preparation preparation;
   std::vector<SampleSpec> inputs;
   std::vector<std::string> warnings;
@@ -170,12 +171,27 @@ DataSet::DataSet(const DataRequest& request, const std::vector<SampleSpec>& inpu
                                  request.labels.empty() ? "it" : quote(request.labels),
                                  plural(*labels->count, "label")));
   }
+  if (request.most_samples && *request.most_samples < size()) keep_first(*request.most_samples);
+}
+
+void DataSet::keep_first(int64_t count) {
+  state_->kept = count;
+  if (!has_labels() || !state_->labels->values) return;
+  std::set<int64_t> seen;
+  for_each_run(count, 1, [&](std::span<const int64_t> run) {
+    for (const int64_t label : labels(run)) seen.insert(label);
+  });
+  if (seen.size() == distinct_labels().size()) return;
+  state_->warnings.push_back(fmt::format(
+      "only {} of the data's {} classes are among its first {}; shuffle it, or raise --samples",
+      seen.size(), distinct_labels().size(), plural(count, "sample")));
 }
 
 DataSet::DataSet(DataSet&&) noexcept = default;
 DataSet::~DataSet() = default;
 
 int64_t DataSet::size() const {
+  if (state_->kept) return *state_->kept;
   return state_->images ? state_->images->size() : state_->arrays.front().fit.count;
 }
 
@@ -244,6 +260,7 @@ std::string DataSet::digest() const {
   for (const SampleSpec& input : inputs())
     text += fmt::format("|{} {} {}", input.name, name_of(input.type), input.shape);
   text += fmt::format("|{} {}", pixel_bits, files_digest());
+  if (state_->kept) text += fmt::format("|{}", *state_->kept);
   return infermeter::digest(Blob(std::move(text)));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -30,7 +31,8 @@ struct DataRequest {
   std::string labels;        ///< a file, where the data holds none
   std::string label_column;  ///< a title, a number from 1, or the name of an array
   Preparation preparation;
-  std::string classes;  ///< a file that names them in the model's order
+  std::string classes;                    ///< a file that names them in the model's order
+  std::optional<int64_t> most_samples{};  ///< those after them are left out
 
   /// Every path that it can mean, since only a model tells where the name in `NAME=FILE` ends.
   std::vector<Path> files() const;
@@ -88,6 +90,8 @@ class DataSet {
   const std::vector<std::string>& unused_names() const;
 
  private:
+  void keep_first(int64_t count);
+
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -140,9 +140,9 @@ void ArrayFeed::read_into(std::span<const int64_t> indices, char* to) const {
   const auto convert = [&](int64_t first, int64_t count, char* out) {
     const std::string_view stored = array.stored_rows(first, count, length, places);
     if (fit.order == SampleFit::Order::same)
-      return converter.convert_into(array.type(), stored.data(), count, out);
+      return converter.convert_into(array.type(), stored, count, out);
     const Tensor moved = reorder({array.type(), {count, length}, Blob::borrow(stored), {}}, fit);
-    return converter.convert_into(array.type(), moved.bytes.data(), count, out);
+    return converter.convert_into(array.type(), moved.bytes.view(), count, out);
   };
   for (size_t done = 0; done < indices.size(); done += step) {
     const auto part = indices.subspan(done, std::min(step, indices.size() - done));

@@ -254,7 +254,7 @@ void ImageFeed::write_as(ElementType type, const Image& image, int64_t index, ch
       image, feeds_16_bits_ ? UINT16_MAX : UINT8_MAX, layout_.channels_first, preparation_.bgr);
   const std::string_view bytes(reinterpret_cast<const char*>(values.data()),
                                values.size() * sizeof(Value));
-  if (converter_->convert_into(type, bytes.data(), 1, to)) return;
+  if (converter_->convert_into(type, bytes, 1, to)) return;
   const Tensor sample{type, {1, std::ssize(values)}, Blob::borrow(bytes), {}};
   std::ranges::copy(converter_->convert(sample, {&index, 1}).bytes.view(), to);
 }

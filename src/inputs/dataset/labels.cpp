@@ -61,7 +61,8 @@ bool holds_class_numbers(const Array& array, int64_t count) {
   std::vector<double> values;
   for_each_run(is_such ? count : 0, 1, [&](std::span<const int64_t> run) {
     values.resize(run.size());
-    load_values(array.type(), array.stored_rows(run.front(), std::ssize(run), 1, 1).data(), values);
+    const Blob stored = Blob::borrow(array.stored_rows(run.front(), std::ssize(run), 1, 1));
+    load_values(array.type(), stored.data(), values);
     is_such = is_such && are_whole(values, 0, 0x1p53 - 1);
   });
   return is_such;

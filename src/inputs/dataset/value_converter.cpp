@@ -137,9 +137,10 @@ bool ValueConverter::convert_planes(ElementType stored, const char* from, size_t
   return true;
 }
 
-bool ValueConverter::convert_into(ElementType stored, const char* from, int64_t samples,
+bool ValueConverter::convert_into(ElementType stored, std::string_view bytes, int64_t samples,
                                   char* to) const {
   const ElementType type = input_.type;
+  const char* from = bytes.data();
   const auto count = static_cast<size_t>(samples * length_);
   if (stored == ElementType::float32 && type == stored && !changes_values_)
     return copy_finite_floats(from, count, to);
@@ -166,7 +167,7 @@ bool ValueConverter::convert_into(ElementType stored, const char* from, int64_t 
 
 Tensor ValueConverter::to_floating(const Tensor& stored, std::span<const int64_t> indices) const {
   std::string bytes(indices.size() * sample_bytes_, '\0');
-  if (convert_into(stored.type, stored.bytes.data(), std::ssize(indices), bytes.data()))
+  if (convert_into(stored.type, stored.bytes.view(), std::ssize(indices), bytes.data()))
     return {input_.type, stored.shape, Blob(std::move(bytes)), {}};
   int64_t fault = 0;
   for (;; ++fault) {

@@ -27,7 +27,7 @@ class ValueConverter {
   Tensor convert(const Tensor& stored, std::span<const int64_t> indices) const;
   /// The quick way of the same, for that many samples of numbers. False where only `convert` can
   /// tell.
-  bool convert_into(ElementType stored, const char* from, int64_t samples, char* to) const;
+  bool convert_into(ElementType stored, std::string_view bytes, int64_t samples, char* to) const;
   /// Of a sample as the input takes it; 0 for strings.
   size_t sample_bytes() const { return sample_bytes_; }
 

@@ -68,5 +68,9 @@ def make_call(inputs: dict[str, Array]) -> Step:
     return call
 
 
+def read_output(request: Any, name: str) -> Any:
+    return request.get_tensor(name).data
+
+
 if __name__ == "__main__":
-    TUNED.main(make_call, lambda request, name: request.get_tensor(name).data)
+    TUNED.main(make_call, read_output)

@@ -10,7 +10,7 @@ container may need that for a real GPU, but it also allows the CPU.
 import importlib
 import os
 import sys
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -66,5 +66,9 @@ def make_call(inputs: dict[str, Array]) -> Step:
     return host_call(TUNED, load(), inputs)
 
 
+def read_output(results: Any, name: str) -> Any:
+    return host_output(TUNED, results, name)
+
+
 if __name__ == "__main__":
-    TUNED.main(make_call, partial(host_output, TUNED))
+    TUNED.main(make_call, read_output)

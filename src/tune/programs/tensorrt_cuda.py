@@ -82,5 +82,9 @@ def make_call(inputs: dict[str, Array]) -> Callable[[], dict[str, Buffer]]:
     return call
 
 
+def read_output(outputs: Any, name: str) -> Any:
+    return outputs[name].numpy()
+
+
 if __name__ == "__main__":
-    TUNED.main(make_call, lambda outputs, name: outputs[name].numpy())
+    TUNED.main(make_call, read_output)
