@@ -94,16 +94,3 @@ def from_onnx(folder: Path) -> None:
     for library, rows in totals.items():
         means = (f"{statistics.fmean(column):.1%}" for column in zip(*rows, strict=True))
         print_row(library, f"mean of {len(rows)}", *means)
-
-
-def speed(folder: Path) -> None:
-    """The whole process, for one model on all built-in profiles: the median of 5 runs."""
-    print_header("model", "table", "JSON, with every kernel")
-    wanted = ("resnet18", "mobilenetv2b_w1", "regnety004", "mobilenetv3_small_w1", "peleenet")
-    for path in [path for path in models() if path.stem.split("-", 1)[1] in wanted]:
-        command = ("infermeter", "predict", path, "--profile", "*-fp32,*-int8")
-        times = [
-            statistics.median(run(*command, *flags)[1] for _ in range(5))
-            for flags in ((), ("--json", folder / "result.json"))
-        ]
-        print_row(path.stem, *(f"{seconds:.2f} s" for seconds in times))

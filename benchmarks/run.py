@@ -43,7 +43,6 @@ BENCHMARKS = {
     "python-predictor": python_api.predictor,
     "phones": phones.held_out,
     "phones-onnx": phones.from_onnx,
-    "phones-speed": phones.speed,
     "tune": tune_sweeps.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,

@@ -17,6 +17,7 @@ import io
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 import tempfile
@@ -153,10 +154,10 @@ def terminal_picture(command: str, output: str) -> str:
 
 
 def photograph(page: Path) -> bytes:
-    sys.path.append(str(ROOT / "benchmarks"))
-    from browser import Browser
+    # That folder stays off the path, where its `run.py` would hide a tuned folder's.
+    open_browser = runpy.run_path(str(ROOT / "benchmarks" / "browser.py"))["Browser"]
 
-    with closing(Browser(Path("browser").resolve())) as browser:
+    with closing(open_browser(Path("browser").resolve())) as browser:
         browser.open(page, width=1000)
         browser.wait_for_paint()
         return browser.screenshot(height=1250)
