@@ -43,6 +43,8 @@ SMALLER = {
 }
 # Whether a table has these depends on how many calls were timed, or on what they gave.
 OCCASIONAL_TITLES = {"95%", "p99", "agreement", "top-5", "loss", "error", "memory"}
+# Which of these vary in a search depends on the cases that it had time for.
+SEARCHED_TITLES = {"backend", "precision", "threads", "batch"}
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 known_flags = cache(flags_of)
@@ -66,12 +68,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def shape(output):
+def shape(output, code):
     """What every run has in common: the titles of its tables or, without any, its first word."""
     tables = re.findall(r"(?:^.*\S  +\S.*\n){2,}", output, flags=re.M)
     titles = [re.split(r"  +", table.splitlines()[0].strip()) for table in tables]
+    occasional = OCCASIONAL_TITLES | (SEARCHED_TITLES if "infermeter tune" in code else set())
     if titles:
-        return [[title for title in line if title not in OCCASIONAL_TITLES] for line in titles]
+        return [[title for title in line if title not in occasional] for line in titles]
     return re.findall(r"[A-Za-z]+", output)[:1]
 
 
@@ -95,7 +98,8 @@ def test_the_commands_run_and_print_what_is_shown(page, session):
         is_gate = re.search("--max-(slowdown|latency)", code)
         printed = session.run(replace(block, code=code), {0, 1, 3} if is_gate else block.statuses())
         if block.output is not None:
-            assert shape(block.output) == shape(printed), f"run tools/refresh_manual.py\n{printed}"
+            shown, made = shape(block.output, code), shape(printed, code)
+            assert shown == made, f"run tools/refresh_manual.py\n{printed}"
 
 
 @every_page

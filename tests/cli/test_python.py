@@ -223,7 +223,7 @@ def test_a_switch_in_place_of_a_file_takes_no_other_argument():
 def test_an_undecided_gate_raises():
     with pytest.raises(infermeter.GateError, match="undecided") as caught:
         infermeter.compare(identity(), identity(), max_slowdown="1e9%", iterations=1)
-    assert repr(caught.value.result).count("gate undecided") == 1
+    assert repr(caught.value.result).lower().count("gate undecided") == 1
 
 
 def test_threads_that_name_one_file_get_their_own_rows():
