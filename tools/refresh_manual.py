@@ -160,7 +160,7 @@ def photograph(page: Path) -> bytes:
     with closing(open_browser(Path("browser").resolve())) as browser:
         browser.open(page, width=1000)
         browser.wait_for_paint()
-        return browser.screenshot(height=1250)
+        return bytes(browser.screenshot(height=1250))
 
 
 @contextmanager

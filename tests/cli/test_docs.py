@@ -68,7 +68,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
-def shape(output, code):
+def shape(output, code=""):
     """What every run has in common: the titles of its tables or, without any, its first word."""
     tables = re.findall(r"(?:^.*\S  +\S.*\n){2,}", output, flags=re.M)
     titles = [re.split(r"  +", table.splitlines()[0].strip()) for table in tables]
