@@ -43,8 +43,8 @@ SMALLER = {
 }
 # Whether a table has these depends on how many calls were timed, or on what they gave.
 OCCASIONAL_TITLES = {"95%", "p99", "agreement", "top-5", "loss", "error", "memory"}
-# Which of these vary in a search depends on the cases that it had time for.
-SEARCHED_TITLES = {"backend", "precision", "threads", "batch"}
+# Whether the table of a search has these depends on the cases that it had time for.
+SEARCHED_TITLES = {"#", "backend", "precision", "threads", "batch"}
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 known_flags = cache(flags_of)
