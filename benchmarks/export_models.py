@@ -7,6 +7,7 @@ The architectures are the libraries' own. The weights are seeded, since time doe
 import sys
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,9 @@ TORCHVISION = {
     "alexnet": ["alexnet"],
     "regnet": ["regnet_x_400mf", "regnet_y_800mf"],
     "mnasnet": ["mnasnet1_0"],
+    "vgg": ["vgg11"],
+    "resnext": ["resnext50_32x4d"],
+    "swin": ["swin_t"],
 }
 TIMM = {
     "mobilenetv2": ["mobilenetv2_050"],
@@ -39,6 +43,11 @@ TIMM = {
     "poolformer": ["poolformer_s12"],
     "hrnet": ["hrnet_w18_small"],
     "pvt": ["pvt_v2_b0"],
+    "dla": ["dla34"],
+    "rexnet": ["rexnet_100"],
+    "resmlp": ["resmlp_12_224"],
+    "levit": ["levit_128s"],
+    "cspnet": ["cs3darknet_focus_s"],
 }
 
 Case = tuple[Any, tuple[Any, ...]]
@@ -99,10 +108,15 @@ def cases() -> dict[str, Callable[[], Case]]:
     minilm = transformers.BertConfig(
         hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536
     )
+    base = transformers.BertConfig()
     return {
         **{f"{kind}-{name}": vision(name) for kind, names in TORCHVISION.items() for name in names},
         **{f"{kind}-{name}": from_timm(name) for kind, names in TIMM.items() for name in names},
         "bert-minilm_l6": lambda: text(minilm, 128),
+        **{f"text-minilm_{size}": partial(text, minilm, size) for size in (16, 64, 256, 512)},
+        **{f"text-bert_base_{size}": partial(text, base, size) for size in (16, 128)},
+        "electra-small": lambda: text(transformers.ElectraConfig(), 200),
+        "mobilebert-base": lambda: text(transformers.MobileBertConfig(), 48),
         "bert-distilbert": lambda: text(transformers.DistilBertConfig(), 32),
         "gpt2-distilgpt2": lambda: text(transformers.GPT2Config(n_layer=6, use_cache=False), 32),
         "ssd-ssdlite320": ssdlite,

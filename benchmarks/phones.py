@@ -51,7 +51,7 @@ def held_out(folder: Path) -> None:
     if not has_data():
         return
     fit = folder / "phones.txt"
-    fit.write_text(run("fit-phones", DATA)[0])
+    fit.write_text(run("fit-profiles", "phones", DATA)[0])
     result, _ = infermeter("profiles", "show", fit)
     print_header("settings", "count", "median", "worst", "FLOPs alone, median", "worst")
     for kind in ("all", "CPU fp32", "CPU int8", "GPU"):
@@ -79,7 +79,7 @@ def from_onnx(folder: Path) -> None:
         library, name = path.stem.split("-", 1)
         family = re.findall(r"mobilenetv\d|[a-z]+", name)[0]
         fit = folder / f"{family}.txt"
-        fit.write_text(run("fit-phones", DATA, family)[0])
+        fit.write_text(run("fit-profiles", "phones", DATA, family)[0])
         errors: dict[str, list[float]] = {"fp32": [], "int8": []}
         inside = []
         for row in infermeter("predict", path, "--profile", fit)[0]["results"]:

@@ -7,8 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+import boards
 import gpu
-import kernels
+import kernel_sums
 import models
 import paddle_twins
 import peers
@@ -38,15 +39,15 @@ BENCHMARKS = {
     "int8-peer": precision.int8_peer,
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
-    "prediction-speed": prediction.speed,
     "slim-rows": slim_tables.slim_rows,
     "python-predictor": python_api.predictor,
     "phones": phones.held_out,
     "phones-onnx": phones.from_onnx,
+    "boards": boards.held_out,
     "tune": tune_sweeps.tune,
     "paddle": paddle_twins.paddle_twins,
     "report": report_page.report,
-    "kernel-sums": kernels.kernel_sums,
+    "kernel-sums": kernel_sums.kernel_sums,
 }
 # These need a GPU, so they run only when they are named.
 KNOWN = {**BENCHMARKS, "gpu-times": gpu.times, "gpu-tune": gpu.tune}

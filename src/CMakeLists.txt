@@ -59,10 +59,10 @@ add_layer(kernels HOT USES graph/transform runtime PRIVATE ${json})
 add_layer(predict HOT USES graph/precision inputs kernels sources PRIVATE ${json} Eigen3::Eigen)
 add_layer(predict/networks USES graph/core)
 add_layer(predict/imports USES predict)
-add_layer(predict/phones USES predict)
-embed_files(infermeter_predict_phones HEADER predict/phones/parameters.hpp FUNCTION phone_files
-  FILES predict/phones/parameters.txt)
-add_layer(predict/catalog USES predict/imports predict/phones)
+add_layer(predict/built_in USES predict/imports PRIVATE ${json})
+embed_files(infermeter_predict_built_in HEADER predict/built_in/files.hpp FUNCTION built_in_files
+  FILES predict/built_in/*.txt predict/built_in/*.json)
+add_layer(predict/catalog USES predict/built_in)
 
 add_layer(tune USES runtime)
 embed_files(infermeter_tune HEADER tune/programs.hpp FUNCTION program_sources

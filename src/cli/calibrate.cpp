@@ -23,8 +23,8 @@
 namespace infermeter {
 namespace {
 
-// Leaves room, within five minutes, for starting and for writing the file.
-constexpr Seconds usual_calibration_budget{285};
+// Leaves room, within a minute, for starting and for writing the file.
+constexpr Seconds usual_calibration_budget{58};
 
 std::string label_of(const Case& point) {
   return Setting{point.backend, "", point.device, point.precision, point.threads}.label();
@@ -47,23 +47,22 @@ class Calibrating {
   explicit Calibrating(const Context& context) : runtimes_(context.runtimes) {}
 
   std::vector<FlagGroup> flags() {
-    return {
-        {"Profile",
-         {{"-o,--output", "FILE", "The profile to write, or to add settings to", into(output_)},
-          {"--time", "SECONDS", "The time to spend in all (default: 5 minutes for each setting)",
-           into(budget_, read_seconds)},
-          {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
-           onto(sweep_.models), Repeat::adds},
-          {"--resume", "", "Go on from where an interrupted run stopped (the default)",
-           turn_on(resumes_)},
-          {"--restart", "", "Throw away what an interrupted run had timed", turn_on(restarts_)},
-          {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
-           into(kept_journal_)}}},
-        axis_flags(sweep_.axes),
-        input_flags(sweep_.inputs, sweep_.dims),
-        gpu_flags(sweep_.gpu),
-        runtime_flags(runtimes_),
-        report_.flags()};
+    return {{"Profile",
+             {{"-o,--output", "FILE", "The profile to write, or to add settings to", into(output_)},
+              {"--time", "SECONDS", "The time to spend in all (default: a minute for each setting)",
+               into(budget_, read_seconds)},
+              {"--model", "MODEL", "Learn from this model too, at each --batch; repeat it for more",
+               onto(sweep_.models), Repeat::adds},
+              {"--resume", "", "Go on from where an interrupted run stopped (the default)",
+               turn_on(resumes_)},
+              {"--restart", "", "Throw away what an interrupted run had timed", turn_on(restarts_)},
+              {"--journal", "FILE", "Keep the raw timings here, to go on from with a larger --time",
+               into(kept_journal_)}}},
+            axis_flags(sweep_.axes),
+            input_flags(sweep_.inputs, sweep_.dims),
+            gpu_flags(sweep_.gpu),
+            runtime_flags(runtimes_),
+            report_.flags()};
   }
 
   int run() {

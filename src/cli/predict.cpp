@@ -80,6 +80,8 @@ class Predicting {
                onto(sweep_.models)},
               {"--profile", "P", "A profile's file, name or pattern; repeat it for more",
                onto(profile_names_), Repeat::adds},
+              {"--max-latency", "MS", "Say for each profile whether a call stays within this time",
+               into(max_latency_ms_, read_latency_ms)},
               {"--kernels", "", "List the kernels in the table or the stream too",
                turn_on(shows_kernels_)}}},
             axes,
@@ -119,6 +121,12 @@ class Predicting {
     return named;
   }
 
+  std::vector<PredictJob::Row> predict(const PredictJob& job, const ModelSource& source) const {
+    std::vector<PredictJob::Row> rows = job.predict(source, inputs_);
+    if (max_latency_ms_) judge_by_limit(rows, *max_latency_ms_);
+    return rows;
+  }
+
   int predict_all(const PredictJob& job) {
     std::vector<PredictJob::Row> rows;
     std::vector<Model> outlines;
@@ -130,7 +138,7 @@ class Predicting {
       append(files_, source.files());
       outlines.push_back({.graph = {.inputs = source.model().graph.inputs}});
       try {
-        for (PredictJob::Row& row : job.predict(source, inputs_)) {
+        for (PredictJob::Row& row : predict(job, source)) {
           // It lets a report tell this model from another of its name.
           if (outputs_.has_targets() && absence.empty()) row.record.digests.model = source.digest();
           rows.push_back(std::move(row));
@@ -187,7 +195,7 @@ class Predicting {
       const ModelSource source = request.open();
       check_option_names({&source.model()}, named_options());
       if (outputs_.has_targets()) append(files_, source.files());
-      return job.predict(source, inputs_);
+      return predict(job, source);
     } catch (const std::runtime_error& error) {
       return job.refuse(request.name, error.what());
     }
@@ -229,6 +237,7 @@ class Predicting {
   SweepOptions sweep_;
   Outputs outputs_;
   std::vector<std::string> profile_names_;
+  std::optional<double> max_latency_ms_;
   bool checks_ = false;
   bool shows_kernels_ = false;
   std::vector<DeviceProfile> profiles_;
@@ -240,17 +249,17 @@ class Predicting {
 
 Command predict_command(const Context& context) {
   const auto job = std::make_shared<Predicting>(context);
-  return {
-      "predict",
-      "Predict latency on a profile's device, without running the model",
-      {"predict model.onnx --profile laptop.json",
-       "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
-       "predict model.onnx --profile 'pixel4-*'",
-       "predict model.onnx --profile laptop.json --check",
-       "predict - --profile laptop.json < paths.txt"},
-      job->flags(),
-      [job] { return job->run(); },
-      "--profile --batch --precision --threads --shape --dim --kernels --check --json --verbose"};
+  return {"predict",
+          "Predict latency on a profile's device, without running the model",
+          {"predict model.onnx --profile laptop.json",
+           "predict model.onnx --profile 'rpi*,jetson-*' --max-latency 33ms",
+           "predict model.onnx --profile laptop.json --batch 1,8 --precision int8 --kernels",
+           "predict model.onnx --profile laptop.json --check",
+           "predict - --profile laptop.json < paths.txt"},
+          job->flags(),
+          [job] { return job->run(); },
+          "--profile --max-latency --batch --precision --threads --shape --dim --kernels --check "
+          "--json --verbose"};
 }
 
 }  // namespace infermeter

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "predict/built_in/boards.hpp"
 
 namespace infermeter {
 namespace {
@@ -90,15 +91,37 @@ struct ListedRow {
 
 std::string error_range(const ListedRow& row, double Validation::* error) {
   const auto error_of = [&](const Setting* setting) { return setting->validation.*error; };
-  const auto [least, most] = std::ranges::minmax(row.settings, {}, error_of);
+  std::vector<const Setting*> tried = row.settings;
+  std::erase_if(tried, [](const Setting* setting) { return setting->validation.count == 0; });
+  if (tried.empty()) return "-";
+  const auto [least, most] = std::ranges::minmax(tried, {}, error_of);
   const std::string low = error_text(*least, error_of(least));
-  return row.settings.size() == 1 ? low : low + " to " + error_text(*most, error_of(most));
+  return tried.size() == 1 ? low : low + " to " + error_text(*most, error_of(most));
 }
 
-// A built-in profile's name starts with its device, and so does the description, up to a comma.
+bool is_board(const ShownProfile& shown) {
+  return shown.kind == "built-in" &&
+         has(built_in_boards().boards, shown.profile.name, &Board::name);
+}
+
+// A board's name is its device, its threads and its runtime.
+std::string describe_boards(std::span<const ShownProfile> shown) {
+  std::vector<std::string> devices;
+  for (const ShownProfile& each : shown) {
+    if (!is_board(each)) continue;
+    const std::vector<std::string> words = split(each.profile.name, "-");
+    const std::string device = join({words.begin(), words.end() - 2}, "-");
+    if (!device.ends_with("-little")) add_new(devices, device);
+  }
+  return "the boards are " + join(devices, ", ");
+}
+
+// A phone's name starts with its device, and so does its description, up to a comma. The boards
+// are too many for a row each, and go by their runtime.
 std::vector<ListedRow> listed_rows(std::span<const ShownProfile> shown, bool is_by_device) {
   std::vector<ListedRow> rows;
-  for (const auto& [profile, kind] : shown) {
+  for (const ShownProfile& each : shown) {
+    const auto& [profile, kind] = each;
     const std::string origin = kind + ": " + profile.origin;
     for (const Setting& setting : profile.settings) {
       if (!is_by_device || kind != "built-in") {
@@ -109,12 +132,13 @@ std::vector<ListedRow> listed_rows(std::span<const ShownProfile> shown, bool is_
                         origin});
         continue;
       }
-      const std::string pattern = split(profile.name, "-").front() + "-*";
+      const std::vector<std::string> words = split(profile.name, "-");
+      const std::string pattern = is_board(each) ? "*-" + words.back() : words.front() + "-*";
+      const std::string device = is_board(each) ? "boards" : split(profile.device, ",").front();
       auto row = std::ranges::find(rows, pattern, &ListedRow::name);
-      if (row == rows.end())
-        row = rows.insert(row, {pattern, split(profile.device, ",").front(), "", {}, origin});
+      if (row == rows.end()) row = rows.insert(row, {pattern, device, "", {}, origin});
       row->settings.push_back(&setting);
-      row->setting = plural(std::ssize(row->settings), "profile");
+      row->setting = plural(std::ssize(row->settings), is_board(each) ? "setting" : "profile");
     }
   }
   // The user's own must not be the ones that a full screen leaves out.
@@ -140,11 +164,18 @@ void add_profile_list(Screenful& screen, std::span<const ShownProfile> shown, bo
               error_range(row, &Validation::flops_error),
               fmt::format("[{}]", std::ranges::find(origins, row.origin) - origins.begin() + 1)});
   }
+  // A name must be whole to be of use, and `profiles show` has all of the device.
+  constexpr size_t least_device_width = 12;
+  Column& devices = grid[1];
+  const size_t others =
+      std::min(grid_width(grid) - devices.width(), terminal_width - least_device_width);
+  for (std::string& cell : devices.cells) cell = shorten(cell, terminal_width - others);
   screen.add_table("row", std::move(grid));
   screen.add_gap();
   const auto built_in = std::ranges::find(shown, "built-in", &ShownProfile::kind);
   if (is_by_device && built_in != shown.end()) {
     const std::string& name = built_in->profile.name;
+    screen.add(describe_boards(shown), 12);
     screen.add(
         fmt::format("`profiles list '{}-*'` shows one device's profiles, such as {}; -v shows all",
                     split(name, "-").front(), name));

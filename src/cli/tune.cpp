@@ -39,22 +39,6 @@ const std::map<std::string, std::string> own_help = {
     {"--source", ""},
     {"--caches", ""}};
 
-double read_latency_ms(Text text) {
-  std::string number = lower(text);
-  double unit = 1;
-  for (const auto& [suffix, ms] : {std::pair("us", 1e-3), {"ms", 1.0}, {"s", 1e3}}) {
-    if (!number.ends_with(suffix)) continue;
-    number.resize(number.size() - std::string_view(suffix).size());
-    unit = ms;
-    break;
-  }
-  const double ms = unit * parse_double(number).value_or(0);
-  if (!std::isfinite(ms) || ms <= 0) {
-    throw BadValue("give milliseconds, or a time such as 500us, 5ms or 0.2s");
-  }
-  return ms;
-}
-
 double read_tail(Text text) {
   const double percentile = parse_double(text.substr(text.starts_with('p') ? 1 : 0)).value_or(0);
   if (!(percentile >= 50) || percentile > 100)

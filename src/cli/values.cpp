@@ -25,6 +25,22 @@ Seconds read_seconds(Text text) {
   return Seconds(seconds);
 }
 
+double read_latency_ms(Text text) {
+  std::string number = lower(text);
+  double unit = 1;
+  for (const auto& [suffix, ms] : {std::pair("us", 1e-3), {"ms", 1.0}, {"s", 1e3}}) {
+    if (!number.ends_with(suffix)) continue;
+    number.resize(number.size() - std::string_view(suffix).size());
+    unit = ms;
+    break;
+  }
+  const double ms = unit * parse_double(number).value_or(0);
+  if (!std::isfinite(ms) || ms <= 0) {
+    throw BadValue("give milliseconds, or a time such as 500us, 5ms or 0.2s");
+  }
+  return ms;
+}
+
 double read_share(Text text) {
   const bool percent = text.ends_with('%');
   const double number = parse_double(percent ? text.substr(0, text.size() - 1) : text).value_or(-1);

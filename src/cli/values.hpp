@@ -14,6 +14,8 @@ namespace infermeter {
 
 int64_t read_count(Text text, int64_t least, int64_t most);
 Seconds read_seconds(Text text);
+/// Milliseconds, or a time such as `500us` or `0.2s`.
+double read_latency_ms(Text text);
 /// `5%` or `0.05`.
 double read_share(Text text);
 /// `512M` or `4G`.

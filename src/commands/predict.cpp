@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.hpp"
 #include "base/lists.hpp"
@@ -137,6 +138,17 @@ std::vector<PredictJob::Row> PredictJob::predict(const ModelSource& source,
     }
   }
   return rows;
+}
+
+void judge_by_limit(std::vector<PredictJob::Row>& rows, double max_latency_ms) {
+  for (PredictJob::Row& row : rows) {
+    if (row.record.prediction) row.record.prediction->max_latency_ms = max_latency_ms;
+  }
+  std::ranges::stable_sort(rows, {}, [](const PredictJob::Row& row) {
+    const auto& prediction = row.record.prediction;
+    return prediction ? std::pair(*prediction->verdict(), prediction->ms)
+                      : std::pair(LimitVerdict::missed, HUGE_VAL);
+  });
 }
 
 }  // namespace infermeter

@@ -38,4 +38,7 @@ class PredictJob {
   std::vector<Predictor> predictors_;
 };
 
+/// Gives each prediction the limit, and sorts the rows by their verdicts and then by their times.
+void judge_by_limit(std::vector<PredictJob::Row>& rows, double max_latency_ms);
+
 }  // namespace infermeter

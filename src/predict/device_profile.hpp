@@ -11,6 +11,7 @@
 #include "base/precision.hpp"
 #include "base/text.hpp"
 #include "predict/fusion_rules.hpp"
+#include "predict/kernel_spec.hpp"
 #include "predict/trees.hpp"
 #include "result/record.hpp"
 
@@ -18,8 +19,9 @@ namespace infermeter {
 
 /// One kernel of a measured model, or one line of an imported table.
 struct TableRow {
-  std::string key;           ///< as key_of writes it
-  std::optional<double> ms;  ///< nothing where only the whole model was timed
+  std::string key;                   ///< as key_of writes it
+  std::optional<double> ms;          ///< nothing where only the whole model was timed
+  std::optional<double> launches{};  ///< of kernels, copies and fills, where a GPU's were counted
 };
 
 /// Rows that were measured together.
@@ -41,17 +43,47 @@ struct KernelModel {
   double error = 0;        ///< on held-out rows, as a share of their time
 };
 
+/// By KernelSpec::model_name.
+using KernelModels = std::map<std::string, KernelModel, std::less<>>;
+
+/// Sums over the kernels of one call.
+struct CallWork {
+  double kernels_ms = 0;
+  double kernels = 0;
+  double launches = 0;
+};
+
+/// What each launch costs the two sides.
+struct LaunchCosts {
+  double host_ms = 0;
+  double device_ms = 0;  ///< between one kernel and the next
+};
+
 /// From the kernels' times to that of a call.
 struct WholeStep {
   double scale = 1;
   double kernel_ms = 0;  ///< for each kernel
   double call_ms = 0;
+  std::optional<LaunchCosts> launch{};  ///< on a GPU
+
+  double computing_ms(const CallWork& work) const {
+    return scale * work.kernels_ms + (launch ? launch->device_ms * work.launches : 0);
+  }
+  double driving_ms(const CallWork& work) const {
+    return call_ms + kernel_ms * work.kernels + (launch ? launch->host_ms * work.launches : 0);
+  }
+  /// A GPU computes while the host launches, so the slower of the two decides.
+  double ms(const CallWork& work) const {
+    return launch ? std::max(computing_ms(work), driving_ms(work))
+                  : computing_ms(work) + driving_ms(work);
+  }
 };
 
 struct Fit {
-  std::map<std::string, KernelModel, std::less<>> models;  ///< by KernelSpec::model_name
-  KernelModel fallback;                                    ///< for a type that has none
+  KernelModels models;
+  KernelModel fallback;  ///< for a type that has none
   WholeStep whole;
+  KernelModels launch_counts{};  ///< on a GPU; these give launches in the place of milliseconds
 };
 
 /// How a fit did on what it was not fitted on.
@@ -87,10 +119,14 @@ struct Setting {
   /// Whether arithmetic on shapes is done at load time even for a model with open sizes.
   bool fixes_shapes = true;
   bool has_context = true;  ///< whether its rows hold the context fields of a KernelSpec
+  bool has_finer_context = false;
   /// Whether all that it has seen is networks over one image at a time.
   bool knows_only_cnns = false;
+  /// How many times as long as predicted its kernels on sequences may then take.
+  double sequence_factor = 1;
   bool has_device_times = false;  ///< whether a GPU's kernels were timed on the device
   bool has_launch_times = false;  ///< whether only their launches were, as in some stored files
+  int64_t reference_threads = 1;
   double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
   double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it
   FusionRules rules;
@@ -98,14 +134,20 @@ struct Setting {
   Validation validation;
   std::vector<Sample> table;
 
+  /// The kernel with no more context than this setting's rows have.
+  KernelSpec as_in_table(KernelSpec spec) const {
+    if (!has_context)
+      spec.light_steps = spec.heavy_steps = spec.side_inputs = spec.leading_steps = spec.footprint =
+          0;
+    if (!has_finer_context) spec.relus = spec.summed_inputs = 0;
+    return spec;
+  }
+
   /// `ort cpu fp32, 1 thread`.
   std::string label() const {
     return printable(
         fmt::format("{} {} {}, {}", backend, device, precision, plural(threads, "thread")));
   }
-  /// A GPU computes while the host launches. So launches may explain all the time of the small
-  /// networks that are fitted on, but no call ends before its kernels have.
-  double least_ms_for(double kernels_ms) const { return has_device_times ? kernels_ms : 0; }
 };
 
 struct DeviceProfile {

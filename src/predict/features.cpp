@@ -17,6 +17,7 @@ double at_least_one(int64_t count) { return std::max(real(count), 1.0); }
 double places(K k) { return real(k.batch) * real(k.out_height) * real(k.out_width); }
 double results(K k) { return places(k) * real(k.out_channels); }
 double window(K k) { return real(k.window_height) * real(k.window_width); }
+double passes(K k) { return std::max(real(k.light_steps - k.relus), 0.0); }
 double traffic(K k) { return real(k.read_bytes) + real(k.written_bytes); }
 double in_group(K k) { return std::max(real(k.in_channels) / at_least_one(k.groups), 1.0); }
 double out_group(K k) { return std::max(real(k.out_channels) / at_least_one(k.groups), 1.0); }
@@ -31,15 +32,41 @@ double waste(double size, double tile) {
 }
 // The share of some bytes that a cache of about this size cannot hold.
 double spilt(double bytes, double cache) { return bytes * bytes / (bytes * bytes + cache * cache); }
-double model_bytes(K k) { return std::exp2(std::min(real(k.footprint), 100.0) / 2); }
 double power_of_two_in(double size) {
   const auto whole = static_cast<int64_t>(size);
   return real(std::min<int64_t>(whole & -whole, 1024));
 }
+// A recurrent layer multiplies its inputs all at once, and its state step by step.
+double state_share(K k) {
+  const bool is_recurrent = k.type == "LSTM" || k.type == "GRU" || k.type == "RNN";
+  return is_recurrent ? real(k.out_channels) / at_least_one(k.in_channels + k.out_channels) : 0;
+}
+double state_bytes(K k) { return real(k.weight_bytes) * state_share(k); }
 // Where TFLite's GPU delegate takes Winograd's method, on the GPUs that have it.
 bool suits_winograd(K k) {
   return k.window_height == 3 && k.window_width == 3 && k.stride == 1 && k.dilation == 1 &&
          std::min(k.in_channels, k.out_channels) >= 64 && places(k) > 400;
+}
+
+// Where ncnn and Paddle Lite take it. A tile of 4x4 results then needs 36 products, and not 144.
+bool takes_winograd(K k) {
+  return k.window_height == 3 && k.window_width == 3 && k.stride == 1 && k.dilation == 1 &&
+         k.groups < k.in_channels && std::max(in_group(k), out_group(k)) >= 8;
+}
+double winograd_places(K k) {
+  const double tiles = std::ceil(real(k.out_height) / 4) * std::ceil(real(k.out_width) / 4);
+  return takes_winograd(k) ? 36 * tiles * real(k.batch) : 0;
+}
+double winograd_flops(K k) { return 2 * winograd_places(k) * in_group(k) * real(k.out_channels); }
+// A product that uses each weight more than once, and not by Winograd's method.
+bool is_direct(K k) { return places(k) > 1 && !takes_winograd(k); }
+double direct_flops(K k) { return is_direct(k) ? real(k.flops) : 0; }
+double element_size(K k) { return real(k.written_bytes) / std::max(results(k), 1.0); }
+// Arm's kernels pack channels in fours, and have depthwise ones for two windows.
+bool is_aligned(K k) {
+  if (k.groups > 1 && k.groups == k.in_channels)
+    return k.in_channels % 4 == 0 && (window(k) == 9 || window(k) == 25);
+  return std::fmod(in_group(k), 4) == 0 && std::fmod(out_group(k), 4) == 0;
 }
 
 constexpr auto term_table = std::to_array<Quantity>({
@@ -59,9 +86,9 @@ constexpr auto term_table = std::to_array<Quantity>({
        return real(k.flops) * std::min(1.0, 2 * real(k.pad) / at_least_one(k.out_width));
      }},
     {"weight_bytes_past_16mb",
-     [](K k) { return real(k.weight_bytes) * spilt(model_bytes(k), 16 * mb); }},
+     [](K k) { return real(k.weight_bytes) * spilt(k.model_bytes(), 16 * mb); }},
     {"weight_bytes_past_48mb",
-     [](K k) { return real(k.weight_bytes) * spilt(model_bytes(k), 48 * mb); }},
+     [](K k) { return real(k.weight_bytes) * spilt(k.model_bytes(), 48 * mb); }},
     {"weight_bytes_by_sample", [](K k) { return real(k.weight_bytes) * real(k.batch); }},
     {"bytes_past_1mb", [](K k) { return traffic(k) * spilt(traffic(k), mb); }},
     {"bytes_past_16mb", [](K k) { return traffic(k) * spilt(traffic(k), 16 * mb); }},
@@ -81,6 +108,27 @@ constexpr auto term_table = std::to_array<Quantity>({
     {"flops_irregular",
      [](K k) { return window(k) == 9 && k.in_channels % 8 == 0 ? 0 : real(k.flops); }},
     {"flops_without_winograd", [](K k) { return suits_winograd(k) ? 0 : real(k.flops); }},
+    {"light_passes", [](K k) { return results(k) * passes(k); }},
+    {"summed_inputs", [](K k) { return results(k) * real(k.summed_inputs); }},
+    {"state_bytes_by_step", [](K k) { return state_bytes(k) * real(k.out_height); }},
+    {"state_bytes_past_1mb", [](K k) { return state_bytes(k) * real(k.out_height) * spilt(state_bytes(k) / at_least_one(k.groups), mb); }},
+    {"state_flops", [](K k) { return real(k.flops) * state_share(k); }},
+    {"input_flops", [](K k) { return state_share(k) > 0 ? real(k.flops) * (1 - state_share(k)) : 0; }},
+    {"direct_flops", direct_flops},
+    {"direct_moved_bytes", [](K k) { return is_direct(k) ? traffic(k) : 0; }},
+    {"direct_gathered_bytes",
+     [](K k) {
+       const bool gathers = is_direct(k) && (window(k) > 1 || k.stride > 1);
+       return gathers ? places(k) * window(k) * real(k.in_channels) * element_size(k) : 0;
+     }},
+    {"winograd_flops", winograd_flops},
+    {"winograd_bytes",
+     [](K k) {
+       return winograd_places(k) * (real(k.in_channels) + real(k.out_channels)) * element_size(k);
+     }},
+    {"unaligned_flops", [](K k) { return is_aligned(k) ? 0 : direct_flops(k) + winograd_flops(k); }},
+    {"weight_bytes_used_once", [](K k) { return places(k) > 1 ? 0 : real(k.weight_bytes); }},
+    {"bytes_past_4mb", [](K k) { return traffic(k) * spilt(traffic(k), 4 * mb); }},
 });
 
 constexpr auto feature_table = std::to_array<Quantity>({
@@ -121,11 +169,16 @@ constexpr auto feature_table = std::to_array<Quantity>({
     {"channel_waste", [](K k) { return waste(out_group(k), 32); }},
     {"column_waste", [](K k) { return waste(real(k.out_width), 6); }},
     {"plane_waste", [](K k) { return waste(real(k.out_height) * real(k.out_width), 16); }},
+    {"light_passes", passes},
+    {"summed_inputs", [](K k) { return real(k.summed_inputs); }},
 });
 
 }  // namespace
 
 std::span<const Quantity> cost_terms() { return term_table; }
+std::span<const Quantity> general_terms() {
+  return {term_table.begin(), std::ranges::find(term_table, "direct_flops", &Quantity::name)};
+}
 std::span<const Quantity> tree_features() { return feature_table; }
 
 std::vector<double> values_of(std::span<const Quantity> quantities, const KernelSpec& spec) {

@@ -17,6 +17,8 @@ struct Quantity {
 
 /// Amounts of work. A kernel's analytic cost is their sum, each at a price of its own.
 std::span<const Quantity> cost_terms();
+/// The first of those, which are all that a fit to the times of kernels prices.
+std::span<const Quantity> general_terms();
 /// What trees split on, to correct that cost.
 std::span<const Quantity> tree_features();
 

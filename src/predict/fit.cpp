@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "predict/features.hpp"
 
@@ -18,7 +19,10 @@ constexpr size_t rows_for_all_terms = 40;
 constexpr double trusted_growth = 4;
 
 double time_by(const KernelModel& model, const KernelSpec& spec) {
-  const double cost = dot(model.prices, values_of(cost_terms(), spec));
+  double cost = 0;
+  for (size_t term = 0; term < model.prices.size(); ++term) {
+    if (model.prices[term] > 0) cost += model.prices[term] * cost_terms()[term].of(spec);
+  }
   if (model.trees.empty()) return cost;
   const double factor = std::exp(evaluate(model.trees, values_of(tree_features(), spec)));
   return std::max((cost + resolution_ms) * factor - resolution_ms, cost * factor / 2);
@@ -26,13 +30,6 @@ double time_by(const KernelModel& model, const KernelSpec& spec) {
 
 double window_of(const KernelSpec& spec) {
   return spec.weight_bytes > 0 ? static_cast<double>(std::max(spec.window_width, spec.stride)) : 1;
-}
-
-void widen_range(KernelModel& model, const KernelSpec& spec) {
-  model.most_window = std::max(model.most_window, window_of(spec));
-  ++model.rows;
-  model.most_flops = std::max(model.most_flops, static_cast<double>(spec.flops));
-  model.most_bytes = std::max(model.most_bytes, spec.bytes());
 }
 
 struct Timed {
@@ -47,8 +44,7 @@ KernelModel fit_model(std::span<const Timed> rows, bool is_plain) {
   std::vector<double> times;
   for (const auto& [spec, ms] : rows) {
     widen_range(model, spec);
-    terms.push_back(
-        values_of(cost_terms().first(is_plain ? plain_terms : cost_terms().size()), spec));
+    terms.push_back(values_of(is_plain ? cost_terms().first(plain_terms) : general_terms(), spec));
     if (!is_plain) features.push_back(values_of(tree_features(), spec));
     times.push_back(ms);
   }
@@ -66,6 +62,19 @@ KernelModel fit_model(std::span<const Timed> rows, bool is_plain) {
         std::log((times[row] + resolution_ms) / (dot(terms[row], model.prices) + resolution_ms));
   }
   model.trees = fit_trees(features, times, weights);
+  return model;
+}
+
+// Most types always take the same number. A library chooses among methods for the others.
+KernelModel fit_launch_count(std::span<const Timed> rows) {
+  const std::vector<double> counts = map_list(rows, &Timed::ms);
+  KernelModel model{.prices = {median(counts)}};
+  if (model.prices[0] == 0 || std::ranges::min(counts) == std::ranges::max(counts)) return model;
+  model.trees = fit_trees(
+      map_list(rows, [](const Timed& row) { return values_of(tree_features(), row.spec); }),
+      map_list(counts,
+               [&](double count) { return std::log(std::max(count, 0.5) / model.prices[0]); }),
+      std::vector<double>(rows.size(), 1));
   return model;
 }
 
@@ -122,6 +131,13 @@ Fit fit_to_wholes(std::span<const Sample* const> samples) {
 
 }  // namespace
 
+void widen_range(KernelModel& model, const KernelSpec& spec) {
+  model.most_window = std::max(model.most_window, window_of(spec));
+  ++model.rows;
+  model.most_flops = std::max(model.most_flops, static_cast<double>(spec.flops));
+  model.most_bytes = std::max(model.most_bytes, spec.bytes());
+}
+
 KernelSpec spec_in(const TableRow& row) {
   const auto spec = parse_key(row.key);
   if (!spec) throw InputError("the profile's row " + quote(row.key) + " is damaged");
@@ -147,7 +163,13 @@ KernelTime fitted_time(const Fit& fit, const KernelSpec& spec) {
   return {std::max(time_by(fit.fallback, spec), resolution_ms), "unknown"};
 }
 
+double fitted_launches(const Fit& fit, const KernelSpec& spec) {
+  const auto own = fit.launch_counts.find(spec.model_name());
+  return own == fit.launch_counts.end() ? 1 : time_by(own->second, spec);
+}
+
 Fit fit_kernels(std::span<const Sample* const> samples) {
+  std::map<std::string, std::vector<Timed>> counted;
   std::map<std::string, std::vector<Timed>> by_model;
   std::vector<Timed> all;
   for (const Sample* sample : samples) {
@@ -155,6 +177,8 @@ Fit fit_kernels(std::span<const Sample* const> samples) {
       if (!row.ms) continue;
       all.push_back({spec_in(row), *row.ms});
       by_model[all.back().spec.model_name()].push_back(all.back());
+      if (row.launches)
+        counted[all.back().spec.model_name()].push_back({all.back().spec, *row.launches});
     }
   }
   if (all.empty()) return fit_to_wholes(samples);
@@ -163,6 +187,7 @@ Fit fit_kernels(std::span<const Sample* const> samples) {
     if (rows.size() >= least_rows)
       fit.models[name] = fit_model(rows, rows.size() < rows_for_all_terms);
   }
+  for (const auto& [name, rows] : counted) fit.launch_counts[name] = fit_launch_count(rows);
   return fit;
 }
 

@@ -134,6 +134,10 @@ class Planner {
                         is_absorbed});
       PlannedKernel& kernel = steps_.back().kernel;
       kernel.spec.packed = is_packed && !is_elementwise(*operation.node) ? 1 : 0;
+      // ONNX Runtime leaves such a sum to a normalisation of its own, which is far slower.
+      if (is_sole && steps_[before->second].last == "binary" &&
+          spec.type.ends_with("Normalization"))
+        kernel.spec.summed_inputs = 1;
       const auto is_sized = [&](const std::string& value) {
         return all_.facts[value].has_known_shape();
       };
@@ -200,6 +204,7 @@ class Planner {
     if (is_folded) return;
     step.last = kind;
     if (kind == "view") return;
+    if (spec.type == "Relu") ++whole.relus;
     ++(kind == "binary" ? whole.side_inputs
                         : (is_costly_elementwise(spec) ? whole.heavy_steps : whole.light_steps));
   }
@@ -294,7 +299,7 @@ class Planner {
       heir->nodes.insert(heir->nodes.begin(), kernel.nodes.begin(), kernel.nodes.end());
       if (kernel.spec.type != "Reshape") ++heir->spec.leading_steps;
     }
-    const auto footprint = std::lround(2 * std::log2(1 + weights + largest));
+    const auto footprint = footprint_of(1 + weights + largest);
     for (PlannedKernel& kernel : kernels) kernel.spec.footprint = footprint;
     return kernels;
   }

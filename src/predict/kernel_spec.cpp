@@ -3,6 +3,7 @@
 #include <fmt/compile.h>
 
 #include <array>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
@@ -39,7 +40,10 @@ constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t Spec:
     {"side_inputs", &Spec::side_inputs},
     {"leading_steps", &Spec::leading_steps},
     {"footprint", &Spec::footprint},
+    {"relus", &Spec::relus},
+    {"summed_inputs", &Spec::summed_inputs},
 });
+constexpr size_t finer_fields = 2;
 
 }  // namespace
 
@@ -47,17 +51,12 @@ std::string KernelSpec::model_name() const {
   return (type + " ").append(name_of(precision)) + (packed != 0 ? " packed" : "");
 }
 
-KernelSpec KernelSpec::without_context() const {
-  KernelSpec alone = *this;
-  alone.light_steps = alone.heavy_steps = alone.side_inputs = alone.leading_steps = 0;
-  alone.footprint = 0;
-  return alone;
-}
-
 std::string key_of(const KernelSpec& spec) {
   fmt::memory_buffer key;
   fmt::format_to(fmt::appender(key), FMT_COMPILE("{} {}"), spec.type, name_of(spec.precision));
-  for (const auto& [name, member] : numbers)
+  const bool is_finer = spec.relus > 0 || spec.summed_inputs > 0;
+  for (const auto& [name, member] :
+       std::span(numbers).first(numbers.size() - (is_finer ? 0 : finer_fields)))
     fmt::format_to(fmt::appender(key), FMT_COMPILE(" {}"), spec.*member);
   return fmt::to_string(key);
 }
@@ -65,9 +64,10 @@ std::string key_of(const KernelSpec& spec) {
 std::optional<KernelSpec> parse_key(std::string_view key) {
   constexpr int64_t largest = int64_t{1} << 60;
   const std::vector<std::string> words = split(key, " ");
-  if (words.size() != numbers.size() + 2) return std::nullopt;
+  if (words.size() != numbers.size() + 2 && words.size() != numbers.size() + 2 - finer_fields)
+    return std::nullopt;
   KernelSpec spec{words[0], parse_precision(words[1])};
-  for (size_t i = 0; i < numbers.size(); ++i) {
+  for (size_t i = 0; i + 2 < words.size(); ++i) {
     const auto number = parse_int(words[i + 2]);
     if (!number || *number < 0 || *number > largest) return std::nullopt;
     spec.*numbers[i].second = *number;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -43,12 +45,19 @@ struct KernelSpec {
   int64_t side_inputs = 0;  ///< tensors that fused steps read
   int64_t leading_steps = 0;
   int64_t footprint = 0;  ///< of the whole model: twice the binary logarithm of its bytes
+  // Its finer context, which a key leaves out where it is zero.
+  int64_t relus = 0;          ///< of its light steps; they need no pass of their own
+  int64_t summed_inputs = 0;  ///< of a normalisation: sums before it that have no kernel
 
   double bytes() const { return static_cast<double>(read_bytes + written_bytes + weight_bytes); }
+  double model_bytes() const {
+    return std::exp2(std::min(static_cast<double>(footprint), 100.0) / 2);
+  }
   /// Kernels with the same one share a fitted model.
   std::string model_name() const;
-  KernelSpec without_context() const;
 };
+
+inline int64_t footprint_of(double model_bytes) { return std::lround(2 * std::log2(model_bytes)); }
 
 /// The fields in order, between spaces: what a profile's table knows a kernel by.
 std::string key_of(const KernelSpec& spec);

@@ -52,9 +52,11 @@ void relabel(KernelSpec& spec, const Setting& setting) {
   }
 }
 
+bool is_on_sequence(const KernelSpec& spec) { return spec.in_height == 1 && spec.in_width > 1; }
+
 // A batch, a sequence in the place of an image, or a convolution that classifiers do not have.
 bool is_unlike_cnns(const KernelSpec& spec) {
-  return spec.batch > 1 || (spec.in_height == 1 && spec.in_width > 1) || spec.dilation > 1 ||
+  return spec.batch > 1 || is_on_sequence(spec) || spec.dilation > 1 ||
          (has_weights_to_multiply(spec) && spec.variant != 0);
 }
 
@@ -217,7 +219,7 @@ Plans::Plan Plans::for_setting(const Setting& setting) {
                             : setting.conversion == Conversion::all && setting.table.empty();
   for (PlannedKernel& kernel : plan.kernels) {
     if (relabels) relabel(kernel.spec, setting);
-    if (!setting.has_context) kernel.spec = kernel.spec.without_context();
+    kernel.spec = setting.as_in_table(std::move(kernel.spec));
   }
   return plan;
 }
@@ -270,9 +272,8 @@ void Predictor::predict(Plans& plans, Record& record) const {
       .basis = fmt::format("fitted on {}; the interval rests on {}", setting_.scope,
                            setting_.validation.basis),
       .shares = {{"measured", 0}, {"fitted", 0}, {"extrapolated", 0}, {"unknown", 0}}};
-  const WholeStep& whole = setting_.fit.whole;
-  prediction.ms = whole.call_ms;
-  double sum = 0;
+  CallWork work;
+  double on_sequences = 0;
   std::map<std::string, double> by_model;
   record.kernels.reserve(plan.kernels.size());
   for (const PlannedKernel& kernel : plan.kernels) {
@@ -285,18 +286,23 @@ void Predictor::predict(Plans& plans, Record& record) const {
       row.source = "extrapolated";
     }
     prediction.shares[row.source] += row.ms;
-    prediction.ms += whole.scale * row.ms + whole.kernel_ms * kernel.runs;
-    sum += row.ms;
+    work.kernels_ms += row.ms;
+    work.kernels += kernel.runs;
+    work.launches += fitted_launches(setting_.fit, kernel.spec) * kernel.runs;
+    if (is_on_sequence(kernel.spec)) on_sequences += row.ms;
     by_model[kernel.spec.model_name()] += row.ms;
     if (!kernel.has_sizes && kernel.spec.type != "Shape") is_open_ended = true;
   }
+  prediction.ms = setting_.fit.whole.ms(work);
   if (!std::isfinite(prediction.ms)) throw UnsupportedError("the profile gives it no finite time");
-  prediction.ms = std::max({prediction.ms, least_call_ms, setting_.least_ms_for(sum)});
-  for (auto& share : prediction.shares) share.second /= sum > 0 ? sum : 1;
+  prediction.ms = std::max(prediction.ms, least_call_ms);
+  for (auto& share : prediction.shares) share.second /= work.kernels_ms > 0 ? work.kernels_ms : 1;
   prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
   prediction.interval =
       interval_of(prediction, setting_.validation, doubt_of(setting_.fit, by_model),
                   setting_.profiler_ms * static_cast<double>(record.kernels.size()));
+  prediction.interval.high = std::max(
+      prediction.interval.high, prediction.ms + (setting_.sequence_factor - 1) * on_sequences);
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
   prediction.interval.high += open_ended_factor * unpacking_ms(plan.packed_weights);
   if (plan.is_lower_bound) prediction.interval.high = INFINITY;

@@ -11,21 +11,19 @@
 #include "base/text.hpp"
 #include "base/writing.hpp"
 #include "predict/features.hpp"
-#include "result/json_fields.hpp"
+#include "predict/profile_fields.hpp"
 
 namespace infermeter {
 
-INFERMETER_NEEDED_FIELDS(Interval, low, high)
 INFERMETER_NEEDED_FIELDS(WholeStep, scale, kernel_ms, call_ms)
-INFERMETER_NEEDED_FIELDS(Validation, basis, count, mean_error, flops_error, factors, usual_doubt)
+INFERMETER_NEEDED_FIELDS(LaunchCosts, host_ms, device_ms)
 NLOHMANN_JSON_SERIALIZE_ENUM(Conversion, {{Conversion::own, "own"},
                                           {Conversion::all, "all"},
                                           {Conversion::products, "products"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(Int8Kernels, {{Int8Kernels::products, "products"},
                                            {Int8Kernels::chained, "chained"},
                                            {Int8Kernels::integer_only, "integer_only"}})
-// These two have more fields, which a file does not hold as they are.
-INFERMETER_NEEDED_FIELDS(KernelModel, rows, most_flops, most_bytes, most_window, error)
+// It has more fields, which a file does not hold as they are.
 INFERMETER_NEEDED_FIELDS(Setting, backend, runtime_version, device, precision, threads, scope,
                          conversion, instruction_set, fixes_shapes, has_context, reference_ms,
                          profiler_ms, validation)
@@ -122,10 +120,26 @@ KernelModel read_model(const JsonReader& io) {
   return model;
 }
 
+Json models_json(const KernelModels& models) {
+  Json json = Json::object();
+  for (const auto& [name, model] : models) json[name] = model_json(model);
+  return json;
+}
+
+KernelModels read_models(const JsonReader& io) {
+  KernelModels models;
+  for (size_t index = 0; index < io.member_count(); ++index) {
+    const JsonReader model = io.member(index);
+    models[std::string(model.key())] = read_model(model);
+  }
+  return models;
+}
+
 Json sample_json(const Sample& sample) {
   Json json = {{"name", sample.name}, {"ms", or_null(sample.ms)}, {"rows", Json::array()}};
-  for (const auto& [key, ms] : sample.rows) {
-    json["rows"].push_back(ms ? fmt::format("{}={}", key, *ms) : key + "=");
+  for (const auto& [key, ms, launches] : sample.rows) {
+    json["rows"].push_back(key + "=" + (ms ? fmt::format("{}", *ms) : "") +
+                           (ms && launches ? fmt::format(" {}", *launches) : ""));
   }
   return json;
 }
@@ -134,10 +148,13 @@ TableRow read_row(const JsonReader& io) {
   const std::string_view text = io.text();
   const size_t sign = text.rfind('=');
   if (sign == std::string::npos) refuse("it holds a row with no time");
-  std::string_view time = text.substr(sign + 1);
-  const auto ms = time.empty() ? std::nullopt : std::optional(take_number<double>(time));
-  if (ms.value_or(0) < 0) refuse("it holds a time that cannot be");
-  return {std::string(text.substr(0, sign)), ms};
+  std::string_view figures = text.substr(sign + 1);
+  TableRow row{std::string(text.substr(0, sign))};
+  for (std::optional<double>* figure : {&row.ms, &row.launches}) {
+    if (!figures.empty()) *figure = take_number<double>(figures);
+    if (figure->value_or(0) < 0) refuse("it holds a time that cannot be");
+  }
+  return row;
 }
 
 Sample read_sample(const JsonReader& io) {
@@ -151,15 +168,21 @@ Json setting_json(const Setting& setting) {
   Json json = setting;
   json["whole"] = setting.fit.whole;
   json["int8"] = setting.int8;
+  json["reference_threads"] = setting.reference_threads;
+  if (setting.has_finer_context) json["has_finer_context"] = true;
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
+  if (setting.sequence_factor > 1) json["sequence_factor"] = setting.sequence_factor;
   if (setting.has_device_times) json["has_device_times"] = true;
   json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
   for (const auto& [question, is_so] : setting.rules) {
     json["rules"][is_so ? "yes" : "no"].push_back(question);
   }
   json["fallback"] = model_json(setting.fit.fallback);
-  json["models"] = Json::object();
-  for (const auto& [name, model] : setting.fit.models) json["models"][name] = model_json(model);
+  json["models"] = models_json(setting.fit.models);
+  if (setting.fit.whole.launch) {
+    json["launch"] = *setting.fit.whole.launch;
+    json["launch_counts"] = models_json(setting.fit.launch_counts);
+  }
   json["table"] = Json::array();
   for (const Sample& sample : setting.table) json["table"].push_back(sample_json(sample));
   return json;
@@ -177,14 +200,21 @@ void derive_from_backend(Setting& setting) {
 Setting read_setting(const JsonReader& io) {
   auto setting = io.as<Setting>();
   io.need("whole", setting.fit.whole);
+  io.field("has_finer_context", setting.has_finer_context);
   io.field("knows_only_cnns", setting.knows_only_cnns);
+  io.field("launch", setting.fit.whole.launch);
+  io.field("sequence_factor", setting.sequence_factor);
   io.field("has_device_times", setting.has_device_times);
+  setting.reference_threads = setting.threads;
+  io.field("reference_threads", setting.reference_threads);
   derive_from_backend(setting);
   io.field("int8", setting.int8);
   const auto [low, high] = setting.validation.factors;
-  const auto [scale, kernel_ms, call_ms] = setting.fit.whole;
-  if (low < 0 || low > 1 || high < 1 || scale < 0 || kernel_ms < 0 || call_ms < 0 ||
-      setting.threads < 1 || setting.reference_ms < 0) {
+  const auto [scale, kernel_ms, call_ms, launch] = setting.fit.whole;
+  const auto [host_ms, device_ms] = launch.value_or(LaunchCosts{});
+  if (low > 1 || high < 1 || std::min(setting.threads, setting.reference_threads) < 1 ||
+      setting.sequence_factor < 1 ||
+      std::min({low, scale, kernel_ms, call_ms, host_ms, device_ms, setting.reference_ms}) < 0) {
     refuse("it holds a figure that cannot be");
   }
   for (const bool is_so : {true, false}) {
@@ -192,11 +222,8 @@ Setting read_setting(const JsonReader& io) {
       setting.rules[question] = is_so;
   }
   setting.fit.fallback = read_model(io["fallback"]);
-  const JsonReader models = io["models"];
-  for (size_t index = 0; index < models.member_count(); ++index) {
-    const JsonReader model = models.member(index);
-    setting.fit.models[std::string(model.key())] = read_model(model);
-  }
+  setting.fit.models = read_models(io["models"]);
+  if (setting.fit.whole.launch) setting.fit.launch_counts = read_models(io["launch_counts"]);
   setting.table = io["table"].map_items(read_sample);
   return setting;
 }
@@ -205,15 +232,16 @@ void check_format(const JsonReader& io, const std::string& digest) {
   if (!io.has("format") || io["format"].text() != format_name) {
     throw InputError("it is no device profile; `calibrate` and `profiles import` make one");
   }
-  if (const auto schema = io["schema"].as<double>(); schema != profile_schema) {
-    throw InputError(fmt::format("it has schema {}, and this version reads {}; upgrade infermeter",
-                                 schema, profile_schema));
+  if (const auto schema = io["schema"].as<double>(); schema != 1 && schema != profile_schema) {
+    throw InputError(
+        fmt::format("it has schema {}, and this version reads up to {}; upgrade infermeter", schema,
+                    profile_schema));
   }
   if (!io.has("digest") || io["digest"].text() != digest)
     refuse("it was changed after it was written");
   const auto features = io["features"].as<std::vector<std::string>>();
   const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
-  if (io["columns"].text() != key_columns() ||
+  if (!key_columns().starts_with(io["columns"].text()) ||
       !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
     throw InputError(
         "it describes kernels in a way that this version does not; upgrade infermeter");

@@ -8,7 +8,8 @@
 
 namespace infermeter {
 
-inline constexpr int profile_schema = 1;
+/// Schema 1 lacks the fields for a GPU's launches and for sequences, and reads as it is.
+inline constexpr int profile_schema = 2;
 
 /// One JSON document, as docs/device-profiles.md describes it.
 std::string write_profile(const DeviceProfile& profile);

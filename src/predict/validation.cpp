@@ -6,6 +6,7 @@
 #include <future>
 
 #include "base/lists.hpp"
+#include "predict/launch_fit.hpp"
 
 namespace infermeter {
 namespace {
@@ -14,21 +15,22 @@ constexpr size_t folds = 4;
 constexpr size_t least_held_out = 8;
 
 struct HeldOut {
-  Matrix sums;  // the kernels' time, their number, and 1
+  std::vector<CallWork> work;
   std::vector<double> measured;
   std::vector<double> flops;
   std::vector<std::map<std::string, double>> times_ms;      // predicted, by the kernels' model
   std::map<std::string, std::pair<double, double>> misses;  // weighted errors, and their weights
 
   void add(const Fit& fit, std::span<const TableRow> rows, double ms) {
-    sums.push_back({0, static_cast<double>(rows.size()), 1});
+    work.push_back({.kernels = static_cast<double>(rows.size())});
     measured.push_back(ms);
     flops.push_back(0);
     times_ms.emplace_back();
     for (const TableRow& row : rows) {
       const KernelSpec spec = spec_in(row);
       const double predicted = fitted_time(fit, spec).ms;
-      sums.back()[0] += predicted;
+      work.back().kernels_ms += predicted;
+      work.back().launches += fitted_launches(fit, spec);
       times_ms.back()[spec.model_name()] += predicted;
       if (row.ms) {
         auto& [off, total] = misses[spec.model_name()];
@@ -58,10 +60,12 @@ std::optional<double> whole_over_rows(const Sample& sample) {
 
 // Two kinds of sample would put errors of measurement into the interval: one that takes little more
 // than the profiler did, and one whose profiled and unprofiled runs disagree, as one was disturbed.
-HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
+// On a GPU the two differ by the time that it waits for launches, so all samples count.
+HeldOut hold_out_samples(const Setting& setting) {
+  const std::span table = setting.table;
   constexpr double most_disagreement = 0.1;
   const auto is_long = [&](const Sample& sample) {
-    return sample.ms > 8 * profiler_ms * static_cast<double>(sample.rows.size());
+    return sample.ms > 8 * setting.profiler_ms * static_cast<double>(sample.rows.size());
   };
   std::vector<double> ratios = {1};
   for (const Sample& sample : table) {
@@ -73,8 +77,8 @@ HeldOut hold_out_samples(std::span<const Sample> table, double profiler_ms) {
     return is_long(sample) &&
            std::abs(std::log(whole_over_rows(sample).value_or(usual) / usual)) < most_disagreement;
   };
-  const bool has_enough =
-      std::ranges::count_if(table, is_telling) >= 5 * static_cast<int64_t>(least_held_out);
+  const bool has_enough = !setting.has_device_times && std::ranges::count_if(table, is_telling) >=
+                                                           5 * static_cast<int64_t>(least_held_out);
   std::array<std::vector<const Sample*>, folds> out;
   std::array<std::future<Fit>, folds> fits;
   for (size_t fold = 0; fold < folds; ++fold) {
@@ -118,6 +122,15 @@ HeldOut hold_out_rows(std::span<const Sample> table) {
     for (const TableRow& row : out[fold]) held.add(fit, {&row, 1}, *row.ms);
   }
   return held;
+}
+
+WholeStep fit_sum_step(const HeldOut& held) {
+  const Matrix sums = map_list(held.work, [](const CallWork& work) {
+    return std::vector<double>{work.kernels_ms, work.kernels, 1};
+  });
+  const std::vector<double> costs =
+      fit_relative(sums, held.measured, std::vector<double>(sums.size(), 1), resolution_ms);
+  return {costs[0], costs[1], costs[2]};
 }
 
 // A model of well-known types is predicted better than the generated networks, which are made to be
@@ -192,20 +205,18 @@ void fit_setting(Setting& setting) {
   const auto wholes = static_cast<size_t>(
       std::ranges::count_if(all, [](const Sample* sample) { return sample->ms.has_value(); }));
   const bool has_wholes = wholes >= folds;
-  const HeldOut held = has_wholes ? hold_out_samples(setting.table, setting.profiler_ms)
-                                  : hold_out_rows(setting.table);
+  const HeldOut held = has_wholes ? hold_out_samples(setting) : hold_out_rows(setting.table);
   setting.fit = fit.get();
-  std::vector<double> step = {1, 0, 0};
-  if (wholes >= least_held_out) {
-    step = fit_relative(held.sums, held.measured, std::vector<double>(held.sums.size(), 1),
-                        resolution_ms);
+  WholeStep& step = setting.fit.whole;
+  if (setting.has_device_times && !held.misses.empty()) {
+    step = fit_launch_step(setting.table);
+  } else if (wholes >= least_held_out) {
+    step = fit_sum_step(held);
   }
-  setting.fit.whole = {step[0], step[1], step[2]};
-  std::vector<double> predicted = map_list(held.sums, [&](const std::vector<double>& sums) {
-    return std::max(dot(sums, step), setting.least_ms_for(sums[0]));
-  });
+  const auto predicted = map_list(held.work, [&](const CallWork& work) { return step.ms(work); });
   setting.validation = validate(predicted, held.measured, held.flops);
-  if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty())
+  // The types of a GPU's kernels say nothing of a call that the host holds up.
+  if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty() && !step.launch)
     scale_by_doubt(held, predicted, setting);
   setting.validation.basis = has_wholes
                                  ? "whole models"

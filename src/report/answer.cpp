@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "report/kernels.hpp"
 #include "report/messages.hpp"
+#include "report/predictions.hpp"
 #include "report/rows.hpp"
 #include "report/wording.hpp"
 #include "result/figures.hpp"
@@ -184,6 +185,8 @@ class Answer {
     const RowList rows = timed_rows_that([](const Record& row) { return row.prediction; });
     const auto of = [&](size_t row) -> const Prediction& { return *records_[row].prediction; };
     const auto [least, most] = std::ranges::minmax(rows, {}, [&](size_t row) { return ms(row); });
+    if (const std::string verdicts = describe_verdicts(result_); !verdicts.empty())
+      say("{}", verdicts);
     if (rows.size() > 1) {
       say("a call is predicted to take from {} in {} to {} in {}", predicted_time(of(least)),
           name(least), predicted_time(of(most)), name(most));

@@ -141,6 +141,10 @@ void add_prediction(Sheet& sheet, const Record& record) {
     sheet.number(source + "_share", when(has_one, share_from(prediction, source)));
   sheet.text("lower_bound",
              has_one ? format_in(Unit::flag, prediction.is_lower_bound() ? 1 : 0) : "");
+  sheet.number("max_latency_ms", prediction.max_latency_ms);
+  sheet.text("latency_verdict",
+             prediction.verdict() ? std::string(name_of(*prediction.verdict())) : "");
+  sheet.number("frames_per_s", when(has_one, prediction.frames_per_s(record.point.batch)));
 }
 
 // A line for each kernel, after its row's cells. A row without kernels keeps its one line.

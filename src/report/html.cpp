@@ -120,12 +120,21 @@ void add_kernels(JsonWriter& io, const Record& record, size_t most) {
   io.objects("kernels", slowest, [&](const KernelRow* kernel) { add_kernel(io, *kernel, record); });
 }
 
+std::vector<std::string> marks_of(const Prediction& prediction) {
+  std::vector<std::string> marks = {"predicted"};
+  if (prediction.is_lower_bound()) marks.emplace_back("lower bound");
+  if (const auto verdict = prediction.verdict()) {
+    marks.push_back(
+        fmt::format("{} {}", format_ms(prediction.max_latency_ms.value()), name_of(*verdict)));
+  }
+  return marks;
+}
+
 std::vector<std::string> marks_of(const Merged& merged, size_t row) {
   const Record& record = merged.all.records[row];
   if (record.status != Status::ok) return {std::string(name_of(record.status))};
-  if (!record.summary && record.prediction && record.prediction->is_lower_bound())
-    return {"predicted", "lower bound"};
-  if (!record.summary) return {record.prediction ? "predicted" : "not run"};
+  if (!record.summary)
+    return record.prediction ? marks_of(*record.prediction) : std::vector<std::string>{"not run"};
   std::vector<std::string> marks;
   if (!record.complete) marks.emplace_back("partial");
   if (record.complete && merged.ranks[row] != Rank::none)

@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <functional>
+#include <map>
 #include <set>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
+#include "report/wording.hpp"
+#include "result/figures.hpp"
 
 namespace infermeter {
 namespace {
@@ -24,6 +27,12 @@ std::vector<std::string> targets_of(Column targets) {
     for (std::string& target : targets.cells) target = target.substr(0, target.find(", "));
   }
   return distinct_cells(targets);
+}
+
+std::string frame_rate(const Record& record) {
+  if (!record.prediction) return "";
+  return (record.prediction->is_lower_bound() ? "at most " : "") +
+         format_in(Unit::per_second, record.prediction->frames_per_s(record.point.batch));
 }
 
 // Makes a column from a title and what a prediction has in it.
@@ -58,6 +67,15 @@ Grid prediction_columns(const Result& result, std::span<const size_t> rows) {
   grid.push_back(column("outside", [](const Prediction& p) {
     return fmt::format("{:.0f}%", 100 * p.outside_share);
   }));
+  Column verdicts = column("verdict", [](const Prediction& p) {
+    return p.verdict() ? std::string(name_of(*p.verdict())) : "";
+  });
+  if (!verdicts.is_blank()) {
+    grid.push_back({"frames/s", false,
+                    map_list(rows, [&](size_t row) { return frame_rate(result.records[row]); })});
+    verdicts.is_text = true;
+    grid.push_back(std::move(verdicts));
+  }
   Column checked = column("measured", [](const Prediction& p) {
     return p.checked_ms ? format_ms(p.checked_ms->value) : "";
   });
@@ -77,8 +95,29 @@ Grid prediction_columns(const Result& result, std::span<const size_t> rows) {
 }
 
 std::string describe_targets(const Result& result, std::span<const size_t> rows) {
-  const Column targets = columns_for(result, rows)("", &Prediction::target);
-  return "predicted for " + join(targets_of(targets), "; ");
+  constexpr size_t most_named = 8;
+  const auto targets = targets_of(columns_for(result, rows)("", &Prediction::target));
+  if (targets.size() <= most_named) return "predicted for " + join(targets, "; ");
+  return fmt::format("predicted for {} devices; `profiles show PROFILE` describes each",
+                     targets.size());
+}
+
+std::string describe_verdicts(const Result& result) {
+  std::map<double, std::map<LimitVerdict, int64_t>> counts;
+  for (const Record& record : result.records) {
+    if (record.prediction && record.prediction->max_latency_ms)
+      ++counts[*record.prediction->max_latency_ms][*record.prediction->verdict()];
+  }
+  std::vector<std::string> limits;
+  for (const auto& [ms, by_verdict] : counts) {
+    const auto parts = map_list(by_verdict, [&](const auto& entry) {
+      const std::string rows =
+          result.records.size() > 1 ? " in " + plural(entry.second, "row") : "";
+      return std::string(name_of(entry.first)) + rows;
+    });
+    limits.push_back(fmt::format("the limit of {} is {}", format_ms(ms), and_list(parts)));
+  }
+  return join(limits, "; ");
 }
 
 void show_predictions(const Result& result, ResultView& view) {

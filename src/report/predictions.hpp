@@ -16,6 +16,8 @@ double share_from(const Prediction& prediction, const std::string& source);
 Grid prediction_columns(const Result& result, std::span<const size_t> rows);
 /// `predicted for ` and the devices.
 std::string describe_targets(const Result& result, std::span<const size_t> rows);
+/// How many rows meet `--max-latency`, miss it or leave it undecided; empty without a limit.
+std::string describe_verdicts(const Result& result);
 /// What the profiles rest on, and what the columns mean.
 std::vector<std::string> prediction_notes(const Result& result);
 /// Puts predictions in the place of a view's measured figures.

@@ -169,11 +169,29 @@ class TableMaker {
     return grid;
   }
 
+  bool drop_one_that_the_profile_decides() {
+    const auto profiles = std::ranges::find(labels_, "profile", &Column::title);
+    if (profiles == labels_.end()) return false;
+    const auto decided = std::ranges::find_if(labels_, [&](const Column& label) {
+      std::map<std::string_view, std::string_view> by_profile;
+      return &label != &*profiles &&
+             std::ranges::equal(profiles->cells, label.cells,
+                                [&](const auto& name, const auto& cell) {
+                                  return by_profile.emplace(name, cell).first->second == cell;
+                                });
+    });
+    if (decided == labels_.end()) return false;
+    labels_.erase(decided);
+    return true;
+  }
+
   void fit() {
     const auto room = [&] {
       const size_t used = grid_width(numbers_) + grid_width(figures_) + 2 * between;
       return terminal_width - std::min(used, terminal_width);
     };
+    while (grid_width(labels_) > room() && drop_one_that_the_profile_decides()) {
+    }
     size_t wanted = 0;
     for (const Column& label : labels_)
       wanted += std::min(label.width(), fair_label_width) + between;

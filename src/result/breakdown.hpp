@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <optional>
@@ -34,6 +35,14 @@ struct Peaks {
   std::string instruction_set;
 };
 
+/// How a time stands to a limit, by its whole interval.
+enum class LimitVerdict { met, undecided, missed };
+
+inline std::string_view name_of(LimitVerdict verdict) {
+  if (verdict == LimitVerdict::undecided) return "undecided";
+  return verdict == LimitVerdict::met ? "met" : "missed";
+}
+
 struct Prediction {
   double ms = 0;
   Interval interval;    ///< 90%; its upper end is infinite where `ms` is only a lower bound
@@ -44,7 +53,17 @@ struct Prediction {
   double outside_share = 0;  ///< of the time, in kernels unlike any that the profile has seen
   /// From `predict --check`: the measured time, corrected to the machine's speed at calibration.
   std::optional<Estimate> checked_ms;
+  std::optional<double> max_latency_ms{};  ///< the limit that it was judged by
 
+  std::optional<LimitVerdict> verdict() const {
+    if (!max_latency_ms) return std::nullopt;
+    if (interval.high <= *max_latency_ms) return LimitVerdict::met;
+    return interval.low > *max_latency_ms ? LimitVerdict::missed : LimitVerdict::undecided;
+  }
+  /// With one call after another.
+  double frames_per_s(int64_t batch) const {
+    return 1000 * static_cast<double>(std::max<int64_t>(batch, 1)) / ms;
+  }
   bool is_lower_bound() const { return std::isinf(interval.high); }
   /// How far it is above a measured time, as a share of that.
   double error_against(double measured_ms) const { return ms / measured_ms - 1; }

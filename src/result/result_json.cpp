@@ -243,6 +243,8 @@ void list_fields(auto& io, Is<Prediction> auto& prediction) {
   io.field("basis", prediction.basis);
   io.field("shares", prediction.shares);
   io.field("outside_share", prediction.outside_share);
+  io.sparse("max_latency_ms", prediction.max_latency_ms);
+  if (const auto verdict = prediction.verdict()) io.derived("verdict", name_of(*verdict));
   io.object("check", prediction.checked_ms, [&](auto& inner, auto& checked) {
     list_time(inner, checked.value, checked.interval);
     inner.derived("error", prediction.error_against(checked.value));
@@ -339,6 +341,8 @@ void list_fields(auto& io, Is<Record> auto& row, Rank rank = Rank::none) {
   list_summary(io, row);
   io.sparse("machine", row.machine);
   io.sparse("prediction", row.prediction);
+  if (row.prediction && row.prediction->max_latency_ms)
+    io.derived("frames_per_s", row.prediction->frames_per_s(row.point.batch));
   list_figures(io, row);
   io.sparse("peaks", row.peaks);
   list_kernels(io, row);

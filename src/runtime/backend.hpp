@@ -122,6 +122,7 @@ struct Kernel {
   /// Where `precision` holds only unless the node asks for int8: the ONNX file that has the node.
   /// It lasts as long as the session.
   std::string graph_file{};
+  double launches = 0;  ///< of kernels, copies and fills on a GPU, where they were counted
 };
 
 /// Where `Backend::compile` writes.

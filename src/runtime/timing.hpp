@@ -14,6 +14,8 @@ struct Round {
   double duration_ms = 0;  ///< the round ends with the first call that passes this
   double lead_in_ms = 0;   ///< untimed calls first, to refill the caches and wake the thread pool
   bool cold = false;       ///< whether the caches are emptied before each call
+  /// In a cold round, reads this many bytes instead, as the rest of a larger model would.
+  int64_t other_bytes = 0;
 };
 
 /// Times at least one call and at most `times_ns.size()`, and returns how many. Each reading of the

@@ -15,26 +15,37 @@ constexpr size_t line_bytes = 64;
 constexpr long assumed_cache_bytes = 32L << 20U;
 constexpr size_t least_bytes_for_each_cpu = size_t{8} << 20U;
 
-void touch(std::span<uint8_t> bytes) {
-  for (size_t at = 0; at < bytes.size(); at += line_bytes) ++bytes[at];
+size_t bytes_to_empty_caches(size_t cpus) {
+  const auto cache =
+      static_cast<size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), assumed_cache_bytes));
+  return std::max(2 * cache, cpus * least_bytes_for_each_cpu);
+}
+
+void touch(std::span<uint8_t> bytes, bool writes) {
+  volatile uint8_t* const lines = bytes.data();
+  for (size_t at = 0; at < bytes.size(); at += line_bytes) {
+    const uint8_t value = lines[at];
+    if (writes) lines[at] = value + 1;
+  }
 }
 
 }  // namespace
 
-ColdCaches::ColdCaches(Session& session) : session_(session) {
+ColdCaches::ColdCaches(Session& session, std::vector<uint8_t>& buffer)
+    : session_(session), buffer_(buffer) {
   // With more than one thread, a case may have left data beside any processor.
   if (session.effective().threads > 1) cpus_ = allowed_cpus();
-  const auto cache =
-      static_cast<size_t>(std::max(sysconf(_SC_LEVEL3_CACHE_SIZE), assumed_cache_bytes));
-  buffer_.resize(std::max(2 * cache, cpus_.size() * least_bytes_for_each_cpu));
 }
 
 Driver::Timed ColdCaches::time_round(const Round& round, std::span<int64_t> times_ns) {
   const auto limit = std::min(times_ns.size(), static_cast<size_t>(round.max_calls));
+  const bool empties = round.other_bytes == 0;
+  const size_t bytes = empties ? bytes_to_empty_caches(cpus_.size()) : round.other_bytes;
+  buffer_.resize(std::max(buffer_.size(), bytes));
   const auto first = Clock::now();
   size_t calls = 0;
   do {
-    sweep();
+    sweep(std::span(buffer_).first(bytes), empties);
     const auto start = Clock::now();
     session_.run();
     times_ns[calls++] = std::chrono::nanoseconds(Clock::now() - start).count();
@@ -42,15 +53,15 @@ Driver::Timed ColdCaches::time_round(const Round& round, std::span<int64_t> time
   return {calls};
 }
 
-void ColdCaches::sweep() {
-  if (cpus_.empty()) return touch(buffer_);
-  const size_t part = buffer_.size() / cpus_.size();
+void ColdCaches::sweep(std::span<uint8_t> bytes, bool writes) {
+  if (cpus_.empty()) return touch(bytes, writes);
+  const size_t part = bytes.size() / cpus_.size();
   std::vector<std::jthread> threads;
   threads.reserve(cpus_.size());
   for (size_t i = 0; i < cpus_.size(); ++i) {
-    threads.emplace_back([this, i, part] {
+    threads.emplace_back([=, this] {
       move_to_cpu(cpus_[i]);
-      touch(std::span(buffer_).subspan(i * part, part));
+      touch(bytes.subspan(i * part, part), writes);
     });
   }
 }

@@ -38,17 +38,17 @@ class BackToBack final : public Driver {
 /// writing to a larger buffer. Its rounds have no lead-in.
 class ColdCaches final : public Driver {
  public:
-  explicit ColdCaches(Session& session);
+  /// It sizes the buffer, which can serve one session after another.
+  ColdCaches(Session& session, std::vector<uint8_t>& buffer);
 
   Timed time_round(const Round& round, std::span<int64_t> times_ns) override;
-  double buffer_bytes() const { return static_cast<double>(buffer_.size()); }
 
  private:
-  void sweep();
+  void sweep(std::span<uint8_t> bytes, bool writes);
 
   Session& session_;
   std::vector<int> cpus_;  // empty for the caller's own
-  std::vector<uint8_t> buffer_;
+  std::vector<uint8_t>& buffer_;
 };
 
 }  // namespace infermeter

@@ -83,7 +83,7 @@ class Server {
         break;
       case Action::peak_memory:
         reply.peak_memory_mb = (memory_field_bytes(read_system_file("/proc/self/status"), "VmHWM") -
-                                (cold_caches_ ? cold_caches_->buffer_bytes() : 0)) /
+                                static_cast<double>(sweep_buffer_.size())) /
                                bytes_per_mb;
         break;
       case Action::save_outputs:
@@ -110,7 +110,6 @@ class Server {
 
   void load(const SessionConfig& config) {
     streams_.reset();
-    cold_caches_.reset();
     session_.reset();
     session_ = backend(config).prepare(config);
     on_accelerator_ = is_accelerator(config.device);
@@ -130,7 +129,7 @@ class Server {
   Driver& driver_for(const Round& round) {
     if (streams_) return *streams_;
     if (!round.cold) return back_to_back_.emplace(session());
-    return cold_caches_ ? *cold_caches_ : cold_caches_.emplace(session());
+    return cold_caches_.emplace(session(), sweep_buffer_);
   }
 
   void run_round(const Request& request, Reply& reply) {
@@ -180,6 +179,7 @@ class Server {
   const Backends& backends_;
   std::unique_ptr<Session> session_;
   std::optional<BackToBack> back_to_back_;
+  std::vector<uint8_t> sweep_buffer_;
   std::optional<ColdCaches> cold_caches_;
   std::optional<Streams> streams_;
   bool on_accelerator_ = false;

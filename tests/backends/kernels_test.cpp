@@ -235,7 +235,7 @@ TEST(Kernels, ATraceWithUnescapedNamesLeavesOutItsFirstRunAndCountsNoTimeTwice) 
 TEST(Kernels, OneDisturbedRunDoesNotMoveAKernelsTime) {
   std::string trace;
   int start = 0;
-  for (const int time : {9000, 100, 5000, 120}) {
+  for (const int time : {9000, 3000, 100, 5000, 120}) {
     trace += event("n", start + 1, time, "Neg") + event("model_run", start, time + 2);
     start += 10000;
   }

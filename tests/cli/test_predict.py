@@ -44,6 +44,25 @@ def test_a_stored_profile_still_gives_the_same_prediction():
     assert only["prediction"]["ms"] == pytest.approx(45.754, rel=1e-3)
 
 
+def test_a_profile_of_schema_2_still_gives_the_same_prediction():
+    sample = SAMPLE.with_name("profile_schema_2.json")
+    (only,) = document("predict", "zoo:bert", "--profile", sample)["results"]
+    assert only["prediction"]["ms"] == pytest.approx(36.331, rel=1e-3)
+
+
+def test_a_profile_of_schema_1_is_written_again_with_nothing_lost():
+    run("profiles", "install", SAMPLE, "--name", "again")
+    old, new = (
+        json.loads(path.read_text())
+        for path in (SAMPLE, Path("data-home/infermeter/profiles/again.json"))
+    )
+    assert new["schema"] == 2
+    for before, after in zip(old["settings"], new["settings"], strict=True):
+        assert before.items() <= after.items()
+    rows = document("predict", "zoo:bert", "--profile", "again")["results"]
+    assert [row["kernels"] for row in rows] == [row["kernels"] for row in predicted("zoo:bert")]
+
+
 def test_a_prediction_has_an_interval_sources_and_fused_kernels_and_needs_no_runtime():
     Path("empty").mkdir()
     (only,) = predicted(network(), "--runtime", "ort=empty")
@@ -143,7 +162,7 @@ def test_a_setting_that_the_profile_lacks_is_refused_with_those_that_it_has():
         (lambda text: text[: len(text) // 2], "cut off"),
         (lambda text: "", "cut off"),
         (lambda text: text.replace('"threads": 1', '"threads": 2'), "changed after it was written"),
-        (lambda text: text.replace('"schema": 1', '"schema": 2'), "upgrade infermeter"),
+        (lambda text: text.replace('"schema": 1', '"schema": 3'), "upgrade infermeter"),
         (lambda text: '{"schema": 1, "results": []}', "no device profile"),
         (lambda text: "[" * 100_000, "cannot use"),
     ],

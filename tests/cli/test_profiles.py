@@ -12,8 +12,9 @@ import pytest
 from support import ROOT, SHARED, document, needs_shared, node, noise, refusal, run, save, warned
 
 PIXEL = "pixel4-1large-fp32"
+ALL_PHONES = "*-fp32,*-int8"
 PHONES = SHARED / "phones"
-PARAMETERS = ROOT / "src" / "predict" / "phones" / "parameters.txt"
+PARAMETERS = ROOT / "src" / "predict" / "built_in" / "phones.txt"
 TIMES, KERNELS = "tflite_cnn_e2e.csv", "tflite_cnn_ops_gpu.csv"
 
 
@@ -35,7 +36,7 @@ def width(each):
 
 
 def test_every_setting_is_built_in_with_credit_and_without_rows():
-    profiles = listed()
+    profiles = listed("*-fp32") | listed("*-int8")
     assert len(profiles) == 90
     for profile in profiles.values():
         (setting,) = profile["settings"]
@@ -120,7 +121,7 @@ def test_what_the_data_never_had_is_outside_and_not_free(op):
     inputs = "x w" if op == "MatMul" else "x"
     weights = {"w": np.ones((512, 512), np.float32)}
     model = save([node(op, inputs, "y")], {"x": [1, 512, 512]}, weights=weights)
-    for row in predicted(model, profile="*"):
+    for row in predicted(model, profile=ALL_PHONES):
         assert row["prediction"]["outside_share"] == pytest.approx(1)
         assert warned(row, op)
         # No phone moves the half megabyte of its int8 form at 50 GB/s.
@@ -178,11 +179,11 @@ def test_an_action_takes_only_its_own_words_and_flags():
 
 
 def fit_phones(*arguments, to):
-    Path(to).write_text(run(*arguments, program="fit-phones").stdout)
+    Path(to).write_text(run("phones", *arguments, program="fit-profiles").stdout)
 
 
 def refused_fit(*arguments):
-    done = run(*arguments, program="fit-phones", status=2)
+    done = run("phones", *arguments, program="fit-profiles", status=2)
     assert done.stdout == ""
     return done.stderr
 
@@ -213,8 +214,11 @@ def test_the_shipped_parameters_are_what_the_fit_gives():
     assert statistics.median(errors) <= 0.06
     assert max(errors) <= 0.15
     again, shipped = (
-        [row["prediction"]["ms"] for row in predicted("zoo:mobilenet_v2", profile=profile)]
-        for profile in ("phones.txt", "*")
+        {
+            row["prediction"]["profile"].removeprefix("phones.txt:"): row["prediction"]["ms"]
+            for row in predicted("zoo:mobilenet_v2", profile=profile)
+        }
+        for profile in ("phones.txt", ALL_PHONES)
     )
     assert again == pytest.approx(shipped, rel=1e-3)
 

@@ -69,20 +69,37 @@ TEST(Fit, FindsALawThroughOutliersAndTheStepToTheWholeModel) {
   EXPECT_LT(setting.validation.mean_error, setting.validation.flops_error / 3);
 }
 
-TEST(Fit, AGpusCallIsNoShorterThanItsKernels) {
-  Setting setting = measured_setting(6, true);
-  setting.has_device_times = true;
-  setting.fit.whole = {.scale = 0, .kernel_ms = 0.01};
-  const Model model = build_zoo_model("resnet18");
-  const DeviceProfile profile;
-  Record record;
-  const SizedModel sized = size_model(model, plan_inputs(model, {}).facts());
-  Plans plans(sized);
-  Predictor(profile, setting).predict(plans, record);
-  double kernels_ms = 0;
-  for (const KernelRow& row : record.kernels) kernels_ms += row.ms;
-  EXPECT_GT(kernels_ms, 10);
-  EXPECT_NEAR(record.prediction->ms, kernels_ms, 1e-6);
+// A Slow kernel takes three launches. Half of the calls are too short to keep the GPU busy.
+Setting gpu_setting(const WholeStep& truth) {
+  Random random(3);
+  Setting setting{.backend = "ort", .device = "cuda", .has_device_times = true};
+  for (int i = 0; i < 80; ++i) {
+    Sample& sample = setting.table.emplace_back("net");
+    CallWork work{.kernels = static_cast<double>(random.integer(5, 60))};
+    while (static_cast<double>(sample.rows.size()) < work.kernels) {
+      KernelSpec spec = random_spec(random, random.integer(0, 4) < i % 5 ? "Slow" : "Quick");
+      spec.out_channels = 8;
+      if (i % 2 == 0) spec.flops = spec.read_bytes = 1000;
+      sample.rows.push_back({key_of(spec), true_ms(spec), spec.type == "Slow" ? 3 : 1});
+      work.kernels_ms += true_ms(spec);
+      work.launches += sample.rows.back().launches.value();
+    }
+    sample.ms = truth.ms(work);
+  }
+  fit_setting(setting);
+  return setting;
+}
+
+TEST(Fit, FindsWhatAGpuAndItsHostEachTake) {
+  const WholeStep truth{1, 0.002, 0.1, LaunchCosts{.host_ms = 0.012, .device_ms = 0.002}};
+  const std::string file = write_profile({.settings = {gpu_setting(truth)}});
+  const Setting setting = parse_profile(file).settings.at(0);
+  EXPECT_EQ(fitted_launches(setting.fit, {.type = "Slow"}), 3);
+  EXPECT_LT(setting.validation.mean_error, 0.05);
+  // 0.1 + 100 * 0.002 + 200 * 0.012 on the host, and 30 + 200 * 0.002 on the device.
+  EXPECT_NEAR(setting.fit.whole.ms({.kernels_ms = 0.5, .kernels = 100, .launches = 200}), 2.7,
+              0.05);
+  EXPECT_NEAR(setting.fit.whole.ms({.kernels_ms = 30, .kernels = 100, .launches = 200}), 30.4, 0.3);
 }
 
 TEST(Fit, TellsTypesApartByWholeModelTimesAlone) {

@@ -71,7 +71,8 @@ TEST(Fusion, FollowsTheRulesThatItIsGiven) {
 TEST(Fusion, IsLearntFromARuntimesKernels) {
   TimedModels timed_models;
   timed_models.emplace_back("small", small_network(), blocked_timing(1, 0), Setting{});
-  const auto kernels = plan_kernels(timed_models[0].operations, learn_rules(timed_models));
+  const auto kernels =
+      plan_kernels(timed_models[0].operations, learn_rules({&timed_models.front()}));
   ASSERT_EQ(ops_of(kernels), (Names{"Reorder", "Conv", "Conv", "Reorder", "Softmax"}));
   EXPECT_EQ(kernels[2].spec.side_inputs, 1);
   EXPECT_EQ(timed_models[0].evidence->times_ms(kernels, 0),
@@ -83,8 +84,8 @@ TEST(Calibration, NeitherDriftNorTheProfilersOverheadGoesIntoTheTable) {
   for (const double slowness : {1.0, 1.0, 1.7}) {
     timed_models.emplace_back("small", small_network(), blocked_timing(slowness, 0.125), Setting{});
   }
-  Setting setting{.reference_ms = typical_reference_ms(timed_models),
-                  .rules = learn_rules(timed_models)};
+  Setting setting{.reference_ms = undisturbed_reference_ms(timed_models),
+                  .rules = learn_rules({&timed_models.front()})};
   setting.profiler_ms = profiler_overhead_ms({blocked_timing(1.3, 0.125)}, setting.reference_ms);
   EXPECT_NEAR(setting.profiler_ms, 0.125, 1e-9);
   const Sample slow = sample_of(timed_models.back(), setting);
@@ -109,11 +110,11 @@ TEST(Composites, EverySpellingOfAFunctionIsFoundWhole) {
 }
 
 TEST(Networks, AreSoundAndEachOfTheirNodesIsInOneKernel) {
-  uint64_t seed = 0;
-  for (const NetworkFamily& family : all_families()) {
+  for (uint64_t seed = 0; seed < all_families().size(); ++seed) {
+    const NetworkFamily& family = family_for(seed);
     for (const Precision precision : {Precision::fp32, Precision::int8}) {
       const Setting setting{.backend = "ort", .precision = precision, .instruction_set = "avx2"};
-      const SizedModel sized = network_for(family, ++seed, setting);
+      const SizedModel sized = network_for(seed, setting);
       for (const ValueInfo& output : sized.model.graph.outputs) {
         EXPECT_EQ(sized.facts[output.name].shape, declared_shape(output))
             << family.name << " " << seed;
@@ -129,20 +130,45 @@ TEST(Networks, AreSoundAndEachOfTheirNodesIsInOneKernel) {
   }
 }
 
-TEST(NetworkSampler, FamiliesOnWhichTheFitErrsAreDrawnMoreOften) {
-  NetworkSampler sampler;
-  const auto draws = [&] {
-    int count = 0;
-    for (uint64_t seed = 100; seed < 2100; ++seed)
-      count += sampler.family_for(seed).name == "signal" ? 1 : 0;
-    return count;
-  };
-  const int before = draws();
-  const std::string key = key_of({"Relu"});
-  std::vector<Sample> samples(4, {"plain", 1, {{key, 1.05}}});
-  samples.insert(samples.end(), 3, {"signal", 1, {{key, 3}}});
-  sampler.weigh_by_errors({.fallback = {{1}}}, samples);
-  EXPECT_GT(draws(), 1.5 * before);
+TEST(NetworkSampler, EachFamilyComesOnceAndThenHasItsShare) {
+  const std::vector<NetworkFamily> families = all_families();
+  std::map<std::string_view, int> counts;
+  double total = 0;
+  for (const NetworkFamily& family : families) total += family.weight;
+  uint64_t seed = 0;
+  while (seed < families.size()) ++counts[family_for(seed++).name];
+  EXPECT_EQ(counts.size(), families.size());
+  while (seed < families.size() + 300) ++counts[family_for(seed++).name];
+  for (const NetworkFamily& family : families)
+    EXPECT_NEAR(counts[family.name] - 1, 300 * family.weight / total, 2.5) << family.name;
+}
+
+TEST(Calibration, StandsForTheFastSpeedWhetherItHeldForMoreOrLessThanHalfTheTime) {
+  for (const int fast : {6, 11, 19}) {
+    TimedModels timed;
+    for (int i = 0; i < 20; ++i)
+      timed.emplace_back("small", small_network(), blocked_timing(i < fast ? 2 : 2.7, 0),
+                         Setting{});
+    EXPECT_EQ(undisturbed_reference_ms(timed), 2) << fast;
+  }
+}
+
+TEST(Fusion, TellsARelusStepFromAClipsAndSeesTheSumBeforeANormalisation) {
+  Net net(0);
+  const Value x = net.input({1, 8, 16});
+  const Value clipped =
+      net.activation(net.dense(net.activation(net.dense(x, 16), "Relu"), 16), "Relu6");
+  const Value sum = net.binary("Add", net.dense(clipped, 16), x.name);
+  net.output(net.add("LayerNormalization", {sum.name, net.near_one({16})}, sum.shape));
+  const SizedModel sized = size_model(net.finish(), {});
+  FusionRules rules = usual_fusion_rules();
+  rules["absorbed binary"] = true;
+  const auto kernels = plan_kernels(operations_for(sized, {}), rules);
+  ASSERT_EQ(kernels.size(), 4);
+  EXPECT_EQ(kernels[0].spec.relus, 1);
+  EXPECT_EQ(kernels[1].spec.relus, 0);
+  EXPECT_EQ(parse_key(key_of(kernels[3].spec)).value().summed_inputs, 1);
+  EXPECT_EQ(Setting().as_in_table(kernels[3].spec).summed_inputs, 0);
 }
 
 }  // namespace

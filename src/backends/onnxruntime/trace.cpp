@@ -161,7 +161,7 @@ struct Step {
   const Event* event;
   std::string place;  // the node's index in its graph, then those of the nodes around it
   int64_t own_us;
-  std::optional<double> device_ms{};
+  std::optional<Busy> device{};
 };
 
 // `events` are those since the run before, and end with the run's own.
@@ -220,15 +220,15 @@ std::vector<double> take_device_times(std::span<const std::span<const Event>> ru
   // Rounding can put the end of a span before that of one inside it.
   for (size_t i = 1; i < spans.size(); ++i)
     spans[i].end_ns = std::max(spans[i].end_ns, spans[i - 1].end_ns);
-  const std::vector<double> busy_ms = busy_ms_by_span(spans, activity.work);
+  const std::vector<Busy> all_busy = busy_by_span(spans, activity.work);
   std::vector<double> outside_ms;
-  auto busy = busy_ms.begin();
+  auto busy = all_busy.begin();
   for (std::vector<Step>& run : steps) {
     for (Step& step : run) {
-      if (argument(*step.event, "provider") != "CPUExecutionProvider") step.device_ms = *busy;
+      if (argument(*step.event, "provider") != "CPUExecutionProvider") step.device = *busy;
       ++busy;
     }
-    outside_ms.push_back(*busy++);
+    outside_ms.push_back(busy++->ms);
   }
   return outside_ms;
 }
@@ -243,10 +243,10 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& gr
   std::vector<std::vector<Step>> steps = map_list(runs, steps_of_run);
   std::vector<double> transfers_ms(runs.size());
   if (activity != nullptr) transfers_ms = take_device_times(runs, steps, *activity);
-  if (runs.size() > 1) {
-    steps.erase(steps.begin());
-    transfers_ms.erase(transfers_ms.begin());
-  }
+  // The first run plans the memory, and the second allocates it.
+  const ptrdiff_t unsettled = std::min<ptrdiff_t>(std::ssize(runs) - 1, 2);
+  steps.erase(steps.begin(), steps.begin() + unsettled);
+  transfers_ms.erase(transfers_ms.begin(), transfers_ms.begin() + unsettled);
   std::vector<Kernel> kernels;
   std::vector<std::vector<double>> times_ms;  // by kernel, then by run
   std::map<std::pair<std::string, std::string_view>, size_t> indices;
@@ -259,7 +259,9 @@ std::vector<Kernel> kernels_in_trace(std::string_view trace, const GraphFile& gr
         times_ms.emplace_back(steps.size(), 0.0);
       }
       times_ms[entry->second][run] +=
-          step.device_ms.value_or(static_cast<double>(step.own_us) / 1000);
+          step.device ? step.device->ms : static_cast<double>(step.own_us) / 1000;
+      if (step.device && run + 1 == steps.size())
+        kernels[entry->second].launches += static_cast<double>(step.device->launches);
     }
   }
   for (size_t i = 0; i < kernels.size(); ++i) kernels[i].ms = median(times_ms[i]);

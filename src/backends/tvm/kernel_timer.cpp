@@ -66,7 +66,8 @@ void KernelTimer::on_call(std::string_view symbol, bool is_before) {
 
 std::vector<double> KernelTimer::times_of_spans() const {
   if (on_gpu_)
-    return busy_ms_by_span(spans_, recorder_ ? recorder_->take() : std::vector<DeviceWork>());
+    return map_list(busy_by_span(spans_, recorder_ ? recorder_->take() : std::vector<DeviceWork>()),
+                    &Busy::ms);
   return map_list(spans_, [](const HostSpan& span) {
     return static_cast<double>(span.end_ns - span.start_ns) / 1e6;
   });

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/lists.hpp"
 #include "base/progress.hpp"
@@ -28,8 +27,8 @@ constexpr std::string_view wider_scope = "generated networks and models that its
 constexpr size_t least_networks = 8;
 constexpr size_t few_networks = 100;
 constexpr int most_failures_at_first = 12;
-// The shares of the budget at which the fit so far steers what is timed next.
-constexpr std::array reviews = {0.3, 0.6};
+// Of the budget. The fit takes longer with more networks, and so with a larger budget.
+constexpr double fitting_share = 0.07;
 
 Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
   return {.backend = config.backend,
@@ -41,7 +40,10 @@ Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
           .instruction_set = instruction_set_of(runtimes.host().machine()),
           .int8 = runtimes.capabilities(config.backend).int8,
           .fixes_shapes = runtimes.capabilities(config.backend).fixes_shapes,
-          .has_device_times = is_accelerator(config.device)};
+          .has_finer_context = true,
+          .has_device_times = is_accelerator(config.device),
+          // The idle threads of a pool would spin beside the network that is being timed.
+          .reference_threads = 1};
 }
 
 // What the journal's timings must share with this run to be used in it.
@@ -80,7 +82,7 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
     const TensorMap inputs = generate_inputs(plan, own.inputs.seed);
     Timing timing;
     for (int attempt = 0; attempt < tries; ++attempt) {
-      timing = timer.time(model, inputs, true, calls);
+      timing = timer.time(model, inputs, {.wants_whole = true, .least_calls = calls});
       if (timing.whole_speed.is_steady() && timing.speed().is_steady()) break;
     }
     timed_models.emplace_back(Path(name).filename().string(), std::move(sized), std::move(timing),
@@ -96,23 +98,18 @@ class Calibrator {
         journal_(journal),
         setting_(blank_setting(runtimes, request.config)),
         identity_(journal_key(runtimes, request.config, setting_)),
-        timer_(runtimes, request.config) {}
+        timer_(runtimes, request.config, setting_.reference_threads) {}
 
   Setting run() {
     recall();
     add_own_models(timer_, request_, setting_, timed_models_);
     const size_t own = request_.models.size();
-    size_t reviews_done = 0;
     while (timed_models_.size() < least_networks + own ||
            spent() + fitting_time() < request_.budget) {
       throw_if_interrupted();
       say("", request_.budget - spent());
       if (next_seed_ % 100 == 0) time_idle();
       time_next();
-      if (reviews_done < reviews.size() && spent() > reviews[reviews_done] * request_.budget) {
-        ++reviews_done;
-        if (spent() < 0.8 * request_.budget && timed_models_.size() >= few_networks) review();
-      }
     }
     say(", fitting", fitting_time());
     tabulate();
@@ -124,10 +121,7 @@ class Calibrator {
 
  private:
   Seconds spent() const { return spent_before_ + (host_.now() - start_); }
-  // Fitting takes a time that follows the number of networks, and the reviews have shown how long.
-  Seconds fitting_time() const {
-    return fit_time_for_each_ * static_cast<double>(timed_models_.size()) + 0.01 * request_.budget;
-  }
+  Seconds fitting_time() const { return fitting_share * request_.budget; }
 
   void say(std::string_view more, Seconds left) {
     progress_.say_left(fmt::format("{}: {} timed{}", setting_.label(),
@@ -143,9 +137,8 @@ class Calibrator {
         continue;
       }
       next_seed_ = entry.seed + 1;
-      const NetworkFamily* family = sampler_.find(entry.family);
-      if (family == nullptr) continue;
-      SizedModel sized = network_for(*family, entry.seed, setting_);
+      entry.timing.other_bytes = order_for(entry.seed, setting_).other_bytes;
+      SizedModel sized = network_for(entry.seed, setting_);
       if (sized.model.graph.nodes.size() == entry.nodes && is_flat(sized, setting_))
         keep(entry, std::move(sized));
     }
@@ -167,8 +160,10 @@ class Calibrator {
 
   void time_idle() {
     if (!idle_.empty() && idle_.front().kernels.empty()) return;
-    const Model model = with_tagged_names(idle_network());
-    idle_.push_back(timer_.time(model, network_inputs(model), true, 15));
+    Model model = with_tagged_names(idle_network());
+    fill_weights(model, 0);
+    idle_.push_back(
+        timer_.time(model, network_inputs(model), {.wants_whole = true, .least_calls = 9}));
     if (const std::string& device = timer_.effective().device; device != setting_.device)
       throw UnsupportedError(fmt::format("the runtime ran on {}, not as asked", device));
     journal_.add({identity_, std::string(idle_family), 0, 0, spent().count(), idle_.back()});
@@ -176,16 +171,16 @@ class Calibrator {
 
   void time_next() {
     const uint64_t seed = next_seed_++;
-    const NetworkFamily& family = sampler_.family_for(seed);
+    const NetworkFamily& family = family_for(seed);
     try {
-      SizedModel sized = network_for(family, seed, setting_);
+      SizedModel sized = network_for(seed, setting_);
       if (!is_flat(sized, setting_)) return;
       Model filled = sized.model;
       fill_weights(filled, seed);
-      const bool wants_whole = seed % 2 == 0 || timed_models_.size() < few_networks;
-      JournalEntry entry{identity_, std::string(family.name),
-                         seed,      filled.graph.nodes.size(),
-                         0,         timer_.time(filled, network_inputs(filled), wants_whole, 3)};
+      JournalEntry entry{
+          identity_, std::string(family.name),
+          seed,      filled.graph.nodes.size(),
+          0,         timer_.time(filled, network_inputs(filled), order_for(seed, setting_))};
       entry.spent_s = spent().count();
       journal_.add(entry);
       keep(entry, std::move(sized));
@@ -205,24 +200,11 @@ class Calibrator {
   }
 
   void tabulate() {
-    setting_.rules = learn_rules(timed_models_);
-    setting_.reference_ms = typical_reference_ms(timed_models_);
+    setting_.rules = learn_rules(map_list(timed_models_, [](const auto& timed) { return &timed; }));
+    setting_.reference_ms = undisturbed_reference_ms(timed_models_);
     setting_.profiler_ms = profiler_overhead_ms(idle_, setting_.reference_ms);
     setting_.table = map_list(timed_models_,
                               [&](const TimedModel& timed) { return sample_of(timed, setting_); });
-  }
-
-  void review() {
-    const auto start = host_.now();
-    tabulate();
-    const auto tabulated = host_.now();
-    const size_t half = setting_.table.size() / 2;
-    std::vector<const Sample*> earlier(half);
-    for (size_t i = 0; i < half; ++i) earlier[i] = &setting_.table[i];
-    sampler_.weigh_by_errors(fit_kernels(earlier), std::span(setting_.table).subspan(half));
-    // The last fit is one on all the samples, and four on three quarters of them.
-    fit_time_for_each_ = (Seconds(tabulated - start) + 8 * Seconds(host_.now() - tabulated)) /
-                         static_cast<double>(timed_models_.size());
   }
 
   void report_doubts() const {
@@ -246,11 +228,9 @@ class Calibrator {
   Journal& journal_;
   Clock::time_point start_ = host_.now();
   Seconds spent_before_{0};
-  Seconds fit_time_for_each_{0.015};
   Setting setting_;
   std::string identity_;
   ModelTimer timer_;
-  NetworkSampler sampler_;
   TimedModels timed_models_;
   std::vector<Timing> idle_;
   uint64_t next_seed_ = 0;
@@ -279,7 +259,7 @@ void extend_setting(Runtimes& runtimes, const CalibrationRequest& request, Setti
         fmt::format("the profile's {} was not calibrated with version {}; write to another file",
                     setting.label(), version));
   }
-  ModelTimer timer(runtimes, request.config);
+  ModelTimer timer(runtimes, request.config, setting.reference_threads);
   TimedModels timed_models;
   add_own_models(timer, request, setting, timed_models);
   if (timed_models.empty()) return;

@@ -14,7 +14,8 @@ namespace infermeter {
 namespace {
 
 // Returns, for each process, the model's time in units of the reference's, if it follows that.
-std::vector<double> measure_beside_reference(const SweepPlan& plan, Record& record) {
+std::vector<double> measure_beside_reference(const SweepPlan& plan, const Setting& setting,
+                                             Record& record) {
   CasePipeline pipeline(plan);
   std::optional<ReferenceTimer> reference;
   std::vector<double> readings_ms;
@@ -36,7 +37,9 @@ std::vector<double> measure_beside_reference(const SweepPlan& plan, Record& reco
   if (follows_reference(record.point.device)) {
     hooks.between_rounds = [&](int& cpu) {
       if (record.complete) return;
-      if (!reference) reference.emplace(plan.runtimes(), pipeline.prepare(0, record).config);
+      if (!reference)
+        reference.emplace(plan.runtimes(), pipeline.prepare(0, record).config,
+                          setting.reference_threads);
       readings_ms.push_back(reference->read_ms(cpu));
     };
   }
@@ -60,7 +63,7 @@ void check_prediction(Runtimes& runtimes, SweepOptions options, const DeviceProf
   options.shapes.clear();
   for (const auto& [name, shape] : record.point.shapes) options.inputs.options.shapes[name] = shape;
   std::vector<double> ratios;
-  attempt(record, [&] { ratios = measure_beside_reference({runtimes, options}, record); });
+  attempt(record, [&] { ratios = measure_beside_reference({runtimes, options}, setting, record); });
   if (record.status != Status::ok) {
     record.reason.insert(0, "it could not be measured: ");
     return;

@@ -16,7 +16,8 @@ std::string line_of(const JournalEntry& entry) {
   const Timing& timing = entry.timing;
   Json kernels = Json::array();
   for (const Kernel& kernel : timing.kernels) {
-    kernels.push_back(Json::array({kernel.name, kernel.op, kernel.ms, kernel.outputs}));
+    kernels.push_back(
+        Json::array({kernel.name, kernel.op, kernel.ms, kernel.outputs, kernel.launches}));
   }
   const Json json = {{"setting", entry.setting},
                      {"theme", entry.family},
@@ -43,8 +44,8 @@ JournalEntry read_entry(std::string_view line) {
   timing.whole_speed = {speeds.at(2), speeds.at(3)};
   if (!json.at("whole_ms").is_null()) timing.whole_ms = json.at("whole_ms").get<double>();
   for (const Json& kernel : json.at("kernels")) {
-    timing.kernels.push_back(
-        {kernel.at(0), kernel.at(1), "", kernel.at(2), kernel.at(3).get<std::vector<Shape>>()});
+    timing.kernels.push_back({kernel.at(0), kernel.at(1), "", kernel.at(2),
+                              kernel.at(3).get<std::vector<Shape>>(), "", kernel.at(4)});
   }
   return entry;
 }

@@ -31,7 +31,7 @@ inline bool follows_reference(const std::string& device) { return !is_accelerato
 /// methods throw CaseFailure.
 class ReferenceTimer {
  public:
-  ReferenceTimer(Runtimes& runtimes, const SessionConfig& base);
+  ReferenceTimer(Runtimes& runtimes, SessionConfig base, int64_t threads);
 
   /// The reference's time now. With one thread it starts on `cpu`, unless that is negative, and
   /// leaves in it where it ended.
@@ -54,11 +54,20 @@ struct Speed {
   bool is_steady() const;
 };
 
+/// What is asked of one timing.
+struct TimingOrder {
+  bool wants_whole = false;  ///< an unprofiled run too, even where the runtime shows its kernels
+  /// Read before each call, so that the caches are as a model that much larger would find them.
+  int64_t other_bytes = 0;
+  int64_t least_calls = 1;
+};
+
 struct Timing {
   std::vector<Kernel> kernels;  ///< none when the runtime shows none
   Speed kernels_speed;
   std::optional<double> whole_ms;  ///< unprofiled
   Speed whole_speed;
+  int64_t other_bytes = 0;  ///< as in its order
 
   /// Around the kernels or, where there are none, around the whole.
   const Speed& speed() const { return kernels.empty() ? whole_speed : kernels_speed; }
@@ -67,17 +76,16 @@ struct Timing {
 /// Times models one after another, each between two readings of the reference.
 class ModelTimer {
  public:
-  ModelTimer(Runtimes& runtimes, SessionConfig base);
+  ModelTimer(Runtimes& runtimes, SessionConfig base, int64_t reference_threads);
 
-  /// Without `wants_whole`, the unprofiled run is left out if the runtime shows kernels. Throws
-  /// CaseFailure, and RunError when the runtime takes another thread count.
-  Timing time(const Model& model, const TensorMap& inputs, bool wants_whole, int64_t least_calls);
+  /// Throws CaseFailure, and RunError when the runtime takes another thread count.
+  Timing time(const Model& model, const TensorMap& inputs, const TimingOrder& order);
   /// Of the last model that was timed.
   const Effective& effective() const { return worker_->effective(); }
 
  private:
   /// The median call, and the speed around it.
-  std::pair<double, Speed> run(const Task& task, bool profiled, int64_t least_calls);
+  std::pair<double, Speed> run(const Task& task, bool profiled, const TimingOrder& order);
 
   Runtimes& runtimes_;
   SessionConfig base_;

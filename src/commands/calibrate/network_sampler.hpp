@@ -1,31 +1,22 @@
 #pragma once
 
-#include <string>
-#include <vector>
+// Every calibration times the same networks in the same order, so that two of them differ only by
+// their timings and by how far they got.
 
+#include <optional>
+
+#include "commands/calibrate/model_timer.hpp"
 #include "predict/networks/networks.hpp"
 #include "predict/predictor.hpp"
 
 namespace infermeter {
 
-/// Chooses the networks to time: first one of each family, then at random, and more of those on
-/// which the fit so far errs the most.
-class NetworkSampler {
- public:
-  const NetworkFamily& family_for(uint64_t seed) const;
-  /// Null for a name that this build does not have.
-  const NetworkFamily* find(const std::string& name) const;
-
-  /// `samples` are named after their families, and `fit` has not seen them. A kernel's error counts
-  /// by its share of its network's time.
-  void weigh_by_errors(const Fit& fit, std::span<const Sample> samples);
-
- private:
-  std::vector<NetworkFamily> families_ = all_families();
-  std::vector<double> boosts_ = std::vector<double>(families_.size(), 1);
-};
+/// One of each family comes first. After that each has its share of any stretch of seeds.
+const NetworkFamily& family_for(uint64_t seed);
+/// How the network of this seed is timed.
+TimingOrder order_for(uint64_t seed, const Setting& setting);
 
 /// The network as the setting runs it: converted, tagged and with hollow weights.
-SizedModel network_for(const NetworkFamily& family, uint64_t seed, const Setting& setting);
+SizedModel network_for(uint64_t seed, const Setting& setting);
 
 }  // namespace infermeter

@@ -23,25 +23,30 @@ TimedModel::TimedModel(std::string title, SizedModel model, Timing times, const 
       operations(operations_for(sized, setting)),
       timing(std::move(times)) {
   if (!timing.kernels.empty()) evidence.emplace(sized.model.graph, operations, timing.kernels);
+  if (std::ranges::none_of(timing.kernels, [](const Kernel& each) { return each.launches > 0; }))
+    return;
+  std::vector<Kernel> counted = timing.kernels;
+  for (Kernel& kernel : counted) kernel.ms = kernel.launches;
+  launches.emplace(sized.model.graph, operations, counted);
 }
 
-FusionRules learn_rules(const TimedModels& timed_models) {
+FusionRules learn_rules(const std::vector<const TimedModel*>& timed_models) {
   // What is asked about a node depends on the answers for those before it, so it takes a few passes
   // for the rules to settle.
   constexpr int passes = 4;
   FusionRules rules = usual_fusion_rules();
   if (std::ranges::none_of(timed_models,
-                           [](const TimedModel& each) { return each.evidence.has_value(); })) {
+                           [](const TimedModel* each) { return each->evidence.has_value(); })) {
     return rules;
   }
   for (int pass = 0; pass < passes; ++pass) {
     RuleVotes votes;
-    for (const TimedModel& timed : timed_models) {
-      if (!timed.evidence) continue;
+    for (const TimedModel* timed : timed_models) {
+      if (!timed->evidence) continue;
       plan_kernels(
-          timed.operations, rules,
+          timed->operations, rules,
           [&](Asked asked, const std::string& question, std::span<const Node* const> nodes) {
-            votes[question] += timed.evidence->shows(asked, nodes) ? 1 : -1;
+            votes[question] += timed->evidence->shows(asked, nodes) ? 1 : -1;
           });
     }
     rules = majority_rules(votes);
@@ -49,9 +54,16 @@ FusionRules learn_rules(const TimedModels& timed_models) {
   return rules;
 }
 
-double typical_reference_ms(const TimedModels& timed_models) {
-  return median(
-      map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); }));
+// A machine that is disturbed half of the time would have the median of all its readings on
+// either side by chance, so this is that of the fastest speed that it held for long.
+double undisturbed_reference_ms(const TimedModels& timed_models) {
+  auto readings =
+      map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); });
+  std::ranges::sort(readings);
+  constexpr double same_speed = 1.08;
+  const double limit = same_speed * readings[readings.size() / 6];
+  readings.erase(std::ranges::upper_bound(readings, limit), readings.end());
+  return median(readings);
 }
 
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms) {
@@ -79,10 +91,15 @@ Sample sample_of(const TimedModel& timed, const Setting& setting) {
   const std::vector<std::optional<double>> times =
       timed.evidence ? timed.evidence->times_ms(planned, setting.profiler_ms * slowness)
                      : std::vector<std::optional<double>>(planned.size());
+  const auto launches = timed.launches ? timed.launches->times_ms(planned, 0)
+                                       : std::vector<std::optional<double>>(planned.size());
   sample.rows.reserve(planned.size());
   for (size_t i = 0; i < planned.size(); ++i) {
-    TableRow& row = sample.rows.emplace_back(key_of(planned[i].spec));
+    KernelSpec spec = planned[i].spec;
+    spec.footprint = footprint_of(spec.model_bytes() + static_cast<double>(timing.other_bytes));
+    TableRow& row = sample.rows.emplace_back(key_of(setting.as_in_table(spec)));
     if (times[i]) row.ms = rounded(*times[i] / slowness);
+    if (launches[i]) row.launches = rounded(*launches[i]);
   }
   return sample;
 }

@@ -22,15 +22,16 @@ struct TimedModel {
   Operations operations;
   Timing timing;
   std::optional<Evidence> evidence;  ///< nothing when no kernels were shown
+  std::optional<Evidence> launches;  ///< the same, with counts of launches in the place of times
 };
 
 using TimedModels = std::deque<TimedModel>;
 
 /// The rules that best tell what the runtime did with these models.
-FusionRules learn_rules(const TimedModels& timed_models);
+FusionRules learn_rules(const std::vector<const TimedModel*>& timed_models);
 
-/// The median time of the reference network.
-double typical_reference_ms(const TimedModels& timed_models);
+/// The time of the reference network while the machine is at its usual best.
+double undisturbed_reference_ms(const TimedModels& timed_models);
 
 /// What the profiler adds to each kernel, from timings of the idle network.
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms);

@@ -13,9 +13,10 @@
 #include "base/text.hpp"
 #include "base/using_file.hpp"
 #include "base/writing.hpp"
+#include "predict/built_in/built_in.hpp"
+#include "predict/built_in/phones.hpp"
 #include "predict/imports/importing.hpp"
 #include "predict/imports/slim_table.hpp"
-#include "predict/phones/parameters.hpp"
 #include "predict/profile_file.hpp"
 
 namespace infermeter {
@@ -49,9 +50,14 @@ std::optional<Path> find_installed(const std::string& name) {
 }
 
 std::vector<NamedProfile> matching(const std::string& pattern) {
-  std::vector<NamedProfile> found;
-  for (const Path& file : installed_profiles()) found.push_back({file.stem().string(), file});
-  for (const auto& entry : built_in_phones().entries) found.push_back({entry.name});
+  const std::vector<Path> installed = installed_profiles();
+  std::vector<NamedProfile> found = map_list(
+      installed, [](const Path& file) { return NamedProfile{file.stem().string(), file}; });
+  for (std::string& name : built_in_names()) {
+    // A later version may have come to use the name of an installed profile.
+    const auto hides_it = [&](const Path& file) { return lower(file.stem().string()) == name; };
+    if (std::ranges::none_of(installed, hides_it)) found.push_back({std::move(name)});
+  }
   std::erase_if(found, [&](const NamedProfile& each) {
     return ::fnmatch(pattern.c_str(), each.name.c_str(), FNM_CASEFOLD) != 0;
   });
@@ -96,7 +102,7 @@ void open_file(const Path& path, std::optional<int64_t> threads,
 }  // namespace
 
 DeviceProfile NamedProfile::open() const {
-  if (file.empty()) return phone_profile(built_in_phones(), *find_built_in_phone(name));
+  if (file.empty()) return built_in_profile(name);
   DeviceProfile profile = load_profile(file);
   profile.name = name;
   return profile;
@@ -148,7 +154,7 @@ void check_installable(const std::string& name, bool replaces) {
         "a letter or a digit",
         quote(name), longest_name));
   }
-  if (find_built_in_phone(lower(name)) != nullptr) {
+  if (has(built_in_names(), lower(name))) {
     throw InputError(quote(name) + " is a built-in profile; choose another --name");
   }
   if (profile_folder().empty()) {

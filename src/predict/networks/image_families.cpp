@@ -296,7 +296,7 @@ void classify(Net& net, Value x) {
 
 void build_backbone(Net& net, const Brief& brief, const Backbone& kind) {
   constexpr int most_blocks = 10;
-  constexpr double most_elements = 3e6;
+  const double most_elements = brief.most_elements;
   int64_t rows = net.pick({224, 224, 224, 224, 224, 224, 256, 256, 32,  64, 96,
                            128, 160, 192, 240, 299, 320, 384, 416, 512, 640});
   int64_t columns = net.chance(0.85) ? rows : rows * net.pick({3, 5, 6}) / 4;
@@ -325,7 +325,7 @@ void build_backbone(Net& net, const Brief& brief, const Backbone& kind) {
        ++block) {
     stage.stride =
         std::min(x.shape[2], x.shape[3]) > 9 && net.chance(x.shape[2] > 60 ? 0.6 : 0.3) ? 2 : 1;
-    if (stage.stride > 1 || net.chance(0.2)) {
+    if (stage.stride > 1 || net.chance(0.35)) {
       width *= stage.stride > 1 ? growth : net.spread(0.9, 1.4);
       stage.channels = net.channels(std::min(width, 1024.0));
     }

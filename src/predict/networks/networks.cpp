@@ -6,8 +6,7 @@
 namespace infermeter {
 namespace {
 
-// In a large model no weight stays in the cache from one call to the next. One large layer does
-// that to a short network, for less time than many would take.
+// Some classifiers end in a layer that is far larger than any in the families.
 void add_ballast(Net& net, int64_t batch) {
   const int64_t depth = net.channels(net.spread(1500, 6000));
   const int64_t width = net.channels(net.spread(3e6, 3e7) / static_cast<double>(depth));
@@ -24,12 +23,22 @@ std::vector<NetworkFamily> all_families() {
   return families;
 }
 
-Model generate_network(const NetworkFamily& family, uint64_t seed) {
-  Net net(seed);
-  const int64_t batch = net.chance(0.7) ? 1 : net.pick({2, 3, 4, 4, 8, 8, 8, 8, 16});
-  family.build(net, {batch, net.spread(4, 24) * (batch > 1 ? 1.5 : 1)});
-  if (net.chance(0.22)) add_ballast(net, batch);
-  return net.finish();
+Model generate_network(const NetworkFamily& family, uint64_t seed, bool is_for_gpu) {
+  constexpr uint64_t tries = 16;
+  // One long block can take the time of a hundred networks.
+  constexpr double most_rough_ms = 24;
+  for (uint64_t attempt = 0;; ++attempt) {
+    Net net(seed * tries + attempt);
+    if (is_for_gpu && net.chance(0.5)) {
+      family.build(net, {net.pick({8, 16, 32, 64, 64}), net.spread(100, 3000), 5e7});
+      return net.finish();
+    }
+    const int64_t batch = net.chance(0.65) ? 1 : net.pick({2, 3, 4, 4, 8, 8, 8, 8, 8, 16});
+    family.build(net, {batch, net.spread(3, 12) * (batch > 1 ? 1.5 : 1)});
+    if (net.rough_ms() > most_rough_ms * (batch > 1 ? 1.5 : 1) && attempt + 1 < tries) continue;
+    if (net.chance(0.02)) add_ballast(net, batch);
+    return net.finish();
+  }
 }
 
 // Profiles hold its time, so it must stay as it is.
@@ -50,15 +59,17 @@ Model reference_network() {
   return graph.finish();
 }
 
+// The profiler takes longer where kernels of several kinds have used the caches in between.
 Model idle_network() {
-  constexpr int length = 200;
-  GraphBuilder graph("idle");
-  const Shape shape = {1, 8};
-  std::string x = graph.input("x", ElementType::float32, shape);
-  for (int node = 0; node < length; ++node)
-    x = graph.add("MatMul", {x, graph.random({8, 8}, 0.35)});
-  graph.output(x, "y", ElementType::float32, shape);
-  return graph.finish();
+  constexpr int blocks = 25;
+  Net net(0);
+  Value x = net.input({1, 32, 14, 14});
+  for (int block = 0; block < blocks; ++block) {
+    const std::vector<Value> halves = net.split(net.conv(x, {32}), 1, 2);
+    x = net.concat({net.unary("Abs", halves[0]), net.conv(halves[1], {16, 3, 1, 16})}, 1);
+  }
+  net.output(x);
+  return net.finish();
 }
 
 TensorMap network_inputs(const Model& model) {

@@ -63,15 +63,48 @@ void transformer(Net& net, const Brief& brief) {
   net.output(net.chance(0.5) ? net.dense(x, net.size_between(2, 2000)) : x);
 }
 
+// A transformer's products take so long that few of its other kernels would be timed. Here those
+// follow thin products.
+void tokens(Net& net, const Brief& brief) {
+  constexpr int64_t thin = 8;
+  for (int part = 0; part < most_layers && net.rough_ms() < brief.rough_ms; ++part) {
+    const int64_t length = net.size_between(16, brief.batch > 2 ? 300 : 600);
+    const Value x = net.input({brief.batch, length, thin});
+    if (net.chance(0.4)) {
+      const int64_t heads = net.pick({1, 2, 3, 4, 6, 8, 12, 12});
+      net.output(attend(net, x, x, heads, heads * net.pick({32, 32, 64, 64, 64, 48})));
+      continue;
+    }
+    const int64_t width = 32 * net.size_between(2, 32);
+    Value y = net.dense(x, width);
+    const Value shortcut = net.activation(net.dense(x, width), net.pick_word("Gelu Gelu FastGelu"));
+    const Value sum = net.binary("Add", y, shortcut.name);
+    y = net.layer_norm(sum);
+    net.output(net.dense(net.chance(0.4) ? net.binary("Mul", y, sum.name) : y, thin));
+  }
+}
+
+// One product after another, at the sizes that encoders have.
+void projections(Net& net, const Brief& brief) {
+  const int64_t length = net.size_between(8, 600.0 / std::sqrt(static_cast<double>(brief.batch)));
+  const int64_t width = 64 * net.size_between(2, 16);
+  Value x = net.input({brief.batch, length, width});
+  for (int layer = 0; layer < most_layers && net.rough_ms() < brief.rough_ms; ++layer) {
+    x = net.dense(x, width * (x.shape[2] == width ? net.pick({1, 3, 4, 4}) : 1));
+    if (x.shape[2] > width) x = net.activation(x, "Gelu");
+  }
+  net.output(x);
+}
+
 void recurrent(Net& net, const Brief& brief) {
-  const int64_t steps = net.chance(0.15) ? 1 : net.size_between(4, brief.batch > 2 ? 64 : 200);
-  Value x = net.transpose(embedded(net, brief.batch, steps, net.channels(net.spread(16, 512))),
+  const int64_t steps = net.chance(0.1) ? 1 : net.size_between(6, 100);
+  Value x = net.transpose(embedded(net, brief.batch, steps, net.channels(net.spread(32, 512))),
                           {1, 0, 2});
   for (int layer = 0; layer < most_layers && (layer < 2 || net.rough_ms() < brief.rough_ms);
        ++layer) {
-    const std::string cell = net.pick_word("LSTM LSTM LSTM GRU GRU GRU RNN");
+    const std::string cell = net.pick_word("LSTM LSTM LSTM LSTM GRU GRU GRU GRU RNN");
     const int64_t gates = cell == "LSTM" ? 4 : (cell == "GRU" ? 3 : 1);
-    const int64_t hidden = net.channels(net.spread(32, 700));
+    const int64_t hidden = net.channels(net.spread(48, 700));
     const int64_t ways = net.pick({1, 1, 2});
     Attributes attributes = {{"hidden_size", hidden},
                              {"direction", ways == 2 ? "bidirectional" : "forward"}};
@@ -131,8 +164,9 @@ void perceptron(Net& net, const Brief& brief) {
 
 }  // namespace
 
-Value attend(Net& net, const Value& x, const Value& context, int64_t heads) {
-  const auto [batch, length, width] = std::array{x.shape[0], x.shape[1], x.shape[2]};
+Value attend(Net& net, const Value& x, const Value& context, int64_t heads, int64_t width) {
+  const auto [batch, length] = std::array{x.shape[0], x.shape[1]};
+  if (width == 0) width = x.shape[2];
   const int64_t depth = width / heads;
   const auto by_head = [&](const Value& value, const Shape& order) {
     return net.transpose(net.reshape(value, {batch, value.shape[1], heads, depth}), order);
@@ -166,7 +200,8 @@ Value attend(Net& net, const Value& x, const Value& context, int64_t heads) {
     scores = net.binary("Add", scores, net.input({batch, 1, rows, context.shape[1]}).name);
   }
   const Value mixed = net.matmul(net.unary("Softmax", scores, {{"axis", int64_t{-1}}}), parts[2]);
-  return net.dense(net.reshape(net.transpose(mixed, {0, 2, 1, 3}), x.shape), width);
+  return net.dense(net.reshape(net.transpose(mixed, {0, 2, 1, 3}), {batch, length, width}),
+                   x.shape[2]);
 }
 
 Value feed_forward(Net& net, const Value& x, const std::string& activation) {
@@ -178,10 +213,8 @@ Value feed_forward(Net& net, const Value& x, const std::string& activation) {
 
 std::vector<NetworkFamily> sequence_families() {
   return {
-      {"transformer", 4, transformer},
-      {"recurrent", 1.5, recurrent},
-      {"signal", 1, signal},
-      {"perceptron", 1, perceptron},
+      {"transformer", 3, transformer}, {"tokens", 3, tokens}, {"projections", 2, projections},
+      {"recurrent", 3, recurrent},     {"signal", 1, signal}, {"perceptron", 1, perceptron},
   };
 }
 

@@ -74,7 +74,7 @@ function tag(text, kind) {
 function tagsOf(row) {
   const kindOf = (mark) => {
     if (row.reason != null) return "bad";
-    if (WINNING.includes(mark)) return "good";
+    if (WINNING.includes(mark) || mark.endsWith(" met")) return "good";
     return ["predicted", "default", "fixed shapes"].includes(mark) ? "plain" : "warn";
   };
   const warned = row.warnings.length > 0 && tag("!", "warn");

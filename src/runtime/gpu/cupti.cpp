@@ -109,8 +109,8 @@ void check_cupti(const Library& cupti, int status) {
 
 }  // namespace
 
-std::vector<double> busy_ms_by_span(std::span<const HostSpan> spans, std::vector<DeviceWork> work) {
-  std::vector<double> busy_ms(spans.size());
+std::vector<Busy> busy_by_span(std::span<const HostSpan> spans, std::vector<DeviceWork> work) {
+  std::vector<Busy> busy(spans.size());
   std::vector<int64_t> counted_until(spans.size(), std::numeric_limits<int64_t>::min());
   std::ranges::sort(work, {}, &DeviceWork::start_ns);
   for (const DeviceWork& each : work) {
@@ -119,12 +119,13 @@ std::vector<double> busy_ms_by_span(std::span<const HostSpan> spans, std::vector
         [&](const HostSpan& span) { return span.start_ns <= each.launched_ns; });
     if (owner == spans.end()) continue;
     const auto index = static_cast<size_t>(owner - spans.begin());
+    ++busy[index].launches;
     const int64_t from = std::max(each.start_ns, counted_until[index]);
     if (each.end_ns <= from) continue;
-    busy_ms[index] += static_cast<double>(each.end_ns - from) / 1e6;
+    busy[index].ms += static_cast<double>(each.end_ns - from) / 1e6;
     counted_until[index] = each.end_ns;
   }
-  return busy_ms;
+  return busy;
 }
 
 ActivityRecorder::ActivityRecorder(bool needs_all) : cupti_(load_cupti()), needs_all_(needs_all) {

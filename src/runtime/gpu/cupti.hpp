@@ -22,9 +22,14 @@ struct HostSpan {
   int64_t end_ns;
 };
 
+struct Busy {
+  double ms = 0;
+  int64_t launches = 0;
+};
+
 /// For each span, how long the GPU was busy with what was launched in it and in no span inside it.
 /// Kernels that ran at once count once. Spans come in the order of their ends, inner ones first.
-std::vector<double> busy_ms_by_span(std::span<const HostSpan> spans, std::vector<DeviceWork> work);
+std::vector<Busy> busy_by_span(std::span<const HostSpan> spans, std::vector<DeviceWork> work);
 
 /// Records all that this process runs on NVIDIA GPUs, through CUPTI. One may live at a time.
 class ActivityRecorder {

@@ -8,7 +8,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "predict/features.hpp"
 #include "predict/regression.hpp"
 #include "predict/validation.hpp"
 #include "restore_kernels.hpp"
@@ -34,14 +33,9 @@ std::vector<Value> pick(const std::vector<Value>& values, const Indices& indices
 
 // How much of what each price is for these float32 kernels do.
 std::vector<double> priced_amounts(std::span<const KernelSpec> kernels, bool is_gpu) {
-  std::vector<double> amounts(phone_price_names().size());
-  amounts.front() = 1;
-  for (const KernelSpec& spec : kernels) {
-    for (const auto& [price, term, factor] : priced_terms().at(spec.type)) {
-      if (is_gpu || !phone_price_names()[price].starts_with("gpu_")) {
-        amounts[price] += factor * cost_terms()[term].of(spec);
-      }
-    }
+  std::vector<double> amounts = phone_prices().amounts(kernels);
+  for (size_t price = 0; price < amounts.size(); ++price) {
+    if (!is_gpu && phone_prices().names()[price].starts_with("gpu_")) amounts[price] = 0;
   }
   return amounts;
 }
@@ -93,7 +87,7 @@ struct Kind {
   // The prices of each setting.
   Matrix fit(const Indices& networks) const {
     const Matrix rows = pick(amounts, networks);
-    Numbers mix(phone_price_names().size());
+    Numbers mix(phone_prices().names().size());
     for (const Numbers& all : ms) {
       const Numbers times = pick(all, networks);
       const Numbers own = fit_freely(rows, times);
@@ -202,6 +196,29 @@ PhoneParameters fit_phones(const Published& data, const std::vector<std::string>
     }
   }
   return parameters;
+}
+
+std::string write_phone_parameters(const PhoneParameters& parameters) {
+  std::string text = fmt::format(
+      "{} 1\n"
+      "# Written by `fit-profiles phones`.\n"
+      "# From {}.\n"
+      "# range TYPE kernels most_flops most_bytes\n"
+      "# profile NAME networks mean_error flops_error low_factor high_factor, then prices in ms\n"
+      "prices {}\n",
+      phone_format, phone_credit, join(phone_prices().names(), " "));
+  for (const std::string& family : parameters.left_out) text += "without " + family + "\n";
+  for (const auto& [type, range] : parameters.ranges) {
+    text += fmt::format("range {} {} {:.3g} {:.3g}\n", type, range.rows, range.most_flops,
+                        range.most_bytes);
+  }
+  for (const auto& [name, held, prices] : parameters.entries) {
+    text += fmt::format("profile {} {} {:.4f} {:.4f} {:.3f} {:.3f}", name, held.count,
+                        held.mean_error, held.flops_error, held.factors.low, held.factors.high);
+    for (const double price : prices) text += fmt::format(" {:.4g}", price);
+    text += "\n";
+  }
+  return text + "end\n";
 }
 
 }  // namespace infermeter

@@ -1,4 +1,4 @@
-#include "published.hpp"
+#include "phone_data.hpp"
 
 #include <fmt/format.h>
 
@@ -7,10 +7,10 @@
 #include <cmath>
 #include <span>
 
-#include "base/csv.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "predict/phones/parameters.hpp"
+#include "predict/built_in/phones.hpp"
+#include "published_table.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,40 +18,6 @@ namespace {
 // Past any real network, and small enough that no product of sizes overflows.
 constexpr int64_t largest_size = 1 << 14;
 constexpr double longest_us = 1e12;
-
-class Table {
- public:
-  explicit Table(Path path) : path_(std::move(path)) {
-    const Blob bytes = map_file(path_);
-    try {
-      rows_ = parse_csv(bytes.view());
-    } catch (const InputError& error) {
-      refuse({1}, error.what());
-    }
-    if (rows_.size() < 2) refuse({1}, "it has no rows");
-  }
-
-  const CsvRow& head() const { return rows_.front(); }
-  std::span<const CsvRow> body() const { return std::span(rows_).subspan(1); }
-
-  const std::string& cell(const CsvRow& row, const std::string& title) const {
-    const auto found = std::ranges::find(head().cells, title);
-    if (found == head().cells.end()) refuse(head(), "it has no column " + quote(title));
-    if (row.cells.size() != head().cells.size()) {
-      refuse(row, fmt::format("it has {} cells, not {}", row.cells.size(), head().cells.size()));
-    }
-    return row.cells[found - head().cells.begin()];
-  }
-
-  [[noreturn]] void refuse(const CsvRow& row, const std::string& fault) const {
-    throw InputError(fmt::format("{}, line {}: {}; use the file as it was published",
-                                 quote(path_.string()), row.line, fault));
-  }
-
- private:
-  Path path_;
-  std::vector<CsvRow> rows_;
-};
 
 // `pixel4|1large|float|mean` gives `pixel4-1large-fp32`, and any other title nothing.
 std::string setting_name(const std::string& title) {

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "phone_data.hpp"
 #include "predict/kernel_spec.hpp"
-#include "published.hpp"
 
 namespace infermeter {
 

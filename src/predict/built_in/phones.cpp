@@ -1,4 +1,4 @@
-#include "predict/phones/parameters.hpp"
+#include "predict/built_in/phones.hpp"
 
 #include <fmt/format.h>
 
@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "predict/built_in/files.hpp"
 
 namespace infermeter {
 namespace {
@@ -18,7 +19,7 @@ constexpr size_t validation_numbers = 5;
 constexpr double largest_number = 1e18;
 
 [[noreturn]] void refuse(const std::string& fault) {
-  throw InputError(fault + "; write it again with tools/fit_phones");
+  throw InputError(fault + "; write it again with fit-profiles");
 }
 
 // What follows a line's kind and name.
@@ -35,7 +36,7 @@ std::vector<double> numbers_in(const Words& words, size_t count) {
 }
 
 PhoneParameters::Entry read_entry(const Words& words) {
-  const auto n = numbers_in(words, validation_numbers + phone_price_names().size());
+  const auto n = numbers_in(words, validation_numbers + phone_prices().names().size());
   if (!parse_phone_name(words[1]) || n[3] > 1 || n[4] < 1) {
     refuse("the profile " + quote(words[1]) + " is damaged");
   }
@@ -125,7 +126,7 @@ PhoneParameters parse_phone_parameters(std::string_view text) {
   std::erase_if(lines, [](const std::string& line) { return line.empty() || line[0] == '#'; });
   if (lines.size() < 3 || lines.back() != "end") refuse("it is cut off");
   if (lines[0] != fmt::format("{} 1", phone_format) ||
-      lines[1] != "prices " + join(phone_price_names(), " ")) {
+      lines[1] != "prices " + join(phone_prices().names(), " ")) {
     refuse("another version of infermeter wrote it");
   }
   for (const std::string& line : std::span(lines).subspan(2, lines.size() - 3)) {
@@ -146,19 +147,15 @@ PhoneParameters parse_phone_parameters(std::string_view text) {
 }
 
 const PhoneParameters& built_in_phones() {
-  static const auto parameters = parse_phone_parameters(phone_files().at("parameters.txt"));
+  static const auto parameters = parse_phone_parameters(built_in_files().at("phones.txt"));
   return parameters;
-}
-
-const PhoneParameters::Entry* find_built_in_phone(std::string_view name) {
-  const auto& entries = built_in_phones().entries;
-  const auto found = std::ranges::find(entries, name, &PhoneParameters::Entry::name);
-  return found == entries.end() ? nullptr : &*found;
 }
 
 DeviceProfile phone_profile(const PhoneParameters& parameters,
                             const PhoneParameters::Entry& entry) {
   const PhoneSetting phone = parse_phone_name(entry.name).value();
+  // Prices and ranges are for the bytes of float32.
+  const double shrinkage = phone.precision == Precision::int8 ? 4 : 1;
   Setting setting{
       .backend = "tflite",
       .device = phone.is_gpu ? "gpu" : "cpu",
@@ -169,7 +166,7 @@ DeviceProfile phone_profile(const PhoneParameters& parameters,
       .conversion = Conversion::all,
       .knows_only_cnns = true,
       .rules = tflite_rules(phone.is_gpu),
-      .fit = spread_prices(entry.prices, parameters.ranges, phone.precision),
+      .fit = phone_prices().spread(entry.prices, parameters.ranges, phone.precision, shrinkage),
       .validation = entry.validation};
   setting.validation.basis = "whole models, with one family left out at a time";
   DeviceProfile profile{.name = entry.name,

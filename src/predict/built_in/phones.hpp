@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "predict/phones/prices.hpp"
+#include "predict/built_in/price_list.hpp"
 
 namespace infermeter {
 
@@ -23,14 +23,14 @@ struct PhoneParameters {
   struct Entry {
     std::string name;
     Validation validation;
-    std::vector<double> prices;  ///< by phone_price_names()
+    std::vector<double> prices;  ///< by phone_prices().names()
   };
   std::vector<std::string> left_out;  ///< families
   KernelRanges ranges;
   std::vector<Entry> entries;
 };
 
-/// The first word of the text that tools/fit_phones writes.
+/// The first word of the text that fit-profiles writes.
 inline constexpr std::string_view phone_format = "infermeter-phones";
 inline constexpr std::string_view phone_credit =
     "times measured by Li, Paolieri and Golubchik (EdgeSys 2024; qed-usc/mobile-ml-benchmark; MIT "
@@ -39,12 +39,8 @@ inline constexpr std::string_view phone_credit =
 /// Throws InputError.
 PhoneParameters parse_phone_parameters(std::string_view text);
 
-/// `parameters.txt`, which the build puts in the program.
-std::map<std::string_view, std::string_view> phone_files();
-/// Those parameters, read at the first use. A profile is made from them only when it is wanted.
+/// Those in `phones.txt`, read at the first use.
 const PhoneParameters& built_in_phones();
-/// Null when there is none of that name.
-const PhoneParameters::Entry* find_built_in_phone(std::string_view name);
 
 DeviceProfile phone_profile(const PhoneParameters& parameters, const PhoneParameters::Entry& entry);
 

@@ -1,0 +1,51 @@
+"""A model's time by a clock that shares nothing with infermeter."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+SECONDS = 0.8
+LEAST_CALLS = 3
+
+
+def made_up(shape: list[int], is_float: bool) -> Any:
+    chance = np.random.default_rng(0)
+    return chance.random(shape, np.float32) if is_float else chance.integers(0, 999, shape)
+
+
+def on_onnxruntime(model: Path, threads: int) -> Callable[[], object]:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session = onnxruntime.InferenceSession(model, options)
+    inputs = {each.name: made_up(each.shape, "float" in each.type) for each in session.get_inputs()}
+    return lambda: session.run(None, inputs)
+
+
+def on_openvino(model: Path, threads: int) -> Callable[[], object]:
+    import openvino
+
+    options = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32"}
+    compiled = openvino.Core().compile_model(model, "CPU", options)
+    request = compiled.create_infer_request()
+    request.infer(
+        [made_up(list(each.shape), each.element_type.is_real()) for each in compiled.inputs]
+    )
+    return lambda: request.infer(share_outputs=True)
+
+
+def true_ms(model: Path, backend: str, threads: int) -> float:
+    """The median call, after two that warm up."""
+    call = {"ort": on_onnxruntime, "openvino": on_openvino}[backend](model, threads)
+    call()
+    call()
+    times: list[float] = []
+    while len(times) < LEAST_CALLS or sum(times) < SECONDS:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
