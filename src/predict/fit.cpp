@@ -164,6 +164,7 @@ KernelTime fitted_time(const Fit& fit, const KernelSpec& spec) {
 }
 
 double fitted_launches(const Fit& fit, const KernelSpec& spec) {
+  if (fit.launch_counts.empty()) return 1;
   const auto own = fit.launch_counts.find(spec.model_name());
   return own == fit.launch_counts.end() ? 1 : time_by(own->second, spec);
 }

@@ -232,7 +232,8 @@ void check_format(const JsonReader& io, const std::string& digest) {
   if (!io.has("format") || io["format"].text() != format_name) {
     throw InputError("it is no device profile; `calibrate` and `profiles import` make one");
   }
-  if (const auto schema = io["schema"].as<double>(); schema != 1 && schema != profile_schema) {
+  const auto schema = io["schema"].as<double>();
+  if (schema != 1 && schema != profile_schema) {
     throw InputError(
         fmt::format("it has schema {}, and this version reads up to {}; upgrade infermeter", schema,
                     profile_schema));
@@ -241,7 +242,8 @@ void check_format(const JsonReader& io, const std::string& digest) {
     refuse("it was changed after it was written");
   const auto features = io["features"].as<std::vector<std::string>>();
   const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
-  if (!key_columns().starts_with(io["columns"].text()) ||
+  const std::string added_since = schema == 1 ? " relus summed_inputs" : "";
+  if (std::string(io["columns"].text()) + added_since != key_columns() ||
       !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
     throw InputError(
         "it describes kernels in a way that this version does not; upgrade infermeter");

@@ -3,8 +3,6 @@
 // Every calibration times the same networks in the same order, so that two of them differ only by
 // their timings and by how far they got.
 
-#include <optional>
-
 #include "commands/calibrate/model_timer.hpp"
 #include "predict/networks/networks.hpp"
 #include "predict/predictor.hpp"
