@@ -3,6 +3,7 @@
 import os
 import statistics
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,15 +34,16 @@ def float_models() -> Iterator[Path]:
 
 def coverage(folder: Path) -> None:
     """The share of FLOPs that fp16 and strict int8 convert, and the error of each file."""
-    print_header("model", "fp16", "error", "strict int8", "error")
+    print_header("model", "fp16", "error", "takes", "strict int8", "error", "takes")
     for path in float_models():
         cells = []
         for flags in (["fp16"], ["int8", "--strict-precision", "--force"]):
             output = folder / "out.onnx"
-            report = infermeter("convert", path, "-o", output, "--precision", *flags)[0]
+            report, seconds = infermeter("convert", path, "-o", output, "--precision", *flags)
             if valid(path):
                 onnx.checker.check_model(output)
             cells += [f"{report['conversion']['flops_share']:.1%}", f"{report['rel_l2'] or 0:.1e}"]
+            cells.append(f"{seconds:.1f} s")
         print_row(path.stem, *cells)
 
 
@@ -145,3 +147,17 @@ def int8_peer(folder: Path) -> None:
                 result["comparison"]["verdict"],
                 *(f"{held_out_error(each, model, rest):.3f}" for each in (theirs, ours)),
             )
+
+
+def calibration(folder: Path) -> None:
+    """Percentile calibration of ResNet-50 on 64 images, as whole commands."""
+    model, output = export("resnet50", folder), folder / "out.onnx"
+    samples = images(64, folder / "images.npz")
+    flags = ["--precision", "int8", "--calibration", "percentile", "--calibration-data", samples]
+    ours = run("infermeter", "convert", model, "-o", output, *flags)[1]
+    peer = (sys.executable, PEERS / "int8.py", model, samples, output, "u8", "percentile")
+    start = time.perf_counter()
+    take("program", peer)
+    theirs = time.perf_counter() - start
+    print_header("`infermeter convert`", "`quantize_static`", "ratio")
+    print_row(f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.2f}")

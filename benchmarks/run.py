@@ -37,6 +37,7 @@ BENCHMARKS = {
     "coverage": precision.coverage,
     "int8-speed": precision.int8_speed,
     "int8-peer": precision.int8_peer,
+    "calibration": precision.calibration,
     "tvm": tvm_peers.tvm,
     "prediction": prediction.accuracy,
     "slim-rows": slim_tables.slim_rows,

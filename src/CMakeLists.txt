@@ -70,11 +70,11 @@ embed_files(infermeter_tune HEADER tune/programs.hpp FUNCTION program_sources
 
 add_layer(prepare/workload USES inputs measure sources)
 add_layer(prepare/scoring HOT USES inputs/dataset prepare/workload)
-add_layer(prepare/conversion USES graph/precision prepare/scoring)
-add_layer(prepare USES kernels prepare/conversion)
+add_layer(prepare/conversion USES predict predict/networks prepare/scoring)
+add_layer(prepare USES prepare/conversion)
 
-add_layer(commands USES predict prepare PRIVATE ${json})
-add_layer(commands/calibrate USES commands predict/networks PRIVATE ${json})
+add_layer(commands USES prepare PRIVATE ${json})
+add_layer(commands/calibrate USES commands PRIVATE ${json})
 add_layer(commands/conformance USES graph/onnx measure PRIVATE ${json})
 add_layer(commands/tune USES commands tune PRIVATE ${json})
 add_layer(cli USES commands/calibrate commands/conformance commands/tune predict/catalog report worker

@@ -16,6 +16,8 @@
 #include "graph/core/graph.hpp"
 #include "graph/transform/batch.hpp"
 #include "graph/transform/optional_inputs.hpp"
+#include "predict/catalog/profiles.hpp"
+#include "predict/int8_probes.hpp"
 #include "result/json_fields.hpp"
 
 namespace infermeter {
@@ -43,7 +45,31 @@ struct Convert {
   SweepOptions options;
   ConversionTarget target;
   std::string output;
+  std::string profile;
   JsonOutput report;
+
+  // The kernels of the profile's device then decide what int8 gains on.
+  void follow_profile(std::vector<Path>& files) {
+    const Case& point = target.point;
+    if (point.precision != Precision::int8) throw InputError("--profile needs --precision int8");
+    const std::vector<DeviceProfile> profiles = open_profiles({profile}, files);
+    if (profiles.size() != 1) throw InputError("convert takes one --profile");
+    std::vector<const Setting*> fitting;
+    for (const Setting& setting : profiles.front().settings) {
+      if (setting.backend == point.backend &&
+          (point.device.empty() || point.device == setting.device) &&
+          setting.precision == point.precision && setting.conversion == Conversion::own)
+        fitting.push_back(&setting);
+    }
+    if (!fitting.empty())
+      options.precision.costs = int8_costs_of(*std::ranges::min(fitting, {}, &Setting::threads));
+    if (options.precision.costs.empty()) {
+      throw InputError(fmt::format(
+          "the profile {0} has no times of {1}'s int8 kernels on a CPU; run `calibrate --backend "
+          "{1} --precision int8` on that device",
+          quote(profile), point.backend));
+    }
+  }
 
   void check_outputs(bool has_weights_outside, std::vector<Path> files) const {
     append(files, options.precision.calibration.files());
@@ -112,6 +138,7 @@ struct Convert {
     ProgressReport progress;
     progress.say("converting");
     auto [source, inputs, files] = load_one_model(options, target.batch.value_or(0));
+    if (!profile.empty()) follow_profile(files);
     output = path_for_batch(output, target.batch.value_or(0));
     check_outputs(source.has_external_data(), files);
 
@@ -148,6 +175,8 @@ struct Convert {
               choice_into(target.point.backend, "--backend", join(settings.backends, ","))},
              {"--device", "NAME", "The device that it is for, and is checked on",
               [this, one_of](Text text) { target.point.device = one_of("device", text); }},
+             {"--profile", "P", "The profile of the device that int8 is to gain on (default: here)",
+              into(profile)},
              {"--convert-io", "", "Give float32 inputs and outputs the 16-bit type too",
               turn_on(options.precision.narrow_io)},
              {"--force", "", "Write the file even if it is unchecked, or over its error limit",

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iostream>
 #include <memory>
+#include <thread>
 
 #include "base/decode_text.hpp"
 #include "base/lists.hpp"
@@ -12,6 +13,7 @@
 #include "cli/values.hpp"
 #include "commands/calibrate/check.hpp"
 #include "commands/predict.hpp"
+#include "graph/onnx/schema.hpp"
 #include "inputs/input_plan.hpp"
 #include "measure/quality.hpp"
 #include "predict/catalog/profiles.hpp"
@@ -96,6 +98,7 @@ class Predicting {
       throw InputError(
           "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
     }
+    const std::jthread beside_the_profiles(load_schemas);
     profiles_ = open_profiles(profile_names_, files_, only_thread_count());
     const PredictJob job(profiles_, sweep_.axes, sweep_.dims, sweep_.shapes);
     if (sweep_.inputs.depends_on_batch())

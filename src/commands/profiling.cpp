@@ -23,6 +23,8 @@ namespace {
 constexpr int64_t events_per_round = 1000;
 constexpr int64_t least_calls_per_round = 4;
 constexpr double notable_gap = 0.1;
+// The profiler's few microseconds matter to a model whose kernels are shorter than this on average.
+constexpr double short_kernel_ms = 0.1;
 
 // A runtime whose artifact is an ONNX graph shows in it what it fused.
 std::optional<Model> optimised_form(Runtimes& runtimes, SessionConfig config) {
@@ -66,6 +68,32 @@ void account_for_idling(Record& record, double sum_ms) {
   const double gaps_ms = longest_gaps_ms * static_cast<double>(record.kernels.size() + 1);
   if ((1 + notable_gap) * sum_ms + gaps_ms >= device_ms) return;
   record.warn(warning::device_time_differs, format_ms(sum_ms), format_ms(device_ms));
+}
+
+// The call itself becomes a row if it is a notable part of the time.
+void allow_for(const ProfilerCost& cost, Record& record) {
+  if (cost.kernel_ms == 0) return;
+  // The correction may be off by half of itself.
+  const double doubt_ms = std::abs(cost.kernel_ms) / 2;
+  const auto correct = [&](double& ms, double more) {
+    ms = std::max(ms - cost.kernel_ms + more, 0.0);
+  };
+  for (KernelRow& kernel : record.kernels) {
+    correct(kernel.ms, 0);
+    if (!kernel.interval) continue;
+    correct(kernel.interval->low, -doubt_ms);
+    correct(kernel.interval->high, doubt_ms);
+  }
+  record.effective->changes.push_back(
+      fmt::format("{} was {} each kernel, since the profiler was that far off on another model",
+                  format_ms(2 * doubt_ms), cost.kernel_ms > 0 ? "taken off" : "added to"));
+  if (cost.call_ms < notable_gap / 2 * record.summary->latency.median.value) return;
+  record.kernels.push_back({.op = "Call",
+                            .ms = cost.call_ms,
+                            .name = "Call",
+                            .flops = 0,
+                            .bytes = 0,
+                            .interval = Interval{cost.call_ms / 2, 2 * cost.call_ms}});
 }
 
 void report_overhead(const Record& twin, Record& record) {
@@ -129,6 +157,7 @@ void Profiling::run(const std::function<void()>& changed) {
           [&](size_t index) {
             const size_t row = index % rows();
             if (!measured_[row].complete || !measured_[rows() + row].complete) return;
+            measure_cost(row);
             publish(row);
             pairs_[row] = {};
             pipeline_.finish(row, result_.records[row]);
@@ -210,6 +239,25 @@ void Profiling::observe(size_t index, Observer& observer) {
   pairs_[row].kernels.push_back(std::move(kernels));
 }
 
+void Profiling::measure_cost(size_t row) {
+  const Record& record = measured_[row];
+  Pair& pair = pairs_[row];
+  if (!record.summary || pair.kernels.empty() || is_accelerator(record.point.device) ||
+      runtimes_.capabilities(record.point.backend).compiles_ahead ||
+      record.summary->latency.median.value >
+          short_kernel_ms * static_cast<double>(pair.kernels.front().size()))
+    return;
+  const Effective& ran = *record.effective;
+  try {
+    pair.cost = measure_profiler_cost(
+        runtimes_, runtimes_.plain_config(record.point.backend, ran.threads),
+        std::ssize(pair.kernels.front()), std::ssize(record.inputs) + std::ssize(record.outputs));
+  } catch (const CaseFailure&) {
+    // The kernels stay as the profiler gave them, and their sum shows the overhead.
+    pair.cost = {};
+  }
+}
+
 void Profiling::publish(size_t row) {
   Record& record = result_.records[row] = measured_[row];
   const Record& twin = measured_[rows() + row];
@@ -220,6 +268,7 @@ void Profiling::publish(size_t row) {
     record.fail(twin.status, "under the profiler: " + twin.reason);
   if (!record.summary || !twin.summary) return;
   record.kernels = make_kernel_rows(pair.kernels, pair.model ? &*pair.model : nullptr);
+  allow_for(pair.cost, record);
   report_overhead(twin, record);
   if (twin.has_large_error() && !record.has_large_error())
     record.warn(warning::profiled_outputs_wrong);

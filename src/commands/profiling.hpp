@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "commands/profiler_cost.hpp"
 #include "kernels/kernel_rows.hpp"
 #include "prepare/pipeline.hpp"
 
@@ -31,12 +32,14 @@ class Profiling {
     std::optional<ProfiledModel> model;  // nothing for an artifact
     std::optional<StagedModel> tagged_file;
     std::vector<std::vector<Kernel>> kernels;  // by process
+    ProfilerCost cost{};
   };
 
   size_t rows() const { return pairs_.size(); }
   Task prepare_row(size_t row);
   Task prepare_twin(size_t row);
   void observe(size_t index, Observer& observer);
+  void measure_cost(size_t row);
   void publish(size_t row);
   void add_peaks();
 

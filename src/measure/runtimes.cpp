@@ -143,6 +143,14 @@ Environment Runtimes::environment(std::span<const Record> records) {
   return environment;
 }
 
+SessionConfig Runtimes::plain_config(const std::string& backend, int64_t threads) {
+  SessionConfig config;
+  config.backend = backend;
+  config.runtime = runtime(backend);
+  config.threads = threads;
+  return config;
+}
+
 SessionConfig Runtimes::reference_config(const Path& file, const Model& model, bool optimised) {
   SessionConfig config{.backend = reference_backend,
                        .runtime = reference_runtime(*this),

@@ -63,6 +63,8 @@ class Runtimes {
   RunIdentity identify(const SessionConfig& config);
   /// The host's machine, with the version of each of these rows' runtimes that is there.
   Environment environment(std::span<const Record> records);
+  /// For a network of our own on the CPU, which StagedRun completes. Throws CaseFailure.
+  SessionConfig plain_config(const std::string& backend, int64_t threads);
   /// For `model`, saved at `file`, on the reference runtime's CPU without the user's options.
   /// Throws CaseFailure.
   SessionConfig reference_config(const Path& file, const Model& model, bool optimised = false);

@@ -33,9 +33,19 @@ Reply Worker::ask(const Request& request) {
 }
 
 Reply Worker::load(const SessionConfig& config) {
-  Reply reply = ask({.action = Action::load, .config = with_graph_facts(config)});
+  begin_load(config);
+  return finish_load();
+}
+
+void Worker::begin_load(const SessionConfig& config) {
+  has_one_thread_ = config.streams == 1;
+  send({.action = Action::load, .config = with_graph_facts(config)});
+}
+
+Reply Worker::finish_load() {
+  Reply reply = receive(Action::load);
   effective_ = reply.effective;
-  has_one_thread_ = effective_.threads == 1 && config.streams == 1;
+  has_one_thread_ = has_one_thread_ && effective_.threads == 1;
   return reply;
 }
 

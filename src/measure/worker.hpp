@@ -61,6 +61,9 @@ class Worker {
 
   /// Puts this model in place of any that it holds. The methods below act on it.
   Reply load(const SessionConfig& config);
+  /// The two halves of `load`.
+  void begin_load(const SessionConfig& config);
+  Reply finish_load();
   const Effective& effective() const { return effective_; }
   /// Binds a pack of inputs and makes one call, whose time in milliseconds it returns.
   double first_run(const Path& inputs);

@@ -10,6 +10,7 @@
 
 #include "base/precision.hpp"
 #include "base/text.hpp"
+#include "graph/precision/int8_gain.hpp"
 #include "predict/fusion_rules.hpp"
 #include "predict/kernel_spec.hpp"
 #include "predict/trees.hpp"
@@ -113,9 +114,10 @@ struct Setting {
   int64_t threads = 1;
   std::string scope;  ///< what it was fitted on, in words
   Conversion conversion = Conversion::own;
-  // The next two decide the form of this program's own conversion to int8.
+  // The next three decide the form of this program's own conversion to int8.
   std::string instruction_set;
   Int8Kernels int8 = Int8Kernels::products;
+  Int8Costs int8_costs;
   /// Whether arithmetic on shapes is done at load time even for a model with open sizes.
   bool fixes_shapes = true;
   bool has_context = true;  ///< whether its rows hold the context fields of a KernelSpec
@@ -142,6 +144,8 @@ struct Setting {
     if (!has_finer_context) spec.relus = spec.summed_inputs = 0;
     return spec;
   }
+
+  Int8Scheme int8_scheme() const { return int8_scheme_for(int8, device, instruction_set); }
 
   /// `ort cpu fp32, 1 thread`.
   std::string label() const {

@@ -42,6 +42,8 @@ double state_share(K k) {
   return is_recurrent ? real(k.out_channels) / at_least_one(k.in_channels + k.out_channels) : 0;
 }
 double state_bytes(K k) { return real(k.weight_bytes) * state_share(k); }
+// The arithmetic on a few rows of operands is too short to hide the wait for the weights.
+double awaited_bytes(K k) { return real(k.weight_bytes) * (1 - spilt(places(k), 6)); }
 // Where TFLite's GPU delegate takes Winograd's method, on the GPUs that have it.
 bool suits_winograd(K k) {
   return k.window_height == 3 && k.window_width == 3 && k.stride == 1 && k.dilation == 1 &&
@@ -114,6 +116,9 @@ constexpr auto term_table = std::to_array<Quantity>({
     {"state_bytes_past_1mb", [](K k) { return state_bytes(k) * real(k.out_height) * spilt(state_bytes(k) / at_least_one(k.groups), mb); }},
     {"state_flops", [](K k) { return real(k.flops) * state_share(k); }},
     {"input_flops", [](K k) { return state_share(k) > 0 ? real(k.flops) * (1 - state_share(k)) : 0; }},
+    {"weight_bytes_awaited", awaited_bytes},
+    {"weight_bytes_awaited_past_16mb",
+     [](K k) { return awaited_bytes(k) * spilt(k.model_bytes(), 16 * mb); }},
     {"direct_flops", direct_flops},
     {"direct_moved_bytes", [](K k) { return is_direct(k) ? traffic(k) : 0; }},
     {"direct_gathered_bytes",

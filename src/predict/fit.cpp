@@ -32,6 +32,26 @@ double window_of(const KernelSpec& spec) {
   return spec.weight_bytes > 0 ? static_cast<double>(std::max(spec.window_width, spec.stride)) : 1;
 }
 
+// The 1x1 convolution over gathered windows that does the same arithmetic. Some runtimes do a 3x3
+// one in under half of that time, by Winograd's method, so it counts halfway between the two.
+KernelSpec as_pointwise(KernelSpec spec) {
+  constexpr double winograd_share = 0.65;
+  const bool may_save = spec.window_height == 3 && spec.window_width == 3 && spec.stride == 1;
+  const auto window = static_cast<double>(spec.window_height * spec.window_width);
+  const double share = may_save ? winograd_share : 1;
+  const auto scale = [](int64_t& size, double factor) {
+    size = std::max<int64_t>(std::llround(static_cast<double>(size) * factor), 1);
+  };
+  scale(spec.in_channels, share * window / static_cast<double>(std::max<int64_t>(spec.groups, 1)));
+  scale(spec.flops, share);
+  spec.type = "Pointwise";
+  spec.in_height = spec.out_height;
+  spec.in_width = spec.out_width;
+  spec.window_height = spec.window_width = spec.stride = spec.dilation = spec.groups = 1;
+  spec.pad = 0;
+  return spec;
+}
+
 struct Timed {
   KernelSpec spec;
   double ms;
@@ -160,6 +180,10 @@ KernelTime fitted_time(const Fit& fit, const KernelSpec& spec) {
     if (nearest == nullptr || other->second.rows > nearest->rows) nearest = &other->second;
   }
   if (nearest != nullptr) return {time_by(*nearest, spec), "extrapolated"};
+  if (spec.type == "Conv" || spec.type == "GroupedConv" || spec.type == "StemConv") {
+    const KernelTime kin = fitted_time(fit, as_pointwise(spec));
+    if (kin.source != "unknown") return {kin.ms, "extrapolated"};
+  }
   return {std::max(time_by(fit.fallback, spec), resolution_ms), "unknown"};
 }
 

@@ -13,6 +13,7 @@
 #include "graph/core/operators.hpp"
 #include "graph/onnx/shapes.hpp"
 #include "graph/precision/simplified_model.hpp"
+#include "predict/int8_probes.hpp"
 #include "predict/sketch.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -84,7 +85,8 @@ void warn_of_sources(Record& record) {
     std::string listed;
     for (const auto& [op, count] : counts)
       listed += fmt::format("{}{} {}", listed.empty() ? "" : ", ", count, printable(op));
-    record.warn(warning::unlike_profile, 100 * share,
+    record.warn(warning::unlike_profile,
+                share < 0.01 ? "under 1%" : fmt::format("{:.0f}%", 100 * share),
                 source == "unknown"
                     ? "estimated from bytes moved, for operators that the profile or the "
                       "shapes do not cover"
@@ -192,7 +194,8 @@ Plans& Plans::converted_for(const Setting& setting) {
   if (widens && precision_ == Precision::fp32) return *this;
   if (widens && is_widened_) return *converted_;
   static const Setting wide{.precision = Precision::fp32};
-  Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting, false);
+  Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting,
+                                  int8_costs_of(setting));
   converted_model_ = std::make_unique<SizedModel>(size_model(std::move(model), sized_.inputs));
   converted_model_->is_open_ended = sized_.is_open_ended;
   converted_model_->is_lower_bound = sized_.is_lower_bound;

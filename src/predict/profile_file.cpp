@@ -168,6 +168,7 @@ Json setting_json(const Setting& setting) {
   Json json = setting;
   json["whole"] = setting.fit.whole;
   json["int8"] = setting.int8;
+  if (!setting.int8_costs.empty()) json["int8_costs"] = setting.int8_costs;
   json["reference_threads"] = setting.reference_threads;
   if (setting.has_finer_context) json["has_finer_context"] = true;
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
@@ -209,6 +210,9 @@ Setting read_setting(const JsonReader& io) {
   io.field("reference_threads", setting.reference_threads);
   derive_from_backend(setting);
   io.field("int8", setting.int8);
+  io.field("int8_costs", setting.int8_costs);
+  if (std::ranges::any_of(setting.int8_costs, [](const auto& cost) { return cost.second < 0; }))
+    refuse("it holds a negative price");
   const auto [low, high] = setting.validation.factors;
   const auto [scale, kernel_ms, call_ms, launch] = setting.fit.whole;
   const auto [host_ms, device_ms] = launch.value_or(LaunchCosts{});

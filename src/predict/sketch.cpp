@@ -25,7 +25,8 @@ void hollow_out(Graph& graph) {
   }
 }
 
-// What calibration would see of a well-behaved model.
+}  // namespace
+
 ObservedModel with_assumed_ranges(Model model, const Facts& inputs) {
   constexpr double reach = 4;
   const Facts facts = infer_shapes(model, inputs).facts;
@@ -45,9 +46,8 @@ ObservedModel with_assumed_ranges(Model model, const Facts& inputs) {
   return make_observed_model(std::move(model), inputs, std::move(values));
 }
 
-}  // namespace
-
-Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting, bool strict) {
+Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting,
+                        const Int8Costs& costs, bool strict) {
   edit_graphs(model.graph, hollow_out);
   if (precision_of(model) != Precision::fp32) model = widen_to_float32(std::move(model));
   if (setting.precision == Precision::fp32) return model;
@@ -57,13 +57,13 @@ Model sketch_conversion(Model model, const Facts& inputs, const Setting& setting
         with_assumed_ranges(simplify_for(model, inputs, setting.precision, {}, {}).model, inputs);
     return write_half(observed, type, choose_half(observed, type).nodes, HalfForm::plain);
   }
-  const Int8Scheme scheme = int8_scheme_for(setting.int8, setting.device, setting.instruction_set);
+  const Int8Scheme scheme = setting.int8_scheme();
   const auto least_hidden =
       scheme.allows_dynamic ? std::optional(strict ? 1 : least_gainful_hidden) : std::nullopt;
   const ObservedModel observed = with_assumed_ranges(
       simplify_for(model, inputs, Precision::int8, least_hidden, {}).model, inputs);
-  Int8Choice choice = choose_int8(observed, scheme, "auto", strict);
-  if (!strict) choice = keep_gainful(observed, scheme, std::move(choice), 1);
+  const Int8Choice choice =
+      keep_gainful(observed, scheme, costs, choose_int8(observed, scheme, "auto", strict), 1);
   return choice.nodes().empty() ? std::move(model) : write_int8(observed, scheme, choice, {}).model;
 }
 

@@ -111,7 +111,9 @@ HeldOut hold_out_rows(std::span<const Sample> table) {
     size_t count = 0;
     for (const Sample& sample : table) {
       for (const TableRow& row : sample.rows) {
-        if (row.ms > 0.0) (count++ % folds == fold ? out[fold] : kept[fold].rows).push_back(row);
+        // No share of a time that is hardly above nothing means anything.
+        const bool is_out = row.ms > 3 * resolution_ms && count++ % folds == fold;
+        if (row.ms > 0.0) (is_out ? out[fold] : kept[fold].rows).push_back(row);
       }
     }
     fits[fold] = start_fit({&kept[fold]});

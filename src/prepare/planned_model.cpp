@@ -115,8 +115,8 @@ Converted PlannedModel::convert(Case target, Compilers compilers, bool stays_ope
   const bool may_grow =
       stays_open && target.precision == Precision::int8 && has_samples(plan) &&
       (batch == open_batch || (plan.batch_is_open && builder->takes_batch(usual_checked_batch)));
-  Converted converted =
-      converter->convert({target, options_.config_for(target), compilers, may_grow});
+  Converted converted = converter->convert(
+      {target, options_.config_for(target), compilers, may_grow, options_.cache});
   for (size_t i = 0; is_rewritten && batch != open_batch && i < plan.inputs.size(); ++i) {
     const auto axis = plan.inputs[i].batch_axis;
     if (axis) converted.model.graph.inputs[i].dims->at(*axis) = {batch};

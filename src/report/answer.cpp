@@ -81,8 +81,10 @@ class Answer {
   // `row 2 (ort, 4 threads)`
   std::string name(size_t row) const {
     std::string number = fmt::format("row {}", row + 1);
-    const std::string label = replace_all(names_.at(row), ", " + number, "");
+    std::string label = replace_all(names_.at(row), ", " + number, "");
     if (label == number) return number;
+    // The number tells the row, so its last settings can go before a name is cut.
+    while (label.size() > longest_row_name && contains(label, ", ")) label.erase(label.rfind(", "));
     return fmt::format("{} ({})", number, shorten(label, longest_row_name));
   }
 

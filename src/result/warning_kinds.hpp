@@ -183,7 +183,7 @@ inline constexpr Kind counted_as_float{
     "the {} has quantised weights but computes in floating point, and was counted so; the interval "
     "allows for unpacking them on every call"};
 inline constexpr Kind cost_unknown{"{}: {}", "measure it with `bench`"};
-inline constexpr Kind unlike_profile{"{:.0f}% of the time is {}: {}"};
+inline constexpr Kind unlike_profile{"{} of the time is {}: {}"};
 inline constexpr Kind check_elsewhere{
     "the profile is of another machine or runtime version, so the check compares unlike things"};
 inline constexpr Kind speed_corrected{

@@ -123,6 +123,13 @@ def test_every_convolution_of_mobilenet_v2_is_in_the_rk3288_table():
     assert twin["prediction"]["ms"] == pytest.approx(paddle["prediction"]["ms"], rel=0.1)
 
 
+@needs_shared
+def test_a_kind_of_convolution_that_a_table_lacks_is_priced_by_its_kin():
+    (result,) = predicted("zoo:resnet18", RK3288)
+    sources = [kernel["source"] for kernel in result["kernels"] if kernel["op"] == "Conv"]
+    assert (sources.count("extrapolated"), sources.count("unknown")) == (17, 0)
+
+
 @pytest.mark.parametrize(
     "name",
     ["a_allthreads_20", "a_threads_2025", "all_threads_2", "a_threads_1_2_4", "2threads_threads_4"],

@@ -1,5 +1,7 @@
 """Conversion to int8."""
 
+import platform
+
 import numpy as np
 import onnx
 import pytest
@@ -16,6 +18,7 @@ from support import (
     rel_l2,
     row,
     rows,
+    run,
     save,
     session,
     warned,
@@ -97,6 +100,39 @@ def test_a_model_too_small_to_gain_is_left_and_says_so():
     assert result["conversion"]["converted_nodes"] == 0
     assert result["effective"]["precision"] == "fp32"
     assert warned(result, "changed nothing")
+
+
+def cached_entries():
+    return document("cache", "show")["entries"]
+
+
+def test_what_int8_gains_is_measured_once_for_each_runtime():
+    flags = ("--precision", "int8", "--force")
+    for _ in range(2):
+        convert(network(), *flags)
+        assert cached_entries() == 1
+    convert(network(), *flags, "--backend", "openvino")
+    assert cached_entries() == 2
+
+
+def test_a_processor_that_is_not_here_gets_every_product_or_follows_its_profile():
+    flags = ("--precision", "int8", "--force")
+    other = "vnni" if platform.machine() == "aarch64" else "arm"
+    convert(network(), *flags, "--instruction-set", other)
+    assert "QuantizeLinear" in operators("out.onnx")
+    assert cached_entries() == 0
+
+    run("calibrate", "-o", "p.json", "--precision", "int8", "--threads", "1", "--time", "0.1")
+    run("cache", "clear")
+    convert("model.onnx", *flags, "--instruction-set", other, "--profile", "p.json")
+    assert "QuantizeLinear" not in operators("out.onnx")
+    assert cached_entries() == 0
+    start = ("convert", "model.onnx", "-o", "out.onnx", "--profile")
+    assert "`calibrate --backend openvino" in refusal(
+        *start, "p.json", *flags, "--backend", "openvino"
+    )
+    assert "no times of ort's int8" in refusal(*start, "rpi5-4t-ncnn", *flags)
+    assert "--precision int8" in refusal(*start, "p.json", "--precision", "fp16")
 
 
 def test_an_operator_between_convolutions_shows_as_conversions():

@@ -163,6 +163,15 @@ def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in itertools.pairwise(slices))
 
 
+@pytest.mark.parametrize("backend", ["ort", "openvino"])
+def test_a_tiny_model_is_corrected_for_the_profiler_and_shows_the_call_itself(backend):
+    (result,) = profile("zoo:onenet", "--backend", backend)
+    assert "each kernel, since the profiler was" in " ".join(result["effective"]["changes"])
+    assert all(0 <= kernel["ms"] for kernel in result["kernels"])
+    if backend == "openvino":
+        assert (result["kernels"][-1]["op"], result["kernels"][-1]["nodes"]) == ("Call", [])
+
+
 def test_neither_the_kernels_nor_the_latency_absorb_the_overhead():
     """Scaling one to fit the other would hide how far the profiler distorts the times."""
     (result,) = profile(identity(), *scripted(call_ms=1, kernel_ms=60_000), program=SCRIPTED)

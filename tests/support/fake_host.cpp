@@ -18,7 +18,10 @@ class FakeWorker final : public Worker {
   FakeWorker& operator=(const FakeWorker&) = delete;
   ~FakeWorker() override { hold(0); }
 
-  void send(const Request& request) override { request_ = request; }
+  void send(const Request& request) override {
+    request_ = request;
+    sent_ = host_.time;
+  }
 
   Reply receive(Action action) override {
     if (!request_.config.backend.empty()) script_ = host_.script(config_ = request_.config);
@@ -26,7 +29,9 @@ class FakeWorker final : public Worker {
     if (script_.crashes_in == action) throw CaseFailure(Status::crashed, "it crashed");
     const Reply reply = answer(action);
     busy_ += from_ms(reply.elapsed_ms);
-    host_.time += std::chrono::duration_cast<Clock::duration>(from_ms(reply.elapsed_ms));
+    // Workers that were asked together work together.
+    host_.time = std::max(
+        host_.time, sent_ + std::chrono::duration_cast<Clock::duration>(from_ms(reply.elapsed_ms)));
     return reply;
   }
 
@@ -94,6 +99,7 @@ class FakeWorker final : public Worker {
   WorkerLimits limits_;
   double level_ = 1;
   int number_ = host_.started++;
+  Clock::time_point sent_;
   Request request_;
   SessionConfig config_;
   Script script_;

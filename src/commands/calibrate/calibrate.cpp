@@ -15,9 +15,11 @@
 #include "graph/precision/simplified_model.hpp"
 #include "inputs/generate.hpp"
 #include "kernels/tags.hpp"
+#include "predict/int8_probes.hpp"
 #include "predict/sizing.hpp"
 #include "predict/sketch.hpp"
 #include "prepare/conversion/converter.hpp"
+#include "prepare/conversion/measured_costs.hpp"
 
 namespace infermeter {
 namespace {
@@ -71,7 +73,8 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
     const bool is_converted = arithmetic_of(sized.model) != setting.precision;
     if (is_converted) check_convertible(precision_of(sized.model), setting.precision);
     Model model = with_tagged_names(
-        is_converted ? sketch_conversion(sized.model, sized.inputs, setting, false) : sized.model);
+        is_converted ? sketch_conversion(sized.model, sized.inputs, setting, int8_costs_of(setting))
+                     : sized.model);
     sized = size_model(model, plan.facts());
     if (!is_flat(sized, setting)) {
       request.warn(quote(name) +
@@ -93,7 +96,7 @@ void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const 
 class Calibrator {
  public:
   Calibrator(Runtimes& runtimes, const CalibrationRequest& request, Journal& journal)
-      : host_(runtimes.host()),
+      : runtimes_(runtimes),
         request_(request),
         journal_(journal),
         setting_(blank_setting(runtimes, request.config)),
@@ -102,26 +105,32 @@ class Calibrator {
 
   Setting run() {
     recall();
+    if (setting_.precision == Precision::int8 && setting_.int8_scheme().chains) {
+      setting_.int8_costs = measured_int8_costs(runtimes_, setting_.backend, setting_.int8_scheme(),
+                                                ArtifactCache({}));
+    }
     add_own_models(timer_, request_, setting_, timed_models_);
-    const size_t own = request_.models.size();
-    while (timed_models_.size() < least_networks + own ||
-           spent() + fitting_time() < request_.budget) {
+    while (wants_more()) {
       throw_if_interrupted();
       say("", request_.budget - spent());
-      if (next_seed_ % 100 == 0) time_idle();
+      if (next_seed_ % 100 < timer_.lanes()) time_idle();
       time_next();
     }
     say(", fitting", fitting_time());
     tabulate();
     fit_setting(setting_);
-    if (own > 0) setting_.scope = wider_scope;
+    if (!request_.models.empty()) setting_.scope = wider_scope;
     report_doubts();
     return std::move(setting_);
   }
 
  private:
-  Seconds spent() const { return spent_before_ + (host_.now() - start_); }
+  Seconds spent() const { return spent_before_ + (runtimes_.host().now() - start_); }
   Seconds fitting_time() const { return fitting_share * request_.budget; }
+  bool wants_more() const {
+    return timed_models_.size() < least_networks + request_.models.size() ||
+           spent() + fitting_time() < request_.budget;
+  }
 
   void say(std::string_view more, Seconds left) {
     progress_.say_left(fmt::format("{}: {} timed{}", setting_.label(),
@@ -170,24 +179,42 @@ class Calibrator {
   }
 
   void time_next() {
-    const uint64_t seed = next_seed_++;
-    const NetworkFamily& family = family_for(seed);
+    struct Started {
+      uint64_t seed;
+      SizedModel sized;
+    };
+    std::vector<Started> started;
+    for (size_t lane = 0; lane < timer_.lanes(); ++lane) {
+      const uint64_t seed = next_seed_++;
+      try_network(seed, [&] {
+        SizedModel sized = network_for(seed, setting_);
+        if (!is_flat(sized, setting_)) return;
+        Model filled = sized.model;
+        fill_weights(filled, seed);
+        timer_.start(started.size(), filled, network_inputs(filled), order_for(seed, setting_));
+        started.push_back({seed, std::move(sized)});
+      });
+    }
+    for (size_t lane = 0; lane < started.size(); ++lane) {
+      Started& each = started[lane];
+      try_network(each.seed, [&] {
+        JournalEntry entry{identity_, std::string(family_for(each.seed).name), each.seed,
+                           each.sized.model.graph.nodes.size()};
+        entry.timing = timer_.finish(lane);
+        entry.spent_s = spent().count();
+        journal_.add(entry);
+        keep(entry, std::move(each.sized));
+      });
+    }
+  }
+
+  void try_network(uint64_t seed, const std::function<void()>& step) {
     try {
-      SizedModel sized = network_for(seed, setting_);
-      if (!is_flat(sized, setting_)) return;
-      Model filled = sized.model;
-      fill_weights(filled, seed);
-      JournalEntry entry{
-          identity_, std::string(family.name),
-          seed,      filled.graph.nodes.size(),
-          0,         timer_.time(filled, network_inputs(filled), order_for(seed, setting_))};
-      entry.spent_s = spent().count();
-      journal_.add(entry);
-      keep(entry, std::move(sized));
+      step();
     } catch (const CaseFailure& failure) {
-      note_failure(family, failure.what());
+      note_failure(family_for(seed), failure.what());
     } catch (const UnsupportedError& failure) {
-      note_failure(family, failure.what());
+      note_failure(family_for(seed), failure.what());
     }
   }
 
@@ -223,10 +250,10 @@ class Calibrator {
     }
   }
 
-  Host& host_;
+  Runtimes& runtimes_;
   const CalibrationRequest& request_;
   Journal& journal_;
-  Clock::time_point start_ = host_.now();
+  Clock::time_point start_ = runtimes_.host().now();
   Seconds spent_before_{0};
   Setting setting_;
   std::string identity_;

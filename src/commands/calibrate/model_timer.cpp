@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
-#include "base/tensor_pack.hpp"
 #include "base/text.hpp"
-#include "graph/core/graph.hpp"
-#include "graph/onnx/onnx_file.hpp"
 #include "predict/networks/networks.hpp"
 
 namespace infermeter {
@@ -31,29 +29,6 @@ Model filled_reference() {
 }
 
 }  // namespace
-
-StagedRun::StagedRun(Runtimes& runtimes, SessionConfig base, const Model& model,
-                     const TensorMap& inputs)
-    : task_{std::move(base)} {
-  const auto new_file = [&](std::string_view suffix) {
-    return files_.emplace_back(runtimes.scratch().new_path(suffix)).path();
-  };
-  SessionConfig& config = task_.config;
-  config.precision = precision_of(model);
-  config.outputs = names_of(model.graph.outputs);
-  for (const auto& [name, tensor] : inputs) config.input_shapes[name] = tensor.shape;
-  const WeightFile weights(model, new_file(".weights"));
-  config.model_path = new_file(".onnx");
-  save_onnx(model, config.model_path, &weights);
-  task_.inputs = new_file(".pack");
-  write_pack(task_.inputs, inputs);
-
-  const Capabilities& backend = runtimes.capabilities(config.backend);
-  if (!backend.compiles_ahead) return;
-  const Path artifact = new_file(backend.artifact_extension);
-  runtimes.compile(config, {artifact});
-  config.artifact_path = artifact;
-}
 
 ReferenceTimer::ReferenceTimer(Runtimes& runtimes, SessionConfig base, int64_t threads)
     : runtimes_(runtimes),
@@ -81,32 +56,51 @@ bool Speed::is_steady() const { return std::abs(std::log(before_ms / after_ms)) 
 
 ModelTimer::ModelTimer(Runtimes& runtimes, SessionConfig base, int64_t reference_threads)
     : runtimes_(runtimes), base_(std::move(base)) {
+  constexpr int64_t most_lanes = 4;
   if (follows_reference(base_.device)) reference_.emplace(runtimes, base_, reference_threads);
+  // The idle threads of a pool would spin beside the model that is being timed.
+  const bool is_alone = base_.threads > 1 || is_accelerator(base_.device);
+  lanes_.resize(is_alone ? 1 : std::clamp<int64_t>(runtimes.host().cores(), 1, most_lanes));
 }
 
-std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled,
-                                         const TimingOrder& order) {
+void ModelTimer::begin_load(Lane& lane, bool profiled) {
+  if (!lane.worker || !lane.worker->alive() || lane.loads >= loads_for_each_process ||
+      lane.worker->resident_bytes() > largest_kept_process_bytes) {
+    lane.loads = 0;
+    lane.worker = runtimes_.start_worker();
+  }
+  ++lane.loads;
+  SessionConfig config = lane.staged->task().config;
+  config.profile = lane.is_profiled = profiled;
+  lane.worker->begin_load(config);
+  lane.is_loading = true;
+}
+
+std::pair<double, Speed> ModelTimer::run(Lane& lane) {
   // Another network teaches more than another call of this one.
   constexpr double round_ms = 10;
   constexpr int64_t most_calls = 5;
-  if (!worker_ || !worker_->alive() || loads_ >= loads_for_each_process ||
-      worker_->resident_bytes() > largest_kept_process_bytes) {
-    loads_ = 0;
-    worker_ = runtimes_.start_worker();
+  for (Lane& each : lanes_) {
+    try {
+      if (std::exchange(each.is_loading, false)) each.worker->finish_load();
+    } catch (const CaseFailure&) {
+      each.failure = std::current_exception();
+    }
   }
-  ++loads_;
-  SessionConfig config = task.config;
-  config.profile = profiled;
-  worker_->load(config);
-  const double first_ms = worker_->first_run(task.inputs);
-  if (const Effective& ran = worker_->effective();
+  if (lane.failure) std::rethrow_exception(std::exchange(lane.failure, nullptr));
+  Worker& worker = *lane.worker;
+  const TimingOrder& order = lane.order;
+  const double first_ms = worker.first_run(lane.staged->task().inputs);
+  if (const Effective& ran = worker.effective();
       ran.threads != base_.threads && base_.device == "cpu") {
     throw RunError(fmt::format("the runtime ran on {}, not as asked; pass --threads {}",
                                plural(ran.threads, "thread"), ran.threads));
   }
   const bool is_cold = order.other_bytes > 0;
+  // A pool's threads take a few calls to wake and to share the data out.
+  const int64_t settled_calls = base_.threads > 1 ? 3 : 1;
   const auto calls = std::max(
-      order.least_calls,
+      std::max(order.least_calls, settled_calls),
       is_cold ? 1
               : std::min(static_cast<int64_t>(round_ms / std::max(first_ms, 0.01)), most_calls));
   int cpu = -1;
@@ -118,23 +112,36 @@ std::pair<double, Speed> ModelTimer::run(const Task& task, bool profiled,
                     .lead_in_ms = 1e-3,
                     .cold = is_cold,
                     .other_bytes = order.other_bytes};
-  if (is_cold) worker_->time_round({}, cpu);
-  const double ms = median(calls_ms_of(worker_->time_round(round, cpu)));
+  if (is_cold) worker.time_round({}, cpu);
+  const double ms = median(calls_ms_of(worker.time_round(round, cpu)));
   return {ms, {before_ms, read_reference()}};
 }
 
-Timing ModelTimer::time(const Model& model, const TensorMap& inputs, const TimingOrder& order) {
-  const StagedRun staged(runtimes_, base_, model, inputs);
-  Timing timing{.other_bytes = order.other_bytes};
-  if (shows_kernels_) {
-    timing.kernels_speed = run(staged.task(), true, order).second;
-    timing.kernels = worker_->kernels();
+void ModelTimer::start(size_t lane, const Model& model, const TensorMap& inputs,
+                       const TimingOrder& order) {
+  Lane& own = lanes_.at(lane);
+  own.staged.emplace(runtimes_, base_, model, inputs);
+  own.order = order;
+  begin_load(own, shows_kernels_);
+}
+
+Timing ModelTimer::finish(size_t lane) {
+  Lane& own = lanes_.at(lane);
+  Timing timing{.other_bytes = own.order.other_bytes};
+  if (own.is_profiled) {
+    timing.kernels_speed = run(own).second;
+    timing.kernels = own.worker->kernels();
     shows_kernels_ = !timing.kernels.empty();
+    if (shows_kernels_ && !own.order.wants_whole) return timing;
+    begin_load(own, false);
   }
-  if (order.wants_whole || !shows_kernels_) {
-    std::tie(timing.whole_ms, timing.whole_speed) = run(staged.task(), false, order);
-  }
+  std::tie(timing.whole_ms, timing.whole_speed) = run(own);
   return timing;
+}
+
+Timing ModelTimer::time(const Model& model, const TensorMap& inputs, const TimingOrder& order) {
+  start(0, model, inputs, order);
+  return finish(0);
 }
 
 }  // namespace infermeter

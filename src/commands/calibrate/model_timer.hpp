@@ -1,27 +1,13 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "graph/core/model.hpp"
-#include "measure/observer.hpp"
-#include "measure/runtimes.hpp"
+#include "measure/staged_run.hpp"
 
 namespace infermeter {
-
-/// A model and its inputs in scratch files, compiled first where the back end needs that.
-class StagedRun {
- public:
-  /// `base` has the runtime, the device and the threads. Throws CaseFailure.
-  StagedRun(Runtimes& runtimes, SessionConfig base, const Model& model, const TensorMap& inputs);
-
-  const Task& task() const { return task_; }
-
- private:
-  std::vector<ScratchFile> files_;
-  Task task_;
-};
 
 /// Whether times on this device are corrected by the reference network. That follows the host's
 /// speed, which says nothing of a GPU's kernels.
@@ -78,20 +64,36 @@ class ModelTimer {
  public:
   ModelTimer(Runtimes& runtimes, SessionConfig base, int64_t reference_threads);
 
-  /// Throws CaseFailure, and RunError when the runtime takes another thread count.
+  /// How many models can be started before one is finished. Loading takes most of the time, so
+  /// spare cores share that, though nothing loads while a model is timed.
+  size_t lanes() const { return lanes_.size(); }
+  /// Begins to load the model. These throw CaseFailure.
+  void start(size_t lane, const Model& model, const TensorMap& inputs, const TimingOrder& order);
+  /// Also throws RunError when the runtime takes another thread count.
+  Timing finish(size_t lane);
   Timing time(const Model& model, const TensorMap& inputs, const TimingOrder& order);
-  /// Of the last model that was timed.
-  const Effective& effective() const { return worker_->effective(); }
+  /// Of the last model that `time` took.
+  const Effective& effective() const { return lanes_.front().worker->effective(); }
 
  private:
+  struct Lane {
+    std::unique_ptr<Worker> worker;
+    int loads = 0;
+    std::optional<StagedRun> staged;
+    TimingOrder order;
+    bool is_profiled = false;
+    bool is_loading = false;
+    std::exception_ptr failure;  // of its load
+  };
+
+  void begin_load(Lane& lane, bool profiled);
   /// The median call, and the speed around it.
-  std::pair<double, Speed> run(const Task& task, bool profiled, const TimingOrder& order);
+  std::pair<double, Speed> run(Lane& lane);
 
   Runtimes& runtimes_;
   SessionConfig base_;
   std::optional<ReferenceTimer> reference_;
-  std::unique_ptr<Worker> worker_;
-  int loads_ = 0;
+  std::vector<Lane> lanes_;
   bool shows_kernels_ = true;
 };
 

@@ -35,8 +35,8 @@ SizedModel network_for(uint64_t seed, const Setting& setting) {
   Model model = generate_network(family_for(seed), seed, setting.has_device_times);
   // A converted model keeps some nodes in float32, and some users ask for all to be converted.
   const double draw = Random(seed, "conversion").uniform(0, 1);
-  if (setting.precision != Precision::fp32 && draw > 0.1) {
-    model = sketch_conversion(std::move(model), {}, setting, draw > 0.5);
+  if (setting.precision != Precision::fp32 && draw > 0.25) {
+    model = sketch_conversion(std::move(model), {}, setting, {}, draw > 0.7);
   }
   return size_model(with_tagged_names(std::move(model)), {});
 }

@@ -235,6 +235,8 @@ std::optional<std::vector<Fact>> SchemaRules::infer(const Node& node, int64_t op
   return outputs;
 }
 
+void load_schemas() { onnx::OpSchemaRegistry::Schema("Abs"); }
+
 std::optional<TypeVariables> variables_allowing(ElementType type, const Node& node,
                                                 const Model& model) {
   if (node.domain == "com.microsoft" && uniform_contributions.contains(node.op)) {

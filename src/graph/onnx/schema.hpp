@@ -31,6 +31,10 @@ class SchemaRules {
   NameMap<std::vector<Fact>> answers_;
 };
 
+/// The library takes some milliseconds to list its operators when it is first asked. This asks, so
+/// that a caller can have it done beside other work.
+void load_schemas();
+
 /// For each operand and result of a node, the name of the type variable that it must share with
 /// others. The name is empty where the operator does not allow the type in question.
 struct TypeVariables {

@@ -25,8 +25,6 @@ struct Int8Scheme {
   /// Without VNNI, x86 adds each two products in 16 bits, which 255 * 127 * 2 would pass.
   bool avoids_saturation = false;
   bool allows_dynamic = false;
-  /// Its arithmetic over that of float32; 0 where it is not known, so that all is converted.
-  double speedup = 0;
 
   std::string describe(bool has_static, bool has_dynamic) const;
 };
@@ -54,11 +52,6 @@ struct Int8Choice {
 /// for which the runtime has no integer kernel.
 Int8Choice choose_int8(const ObservedModel& observed, const Int8Scheme& scheme,
                        std::string_view kind, bool strict);
-
-/// Leaves out what would cost more in conversions than it saves, by a model of the CPU runtimes.
-/// Activations are `batch_factor` times as large as those that were observed.
-Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme, Int8Choice choice,
-                        double batch_factor);
 
 struct Int8Model {
   Model model;

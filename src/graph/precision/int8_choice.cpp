@@ -12,10 +12,6 @@
 namespace infermeter {
 namespace {
 
-constexpr double speedup_with_avx2 = 1.5;
-// Dot-product instructions do four times as much as float32 ones. This has not been measured.
-constexpr double speedup_with_dot_products = 3;
-
 bool is_matrix_product(const Node& node) { return node.op == "MatMul" || node.op == "Gemm"; }
 
 bool is_finite(const Tensor& tensor) {
@@ -88,12 +84,10 @@ std::string Int8Scheme::describe(bool has_static, bool has_dynamic) const {
 Int8Scheme int8_scheme_for(Int8Kernels kernels, std::string_view device,
                            std::string_view instruction_set) {
   if (device != "cpu" || kernels == Int8Kernels::products) return {.is_symmetric = true};
-  const bool saturates = instruction_set == "avx2";
   return {.chains = true,
           .is_integer_only = kernels == Int8Kernels::integer_only,
-          .avoids_saturation = saturates,
-          .allows_dynamic = kernels == Int8Kernels::integer_only,
-          .speedup = saturates ? speedup_with_avx2 : speedup_with_dot_products};
+          .avoids_saturation = instruction_set == "avx2",
+          .allows_dynamic = kernels == Int8Kernels::integer_only};
 }
 
 Int8Choice Int8Choice::only(const NodeSet& nodes) const {

@@ -1,33 +1,80 @@
-// A rough model of one core's time, in nanoseconds. Only the sign of a gain is used.
+#include "graph/precision/int8_gain.hpp"
 
 #include <algorithm>
 
+#include "base/lists.hpp"
 #include "graph/core/graph.hpp"
-#include "graph/precision/int8.hpp"
+#include "graph/core/operators.hpp"
 #include "graph/precision/int8_placement.hpp"
 #include "graph/precision/int8_weights.hpp"
 
 namespace infermeter {
 namespace {
 
-constexpr double flops_per_ns = 85;
-constexpr double depthwise_flops_per_ns = 22;
-// A layer that uses each weight only a few times waits for them to arrive.
-constexpr double weight_bytes_per_ns = 45;
-constexpr double kernel_ns = 500;
-constexpr double product_kernel_ns = 2000;
-constexpr double channel_ns = 4;
-// For each element: scaling a 32-bit sum; gathering a window's operands; quantising or
-// dequantising; the transpose that goes with that, since integer convolutions put channels last.
-constexpr double rescale_ns = 0.3;
-constexpr double window_ns = 1.2;
-constexpr double convert_ns = 0.15;
-constexpr double transpose_ns = 0.3;
-// ONNX Runtime moves a QuantizeLinear up over a MaxPool, and then pools with a slow kernel.
-constexpr double pool_ns = 4;
-constexpr double light_node_gain_ns = 0.05;
-// A gain that is smaller than this share of the time is within the model's error.
+// A gain that is smaller than this share of the time is within the estimate's error.
 constexpr double least_gain_share = 0.05;
+
+// Of a product, in one precision.
+struct ProductPrices {
+  double kernel = 0;
+  double conv_flop = 0;
+  double depthwise_flop = 0;
+  double matrix_flop = 0;
+  double weight = 0;  // a layer that uses each only a few times waits for them to arrive
+  double conv_result = 0;
+  double matrix_result = 0;
+  double light_element = 0;  // of a sum or the like between products
+  double resized_element = 0;
+};
+
+struct Prices {
+  ProductPrices wide;
+  ProductPrices narrow;
+  double call = 0;
+  double other_element = 0;
+  double channel = 0;  // of an integer product, each of which has a scale
+  double window = 0;   // an operand's address, which an integer convolution gathers
+  double depthwise_window = 0;
+  double dynamic_kernel = 0;
+  double dynamic_operand = 0;
+  double dynamic_conv_flop = 0;
+  double dynamic_conv_weight = 0;  // these are packed again in every call
+  double conversion = 0;
+  double converted_element = 0;
+  double transposed_element = 0;  // integer convolutions may put channels last
+  // ONNX Runtime moves a QuantizeLinear up over a MaxPool, and then pools with a slow kernel.
+  double pooled_element = 0;
+
+  std::vector<std::pair<std::string, double*>> by_name() {
+    std::vector<std::pair<std::string, double*>> all = {
+        {"call", &call},
+        {"other_element", &other_element},
+        {"channel", &channel},
+        {"window", &window},
+        {"depthwise_window", &depthwise_window},
+        {"dynamic_kernel", &dynamic_kernel},
+        {"dynamic_operand", &dynamic_operand},
+        {"dynamic_conv_flop", &dynamic_conv_flop},
+        {"dynamic_conv_weight", &dynamic_conv_weight},
+        {"conversion", &conversion},
+        {"converted_element", &converted_element},
+        {"transposed_element", &transposed_element},
+        {"pooled_element", &pooled_element}};
+    for (const auto& [prefix, own] : {std::pair("fp32_", &wide), std::pair("int8_", &narrow)}) {
+      for (const auto& [name, price] : {std::pair("kernel", &own->kernel),
+                                        {"conv_flop", &own->conv_flop},
+                                        {"depthwise_flop", &own->depthwise_flop},
+                                        {"matrix_flop", &own->matrix_flop},
+                                        {"weight", &own->weight},
+                                        {"conv_result", &own->conv_result},
+                                        {"matrix_result", &own->matrix_result},
+                                        {"light_element", &own->light_element},
+                                        {"resized_element", &own->resized_element}})
+        all.emplace_back(std::string(prefix) + name, price);
+    }
+    return all;
+  }
+};
 
 struct Balance {
   double float_ns = 0;
@@ -36,10 +83,12 @@ struct Balance {
   bool pays() const { return gain_ns > least_gain_share * float_ns; }
 };
 
+// Every time here is a sum of prices times amounts, which is how the prices can be fitted.
 struct Estimator {
   const ObservedModel& observed;
   const Int8Scheme& scheme;
   double batch_factor;
+  Prices prices{};
   GraphIndex graph_index{observed.model.graph};
 
   // For one run of the node.
@@ -51,25 +100,35 @@ struct Estimator {
     // A node in a branch that was not taken has no shapes, and counts as one row.
     const double flops =
         std::max(runs > 0 ? observed.flops.at(id) / runs : 0, 2 * count) * batch_factor;
+    const bool is_conv = node.op.starts_with("Conv");
     const bool depthwise = is_depthwise(node, graph_index);
-    const double compute = flops / (depthwise ? depthwise_flops_per_ns : flops_per_ns);
     const double results = elements(id);
-    const double before = std::max(compute, 4 * count / weight_bytes_per_ns);
-    double after = std::max(compute / scheme.speedup, count / weight_bytes_per_ns) +
-                   rescale_ns * results + product_kernel_ns;
+    const auto time_at = [&](const ProductPrices& each) {
+      const double conv_flop = depthwise ? each.depthwise_flop : each.conv_flop;
+      return each.kernel + count * each.weight + flops * (is_conv ? conv_flop : each.matrix_flop) +
+             results * (is_conv ? each.conv_result : each.matrix_result);
+    };
+    const double before = time_at(prices.wide);
+    ProductPrices narrow = prices.narrow;
+    if (is_dynamic) narrow.conv_flop = narrow.depthwise_flop = prices.dynamic_conv_flop;
+    double after = time_at(narrow);
     if (weights != nullptr) {
-      after += channel_ns *
+      after += prices.channel *
                static_cast<double>(weights->shape[weight_axes(node, weights->shape).channel]);
     }
-    // ConvInteger is slower than the float32 kernel.
-    if (is_dynamic && node.op == "Conv") after += before;
-    if (node.op == "Conv" && weights != nullptr && !depthwise) {
+    if (node.op == "Conv" && weights != nullptr) {
       const auto window = static_cast<double>(element_count(std::span(weights->shape).subspan(2)));
-      const double places = results / static_cast<double>(weights->shape[0]) *
-                            static_cast<double>(node.get<int64_t>("group", 1));
-      if (window > 1) after += window_ns * window * places;
+      const double places = results / static_cast<double>(weights->shape[0]);
+      // Only the static kernel takes all the groups of a depthwise layer at once.
+      const double price = depthwise && !is_dynamic
+                               ? prices.depthwise_window
+                               : prices.window * static_cast<double>(node.get<int64_t>("group", 1));
+      if (window > 1) after += price * window * places;
     }
-    if (is_dynamic) after += 2 * convert_ns * elements(node.inputs[0]);
+    if (is_dynamic) {
+      after += prices.dynamic_kernel + prices.dynamic_operand * elements(node.inputs[0]);
+      if (is_conv) after += prices.dynamic_conv_weight * count;
+    }
     return {before, before - after};
   }
 
@@ -92,15 +151,17 @@ struct Estimator {
       for (const std::string& value : linked) {
         if (leader(value) != leader(id)) leaders[leader(id)] = leader(value);
       }
-      parts.emplace_back(id, products.contains(id) ? of_product(id, false)
-                                                   : Balance{0, light_node_gain_ns * elements(id)});
+      const double light_gain = light_ns(node, prices.wide) - light_ns(node, prices.narrow);
+      parts.emplace_back(id,
+                         products.contains(id) ? of_product(id, false) : Balance{0, light_gain});
     }
     for (const std::string& value : placement.operands) {
       if (placement.results.contains(value)) continue;
       parts.emplace_back(value, conversion(value));
       const Node* maker = graph_index.maker(value);
       if (maker != nullptr && maker->op == "MaxPool" && scheme.is_integer_only) {
-        parts.emplace_back(value, Balance{0, -pool_ns * elements(maker->inputs.at(0))});
+        parts.emplace_back(value,
+                           Balance{0, -prices.pooled_element * elements(maker->inputs.at(0))});
       }
     }
     for (const std::string& value : placement.results) {
@@ -117,6 +178,28 @@ struct Estimator {
     return balances;
   }
 
+  double call_ns(const Int8Choice& choice) const {
+    double ns = prices.call - of_stretches(choice.calibrated)[""].gain_ns;
+    for (const Node& node : observed.model.graph.nodes) {
+      const std::string& id = id_of(node);
+      if (is_plain_product(node.op)) {
+        const Balance balance = of_product(id, true);
+        ns += balance.float_ns - (choice.dynamic.contains(id) ? balance.gain_ns : 0);
+      } else if (node.op == "Add" || node.op == "Resize") {
+        ns += light_ns(node, prices.wide);
+      } else {
+        ns += prices.other_element * elements(node.inputs.at(0));
+      }
+    }
+    return ns;
+  }
+
+  double light_ns(const Node& node, const ProductPrices& each) const {
+    if (is_reshaping(node)) return 0;
+    return elements(id_of(node)) *
+           (node.op == "Resize" ? each.resized_element : each.light_element);
+  }
+
   double elements(const std::string& value) const {
     return observed.elements(value) * batch_factor;
   }
@@ -124,7 +207,8 @@ struct Estimator {
   Balance conversion(const std::string& value) const {
     const auto& shape = observed.facts[value].shape;
     const bool is_image = shape && shape->size() > 2 && shape->at(1) > 1;
-    return {0, -kernel_ns - elements(value) * (convert_ns + (is_image ? transpose_ns : 0))};
+    const double each = prices.converted_element + (is_image ? prices.transposed_element : 0);
+    return {0, -prices.conversion - elements(value) * each};
   }
 
   bool leaves_as_float(const std::string& value, const Placement& placement) const {
@@ -137,10 +221,25 @@ struct Estimator {
 
 }  // namespace
 
-Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme, Int8Choice choice,
-                        double batch_factor) {
-  if (scheme.speedup == 0) return choice;
-  const Estimator estimator{observed, scheme, batch_factor};
+std::vector<std::string> int8_work_kinds() {
+  return map_list(Prices().by_name(), [](const auto& named) { return named.first; });
+}
+
+std::vector<double> int8_work(const ObservedModel& observed, const Int8Scheme& scheme,
+                              const Int8Choice& choice) {
+  Estimator estimator{observed, scheme, 1};
+  return map_list(estimator.prices.by_name(), [&](const auto& named) {
+    estimator.prices = {};
+    *named.second = 1;
+    return estimator.call_ns(choice);
+  });
+}
+
+Int8Choice keep_gainful(const ObservedModel& observed, const Int8Scheme& scheme,
+                        const Int8Costs& costs, Int8Choice choice, double batch_factor) {
+  if (costs.empty()) return choice;
+  Estimator estimator{observed, scheme, batch_factor};
+  for (const auto& [name, price] : estimator.prices.by_name()) *price = entry_or(costs, name, 0.0);
   const NodeSet candidates = choice.nodes();
   std::erase_if(choice.dynamic,
                 [&](const auto& id) { return !estimator.of_product(id, true).pays(); });

@@ -60,15 +60,21 @@ Model reference_network() {
 }
 
 // The profiler takes longer where kernels of several kinds have used the caches in between.
-Model idle_network() {
-  constexpr int blocks = 25;
+Model idle_network(int64_t kernels) {
+  constexpr int64_t kernels_in_block = 5;
   Net net(0);
   Value x = net.input({1, 32, 14, 14});
-  for (int block = 0; block < blocks; ++block) {
+  for (int64_t made = 0; made < kernels; made += kernels_in_block) {
     const std::vector<Value> halves = net.split(net.conv(x, {32}), 1, 2);
     x = net.concat({net.unary("Abs", halves[0]), net.conv(halves[1], {16, 3, 1, 16})}, 1);
   }
   net.output(x);
+  return net.finish();
+}
+
+Model empty_network(int64_t inputs) {
+  Net net(0);
+  for (int64_t i = 0; i < inputs; ++i) net.output(net.unary("Abs", net.input({1, 8})));
   return net.finish();
 }
 

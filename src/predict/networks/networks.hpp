@@ -42,7 +42,9 @@ Model generate_network(const NetworkFamily& family, uint64_t seed, bool is_for_g
 /// A small network that never changes. Its time shows how fast the machine is at the moment.
 Model reference_network();
 /// A chain of nodes with nearly nothing to do, whose profile is mostly the profiler's own time.
-Model idle_network();
+Model idle_network(int64_t kernels = 125);
+/// Hands each of its tiny inputs to an output, so that it takes little more than any call does.
+Model empty_network(int64_t inputs);
 
 /// Seeded values for float inputs, and zeros for indices.
 TensorMap network_inputs(const Model& model);

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <ranges>
 #include <utility>
 
 #include "base/lists.hpp"
@@ -122,8 +123,10 @@ bool BudgetFitter::holds(const Deviation& deviation) const {
 }
 
 bool BudgetFitter::focus_on(const Deviation& deviation) {
+  constexpr size_t most_added = 4;
   const size_t before = few_.size();
-  for (const size_t call : deviation.worst_calls) add_new(few_, call);
+  for (const auto& [error, call] : deviation.by_call | std::views::take(most_added))
+    add_new(few_, call);
   std::ranges::sort(few_);
   return few_.size() > before;
 }
@@ -168,17 +171,44 @@ void BudgetFitter::keep_refused_operators(const Rendition& rendition) {
   }
 }
 
+// Calls of one group that lose about as much rank the nodes alike, so where calls are long, the
+// worst stands for the others. Where they are very long, the worst of all stand for the rest.
+Checks::Calls BudgetFitter::leading_calls(const Rendition& rendition) {
+  constexpr double cheap_flops = 2e9;
+  constexpr double most_flops = 3e10;
+  constexpr double alike = 1.5;
+  double flops = 0;
+  for (const auto& each : recipe_.observed.flops) flops += each.second;
+  const Deviation whole = on_few_calls(rendition);
+  if (whole.by_call.empty() || flops * static_cast<double>(few_.size()) < cheap_flops) return few_;
+  Checks::Calls calls;
+  std::map<const CallGroup*, double> last_taken;
+  for (const auto& [error, call] : whole.by_call) {
+    const auto [last, is_new] = last_taken.try_emplace(&checker_.checks().group_of(call), error);
+    if (!is_new && alike * error >= last->second) continue;
+    last->second = error;
+    calls.push_back(call);
+    if (flops * static_cast<double>(calls.size() + 1) > most_flops) break;
+  }
+  std::ranges::sort(calls);
+  return calls;
+}
+
 void BudgetFitter::search(const Rendition& rendition) {
   keep_refused_operators(rendition);
+  const Checks::Calls leading = leading_calls(rendition);
   const auto as_set = [](const NodeList& list) { return NodeSet(list.begin(), list.end()); };
   const auto keeps_budget = [&](const NodeList& list) {
-    return holds(deviation(rendition, as_set(list), few_)) &&
+    // The whole recipe was already run on all of them.
+    const bool is_whole = list.size() == recipe_.nodes.size();
+    return (is_whole || holds(deviation(rendition, as_set(list), leading))) &&
+           holds(deviation(rendition, as_set(list), few_)) &&
            (!options_.max_drop ||
             checker_.accuracy_drop(rendition.write(as_set(list)), rendition.runner) <=
                 *options_.max_drop + 1e-12);
   };
   const auto error = [&](const NodeList& list) {
-    return deviation(rendition, as_set(list), few_).typical;
+    return deviation(rendition, as_set(list), leading).typical;
   };
 
   NodeList ordered;

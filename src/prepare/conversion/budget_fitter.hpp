@@ -65,6 +65,7 @@ class BudgetFitter {
   Deviation deviation(const Rendition& rendition, const NodeSet& nodes, Checks::Calls calls);
   bool is_sound_unconverted(const Rendition& rendition);
   void keep_refused_operators(const Rendition& rendition);
+  Checks::Calls leading_calls(const Rendition& rendition);
   void search(const Rendition& rendition);
 
   ConversionChecker& checker_;

@@ -28,7 +28,7 @@ constexpr int64_t identifying_samples = 12;
 constexpr int64_t default_calibration_samples = 1000;
 // Each is one step of a sequence, and state takes many to build up.
 constexpr int64_t more_with_state = 20;
-constexpr size_t most_worst_calls = 4;
+constexpr size_t most_listed_calls = 64;
 
 // A model whose inputs were narrowed takes the same values, rounded.
 void take_original_types(Graph& graph, const Graph& original) {
@@ -232,7 +232,7 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
       by_error.emplace(
           all.judge(call, outputs, all.group_of(call).guess.empty() ? of_others : of_guesses),
           call);
-      if (by_error.size() > most_worst_calls) by_error.erase(std::prev(by_error.end()));
+      if (by_error.size() > most_listed_calls) by_error.erase(std::prev(by_error.end()));
     });
   } catch (const CaseFailure& failure) {
     if (failure.is_at_limit()) throw;
@@ -241,9 +241,10 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
   }
   const OutputCheck guesses = of_guesses.result();
   const OutputCheck others = of_others.result();
-  return {std::max(guesses.error.rel_l2, others.error.rel_l2), others.error.rel_l2,
+  return {std::max(guesses.error.rel_l2, others.error.rel_l2),
+          others.error.rel_l2,
           std::hypot(guesses.typical, others.typical),
-          map_list(by_error, [](const auto& entry) { return entry.second; })};
+          {by_error.begin(), by_error.end()}};
 }
 
 std::string ConversionChecker::refusal(const Model& model, const Case& target) try {

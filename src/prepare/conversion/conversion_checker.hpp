@@ -32,10 +32,10 @@ struct Runner {
 /// How far a converted model's outputs are from the original's. All are infinite when it fails.
 struct Deviation {
   double worst = 0;
-  double worst_unguessed = 0;   ///< without the calls on other ranges of values
-  double typical = 0;           ///< the root mean square over the calls
-  Checks::Calls worst_calls{};  ///< a few, the worst first
-  std::string failure{};        ///< why it did not run
+  double worst_unguessed = 0;  ///< without the calls on other ranges of values
+  double typical = 0;          ///< the root mean square over the calls
+  std::vector<std::pair<double, size_t>> by_call{};  ///< errors and their calls, the worst first
+  std::string failure{};                             ///< why it did not run
   bool lacks_kernels = false;
 };
 

@@ -17,6 +17,7 @@
 #include "graph/precision/simplified_model.hpp"
 #include "graph/transform/optional_inputs.hpp"
 #include "inputs/generate.hpp"
+#include "prepare/conversion/measured_costs.hpp"
 #include "result/warning_kinds.hpp"
 
 namespace infermeter {
@@ -323,6 +324,20 @@ Int8Scheme Converter::scheme_for(const Case& target) const {
   return scheme;
 }
 
+// There are none for a GPU, or for a kind of processor or a runtime that is not here.
+const Int8Costs& Converter::costs_for(const Target& target, const Int8Scheme& scheme) {
+  const std::string& backend = target.point.backend;
+  const std::string& kind = options_.instruction_set;
+  if (!options_.costs.empty() || !scheme.chains || !runtimes_.availability(backend).probe ||
+      (!kind.empty() && kind != instruction_set_of(runtimes_.host().machine())))
+    return options_.costs;
+  if (!measured_costs_.contains(backend)) {
+    measured_costs_[backend] =
+        measured_int8_costs(runtimes_, backend, scheme, ArtifactCache(target.cache));
+  }
+  return measured_costs_.at(backend);
+}
+
 const Converted& Converter::convert(const Target& target) {
   const Case& point = target.point;
   const Precision precision = point.precision;
@@ -353,10 +368,10 @@ const Converted& Converter::convert(const Target& target) {
   const ObservedModel& known =
       observed(precision, scheme.allows_dynamic && options_.int8_kind != "static");
   Int8Choice choice = choose_int8(known, scheme, options_.int8_kind, options_.strict);
-  if (!options_.strict) {
+  if (!options_.strict && !choice.nodes().empty()) {
     const double factor =
         static_cast<double>(point.batch) / static_cast<double>(samples_.plan.batch);
-    choice = keep_gainful(known, scheme, std::move(choice), factor);
+    choice = keep_gainful(known, scheme, costs_for(target, scheme), std::move(choice), factor);
   }
   // The samples of a call share one dynamic scale, so the error of unlike ones grows with the
   // batch.

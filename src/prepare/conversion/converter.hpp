@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "base/precision.hpp"
-#include "graph/precision/int8.hpp"
+#include "graph/precision/int8_gain.hpp"
 #include "prepare/conversion/budget_fitter.hpp"
 #include "result/precision_change.hpp"
 #include "result/warning.hpp"
+#include "runtime/artifact_cache.hpp"
 
 namespace infermeter {
 
@@ -41,6 +42,7 @@ struct Target {
   Compilers compilers = Compilers::left_to_caller;
   bool may_grow =
       false;  ///< whether it is saved with an open batch, and so must suit a large one too
+  CacheSettings cache{};
 };
 
 /// Unless the user set a budget, dynamic int8 is checked at no larger a batch than this.
@@ -64,6 +66,7 @@ class Converter {
   Converted to_half(const Target& target);
   void keep_what_has_no_kernel(Recipe& recipe, const Case& target);
   Int8Scheme scheme_for(const Case& target) const;
+  const Int8Costs& costs_for(const Target& target, const Int8Scheme& scheme);
   Converted to_int8(const ObservedModel& observed, const Int8Scheme& scheme,
                     const Int8Choice& choice, const Target& target);
   RangeMethod choose_method(BudgetFitter& fitter, const Int8Choice& choice,
@@ -84,6 +87,7 @@ class Converter {
   ConversionChecker checker_;
   std::vector<std::string> unmatched_;  // of the names to keep
   std::map<std::string, ObservedModel> observed_models_;
+  std::map<std::string, Int8Costs> measured_costs_;  // by back end
   KnownDeviations known_deviations_;
   std::map<std::string, Converted> done_;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/precision.hpp"
+#include "graph/precision/int8_gain.hpp"
 #include "graph/precision/ranges.hpp"
 #include "inputs/dataset/data_set.hpp"
 
@@ -17,6 +18,7 @@ struct PrecisionOptions {
   RangeMethod method{"auto"};  ///< `auto` takes whichever gives the least error
   std::string int8_kind = "auto";
   std::string instruction_set;  ///< empty for any
+  Int8Costs costs;              ///< of the device that it is for; empty to measure them here
   bool strict = false;
   bool narrow_io = false;
   std::vector<std::string> keep;  ///< nodes or operators to leave in fp32
