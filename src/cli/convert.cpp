@@ -193,6 +193,7 @@ Command convert_command(const Context& context) {
                                    precision_flags(convert->options.precision),
                                    data_flags(convert->options),
                                    runtime_flags(convert->settings),
+                                   cache_flags(convert->options.cache),
                                    convert->report.flags()};
   reword(groups, {{"--dim", "The size of a named dimension"}});
   return {"convert",

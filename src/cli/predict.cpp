@@ -167,6 +167,13 @@ class Predicting {
   }
 
   Result checked_result(std::vector<PredictJob::Row> rows) const {
+    for (const PredictJob::Row& row : rows) {
+      const std::string& backend = row.predictor->setting().backend;
+      if (has(runtimes_.backends, backend)) continue;
+      throw InputError(
+          fmt::format("the profile {} is of {}, which infermeter cannot run; drop --check",
+                      quote(row.predictor->profile().name), quote(backend)));
+    }
     Runtimes runtimes = start_runtimes(runtimes_);
     ProgressReport progress;
     double started = 0;

@@ -26,7 +26,8 @@ Case case_of(const Setting& setting, Case point = {}) {
 // Whether a setting is one that `wanted`, whose blank axes are free, asks for.
 bool suits(const Setting& setting, const Case& wanted) {
   const auto fits = [](const std::string& own, const std::string& asked) {
-    return asked.empty() || asked == "all" || own == asked;
+    return asked.empty() || asked == "all" ||
+           replace_all(own, "-", "") == replace_all(asked, "-", "");
   };
   return fits(setting.backend, wanted.backend) && fits(setting.device, wanted.device) &&
          (wanted.precision == Precision::unset || wanted.precision == setting.precision) &&

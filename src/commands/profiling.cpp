@@ -123,7 +123,8 @@ void report_overhead(const Record& twin, Record& record) {
       format_ms(std::abs(sum_ms - call_ms) / static_cast<double>(record.kernels.size())),
       sum_ms > call_ms ? "more" : "less",
       sum_ms > call_ms
-          ? "that is the profiler's overhead, or noise; trust only kernels far above it"
+          ? "that is what remains of the profiler's overhead, or noise; trust only kernels far "
+            "above it"
           : "that is time between kernels, parts of a microsecond that the profiler drops, or "
             "noise");
 }

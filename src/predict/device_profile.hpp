@@ -127,7 +127,7 @@ struct Setting {
   /// How many times as long as predicted its kernels on sequences may then take.
   double sequence_factor = 1;
   bool has_device_times = false;  ///< whether a GPU's kernels were timed on the device
-  bool has_launch_times = false;  ///< whether only their launches were, as in some stored files
+  bool has_launch_times = false;  ///< whether launches are mixed up with them, as in schema 1
   int64_t reference_threads = 1;
   double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
   double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it

@@ -57,20 +57,47 @@ struct Timed {
   double ms;
 };
 
-KernelModel fit_model(std::span<const Timed> rows, bool is_plain) {
+// A kernel on less than this takes no time for its size, so the rows of a type that was timed only
+// on scalars say nothing of tensors.
+constexpr double telling_bytes = 4096;
+
+// An amount that is tiny in every row can stand in for the cost of a call, at a price that makes
+// nonsense of a real kernel.
+bool is_telling(const Quantity& term, double most) {
+  constexpr double telling_count = 32;
+  constexpr double telling_spill = 1e5;
+  if (term.name.starts_with("bytes_past")) return most >= telling_spill;
+  if (contains(term.name, "bytes") || contains(term.name, "flops")) return most >= telling_bytes;
+  return term.name == "call" || most >= telling_count;
+}
+
+// Of the plain terms, one that tells nothing here keeps the price that it has in `general`.
+KernelModel fit_model(std::span<const Timed> rows, bool is_plain, const KernelModel& general = {}) {
   KernelModel model;
+  for (const Timed& row : rows) widen_range(model, row.spec);
+  is_plain = is_plain || model.most_bytes < telling_bytes;
   Matrix terms;
   Matrix features;
   std::vector<double> times;
   for (const auto& [spec, ms] : rows) {
-    widen_range(model, spec);
     terms.push_back(values_of(is_plain ? cost_terms().first(plain_terms) : general_terms(), spec));
     if (!is_plain) features.push_back(values_of(tree_features(), spec));
     times.push_back(ms);
   }
+  std::vector<size_t> untold;
+  for (size_t term = 0; term < terms.front().size(); ++term) {
+    const auto amount = [&](const std::vector<double>& row) { return row[term]; };
+    if (is_telling(cost_terms()[term], amount(std::ranges::max(terms, {}, amount)))) continue;
+    for (std::vector<double>& row : terms) row[term] = 0;
+    if (term < general.prices.size()) untold.push_back(term);
+  }
+  const auto complete = [&] {
+    for (const size_t term : untold) model.prices[term] = general.prices[term];
+    return model;
+  };
   std::vector<double> weights(rows.size(), 1);
   model.prices = fit_relative(terms, times, weights, resolution_ms);
-  if (is_plain) return model;
+  if (is_plain) return complete();
 
   // Long kernels decide a model's time, and are also timed more exactly.
   for (size_t row = 0; row < rows.size(); ++row) {
@@ -82,7 +109,7 @@ KernelModel fit_model(std::span<const Timed> rows, bool is_plain) {
         std::log((times[row] + resolution_ms) / (dot(terms[row], model.prices) + resolution_ms));
   }
   model.trees = fit_trees(features, times, weights);
-  return model;
+  return complete();
 }
 
 // Most types always take the same number. A library chooses among methods for the others.
@@ -210,7 +237,7 @@ Fit fit_kernels(std::span<const Sample* const> samples) {
   Fit fit{.fallback = fit_model(all, true)};
   for (const auto& [name, rows] : by_model) {
     if (rows.size() >= least_rows)
-      fit.models[name] = fit_model(rows, rows.size() < rows_for_all_terms);
+      fit.models[name] = fit_model(rows, rows.size() < rows_for_all_terms, fit.fallback);
   }
   for (const auto& [name, rows] : counted) fit.launch_counts[name] = fit_launch_count(rows);
   return fit;

@@ -26,6 +26,7 @@ constexpr double unknown_doubt = 2 * std::numbers::ln2;
 // When the data decides how much work there is, the top of the interval is this many times higher.
 constexpr double open_ended_factor = 2;
 constexpr double least_call_ms = 0.001;
+constexpr double least_kernel_ms = 1e-6;
 
 constexpr auto hash_of_entry = [](const auto& entry) { return entry.first; };
 
@@ -262,7 +263,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
   record.warnings.add(profile_.warnings);
   if (setting_.has_launch_times) {
     throw UnsupportedError(
-        "the profile holds the times of a GPU's launches, not of its kernels; calibrate again");
+        "the profile does not tell a GPU's launches from its kernels; calibrate again");
   }
   record.warnings.add(plans.sized().warnings);
   const Plans::Plan plan = plans.for_setting(setting_);
@@ -283,7 +284,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
     KernelRow& row = record.kernels.emplace_back(row_of(kernel));
     row.name = key_of(kernel.spec);
     const KernelTime time = time_of(kernel.spec, row.name);
-    row.ms = time.ms * kernel.runs;
+    row.ms = time.ms < least_kernel_ms ? 0 : time.ms * kernel.runs;
     row.source = kernel.has_sizes || kernel.spec.type == "Shape" ? time.source : "unknown";
     if (setting_.knows_only_cnns && row.source == "fitted" && is_unlike_cnns(kernel.spec)) {
       row.source = "extrapolated";

@@ -195,7 +195,7 @@ void derive_from_backend(Setting& setting) {
   if (setting.backend != "ort") return;
   setting.int8 = Int8Kernels::integer_only;
   setting.has_launch_times =
-      is_accelerator(setting.device) && setting.reference_ms > 0 && !setting.has_device_times;
+      is_accelerator(setting.device) && setting.reference_ms > 0 && !setting.has_finer_context;
 }
 
 Setting read_setting(const JsonReader& io) {

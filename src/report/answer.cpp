@@ -257,7 +257,7 @@ class Answer {
         say("{}the time goes to {}, and a call takes {}", in_row(row), and_list(shares), time(row));
       } else {
         say("{}the time goes to {}", in_row(row), and_list(shares));
-        say("a call takes {}, and under the profiler its {} to {}", time(row),
+        say("a call takes {}, and its {} to {}", time(row),
             plural(std::ssize(record.kernels), "kernel comes", "kernels come"),
             format_ms(total_of(record.kernels).sum.ms));
       }

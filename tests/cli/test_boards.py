@@ -68,6 +68,37 @@ def test_a_gpu_waits_for_its_host_on_small_work_and_for_itself_on_large():
     assert heavy[::2] == pytest.approx([2.41, 21.4], rel=0.12)
 
 
+@pytest.mark.parametrize("op", ["Sqrt", "Div", "Cast", "InstanceNormalization"])
+def test_a_type_that_the_gpu_ran_on_little_data_costs_about_what_its_bytes_do(op):
+    operands = {"Div": "x x", "InstanceNormalization": "x gain gain"}.get(op, "x")
+    model = save(
+        [node(op, operands, "y", **({"to": 10} if op == "Cast" else {}))],
+        {"x": [32, 128, 112, 112]},
+        {"y": None},
+        {"gain": np.ones(128, np.float32)},
+    )
+    moving_ms = 2 * 32 * 128 * 112 * 112 * 4 / 3e9
+    assert moving_ms / 3 < prediction(model, "h100-ort-cuda")["ms"] < 30 * moving_ms
+
+
+@needs_shared
+def test_no_shared_model_is_predicted_an_absurd_time_on_any_device():
+    names = "basic_pitch tiny_time_mixer gtcrn_stream tiny_transformer style_candy_coreml dtln_1"
+    for name in names.split():
+        for row in predicted(SHARED / "models" / f"{name}.onnx", "h100-*,rpi5-4t-*,sd710-4t-*"):
+            kernels = row["kernels"]
+            ceiling_ms = sum(0.1 + each["flops"] / 1e6 + each["bytes"] / 1e5 for each in kernels)
+            speedup = 10 if row["device"] == "cuda" else 1
+            assert 0 < row["prediction"]["ms"] < ceiling_ms / speedup + 1, (name, row["device"])
+
+
+def test_a_runtime_that_cannot_be_run_is_not_checked():
+    assert "cannot run; drop --check" in refusal(
+        "predict", "zoo:onenet", "--profile", PI, "--check"
+    )
+    assert predicted("zoo:onenet", "sd710-4t-*", "--backend", "paddlelite")
+
+
 def test_a_limit_is_judged_by_the_whole_interval_and_the_best_rows_come_first():
     rows = predicted("zoo:mobilenet_v2", "*", "--max-latency", "33ms")
     for row in rows:

@@ -147,6 +147,8 @@ TEST(ProfileFile, TellsAGpusLaunchesFromItsKernels) {
   Setting setting{.backend = "ort", .device = "cuda", .reference_ms = 1};
   EXPECT_TRUE(stored_and_read(setting).has_launch_times);
   setting.has_device_times = true;
+  EXPECT_TRUE(stored_and_read(setting).has_launch_times);
+  setting.has_finer_context = true;
   EXPECT_FALSE(stored_and_read(setting).has_launch_times);
 }
 

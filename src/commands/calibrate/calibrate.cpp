@@ -107,7 +107,7 @@ class Calibrator {
     recall();
     if (setting_.precision == Precision::int8 && setting_.int8_scheme().chains) {
       setting_.int8_costs = measured_int8_costs(runtimes_, setting_.backend, setting_.int8_scheme(),
-                                                ArtifactCache({}));
+                                                ArtifactCache({.enabled = false}));
     }
     add_own_models(timer_, request_, setting_, timed_models_);
     while (wants_more()) {
