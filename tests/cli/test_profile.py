@@ -167,7 +167,7 @@ def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
 def test_a_tiny_model_is_corrected_for_the_profiler_and_shows_the_call_itself(backend):
     (result,) = profile("zoo:onenet", "--backend", backend)
     assert "each kernel, since the profiler was" in " ".join(result["effective"]["changes"])
-    assert all(0 <= kernel["ms"] for kernel in result["kernels"])
+    assert all(kernel["ms"] >= 0 for kernel in result["kernels"])
     if backend == "openvino":
         assert (result["kernels"][-1]["op"], result["kernels"][-1]["nodes"]) == ("Call", [])
 
