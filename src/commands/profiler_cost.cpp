@@ -52,6 +52,10 @@ ProfilerCost measure_profiler_cost(Runtimes& runtimes, const SessionConfig& base
   const Excess call =
       inputs > 1 ? excess_of(runtimes, base, empty_network(inputs), *plain, *profiled) : few;
   const double kernel_ms = (many.ms - few.ms) / std::max(many.kernels - few.kernels, 1.0);
+  // No profiler is that far off, so something else disturbed the networks.
+  constexpr double most_added_ms = 0.02;
+  constexpr double most_dropped_ms = 0.005;
+  if (kernel_ms > most_added_ms || kernel_ms < -most_dropped_ms) return {};
   return {kernel_ms, std::max(kernel_ms * call.kernels - call.ms, 0.0)};
 }
 

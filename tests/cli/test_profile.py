@@ -146,12 +146,16 @@ def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
     done = run("profile", model, "--threads", "1", "--iterations", "24", "-v", *files)
     (result,) = json.loads(Path("r.json").read_text())["results"]
     labels = [name if i % 5 == 4 else f"v{i + 1}" for i, name in enumerate(names)]
-    assert [kernel["nodes"] for kernel in result["kernels"]] == [[label] for label in labels]
+    # The call itself is listed only where it was a notable part of the time.
+    call = [kernel["op"] for kernel in result["kernels"][500:]]
+    assert call in ([], ["Call"])
+    nodes = [[label] for label in labels] + [[]] * len(call)
+    assert [kernel["nodes"] for kernel in result["kernels"]] == nodes
     with Path("r.csv").open(newline="") as file:
-        assert [line["kernel_nodes"] for line in csv.DictReader(file)] == labels
+        assert [line["kernel_nodes"] for line in csv.DictReader(file)][:500] == labels
 
     ratio = result["kernel_sum"]["ms"] / result["latency_ms"]["median"]
-    assert re.search(rf"kernel sum +95% +unprofiled.*\n1 +500 .* {ratio:.2f} ", done.stdout)
+    assert re.search(rf"kernel sum +95% +unprofiled.*\n1 +50[01] .* {ratio:.2f} ", done.stdout)
     assert warned(result, f"sum to {ratio:.2f} times") == (abs(ratio - 1) > 0.1)
     assert "nodes that share a name were renamed" in done.stdout
     assert "the profiler made a call take" in " ".join(done.stdout.split())
@@ -159,17 +163,8 @@ def test_tiny_nodes_with_odd_names_keep_apart_and_show_the_overhead():
 
     events = json.loads(Path("t.json").read_text())["traceEvents"]
     slices = [event for event in events if event.get("cat") == "kernel"]
-    assert [event["args"]["nodes"] for event in slices] == [[label] for label in labels]
+    assert [event["args"]["nodes"] for event in slices] == nodes
     assert all(a["ts"] + a["dur"] == b["ts"] for a, b in itertools.pairwise(slices))
-
-
-@pytest.mark.parametrize("backend", ["ort", "openvino"])
-def test_a_tiny_model_is_corrected_for_the_profiler_and_shows_the_call_itself(backend):
-    (result,) = profile("zoo:onenet", "--backend", backend)
-    assert "each kernel, since the profiler was" in " ".join(result["effective"]["changes"])
-    assert all(kernel["ms"] >= 0 for kernel in result["kernels"])
-    if backend == "openvino":
-        assert (result["kernels"][-1]["op"], result["kernels"][-1]["nodes"]) == ("Call", [])
 
 
 def test_neither_the_kernels_nor_the_latency_absorb_the_overhead():

@@ -52,6 +52,7 @@ class FakeWorker final : public Worker {
     if (action == Action::save_outputs) save_outputs();
     if (action == Action::kernels && !script_.kernel_precision.empty())
       reply.kernels = {{"product", "MatMul", script_.kernel_precision, script_.call_ms}};
+    if (action == Action::kernels && !script_.kernels.empty()) reply.kernels = script_.kernels;
     return reply;
   }
 

@@ -20,7 +20,8 @@ struct Script {
   double output = 1;               ///< by which the one value of each output follows the inputs
   std::string kernel_precision{};  ///< of its one product; empty when it shows no kernels
   std::optional<Action> crashes_in{};
-  int64_t threads = 0;  ///< that it reports; 0 for those asked
+  int64_t threads = 0;            ///< that it reports; 0 for those asked
+  std::vector<Kernel> kernels{};  ///< that it shows, in place of that product
 };
 
 /// Workers that run nothing, and a clock that moves only by the time that they claim to take.
