@@ -2,13 +2,9 @@
 
 import itertools
 import re
-import statistics
 import sys
-import time
 from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from harness import (
     Timed,
@@ -20,35 +16,14 @@ from harness import (
     print_row,
     run,
 )
+from true_times import true_ms
 
 MODEL = "zoo:resnet50"
 ON_GPU = ("--backend", "ort", "--device", "cuda")
 
 
-def python_loop(model: str, batch: int) -> None:
-    """Print the median call of ONNX Runtime's own API, with inputs and outputs on the GPU."""
-    import onnxruntime as ort
-
-    ort.preload_dlls()
-    session = ort.InferenceSession(model, providers=[("CUDAExecutionProvider", {"use_tf32": "0"})])
-    session.disable_fallback()
-    images = np.random.default_rng(0).random((batch, 3, 224, 224), np.float32)
-    on_gpu = ort.OrtValue.ortvalue_from_numpy(images, "cuda", 0)
-    binding = session.io_binding()
-    binding.bind_ortvalue_input(session.get_inputs()[0].name, on_gpu)
-    binding.bind_output(session.get_outputs()[0].name, "cuda")
-    session.run_with_iobinding(binding)
-    for seconds in (0.3, 1.0):  # the first pass warms up
-        times: list[float] = []
-        while sum(times) < seconds:
-            start = time.perf_counter()
-            session.run_with_iobinding(binding)
-            times.append(time.perf_counter() - start)
-    print(1000 * statistics.median(times))
-
-
-def peer(model: Path, batch: int) -> Timed:
-    output, seconds = run(sys.executable, __file__, model, batch)
+def peer(model: Path) -> Timed:
+    output, seconds = run(sys.executable, __file__, model)
     return Timed(float(output.split()[-1]), seconds)
 
 
@@ -58,8 +33,10 @@ def times(folder: Path) -> None:
     run("infermeter", "convert", MODEL, "--batch", "dynamic", "-o", model)
     print_header("batch", "ours", "Python", "ratio", "range", "fastest", "ours took", "Python took")
     for batch in (1, 64):
-        ours = partial(bench, model, *ON_GPU, "--batch", batch, "--time", 2)
-        print_row(batch, *alternate(ours, partial(peer, model, batch), 3))
+        fixed = folder / f"resnet50-{batch}.onnx"
+        run("infermeter", "convert", MODEL, "--batch", batch, "-o", fixed)
+        ours = partial(bench, fixed, *ON_GPU, "--time", 2)
+        print_row(batch, *alternate(ours, partial(peer, fixed), 3))
 
     print_header("batch", "call", "device's clock", "kernels", "idle")
     for row in infermeter("profile", model, *ON_GPU, "--batch", "1,64")[0]["results"]:
@@ -93,4 +70,4 @@ def tune(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    python_loop(sys.argv[1], int(sys.argv[2]))
+    print(true_ms(Path(sys.argv[1]), "cuda", 1))

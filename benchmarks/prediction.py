@@ -31,9 +31,14 @@ class Case:
     batch: int = 1
     minutes: int = 1
     attempt: int = 1
+    turns: int = 2  # a true time is the fastest of this many, which lie minutes apart
+    device: str = "cpu"
+
+    def runtime(self) -> str:
+        return self.backend if self.device == "cpu" else self.device
 
     def setting(self) -> str:
-        return f"{self.backend}-{self.precision}-{self.threads}t"
+        return f"{self.runtime()}-{self.precision}-{self.threads}t"
 
     def profile(self) -> Path:
         return kept(f"{self.setting()}-{self.minutes}min-{self.attempt}.json")
@@ -48,8 +53,12 @@ CASES = {
     "five-minutes-batch-8": Case(minutes=5, batch=8),
     "openvino": Case(backend="openvino"),
     "int8": Case(precision="int8"),
-    "two-threads": Case(threads=2),
+    "two-threads": Case(threads=2, turns=5),
+    "two-threads-again": Case(threads=2, turns=5, attempt=2),
+    "cuda": Case(device="cuda"),
+    "cuda-batch-32": Case(device="cuda", batch=32),
 }
+ON_CPU = [name for name, case in CASES.items() if case.device == "cpu"]
 REPEATS = ("base", "again", "once-more")
 
 
@@ -74,6 +83,7 @@ def calibrate(case: Case) -> None:
     if case.profile().exists():
         return
     flags = ["--backend", case.backend, "--precision", case.precision, "--threads", case.threads]
+    flags += ["--device", case.device]
     flags += ["--time", 60 * case.minutes] if case.minutes > 1 else []
     seconds = run("infermeter", "calibrate", "-o", case.profile(), *flags)[1]
     print(f"{case.profile().name}: {seconds:.0f} s, {case.profile().stat().st_size / 2**20:.1f} MB")
@@ -94,7 +104,7 @@ def file_for(case: Case, model: Path) -> Path:
 def measure(case: Case, model: Path, turn: int) -> float:
     path = kept(f"{model.stem}.{case.setting()}.{case.batch}.{turn}.txt")
     if not path.exists():
-        path.write_text(str(true_ms(file_for(case, model), case.backend, case.threads)))
+        path.write_text(str(true_ms(file_for(case, model), case.runtime(), case.threads)))
     return float(path.read_text())
 
 
@@ -115,7 +125,8 @@ def score(case: Case) -> list[Score]:
     rows = infermeter("predict", *files, "--profile", case.profile())[0]["results"]
     scores = []
     for model, row in zip(models(), rows, strict=True):
-        first, second = (measure(case, model, turn) for turn in (0, 1))
+        times = [measure(case, model, turn) for turn in range(2 * case.turns)]
+        first, second = min(times[::2]), min(times[1::2])
         flops = sum(kernel["flops"] for kernel in row["kernels"])
         measured = math.sqrt(first * second)
         scores.append(Score(model, measured, abs(first / second - 1), row["prediction"], flops))
@@ -170,7 +181,7 @@ def step(action: str, names: list[str]) -> None:
         if action == "calibrate":
             calibrate(case)
             continue
-        for turn in (0, 1):
+        for turn in range(2 * case.turns):
             for model in models():
                 measure(case, model, turn)
 
@@ -181,8 +192,8 @@ def accuracy(_: Path) -> None:
         print("\nskipped: set INFERMETER_BENCH_MODELS to the folder that export_models.py filled")
         return
     for action in ("calibrate", "measure", "score"):
-        step(action, list(CASES))
+        step(action, ON_CPU)
 
 
 if __name__ == "__main__":
-    step(sys.argv[1], sys.argv[2:] or list(CASES))
+    step(sys.argv[1], sys.argv[2:] or ON_CPU)

@@ -26,6 +26,26 @@ def on_onnxruntime(model: Path, threads: int) -> Callable[[], object]:
     return lambda: session.run(None, inputs)
 
 
+def on_cuda(model: Path, _: int) -> Callable[[], object]:
+    """In fp32, with the inputs and outputs on the GPU."""
+    onnxruntime.preload_dlls()
+    provider = ("CUDAExecutionProvider", {"use_tf32": "0"})
+    session = onnxruntime.InferenceSession(model, providers=[provider])
+    session.disable_fallback()
+    binding = session.io_binding()
+    inputs = {
+        each.name: onnxruntime.OrtValue.ortvalue_from_numpy(
+            made_up(each.shape, "float" in each.type), "cuda", 0
+        )
+        for each in session.get_inputs()
+    }
+    for name, value in inputs.items():
+        binding.bind_ortvalue_input(name, value)
+    for output in session.get_outputs():
+        binding.bind_output(output.name, "cuda")
+    return lambda _=inputs: session.run_with_iobinding(binding)  # which keeps the inputs alive
+
+
 def on_openvino(model: Path, threads: int) -> Callable[[], object]:
     import openvino
 
@@ -38,9 +58,10 @@ def on_openvino(model: Path, threads: int) -> Callable[[], object]:
     return lambda: request.infer(share_outputs=True)
 
 
-def true_ms(model: Path, backend: str, threads: int) -> float:
+def true_ms(model: Path, runtime: str, threads: int) -> float:
     """The median call, after two that warm up."""
-    call = {"ort": on_onnxruntime, "openvino": on_openvino}[backend](model, threads)
+    loaders = {"ort": on_onnxruntime, "openvino": on_openvino, "cuda": on_cuda}
+    call = loaders[runtime](model, threads)
     call()
     call()
     times: list[float] = []

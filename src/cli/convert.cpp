@@ -52,7 +52,8 @@ struct Convert {
   void follow_profile(std::vector<Path>& files) {
     const Case& point = target.point;
     if (point.precision != Precision::int8) throw InputError("--profile needs --precision int8");
-    const std::vector<DeviceProfile> profiles = open_profiles({profile}, files);
+    const std::vector<DeviceProfile> profiles =
+        open_profiles({profile}, files, ProfileUse::predicting);
     if (profiles.size() != 1) throw InputError("convert takes one --profile");
     std::vector<const Setting*> fitting;
     for (const Setting& setting : profiles.front().settings) {

@@ -99,7 +99,7 @@ class Predicting {
           "name a profile with --profile; `calibrate` makes one, and `profiles list` shows more");
     }
     const std::jthread beside_the_profiles(load_schemas);
-    profiles_ = open_profiles(profile_names_, files_, only_thread_count());
+    profiles_ = open_profiles(profile_names_, files_, ProfileUse::predicting, only_thread_count());
     const PredictJob job(profiles_, sweep_.axes, sweep_.dims, sweep_.shapes);
     if (sweep_.inputs.depends_on_batch())
       throw InputError("predict takes no {batch} in a file's name");

@@ -28,8 +28,9 @@ struct TableRow {
 /// Rows that were measured together.
 struct Sample {
   std::string name;
-  std::optional<double> ms;  ///< of the whole model, unprofiled; nothing for a table of operators
-  std::vector<TableRow> rows;
+  std::optional<double> ms{};  ///< of the whole model, unprofiled; nothing for a table of operators
+  std::vector<TableRow> rows{};
+  bool is_generated = false;  ///< whether it is a random network, which only a fit reads
 };
 
 /// The time of the kernels of one type: a cost that follows the work, times what trees make of it.
@@ -85,6 +86,9 @@ struct Fit {
   KernelModel fallback;  ///< for a type that has none
   WholeStep whole;
   KernelModels launch_counts{};  ///< on a GPU; these give launches in the place of milliseconds
+  /// The share of the square of a type's error that all its kernels have in common. The rest
+  /// averages out over kernels of different sizes.
+  double common_error = 1;
 };
 
 /// How a fit did on what it was not fitted on.
@@ -134,6 +138,8 @@ struct Setting {
   FusionRules rules;
   Fit fit;
   Validation validation;
+  /// How many times as long as predicted networks took while the cores lay otherwise than usual.
+  Interval placement_factors{1, 1};
   std::vector<Sample> table;
 
   /// The kernel with no more context than this setting's rows have.
@@ -141,7 +147,7 @@ struct Setting {
     if (!has_context)
       spec.light_steps = spec.heavy_steps = spec.side_inputs = spec.leading_steps = spec.footprint =
           0;
-    if (!has_finer_context) spec.relus = spec.summed_inputs = 0;
+    if (!has_finer_context) spec.relus = spec.summed_inputs = spec.tanhs = 0;
     return spec;
   }
 

@@ -44,6 +44,19 @@ double state_share(K k) {
 double state_bytes(K k) { return real(k.weight_bytes) * state_share(k); }
 // The arithmetic on a few rows of operands is too short to hide the wait for the weights.
 double awaited_bytes(K k) { return real(k.weight_bytes) * (1 - spilt(places(k), 6)); }
+// Of a window's taps. Some kernels skip those that fall on the padding.
+double share_inside(K k) {
+  const auto along = [&](int64_t taps, int64_t size) {
+    if (taps <= 1 || k.pad == 0) return 1.0;
+    // The taps that reach past one end lie evenly up to `pad` from the window's middle.
+    const double step = at_least_one(k.dilation);
+    const double reaching = std::floor(std::min(real(k.pad), real(size)) / step);
+    const double beyond = std::floor(real(k.pad) / step) - reaching;
+    const double lost = step * reaching * (reaching + 1) / 2 / at_least_one(size) + beyond;
+    return std::max(1 - 2 * lost / real(taps), 1 / real(taps));
+  };
+  return along(k.window_height, k.in_height) * along(k.window_width, k.in_width);
+}
 // Where TFLite's GPU delegate takes Winograd's method, on the GPUs that have it.
 bool suits_winograd(K k) {
   return k.window_height == 3 && k.window_width == 3 && k.stride == 1 && k.dilation == 1 &&
@@ -119,6 +132,8 @@ constexpr auto term_table = std::to_array<Quantity>({
     {"weight_bytes_awaited", awaited_bytes},
     {"weight_bytes_awaited_past_16mb",
      [](K k) { return awaited_bytes(k) * spilt(k.model_bytes(), 16 * mb); }},
+    {"tanhs", [](K k) { return results(k) * real(k.tanhs); }},
+    {"flops_inside", [](K k) { return real(k.flops) * share_inside(k); }},
     {"direct_flops", direct_flops},
     {"direct_moved_bytes", [](K k) { return is_direct(k) ? traffic(k) : 0; }},
     {"direct_gathered_bytes",
@@ -176,6 +191,7 @@ constexpr auto feature_table = std::to_array<Quantity>({
     {"plane_waste", [](K k) { return waste(real(k.out_height) * real(k.out_width), 16); }},
     {"light_passes", passes},
     {"summed_inputs", [](K k) { return real(k.summed_inputs); }},
+    {"tanhs", [](K k) { return real(k.tanhs); }},
 });
 
 }  // namespace

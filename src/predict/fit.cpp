@@ -65,8 +65,9 @@ constexpr double telling_bytes = 4096;
 // nonsense of a real kernel.
 bool is_telling(const Quantity& term, double most) {
   constexpr double telling_count = 32;
-  constexpr double telling_spill = 1e5;
-  if (term.name.starts_with("bytes_past")) return most >= telling_spill;
+  // What a cache spills grows with the cube of the bytes until they about fill it.
+  if (term.name == "bytes_past_1mb") return most >= 1e5;
+  if (term.name == "bytes_past_16mb") return most >= 3e6;
   if (contains(term.name, "bytes") || contains(term.name, "flops")) return most >= telling_bytes;
   return term.name == "call" || most >= telling_count;
 }

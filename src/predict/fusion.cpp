@@ -205,6 +205,7 @@ class Planner {
     step.last = kind;
     if (kind == "view") return;
     if (spec.type == "Relu") ++whole.relus;
+    if (spec.type == "Tanh" || spec.type == "FastGelu") ++whole.tanhs;
     ++(kind == "binary" ? whole.side_inputs
                         : (is_costly_elementwise(spec) ? whole.heavy_steps : whole.light_steps));
   }

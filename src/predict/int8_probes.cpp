@@ -24,27 +24,28 @@ struct Chain {
   bool is_also_dynamic = false;
 };
 
-const std::vector<Chain> chains = {
-    {.products = 3, .input = {1, 256, 12, 12}},
-    {.products = 6, .input = {1, 32, 40, 40}},
-    {.products = 16, .input = {1, 16, 2, 2}},
-    {.products = 2, .input = {1, 16, 2, 2}},
-    {.products = 8, .input = {1, 256, 1, 1}, .is_also_dynamic = true},
-    {.products = 2, .input = {1, 64, 20, 20}, .window = 3, .is_also_dynamic = true},
-    {.products = 4, .input = {1, 16, 32, 32}, .window = 3},
-    {.products = 6, .input = {1, 96, 28, 28}, .window = 3, .is_depthwise = true},
-    {.products = 4, .input = {1, 16, 64, 64}, .window = 3, .is_depthwise = true},
-    {.products = 2, .input = {1, 32, 12, 12}, .link = Link::resize},
-    {.products = 4, .input = {1, 96, 14, 14}, .window = 5, .is_depthwise = true},
-    {.products = 6, .input = {1, 32, 40, 40}, .link = Link::float_step},
-    {.products = 12, .input = {1, 16, 2, 2}, .link = Link::float_step},
-    {.products = 1, .input = {1, 32, 56, 56}, .link = Link::pool},
-    {.products = 6, .input = {1, 32, 40, 40}, .link = Link::sum},
-    {.products = 2, .input = {64, 384}, .is_also_dynamic = true},
-    {.products = 3, .input = {1, 640}, .is_also_dynamic = true},
-    {.products = 16, .input = {1, 32}, .is_also_dynamic = true},
-    {.products = 4, .input = {1024, 32}, .is_also_dynamic = true},
-    {.products = 4, .input = {1024, 32}, .link = Link::float_step}};
+std::vector<Chain> chains() {
+  return {{.products = 3, .input = {1, 256, 12, 12}},
+          {.products = 6, .input = {1, 32, 40, 40}},
+          {.products = 16, .input = {1, 16, 2, 2}},
+          {.products = 2, .input = {1, 16, 2, 2}},
+          {.products = 8, .input = {1, 256, 1, 1}, .is_also_dynamic = true},
+          {.products = 2, .input = {1, 64, 20, 20}, .window = 3, .is_also_dynamic = true},
+          {.products = 4, .input = {1, 16, 32, 32}, .window = 3},
+          {.products = 6, .input = {1, 96, 28, 28}, .window = 3, .is_depthwise = true},
+          {.products = 4, .input = {1, 16, 64, 64}, .window = 3, .is_depthwise = true},
+          {.products = 2, .input = {1, 32, 12, 12}, .link = Link::resize},
+          {.products = 4, .input = {1, 96, 14, 14}, .window = 5, .is_depthwise = true},
+          {.products = 6, .input = {1, 32, 40, 40}, .link = Link::float_step},
+          {.products = 12, .input = {1, 16, 2, 2}, .link = Link::float_step},
+          {.products = 1, .input = {1, 32, 56, 56}, .link = Link::pool},
+          {.products = 6, .input = {1, 32, 40, 40}, .link = Link::sum},
+          {.products = 2, .input = {64, 384}, .is_also_dynamic = true},
+          {.products = 3, .input = {1, 640}, .is_also_dynamic = true},
+          {.products = 16, .input = {1, 32}, .is_also_dynamic = true},
+          {.products = 4, .input = {1024, 32}, .is_also_dynamic = true},
+          {.products = 4, .input = {1024, 32}, .link = Link::float_step}};
+}
 
 Model network_of(const Chain& chain) {
   GraphBuilder graph("probe");
@@ -81,7 +82,7 @@ Model network_of(const Chain& chain) {
 
 std::vector<Int8Probe> int8_probes(const Int8Scheme& scheme) {
   std::vector<Int8Probe> probes;
-  for (const Chain& chain : chains) {
+  for (const Chain& chain : chains()) {
     const ObservedModel observed = with_assumed_ranges(network_of(chain), {});
     probes.push_back({observed.model, int8_work(observed, scheme, {})});
     for (const std::string_view kind : {"static", "dynamic"}) {

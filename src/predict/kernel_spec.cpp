@@ -42,8 +42,9 @@ constexpr auto numbers = std::to_array<std::pair<std::string_view, int64_t Spec:
     {"footprint", &Spec::footprint},
     {"relus", &Spec::relus},
     {"summed_inputs", &Spec::summed_inputs},
+    {"tanhs", &Spec::tanhs},
 });
-constexpr size_t finer_fields = 2;
+constexpr size_t least_fields = 25;  // all but the finer context
 
 }  // namespace
 
@@ -54,9 +55,9 @@ std::string KernelSpec::model_name() const {
 std::string key_of(const KernelSpec& spec) {
   fmt::memory_buffer key;
   fmt::format_to(fmt::appender(key), FMT_COMPILE("{} {}"), spec.type, name_of(spec.precision));
-  const bool is_finer = spec.relus > 0 || spec.summed_inputs > 0;
-  for (const auto& [name, member] :
-       std::span(numbers).first(numbers.size() - (is_finer ? 0 : finer_fields)))
+  size_t fields = numbers.size();
+  while (fields > least_fields && spec.*numbers[fields - 1].second == 0) --fields;
+  for (const auto& [name, member] : std::span(numbers).first(fields))
     fmt::format_to(fmt::appender(key), FMT_COMPILE(" {}"), spec.*member);
   return fmt::to_string(key);
 }
@@ -64,8 +65,7 @@ std::string key_of(const KernelSpec& spec) {
 std::optional<KernelSpec> parse_key(std::string_view key) {
   constexpr int64_t largest = int64_t{1} << 60;
   const std::vector<std::string> words = split(key, " ");
-  if (words.size() != numbers.size() + 2 && words.size() != numbers.size() + 2 - finer_fields)
-    return std::nullopt;
+  if (words.size() < least_fields + 2 || words.size() > numbers.size() + 2) return std::nullopt;
   KernelSpec spec{words[0], parse_precision(words[1])};
   for (size_t i = 0; i + 2 < words.size(); ++i) {
     const auto number = parse_int(words[i + 2]);

@@ -190,13 +190,12 @@ const Plans::Plan& Plans::as_it_is(const Setting& setting) {
 }
 
 // A runtime that converts by itself gets the float32 form.
-Plans& Plans::converted_for(const Setting& setting) {
+Plans& Plans::converted_for(const Setting& setting, const Int8Costs& costs) {
   const bool widens = setting.conversion != Conversion::own;
   if (widens && precision_ == Precision::fp32) return *this;
   if (widens && is_widened_) return *converted_;
   static const Setting wide{.precision = Precision::fp32};
-  Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting,
-                                  int8_costs_of(setting));
+  Model model = sketch_conversion(sized_.model, sized_.inputs, widens ? wide : setting, costs);
   converted_model_ = std::make_unique<SizedModel>(size_model(std::move(model), sized_.inputs));
   converted_model_->is_open_ended = sized_.is_open_ended;
   converted_model_->is_lower_bound = sized_.is_lower_bound;
@@ -205,7 +204,7 @@ Plans& Plans::converted_for(const Setting& setting) {
   return *converted_;
 }
 
-Plans::Plan Plans::for_setting(const Setting& setting) {
+Plans::Plan Plans::for_setting(const Setting& setting, const Int8Costs& costs) {
   const bool is_converted = arithmetic_ != setting.precision;
   // What is computed in half floats can be priced in single ones, as any such file is.
   const bool widens = is_half(arithmetic_) && setting.precision == Precision::fp32;
@@ -216,7 +215,7 @@ Plans::Plan Plans::for_setting(const Setting& setting) {
                     precision_, arithmetic_, arithmetic_));
   }
   if (is_converted) check_convertible(arithmetic_, setting.precision);
-  Plan plan = (is_converted ? converted_for(setting) : *this).as_it_is(setting);
+  Plan plan = (is_converted ? converted_for(setting, costs) : *this).as_it_is(setting);
   // A table can hold the float32 kernels of a partly converted model, and bare prices cannot.
   const bool relabels = is_converted
                             ? setting.conversion != Conversion::own
@@ -231,6 +230,8 @@ Plans::Plan Plans::for_setting(const Setting& setting) {
 Predictor::Predictor(const DeviceProfile& profile, const Setting& setting)
     : profile_(profile), setting_(setting) {
   for (const Sample& sample : setting.table) {
+    // One short timing of a random network's kernel is less sure than the fit to all of them.
+    if (sample.is_generated) continue;
     for (const TableRow& row : sample.rows) {
       if (row.ms) measured_.emplace_back(std::hash<std::string>()(row.key), &row);
     }
@@ -266,7 +267,8 @@ void Predictor::predict(Plans& plans, Record& record) const {
         "the profile does not tell a GPU's launches from its kernels; calibrate again");
   }
   record.warnings.add(plans.sized().warnings);
-  const Plans::Plan plan = plans.for_setting(setting_);
+  if (!int8_costs_) int8_costs_ = int8_costs_of(setting_);
+  const Plans::Plan plan = plans.for_setting(setting_, *int8_costs_);
   bool is_open_ended = plan.is_open_ended;
   record.warnings.add(plan.warnings);
   Prediction prediction{
@@ -278,7 +280,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
       .shares = {{"measured", 0}, {"fitted", 0}, {"extrapolated", 0}, {"unknown", 0}}};
   CallWork work;
   double on_sequences = 0;
-  std::map<std::string, double> by_model;
+  TimesByKernel by_kernel;
   record.kernels.reserve(plan.kernels.size());
   for (const PlannedKernel& kernel : plan.kernels) {
     KernelRow& row = record.kernels.emplace_back(row_of(kernel));
@@ -294,7 +296,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
     work.kernels += kernel.runs;
     work.launches += fitted_launches(setting_.fit, kernel.spec) * kernel.runs;
     if (is_on_sequence(kernel.spec)) on_sequences += row.ms;
-    by_model[kernel.spec.model_name()] += row.ms;
+    by_kernel[kernel.spec.model_name()][row.name] += row.ms;
     if (!kernel.has_sizes && kernel.spec.type != "Shape") is_open_ended = true;
   }
   prediction.ms = setting_.fit.whole.ms(work);
@@ -303,10 +305,13 @@ void Predictor::predict(Plans& plans, Record& record) const {
   for (auto& share : prediction.shares) share.second /= work.kernels_ms > 0 ? work.kernels_ms : 1;
   prediction.outside_share = prediction.shares["extrapolated"] + prediction.shares["unknown"];
   prediction.interval =
-      interval_of(prediction, setting_.validation, doubt_of(setting_.fit, by_model),
+      interval_of(prediction, setting_.validation, doubt_of(setting_.fit, by_kernel),
                   setting_.profiler_ms * static_cast<double>(record.kernels.size()));
   prediction.interval.high = std::max(
       prediction.interval.high, prediction.ms + (setting_.sequence_factor - 1) * on_sequences);
+  const auto [least_factor, most_factor] = setting_.placement_factors;
+  prediction.interval = {std::min(prediction.interval.low, least_factor * prediction.ms),
+                         std::max(prediction.interval.high, most_factor * prediction.ms)};
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
   prediction.interval.high += open_ended_factor * unpacking_ms(plan.packed_weights);
   if (plan.is_lower_bound) prediction.interval.high = INFINITY;

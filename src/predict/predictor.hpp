@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -43,11 +44,11 @@ class Plans {
   const SizedModel& sized() const { return sized_; }
   /// The kernels as the setting's table would hold them. A model of another precision is taken as
   /// converted to the setting's. Their nodes are good until the next call. Throws UnsupportedError.
-  Plan for_setting(const Setting& setting);
+  Plan for_setting(const Setting& setting, const Int8Costs& costs = {});
 
  private:
   const Plan& as_it_is(const Setting& setting);
-  Plans& converted_for(const Setting& setting);
+  Plans& converted_for(const Setting& setting, const Int8Costs& costs);
 
   const SizedModel& sized_;
   Precision precision_;
@@ -78,6 +79,7 @@ class Predictor {
   // The rows that have a time, by their key's hash. A hash table would take longer to make than a
   // prediction does.
   std::vector<std::pair<size_t, const TableRow*>> measured_;
+  mutable std::optional<Int8Costs> int8_costs_;  // worked out at the first prediction
 };
 
 /// The operations of a model as the setting's runtime would see them.

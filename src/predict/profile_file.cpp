@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <future>
 
 #include "base/decode_text.hpp"
 #include "base/error.hpp"
@@ -137,6 +138,7 @@ KernelModels read_models(const JsonReader& io) {
 
 Json sample_json(const Sample& sample) {
   Json json = {{"name", sample.name}, {"ms", or_null(sample.ms)}, {"rows", Json::array()}};
+  if (sample.is_generated) json["is_generated"] = true;
   for (const auto& [key, ms, launches] : sample.rows) {
     json["rows"].push_back(key + "=" + (ms ? fmt::format("{}", *ms) : "") +
                            (ms && launches ? fmt::format(" {}", *launches) : ""));
@@ -157,8 +159,10 @@ TableRow read_row(const JsonReader& io) {
   return row;
 }
 
-Sample read_sample(const JsonReader& io) {
-  Sample sample{.name = io["name"].as<std::string>(), .rows = io["rows"].map_items(read_row)};
+Sample read_sample(const JsonReader& io, ProfileUse use) {
+  Sample sample{.name = io["name"].as<std::string>()};
+  io.field("is_generated", sample.is_generated);
+  if (use == ProfileUse::any || !sample.is_generated) sample.rows = io["rows"].map_items(read_row);
   io.field("ms", sample.ms);
   if (sample.ms.value_or(1) <= 0) refuse("it holds a time that cannot be");
   return sample;
@@ -174,6 +178,9 @@ Json setting_json(const Setting& setting) {
   if (setting.knows_only_cnns) json["knows_only_cnns"] = true;
   if (setting.sequence_factor > 1) json["sequence_factor"] = setting.sequence_factor;
   if (setting.has_device_times) json["has_device_times"] = true;
+  if (const auto [low, high] = setting.placement_factors; low < high)
+    json["placement_factors"] = setting.placement_factors;
+  if (setting.fit.common_error < 1) json["common_error"] = setting.fit.common_error;
   json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
   for (const auto& [question, is_so] : setting.rules) {
     json["rules"][is_so ? "yes" : "no"].push_back(question);
@@ -198,13 +205,15 @@ void derive_from_backend(Setting& setting) {
       is_accelerator(setting.device) && setting.reference_ms > 0 && !setting.has_finer_context;
 }
 
-Setting read_setting(const JsonReader& io) {
+Setting read_setting(const JsonReader& io, ProfileUse use) {
   auto setting = io.as<Setting>();
   io.need("whole", setting.fit.whole);
   io.field("has_finer_context", setting.has_finer_context);
   io.field("knows_only_cnns", setting.knows_only_cnns);
   io.field("launch", setting.fit.whole.launch);
   io.field("sequence_factor", setting.sequence_factor);
+  io.field("placement_factors", setting.placement_factors);
+  io.field("common_error", setting.fit.common_error);
   io.field("has_device_times", setting.has_device_times);
   setting.reference_threads = setting.threads;
   io.field("reference_threads", setting.reference_threads);
@@ -217,8 +226,10 @@ Setting read_setting(const JsonReader& io) {
   const auto [scale, kernel_ms, call_ms, launch] = setting.fit.whole;
   const auto [host_ms, device_ms] = launch.value_or(LaunchCosts{});
   if (low > 1 || high < 1 || std::min(setting.threads, setting.reference_threads) < 1 ||
-      setting.sequence_factor < 1 ||
-      std::min({low, scale, kernel_ms, call_ms, host_ms, device_ms, setting.reference_ms}) < 0) {
+      setting.sequence_factor < 1 || setting.placement_factors.low < 0 ||
+      setting.fit.common_error > 1 ||
+      std::min({low, setting.fit.common_error, scale, kernel_ms, call_ms, host_ms, device_ms,
+                setting.reference_ms}) < 0) {
     refuse("it holds a figure that cannot be");
   }
   for (const bool is_so : {true, false}) {
@@ -228,11 +239,12 @@ Setting read_setting(const JsonReader& io) {
   setting.fit.fallback = read_model(io["fallback"]);
   setting.fit.models = read_models(io["models"]);
   if (setting.fit.whole.launch) setting.fit.launch_counts = read_models(io["launch_counts"]);
-  setting.table = io["table"].map_items(read_sample);
+  setting.table =
+      io["table"].map_items([&](const JsonReader& each) { return read_sample(each, use); });
   return setting;
 }
 
-void check_format(const JsonReader& io, const std::string& digest) {
+void check_format(const JsonReader& io, std::future<std::string> digest) {
   if (!io.has("format") || io["format"].text() != format_name) {
     throw InputError("it is no device profile; `calibrate` and `profiles import` make one");
   }
@@ -242,12 +254,11 @@ void check_format(const JsonReader& io, const std::string& digest) {
         fmt::format("it has schema {}, and this version reads up to {}; upgrade infermeter", schema,
                     profile_schema));
   }
-  if (!io.has("digest") || io["digest"].text() != digest)
+  if (!io.has("digest") || io["digest"].text() != digest.get())
     refuse("it was changed after it was written");
   const auto features = io["features"].as<std::vector<std::string>>();
   const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
-  const std::string added_since = schema == 1 ? " relus summed_inputs" : "";
-  if (std::string(io["columns"].text()) + added_since != key_columns() ||
+  if (!key_columns().starts_with(io["columns"].text()) ||
       !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
     throw InputError(
         "it describes kernels in a way that this version does not; upgrade infermeter");
@@ -275,15 +286,16 @@ std::string write_profile(const DeviceProfile& profile) {
   return text.replace(text.find(std::string(digest_length, '0')), digest_length, digest_of(text));
 }
 
-DeviceProfile parse_profile(std::string_view text) {
+DeviceProfile parse_profile(std::string_view text, ProfileUse use) {
   if (text.size() > max_profile_bytes) throw InputError("it is past the limit of 512 MB");
-  // It comes first, so that the document can have the memory that it took.
-  const std::string digest =
-      is_utf16(text) ? digest_of(decode_text(text)) : digest_of(without_byte_order_mark(text));
+  auto digest = std::async([text] {
+    return is_utf16(text) ? digest_of(decode_text(text)) : digest_of(without_byte_order_mark(text));
+  });
   const JsonDocument document(text, max_nesting);
   const JsonReader io(document);
-  check_format(io, digest);
-  DeviceProfile profile{.settings = io["settings"].map_items(read_setting)};
+  check_format(io, std::move(digest));
+  DeviceProfile profile{.settings = io["settings"].map_items(
+                            [&](const JsonReader& each) { return read_setting(each, use); })};
   io.need("device", profile.device);
   io.need("origin", profile.origin);
   io.field("machine", profile.machine);
@@ -291,8 +303,9 @@ DeviceProfile parse_profile(std::string_view text) {
   return profile;
 }
 
-DeviceProfile load_profile(const Path& path) {
-  DeviceProfile profile = load_document(path, "profile", parse_profile);
+DeviceProfile load_profile(const Path& path, ProfileUse use) {
+  DeviceProfile profile = load_document(
+      path, "profile", [&](std::string_view text) { return parse_profile(text, use); });
   profile.name = path.string();
   return profile;
 }

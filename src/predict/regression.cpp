@@ -1,10 +1,13 @@
 #include "predict/regression.hpp"
 
+#include <fmt/format.h>
+
 #include <Eigen/Cholesky>
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "base/text.hpp"
 #include "result/statistics.hpp"
 
 namespace infermeter {
@@ -103,6 +106,10 @@ std::vector<double> fit_relative(const Matrix& rows, std::span<const double> tar
     }
   }
   return coefficients;
+}
+
+double round_to_digits(double value, int digits) {
+  return parse_double(fmt::format("{:.{}g}", value, digits)).value_or(value);
 }
 
 }  // namespace infermeter

@@ -19,4 +19,7 @@ std::vector<double> fit_relative(const Matrix& rows, std::span<const double> tar
 
 double dot(std::span<const double> a, std::span<const double> b);
 
+/// To that many significant digits, which keeps a profile's file small.
+double round_to_digits(double value, int digits);
+
 }  // namespace infermeter

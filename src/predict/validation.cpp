@@ -13,25 +13,32 @@ namespace {
 
 constexpr size_t folds = 4;
 constexpr size_t least_held_out = 8;
+constexpr double common_error = 0.25;
 
 struct HeldOut {
   std::vector<CallWork> work;
   std::vector<double> measured;
+  std::vector<double> rows_ms;  // their sum, with a prediction only for a row that has no time
+  std::vector<double> wholes_ms;
   std::vector<double> flops;
-  std::vector<std::map<std::string, double>> times_ms;      // predicted, by the kernels' model
+  std::vector<TimesByKernel> times_ms;                      // predicted
   std::map<std::string, std::pair<double, double>> misses;  // weighted errors, and their weights
 
-  void add(const Fit& fit, std::span<const TableRow> rows, double ms) {
+  // The true time is taken as `ms` over `correction`.
+  void add(const Fit& fit, std::span<const TableRow> rows, double ms, double correction = 1) {
     work.push_back({.kernels = static_cast<double>(rows.size())});
-    measured.push_back(ms);
+    measured.push_back(ms / correction);
+    wholes_ms.push_back(ms);
+    rows_ms.push_back(0);
     flops.push_back(0);
     times_ms.emplace_back();
     for (const TableRow& row : rows) {
       const KernelSpec spec = spec_in(row);
       const double predicted = fitted_time(fit, spec).ms;
       work.back().kernels_ms += predicted;
+      rows_ms.back() += row.ms.value_or(predicted);
       work.back().launches += fitted_launches(fit, spec);
-      times_ms.back()[spec.model_name()] += predicted;
+      times_ms.back()[spec.model_name()][row.key] += predicted;
       if (row.ms) {
         auto& [off, total] = misses[spec.model_name()];
         // The root keeps one long kernel from deciding.
@@ -43,6 +50,10 @@ struct HeldOut {
       }
       flops.back() += static_cast<double>(spec.flops);
     }
+  }
+
+  std::vector<double> predicted(const WholeStep& step) const {
+    return map_list(work, [&](const CallWork& each) { return step.ms(each); });
   }
 };
 
@@ -97,7 +108,7 @@ HeldOut hold_out_samples(const Setting& setting) {
       // Each of its two timings errs by itself, so their mean is nearer to its true time. `usual`
       // keeps that mean at the level of the unprofiled runs.
       const double disagreement = has_enough ? whole_over_rows(*sample).value_or(usual) / usual : 1;
-      held.add(fit, sample->rows, *sample->ms / std::sqrt(disagreement));
+      held.add(fit, sample->rows, *sample->ms, std::sqrt(disagreement));
     }
   }
   return held;
@@ -126,12 +137,14 @@ HeldOut hold_out_rows(std::span<const Sample> table) {
   return held;
 }
 
+// From the rows' own times where there are any. The errors of predicted ones would pass for a cost
+// of each kernel.
 WholeStep fit_sum_step(const HeldOut& held) {
-  const Matrix sums = map_list(held.work, [](const CallWork& work) {
-    return std::vector<double>{work.kernels_ms, work.kernels, 1};
-  });
+  Matrix sums;
+  for (size_t i = 0; i < held.work.size(); ++i)
+    sums.push_back({held.rows_ms[i], held.work[i].kernels, 1});
   const std::vector<double> costs =
-      fit_relative(sums, held.measured, std::vector<double>(sums.size(), 1), resolution_ms);
+      fit_relative(sums, held.wholes_ms, std::vector<double>(sums.size(), 1), resolution_ms);
   return {costs[0], costs[1], costs[2]};
 }
 
@@ -143,6 +156,7 @@ void scale_by_doubt(const HeldOut& held, std::span<const double> predicted, Sett
     if (miss != held.misses.end() && miss->second.second > 0)
       model.error = miss->second.first / miss->second.second;
   }
+  setting.fit.common_error = common_error;
   std::vector<double> doubts(predicted.size());
   std::ranges::transform(held.times_ms, doubts.begin(),
                          [&](const auto& times) { return doubt_of(setting.fit, times); });
@@ -157,16 +171,24 @@ void scale_by_doubt(const HeldOut& held, std::span<const double> predicted, Sett
 
 }  // namespace
 
-double doubt_of(const Fit& fit, const std::map<std::string, double>& times_ms) {
+double doubt_of(const Fit& fit, const TimesByKernel& times_ms) {
   constexpr double error_of_the_untried = 0.3;
   // No choice of kernels takes away the machine's own unsteadiness.
   constexpr double least_doubt = 0.04;
   double total = 1e-9;
   double squares = 0;
-  for (const auto& [name, ms] : times_ms) {
+  for (const auto& [name, kernels] : times_ms) {
+    double ms = 0;
+    double own_squares = 0;
+    for (const auto& kernel : kernels) {
+      ms += kernel.second;
+      own_squares += kernel.second * kernel.second;
+    }
     const auto model = fit.models.find(name);
     const bool is_tried = model != fit.models.end() && model->second.error > 0;
-    squares += std::pow(ms * (is_tried ? model->second.error : error_of_the_untried), 2);
+    squares += is_tried ? std::pow(model->second.error, 2) *
+                              std::lerp(own_squares, ms * ms, fit.common_error)
+                        : std::pow(ms * error_of_the_untried, 2);
     total += ms;
   }
   return std::hypot(std::sqrt(squares) / total, least_doubt);
@@ -200,6 +222,17 @@ Validation validate(std::span<const double> predicted, std::span<const double> m
   return validation;
 }
 
+Interval factors_of(std::span<const Sample> samples, const Fit& fit) {
+  HeldOut held;
+  for (const Sample& sample : samples) {
+    CallWork work{.kernels = static_cast<double>(sample.rows.size())};
+    for (const TableRow& row : sample.rows) work.kernels_ms += row.ms.value_or(0);
+    if (sample.ms || work.kernels_ms > 0)
+      held.add(fit, sample.rows, sample.ms.value_or(fit.whole.ms(work)));
+  }
+  return validate(held.predicted(fit.whole), held.measured, held.flops).factors;
+}
+
 void fit_setting(Setting& setting) {
   std::vector<const Sample*> all(setting.table.size());
   std::ranges::transform(setting.table, all.begin(), [](const Sample& each) { return &each; });
@@ -215,7 +248,7 @@ void fit_setting(Setting& setting) {
   } else if (wholes >= least_held_out) {
     step = fit_sum_step(held);
   }
-  const auto predicted = map_list(held.work, [&](const CallWork& work) { return step.ms(work); });
+  const std::vector<double> predicted = held.predicted(step);
   setting.validation = validate(predicted, held.measured, held.flops);
   // The types of a GPU's kernels say nothing of a call that the host holds up.
   if (has_wholes && predicted.size() >= 5 * least_held_out && !held.misses.empty() && !step.launch)

@@ -1,4 +1,8 @@
 #include "commands/calibrate/calibrate.hpp"
+
+#include <set>
+
+#include "base/text.hpp"
 #include "base/writing.hpp"
 #include "commands/calibrate/check.hpp"
 #include "support/fake_host.hpp"
@@ -13,15 +17,18 @@ struct Calibrated : FakeRuntimes {
     host.script = [](const SessionConfig&) { return Script{.call_ms = 2, .load_ms = 400}; };
   }
 
-  Setting run(Seconds budget, const std::string& device = "cpu") {
+  Setting run(Seconds budget, const std::string& device = "cpu", int64_t threads = 1) {
     Journal journal(path);
-    return calibrate(
-        runtimes, {{.backend = "ort", .device = device}, budget, {}, [](const auto&) {}}, journal);
+    const auto warn = [&](const std::string& text) { warnings += text; };
+    return calibrate(runtimes,
+                     {{.backend = "ort", .device = device, .threads = threads}, budget, {}, warn},
+                     journal);
   }
 
   Seconds spent() const { return host.time - Clock::time_point(); }
 
   Path path = runtimes.scratch().new_path(".journal");
+  std::string warnings;
 };
 
 TEST(Calibration, FillsItsBudgetAndDoesNotPassIt) {
@@ -51,6 +58,46 @@ TEST(Calibration, CorrectsNoGpuTimeByTheHostsSpeed) {
   Calibrated fake;
   EXPECT_DOUBLE_EQ(fake.run(Seconds(5), "cuda").reference_ms, 1);
   EXPECT_EQ(fake.host.count(Action::round), fake.host.count(Action::load));
+}
+
+TEST(Calibration, KeepsAGpusProcessesAlthoughTheirLibrariesAreLarge) {
+  Calibrated fake;
+  fake.host.script = [](const SessionConfig&) {
+    return Script{.load_ms = 400, .bytes = 6e8, .kernel_precision = "fp32"};
+  };
+  // Both forms of a network load at once, so each takes 0.4 s.
+  EXPECT_GT(fake.run(Seconds(10), "cuda").table.size(), 18);
+  std::set<int> loaders;
+  for (const FakeHost::Event& event : fake.host.events) {
+    if (event.action == Action::load) loaders.insert(event.worker);
+  }
+  EXPECT_EQ(loaders.size(), 2);
+}
+
+// For two seconds in three, threads that work together take half as long again.
+TEST(Calibration, StandsForCoresThatLieCloseAndAllowsForOthers) {
+  Calibrated fake;
+  fake.host.script = [&](const SessionConfig& config) {
+    return Script{.call_ms = 2, .load_ms = 20, .slowness = [&fake, is_pool = config.threads > 1] {
+                    return is_pool && std::fmod(fake.spent().count(), 3) > 1 ? 1.5 : 1;
+                  }};
+  };
+  const Setting setting = fake.run(Seconds(7), "cpu", fake.host.cores());
+  EXPECT_GT(setting.table.size(), 20);
+  for (const Sample& sample : setting.table) EXPECT_DOUBLE_EQ(sample.ms.value_or(2), 2);
+  EXPECT_GE(setting.placement_factors.high, 1.5);
+  EXPECT_TRUE(contains(fake.warnings, "the cores worked together at another speed"));
+  // The journal holds what tells the two apart.
+  EXPECT_EQ(fake.run(Seconds(1), "cpu", fake.host.cores()).table.size(), setting.table.size());
+}
+
+TEST(Calibration, LeavesNothingOutOnASteadyMachine) {
+  Calibrated fake;
+  fake.host.script = [](const SessionConfig&) { return Script{.call_ms = 2, .load_ms = 20}; };
+  const Setting setting = fake.run(Seconds(6), "cpu", fake.host.cores());
+  EXPECT_GT(setting.table.size(), 100);
+  EXPECT_EQ(setting.placement_factors.high, 1);
+  EXPECT_EQ(fake.warnings, "");
 }
 
 // The whole machine runs at half of the speed that it had in calibration.

@@ -8,6 +8,8 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "inputs/input_plan.hpp"
+#include "predict/features.hpp"
+#include "predict/networks/networks.hpp"
 #include "predict/predictor.hpp"
 #include "predict/profile_file.hpp"
 #include "sources/zoo/zoo.hpp"
@@ -67,6 +69,52 @@ TEST(Fit, FindsALawThroughOutliersAndTheStepToTheWholeModel) {
   // The four whose rows hold a wild time disagree with their whole times, and are no part of it.
   EXPECT_EQ(setting.validation.count, 56);
   EXPECT_LT(setting.validation.mean_error, setting.validation.flops_error / 3);
+}
+
+// The kernels differ in a way that their keys do not show, but each whole is its rows' sum.
+TEST(Fit, TakesNoErrorOfItsKernelsForACostOfEach) {
+  Random random(4);
+  Setting setting{.backend = "ort"};
+  for (int i = 0; i < 60; ++i) {
+    Sample& sample = setting.table.emplace_back("net", 0.0);
+    for (int64_t row = random.integer(2, 12); row > 0; --row) {
+      const KernelSpec spec = random_spec(random, "Quick");
+      sample.rows.push_back({key_of(spec), true_ms(spec) * std::exp(random.uniform(-0.8, 0.8))});
+      *sample.ms += sample.rows.back().ms.value();
+    }
+  }
+  fit_setting(setting);
+  EXPECT_NEAR(setting.fit.whole.ms({.kernels_ms = 1, .kernels = 100}), 1, 0.01);
+}
+
+// Only the largest rows begin to spill a cache, and they are slow for another reason.
+TEST(Fit, LetsNoSmallKernelsPriceTheSpillOfALargeCache) {
+  Random random(5);
+  Sample sample;
+  for (int row = 0; row < 60; ++row) {
+    const KernelSpec spec{.type = "Copy", .read_bytes = random.integer(10, 4000) << 10};
+    sample.rows.push_back(
+        {key_of(spec), 1e-7 * spec.bytes() * (1 + std::pow(spec.bytes() / 4e6, 4))});
+  }
+  const Fit fit = fit_kernels(std::vector<const Sample*>{&sample});
+  EXPECT_LT(fitted_time(fit, {.type = "Copy", .read_bytes = 40'000'000}).ms, 4 * 3);
+}
+
+TEST(Fit, DoubtsManyDifferentKernelsLessThanOneThatRepeats) {
+  const Fit fit{.models = {{"Conv", {.error = 0.2}}}, .common_error = 0.25};
+  TimesByKernel many;
+  for (int i = 0; i < 100; ++i) many["Conv"][std::to_string(i)] = 1;
+  EXPECT_NEAR(doubt_of(fit, {{"Conv", {{"one", 100}}}}), 0.204, 0.001);
+  EXPECT_NEAR(doubt_of(fit, many), 0.109, 0.001);
+}
+
+TEST(Fit, CountsNoArithmeticForTapsOnThePadding) {
+  const auto& term = *std::ranges::find(cost_terms(), "flops_inside", &Quantity::name);
+  KernelSpec spec{
+      .in_height = 4, .in_width = 4, .window_height = 3, .window_width = 3, .pad = 1, .flops = 144};
+  EXPECT_NEAR(term.of(spec), 100, 1e-9);
+  spec.pad = spec.dilation = 8;
+  EXPECT_NEAR(term.of(spec), 16, 1e-9);
 }
 
 // A Slow kernel takes three launches. Half of the calls are too short to keep the GPU busy.
@@ -131,6 +179,27 @@ TEST(ProfileFile, KeepsTheFormOfInt8WhateverTheBackEndIsCalled) {
   EXPECT_EQ(stored_and_read({.backend = "new", .int8 = Int8Kernels::chained}).int8,
             Int8Kernels::chained);
   EXPECT_EQ(stored_and_read({.backend = "ort"}).int8, Int8Kernels::products);
+}
+
+TEST(ProfileFile, SkipsOnlyTheRowsOfGeneratedNetworksForAPrediction) {
+  Setting setting = measured_setting(6, true);
+  setting.table.front().is_generated = true;
+  const std::string text = write_profile({.settings = {setting}});
+  EXPECT_EQ(parse_profile(text).settings.at(0).table.front().rows.size(), 6);
+  const auto table = parse_profile(text, ProfileUse::predicting).settings.at(0).table;
+  EXPECT_TRUE(table.front().rows.empty());
+  EXPECT_EQ(table.back().rows.size(), 6);
+}
+
+TEST(ProfileFile, WidensAnIntervalToAnotherPlacementOfTheCores) {
+  Setting setting = measured_setting(14, true);
+  setting.placement_factors = {1, 9};
+  const DeviceProfile profile{.settings = {stored_and_read(setting)}};
+  const SizedModel sized = size_model(reference_network(), {});
+  Plans plans(sized);
+  Record record;
+  Predictor(profile, profile.settings.at(0)).predict(plans, record);
+  EXPECT_DOUBLE_EQ(record.prediction->interval.high, 9 * record.prediction->ms);
 }
 
 TEST(ProfileFile, CountsWhiteSpaceInsideItsTexts) {

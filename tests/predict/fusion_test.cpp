@@ -171,5 +171,19 @@ TEST(Fusion, TellsARelusStepFromAClipsAndSeesTheSumBeforeANormalisation) {
   EXPECT_EQ(Setting().as_in_table(kernels[3].spec).summed_inputs, 0);
 }
 
+TEST(Fusion, TellsATanhsStepFromASigmoids) {
+  Net net(0);
+  const Value x = net.activation(net.dense(net.input({1, 8, 16}), 16), "Tanh");
+  net.output(net.activation(net.dense(x, 16), "Sigmoid"));
+  const SizedModel sized = size_model(net.finish(), {});
+  FusionRules rules = usual_fusion_rules();
+  rules["absorbed"] = true;
+  const auto kernels = plan_kernels(operations_for(sized, {}), rules);
+  ASSERT_EQ(kernels.size(), 2);
+  EXPECT_EQ(parse_key(key_of(kernels[0].spec)).value().tanhs, 1);
+  EXPECT_EQ(kernels[1].spec.heavy_steps, 1);
+  EXPECT_EQ(kernels[1].spec.tanhs, 0);
+}
+
 }  // namespace
 }  // namespace infermeter

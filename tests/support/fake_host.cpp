@@ -70,10 +70,11 @@ class FakeWorker final : public Worker {
 
   void time_calls(Reply& reply) const {
     const Round& round = request_.round;
+    const double call_ms = script_.call_ms * script_.slowness();
     const double calls =
-        std::clamp(round.duration_ms / script_.call_ms, 1.0, static_cast<double>(round.max_calls));
-    reply.times_ns.assign(static_cast<size_t>(calls), static_cast<int64_t>(1e6 * script_.call_ms));
-    reply.elapsed_ms = std::floor(calls) * script_.call_ms;
+        std::clamp(round.duration_ms / call_ms, 1.0, static_cast<double>(round.max_calls));
+    reply.times_ns.assign(static_cast<size_t>(calls), static_cast<int64_t>(1e6 * call_ms));
+    reply.elapsed_ms = std::floor(calls) * call_ms;
   }
 
   // Outputs that never changed would be no evidence.

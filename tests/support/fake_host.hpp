@@ -22,6 +22,7 @@ struct Script {
   std::optional<Action> crashes_in{};
   int64_t threads = 0;            ///< that it reports; 0 for those asked
   std::vector<Kernel> kernels{};  ///< that it shows, in place of that product
+  std::function<double()> slowness = [] { return 1.0; };  ///< of a round that starts now
 };
 
 /// Workers that run nothing, and a clock that moves only by the time that they claim to take.

@@ -7,6 +7,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "board_data.hpp"
+#include "predict/regression.hpp"
 #include "price_fit.hpp"
 
 namespace infermeter {
@@ -65,7 +66,7 @@ struct Trials {
   }
 };
 
-double rounded(double value) { return parse_double(fmt::format("{:.3g}", value)).value(); }
+double rounded(double value) { return round_to_digits(value, 3); }
 
 class BoardFitter {
  public:

@@ -31,6 +31,8 @@ constexpr size_t few_networks = 100;
 constexpr int most_failures_at_first = 12;
 // Of the budget. The fit takes longer with more networks, and so with a larger budget.
 constexpr double fitting_share = 0.07;
+// Of the timings. What is rarer than this may fall outside a 90% interval.
+constexpr double notable_share = 0.1;
 
 Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
   return {.backend = config.backend,
@@ -117,8 +119,9 @@ class Calibrator {
       time_next();
     }
     say(", fitting", fitting_time());
-    tabulate();
+    const std::vector<Sample> elsewhere = tabulate();
     fit_setting(setting_);
+    allow_for(elsewhere);
     if (!request_.models.empty()) setting_.scope = wider_scope;
     report_doubts();
     return std::move(setting_);
@@ -164,7 +167,8 @@ class Calibrator {
       }
       if (timing.whole_ms && !timing.whole_speed.is_steady()) timing.whole_ms.reset();
     }
-    timed_models_.emplace_back(entry.family, std::move(sized), std::move(timing), setting_);
+    timed_models_.emplace_back(entry.family, std::move(sized), std::move(timing), setting_)
+        .is_generated = true;
   }
 
   void time_idle() {
@@ -226,12 +230,33 @@ class Calibrator {
     }
   }
 
-  void tabulate() {
+  // Returns what was timed while the cores lay otherwise than usual, which the table leaves out.
+  std::vector<Sample> tabulate() {
     setting_.rules = learn_rules(map_list(timed_models_, [](const auto& timed) { return &timed; }));
     setting_.reference_ms = undisturbed_reference_ms(timed_models_);
     setting_.profiler_ms = profiler_overhead_ms(idle_, setting_.reference_ms);
-    setting_.table = map_list(timed_models_,
-                              [&](const TimedModel& timed) { return sample_of(timed, setting_); });
+    const UsualPlacement placement(timed_models_);
+    std::vector<Sample> elsewhere;
+    for (const TimedModel& timed : timed_models_) {
+      Sample sample = sample_of(timed, setting_);
+      const bool is_usual = placement.held_during(timed.timing.speed());
+      if (timed.is_generated && sample.ms &&
+          placement.held_during(timed.timing.whole_speed) != is_usual)
+        sample.ms.reset();
+      (is_usual || !timed.is_generated ? setting_.table : elsewhere).push_back(std::move(sample));
+    }
+    return elsewhere;
+  }
+
+  void allow_for(std::span<const Sample> elsewhere) {
+    const double share =
+        static_cast<double>(elsewhere.size()) / static_cast<double>(timed_models_.size());
+    if (share < notable_share) return;
+    const Interval factors = setting_.placement_factors = factors_of(elsewhere, setting_.fit);
+    request_.warn(fmt::format(
+        "for {:.0f}% of the time the cores worked together at another speed, as when a host moves "
+        "them; networks then took {:.2f} to {:.2f} times as long, which the intervals allow for",
+        100 * share, factors.low, factors.high));
   }
 
   void report_doubts() const {

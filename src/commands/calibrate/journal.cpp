@@ -1,6 +1,7 @@
 #include "commands/calibrate/journal.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "base/decode_text.hpp"
 #include "base/json.hpp"
@@ -28,6 +29,9 @@ std::string line_of(const JournalEntry& entry) {
                      {"speeds",
                       {timing.kernels_speed.before_ms, timing.kernels_speed.after_ms,
                        timing.whole_speed.before_ms, timing.whole_speed.after_ms}},
+                     {"pooled",
+                      {timing.kernels_speed.pooled_before_ms, timing.kernels_speed.pooled_after_ms,
+                       timing.whole_speed.pooled_before_ms, timing.whole_speed.pooled_after_ms}},
                      {"kernels", kernels}};
   return json.dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
@@ -40,8 +44,9 @@ JournalEntry read_entry(std::string_view line) {
                      json.at("spent_s")};
   const Json& speeds = json.at("speeds");
   Timing& timing = entry.timing;
-  timing.kernels_speed = {speeds.at(0), speeds.at(1)};
-  timing.whole_speed = {speeds.at(2), speeds.at(3)};
+  const auto pooled = json.value("pooled", std::array<double, 4>{});
+  timing.kernels_speed = {speeds.at(0), speeds.at(1), pooled[0], pooled[1]};
+  timing.whole_speed = {speeds.at(2), speeds.at(3), pooled[2], pooled[3]};
   if (!json.at("whole_ms").is_null()) timing.whole_ms = json.at("whole_ms").get<double>();
   for (const Json& kernel : json.at("kernels")) {
     timing.kernels.push_back({kernel.at(0), kernel.at(1), "", kernel.at(2),

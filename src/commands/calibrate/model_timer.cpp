@@ -16,6 +16,8 @@ namespace {
 constexpr int readings_for_each_process = 240;
 constexpr int loads_for_each_process = 60;
 constexpr double largest_kept_process_bytes = 400.0 * 1024 * 1024;
+// A GPU's libraries take a second to start, and go on growing as they load more kernels.
+constexpr double most_gpu_growth_bytes = 3.0 * 1024 * 1024 * 1024;
 
 SessionConfig with_threads(SessionConfig config, int64_t threads) {
   config.threads = threads;
@@ -52,45 +54,79 @@ double ReferenceTimer::read_ms(int& cpu) {
   return std::ranges::min(calls_ms_of(reply));
 }
 
-bool Speed::is_steady() const { return std::abs(std::log(before_ms / after_ms)) < 0.1; }
+bool Speed::is_steady() const {
+  const auto agree = [](double one, double other, double within) {
+    return one == other || std::abs(std::log(one / other)) < within;
+  };
+  return agree(before_ms, after_ms, 0.1) && agree(pooled_before_ms, pooled_after_ms, 0.15);
+}
 
 ModelTimer::ModelTimer(Runtimes& runtimes, SessionConfig base, int64_t reference_threads)
     : runtimes_(runtimes), base_(std::move(base)) {
   constexpr int64_t most_lanes = 4;
   if (follows_reference(base_.device)) reference_.emplace(runtimes, base_, reference_threads);
+  const int64_t cores = runtimes.host().cores();
+  // With fewer threads, the reference's would not lie on the same cores as the model's.
+  if (reference_ && base_.threads > reference_threads && base_.threads >= cores)
+    pooled_reference_.emplace(runtimes, base_, base_.threads);
   // The idle threads of a pool would spin beside the model that is being timed.
   const bool is_alone = base_.threads > 1 || is_accelerator(base_.device);
-  lanes_.resize(is_alone ? 1 : std::clamp<int64_t>(runtimes.host().cores(), 1, most_lanes));
+  lanes_.resize(is_alone ? 1 : std::clamp<int64_t>(cores, 1, most_lanes));
 }
 
-void ModelTimer::begin_load(Lane& lane, bool profiled) {
-  if (!lane.worker || !lane.worker->alive() || lane.loads >= loads_for_each_process ||
-      lane.worker->resident_bytes() > largest_kept_process_bytes) {
-    lane.loads = 0;
-    lane.worker = runtimes_.start_worker();
+void ModelTimer::begin_load(const Lane& lane, Process& process, bool profiled) {
+  const double most_bytes = is_accelerator(base_.device)
+                                ? process.first_bytes + most_gpu_growth_bytes
+                                : largest_kept_process_bytes;
+  if (!process.worker || !process.worker->alive() || process.loads >= loads_for_each_process ||
+      process.worker->resident_bytes() > most_bytes) {
+    process = {runtimes_.start_worker()};
   }
-  ++lane.loads;
+  ++process.loads;
+  process.first_ms.reset();
+  process.failure = nullptr;
   SessionConfig config = lane.staged->task().config;
-  config.profile = lane.is_profiled = profiled;
-  lane.worker->begin_load(config);
-  lane.is_loading = true;
+  config.profile = profiled;
+  process.worker->begin_load(config);
+  process.awaited = Action::load;
 }
 
-std::pair<double, Speed> ModelTimer::run(Lane& lane) {
+void ModelTimer::settle() {
+  // The first call on a GPU is mostly the host's work of choosing kernels, so those overlap too.
+  for (const Action action : {Action::load, Action::first_run}) {
+    for (Lane& lane : lanes_) {
+      for (Process* process : {&lane.first, &lane.second}) {
+        if (process->awaited != action) continue;
+        process->awaited.reset();
+        Worker& worker = *process->worker;
+        try {
+          if (action == Action::first_run) {
+            process->first_ms = worker.receive(action).elapsed_ms;
+            continue;
+          }
+          worker.finish_load();
+          if (!is_accelerator(base_.device)) continue;
+          worker.send({.action = Action::first_run, .file = lane.staged->task().inputs});
+          process->awaited = Action::first_run;
+        } catch (const CaseFailure&) {
+          process->failure = std::current_exception();
+        }
+      }
+    }
+  }
+}
+
+std::pair<double, Speed> ModelTimer::run(const Lane& lane, Process& process) {
   // Another network teaches more than another call of this one.
   constexpr double round_ms = 10;
   constexpr int64_t most_calls = 5;
-  for (Lane& each : lanes_) {
-    try {
-      if (std::exchange(each.is_loading, false)) each.worker->finish_load();
-    } catch (const CaseFailure&) {
-      each.failure = std::current_exception();
-    }
-  }
-  if (lane.failure) std::rethrow_exception(std::exchange(lane.failure, nullptr));
-  Worker& worker = *lane.worker;
+  settle();
+  if (process.failure) std::rethrow_exception(process.failure);
+  Worker& worker = *process.worker;
   const TimingOrder& order = lane.order;
-  const double first_ms = worker.first_run(lane.staged->task().inputs);
+  const double first_ms =
+      process.first_ms ? *process.first_ms : worker.first_run(lane.staged->task().inputs);
+  if (process.loads == 1) process.first_bytes = worker.resident_bytes();
   if (const Effective& ran = worker.effective();
       ran.threads != base_.threads && base_.device == "cpu") {
     throw RunError(fmt::format("the runtime ran on {}, not as asked; pass --threads {}",
@@ -105,7 +141,11 @@ std::pair<double, Speed> ModelTimer::run(Lane& lane) {
               : std::min(static_cast<int64_t>(round_ms / std::max(first_ms, 0.01)), most_calls));
   int cpu = -1;
   const auto read_reference = [&] { return reference_ ? reference_->read_ms(cpu) : 1; };
-  const double before_ms = read_reference();
+  const auto read_pooled = [&] {
+    int any_cpu = -1;
+    return pooled_reference_ ? pooled_reference_->read_ms(any_cpu) : 0;
+  };
+  Speed speed{.before_ms = read_reference(), .pooled_before_ms = read_pooled()};
   // The second call still allocates, and the reference has used the caches.
   const Round round{.max_calls = calls,
                     .duration_ms = 1e5,
@@ -114,7 +154,9 @@ std::pair<double, Speed> ModelTimer::run(Lane& lane) {
                     .other_bytes = order.other_bytes};
   if (is_cold) worker.time_round({}, cpu);
   const double ms = median(calls_ms_of(worker.time_round(round, cpu)));
-  return {ms, {before_ms, read_reference()}};
+  speed.pooled_after_ms = read_pooled();
+  speed.after_ms = read_reference();
+  return {ms, speed};
 }
 
 void ModelTimer::start(size_t lane, const Model& model, const TensorMap& inputs,
@@ -122,20 +164,28 @@ void ModelTimer::start(size_t lane, const Model& model, const TensorMap& inputs,
   Lane& own = lanes_.at(lane);
   own.staged.emplace(runtimes_, base_, model, inputs);
   own.order = order;
-  begin_load(own, shows_kernels_);
+  own.is_profiled = shows_kernels_;
+  begin_load(own, own.first, own.is_profiled);
+  if (own.is_profiled && order.wants_whole && is_accelerator(base_.device))
+    begin_load(own, own.second, false);
 }
 
 Timing ModelTimer::finish(size_t lane) {
   Lane& own = lanes_.at(lane);
   Timing timing{.other_bytes = own.order.other_bytes};
+  Process* plain = &own.first;
   if (own.is_profiled) {
-    timing.kernels_speed = run(own).second;
-    timing.kernels = own.worker->kernels();
+    timing.kernels_speed = run(own, own.first).second;
+    timing.kernels = own.first.worker->kernels();
     shows_kernels_ = !timing.kernels.empty();
     if (shows_kernels_ && !own.order.wants_whole) return timing;
-    begin_load(own, false);
+    if (own.order.wants_whole && is_accelerator(base_.device)) {
+      plain = &own.second;
+    } else {
+      begin_load(own, own.first, false);
+    }
   }
-  std::tie(timing.whole_ms, timing.whole_speed) = run(own);
+  std::tie(timing.whole_ms, timing.whole_speed) = run(own, *plain);
   return timing;
 }
 

@@ -34,8 +34,14 @@ class ReferenceTimer {
 struct Speed {
   double before_ms = 0;
   double after_ms = 0;
+  // The same on all cores, if the timing used them all, and otherwise 0.
+  double pooled_before_ms = 0;
+  double pooled_after_ms = 0;
 
   double ms() const { return (before_ms + after_ms) / 2; }
+  /// The reference's time on all cores over that on one. It rises when the cores are slow to reach
+  /// each other's caches, as when a host moves them apart.
+  double pooled_share() const { return (pooled_before_ms + pooled_after_ms) / 2 / ms(); }
   /// Whether the machine's speed held, so that the correction can be trusted.
   bool is_steady() const;
 };
@@ -73,26 +79,37 @@ class ModelTimer {
   Timing finish(size_t lane);
   Timing time(const Model& model, const TensorMap& inputs, const TimingOrder& order);
   /// Of the last model that `time` took.
-  const Effective& effective() const { return lanes_.front().worker->effective(); }
+  const Effective& effective() const { return lanes_.front().first.worker->effective(); }
 
  private:
-  struct Lane {
+  struct Process {
     std::unique_ptr<Worker> worker;
     int loads = 0;
+    double first_bytes = 0;         // resident after its first model
+    std::optional<Action> awaited;  // the request that it is working on
+    std::optional<double> first_ms;
+    std::exception_ptr failure;  // of that request
+  };
+
+  struct Lane {
     std::optional<StagedRun> staged;
     TimingOrder order;
     bool is_profiled = false;
-    bool is_loading = false;
-    std::exception_ptr failure;  // of its load
+    Process first;
+    /// On a GPU, holds the model unprofiled, so that both are made ready at once.
+    Process second;
   };
 
-  void begin_load(Lane& lane, bool profiled);
+  void begin_load(const Lane& lane, Process& process, bool profiled);
+  /// Waits until no process has anything to do.
+  void settle();
   /// The median call, and the speed around it.
-  std::pair<double, Speed> run(Lane& lane);
+  std::pair<double, Speed> run(const Lane& lane, Process& process);
 
   Runtimes& runtimes_;
   SessionConfig base_;
   std::optional<ReferenceTimer> reference_;
+  std::optional<ReferenceTimer> pooled_reference_;
   std::vector<Lane> lanes_;
   bool shows_kernels_ = true;
 };

@@ -4,15 +4,22 @@
 #include <cmath>
 
 #include "base/lists.hpp"
+#include "predict/regression.hpp"
 
 namespace infermeter {
 namespace {
 
 // Four digits are more than any timing has, and keep the file small.
-double rounded(double ms) {
-  if (ms < 1e-5) return 0;
-  const double scale = std::pow(10, 3 - std::floor(std::log10(ms)));
-  return std::round(ms * scale) / scale;
+double rounded(double ms) { return ms < 1e-5 ? 0 : round_to_digits(ms, 4); }
+
+// A machine that is disturbed half of the time would have the median of all its readings on
+// either side by chance, so this is that of the lowest level that held for one part in `parts`.
+double lowest_lasting(std::vector<double> readings, size_t parts) {
+  std::ranges::sort(readings);
+  constexpr double same_level = 1.08;
+  const double limit = same_level * readings[readings.size() / parts];
+  readings.erase(std::ranges::upper_bound(readings, limit), readings.end());
+  return median(readings);
 }
 
 }  // namespace
@@ -54,16 +61,22 @@ FusionRules learn_rules(const std::vector<const TimedModel*>& timed_models) {
   return rules;
 }
 
-// A machine that is disturbed half of the time would have the median of all its readings on
-// either side by chance, so this is that of the fastest speed that it held for long.
 double undisturbed_reference_ms(const TimedModels& timed_models) {
-  auto readings =
-      map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); });
-  std::ranges::sort(readings);
-  constexpr double same_speed = 1.08;
-  const double limit = same_speed * readings[readings.size() / 6];
-  readings.erase(std::ranges::upper_bound(readings, limit), readings.end());
-  return median(readings);
+  return lowest_lasting(
+      map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); }), 6);
+}
+
+UsualPlacement::UsualPlacement(const TimedModels& timed_models) {
+  constexpr size_t least_readings = 60;
+  if (timed_models.size() < least_readings) return;
+  const auto share = [](const TimedModel& timed) { return timed.timing.speed().pooled_share(); };
+  pooled_share_ = lowest_lasting(map_list(timed_models, share), 4);
+}
+
+bool UsualPlacement::held_during(const Speed& speed) const {
+  constexpr double same_placement = 0.1;
+  return pooled_share_ == 0 ||
+         std::abs(std::log(speed.pooled_share() / pooled_share_)) < same_placement;
 }
 
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms) {
@@ -81,7 +94,7 @@ double profiler_overhead_ms(const std::vector<Timing>& timings, double reference
 
 Sample sample_of(const TimedModel& timed, const Setting& setting) {
   const Timing& timing = timed.timing;
-  Sample sample{timed.name};
+  Sample sample{.name = timed.name, .is_generated = timed.is_generated};
   if (timing.whole_ms) {
     sample.ms =
         std::max(rounded(*timing.whole_ms * setting.reference_ms / timing.whole_speed.ms()), 1e-5);

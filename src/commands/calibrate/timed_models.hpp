@@ -21,6 +21,7 @@ struct TimedModel {
   SizedModel sized;
   Operations operations;
   Timing timing;
+  bool is_generated = false;
   std::optional<Evidence> evidence;  ///< nothing when no kernels were shown
   std::optional<Evidence> launches;  ///< the same, with counts of launches in the place of times
 };
@@ -33,7 +34,19 @@ FusionRules learn_rules(const std::vector<const TimedModel*>& timed_models);
 /// The time of the reference network while the machine is at its usual best.
 double undisturbed_reference_ms(const TimedModels& timed_models);
 
-/// What the profiler adds to each kernel, from timings of the idle network.
+/// The placement of the cores that a profile stands for: the closest that held for long.
+class UsualPlacement {
+ public:
+  explicit UsualPlacement(const TimedModels& timed_models);
+  /// Always true where the timings cannot tell placements apart.
+  bool held_during(const Speed& speed) const;
+
+ private:
+  double pooled_share_ = 0;
+};
+
+/// What the profiler adds to each kernel, from timings of the idle network. These are spread over
+/// the calibration and corrected for drift like all others, which `ProfilerCost` is not.
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms);
 
 /// The model's kernels by the setting's rules, at the setting's reference speed and without the

@@ -83,7 +83,7 @@ bool is_file(const Path& path) {
   return std::filesystem::exists(path, error) && !std::filesystem::is_directory(path, error);
 }
 
-void open_file(const Path& path, std::optional<int64_t> threads,
+void open_file(const Path& path, ProfileUse use, std::optional<int64_t> threads,
                const std::function<void(DeviceProfile)>& add) {
   const auto add_as = [&](const std::string& name, DeviceProfile profile) {
     profile.name = name;
@@ -93,7 +93,7 @@ void open_file(const Path& path, std::optional<int64_t> threads,
   const std::string extension = lower(path.extension().string());
   if (is_pickle(bytes.view()) || extension == ".pkl" || extension == ".csv")
     return add_as(path, import_profile({.files = {path}, .default_threads = threads}).profile);
-  if (!bytes.view().starts_with(phone_format)) return add(load_profile(path));
+  if (!bytes.view().starts_with(phone_format)) return add(load_profile(path, use));
   const auto parameters = using_file(path, [&] { return parse_phone_parameters(bytes.view()); });
   for (const auto& entry : parameters.entries)
     add_as(path.string() + ":" + entry.name, phone_profile(parameters, entry));
@@ -101,9 +101,9 @@ void open_file(const Path& path, std::optional<int64_t> threads,
 
 }  // namespace
 
-DeviceProfile NamedProfile::open() const {
+DeviceProfile NamedProfile::open(ProfileUse use) const {
   if (file.empty()) return built_in_profile(name);
-  DeviceProfile profile = load_profile(file);
+  DeviceProfile profile = load_profile(file, use);
   profile.name = name;
   return profile;
 }
@@ -119,7 +119,8 @@ std::vector<NamedProfile> find_profiles(const std::string& pattern) {
 }
 
 std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
-                                         std::vector<Path>& files, std::optional<int64_t> threads) {
+                                         std::vector<Path>& files, ProfileUse use,
+                                         std::optional<int64_t> threads) {
   std::vector<DeviceProfile> profiles;
   const auto add = [&](DeviceProfile profile) {
     if (!has(profiles, profile.name, &DeviceProfile::name)) profiles.push_back(std::move(profile));
@@ -127,12 +128,12 @@ std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
   for (const std::string& list : lists) {
     for (const std::string& name : is_file(list) ? std::vector{list} : split(list, ",")) {
       if (is_file(name) || contains(name, "/")) {
-        open_file(files.emplace_back(name), threads, add);
+        open_file(files.emplace_back(name), use, threads, add);
         continue;
       }
       for (const NamedProfile& each : find_profiles(name)) {
         if (!each.file.empty()) files.push_back(each.file);
-        add(each.open());
+        add(each.open(use));
       }
     }
   }

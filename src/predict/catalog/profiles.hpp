@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "predict/device_profile.hpp"
+#include "predict/profile_file.hpp"
 
 namespace infermeter {
 
@@ -14,7 +14,7 @@ struct NamedProfile {
   Path file;  ///< empty for one that is built in
 
   /// Throws InputError.
-  DeviceProfile open() const;
+  DeviceProfile open(ProfileUse use = ProfileUse::any) const;
 };
 
 /// Those whose names match a shell pattern, in any letter case: the installed ones, then the
@@ -25,7 +25,7 @@ std::vector<NamedProfile> find_profiles(const std::string& pattern);
 /// list of files, names and patterns. Adds the files that it read to `files`. `threads` is the
 /// count for a table of timings that gives none. Throws InputError.
 std::vector<DeviceProfile> open_profiles(const std::vector<std::string>& lists,
-                                         std::vector<Path>& files,
+                                         std::vector<Path>& files, ProfileUse use = ProfileUse::any,
                                          std::optional<int64_t> threads = {});
 
 /// The profiles that a user keeps under names of their own, which ignore letter case: one file for
