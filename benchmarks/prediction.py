@@ -31,7 +31,7 @@ class Case:
     batch: int = 1
     minutes: int = 1
     attempt: int = 1
-    turns: int = 2  # a true time is the fastest of this many, which lie minutes apart
+    turns: int = 1  # a true time is the fastest of this many, which lie minutes apart
     device: str = "cpu"
 
     def runtime(self) -> str:
@@ -51,7 +51,7 @@ CASES = {
     "batch-8": Case(batch=8),
     "five-minutes": Case(minutes=5),
     "five-minutes-batch-8": Case(minutes=5, batch=8),
-    "openvino": Case(backend="openvino"),
+    "openvino": Case(backend="openvino", turns=2),
     "int8": Case(precision="int8"),
     "two-threads": Case(threads=2, turns=5),
     "two-threads-again": Case(threads=2, turns=5, attempt=2),

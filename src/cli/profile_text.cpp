@@ -54,8 +54,10 @@ std::string setting_details(const Screenful& screen, const Setting& setting) {
          (setting.runtime_version.empty() ? "" : field("  version", setting.runtime_version)) +
          field("  fitted on", setting.scope) +
          field("  held-out error", held.count > 0 ? error : "not known: nothing was held out") +
-         field("  90% interval", fmt::format("{:.2f} to {:.2f} times a prediction, or wider",
-                                             held.factors.low, held.factors.high)) +
+         field("  90% interval",
+               fmt::format("{:.2f} to {:.2f} times a prediction, or wider",
+                           std::min(held.factors.low, setting.placement_factors.low),
+                           std::max(held.factors.high, setting.placement_factors.high))) +
          field("  table", rows > 0 ? plural(rows, "measured row") : "none; parameters only") +
          field("  kernel types", join(kernel_types(setting), ", "));
 }

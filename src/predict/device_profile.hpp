@@ -134,7 +134,10 @@ struct Setting {
   bool has_launch_times = false;  ///< whether launches are mixed up with them, as in schema 1
   int64_t reference_threads = 1;
   double reference_ms = 0;  ///< of the reference network, at the speed that the times stand for
-  double profiler_ms = 0;   ///< what the profiler added to each kernel; the table is without it
+  /// The reference's time on all cores over that on one, with the cores placed as the times stand
+  /// for. It is 0 where that is not known.
+  double pooled_share = 0;
+  double profiler_ms = 0;  ///< what the profiler added to each kernel; the table is without it
   FusionRules rules;
   Fit fit;
   Validation validation;

@@ -55,8 +55,8 @@ std::string KernelSpec::model_name() const {
 std::string key_of(const KernelSpec& spec) {
   fmt::memory_buffer key;
   fmt::format_to(fmt::appender(key), FMT_COMPILE("{} {}"), spec.type, name_of(spec.precision));
-  size_t fields = numbers.size();
-  while (fields > least_fields && spec.*numbers[fields - 1].second == 0) --fields;
+  const bool is_finer = spec.relus > 0 || spec.summed_inputs > 0;
+  const size_t fields = least_fields + (spec.tanhs > 0 ? 3 : is_finer ? 2 : 0);
   for (const auto& [name, member] : std::span(numbers).first(fields))
     fmt::format_to(fmt::appender(key), FMT_COMPILE(" {}"), spec.*member);
   return fmt::to_string(key);

@@ -45,7 +45,7 @@ struct KernelSpec {
   int64_t side_inputs = 0;  ///< tensors that fused steps read
   int64_t leading_steps = 0;
   int64_t footprint = 0;  ///< of the whole model: twice the binary logarithm of its bytes
-  // Its finer context. A key leaves out the zeros at the end of it.
+  // Its finer context. A key leaves out the last of these if it is zero, and all if all are.
   int64_t relus = 0;          ///< of its light steps; they need no pass of their own
   int64_t summed_inputs = 0;  ///< of a normalisation: sums before it that have no kernel
   int64_t tanhs = 0;          ///< of its heavy steps; their tables are slow on some processors

@@ -115,6 +115,16 @@ Interval interval_of(const Prediction& prediction, const Validation& validation,
   return {widened(validation.factors.low, -1), widened(validation.factors.high, 1)};
 }
 
+// The setting's factors for another placement hold the usual doubt, and a model may have more.
+Interval in_any_placement(const Prediction& prediction, const Setting& setting) {
+  const auto [low, high] = prediction.interval;
+  const Interval& usual = setting.validation.factors;
+  const Interval& other = setting.placement_factors;
+  if (other.low == other.high) return prediction.interval;
+  return {std::min({low, other.low * prediction.ms, low * other.low / std::max(usual.low, 1e-9)}),
+          std::max({high, other.high * prediction.ms, high * other.high / usual.high})};
+}
+
 }  // namespace
 
 SizedModel size_model(Model model, Facts inputs) {
@@ -309,9 +319,7 @@ void Predictor::predict(Plans& plans, Record& record) const {
                   setting_.profiler_ms * static_cast<double>(record.kernels.size()));
   prediction.interval.high = std::max(
       prediction.interval.high, prediction.ms + (setting_.sequence_factor - 1) * on_sequences);
-  const auto [least_factor, most_factor] = setting_.placement_factors;
-  prediction.interval = {std::min(prediction.interval.low, least_factor * prediction.ms),
-                         std::max(prediction.interval.high, most_factor * prediction.ms)};
+  prediction.interval = in_any_placement(prediction, setting_);
   if (is_open_ended) prediction.interval.high *= open_ended_factor;
   prediction.interval.high += open_ended_factor * unpacking_ms(plan.packed_weights);
   if (plan.is_lower_bound) prediction.interval.high = INFINITY;

@@ -181,6 +181,7 @@ Json setting_json(const Setting& setting) {
   if (const auto [low, high] = setting.placement_factors; low < high)
     json["placement_factors"] = setting.placement_factors;
   if (setting.fit.common_error < 1) json["common_error"] = setting.fit.common_error;
+  if (setting.pooled_share > 0) json["pooled_share"] = setting.pooled_share;
   json["rules"] = {{"yes", Json::array()}, {"no", Json::array()}};
   for (const auto& [question, is_so] : setting.rules) {
     json["rules"][is_so ? "yes" : "no"].push_back(question);
@@ -214,6 +215,7 @@ Setting read_setting(const JsonReader& io, ProfileUse use) {
   io.field("sequence_factor", setting.sequence_factor);
   io.field("placement_factors", setting.placement_factors);
   io.field("common_error", setting.fit.common_error);
+  io.field("pooled_share", setting.pooled_share);
   io.field("has_device_times", setting.has_device_times);
   setting.reference_threads = setting.threads;
   io.field("reference_threads", setting.reference_threads);
@@ -228,8 +230,8 @@ Setting read_setting(const JsonReader& io, ProfileUse use) {
   if (low > 1 || high < 1 || std::min(setting.threads, setting.reference_threads) < 1 ||
       setting.sequence_factor < 1 || setting.placement_factors.low < 0 ||
       setting.fit.common_error > 1 ||
-      std::min({low, setting.fit.common_error, scale, kernel_ms, call_ms, host_ms, device_ms,
-                setting.reference_ms}) < 0) {
+      std::min({low, setting.pooled_share, setting.fit.common_error, scale, kernel_ms, call_ms,
+                host_ms, device_ms, setting.reference_ms}) < 0) {
     refuse("it holds a figure that cannot be");
   }
   for (const bool is_so : {true, false}) {
@@ -258,7 +260,8 @@ void check_format(const JsonReader& io, std::future<std::string> digest) {
     refuse("it was changed after it was written");
   const auto features = io["features"].as<std::vector<std::string>>();
   const auto known = tree_features().first(std::min(features.size(), tree_features().size()));
-  if (!key_columns().starts_with(io["columns"].text()) ||
+  const std::string columns = std::string(io["columns"].text()) + " ";
+  if (!(key_columns() + " ").starts_with(columns) || !contains(columns, " footprint ") ||
       !std::ranges::equal(features, known, {}, {}, &Quantity::name)) {
     throw InputError(
         "it describes kernels in a way that this version does not; upgrade infermeter");

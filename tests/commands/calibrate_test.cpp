@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/writing.hpp"
 #include "commands/calibrate/check.hpp"
+#include "commands/calibrate/timed_models.hpp"
 #include "support/fake_host.hpp"
 #include "support/helpers.hpp"
 #include "support/sweeps.hpp"
@@ -23,6 +24,14 @@ struct Calibrated : FakeRuntimes {
     return calibrate(runtimes,
                      {{.backend = "ort", .device = device, .threads = threads}, budget, {}, warn},
                      journal);
+  }
+
+  size_t loaders() const {
+    std::set<int> workers;
+    for (const FakeHost::Event& event : host.events) {
+      if (event.action == Action::load) workers.insert(event.worker);
+    }
+    return workers.size();
   }
 
   Seconds spent() const { return host.time - Clock::time_point(); }
@@ -67,11 +76,20 @@ TEST(Calibration, KeepsAGpusProcessesAlthoughTheirLibrariesAreLarge) {
   };
   // Both forms of a network load at once, so each takes 0.4 s.
   EXPECT_GT(fake.run(Seconds(10), "cuda").table.size(), 18);
-  std::set<int> loaders;
-  for (const FakeHost::Event& event : fake.host.events) {
-    if (event.action == Action::load) loaders.insert(event.worker);
-  }
-  EXPECT_EQ(loaders.size(), 2);
+  EXPECT_EQ(fake.loaders(), 2);
+}
+
+TEST(Calibration, StartsAfreshOnAGpuAfterAFailure) {
+  Calibrated fake;
+  int loads = 0;
+  fake.host.script = [&](const SessionConfig&) {
+    return Script{.load_ms = 400,
+                  .kernel_precision = "fp32",
+                  .crashes_in = ++loads == 9 ? std::optional(Action::round) : std::nullopt};
+  };
+  fake.run(Seconds(6), "cuda");
+  EXPECT_TRUE(contains(fake.warnings, "1 generated network did not run"));
+  EXPECT_EQ(fake.loaders(), 4);
 }
 
 // For two seconds in three, threads that work together take half as long again.
@@ -86,6 +104,8 @@ TEST(Calibration, StandsForCoresThatLieCloseAndAllowsForOthers) {
   EXPECT_GT(setting.table.size(), 20);
   for (const Sample& sample : setting.table) EXPECT_DOUBLE_EQ(sample.ms.value_or(2), 2);
   EXPECT_GE(setting.placement_factors.high, 1.5);
+  EXPECT_TRUE(is_placed_as_usual({2, 2, 2, 2}, setting));
+  EXPECT_FALSE(is_placed_as_usual({2, 2, 3, 3}, setting));
   EXPECT_TRUE(contains(fake.warnings, "the cores worked together at another speed"));
   // The journal holds what tells the two apart.
   EXPECT_EQ(fake.run(Seconds(1), "cpu", fake.host.cores()).table.size(), setting.table.size());

@@ -199,7 +199,8 @@ TEST(ProfileFile, WidensAnIntervalToAnotherPlacementOfTheCores) {
   Plans plans(sized);
   Record record;
   Predictor(profile, profile.settings.at(0)).predict(plans, record);
-  EXPECT_DOUBLE_EQ(record.prediction->interval.high, 9 * record.prediction->ms);
+  // None of its kernels is known, which adds its own doubt.
+  EXPECT_GT(record.prediction->interval.high, 2 * 9 * record.prediction->ms);
 }
 
 TEST(ProfileFile, CountsWhiteSpaceInsideItsTexts) {

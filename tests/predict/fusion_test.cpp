@@ -166,6 +166,7 @@ TEST(Fusion, TellsARelusStepFromAClipsAndSeesTheSumBeforeANormalisation) {
   const auto kernels = plan_kernels(operations_for(sized, {}), rules);
   ASSERT_EQ(kernels.size(), 4);
   EXPECT_EQ(kernels[0].spec.relus, 1);
+  EXPECT_TRUE(key_of(kernels[0].spec).ends_with(" 1 0"));  // as stored profiles have it
   EXPECT_EQ(kernels[1].spec.relus, 0);
   EXPECT_EQ(parse_key(key_of(kernels[3].spec)).value().summed_inputs, 1);
   EXPECT_EQ(Setting().as_in_table(kernels[3].spec).summed_inputs, 0);

@@ -46,7 +46,7 @@ Setting blank_setting(Runtimes& runtimes, const SessionConfig& config) {
           .fixes_shapes = runtimes.capabilities(config.backend).fixes_shapes,
           .has_finer_context = true,
           .has_device_times = is_accelerator(config.device),
-          // The idle threads of a pool would spin beside the network that is being timed.
+          // Its time then does not depend on where the cores lie.
           .reference_threads = 1};
 }
 
@@ -61,6 +61,18 @@ std::string journal_key(Runtimes& runtimes, const SessionConfig& config, const S
 bool is_flat(const SizedModel& sized, const Setting& setting) {
   const Operations operations = operations_for(sized, setting);
   return !operations.has_control_flow && !operations.is_open_ended;
+}
+
+// Whether one of the user's models was timed with the cores as usual. If not, the fit knows better.
+bool is_fit_to_keep(const TimedModel& own, const Setting& setting,
+                    const CalibrationRequest& request) {
+  if (is_placed_as_usual(own.timing.speed(), setting) &&
+      is_placed_as_usual(own.timing.whole_speed, setting))
+    return true;
+  request.warn(quote(own.name) +
+               " was left out, as the cores worked together at another speed than the profile's "
+               "while it was timed; add it again with --model");
+  return false;
 }
 
 void add_own_models(ModelTimer& timer, const CalibrationRequest& request, const Setting& setting,
@@ -175,8 +187,8 @@ class Calibrator {
     if (!idle_.empty() && idle_.front().kernels.empty()) return;
     Model model = with_tagged_names(idle_network());
     fill_weights(model, 0);
-    idle_.push_back(
-        timer_.time(model, network_inputs(model), {.wants_whole = true, .least_calls = 9}));
+    idle_.push_back(timer_.time(model, network_inputs(model),
+                                {.wants_whole = true, .least_calls = 9, .fits_twice = true}));
     if (const std::string& device = timer_.effective().device; device != setting_.device)
       throw UnsupportedError(fmt::format("the runtime ran on {}, not as asked", device));
     journal_.add({identity_, std::string(idle_family), 0, 0, spent().count(), idle_.back()});
@@ -235,15 +247,15 @@ class Calibrator {
     setting_.rules = learn_rules(map_list(timed_models_, [](const auto& timed) { return &timed; }));
     setting_.reference_ms = undisturbed_reference_ms(timed_models_);
     setting_.profiler_ms = profiler_overhead_ms(idle_, setting_.reference_ms);
-    const UsualPlacement placement(timed_models_);
+    setting_.pooled_share = usual_pooled_share(timed_models_);
     std::vector<Sample> elsewhere;
     for (const TimedModel& timed : timed_models_) {
+      if (!timed.is_generated && !is_fit_to_keep(timed, setting_, request_)) continue;
       Sample sample = sample_of(timed, setting_);
-      const bool is_usual = placement.held_during(timed.timing.speed());
-      if (timed.is_generated && sample.ms &&
-          placement.held_during(timed.timing.whole_speed) != is_usual)
+      const bool is_usual = is_placed_as_usual(timed.timing.speed(), setting_);
+      if (sample.ms && is_placed_as_usual(timed.timing.whole_speed, setting_) != is_usual)
         sample.ms.reset();
-      (is_usual || !timed.is_generated ? setting_.table : elsewhere).push_back(std::move(sample));
+      (is_usual ? setting_.table : elsewhere).push_back(std::move(sample));
     }
     return elsewhere;
   }
@@ -255,15 +267,16 @@ class Calibrator {
     const Interval factors = setting_.placement_factors = factors_of(elsewhere, setting_.fit);
     request_.warn(fmt::format(
         "for {:.0f}% of the time the cores worked together at another speed, as when a host moves "
-        "them; networks then took {:.2f} to {:.2f} times as long, which the intervals allow for",
+        "them. The profile is for the rest, and its intervals reach to the {:.2f} to {:.2f} times "
+        "their prediction that networks took then",
         100 * share, factors.low, factors.high));
   }
 
   void report_doubts() const {
     const auto kept = static_cast<int64_t>(timed_models_.size());
-    if (timed_models_.size() < few_networks) {
+    if (setting_.table.size() < few_networks) {
       request_.warn(fmt::format("only {} were timed, so predictions will be rough; raise --time",
-                                plural(kept, "network")));
+                                plural(std::ssize(setting_.table), "network")));
     }
     if (failures_ > 0) {
       request_.warn(fmt::format("{} did not run, such as {}",
@@ -318,6 +331,7 @@ void extend_setting(Runtimes& runtimes, const CalibrationRequest& request, Setti
   ProgressReport progress;
   progress.say(setting.label() + ": fitting");
   for (const TimedModel& timed : timed_models) {
+    if (!is_fit_to_keep(timed, setting, request)) continue;
     Sample sample = sample_of(timed, setting);
     std::erase_if(setting.table, [&](const Sample& old) {
       return old.name == sample.name &&

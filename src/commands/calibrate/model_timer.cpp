@@ -69,20 +69,23 @@ ModelTimer::ModelTimer(Runtimes& runtimes, SessionConfig base, int64_t reference
   // With fewer threads, the reference's would not lie on the same cores as the model's.
   if (reference_ && base_.threads > reference_threads && base_.threads >= cores)
     pooled_reference_.emplace(runtimes, base_, base_.threads);
-  // The idle threads of a pool would spin beside the model that is being timed.
-  const bool is_alone = base_.threads > 1 || is_accelerator(base_.device);
-  lanes_.resize(is_alone ? 1 : std::clamp<int64_t>(cores, 1, most_lanes));
+  // More networks at once might not fit a GPU's memory.
+  lanes_.resize(is_accelerator(base_.device) ? 1 : std::clamp<int64_t>(cores, 1, most_lanes));
 }
 
 void ModelTimer::begin_load(const Lane& lane, Process& process, bool profiled) {
   const double most_bytes = is_accelerator(base_.device)
                                 ? process.first_bytes + most_gpu_growth_bytes
                                 : largest_kept_process_bytes;
-  if (!process.worker || !process.worker->alive() || process.loads >= loads_for_each_process ||
-      process.worker->resident_bytes() > most_bytes) {
-    process = {runtimes_.start_worker()};
+  // Tracing may leave a GPU's process slower to launch.
+  const bool was_traced = is_accelerator(base_.device) && process.was_profiled && !profiled;
+  if (!process.worker || !process.worker->alive() || was_traced ||
+      process.loads >= loads_for_each_process || process.worker->resident_bytes() > most_bytes) {
+    process = {};  // so that two never hold their models at once
+    process.worker = runtimes_.start_worker();
   }
   ++process.loads;
+  process.was_profiled = profiled;
   process.first_ms.reset();
   process.failure = nullptr;
   SessionConfig config = lane.staged->task().config;
@@ -166,27 +169,31 @@ void ModelTimer::start(size_t lane, const Model& model, const TensorMap& inputs,
   own.order = order;
   own.is_profiled = shows_kernels_;
   begin_load(own, own.first, own.is_profiled);
-  if (own.is_profiled && order.wants_whole && is_accelerator(base_.device))
-    begin_load(own, own.second, false);
+  if (uses_second(own)) begin_load(own, own.second, false);
 }
 
-Timing ModelTimer::finish(size_t lane) {
+bool ModelTimer::uses_second(const Lane& lane) const {
+  return lane.is_profiled && lane.order.wants_whole && lane.order.fits_twice &&
+         is_accelerator(base_.device);
+}
+
+Timing ModelTimer::finish(size_t lane) try {
   Lane& own = lanes_.at(lane);
   Timing timing{.other_bytes = own.order.other_bytes};
-  Process* plain = &own.first;
   if (own.is_profiled) {
     timing.kernels_speed = run(own, own.first).second;
     timing.kernels = own.first.worker->kernels();
     shows_kernels_ = !timing.kernels.empty();
     if (shows_kernels_ && !own.order.wants_whole) return timing;
-    if (own.order.wants_whole && is_accelerator(base_.device)) {
-      plain = &own.second;
-    } else {
-      begin_load(own, own.first, false);
-    }
+    if (!uses_second(own)) begin_load(own, own.first, false);
   }
-  std::tie(timing.whole_ms, timing.whole_speed) = run(own, *plain);
+  std::tie(timing.whole_ms, timing.whole_speed) =
+      run(own, uses_second(own) ? own.second : own.first);
   return timing;
+} catch (const CaseFailure&) {
+  // Some errors leave a GPU's context unusable.
+  if (is_accelerator(base_.device)) lanes_.at(lane) = {};
+  throw;
 }
 
 Timing ModelTimer::time(const Model& model, const TensorMap& inputs, const TimingOrder& order) {

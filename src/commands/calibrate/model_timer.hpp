@@ -52,6 +52,7 @@ struct TimingOrder {
   /// Read before each call, so that the caches are as a model that much larger would find them.
   int64_t other_bytes = 0;
   int64_t least_calls = 1;
+  bool fits_twice = false;  ///< whether a GPU may hold it profiled and unprofiled at once
 };
 
 struct Timing {
@@ -85,6 +86,7 @@ class ModelTimer {
   struct Process {
     std::unique_ptr<Worker> worker;
     int loads = 0;
+    bool was_profiled = false;
     double first_bytes = 0;         // resident after its first model
     std::optional<Action> awaited;  // the request that it is working on
     std::optional<double> first_ms;
@@ -100,6 +102,7 @@ class ModelTimer {
     Process second;
   };
 
+  bool uses_second(const Lane& lane) const;
   void begin_load(const Lane& lane, Process& process, bool profiled);
   /// Waits until no process has anything to do.
   void settle();

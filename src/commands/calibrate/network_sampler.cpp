@@ -26,7 +26,7 @@ const NetworkFamily& family_for(uint64_t seed) {
 TimingOrder order_for(uint64_t seed, const Setting& setting) {
   constexpr uint64_t first_few = 12;
   // Whether the host holds a GPU up shows only in the whole.
-  if (setting.has_device_times) return {.wants_whole = true, .least_calls = 3};
+  if (setting.has_device_times) return {.wants_whole = true, .least_calls = 3, .fits_twice = true};
   const int64_t other_mb = seed >= first_few && seed % 5 < 2 ? 12 << (seed / 5 % 4) : 0;
   return {.wants_whole = seed < first_few || seed % 5 == 2, .other_bytes = other_mb << 20};
 }

@@ -66,17 +66,17 @@ double undisturbed_reference_ms(const TimedModels& timed_models) {
       map_list(timed_models, [](const TimedModel& timed) { return timed.timing.speed().ms(); }), 6);
 }
 
-UsualPlacement::UsualPlacement(const TimedModels& timed_models) {
-  constexpr size_t least_readings = 60;
-  if (timed_models.size() < least_readings) return;
+double usual_pooled_share(const TimedModels& timed_models) {
+  constexpr size_t least_readings = 80;
+  if (timed_models.size() < least_readings) return 0;
   const auto share = [](const TimedModel& timed) { return timed.timing.speed().pooled_share(); };
-  pooled_share_ = lowest_lasting(map_list(timed_models, share), 4);
+  return lowest_lasting(map_list(timed_models, share), 4);
 }
 
-bool UsualPlacement::held_during(const Speed& speed) const {
+bool is_placed_as_usual(const Speed& speed, const Setting& setting) {
   constexpr double same_placement = 0.1;
-  return pooled_share_ == 0 ||
-         std::abs(std::log(speed.pooled_share() / pooled_share_)) < same_placement;
+  return setting.pooled_share == 0 || speed.pooled_share() == 0 ||
+         std::abs(std::log(speed.pooled_share() / setting.pooled_share)) < same_placement;
 }
 
 double profiler_overhead_ms(const std::vector<Timing>& timings, double reference_ms) {

@@ -34,16 +34,11 @@ FusionRules learn_rules(const std::vector<const TimedModel*>& timed_models);
 /// The time of the reference network while the machine is at its usual best.
 double undisturbed_reference_ms(const TimedModels& timed_models);
 
-/// The placement of the cores that a profile stands for: the closest that held for long.
-class UsualPlacement {
- public:
-  explicit UsualPlacement(const TimedModels& timed_models);
-  /// Always true where the timings cannot tell placements apart.
-  bool held_during(const Speed& speed) const;
-
- private:
-  double pooled_share_ = 0;
-};
+/// Speed::pooled_share for the closest placement of the cores that held for long. It is 0 where the
+/// timings cannot tell placements apart.
+double usual_pooled_share(const TimedModels& timed_models);
+/// Whether the cores lay as the setting's times stand for, as far as is known.
+bool is_placed_as_usual(const Speed& speed, const Setting& setting);
 
 /// What the profiler adds to each kernel, from timings of the idle network. These are spread over
 /// the calibration and corrected for drift like all others, which `ProfilerCost` is not.
