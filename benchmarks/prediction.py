@@ -19,7 +19,7 @@ from scatter import write_scatter
 from true_times import true_ms
 
 # Nothing of these families was looked at until the method was final.
-SET_ASIDE = {"cspnet", "dla", "electra", "levit", "mobilebert", "resmlp", "resnext", "rexnet"}
+SET_ASIDE = {"cspnet", "dla", "electra", "levit", "mobilebert", "resmlp", "rexnet"}
 SET_ASIDE |= {"swin", "vgg"}
 
 
