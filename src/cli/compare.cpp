@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "cli/load_flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
 #include "result/gate.hpp"
@@ -37,11 +38,7 @@ struct Compare {
           "cannot compare a model with a saved result; run `bench --json` on it first");
     }
     job.sweep.paired = true;
-    const Result result = saved == 2 ? read_saved(sides) : job.run();
-    if (!result.gate || result.gate->outcome == GateOutcome::passed) return exit_status_of(result);
-    const bool has_failed = result.gate->outcome == GateOutcome::failed;
-    job.outputs.conclude(has_failed ? "gate failed" : "gate undecided", result.gate->reason);
-    return has_failed ? exit_gate_failed : exit_case_failed;
+    return job.conclude(saved == 2 ? read_saved(sides) : job.run());
   }
 };
 
@@ -57,6 +54,7 @@ Command compare_command(const Context& context) {
          into(compare->job.sweep.gate.max_slowdown, read_share)},
         {"--max-difference", "E", "Pass only when B's outputs are within this of A's",
          into(compare->job.sweep.gate.max_difference, read_share)}}});
+  groups.insert(groups.begin() + 2, load_flags(compare->job.sweep));
   // Saved results were measured already, so a flag that would change the measuring must not pass in
   // silence. The first group is the command's own, and the last is about output.
   note_uses(std::span(groups).subspan(1, groups.size() - 2), compare->measuring_flags_used);

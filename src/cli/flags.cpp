@@ -140,19 +140,23 @@ void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::str
   }
 }
 
+Flag axis_flag(const Axis& axis, AxisValues& values) {
+  const std::string name(axis.name);
+  return {"--" + name, "LIST", axis_help(axis),
+          [&, name](Text list) {
+            // A repeated flag adds to its list.
+            values[name].push_back(list);
+            values[name] =
+                parse_axis(axis, join(values[name], ","),
+                           name == "device" ? plugin_devices() : std::vector<std::string>());
+          },
+          Repeat::adds};
+}
+
 FlagGroup axis_flags(AxisValues& values) {
   FlagGroup group{"Axes (each takes a list with commas, and every combination is a case)", {}};
   for (const Axis& axis : axes()) {
-    const std::string name(axis.name);
-    group.flags.push_back({"--" + name, "LIST", axis_help(axis),
-                           [&, name](Text list) {
-                             // A repeated flag adds to its list.
-                             values[name].push_back(list);
-                             values[name] = parse_axis(
-                                 axis, join(values[name], ","),
-                                 name == "device" ? plugin_devices() : std::vector<std::string>());
-                           },
-                           Repeat::adds});
+    if (!axis.is_rate()) group.flags.push_back(axis_flag(axis, values));
   }
   return group;
 }

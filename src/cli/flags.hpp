@@ -15,6 +15,8 @@ void note_uses(std::span<FlagGroup> groups, std::vector<std::string>& used);
 /// Gives these flags another help, and leaves out those whose help is empty.
 void reword(std::vector<FlagGroup>& groups, const std::map<std::string, std::string>& help);
 
+Flag axis_flag(const Axis& axis, AxisValues& values);
+/// All but that of the rate, which is among the flags of load.
 FlagGroup axis_flags(AxisValues& values);
 FlagGroup input_flags(InputRequest& request, DimValues& dims);
 /// The same for a command that sweeps, in which another shape for an input is another case.

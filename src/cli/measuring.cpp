@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
+#include "cli/load_flags.hpp"
 #include "cli/values.hpp"
 #include "result/result_json.hpp"
 #include "result/resume.hpp"
@@ -67,6 +68,7 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
 template <class Job>
 Result Measuring::run() {
   if (resume && !outputs.json_file()) throw InputError("--resume needs --json FILE");
+  settle_load(sweep);
   Runtimes started = start_runtimes(runtimes);
   Job job(started, sweep);
   outputs.check(job.files());
@@ -106,6 +108,13 @@ Result Measuring::run() {
 
 template Result Measuring::run<Sweep>();
 template Result Measuring::run<Profiling>();
+
+int Measuring::conclude(const Result& result) const {
+  if (!result.gate || result.gate->outcome == GateOutcome::passed) return exit_status_of(result);
+  const bool has_failed = result.gate->outcome == GateOutcome::failed;
+  outputs.conclude(has_failed ? "gate failed" : "gate undecided", result.gate->reason);
+  return has_failed ? exit_gate_failed : exit_case_failed;
+}
 
 int exit_status_of(const Result& result) {
   const auto ran = [](const Record& record) {

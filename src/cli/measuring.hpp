@@ -16,6 +16,8 @@ struct Measuring : Context {
   /// there is and throws Interrupted.
   template <class Job = Sweep>
   Result run();
+  /// The exit status for a result. It says why a gate did not pass.
+  int conclude(const Result& result) const;
 
   SweepOptions sweep{};
   Outputs outputs{};

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cli/console.hpp"
 #include "cli/flags.hpp"
+#include "cli/load_flags.hpp"
 #include "cli/measuring.hpp"
 #include "cli/values.hpp"
 
@@ -39,13 +40,6 @@ const std::map<std::string, std::string> own_help = {
     {"--source", ""},
     {"--caches", ""}};
 
-double read_tail(Text text) {
-  const double percentile = parse_double(text.substr(text.starts_with('p') ? 1 : 0)).value_or(0);
-  if (!(percentile >= 50) || percentile > 100)
-    throw BadValue("give one from 50 to 100, such as 95");
-  return percentile;
-}
-
 double read_least_share(Text text) {
   const double share = read_share(text);
   if (share > 1) throw BadValue("give a share from 0 to 100%, such as 95%");
@@ -55,7 +49,7 @@ double read_least_share(Text text) {
 struct Tune {
   Measuring shared;
   TuneOrder order{};
-  bool has_percentile = false;
+  LimitFlags latency{};
 
   void report(const TuneJob& job, const Result& result) const {
     shared.outputs.finish(result, [&](const Path& file) { return job.fit_for(file, result); });
@@ -82,8 +76,10 @@ struct Tune {
 
   int run() {
     if (order.folder.empty()) throw InputError("tune needs -o DIR");
-    if (has_percentile && !order.criteria.max_latency_ms)
-      throw InputError("--latency-percentile needs --max-latency");
+    if (const auto limit = latency.limit()) {
+      order.criteria.max_latency_ms = limit->ms;
+      order.criteria.percentile = limit->percentile;
+    }
     if (!shared.sweep.data.labels.empty() && shared.sweep.data.data.empty())
       throw InputError("--labels needs --data FILE");
     Runtimes runtimes = start_runtimes(shared.runtimes);
@@ -128,14 +124,8 @@ struct Tune {
                     read_choice("--goal", word, "latency,throughput") == "latency";
                 criteria.goal = is_latency ? Goal::latency : Goal::throughput;
               }},
-             {"--max-latency", "MS", "The limit on a call's time, at a percentile",
-              into(criteria.max_latency_ms, read_latency_ms)},
-             {"--latency-percentile", "P",
-              "The percentile of calls that --max-latency limits (default: 99)",
-              [this](Text text) {
-                order.criteria.percentile = read_tail(text);
-                has_percentile = true;
-              }},
+             latency.flags().front(),
+             latency.flags().back(),
              {"--min-agreement", "90%",
               "The pick must keep this share of the top choices (default: 90% without labels)",
               into(criteria.min_agreement, read_least_share)},

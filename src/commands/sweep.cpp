@@ -6,7 +6,8 @@
 
 #include "base/lists.hpp"
 #include "measure/quality.hpp"
-#include "measure/scheduler.hpp"
+#include "measure/rate_search.hpp"
+#include "result/latency_gate.hpp"
 #include "result/ranking.hpp"
 #include "result/warning_kinds.hpp"
 #include "runtime/machine.hpp"
@@ -40,7 +41,12 @@ void Sweep::run(const std::function<void()>& changed) {
                        .most_begun = pipeline_.most_compiling()};
   if (pairs_ && pairs_->is_sequential())
     hooks.is_decided = [&](const RowGroup& pair) { return pairs_->is_decided(pair.front()); };
+  const auto is_search = [&](size_t row) { return records[row].point.rate == highest_rate; };
+  std::erase_if(groups, [&](const RowGroup& group) { return is_search(group.front()); });
   measure_rows(plan_.runtimes(), records, groups, options.effort, hooks);
+  for (size_t row = 0; row < records.size(); ++row) {
+    if (is_search(row)) search_rate(plan_.runtimes(), records, row, options.effort, hooks);
+  }
 
   // Only now, since the scheduler would have tried them again.
   for (Record& record : records) {
@@ -50,6 +56,7 @@ void Sweep::run(const std::function<void()>& changed) {
   for (const Comparison& comparison : result_.comparisons) {
     if (!comparison.mismatch.empty()) result_.warn(warning::unlike_work, comparison.mismatch);
   }
+  if (options.effort.limit) result_.gate = judge_latencies(result_, *options.effort.limit);
   explain_slowdowns();
   warn_of_idle_settings();
   warn_of_machine(result_, monitor.foreign_share());

@@ -16,7 +16,9 @@ double to_us(double ms) { return std::round(ms * 8000) / 8; }
 
 std::string title_of(size_t row, const Case& point) {
   std::string title = fmt::format("{}: {}", row + 1, point.model);
-  for (const Axis& axis : axes()) title += fmt::format(", {} {}", axis.name, axis.text(point));
+  for (const Axis& axis : axes()) {
+    if (!axis.is_rate()) title += fmt::format(", {} {}", axis.name, axis.text(point));
+  }
   return point.dims.empty() ? title : title + ", " + format_dim_sizes(point.dims);
 }
 

@@ -37,9 +37,15 @@ Observer::Observer(std::unique_ptr<Worker> worker, const Task& task, const Effor
     warmup.add_round(calls_ms, std::exchange(gpu_, {}).value_or(GpuReadings{}).clock_mhz);
   }
   calls_per_s_.clear();
+  cpu_ms_.clear();
   observation_.warmup_ms = warmup.spent_ms();
   observation_.warmup_calls = warmup.calls();
   observation_.setup_ms = to_ms(worker_->busy_time());
+  if (task.arrivals.rate > 0) {
+    const double capacity = 1000 * static_cast<double>(task.config.streams) / warmup.call_ms();
+    share_ = plan_window(effort_, so_far, observation_.setup_ms, task.arrivals, capacity);
+    return;
+  }
   share_ = plan_share(effort_, so_far, observation_.setup_ms, warmup.call_ms());
   if (task.config.streams > 1) share_ = for_streams(share_, warmup.call_ms());
 }
@@ -93,7 +99,13 @@ void Observer::finish(int64_t turn, Measurement& measurement) {
   }
   add_readings(measurement.gpu, gpu_);
   if (!calls_per_s_.empty()) observation_.calls_per_s = median(calls_per_s_);
-  observation_.calls_per_s = sustained_calls_per_s().value_or(observation_.calls_per_s);
+  if (auto& window = observation_.queueing) {
+    describe_tail(calls_ms_, effort_.limit, *window);
+  } else {
+    observation_.calls_per_s = sustained_calls_per_s().value_or(observation_.calls_per_s);
+  }
+  observation_.cpu_ms =
+      std::reduce(cpu_ms_.begin(), cpu_ms_.end()) / static_cast<double>(cpu_ms_.size());
   observation_.peak_memory_mb = worker_->ask({.action = Action::peak_memory}).peak_memory_mb;
   observation_.spent_ms = to_ms(worker_->busy_time());
   measurement.add(observation_, calls_ms_);
@@ -110,8 +122,13 @@ std::vector<double> Observer::time_calls(Round round, int& cpu) {
   round.cold = task_.cold_caches;
   const Reply reply = worker_->time_round(round, cpu);
   add_readings(gpu_, reply.gpu);
-  // Several streams give the time that passed for each call that they counted.
-  if (task_.config.streams > 1) calls_per_s_.push_back(1000 / reply.elapsed_ms);
+  cpu_ms_.push_back(reply.cpu_ms);
+  if (round.arrivals.rate > 0) {
+    observation_.queueing = reply.queueing;
+  } else if (task_.config.streams > 1) {
+    // Several streams give the time that passed for each call that they counted.
+    calls_per_s_.push_back(1000 / reply.elapsed_ms);
+  }
   return calls_ms_of(reply);
 }
 

@@ -16,6 +16,7 @@ struct Task {
   Path inputs;  ///< a pack
   bool cold_caches = false;
   std::optional<int64_t> most_calls_per_round{};
+  Arrivals arrivals{};
 };
 
 /// Takes one fresh worker through its life, to get one observation of a case. Every method throws
@@ -51,6 +52,7 @@ class Observer {
   Share share_{};
   std::vector<double> calls_ms_;
   std::vector<double> calls_per_s_;  // one from each round, where several streams run
+  std::vector<double> cpu_ms_;       // one from each round
   std::optional<GpuReadings> gpu_;
   double quota_;
   Seconds cpu_time_{};     // in the timed rounds, under a quota,

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 #include "result/warning_kinds.hpp"
 
@@ -26,6 +28,21 @@ bool is_still_warming(const Measurement& measurement) {
   return estimate_typical(ratios).interval->low > notable_speed_up;
 }
 
+void warn_of_queueing(const Measurement& measurement, Warnings& warnings) {
+  constexpr double least_notable_lag_ms = 0.1;
+  constexpr double notable_lag_share = 0.1;
+  const auto typical = [&](const auto& of) {
+    return median(map_list(measurement.observations, [&](const Observation& seen) {
+      return std::invoke(of, seen.queueing.value());
+    }));
+  };
+  if (typical(&Queueing::utilisation) > 1) warnings.add(warning::queue_grows);
+  const double tail_ms = typical([](const Queueing& window) { return window.tails_ms.back(); });
+  const double lag_ms = typical(&Queueing::worst_lag_ms);
+  if (lag_ms > std::max(least_notable_lag_ms, notable_lag_share * tail_ms))
+    warnings.add(warning::sender_late, format_ms(lag_ms));
+}
+
 }  // namespace
 
 Warnings measurement_warnings(const Measurement& measurement, const Effort& effort) {
@@ -33,7 +50,10 @@ Warnings measurement_warnings(const Measurement& measurement, const Effort& effo
   const std::vector<double> medians = measurement.column(&Observation::median_ms);
   const double width = estimate_over_time(medians).relative_width();
   const auto processes = std::ssize(medians);
-  if (medians.size() < few_processes && effort.iterations == processes) {
+  // Latencies under load vary by their nature, which their intervals show.
+  if (processes > 0 && measurement.observations.front().queueing) {
+    warn_of_queueing(measurement, warnings);
+  } else if (medians.size() < few_processes && effort.iterations == processes) {
     warnings.add(warning::few_iterations, plural(processes, "process", "processes"));
   } else if (medians.size() < few_processes) {
     warnings.add(warning::few_processes, plural(processes, "process", "processes"),

@@ -97,10 +97,7 @@ class Scheduler {
     const Effort effort = effort_.on_device(records_[group[0]].point.device);
     const Measurement first = counted(group[0]);
     if (first.observations.empty()) return false;
-    if (group.size() == 1) {
-      return is_finished(effort, std::array{&first},
-                         estimate_over_time(first.column(&Observation::median_ms)));
-    }
+    if (group.size() == 1) return is_finished(effort, first);
     const Measurement second = counted(group[1]);
     const std::array both = {&first, &second};
     const std::vector<double> ratios = paired_ratios(first, second);
@@ -238,6 +235,10 @@ class Scheduler {
                      resident.observer->outputs(runtimes_.scratch()));
       }
       record.summary = summarise(measurement);
+      if (const Arrivals& arrivals = rows_[resident.row].task->arrivals; arrivals.rate > 0) {
+        record.load = summarise_load(measurement, effort_.limit);
+        record.load->arrivals = arrivals.is_even ? "even" : "poisson";
+      }
       record.measurement = std::move(measurement);
     });
     resident.observer.reset();

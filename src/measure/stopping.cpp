@@ -1,6 +1,7 @@
 #include "measure/stopping.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -117,6 +118,43 @@ Share plan_share(const Effort& effort, const Measurement& so_far, double setup_m
           std::max<int64_t>(std::lround(rounds), 1),
           unlimited,
           is_quick ? effort.least_calls : 0};
+}
+
+Share plan_window(const Effort& effort, const Measurement& so_far, double setup_ms,
+                  const Arrivals& arrivals, double capacity) {
+  constexpr double least_window_ms = 1000;
+  constexpr double most_window_ms = 20'000;
+  constexpr double least_requests = 5;
+  constexpr double most_requests = 100'000;
+  const double usual_ms =
+      std::clamp(planned_ms(effort) / few_processes - setup_ms, least_window_ms, most_window_ms);
+  const double usual = arrivals.rate * usual_ms / 1000;
+  // A rate near the capacity gets longer windows, but one past it needs no queue to settle.
+  const double utilisation = arrivals.rate / capacity;
+  const double wanted = utilisation < 1 ? 3 * requests_to_settle(utilisation) : 0;
+  const int64_t requests =
+      effort.iterations
+          ? fixed_calls(effort, so_far, setup_ms)
+          : std::llround(std::max(std::clamp(wanted, usual, 3 * usual), least_requests));
+  Round window{.max_calls = std::min(requests, static_cast<int64_t>(most_requests)),
+               .arrivals = arrivals};
+  // Each process has other arrivals, and both sides of a comparison the same.
+  window.arrivals.seed += so_far.observations.size();
+  return {window, 1, window.max_calls};
+}
+
+bool is_finished(const Effort& effort, const Measurement& so_far) {
+  // It is one of several looks.
+  constexpr double early_doubt = 0.01;
+  const std::array alone = {&so_far};
+  if (effort.limit && !effort.iterations) {
+    const bool is_loaded = so_far.observations.front().queueing.has_value();
+    const LimitVerdict verdict = is_loaded ? summarise_load(so_far, effort.limit).verdict
+                                           : judge_calls(so_far, *effort.limit, early_doubt);
+    if (verdict == LimitVerdict::undecided) return is_out_of_time(effort, alone);
+    if (is_loaded) return true;
+  }
+  return is_finished(effort, alone, estimate_over_time(so_far.column(&Observation::median_ms)));
 }
 
 bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,

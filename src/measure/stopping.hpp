@@ -9,16 +9,17 @@
 #include <string>
 
 #include "base/clock.hpp"
-#include "result/measurement.hpp"
+#include "result/load.hpp"
 #include "runtime/timing.hpp"
 
 namespace infermeter {
 
 struct Effort {
-  Seconds budget{5};                  ///< for each case, loading included
-  std::optional<int64_t> warmup;      ///< calls for each process, in place of settling
-  std::optional<int64_t> iterations;  ///< timed calls for each case, in place of the budget
-  bool budget_is_given = false;       ///< if not, a GPU's case may pass it; see `on_device`
+  Seconds budget{5};                    ///< for each case, loading included
+  std::optional<int64_t> warmup;        ///< calls for each process, in place of settling
+  std::optional<int64_t> iterations;    ///< timed calls for each case, in place of the budget
+  bool budget_is_given = false;         ///< if not, a GPU's case may pass it; see `on_device`
+  std::optional<LatencyLimit> limit{};  ///< a case goes on until it is known how it stands to this
 
   double least_warmup_ms = 0;
   size_t least_processes = 3;  ///< the fewest that give an interval worth having
@@ -71,12 +72,21 @@ struct Share {
 /// `setup_ms` and `call_ms` are those of the process that is about to be timed.
 Share plan_share(const Effort& effort, const Measurement& so_far, double setup_ms, double call_ms);
 
+/// The one window of a process whose requests arrive at a rate. `capacity` is the calls a second
+/// that it made without a pause.
+Share plan_window(const Effort& effort, const Measurement& so_far, double setup_ms,
+                  const Arrivals& arrivals, double capacity);
+
+/// Whether a case that is measured alone needs no more processes.
+bool is_finished(const Effort& effort, const Measurement& so_far);
+
 /// Whether a case needs no more processes. For cases that are measured together, `estimate` is
 /// their ratio and they pool their budgets.
 bool is_finished(const Effort& effort, std::span<const Measurement* const> cases,
                  const Estimate& estimate);
 
-/// Whether a pair whose gate is still open has had all the time that it may: four budgets.
+/// Whether a case or a pair whose gate is still open has had all the time that it may: four
+/// budgets.
 bool is_out_of_time(const Effort& effort, std::span<const Measurement* const> cases);
 
 /// The most of its budget that a case will still use.

@@ -30,6 +30,7 @@ struct SweepOptions {
   GpuSettings gpu;
   CacheSettings cache;
   bool cold_caches = false;
+  bool has_even_arrivals = false;
   bool writes_model = false;  ///< whether a row's model may be saved, so that it must be a drop-in
   bool forced = false;        ///< whether it may be saved although it is none
 

@@ -213,6 +213,7 @@ PreparedCase& CasePipeline::convert(size_t row, Record& record) {
   const auto& [point, model, fingerprint] = rows_[row];
   const Model& graph = model->source->model();
   PreparedCase prepared{workload(row), options_.config_for(point), options_.cold_caches};
+  prepared.arrivals = {point.rate, options_.has_even_arrivals, options_.inputs.options.seed};
   const Workload& work = *prepared.work;
   SessionConfig& config = prepared.config;
   config.runtime = runtimes_.runtime(point.backend);

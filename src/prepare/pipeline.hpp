@@ -26,10 +26,11 @@ struct PreparedCase {
   std::string conversion_fault{};  ///< why those checks prove nothing, if so
   ScratchFile artifact{};
   std::unique_ptr<Scratch> engine_folder{};
+  Arrivals arrivals{};
 
   /// The workload's checks from that one on, but for those whose size it was not compiled for.
   Checks::Calls calls_from(size_t first) const;
-  Task task() const { return {config, work->inputs.path(), cold_caches}; }
+  Task task() const { return {config, work->inputs.path(), cold_caches, {}, arrivals}; }
 };
 
 /// Takes a planned row to where a worker can run it, and judges what the worker did. Every command

@@ -214,6 +214,10 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
                         gpu.cuda_graph, gpu.tf32);
     if (gpu.channels_last) text += " channels last";
   }
+  if (point.rate > 0) {
+    const LatencyLimit limit = options_.effort.limit.value_or(LatencyLimit{});
+    text += fmt::format(" {} {} {}", options_.has_even_arrivals, limit.ms, limit.percentile);
+  }
   return digest(Blob(options_.cold_caches ? text + " cold" : text));
 }
 

@@ -12,6 +12,7 @@
 #include "base/lists.hpp"
 #include "base/text.hpp"
 #include "report/kernels.hpp"
+#include "report/load.hpp"
 #include "report/messages.hpp"
 #include "report/predictions.hpp"
 #include "report/rows.hpp"
@@ -291,7 +292,26 @@ class Answer {
         worst.correct, plural(worst.samples, "sample"));
   }
 
+  void highest_rates(const RowList& rows) {
+    const auto rate = [&](size_t row) {
+      return std::pair(can_be_recommended(records_[row]), records_[row].load->max_rate->low);
+    };
+    const size_t best = std::ranges::max(rows, {}, rate);
+    say("{}{}", in_row(best), describe_highest_rate(records_[best]));
+    say("{}", describe_latency(records_[best]));
+    caveat(records_[best]);
+    RowList near = rows;
+    std::erase_if(near, [&](size_t row) {
+      return row == best || records_[row].load->max_rate->high <= rate(best).second ||
+             !can_be_recommended(records_[row]);
+    });
+    if (!near.empty()) say("{} may serve as many", format_rows(near, most_said_one_by_one));
+  }
+
   void times() {
+    const RowList searched =
+        timed_rows_that([](const Record& row) { return row.load && row.load->max_rate; });
+    if (!searched.empty()) return highest_rates(searched);
     if (timed_.size() == 1) return one_time(timed_.front());
     std::vector<Rivals> groups = find_rivals(records_);
     const std::vector<Plateau> plateaus = find_plateaus(records_);
@@ -309,6 +329,10 @@ class Answer {
 
   void one_time(size_t row) {
     const Record& record = records_[row];
+    if (record.load) {
+      say("{}{}", in_row(row), describe_latency(record));
+      return caveat(record);
+    }
     const bool takes_many = !record.work && (record.point.batch > 1 || record.point.streams > 1);
     say("{}a call takes {}{}", in_row(row), time(row),
         takes_many ? fmt::format(", at {} samples/s", format_count(record.samples_per_s())) : "");

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "report/formats.hpp"
 #include "report/kernels.hpp"
+#include "report/load.hpp"
 #include "report/predictions.hpp"
 #include "report/rows.hpp"
 #include "result/axes.hpp"
@@ -68,7 +69,7 @@ void add_figures(Sheet& sheet, const Record& record, Figure::Group group) {
 // Optional axes stand after the columns that every result has always had.
 void add_axes(Sheet& sheet, const Case& point, bool optional) {
   for (const Axis& axis : axes()) {
-    if (axis.is_optional == optional) sheet.text(axis.name, axis.text(point));
+    if (axis.is_optional == optional && !axis.is_rate()) sheet.text(axis.name, axis.text(point));
   }
 }
 
@@ -124,6 +125,19 @@ void add_difference_and_gate(Sheet& sheet, const Result& result, const Compariso
   sheet.text("gate", result.gate ? std::string(name_of(gate.outcome)) : "");
   sheet.number("max_slowdown", gate.limits.max_slowdown);
   sheet.number("max_difference", gate.limits.max_difference);
+}
+
+void add_load(Sheet& sheet, const Record& record) {
+  const Load load = record.load.value_or(Load{});
+  sheet.text("rate", std::ranges::find_if(axes(), &Axis::is_rate)->text(record.point));
+  sheet.text("arrivals", load.arrivals);
+  sheet.text("load_verdict", record.load ? std::string(name_of(load.verdict)) : "");
+  add_figures(sheet, record, Figure::load);
+  for (size_t which = 0; which < tail_percentiles.size(); ++which) {
+    const std::string name = fmt::format("p{:g}_ci_", tail_percentiles.at(which));
+    sheet.interval(name + "low_ms", name + "high_ms",
+                   which < load.tails_ms.size() ? load.tails_ms[which].interval : std::nullopt);
+  }
 }
 
 void add_prediction(Sheet& sheet, const Record& record) {
@@ -183,6 +197,7 @@ std::string write_csv(const Result& result) {
   const bool has_gpu = !predicts && std::ranges::any_of(result.records, [](const Record& record) {
     return is_accelerator(record.point.device);
   });
+  const bool is_loaded = has_load(result);
   std::vector<const Comparison*> comparisons(result.records.size());  // by the row of B
   for (const Comparison& comparison : result.comparisons) comparisons[comparison.b] = &comparison;
   for (size_t row = 0; row < result.records.size(); ++row) {
@@ -208,6 +223,7 @@ std::string write_csv(const Result& result) {
     if (result.gate || !result.comparisons.empty())
       add_difference_and_gate(sheet, result, comparison);
     add_outputs_and_shapes(sheet, record);
+    if (is_loaded) add_load(sheet, record);
     if (has_kernels) add_kernel_lines(sheet, record);
     if (predicts) add_prediction(sheet, record);
   }

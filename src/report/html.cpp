@@ -147,6 +147,7 @@ std::vector<std::string> marks_of(const Merged& merged, size_t row) {
     }
     if (tuning.baseline == row) marks.emplace_back("default");
   }
+  if (record.load) marks.emplace_back(name_of(record.load->verdict));
   if (record.is_speed_only()) marks.emplace_back("speed only");
   if (!record.unchecked.empty()) marks.emplace_back("unchecked");
   if (record.effective && record.effective->fixed_shapes) marks.emplace_back("fixed shapes");

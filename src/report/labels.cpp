@@ -100,7 +100,7 @@ std::vector<RowSetting> case_settings(const std::vector<Record>& records) {
         setting_of(records, std::string(axis.name),
                    [&](const Record& record) { return axis.as_run(record); }));
     for (std::string& phrase : setting.phrases) phrase = axis.phrase(phrase);
-    setting.is_number = axis.is_number();
+    setting.is_number = axis.is_number() || axis.is_rate();
     setting.is_workload = axis.is_workload;
     if (axis.is_optional) setting.unsaid = axis.text(Case{});
   }

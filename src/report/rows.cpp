@@ -1,4 +1,5 @@
 #include "report/rows.hpp"
+#include "report/load.hpp"
 
 #include <fmt/format.h>
 
@@ -158,6 +159,8 @@ class Viewer {
     view.warnings = warnings_of(result_, shown_);
     view.routine = take_notes(view.warnings);
     if (result_.has_predictions()) show_predictions(result_, view);
+    if (Column verdicts = load_verdicts(result_, shown_); !verdicts.is_blank())
+      view.headline.push_back(std::move(verdicts));
     view.headline.push_back(marks_column(result_, shown_));
     return view;
   }

@@ -1,4 +1,5 @@
 #include "report/short_table.hpp"
+#include "report/load.hpp"
 
 #include <fmt/format.h>
 
@@ -116,6 +117,7 @@ class TableMaker {
       figures_.push_back(column(std::string(figure.title), false,
                                 [&](const Record& row) { return figure.cell(row); }));
     }
+    figures_.push_back(load_verdicts(result_, rows_));
     if (!has_kernels) return;
     figures_.push_back(column("the time goes to", true, [](const Record& row) {
       return join(leading_operators(row, 2), ", ");
@@ -197,6 +199,7 @@ class TableMaker {
       wanted += std::min(label.width(), fair_label_width) + between;
     for (const std::string_view title : spare_titles) {
       if (wanted <= room() + between) break;
+      if (title == "p99" && has_load(result_)) continue;
       std::erase_if(figures_, [&](const Column& column) { return column.title == title; });
     }
     if (grid_width(labels_) <= room()) return;

@@ -35,7 +35,34 @@ constexpr auto all_axes = std::to_array<Axis>({
      .noun = "stream",
      .is_workload = true,
      .is_optional = true},
+    {.name = "rate",
+     .help = "Requests a second, sent whether or not earlier ones have finished, or max",
+     .member = &Case::rate,
+     .most = 1'000'000,
+     .is_workload = true,
+     .is_optional = true},
 });
+
+constexpr double least_rate = 0.1;
+
+double rate_in(std::string_view text) {
+  return lower(text) == "max" ? highest_rate : parse_double(text).value_or(0);
+}
+
+std::vector<std::string> parse_rates(const Axis& axis, std::string_view list) {
+  std::vector<std::string> rates;
+  for (const std::string& item : split(list, ",")) {
+    const double rate = rate_in(trim(item));
+    if (lower(trim(item)) != "max" &&
+        !(rate >= least_rate && rate <= static_cast<double>(axis.most))) {
+      throw InputError(
+          fmt::format("--rate {} is not valid; give requests a second from {} to {}, or max",
+                      quote(item), least_rate, axis.most));
+    }
+    add_new(rates, axis.text({.rate = rate}));
+  }
+  return rates;
+}
 
 template <class Value, class Set>
 void multiply(std::vector<Case>& cases, const std::vector<Value>& values, const Set& set) {
@@ -69,6 +96,8 @@ std::vector<decltype(Case::shapes)> shapes_in_step(const ShapeValues& shapes) {
 }  // namespace
 
 std::string Axis::text(const Case& point) const {
+  if (is_rate() && point.rate == 0) return "";
+  if (is_rate() && point.rate == highest_rate) return "max";
   return std::visit([&](auto field) { return fmt::format("{}", point.*field); }, member);
 }
 
@@ -83,6 +112,8 @@ std::string Axis::as_run(const Record& record) const {
 }
 
 std::string Axis::phrase(const std::string& value) const {
+  if (is_rate() && !value.empty())
+    return value == "max" ? "the highest rate" : value + " requests/s";
   if (!noun.empty()) return plural(parse_int(value).value_or(0), noun);
   return is_number() ? fmt::format("{} {}", name, value) : value;
 }
@@ -120,6 +151,7 @@ std::vector<int64_t> parse_sizes(std::string_view list, int64_t least, int64_t m
 std::vector<std::string> parse_axis(const Axis& axis, std::string_view list,
                                     const std::vector<std::string>& more_choices) {
   const std::string flag = "--" + std::string(axis.name);
+  if (axis.is_rate()) return parse_rates(axis, list);
   if (axis.is_number())
     return map_list(parse_sizes(list, 1, axis.most, flag),
                     [](int64_t size) { return std::to_string(size); });
@@ -157,6 +189,8 @@ std::vector<Case> expand(const Case& base, const AxisValues& values, const DimVa
         point.** word = value;
       } else if (const auto* precision = std::get_if<Precision Case::*>(&axis.member)) {
         point.** precision = parse_precision(value);
+      } else if (axis.is_rate()) {
+        point.rate = rate_in(value);
       } else {
         point.*std::get<int64_t Case::*>(axis.member) = parse_int(value).value();
       }

@@ -19,7 +19,7 @@ inline constexpr size_t max_cases = 10000;
 struct Axis {
   std::string_view name;
   std::string_view help;
-  std::variant<std::string Case::*, Precision Case::*, int64_t Case::*> member;
+  std::variant<std::string Case::*, Precision Case::*, int64_t Case::*, double Case::*> member;
   std::string_view choices{};  ///< of a word, between commas; empty when the caller checks them
   int64_t most = 0;            ///< of a number
   std::string_view noun{};     ///< of a number that counts something, in the singular
@@ -30,6 +30,8 @@ struct Axis {
   bool is_optional = false;
 
   bool is_number() const { return std::holds_alternative<int64_t Case::*>(member); }
+  /// Only the commands that put a model under load have its flag, and only their rows its value.
+  bool is_rate() const { return std::holds_alternative<double Case::*>(member); }
   std::string text(const Case& point) const;
   /// The same for a row, in which what the runtime reported replaces what was asked for.
   std::string as_run(const Record& record) const;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <set>
 #include <string>
@@ -24,9 +25,14 @@ struct Case {
   /// The GPU flags that a search turned on for this case, beyond the command's own.
   std::set<std::string> gpu_flags{};
   std::map<std::string, Shape> shapes{};  ///< of the inputs that the user gave several shapes
+  /// Requests a second, sent whether or not earlier ones have finished; 0 for a closed loop.
+  double rate = 0;
 
   auto operator<=>(const Case&) const = default;
 };
+
+/// As a case's rate, it asks for the highest that holds.
+inline constexpr double highest_rate = std::numeric_limits<double>::infinity();
 
 /// It follows the name of the device that ran, where some arithmetic fell back to the CPU.
 inline constexpr std::string_view with_cpu = "+cpu";

@@ -36,6 +36,8 @@ template <auto step>
 constexpr auto of_accuracy = of_row<&Record::accuracy, step>;
 template <auto... steps>
 constexpr auto of_gpu = of_row<&Record::measurement, &Measurement::gpu, steps...>;
+template <auto... steps>
+constexpr auto of_load = of_row<&Record::load, steps...>;
 template <auto rate>
 constexpr Figure::Derived if_measured = {
     [](const Record& row) { return row.summary ? follow(row, rate) : std::nullopt; }};
@@ -104,6 +106,17 @@ constexpr auto make_figures() {
        "GFLOP/s", headline | page_column, 2},
       {running, "gb_per_s", billions_per_second, Derived{of_row<&Record::gb_per_s>},
        "GB/s", headline | page_column, 2},
+      {running, "cpu_ms", ms, of_row<&Record::summary, &Summary::cpu_ms>, "CPU time", details | page_details},
+
+      {load, "load_rate", per_second, of_load<&Load::rate>},
+      {load, "max_rate", per_second, of_load<&Load::max_rate, &Interval::low>,
+       "highest rate", headline | page_column, 1},
+      {load, "max_rate_high", per_second, of_load<&Load::max_rate, &Interval::high>},
+      {load, "achieved_rate", per_second, of_load<&Load::achieved_rate>},
+      {load, "utilisation", share, of_load<&Load::utilisation>, "busy", headline | page_column, 1},
+      {load, "late", count, of_load<&Load::late>, "late", headline | page_column, 1},
+      {load, "unserved", count, of_load<&Load::unserved>},
+      {load, "sender_lag_ms", ms, of_load<&Load::sender_lag_ms>, "sender's lag", extras},
 
       {gpu, "gpu_memory_mb", megabytes, of_gpu<&GpuReadings::memory_mb>, "GPU memory", extras},
       {gpu, "gpu_clock_mhz", megahertz, of_gpu<&GpuReadings::clock_mhz>, "clock", extras},

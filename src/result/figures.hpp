@@ -32,8 +32,9 @@ std::string format_in(Unit unit, std::optional<double> value);
 /// A number that a row may have. Its row in `figures()` gives it a JSON field, and with that a
 /// column in Python's data frame, and a column in CSV, the terminal, Markdown and HTML.
 struct Figure {
-  /// A run of columns in CSV, which has those of `gpu` only where a GPU ran.
-  enum Group { timing, scores, running, gpu };
+  /// A run of columns in CSV, which has those of `gpu` only where a GPU ran, and those of `load`
+  /// only where requests arrived at a rate.
+  enum Group { timing, scores, running, gpu, load };
   /// Three tables of the terminal and Markdown, and two places in the page's table.
   enum Place { headline = 1, details = 2, extras = 4, page_column = 8, page_details = 16 };
 

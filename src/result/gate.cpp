@@ -137,6 +137,8 @@ std::string describe_limits(const GateLimits& limits) {
     flags.push_back(fmt::format("--max-slowdown {:g}%", 100 * *limits.max_slowdown));
   if (limits.max_difference)
     flags.push_back(fmt::format("--max-difference {:g}%", 100 * *limits.max_difference));
+  if (const auto& limit = limits.max_latency)
+    flags.push_back(fmt::format("--max-latency {:g}ms", limit->ms));
   return join(flags, " and ");
 }
 

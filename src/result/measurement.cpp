@@ -103,6 +103,8 @@ std::optional<Summary> summarise(const Measurement& measurement) {
   }
   if (const double ms = median(measurement.column(&Observation::device_ms)); ms > 0)
     summary.device_ms = ms;
+  if (const auto times = measurement.column(&Observation::cpu_ms); std::ranges::min(times) > 0)
+    summary.cpu_ms = median(times);
   const std::vector<double> rates = measurement.column(&Observation::calls_per_s);
   if (std::ranges::min(rates) > 0) summary.calls_per_s = estimate_over_time(rates);
   return summary;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -20,6 +21,24 @@ struct ProcessFigures {
   double peak_memory_mb = 0;
 };
 
+/// The percentiles that a row under load has intervals for.
+inline constexpr std::array<double, 3> tail_percentiles = {90, 95, 99};
+
+/// What one unbroken window of arriving requests showed, beside their latencies.
+struct Queueing {
+  double rate = 0;
+  double span_ms = 0;      ///< from when the first request was due until the last had ended
+  int64_t unserved = 0;    ///< those still waiting when it was given up; they count by that wait
+  double utilisation = 0;  ///< the share of the streams' time that this rate asks for
+  // How long after it was due a request started that found a stream idle: the median and p99.
+  double lag_ms = 0;
+  double worst_lag_ms = 0;
+  /// How many requests tell as much of the tail as one independent request would.
+  double burstiness = 1;
+  int64_t late = 0;                ///< over the limit on latency, if there is one
+  std::vector<double> tails_ms{};  ///< at `tail_percentiles`
+};
+
 /// What one worker process saw. It is the unit of replication.
 struct Observation : ProcessFigures {
   int64_t turn = 0;  ///< observations of the same turn ran side by side
@@ -35,7 +54,9 @@ struct Observation : ProcessFigures {
   double device_ms = 0;     ///< by the device's own clock; 0 where there is none
   double calls_per_s = 0;   ///< of all streams together, within any quota; else 0 with one stream
   double throttled_ms = 0;  ///< for which a quota held the container back during the timed rounds
+  double cpu_ms = 0;        ///< processor time for each call, over all threads; 0 if not known
   std::vector<double> round_medians_ms;
+  std::optional<Queueing> queueing{};
 };
 
 /// Counts of times in bins that are half a percent wide: bin `i` is centred on 1.005^i ms.
@@ -76,7 +97,8 @@ struct Latency {
 
 struct Summary : ProcessFigures {
   Latency latency;
-  std::optional<double> device_ms;      ///< the median call, by the device's own clock
+  std::optional<double> device_ms;  ///< the median call, by the device's own clock
+  std::optional<double> cpu_ms;
   std::optional<Estimate> calls_per_s;  ///< counted, where several streams ran or a quota binds
 };
 

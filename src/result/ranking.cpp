@@ -24,7 +24,8 @@ std::vector<Group> group_rows(std::span<const Record> records, const auto& key_o
   std::vector<Group> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
-    if (!record.summary) continue;
+    // Rows that each found their own rate were not timed on the same work.
+    if (!record.summary || record.point.rate == highest_rate) continue;
     const auto [entry, is_new] =
         indices.try_emplace({key_of(record), record.machine, record.variant}, groups.size());
     if (is_new) groups.emplace_back();
@@ -229,7 +230,9 @@ std::vector<TradeOff> find_trade_offs(std::span<const Record> records) {
   std::map<Key, std::vector<size_t>> groups;
   for (size_t row = 0; row < records.size(); ++row) {
     const Record& record = records[row];
-    if (!record.summary || record.prediction || (!record.accuracy && !record.error)) continue;
+    if (!record.summary || record.prediction || record.point.rate == highest_rate ||
+        (!record.accuracy && !record.error))
+      continue;
     const Case size = size_of_work(record);
     const std::string task = record.accuracy
                                  ? data_of(record)

@@ -37,6 +37,11 @@ std::string_view name_of(GateOutcome outcome) {
   return outcome_names.at(static_cast<size_t>(outcome));
 }
 
+GateOutcome outcome_of(LimitVerdict verdict) {
+  if (verdict == LimitVerdict::undecided) return GateOutcome::undecided;
+  return verdict == LimitVerdict::met ? GateOutcome::passed : GateOutcome::failed;
+}
+
 std::optional<GateOutcome> parse_gate_outcome(std::string_view name) {
   return find_name<GateOutcome>(outcome_names, name);
 }
@@ -57,11 +62,13 @@ void Record::fail(Status how, std::string why) {
   complete = true;
   measurement = {};
   summary.reset();
+  load.reset();
   unchecked.clear();
   accuracy.reset();
 }
 
 double Record::calls_per_s() const {
+  if (load) return load->achieved_rate;
   return summary->calls_per_s ? summary->calls_per_s->value : 1000 / time().value;
 }
 
@@ -73,6 +80,7 @@ Estimate Record::throughput() const {
   const Estimate ms = summary ? time() : Estimate{prediction->ms, prediction->interval};
   const double rate =
       summary ? samples_per_s() : 1000 * static_cast<double>(point.batch) / ms.value;
+  if (load) return {rate};
   if (summary && summary->calls_per_s) {
     const auto& [calls, interval] = *summary->calls_per_s;
     if (!interval) return {rate};

@@ -11,6 +11,7 @@
 #include "result/accuracy.hpp"
 #include "result/breakdown.hpp"
 #include "result/case.hpp"
+#include "result/load.hpp"
 #include "result/measurement.hpp"
 #include "result/precision_change.hpp"
 #include "result/warning.hpp"
@@ -120,6 +121,7 @@ struct Record {
   std::optional<Work> work;
   Measurement measurement;
   std::optional<Summary> summary;
+  std::optional<Load> load;
   std::vector<KernelRow> kernels;
   std::optional<double> idle_ms;  ///< of a GPU's call, the part that none of `kernels` fills
   std::optional<Peaks> peaks;
@@ -184,6 +186,8 @@ enum class Verdict { faster, slower, tie, undecided };
 /// From best to worst.
 enum class GateOutcome { passed, undecided, failed };
 
+GateOutcome outcome_of(LimitVerdict verdict);
+
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(GateOutcome outcome);
 std::optional<GateOutcome> parse_gate_outcome(std::string_view name);
@@ -214,10 +218,11 @@ struct Comparison {
 /// The worst first.
 std::vector<Comparison> by_severity(std::vector<Comparison> comparisons);
 
-/// Both are shares, such as 0.05.
 struct GateLimits {
+  // These two are shares, such as 0.05.
   std::optional<double> max_slowdown{};
   std::optional<double> max_difference{};
+  std::optional<LatencyLimit> max_latency{};
 };
 
 struct Gate {

@@ -69,6 +69,11 @@ void finish_reading(const JsonReader& io, Record& row) {
   const auto& observations = row.measurement.observations;
   if (row.summary && !observations.empty() && std::ranges::all_of(observations, was_counted))
     io.check(row.summary->calls_per_s.has_value(), "lacks `counted`, which its observations have");
+  io.check(std::ranges::all_of(observations,
+                               [&](const Observation& seen) {
+                                 return seen.queueing.has_value() == (row.point.rate > 0);
+                               }),
+           "has observations that do not go with its `rate`");
   // Older results name the output only in a warning.
   constexpr std::string_view start = "output '";
   for (const auto& [kind, text] : row.warnings) {
@@ -111,6 +116,65 @@ void list_fields(auto& io, Is<OutputError> auto& error) {
   io.need("max_abs", error.max_abs);
 }
 
+NLOHMANN_JSON_SERIALIZE_ENUM(LimitVerdict, {{LimitVerdict::undecided, "undecided"},
+                                            {LimitVerdict::met, "met"},
+                                            {LimitVerdict::missed, "missed"}})
+
+void list_fields(auto& io, Is<Queueing> auto& window) {
+  io.need("rate", window.rate);
+  io.need("span_ms", window.span_ms);
+  io.need("unserved", window.unserved);
+  io.need("utilisation", window.utilisation);
+  io.need("lag_ms", window.lag_ms);
+  io.need("worst_lag_ms", window.worst_lag_ms);
+  io.need("burstiness", window.burstiness);
+  io.need("late", window.late);
+  io.need("tails_ms", window.tails_ms);
+  io.check(window.tails_ms.size() == tail_percentiles.size() &&
+               std::min({window.rate, window.span_ms, window.utilisation,
+                         std::ranges::min(window.tails_ms)}) > 0 &&
+               window.burstiness >= 1 && std::min(window.late, window.unserved) >= 0,
+           "holds a time or a count that cannot be");
+}
+
+template <Is<Load> Value>
+void list_fields(auto& io, Value& load) {
+  io.need("rate", load.rate);
+  io.need("arrivals", load.arrivals);
+  io.need("achieved_rate", load.achieved_rate);
+  io.need("requests", load.requests);
+  io.field("late", load.late);
+  io.need("unserved", load.unserved);
+  io.need("verdict", load.verdict);
+  io.need("utilisation", load.utilisation);
+  io.need("sender_lag_ms", load.sender_lag_ms);
+  for (size_t which = 0; which < tail_percentiles.size(); ++which) {
+    auto tail = which < load.tails_ms.size() ? std::optional(load.tails_ms[which]) : std::nullopt;
+    io.object(fmt::format("p{:g}", tail_percentiles.at(which)), tail,
+              [](auto& inner, auto& time) { list_positive(inner, "ms", time); });
+    if constexpr (!std::is_const_v<Value>) {
+      if (tail && which == load.tails_ms.size()) load.tails_ms.push_back(*tail);
+    }
+  }
+  io.object("max_rate", load.max_rate, [](auto& inner, auto& ends) {
+    inner.need("low", ends.low);
+    inner.need("high", ends.high);
+  });
+}
+
+static void list_rate(JsonWriter& io, double rate) {
+  if (rate == highest_rate) return io.need("rate", std::string_view("max"));
+  io.sparse("rate", only_if(rate > 0, rate));
+}
+
+static void list_rate(const JsonReader& io, double& rate) {
+  if (io.has("rate") && io["rate"].is_text() && io["rate"].text() == "max") {
+    rate = highest_rate;
+  } else {
+    io.field("rate", rate);
+  }
+}
+
 void list_fields(auto& io, Is<Observation> auto& seen) {
   constexpr int64_t max_calls = int64_t{1} << 40;
   io.field("turn", seen.turn);
@@ -128,7 +192,9 @@ void list_fields(auto& io, Is<Observation> auto& seen) {
   io.field("device_ms", seen.device_ms);
   io.field("calls_per_s", seen.calls_per_s);
   io.field("throttled_ms", seen.throttled_ms);
+  io.field("cpu_ms", seen.cpu_ms);
   io.field("round_medians_ms", seen.round_medians_ms);
+  io.sparse("queueing", seen.queueing);
   io.check(seen.calls > 0 && seen.calls <= max_calls && seen.turn >= 0 && seen.turn <= max_calls &&
                seen.min_ms > 0 && seen.median_ms >= seen.min_ms && seen.max_ms >= seen.median_ms &&
                std::ranges::all_of(seen.round_medians_ms, [](double ms) { return ms > 0; }),
@@ -275,6 +341,7 @@ static void list_summary(JsonWriter& io, const Record& row) {
   io.field("compile_ms", compilation ? std::optional(compilation->ms) : std::nullopt);
   io.field("cached", compilation ? std::optional(compilation->cached) : std::nullopt);
   io.field("device_ms", summary ? summary->device_ms : std::nullopt);
+  io.field("cpu_ms", summary ? summary->cpu_ms : std::nullopt);
   io.field("gpu", row.measurement.gpu);
   io.field("flops", work ? work->flops : std::nullopt);
   io.field("bytes", work ? only_if(work->bytes > 0, work->bytes) : std::nullopt);
@@ -288,6 +355,7 @@ static void list_summary(const JsonReader& io, Record& row) {
     list_figures(io, summary);
     io.object("counted", summary.calls_per_s, list_counted);
     io.field("device_ms", summary.device_ms);
+    io.field("cpu_ms", summary.cpu_ms);
   }
   io.field("error", row.error);
   io.field("error_limit", row.error_limit);
@@ -327,7 +395,7 @@ void list_fields(auto& io, Is<Record> auto& row, Rank rank = Rank::none) {
       axis.is_optional ? io.field(axis.name, row.point.*member)
                        : io.need(axis.name, row.point.*member);
     };
-    std::visit(list, axis.member);
+    axis.is_rate() ? list_rate(io, row.point.rate) : std::visit(list, axis.member);
   }
   io.field("dims", row.point.dims);
   io.sparse("shapes", row.point.shapes);
@@ -339,6 +407,7 @@ void list_fields(auto& io, Is<Record> auto& row, Rank rank = Rank::none) {
   io.field("effective", row.effective);
   io.field("warnings", row.warnings);
   list_summary(io, row);
+  io.sparse("load", row.load);
   io.sparse("machine", row.machine);
   io.sparse("prediction", row.prediction);
   if (row.prediction && row.prediction->max_latency_ms)
@@ -396,6 +465,10 @@ void list_fields(auto& io, Is<Gate> auto& gate) {
   io.need("outcome", gate.outcome);
   io.field("max_slowdown", gate.limits.max_slowdown);
   io.field("max_difference", gate.limits.max_difference);
+  io.object("max_latency", gate.limits.max_latency, [](auto& inner, auto& limit) {
+    inner.need("ms", limit.ms);
+    inner.need("percentile", limit.percentile);
+  });
   io.need("reason", gate.reason);
 }
 

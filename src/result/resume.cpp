@@ -19,7 +19,10 @@ namespace {
 
 std::string describe(const Case& point) {
   std::string text = quote(point.model);
-  for (const Axis& axis : axes()) text += fmt::format(", {} {}", axis.name, axis.text(point));
+  for (const Axis& axis : axes()) {
+    if (!axis.is_rate() || point.rate > 0)
+      text += fmt::format(", {} {}", axis.name, axis.text(point));
+  }
   return point.shapes.empty() ? text : text + ", " + printable(format_input_shapes(point));
 }
 

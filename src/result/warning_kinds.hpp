@@ -38,6 +38,12 @@ inline constexpr Kind unfinished{"the run had not finished, so its figures may c
 inline constexpr Kind few_iterations{"only {} ran, one for each call", "raise --iterations"};
 inline constexpr Kind few_processes{"only {} ran, since each takes {} to load and warm up",
                                     "raise --time for a tighter interval"};
+inline constexpr Kind queue_grows{
+    "the queue keeps growing, so its latencies would be longer in a longer run",
+    "lower --rate, or raise --streams"};
+inline constexpr Kind sender_late{
+    "one request in a hundred was sent {} late or more, which counts in its latency",
+    "close other programs, or leave a core free"};
 inline constexpr Kind noisy{"noisy: the interval is ±{:.0f}%",
                             "close other programs, raise {}, or use `compare`"};
 inline constexpr Kind drifting{

@@ -25,7 +25,7 @@ constexpr auto decisive = std::to_array<const Kind*>({
     &predicted_size_guessed, &guess_fixed, &shape_input_frozen, &value_made_up,
     &cost_unknown, &mixes_samples, &batch_axis_guessed, &loops_over_samples, &uncalibrated,
     &calibrated_on_scored, &dropped_on_scored, &calibration_lacks_input, &outputs_unchecked,
-    &latency_unproven, &latency_unprovable, &over_quota});
+    &latency_unproven, &latency_unprovable, &over_quota, &queue_grows});
 
 constexpr auto notable = std::to_array<const Kind*>({
     // It differs from what was asked for.
@@ -35,7 +35,7 @@ constexpr auto notable = std::to_array<const Kind*>({
     &no_programs, &path_left_out, &stale_file, &no_twin, &entries_skipped, &asked_but_skipped,
     // The figures are less sure than they could be.
     &unlike_profile, &shape_unknown, &device_time_differs, &kernel_sum_differs, &runs_per_sample,
-    &gpu_shared, &gpu_throttled, &throttled, &oversubscribed, &noisy_machine, &drifting,
+    &sender_late, &gpu_shared, &gpu_throttled, &throttled, &oversubscribed, &noisy_machine, &drifting,
     &still_warming, &noisy, &few_processes, &few_iterations, &unpaired, &separate_runs,
     &speed_corrected,
     // It is worth knowing.

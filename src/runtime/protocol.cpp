@@ -19,7 +19,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SessionConfig, backend, runtime, model_path, 
                                    device, precision, threads, optimization, input_shapes, outputs,
                                    gpu, state, streams, profile, needs_times, shape_ranges,
                                    engine_folder, graph)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold, other_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Arrivals, rate, is_even, seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Queueing, rate, span_ms, unserved, utilisation, lag_ms,
+                                   worst_lag_ms)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Round, max_calls, duration_ms, lead_in_ms, cold, other_bytes,
+                                   arrivals)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steps, count, state, output_file, counts, unread)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CompileTargets, artifact, source_folder)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, action, config, file, round, cpu, steps, targets,
@@ -30,7 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs, gra
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, obstacles, layout, bad_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,
-                                   kernels, peaks, output_bytes)
+                                   kernels, peaks, output_bytes, cpu_ms, queueing)
 
 namespace {
 

@@ -15,7 +15,7 @@ namespace infermeter {
 // What a parent and its worker say to each other. Tensors travel in pack and step files.
 
 /// The first byte of every message. Raise it when a request, a reply or a pack changes.
-inline constexpr uint8_t protocol_version = 3;
+inline constexpr uint8_t protocol_version = 4;
 
 /// The argument that makes the executable a worker.
 inline constexpr std::string_view worker_argument = "--infermeter-worker";
@@ -64,6 +64,8 @@ struct Reply {
   double elapsed_ms = 0;
   double peak_memory_mb = 0;
   std::vector<int64_t> times_ns;
+  double cpu_ms = 0;               ///< for each call of a round; 0 where it is not known
+  Queueing queueing;               ///< of a round with a rate, but for what follows from its times
   int cpu = -1;                    ///< the processor on which the round ended
   double device_ms = 0;            ///< 0 without a device clock
   std::optional<GpuReadings> gpu;  ///< after a round, or with the energy, where NVML is present

@@ -8,6 +8,12 @@
 
 namespace infermeter {
 
+struct Arrivals {
+  double rate = 0;       ///< requests a second; 0 where each call follows the last
+  bool is_even = false;  ///< if not, the gaps are those of a Poisson process
+  uint64_t seed = 0;
+};
+
 /// One uninterrupted stretch of calls.
 struct Round {
   int64_t max_calls = 1;
@@ -16,6 +22,8 @@ struct Round {
   bool cold = false;       ///< whether the caches are emptied before each call
   /// In a cold round, reads this many bytes instead, as the rest of a larger model would.
   int64_t other_bytes = 0;
+  /// With a rate, the round is a window of `max_calls` requests, and its other fields do not count.
+  Arrivals arrivals{};
 };
 
 /// Times at least one call and at most `times_ns.size()`, and returns how many. Each reading of the

@@ -20,15 +20,6 @@ double calls_per_s(const Observation& seen) {
   return seen.calls_per_s > 0 ? seen.calls_per_s : 1000 / seen.median_ms;
 }
 
-// By the centres of their bins.
-int64_t calls_above(const Measurement& measurement, double ms) {
-  int64_t calls = 0;
-  for (const auto& [bin, count] : measurement.histogram.counts) {
-    if (std::pow(Histogram::bin_ratio, bin) >= ms) calls += count;
-  }
-  return calls;
-}
-
 // The rate of `row` over that of `other`, for each turn in which both ran.
 std::vector<double> paired_rates(const Measurement& row, const Measurement& other) {
   std::vector<double> ratios;
@@ -113,17 +104,7 @@ std::optional<std::string> Criteria::objection(const Record& row, const Record* 
 
 GateOutcome Criteria::judge_tail(const Record& row, double doubt) const {
   if (!max_latency_ms) return GateOutcome::passed;
-  const int64_t calls = row.measurement.calls();
-  const double late_share = 1 - percentile / 100;
-  // Calls in the bin that holds the limit count against either claim.
-  const double half_bin = std::sqrt(Histogram::bin_ratio);
-  const bool any_late = row.summary->latency.max > *max_latency_ms;
-  const int64_t most_late = any_late ? calls_above(row.measurement, *max_latency_ms / half_bin) : 0;
-  const int64_t least_late =
-      any_late ? std::max<int64_t>(calls_above(row.measurement, *max_latency_ms * half_bin), 1) : 0;
-  if (binomial_cdf(most_late, calls, late_share) <= doubt) return GateOutcome::passed;
-  return 1 - binomial_cdf(least_late - 1, calls, late_share) <= doubt ? GateOutcome::failed
-                                                                      : GateOutcome::undecided;
+  return outcome_of(judge_calls(row.measurement, {*max_latency_ms, percentile}, doubt));
 }
 
 Warning Criteria::describe_doubt(const Record& row) const {

@@ -18,9 +18,9 @@ inline constexpr double usual_min_agreement = 0.9;
 struct Criteria {
   Goal goal = Goal::latency;
   std::optional<double> max_latency_ms;
-  double percentile = 99;          ///< of the calls, for that limit
-  bool limits_error = false;       ///< whether the user set the rows' `error_limit`
-  std::optional<double> max_drop;  ///< of top-1 accuracy, where there are labels
+  double percentile = usual_percentile;  ///< of the calls, for that limit
+  bool limits_error = false;             ///< whether the user set the rows' `error_limit`
+  std::optional<double> max_drop;        ///< of top-1 accuracy, where there are labels
   /// Whether those are the calibration data's, which only rows that may answer otherwise need.
   bool scores_calibration = false;
   std::optional<double> min_agreement;  ///< the share of top choices that must be kept

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <numeric>
 #include <thread>
 
 #include "base/channel.hpp"
@@ -16,6 +17,7 @@
 #include "base/value_summary.hpp"
 #include "runtime/gpu/nvml.hpp"
 #include "runtime/protocol.hpp"
+#include "worker/arrivals.hpp"
 #include "worker/driver.hpp"
 #include "worker/peaks.hpp"
 #include "worker/runtime_log.hpp"
@@ -137,13 +139,32 @@ class Server {
     // Waking once more, with the parent asleep, puts this thread on an idle one.
     std::this_thread::sleep_for(std::chrono::microseconds(100));
     move_to_cpu(request.cpu);
-    Driver::Timed timed;
-    log_.time([&] { timed = driver_for(request.round).time_round(request.round, times_ns_); });
-    reply.elapsed_ms = timed.ms_per_call;
+    if (request.round.arrivals.rate > 0) {
+      log_.time([&] {
+        serve_arrivals(request.round, session(), streams_ ? &*streams_ : nullptr, reply);
+      });
+    } else {
+      time_calls(request.round, reply);
+    }
     reply.cpu = sched_getcpu();
     if (sensors_) reply.gpu = sensors_->read();
+  }
+
+  void time_calls(const Round& round, Reply& reply) {
+    Driver::Timed timed;
+    const double before_ms = process_cpu_ms();
+    const double ms = log_.time([&] { timed = driver_for(round).time_round(round, times_ns_); });
+    const double busy_threads = (process_cpu_ms() - before_ms) / ms;
+    reply.elapsed_ms = timed.ms_per_call;
     reply.times_ns.assign(times_ns_.begin(),
                           times_ns_.begin() + static_cast<ptrdiff_t>(timed.calls));
+    // Emptying the caches takes the processors too.
+    if (round.cold) return;
+    const auto all_ns =
+        static_cast<double>(std::reduce(reply.times_ns.begin(), reply.times_ns.end()));
+    reply.cpu_ms =
+        busy_threads * (timed.ms_per_call > 0 ? timed.ms_per_call
+                                              : all_ns / 1e6 / static_cast<double>(timed.calls));
   }
 
   // Apart from the rounds, since reading the device's clock would add to their times.

@@ -30,6 +30,10 @@ class Streams final : public Driver {
 
   /// Every stream calls without a pause, from before the first timed call until the last has ended.
   Timed time_round(const Round& round, std::span<int64_t> times_ns) override;
+  /// Calls `use` on every stream's own thread at once.
+  void on_each_session(const std::function<void(Session&)>& use) {
+    on_each([&](size_t stream) { use(*sessions_[stream]); });
+  }
 
  private:
   /// Runs the step on every stream's thread at once, and throws what any of them threw.

@@ -7,9 +7,34 @@
 #include "backends/backends.hpp"
 #include "base/tensor_pack.hpp"
 #include "base/writing.hpp"
+#include "runtime/open_loop.hpp"
 
 namespace infermeter {
 namespace {
+
+// One stream, whose calls move the clock.
+class FakeServer final : public Session {
+ public:
+  explicit FakeServer(const Script& script) : script_(script) {}
+
+  void set_inputs(const TensorMap& /*inputs*/) override {}
+  TensorMap outputs() override { return {}; }
+  Effective effective() const override { return {}; }
+  int64_t now_ns() const { return now_ns_; }
+  int64_t wait_until(int64_t due_ns) {
+    return now_ns_ = due_ns + std::llround(1e6 * script_.lag_ms);
+  }
+
+ private:
+  void launch() override {
+    now_ns_ += std::llround(
+        1e6 * (script_.call_ms + (++calls_ == script_.stalled_call ? script_.stall_ms : 0)));
+  }
+
+  const Script& script_;
+  int64_t now_ns_ = 0;
+  int64_t calls_ = 0;
+};
 
 class FakeWorker final : public Worker {
  public:
@@ -70,6 +95,15 @@ class FakeWorker final : public Worker {
 
   void time_calls(Reply& reply) const {
     const Round& round = request_.round;
+    if (round.arrivals.rate > 0) {
+      FakeServer server(script_);
+      OpenLoop window(round.arrivals, round.max_calls, 0);
+      window.serve(server, server);
+      reply.times_ns = window.latencies_ns();
+      reply.queueing = window.queueing(1);
+      reply.elapsed_ms = static_cast<double>(server.now_ns()) / 1e6;
+      return;
+    }
     const double call_ms = script_.call_ms * script_.slowness();
     const double calls =
         std::clamp(round.duration_ms / call_ms, 1.0, static_cast<double>(round.max_calls));

@@ -23,6 +23,10 @@ struct Script {
   int64_t threads = 0;            ///< that it reports; 0 for those asked
   std::vector<Kernel> kernels{};  ///< that it shows, in place of that product
   std::function<double()> slowness = [] { return 1.0; };  ///< of a round that starts now
+  // These act while requests arrive at a rate.
+  double lag_ms = 0;         ///< by which it oversleeps
+  int64_t stalled_call = 0;  ///< the one of each window, from 1, that takes longer
+  double stall_ms = 0;
 };
 
 /// Workers that run nothing, and a clock that moves only by the time that they claim to take.

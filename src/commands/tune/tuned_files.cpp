@@ -125,7 +125,8 @@ Json settings_json(const Json& stored, const Pick& chosen, const Criteria& crite
   Json json = {{"schema", 1}, {"source", without_folders(pick.point.model)}};
   json.update(stored);
   for (const Axis& axis : axes()) {
-    std::visit([&](auto field) { json[axis.name] = pick.point.*field; }, axis.member);
+    if (!axis.is_rate())
+      std::visit([&](auto field) { json[axis.name] = pick.point.*field; }, axis.member);
   }
   json.update(
       {{"optimization", config.optimization},

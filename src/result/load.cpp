@@ -1,0 +1,172 @@
+#include "result/load.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "base/lists.hpp"
+
+namespace infermeter {
+namespace {
+
+// As in MLPerf's rule. A run looks after each window, so its claims are less sure than this.
+constexpr double doubt_under_load = 0.01;
+constexpr size_t least_windows = 3;
+
+double quantile(std::span<const double> sorted, double percent) {
+  const double place = std::ceil(percent / 100 * static_cast<double>(sorted.size()));
+  return sorted[static_cast<size_t>(std::max(place, 1.0)) - 1];
+}
+
+// How many times as widely the counts of some events vary over groups as they would if each request
+// had its own chance.
+double dispersion(std::span<const double> events, std::span<const double> sizes) {
+  const double share =
+      std::reduce(events.begin(), events.end()) / std::reduce(sizes.begin(), sizes.end());
+  if (events.size() < 2 || !(share > 0 && share < 1)) return 1;
+  double squares = 0;
+  for (size_t group = 0; group < events.size(); ++group)
+    squares += std::pow(events[group] - share * sizes[group], 2) / sizes[group];
+  return std::max(squares / static_cast<double>(events.size() - 1) / (share * (1 - share)), 1.0);
+}
+
+// Slow requests come in bursts, since each waits for the one before it.
+double burstiness_of(std::span<const double> latencies_ms, double slow_ms) {
+  const auto block = static_cast<size_t>(std::ceil(std::sqrt(latencies_ms.size())));
+  std::vector<double> slow((latencies_ms.size() + block - 1) / block);
+  std::vector<double> sizes(slow.size());
+  for (size_t request = 0; request < latencies_ms.size(); ++request) {
+    slow[request / block] += latencies_ms[request] > slow_ms ? 1 : 0;
+    ++sizes[request / block];
+  }
+  return dispersion(slow, sizes);
+}
+
+// The counts of late calls are the most and the fewest that there may have been.
+LimitVerdict judge_counts(double most_late, double least_late, double calls, double percentile,
+                          double doubt) {
+  const double share = 1 - percentile / 100;
+  const auto trials = static_cast<int64_t>(calls);
+  if (binomial_cdf(static_cast<int64_t>(std::ceil(most_late)), trials, share) <= doubt)
+    return LimitVerdict::met;
+  return 1 - binomial_cdf(static_cast<int64_t>(least_late) - 1, trials, share) <= doubt
+             ? LimitVerdict::missed
+             : LimitVerdict::undecided;
+}
+
+// By the centres of their bins.
+double calls_above(const Measurement& measurement, double ms) {
+  int64_t calls = 0;
+  for (const auto& [bin, count] : measurement.histogram.counts) {
+    if (std::pow(Histogram::bin_ratio, bin) >= ms) calls += count;
+  }
+  return static_cast<double>(calls);
+}
+
+class Windows {
+ public:
+  explicit Windows(const Measurement& measurement)
+      : measurement_(measurement),
+        sizes_(map_list(measurement.observations,
+                        [](const Observation& seen) { return static_cast<double>(seen.calls); })),
+        requests_(static_cast<double>(measurement.calls())) {}
+
+  std::vector<double> column(const auto& of) const {
+    return map_list(measurement_.observations, [&](const Observation& seen) {
+      return static_cast<double>(std::invoke(of, seen.queueing.value()));
+    });
+  }
+  double total(const auto& of) const {
+    const std::vector<double> values = column(of);
+    return std::reduce(values.begin(), values.end());
+  }
+  double burstiness() const {
+    return total(&Queueing::burstiness) / static_cast<double>(sizes_.size());
+  }
+
+  // The interval is the wider of two: that of the order of independent requests, and that of the
+  // processes' own percentiles.
+  std::optional<Estimate> tail_ms(size_t which) const {
+    constexpr double least_beyond = 5;
+    constexpr double z = 1.96;
+    const double share = tail_percentiles.at(which) / 100;
+    if (requests_ * (1 - share) < least_beyond - 1e-9) return std::nullopt;
+    const Histogram& histogram = measurement_.histogram;
+    const double ms = histogram.quantile_ms(share);
+    const Estimate own =
+        estimate_typical(column([&](const Queueing& each) { return each.tails_ms.at(which); }));
+    const double reach = z * std::sqrt(share * (1 - share) * burstiness() / requests_);
+    if (!own.interval || share + reach >= 1) return Estimate{ms};
+    const double factor = own.interval->high / own.value;
+    return Estimate{ms, Interval{std::min(histogram.quantile_ms(share - reach), ms / factor),
+                                 std::max(histogram.quantile_ms(share + reach), ms * factor)}};
+  }
+
+  LimitVerdict verdict(const std::optional<LatencyLimit>& limit) const {
+    if (sizes_.size() < least_windows) return LimitVerdict::undecided;
+    const Estimate busy = estimate_typical(column(&Queueing::utilisation));
+    const bool gave_up = total(&Queueing::unserved) > 0;
+    if (busy.interval->low > 1 || (busy.value > 1 && gave_up)) return LimitVerdict::missed;
+    const bool keeps_up = busy.interval->high < 1 && !gave_up;
+    if (!limit) return keeps_up ? LimitVerdict::met : LimitVerdict::undecided;
+
+    const double alike = std::max(burstiness(), dispersion(column(&Queueing::late), sizes_));
+    const double late = total(&Queueing::late) / alike;
+    const LimitVerdict tail =
+        judge_counts(late, late, requests_ / alike, limit->percentile, doubt_under_load);
+    const bool has_settled = median(sizes_) >= requests_to_settle(busy.value);
+    return tail == LimitVerdict::met && !(keeps_up && has_settled) ? LimitVerdict::undecided : tail;
+  }
+
+ private:
+  const Measurement& measurement_;
+  std::vector<double> sizes_;
+  double requests_;
+};
+
+}  // namespace
+
+void describe_tail(std::span<const double> latencies_ms, const std::optional<LatencyLimit>& limit,
+                   Queueing& queueing) {
+  constexpr double slow_percentile = 95;
+  std::vector<double> sorted(latencies_ms.begin(), latencies_ms.end());
+  std::ranges::sort(sorted);
+  queueing.tails_ms =
+      map_list(tail_percentiles, [&](double percent) { return quantile(sorted, percent); });
+  queueing.burstiness = burstiness_of(latencies_ms, quantile(sorted, slow_percentile));
+  if (limit) queueing.late = sorted.end() - std::ranges::upper_bound(sorted, limit->ms);
+}
+
+double requests_to_settle(double utilisation) {
+  return utilisation < 1 ? 4 / std::pow(1 - utilisation, 2) : INFINITY;
+}
+
+LimitVerdict judge_calls(const Measurement& measurement, const LatencyLimit& limit, double doubt) {
+  // Calls in the bin that holds the limit count against either claim.
+  const double half_bin = std::sqrt(Histogram::bin_ratio);
+  const bool any_late = std::ranges::any_of(
+      measurement.observations, [&](const Observation& seen) { return seen.max_ms > limit.ms; });
+  return judge_counts(any_late ? calls_above(measurement, limit.ms / half_bin) : 0,
+                      any_late ? std::max(calls_above(measurement, limit.ms * half_bin), 1.0) : 0,
+                      static_cast<double>(measurement.calls()), limit.percentile, doubt);
+}
+
+Load summarise_load(const Measurement& measurement, const std::optional<LatencyLimit>& limit) {
+  const Windows windows(measurement);
+  Load load{.rate = measurement.observations.front().queueing.value().rate,
+            .requests = measurement.calls(),
+            .unserved = std::llround(windows.total(&Queueing::unserved)),
+            .verdict = windows.verdict(limit),
+            .utilisation = estimate_typical(windows.column(&Queueing::utilisation)).value,
+            .sender_lag_ms = median(windows.column(&Queueing::lag_ms))};
+  load.achieved_rate =
+      1000 * static_cast<double>(load.requests - load.unserved) / windows.total(&Queueing::span_ms);
+  if (limit) load.late = std::llround(windows.total(&Queueing::late));
+  for (size_t which = 0; which < tail_percentiles.size(); ++which) {
+    if (const auto tail = windows.tail_ms(which)) load.tails_ms.push_back(*tail);
+  }
+  return load;
+}
+
+}  // namespace infermeter
