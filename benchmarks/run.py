@@ -10,6 +10,7 @@ from pathlib import Path
 import boards
 import gpu
 import kernel_sums
+import load
 import models
 import paddle_twins
 import peers
@@ -50,8 +51,8 @@ BENCHMARKS = {
     "report": report_page.report,
     "kernel-sums": kernel_sums.kernel_sums,
 }
-# These need a GPU, so they run only when they are named.
-KNOWN = {**BENCHMARKS, "gpu-times": gpu.times, "gpu-tune": gpu.tune}
+# These need a GPU or another package, so they run only when they are named.
+KNOWN = {**BENCHMARKS, "gpu-times": gpu.times, "gpu-tune": gpu.tune, "load": load.load}
 
 
 def main(names: list[str]) -> int:
