@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string_view>
 #include <utility>
@@ -28,6 +29,9 @@ class Random {
   double uniform(double low, double high) {
     return low + (high - low) * static_cast<double>(next() >> 11U) * 0x1p-53;
   }
+
+  /// With a mean of 1.
+  double exponential() { return -std::log1p(-uniform(0, 1)); }
 
   /// In [low, high].
   int64_t integer(int64_t low, int64_t high) {

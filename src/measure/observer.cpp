@@ -5,6 +5,8 @@
 #include <numeric>
 #include <utility>
 
+#include "result/queue_replay.hpp"
+
 namespace infermeter {
 namespace {
 
@@ -124,7 +126,10 @@ std::vector<double> Observer::time_calls(Round round, int& cpu) {
   add_readings(gpu_, reply.gpu);
   cpu_ms_.push_back(reply.cpu_ms);
   if (round.arrivals.rate > 0) {
-    observation_.queueing = reply.queueing;
+    const QueueReplay replay{reply.service_ms, task_.config.streams, round.arrivals.is_even,
+                             round.arrivals.seed};
+    observation_.queueing.emplace(reply.queueing).replayed =
+        replay.at(round.arrivals.rate, effort_.limit);
   } else if (task_.config.streams > 1) {
     // Several streams give the time that passed for each call that they counted.
     calls_per_s_.push_back(1000 / reply.elapsed_ms);

@@ -6,16 +6,24 @@
 #include <cmath>
 #include <utility>
 
+#include "base/lists.hpp"
 #include "base/text.hpp"
 
 namespace infermeter {
 namespace {
 
-constexpr int most_trials = 6;
-// The search ends once the rates that held and did not are this near, as a share of the higher.
-constexpr double near_enough = 0.08;
+constexpr int most_trials = 5;
 // Of the rate at which the streams never rest.
-constexpr double first_share = 0.6;
+constexpr double first_share = 0.5;
+// A rate at the very edge would take without end to decide, so trials keep this far to each side.
+constexpr double margin = 1.12;
+
+// Where the replays of a trial's windows put the edge.
+double edge_in(const Measurement& trial) {
+  return median(map_list(trial.observations, [](const Observation& seen) {
+    return seen.queueing.value().replayed.max_rate;
+  }));
+}
 
 class RateSearch {
  public:
@@ -32,18 +40,26 @@ class RateSearch {
     Interval shown{0, capacity.interval ? capacity.interval->high : capacity.value};
     double ceiling = capacity.value;
     double rate = first_share * ceiling;
-    for (int trial = 0; trial < most_trials && ceiling - shown.low > near_enough * ceiling;
-         ++trial) {
+    Effort effort = effort_;
+    effort.budget /= 2;
+    bool has_tried_above = false;
+    for (int trial = 0; trial < most_trials; ++trial) {
       rate = parse_double(fmt::format("{:.3g}", rate)).value();
-      Record tried = measure(rate, effort_);
+      Record tried = measure(rate, effort);
       const LimitVerdict verdict = tried.load.value().verdict;
-      (verdict == LimitVerdict::met ? shown.low : ceiling) = rate;
-      if (verdict == LimitVerdict::missed) shown.high = rate;
+      const double edge = edge_in(tried.measurement);
+      if (verdict == LimitVerdict::met) shown.low = rate;
+      if (verdict != LimitVerdict::met) ceiling = std::min(ceiling, rate);
+      if (verdict == LimitVerdict::missed) shown.high = std::min(shown.high, rate);
       if (verdict == LimitVerdict::met || shown.low == 0) keep(std::move(tried));
       record_.load->max_rate = shown;
       hooks_.changed(row_);
-      if (shown.low == 0 && is_hopeless()) break;
-      rate = (shown.low + ceiling) / 2;
+
+      rate = std::min(edge, ceiling) / margin;
+      if (rate > std::sqrt(margin) * shown.low) continue;
+      rate = margin * std::max(edge, shown.low);
+      // With no edge, the calls alone are over the limit.
+      if (edge == 0 || rate >= shown.high || std::exchange(has_tried_above, true)) break;
     }
   }
 
@@ -54,17 +70,15 @@ class RateSearch {
     brief.limit.reset();
     Record closed = measure(0, brief);
     closed.point.batch = 1;
-    call_ms_ = closed.time().value;
     return closed.throughput();
   }
-
-  // No rate helps where a call alone is over the limit.
-  bool is_hopeless() const { return call_ms_ > effort_.limit.value().ms; }
 
   Record measure(double rate, const Effort& effort) {
     Record trial{.point = record_.point};
     Task task = task_;
     task.arrivals.rate = rate;
+    // One cruel draw of arrivals must not recur in every trial.
+    task.arrivals.seed += std::llround(1000 * rate);
     const SchedulerHooks own{.prepare = [&](size_t) { return task; },
                              .check =
                                  [&](size_t, const Effective& effective, const TensorMap& outputs) {
@@ -89,7 +103,6 @@ class RateSearch {
   const Effort& effort_;
   const SchedulerHooks& hooks_;
   Task task_;
-  double call_ms_ = 0;
   bool is_checked_ = false;
 };
 

@@ -15,7 +15,7 @@ bool has_load(const Result& result) {
 }
 
 Column load_verdicts(const Result& result, std::span<const size_t> rows) {
-  return {"load", true, map_list(rows, [&](size_t row) {
+  return {"verdict", true, map_list(rows, [&](size_t row) {
             const auto& load = result.records[row].load;
             return std::string(load ? name_of(load->verdict) : "");
           })};

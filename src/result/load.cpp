@@ -14,11 +14,6 @@ namespace {
 constexpr double doubt_under_load = 0.01;
 constexpr size_t least_windows = 3;
 
-double quantile(std::span<const double> sorted, double percent) {
-  const double place = std::ceil(percent / 100 * static_cast<double>(sorted.size()));
-  return sorted[static_cast<size_t>(std::max(place, 1.0)) - 1];
-}
-
 // How many times as widely the counts of some events vary over groups as they would if each request
 // had its own chance.
 double dispersion(std::span<const double> events, std::span<const double> sizes) {
@@ -29,6 +24,15 @@ double dispersion(std::span<const double> events, std::span<const double> sizes)
   for (size_t group = 0; group < events.size(); ++group)
     squares += std::pow(events[group] - share * sizes[group], 2) / sizes[group];
   return std::max(squares / static_cast<double>(events.size() - 1) / (share * (1 - share)), 1.0);
+}
+
+// The second is the half-width of the 95% interval. It needs two values.
+std::pair<double, double> mean_and_reach(std::span<const double> values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  return {mean, student_t95(values.size() - 1) * std::sqrt(squares / count / (count - 1))};
 }
 
 // Slow requests come in bursts, since each waits for the one before it.
@@ -85,8 +89,8 @@ class Windows {
     return total(&Queueing::burstiness) / static_cast<double>(sizes_.size());
   }
 
-  // The interval is the wider of two: that of the order of independent requests, and that of the
-  // processes' own percentiles.
+  // The interval holds three: that of the order of independent requests, that of the processes' own
+  // percentiles, and that of their replays.
   std::optional<Estimate> tail_ms(size_t which) const {
     constexpr double least_beyond = 5;
     constexpr double z = 1.96;
@@ -99,8 +103,12 @@ class Windows {
     const double reach = z * std::sqrt(share * (1 - share) * burstiness() / requests_);
     if (!own.interval || share + reach >= 1) return Estimate{ms};
     const double factor = own.interval->high / own.value;
-    return Estimate{ms, Interval{std::min(histogram.quantile_ms(share - reach), ms / factor),
-                                 std::max(histogram.quantile_ms(share + reach), ms * factor)}};
+    const Interval replayed = estimate_typical(column([&](const Queueing& each) {
+                                return each.replayed.tails_ms.at(which);
+                              })).interval.value();
+    return Estimate{
+        ms, Interval{std::min({histogram.quantile_ms(share - reach), ms / factor, replayed.low}),
+                     std::max({histogram.quantile_ms(share + reach), ms * factor, replayed.high})}};
   }
 
   LimitVerdict verdict(const std::optional<LatencyLimit>& limit) const {
@@ -111,12 +119,21 @@ class Windows {
     const bool keeps_up = busy.interval->high < 1 && !gave_up;
     if (!limit) return keeps_up ? LimitVerdict::met : LimitVerdict::undecided;
 
-    const double alike = std::max(burstiness(), dispersion(column(&Queueing::late), sizes_));
-    const double late = total(&Queueing::late) / alike;
-    const LimitVerdict tail =
-        judge_counts(late, late, requests_ / alike, limit->percentile, doubt_under_load);
+    const double allowed = 1 - limit->percentile / 100;
+    const auto by_counts = [&](double alike) {
+      const double late = total(&Queueing::late) / alike;
+      return judge_counts(late, late, requests_ / alike, limit->percentile, doubt_under_load);
+    };
+    const auto [replayed, reach] =
+        mean_and_reach(column([](const Queueing& each) { return each.replayed.late_share; }));
+    const double between = dispersion(column(&Queueing::late), sizes_);
+    if (replayed > allowed && by_counts(std::max(burstiness(), between)) == LimitVerdict::missed)
+      return LimitVerdict::missed;
+    // The replays show how the processes differ, without the luck of their arrivals.
+    const bool is_within =
+        replayed + reach <= allowed && by_counts(burstiness()) == LimitVerdict::met;
     const bool has_settled = median(sizes_) >= requests_to_settle(busy.value);
-    return tail == LimitVerdict::met && !(keeps_up && has_settled) ? LimitVerdict::undecided : tail;
+    return is_within && keeps_up && has_settled ? LimitVerdict::met : LimitVerdict::undecided;
   }
 
  private:
@@ -127,15 +144,22 @@ class Windows {
 
 }  // namespace
 
+std::vector<double> tails_of(std::span<double> times_ms) {
+  return map_list(tail_percentiles, [&](double percent) {
+    const double rank = std::ceil(percent / 100 * static_cast<double>(times_ms.size()));
+    const auto place = times_ms.begin() + std::llround(rank) - 1;
+    std::ranges::nth_element(times_ms, place);
+    return *place;
+  });
+}
+
 void describe_tail(std::span<const double> latencies_ms, const std::optional<LatencyLimit>& limit,
                    Queueing& queueing) {
-  constexpr double slow_percentile = 95;
-  std::vector<double> sorted(latencies_ms.begin(), latencies_ms.end());
-  std::ranges::sort(sorted);
-  queueing.tails_ms =
-      map_list(tail_percentiles, [&](double percent) { return quantile(sorted, percent); });
-  queueing.burstiness = burstiness_of(latencies_ms, quantile(sorted, slow_percentile));
-  if (limit) queueing.late = sorted.end() - std::ranges::upper_bound(sorted, limit->ms);
+  std::vector<double> reordered(latencies_ms.begin(), latencies_ms.end());
+  queueing.tails_ms = tails_of(reordered);
+  queueing.burstiness = burstiness_of(latencies_ms, queueing.tails_ms.at(1));
+  if (limit)
+    queueing.late = std::ranges::count_if(latencies_ms, [&](double ms) { return ms > limit->ms; });
 }
 
 double requests_to_settle(double utilisation) {

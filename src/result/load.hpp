@@ -36,6 +36,9 @@ struct Load {
   std::optional<Interval> max_rate{};
 };
 
+/// At `tail_percentiles`. It reorders the times.
+std::vector<double> tails_of(std::span<double> times_ms);
+
 /// Fills in what follows from the latencies of a window's requests, in the order of their arrival.
 void describe_tail(std::span<const double> latencies_ms, const std::optional<LatencyLimit>& limit,
                    Queueing& queueing);

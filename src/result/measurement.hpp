@@ -24,6 +24,14 @@ struct ProcessFigures {
 /// The percentiles that a row under load has intervals for.
 inline constexpr std::array<double, 3> tail_percentiles = {90, 95, 99};
 
+/// What the calls of a window come to under many other arrivals.
+struct Replayed {
+  std::vector<double> tails_ms{};  ///< at `tail_percentiles`
+  // These two need a limit on latency.
+  double late_share = 0;
+  double max_rate = 0;  ///< the highest that keeps it
+};
+
 /// What one unbroken window of arriving requests showed, beside their latencies.
 struct Queueing {
   double rate = 0;
@@ -37,6 +45,7 @@ struct Queueing {
   double burstiness = 1;
   int64_t late = 0;                ///< over the limit on latency, if there is one
   std::vector<double> tails_ms{};  ///< at `tail_percentiles`
+  Replayed replayed{};
 };
 
 /// What one worker process saw. It is the unit of replication.

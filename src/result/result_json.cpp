@@ -120,6 +120,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(LimitVerdict, {{LimitVerdict::undecided, "undecided
                                             {LimitVerdict::met, "met"},
                                             {LimitVerdict::missed, "missed"}})
 
+void list_fields(auto& io, Is<Replayed> auto& replayed) {
+  io.need("tails_ms", replayed.tails_ms);
+  io.need("late_share", replayed.late_share);
+  io.need("max_rate", replayed.max_rate);
+  io.check(replayed.tails_ms.size() == tail_percentiles.size(), "needs a time for each percentile");
+}
+
 void list_fields(auto& io, Is<Queueing> auto& window) {
   io.need("rate", window.rate);
   io.need("span_ms", window.span_ms);
@@ -130,6 +137,7 @@ void list_fields(auto& io, Is<Queueing> auto& window) {
   io.need("burstiness", window.burstiness);
   io.need("late", window.late);
   io.need("tails_ms", window.tails_ms);
+  io.need("replayed", window.replayed);
   io.check(window.tails_ms.size() == tail_percentiles.size() &&
                std::min({window.rate, window.span_ms, window.utilisation,
                          std::ranges::min(window.tails_ms)}) > 0 &&

@@ -14,7 +14,7 @@ OpenLoop::OpenLoop(const Arrivals& arrivals, int64_t requests, int64_t start_ns)
   Random random(arrivals.seed, "arrivals");
   double due_ns = 0;
   for (Request& request : requests_) {
-    due_ns += 1e9 / rate_ * (arrivals.is_even ? 1 : -std::log1p(-random.uniform(0, 1)));
+    due_ns += 1e9 / rate_ * (arrivals.is_even ? 1 : random.exponential());
     request.due_ns = start_ns + std::llround(due_ns);
   }
   // A queue that keeps growing could take many times as long to drain as to fill.
@@ -23,6 +23,15 @@ OpenLoop::OpenLoop(const Arrivals& arrivals, int64_t requests, int64_t start_ns)
 
 std::vector<int64_t> OpenLoop::latencies_ns() const {
   return map_list(timed(), [](const Request& each) { return each.end_ns - each.due_ns; });
+}
+
+std::vector<double> OpenLoop::service_ms() const {
+  std::vector<double> times;
+  for (const Request& each : requests_) {
+    if (each.is_served)
+      times.push_back(static_cast<double>(std::max<int64_t>(each.end_ns - each.start_ns, 1)) / 1e6);
+  }
+  return times;
 }
 
 int64_t OpenLoop::served() const { return std::ranges::count_if(requests_, &Request::is_served); }

@@ -21,7 +21,7 @@ class OpenLoop {
     for (size_t index = next_++; index < requests_.size(); index = next_++) {
       Request& request = requests_[index];
       request.start_ns = request.end_ns = clock.now_ns();
-      if (request.start_ns > give_up_ns_) continue;
+      if (request.start_ns > give_up_ns_ && index > 0) continue;
       request.found_idle = request.start_ns < request.due_ns;
       if (request.found_idle) request.start_ns = clock.wait_until(request.due_ns);
       session.run();
@@ -33,7 +33,8 @@ class OpenLoop {
   /// These are for when all streams are done. The latencies run from when each request was due.
   std::vector<int64_t> latencies_ns() const;
   Queueing queueing(int64_t streams) const;
-  /// With those that were not timed.
+  /// These two include the requests that were not timed.
+  std::vector<double> service_ms() const;
   int64_t served() const;
 
  private:

@@ -34,7 +34,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Kernel, name, op, precision, ms, outputs, gra
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Probe, version, library, devices, obstacles, layout, bad_options)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, probe, effective, elapsed_ms,
                                    peak_memory_mb, times_ns, cpu, device_ms, device, signature,
-                                   kernels, peaks, output_bytes, cpu_ms, queueing)
+                                   kernels, peaks, output_bytes, cpu_ms, service_ms, queueing)
 
 namespace {
 

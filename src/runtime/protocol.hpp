@@ -65,6 +65,7 @@ struct Reply {
   double peak_memory_mb = 0;
   std::vector<int64_t> times_ns;
   double cpu_ms = 0;               ///< for each call of a round; 0 where it is not known
+  std::vector<double> service_ms;  ///< of a round with a rate: its calls, without their waits
   Queueing queueing;               ///< of a round with a rate, but for what follows from its times
   int cpu = -1;                    ///< the processor on which the round ended
   double device_ms = 0;            ///< 0 without a device clock

@@ -59,6 +59,7 @@ void serve_arrivals(const Round& round, Session& session, Streams* streams, Repl
   const double cpu_ms = process_cpu_ms() - before_ms - static_cast<double>(spun_ns) / 1e6;
   reply.cpu_ms = std::max(cpu_ms, 0.0) / static_cast<double>(std::max<int64_t>(window.served(), 1));
   reply.times_ns = window.latencies_ns();
+  reply.service_ms = window.service_ms();
   reply.queueing = window.queueing(servers);
 }
 

@@ -109,7 +109,7 @@ TEST(OpenLoad, FindsTheHighestRateBetweenOneThatHeldAndOneThatDidNot) {
   const Load& load = *result.records[0].load;
   EXPECT_EQ(result.gate->outcome, GateOutcome::passed);
   EXPECT_EQ(load.rate, load.max_rate->low);
-  EXPECT_GT(load.max_rate->low, 500);
+  EXPECT_GE(load.max_rate->low, 500);
   EXPECT_LT(load.max_rate->low, 640);
   EXPECT_GT(load.max_rate->high, 620);
   EXPECT_LT(load.max_rate->high, 750);

@@ -100,6 +100,7 @@ class FakeWorker final : public Worker {
       OpenLoop window(round.arrivals, round.max_calls, 0);
       window.serve(server, server);
       reply.times_ns = window.latencies_ns();
+      reply.service_ms = window.service_ms();
       reply.queueing = window.queueing(1);
       reply.elapsed_ms = static_cast<double>(server.now_ns()) / 1e6;
       return;
