@@ -1,14 +1,12 @@
 """`bench --rate` beside MLPerf's LoadGen, which needs `pip install mlcommons-loadgen`."""
 
 import importlib
-import queue
 import re
 import statistics
-import threading
 from pathlib import Path
 from typing import Any
 
-from harness import export, format_ms, infermeter, print_header, print_row
+from harness import format_ms, infermeter, print_header, print_row
 from true_times import on_onnxruntime, true_ms
 
 SECONDS = 6
@@ -17,16 +15,15 @@ PERCENTILE = 90
 
 
 def on_loadgen(model: Path, rate: float, limit_ms: float, seed: int) -> tuple[float, float, bool]:
-    """The median, the p90 and whether the run is valid, with one thread serving a queue."""
+    """The median, the p90 and whether the run is valid."""
     loadgen: Any = importlib.import_module("mlperf_loadgen")
     call = on_onnxruntime(model, 1)
     call()
-    waiting: queue.SimpleQueue[list[int] | None] = queue.SimpleQueue()
 
-    def serve() -> None:
-        while ids := waiting.get():
-            call()
-            loadgen.QuerySamplesComplete([loadgen.QuerySampleResponse(ids[0], 0, 0)])
+    # LoadGen counts from when a query was due, so serving it here makes a queue with no hand-over.
+    def serve(queries: list[Any]) -> None:
+        call()
+        loadgen.QuerySamplesComplete([loadgen.QuerySampleResponse(queries[0].id, 0, 0)])
 
     settings = loadgen.TestSettings()
     settings.scenario = loadgen.TestScenario.Server
@@ -40,13 +37,9 @@ def on_loadgen(model: Path, rate: float, limit_ms: float, seed: int) -> tuple[fl
     log = loadgen.LogSettings()
     log.log_output.outdir = str(model.parent)
     log.enable_trace = False
-    server = threading.Thread(target=serve)
-    server.start()
-    system = loadgen.ConstructSUT(lambda some: waiting.put([some[0].id]), lambda: None)
+    system = loadgen.ConstructSUT(serve, lambda: None)
     samples = loadgen.ConstructQSL(1, 1, lambda _: None, lambda _: None)
     loadgen.StartTestWithLogSettings(system, samples, settings, log)
-    waiting.put(None)
-    server.join()
     loadgen.DestroyQSL(samples)
     loadgen.DestroySUT(system)
     summary = (model.parent / "mlperf_log_summary.txt").read_text()
@@ -63,7 +56,8 @@ def on_infermeter(model: Path, rate: float, limit_ms: float, seed: int) -> tuple
 
 def load(folder: Path) -> None:
     """Latencies and verdicts at three rates, in alternation, and the lag of our own sender."""
-    model = export("densenet121_can", folder)
+    model = folder / "model.onnx"
+    infermeter("convert", "zoo:densenet121_can", "--batch", 1, "-o", model)
     call_ms = true_ms(model, "ort", 1)
     print_header("busy", "median", "LoadGen's", "p90", "LoadGen's", "verdicts", "LoadGen's")
     for busy in (0.3, 0.5, 0.7):
