@@ -69,7 +69,7 @@ embed_files(infermeter_tune HEADER tune/programs.hpp FUNCTION program_sources
   FILES tune/programs/*.py tune/programs/*.?pp)
 
 add_layer(prepare/workload USES inputs measure sources)
-add_layer(prepare/scoring HOT USES inputs/dataset prepare/workload)
+add_layer(prepare/scoring HOT USES inputs/dataset prepare/workload PRIVATE Eigen3::Eigen)
 add_layer(prepare/conversion USES predict predict/networks prepare/scoring)
 add_layer(prepare USES prepare/conversion)
 

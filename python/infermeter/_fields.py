@@ -86,6 +86,11 @@ class Conversion(Written):
     warnings: list[str]
     conversion: Fields | None
     rel_l2: float | None
+    cosine: float | None
+    agreement: float | None
+    kl: float | None
+    neighbours: float | None
+    boxes: float | None
     error_limit: float | None
     size_bytes: int
     inputs: list[Fields]

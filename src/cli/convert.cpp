@@ -111,6 +111,8 @@ struct Convert {
         "wrote " + quote(output) + weights + (bytes ? " (" + format_bytes(*bytes) + ")" : ""), 4);
     const std::optional<double> limit = limit_of(conversion);
     if (conversion.error) screen.add(describe_error(*conversion.error, limit));
+    if (!conversion.likeness.empty())
+      screen.add("likeness to the original: " + infermeter::describe(conversion.likeness));
     add_changes(screen, conversion.changes, conversion.precision);
     Json json = {{"schema", 1},
                  {"output", output},
@@ -120,6 +122,8 @@ struct Convert {
                  {"conversion", or_null(conversion.precision)},
                  {"rel_l2", or_null(conversion.error)},
                  {"error_limit", or_null(limit)}};
+    for (const LikenessMeasure& measure : likeness_measures())
+      json[measure.name] = or_null(conversion.likeness.*measure.member);
     screen.add_gap();
     for (const auto& [role, values] : declared_values(conversion.model.graph)) {
       constexpr size_t most_shown = 5;

@@ -10,6 +10,18 @@
 namespace infermeter {
 namespace {
 
+double read_least_share(Text text) {
+  const double share = parse_double(text) == 1 ? 1 : read_share(text);
+  if (share > 1) throw BadValue("give a share from 0 to 100%, such as 95%");
+  return share;
+}
+
+double read_nats(Text text) {
+  const double nats = parse_double(text).value_or(-1);
+  if (!std::isfinite(nats) || nats < 0) throw BadValue("give a number such as 0.01");
+  return nats;
+}
+
 // Takes 1/255 as well as 0.0039.
 double read_number(Text text) {
   const auto parts = split(text, "/");
@@ -94,6 +106,7 @@ FlagGroup data_flags(SweepOptions& sweep) {
 }
 
 FlagGroup precision_flags(PrecisionOptions& options) {
+  Likeness& limits = options.likeness_limits;
   return {
       "Precision",
       {{"--calibration-data", "FILE", "Real samples, which calibrate int8 and check any conversion",
@@ -126,7 +139,22 @@ FlagGroup precision_flags(PrecisionOptions& options) {
        {"--max-drop", "0.5%",
         "The top-1 accuracy that may be lost on the calibration data; nodes stay in fp32 to meet "
         "it",
-        into(options.max_drop, read_share)}}};
+        into(options.max_drop, read_share)},
+       {"--min-cosine", "C", "The least cosine between any sample's outputs and the original's",
+        into(limits.cosine, read_least_share)},
+       {"--min-agreement", "99%", "The least share of the original's top choices to keep",
+        into(limits.agreement, read_least_share)},
+       {"--max-kl", "NATS", "The limit on the mean KL divergence from the original's scores",
+        into(limits.kl, read_nats)},
+       {"--min-neighbours", "95%", "The least share of each embedding's ten nearest to keep",
+        into(limits.neighbours, read_least_share)},
+       {"--min-boxes", "95%", "The least share of the original's boxes to find again",
+        into(limits.boxes, read_least_share)},
+       {"--output-names", "A,B", "The outputs that the error and these budgets are on (default: all)",
+        [&options](Text list) {
+          for (const std::string& name : split(list, ",")) options.output_names.insert(name);
+        },
+        Repeat::adds}}};
 }
 
 }  // namespace infermeter

@@ -1,6 +1,7 @@
 #include "cli/load_flags.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/lists.hpp"
 #include "base/text.hpp"
@@ -17,7 +18,24 @@ double read_tail(Text text) {
   return percentile;
 }
 
+Realtime read_realtime(Text text) {
+  const size_t sign = text.rfind('=');
+  const std::vector<std::string> parts = split(text.substr(sign + 1), "@");
+  Realtime realtime{text.substr(0, sign), parts.empty() ? 0 : parse_double(parts[0]).value_or(0)};
+  if (parts.size() == 2) realtime.axis = parse_int(parts[1]).value_or(-1);
+  if (sign == std::string::npos || parts.size() > 2 || realtime.axis.value_or(0) < 0 ||
+      !(realtime.rate > 0) || !std::isfinite(realtime.rate))
+    throw BadValue("give a name and a rate, such as audio=16000, or mel=100@2 to name its axis");
+  return realtime;
+}
+
 }  // namespace
+
+Flag realtime_flag(SweepOptions& sweep) {
+  return {"--realtime", "NAME=RATE",
+          "The samples or frames a second of an input or output, for a real-time factor",
+          into(sweep.realtime, read_realtime)};
+}
 
 std::vector<Flag> LimitFlags::flags() {
   return {{"--max-latency", "MS", "The limit on a call's time, at a percentile",

@@ -23,4 +23,6 @@ FlagGroup load_flags(SweepOptions& sweep);
 /// Throws InputError.
 void settle_load(SweepOptions& sweep);
 
+Flag realtime_flag(SweepOptions& sweep);
+
 }  // namespace infermeter

@@ -49,6 +49,7 @@ std::vector<FlagGroup> Measuring::flags(FlagGroup own) {
       {"--source", "MODEL",
        "The original of a quantised, pruned or compiled file, to check it against",
        into(sweep.source)});
+  effort.flags.push_back(realtime_flag(sweep));
   FlagGroup output = outputs.flags();
   output.flags.push_back(
       {"--resume", "", "Keep what the --json file holds, and measure the rest", turn_on(resume)});

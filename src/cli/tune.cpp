@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <memory>
+#include <utility>
 
 #include "base/progress.hpp"
 #include "base/text.hpp"
@@ -33,18 +34,14 @@ const std::map<std::string, std::string> own_help = {
     {"--max-error", "The pick's outputs must be within this error"},
     {"--max-drop",
      "The pick may lose this much top-1 accuracy, where there are labels (default: 1%)"},
+    {"--min-agreement",
+     "The pick must keep this share of the top choices (default: 90% without labels)"},
     {"--calibration-labels", "Their labels, to score on where there is no --data"},
     {"--transfers",
      "Whether a GPU's call copies to and from the host (default: if devices compete)"},
     {"--resume", ""},
     {"--source", ""},
     {"--caches", ""}};
-
-double read_least_share(Text text) {
-  const double share = read_share(text);
-  if (share > 1) throw BadValue("give a share from 0 to 100%, such as 95%");
-  return share;
-}
 
 struct Tune {
   Measuring shared;
@@ -76,6 +73,9 @@ struct Tune {
 
   int run() {
     if (order.folder.empty()) throw InputError("tune needs -o DIR");
+    // The search checks this one itself, also where there are only generated samples.
+    order.criteria.min_agreement =
+        std::exchange(shared.sweep.precision.likeness_limits.agreement, std::nullopt);
     if (const auto limit = latency.limit()) {
       order.criteria.max_latency_ms = limit->ms;
       order.criteria.percentile = limit->percentile;
@@ -126,9 +126,6 @@ struct Tune {
               }},
              latency.flags().front(),
              latency.flags().back(),
-             {"--min-agreement", "90%",
-              "The pick must keep this share of the top choices (default: 90% without labels)",
-              into(criteria.min_agreement, read_least_share)},
              {"--data", "FILE", "Labelled data to score on, in any form that eval reads",
               into(shared.sweep.data.data)},
              {"--labels", "FILE", "The labels, where the data itself holds none",

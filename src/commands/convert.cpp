@@ -156,6 +156,7 @@ void change_precision(PlannedModel& planned, bool is_forced, bool stays_open, co
   adopt_declarations(conversion.model.graph, converted.model.graph);
   conversion.model = std::move(converted.model);
   conversion.error = converted.error;
+  conversion.likeness = converted.likeness;
 }
 
 // The checks run with the runtime's optimiser off, and users load the file with it on. It then

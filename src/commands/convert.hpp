@@ -18,6 +18,7 @@ struct SavedConversion {
   Warnings warnings;
   std::optional<PrecisionChange> precision{};
   std::optional<double> error{};  ///< of a change of precision, on the worst of the checked calls
+  Likeness likeness{};
 };
 
 struct ConversionTarget {

@@ -5,6 +5,7 @@
 
 #include "measure/stopping.hpp"
 #include "prepare/conversion/precision_options.hpp"
+#include "prepare/realtime.hpp"
 #include "prepare/workload/input_files.hpp"
 #include "result/axes.hpp"
 #include "runtime/artifact_cache.hpp"
@@ -24,6 +25,7 @@ struct SweepOptions {
   bool paired = false;
   GateLimits gate;  ///< for those comparisons
   PrecisionOptions precision;
+  std::optional<Realtime> realtime;
   StateLinks state;
   DataRequest data;    ///< to score every case on; its `data` is empty when there is none
   std::string source;  ///< the model that ready-made files were made from, if the user named it

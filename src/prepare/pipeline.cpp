@@ -200,6 +200,8 @@ void CasePipeline::change_precision(size_t row, PreparedCase& prepared, Record& 
   // Values that were only guessed at count where they show a fault.
   if (!change.speed_only && (converted.is_on_samples || converted.error > record.error_limit))
     prepared.conversion_error = converted.error;
+  if (!change.speed_only && converted.is_on_samples)
+    prepared.conversion_likeness = converted.likeness;
   if (change.to == Precision::int8 || !converted.error) return;
   const std::string error =
       fmt::format("in true {} arithmetic the error is up to {:.1e}", change.to, *converted.error);
@@ -224,6 +226,7 @@ PreparedCase& CasePipeline::convert(size_t row, Record& record) {
   config.outputs = names_of(graph.graph.outputs);
   for (const InputRecord& input : work.fed) config.input_shapes[input.name] = input.shape;
   record.inputs = work.fed;
+  record.likeness_limits = options_.precision.likeness_limits;
   record.warnings.add(model->warnings);
   record.warnings.add(work.warnings);
   state.is_compiled = false;

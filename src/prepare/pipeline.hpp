@@ -10,6 +10,7 @@
 #include "base/once.hpp"
 #include "graph/onnx/staged_model.hpp"
 #include "kernels/summary.hpp"
+#include "prepare/scoring/output_tally.hpp"
 #include "prepare/sweep_plan.hpp"
 
 namespace infermeter {
@@ -23,6 +24,7 @@ struct PreparedCase {
   std::optional<StagedModel> converted{};
   /// What the conversion's own checks add to the row's error.
   std::optional<double> conversion_error{};
+  Likeness conversion_likeness{};  ///< on its samples, if those were the user's
   std::string conversion_fault{};  ///< why those checks prove nothing, if so
   ScratchFile artifact{};
   std::unique_ptr<Scratch> engine_folder{};
@@ -92,7 +94,7 @@ class CasePipeline {
     // By back end, device and precision, so that one that fails costs its time once.
     std::map<std::string, Once<Converted>> conversions{};
     // By the same, since threads and streams change no result.
-    std::map<std::string, ErrorTally> later_calls{};
+    std::map<std::string, OutputTally> later_calls{};
   };
   struct State {
     std::shared_ptr<SharedWork> shared;
@@ -100,7 +102,7 @@ class CasePipeline {
     std::unique_ptr<CachedCompilation> compiling{};
     bool is_compiled = false;
     std::optional<KernelSummary> kernels{};
-    std::optional<ErrorTally> later_calls{};
+    std::optional<OutputTally> later_calls{};
   };
 
   std::optional<std::string> format_obstacle(size_t row) const;
@@ -110,6 +112,7 @@ class CasePipeline {
   std::string digest_of(size_t row) const;
   void start_compiling(size_t row);
   void compile(size_t row, Record& record);
+  OutputTally blank_tally(size_t row) const;
   void check_later_calls(size_t row, Record& record);
   std::optional<OutputError> judge_outputs(size_t row, Record& record,
                                            const TensorMap& outputs) const;

@@ -9,6 +9,7 @@
 #include "base/signals.hpp"
 #include "base/text.hpp"
 #include "prepare/workload/like_inputs.hpp"
+#include "prepare/scoring/output_tally.hpp"
 
 namespace infermeter {
 
@@ -214,6 +215,9 @@ std::string SweepPlan::fingerprint(const Case& point, PlannedModel& model) {
                         gpu.cuda_graph, gpu.tf32);
     if (gpu.channels_last) text += " channels last";
   }
+  text += options_.precision.judging_fingerprint();
+  if (const auto& realtime = options_.realtime)
+    text += fmt::format(" {} {} {}", realtime->name, realtime->rate, realtime->axis.value_or(-1));
   if (point.rate > 0) {
     const LatencyLimit limit = options_.effort.limit.value_or(LatencyLimit{});
     text += fmt::format(" {} {} {}", options_.has_even_arrivals, limit.ms, limit.percentile);
@@ -245,6 +249,10 @@ void SweepPlan::add_row(Case point, size_t cases) {
   if (point.precision == Precision::unset) {
     point.precision =
         model.artifact != nullptr ? model.artifact->precision : precision_of(model.source->model());
+  }
+  if (!model.failure) {
+    check_output_names(model.source->model(), options_.precision.output_names);
+    if (options_.realtime) check_realtime(model.source->model(), *options_.realtime);
   }
   rows_.push_back({point, &model, fingerprint(point, model)});
   digests_.push_back(digests_of(point, model));

@@ -123,13 +123,12 @@ void warn_of_idle_outputs(Record& record, const TensorMap& outputs) {
   if (const auto name = find_nan(outputs)) record.warn(warning::output_nan, quote(*name));
 }
 
-std::string why_unchecked(const PreparedCase& prepared) {
+std::string why_unchecked(const PreparedCase& prepared, const OutputNames& names) {
   const Workload& work = *prepared.work;
   if (work.is_random) return "they are random";
   if (!work.checks) return "the reference did not run: " + work.unchecked;
-  if (work.checks->telling().empty())
-    return work.checks->why_idle() + " on the inputs that were tried; pass real ones with --inputs";
-  return prepared.conversion_fault;
+  const std::string why = why_nothing_shows(*work.checks, names);
+  return why.empty() ? prepared.conversion_fault : why;
 }
 
 }  // namespace
@@ -151,6 +150,10 @@ void CasePipeline::refuse_to_save(Record& record, const std::string& fault) cons
   record.warn(warning::written_by_force, fault);
 }
 
+OutputTally CasePipeline::blank_tally(size_t row) const {
+  return {rows_[row].model->source->model(), options_.state, options_.precision.output_names};
+}
+
 void CasePipeline::check_later_calls(size_t row, Record& record) {
   State& state = states_[row];
   const PreparedCase& prepared = *state.prepared;
@@ -169,13 +172,13 @@ void CasePipeline::check_later_calls(size_t row, Record& record) {
   if (!calls.empty() && !done.contains(key)) {
     SessionConfig alone = config;
     alone.streams = 1;
-    ErrorTally tally;
+    OutputTally tally = blank_tally(row);
     checks->run(runtimes_, alone, calls, [&](size_t call, const TensorMap& outputs) {
-      checks->judge(call, outputs, tally);
+      tally.add(*checks, call, outputs);
     });
-    done[key] = std::move(tally);
+    done.emplace(key, std::move(tally));
   }
-  state.later_calls = entry_or(done, key, {});
+  state.later_calls = done.contains(key) ? done.at(key) : blank_tally(row);
 }
 
 std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& record,
@@ -183,13 +186,18 @@ std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& recor
   const PreparedCase& prepared = *states_[row].prepared;
   const PlannedModel& model = *rows_[row].model;
   record.error.reset();
-  record.unchecked = why_unchecked(prepared);
+  record.unchecked = why_unchecked(prepared, options_.precision.output_names);
   if (!record.unchecked.empty()) record.warn(warning::outputs_unchecked, record.unchecked);
   if (!prepared.work->checks) return std::nullopt;
 
-  ErrorTally tally = states_[row].later_calls.value_or(ErrorTally{});
-  prepared.work->checks->judge(0, outputs, tally);
-  const OutputCheck check = tally.result();
+  OutputTally tally = states_[row].later_calls.value_or(blank_tally(row));
+  tally.add(*prepared.work->checks, 0, outputs);
+  OutputCheck check = tally.result();
+  // Without --inputs the checks hold a few samples at most, and a conversion's may hold many.
+  if (Likeness& likeness = check.error.likeness; options_.inputs.files.empty()) {
+    likeness = prepared.conversion_likeness.empty() ? Likeness{likeness.cosine}
+                                                    : prepared.conversion_likeness;
+  }
   const bool has_original = model.original != nullptr;
   const bool is_native = model.source->format().is_native;
   const bool is_own_reference = (is_native || is_quantised(model.source->model())) &&
@@ -211,7 +219,8 @@ std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& recor
                                            : quote(check.worst_output),
                 describe_error(error));
   }
-  return OutputError{error, check.error.max_abs};
+  if (const auto fault = record.likeness_fault()) record.warn(warning::unlike_reference, *fault);
+  return OutputError{error, check.error.max_abs, check.error.likeness};
 }
 
 std::optional<OutputError> CasePipeline::verify(size_t row, Record& record,
@@ -236,6 +245,13 @@ std::optional<OutputError> CasePipeline::verify(size_t row, Record& record,
   record.outputs = record_outputs(outputs, config.outputs);
   record.non_finite_output = find_non_finite(outputs);
   warn_of_idle_outputs(record, outputs);
+  if (const auto& realtime = options_.realtime) {
+    const auto fed = std::ranges::find(record.inputs, realtime->name, &InputRecord::name);
+    if (fed == record.inputs.end() && !outputs.contains(realtime->name))
+      throw InputError("--realtime names " + quote(realtime->name) + ", which is no tensor");
+    const Shape& shape = fed != record.inputs.end() ? fed->shape : outputs.at(realtime->name).shape;
+    record.covered_ms = covered_ms(rows_[row].model->source->model(), *realtime, shape, ran.batch);
+  }
   return judge_outputs(row, record, outputs);
 }
 

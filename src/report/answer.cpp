@@ -35,6 +35,7 @@ std::string percent(double share) { return format_in(Unit::share, share); }
 // Why the row's time is no reason to choose it, or nothing.
 std::string flaw_of(const Record& record) {
   if (record.is_speed_only()) return "is speed only, with an unknown accuracy";
+  if (const auto fault = record.likeness_fault()) return "is outside its budget (" + *fault + ")";
   if (record.has_large_error())
     return fmt::format("has too large an error ({})", format_in(Unit::error, record.error->rel_l2));
   if (!record.unchecked.empty()) return "has unchecked outputs";

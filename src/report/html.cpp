@@ -74,6 +74,10 @@ void add_measured(JsonWriter& io, const Record& record, std::span<const Figure> 
   io.need("calls", record.measurement.calls());
   io.need("processes", std::ssize(record.measurement.observations));
   io.need("figures", [&] { add_page_figures(io, record, shown); });
+  io.object("load", record.load, [](JsonWriter& fields, const Load& load) {
+    fields.need("rate", load.rate);
+    fields.need("tails", Json(map_list(load.tails_ms, estimate_json)));
+  });
   if (record.accuracy) {
     io.need("top1", estimate_json(estimate_top1(*record.accuracy)));
     io.need("samples", record.accuracy->samples);
@@ -261,7 +265,8 @@ std::string page_data(const Merged& merged, const Labels& labels,
                {"warnings", map_list(map_list(warnings, &Message::whole), printable)},
                {"notes", map_list(notes, printable)},
                {"kernelSources", kernel_sources},
-               {"roundingError", rounding_error}};
+               {"roundingError", rounding_error},
+{"tailPercentiles", tail_percentiles}};
   add_origins(json, merged);
   add_findings(json, merged, highlights);
   for (const RowSetting& setting : labels.settings()) {
@@ -295,8 +300,8 @@ std::string page_data(const Merged& merged, const Labels& labels,
 
 // The scripts share one scope, and each may use those before it.
 constexpr std::string_view scripts =
-    "elements.js figures.js rows.js scales.js plot.js strips.js latency.js batch.js trade_offs.js "
-    "kernels.js predictions.js table.js main.js";
+    "elements.js figures.js rows.js scales.js plot.js strips.js latency.js batch.js load.js "
+    "trade_offs.js kernels.js predictions.js table.js main.js";
 
 std::string html_text(std::string_view text) {
   return replace_all(replace_all(text, "&", "&amp;"), "<", "&lt;");

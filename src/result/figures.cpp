@@ -38,6 +38,8 @@ template <auto... steps>
 constexpr auto of_gpu = of_row<&Record::measurement, &Measurement::gpu, steps...>;
 template <auto... steps>
 constexpr auto of_load = of_row<&Record::load, steps...>;
+template <auto measure>
+constexpr auto of_likeness = of_row<&Record::error, &OutputError::likeness, measure>;
 template <auto rate>
 constexpr Figure::Derived if_measured = {
     [](const Record& row) { return row.summary ? follow(row, rate) : std::nullopt; }};
@@ -47,6 +49,15 @@ int64_t count_processes(const Record& row) { return std::ssize(row.measurement.o
 int64_t count_wrong(const Accuracy& accuracy) { return accuracy.samples - accuracy.correct; }
 bool has_reasons(const std::set<std::string>& reasons) { return !reasons.empty(); }
 
+std::optional<double> realtime_factor(const Record& row) {
+  return row.covered_ms > 0 ? std::optional(row.time().value / *row.covered_ms) : std::nullopt;
+}
+
+// Rounding alone leaves every measure of likeness at its best.
+template <auto measure>
+bool shows_loss(const Record& row) {
+  return row.error && row.error->rel_l2 > rounding_error && row.error->likeness.*measure;
+}
 bool every_row(const Record& /*row*/) { return true; }
 bool is_scored(const Record& row) { return row.accuracy.has_value(); }
 // An operator's first axis is no batch of samples.
@@ -107,6 +118,18 @@ constexpr auto make_figures() {
       {running, "gb_per_s", billions_per_second, Derived{of_row<&Record::gb_per_s>},
        "GB/s", headline | page_column, 2},
       {running, "cpu_ms", ms, of_row<&Record::summary, &Summary::cpu_ms>, "CPU time", details | page_details},
+      {running, "realtime_factor", factor, if_measured<realtime_factor>,
+       "real-time factor", headline | page_column, 2},
+      {running, "cosine", near_one, of_likeness<&Likeness::cosine>,
+       "cosine", extras | page_column, 4, shows_loss<&Likeness::cosine>},
+      {running, "top_agreement", share, of_likeness<&Likeness::agreement>,
+       "same top", extras | page_column, 4, shows_loss<&Likeness::agreement>},
+      {running, "kl", error, of_likeness<&Likeness::kl>,
+       "KL", extras | page_column, 4, shows_loss<&Likeness::kl>},
+      {running, "neighbours", share, of_likeness<&Likeness::neighbours>,
+       "neighbours", extras | page_column, 4, shows_loss<&Likeness::neighbours>},
+      {running, "boxes", share, of_likeness<&Likeness::boxes>,
+       "boxes", extras | page_column, 4, shows_loss<&Likeness::boxes>},
 
       {load, "load_rate", per_second, of_load<&Load::rate>},
       {load, "max_rate", per_second, of_load<&Load::max_rate, &Interval::low>,
@@ -157,6 +180,7 @@ std::string format_in(Unit unit, std::optional<double> value) {
     case Unit::ms: return format_ms(x);
     case Unit::megabytes: return format_bytes(x * bytes_per_mb);
     case Unit::per_second: return format_count(x);
+    case Unit::factor:
     case Unit::billions_per_second: return format_figure(x);
     case Unit::count: return fmt::format("{:.0f}", x);
     case Unit::share: return fmt::format("{:.2f}%", 100 * x);
@@ -164,6 +188,7 @@ std::string format_in(Unit unit, std::optional<double> value) {
       return x < 10 ? fmt::format("±{:.{}f}%", 100 * x, x < 0.1 ? 1 : 0) : "wide";
     case Unit::error: return x > 1e99 ? "inf" : (x == 0 ? "0" : fmt::format("{:.1e}", x));
     case Unit::nats: return fmt::format("{:.4f}", x);
+    case Unit::near_one: return fmt::format("{:.5f}", x);
     case Unit::megahertz: return fmt::format("{:.0f} MHz", x);
     case Unit::watts: return format_figure(x) + " W";
     case Unit::millijoules: return format_figure(x) + " mJ";

@@ -20,6 +20,8 @@ enum class Unit {
   half_width,  ///< of an interval, as a share of its value
   error,
   nats,
+  near_one,
+  factor,
   megahertz,
   watts,
   millijoules,

@@ -50,8 +50,6 @@ struct Plateau {
 /// One for each group of rows that differ only in batch.
 std::vector<Plateau> find_plateaus(std::span<const Record> records);
 
-/// Errors up to this one are rounding, and count as equal.
-inline constexpr double rounding_error = 1e-5;
 
 /// Rows of one machine and one size whose speed can be set against their accuracy.
 struct TradeOff {

@@ -100,7 +100,17 @@ std::optional<double> Record::gb_per_s() const {
   return work->bytes * computed_calls_per_s(*this) / 1e9;
 }
 
-bool Record::has_large_error() const { return error && !(error->rel_l2 <= error_limit); }
+bool Record::has_large_error() const {
+  return error && (!(error->rel_l2 <= error_limit) || likeness_fault());
+}
+
+std::optional<std::string> Record::likeness_fault() const {
+  if (!error) return std::nullopt;
+  if (auto shortfall = find_shortfall(error->likeness, likeness_limits)) return shortfall;
+  // A row that changes nothing need not show that it keeps a limit.
+  return error->rel_l2 <= rounding_error ? std::nullopt
+                                         : find_unchecked_limit(error->likeness, likeness_limits);
+}
 
 bool Environment::has_quota_of(const Environment& other) const {
   return cpu_quota < 0 || other.cpu_quota < 0 || cpu_quota == other.cpu_quota ||

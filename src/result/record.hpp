@@ -11,6 +11,7 @@
 #include "result/accuracy.hpp"
 #include "result/breakdown.hpp"
 #include "result/case.hpp"
+#include "result/likeness.hpp"
 #include "result/load.hpp"
 #include "result/measurement.hpp"
 #include "result/precision_change.hpp"
@@ -95,10 +96,13 @@ struct Digests {
 struct OutputError {
   double rel_l2 = 0;
   double max_abs = 0;
+  Likeness likeness{};
 };
 
 /// Reordered fp32 sums differ by about 1e-6 and sound fp16 by about 1e-3.
 inline constexpr double default_error_limit = 0.01;
+/// Errors up to this one are rounding, and count as equal.
+inline constexpr double rounding_error = 1e-5;
 
 /// One row of a result.
 struct Record {
@@ -115,6 +119,7 @@ struct Record {
   std::optional<OutputError> error;
   std::string unchecked;  ///< why a row that ran has no `error`, with the remedy if there is one
   double error_limit = default_error_limit;
+  Likeness likeness_limits;
   std::optional<PrecisionChange> conversion;
   std::optional<Accuracy> accuracy;
   std::optional<Compilation> compilation;
@@ -122,6 +127,7 @@ struct Record {
   Measurement measurement;
   std::optional<Summary> summary;
   std::optional<Load> load;
+  std::optional<double> covered_ms;  ///< of sound or video, by one call
   std::vector<KernelRow> kernels;
   std::optional<double> idle_ms;  ///< of a GPU's call, the part that none of `kernels` fills
   std::optional<Peaks> peaks;
@@ -151,6 +157,8 @@ struct Record {
   std::optional<double> gb_per_s() const;
   /// Whether the outputs are too far from the reference for the row to be recommended.
   bool has_large_error() const;
+  /// Which limit on likeness it is not shown to keep, if any.
+  std::optional<std::string> likeness_fault() const;
   /// Results leave out the rows that have not.
   bool has_started() const { return complete || summary; }
   /// Whether it ran, and was measured for as long as was asked.

@@ -111,9 +111,15 @@ void list_fields(auto& io, Is<Latency> auto& latency) {
   list_figures(io, latency);
 }
 
+void list_fields(auto& io, Is<Likeness> auto& likeness) {
+  for (const LikenessMeasure& measure : likeness_measures())
+    io.field(measure.name, likeness.*measure.member);
+}
+
 void list_fields(auto& io, Is<OutputError> auto& error) {
   io.need("rel_l2", error.rel_l2);
   io.need("max_abs", error.max_abs);
+  list_fields(io, error.likeness);
 }
 
 NLOHMANN_JSON_SERIALIZE_ENUM(LimitVerdict, {{LimitVerdict::undecided, "undecided"},
@@ -340,8 +346,8 @@ static void list_summary(JsonWriter& io, const Record& row) {
   };
   summary ? io.field("latency_ms", summary->latency) : io.field("latency_ms", nullptr);
   write_figures(true);
-  const auto [rel_l2, max_abs] = error.value_or(OutputError{});
-  io.field("error", only_if(error.has_value(), OutputError{as_finite(rel_l2), as_finite(max_abs)}));
+  const auto [rel_l2, max_abs, likeness] = error.value_or(OutputError{});
+  io.field("error", only_if(error.has_value(), OutputError{as_finite(rel_l2), as_finite(max_abs), likeness}));
   if (summary) io.object("counted", summary->calls_per_s, list_counted);
   io.field("error_limit", row.error_limit);
   io.field("conversion", row.conversion);
@@ -415,6 +421,8 @@ void list_fields(auto& io, Is<Record> auto& row, Rank rank = Rank::none) {
   io.field("effective", row.effective);
   io.field("warnings", row.warnings);
   list_summary(io, row);
+  io.sparse("likeness_limits", row.likeness_limits);
+  io.sparse("covered_ms", row.covered_ms);
   io.sparse("load", row.load);
   io.sparse("machine", row.machine);
   io.sparse("prediction", row.prediction);

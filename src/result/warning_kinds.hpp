@@ -143,6 +143,7 @@ inline constexpr Kind not_cached{"the compiled model was not cached: {}",
 // Outputs.
 inline constexpr Kind output_differs{"output {} differs from the reference {}",
                                      "check it before you deploy this"};
+inline constexpr Kind unlike_reference{"{}", "check it before you deploy this"};
 inline constexpr Kind outputs_unchecked{"the outputs were not checked, as {}"};
 inline constexpr Kind outputs_empty{"every output is empty, so the inputs may not suit the model",
                                     "try --inputs"};

@@ -16,7 +16,7 @@ namespace {
 // clang-format off
 constexpr auto decisive = std::to_array<const Kind*>({
     // Something else ran than it seems, or its answers are wrong.
-    &software_adapter, &output_nan, &outputs_empty, &output_differs, &half_error,
+    &software_adapter, &output_nan, &outputs_empty, &output_differs, &unlike_reference, &half_error,
     &written_by_force, &scores_nan, &profiled_outputs_wrong, &cpu_fallback, &precision_differs,
     &nothing_converted, &all_kept, &pick_has_fixed_shapes, &gpu_not_searched, &lower_bound,
     &check_elsewhere, &one_name, &unfinished,

@@ -81,6 +81,7 @@ double Criteria::lateness(const Record& row) const {
 
 std::optional<std::string> Criteria::objection(const Record& row, const Record* baseline) const {
   if (row.is_speed_only()) return "it is speed only";
+  if (auto fault = row.likeness_fault()) return fault;
   if (row.has_large_error()) {
     return fmt::format("its error of {:.1e} is over the limit of {:g}",
                        std::min(row.error->rel_l2, 1e99), row.error_limit);

@@ -74,6 +74,12 @@ class Finding {
     }
     if (record.conversion && record.error)
       figures.push_back(fmt::format("error {:.1e}", record.error->rel_l2));
+    for (const LikenessMeasure& measure : likeness_measures()) {
+      if (!record.error || !(record.likeness_limits.*measure.member)) continue;
+      Likeness limited;
+      limited.*measure.member = record.error->likeness.*measure.member;
+      if (!limited.empty()) figures.push_back(describe(limited));
+    }
     if (record.accuracy) {
       figures.push_back(
           fmt::format("top-1 {:.2f}% on {} of {}", 100 * record.accuracy->top1(),

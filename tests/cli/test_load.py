@@ -83,3 +83,31 @@ def test_resuming_adds_windows_but_not_under_another_limit():
 )
 def test_flags_that_make_no_sense_are_refused(flags, words):
     assert words in refusal("bench", identity(), *flags)
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags", "covered_ms"),
+    [
+        (["N", 1, 8000], ["x=16000"], 500),
+        (["N", 2, 8000], ["y=16000", "--batch", "2"], 1000),
+        ([1, 80, "T"], ["x=100", "--dim", "T=30"], 300),
+        ([1, 257, 1, 2], ["x=62.5"], 16),
+        ([1, 3, 32, 32], ["x=25"], 40),
+        ([1, 80, 300], ["x=100@2"], 3000),
+    ],
+)
+def test_the_real_time_factor_is_the_time_taken_over_the_time_covered(shape, flags, covered_ms):
+    result = row(identity(shape=shape), "--threads", "1", "--realtime", *flags)
+    assert result["covered_ms"] == pytest.approx(covered_ms)
+    assert result["realtime_factor"] == pytest.approx(result["latency_ms"]["median"] / covered_ms)
+
+
+@pytest.mark.parametrize("shape", [[1, 80, 300], [1, 1, 80, 300]])
+def test_an_axis_of_time_is_never_guessed(shape):
+    result = row(identity(shape=shape), "--realtime", "x=100", status=3)
+    assert "pass --realtime NAME=100@AXIS" in result["reason"]
+
+
+@pytest.mark.parametrize("value", ["z=100", "x", "x=0", "x=nan", "x=10@-1", "x="])
+def test_a_bad_realtime_flag_is_refused(value):
+    assert "--realtime" in refusal("bench", identity(), "--realtime", value)

@@ -289,6 +289,18 @@ def test_each_chart_is_drawn_only_where_there_is_data(browser):
     assert "0.667 (0.654 to 0.680) GFLOP/s" in texts(browser, "#roofline .point title")[0]
 
 
+def test_latency_is_plotted_against_the_rate(browser):
+    flags = ("--rate", "500,1000,2000", "--threads", "1", "--iterations", "100")
+    run("bench", identity(), *flags, "--html", PAGE)
+    browser.open(PAGE)
+    assert texts(browser, "#load h3")[0] == "Median latency (logarithmic)"
+    places = browser.evaluate(
+        """[...document.querySelector('#load svg.plot').querySelectorAll('.point .marker')]
+             .map(e => e.transform.baseVal[0].matrix.e)"""
+    )
+    assert places[2] - places[1] == pytest.approx(2 * (places[1] - places[0]), rel=1e-3)
+
+
 def test_points_and_intervals_lie_where_the_axis_says(browser):
     report([measured(1, width=0.5), measured(10, threads=2), measured(100, threads=3)])
     browser.open(PAGE)

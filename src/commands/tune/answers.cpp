@@ -121,6 +121,8 @@ Agreement Answers::agreement(const PlannedModel& model, const PreparedCase& prep
   if (!work.checks) return worst;
   const auto add = [&](const Tally& by_output, const std::string& origin) {
     for (const auto& [name, agreement] : by_output) {
+      const OutputNames& names = options_.precision.output_names;
+      if (!names.empty() && !names.contains(name)) continue;
       if (agreement.choices > 0 && (worst.choices == 0 || agreement.share() < worst.share()))
         worst = {agreement.choices, agreement.kept, name, origin};
     }

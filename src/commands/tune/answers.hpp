@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "commands/tune/top_choices.hpp"
+#include "prepare/scoring/top_choices.hpp"
 #include "prepare/pipeline.hpp"
 #include "tune/search.hpp"
 

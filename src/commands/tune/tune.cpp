@@ -30,11 +30,13 @@ Effort effort_of_processes(Effort effort) {
 // Labels say what an answer is worth. Without them, only the original's own choices do.
 Criteria with_limits(Criteria criteria, const SweepOptions& options, std::optional<double> max_drop,
                      const Answers& answers) {
-  criteria.limits_error = options.precision.max_error.has_value();
+  criteria.limits_error = options.precision.max_error || !options.precision.likeness_limits.empty();
   criteria.scores_calibration = answers.scores_calibration();
   if (criteria.scores_calibration || !options.data.data.empty())
     criteria.max_drop = max_drop.value_or(usual_max_drop);
-  if (criteria.min_agreement || (criteria.max_drop && max_drop)) return criteria;
+  if (criteria.min_agreement || (criteria.max_drop && max_drop) ||
+      !options.precision.likeness_limits.empty())
+    return criteria;
   criteria.min_agreement = usual_min_agreement;
   criteria.agreement_backs_labels = criteria.max_drop.has_value();
   return criteria;

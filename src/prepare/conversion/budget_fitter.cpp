@@ -52,8 +52,9 @@ BudgetFitter::BudgetFitter(ConversionChecker& checker, const PrecisionOptions& o
                     !options.max_error &&
                     checker.checks().telling_at_first() == checker.checks().telling();
   if (!is_proven_) return;
-  if (options.max_error) {
-    limit_ = *options.max_error;
+  checker.check_limits();
+  if (options.max_error || (!options.max_drop && options.has_budget())) {
+    limit_ = options.error_limit(recipe.precision, true);
   } else if (options.max_drop) {
     limit_ = std::numeric_limits<double>::max();
   } else if (!options.strict && !is_speed_only_) {
@@ -119,7 +120,8 @@ std::vector<std::string> BudgetFitter::guesses() const {
 
 bool BudgetFitter::holds(const Deviation& deviation) const {
   return deviation.failure.empty() && deviation.worst <= limit_ &&
-         deviation.worst_unguessed <= unguessed_limit_;
+         deviation.worst_unguessed <= unguessed_limit_ &&
+         !find_shortfall({deviation.likeness.cosine}, options_.likeness_limits);
 }
 
 bool BudgetFitter::focus_on(const Deviation& deviation) {
@@ -198,11 +200,18 @@ void BudgetFitter::search(const Rendition& rendition) {
   keep_refused_operators(rendition);
   const Checks::Calls leading = leading_calls(rendition);
   const auto as_set = [](const NodeList& list) { return NodeSet(list.begin(), list.end()); };
+  // A few calls say little of a mean over all of them.
+  Likeness means = options_.likeness_limits;
+  means.cosine.reset();
+  const auto keeps_means = [&](const NodeList& list) {
+    return means.empty() ||
+           !find_shortfall(deviation(rendition, as_set(list), checker_.checks().all()).likeness, means);
+  };
   const auto keeps_budget = [&](const NodeList& list) {
     // The whole recipe was already run on all of them.
     const bool is_whole = list.size() == recipe_.nodes.size();
     return (is_whole || holds(deviation(rendition, as_set(list), leading))) &&
-           holds(deviation(rendition, as_set(list), few_)) &&
+           holds(deviation(rendition, as_set(list), few_)) && keeps_means(list) &&
            (!options_.max_drop ||
             checker_.accuracy_drop(rendition.write(as_set(list)), rendition.runner) <=
                 *options_.max_drop + 1e-12);
@@ -217,7 +226,7 @@ void BudgetFitter::search(const Rendition& rendition) {
     if (recipe_.nodes.contains(id_of(node))) ordered.push_back(id_of(node));
     ++size;
   });
-  const bool is_asked = options_.max_error || options_.max_drop;
+  const bool is_asked = options_.has_budget();
   const int64_t trials =
       (is_asked ? trials_asked : trials_unasked) * usual_nodes / std::max(size, usual_nodes);
   const std::string failure = on_few_calls(rendition).failure;

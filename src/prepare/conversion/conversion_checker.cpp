@@ -18,6 +18,7 @@
 #include "graph/precision/unchecked_nodes.hpp"
 #include "graph/transform/optional_inputs.hpp"
 #include "inputs/generate.hpp"
+#include "prepare/scoring/output_tally.hpp"
 
 namespace infermeter {
 namespace {
@@ -76,7 +77,9 @@ ConversionChecker::ConversionChecker(Runtimes& runtimes, Stager& stager, const M
       source_(source),
       original_(original),
       samples_(std::move(samples)),
-      options_(options) {}
+      options_(options) {
+  check_output_names(source_, options_.output_names);
+}
 
 Model ConversionChecker::runnable(Model model) const {
   keep_optional_inputs(source_.graph, model.graph);
@@ -131,9 +134,11 @@ void ConversionChecker::add_own_calls(Checks& checks) const {
     return input.fill.kind == Fill::Kind::samples && !input.fill.is_excerpt;
   });
   if (own.data != nullptr) {
-    checks.add({.feed = feed_for(std::max(calibration_samples(), default_calibration_samples)),
+    const int64_t samples = std::max(calibration_samples(), default_calibration_samples);
+    checks.add({.feed = feed_for(samples),
                 .is_given = true,
-                .batch = own.plan.batch});
+                .batch = own.plan.batch,
+                .samples = std::min(samples, own.data->size())});
   }
   if (own.data == nullptr || has_files) {
     CallGroup calls = given_calls(own.plan, own.state, own.seed);
@@ -167,8 +172,17 @@ const Checks& ConversionChecker::checks() {
 std::string ConversionChecker::why_unproven() {
   if (has_node(original_.graph, is_random) && !without_noise(original_))
     return "it draws random numbers, so no two runs can be compared";
-  if (!checks().telling().empty()) return "";
-  return checks().why_idle() + " on the inputs that were tried; pass real ones with --inputs";
+  return why_nothing_shows(checks(), options_.output_names);
+}
+
+void ConversionChecker::check_limits() {
+  if (options_.likeness_limits.empty()) return;
+  const Checks& all = checks();
+  OutputTally tally(source_, samples_.state, options_.output_names);
+  for (const size_t call : all.all()) tally.add(all, call, all.expected(call));
+  all.close();
+  if (const auto why = find_unchecked_limit(tally.result().error.likeness, options_.likeness_limits))
+    throw InputError(*why + "; see --calibration-data and --output-names");
 }
 
 ValueSummaries ConversionChecker::calibrate(const Model& model) {
@@ -218,8 +232,8 @@ ValueSummaries ConversionChecker::find_extremes(const Model& model, bool of_gues
 Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
                                        const Checks::Calls& calls) {
   const Checks& all = checks();
-  ErrorTally of_guesses;
-  ErrorTally of_others;
+  OutputTally of_guesses(source_, samples_.state, options_.output_names);
+  OutputTally of_others = of_guesses;
   std::multimap<double, size_t, std::greater<>> by_error;
   ProgressReport progress;
   const std::string doing = fmt::format("checking version {}", ++versions_checked_);
@@ -229,9 +243,8 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
     int64_t done = 0;
     all.run(runtimes_, staged.config, calls, [&](size_t call, const TensorMap& outputs) {
       progress.say(doing, share_done(++done, calls.size()));
-      by_error.emplace(
-          all.judge(call, outputs, all.group_of(call).guess.empty() ? of_others : of_guesses),
-          call);
+      OutputTally& tally = all.group_of(call).guess.empty() ? of_others : of_guesses;
+      by_error.emplace(tally.add(all, call, outputs), call);
       if (by_error.size() > most_listed_calls) by_error.erase(std::prev(by_error.end()));
     });
   } catch (const CaseFailure& failure) {
@@ -241,10 +254,11 @@ Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
   }
   const OutputCheck guesses = of_guesses.result();
   const OutputCheck others = of_others.result();
-  return {std::max(guesses.error.rel_l2, others.error.rel_l2),
-          others.error.rel_l2,
-          std::hypot(guesses.typical, others.typical),
-          {by_error.begin(), by_error.end()}};
+  return {.worst = std::max(guesses.error.rel_l2, others.error.rel_l2),
+          .worst_unguessed = others.error.rel_l2,
+          .typical = std::hypot(guesses.typical, others.typical),
+          .by_call = {by_error.begin(), by_error.end()},
+          .likeness = others.error.likeness};
 }
 
 std::string ConversionChecker::refusal(const Model& model, const Case& target) try {

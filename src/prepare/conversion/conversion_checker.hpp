@@ -37,6 +37,7 @@ struct Deviation {
   std::vector<std::pair<double, size_t>> by_call{};  ///< errors and their calls, the worst first
   std::string failure{};                             ///< why it did not run
   bool lacks_kernels = false;
+  Likeness likeness{};
 };
 
 /// Runs converted models beside their original, whose outputs come from ONNX Runtime's CPU
@@ -64,6 +65,8 @@ class ConversionChecker {
   const Checks& checks();
   /// Why the checks could not fail, with the remedy. Empty when they could.
   std::string why_unproven();
+  /// Throws InputError for a limit on a measure of likeness that the checks cannot give.
+  void check_limits();
 
   Deviation deviation(const Model& model, const Runner& runner, const Checks::Calls& calls);
   /// The top-1 accuracy that is lost on the calibration samples. Throws InputError without labels.

@@ -157,12 +157,17 @@ Converted Converter::fit(Recipe& recipe, BudgetFitter& fitter, std::vector<Rendi
     return result;
   }
   result.error = 0;
-  for (const Rendition& rendition : renditions)
-    result.error = std::max(*result.error, fitter.on_all_calls(rendition).worst);
+  for (const Rendition& rendition : renditions) {
+    const Deviation deviation = fitter.on_all_calls(rendition);
+    result.error = std::max(*result.error, deviation.worst);
+    result.likeness = worse_of(result.likeness, deviation.likeness);
+  }
   const double limit = options_.error_limit(recipe.precision, true);
   const bool is_promised = recipe.precision != Precision::int8 || !options_.lacks_calibration();
   if (!fitter.target_fault().empty()) {
     result.fault = fitter.target_fault();
+  } else if (const auto shortfall = find_shortfall(result.likeness, options_.likeness_limits)) {
+    result.fault = *shortfall;
   } else if (is_promised && !options_.max_drop && !(*result.error <= limit)) {
     result.fault =
         fmt::format("its error is up to {:.2g}, and the limit is {:g}; {}raise --max-error",
@@ -376,7 +381,7 @@ const Converted& Converter::convert(const Target& target) {
   // The samples of a call share one dynamic scale, so the error of unlike ones grows with the
   // batch.
   const int64_t batch = std::max(point.batch, target.may_grow ? usual_checked_batch : 1);
-  if (!choice.dynamic.empty() && (options_.max_error || options_.max_drop)) {
+  if (!choice.dynamic.empty() && options_.has_budget()) {
     checker_.check_at(batch);
   } else if (!choice.dynamic.empty() && has_samples(samples_.plan) &&
              !options_.lacks_calibration()) {

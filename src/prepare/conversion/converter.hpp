@@ -22,6 +22,7 @@ struct Converted {
   /// On the worst of the checked calls, and for 16 bits with true rounding after every node.
   /// There is none where the checks could not have failed.
   std::optional<double> error{};
+  Likeness likeness{};  ///< on the same calls
   Warnings warnings{};
   bool is_on_samples = false;  ///< whether those calls held the user's own
   /// Why it is not known to be a drop-in for the original, with the remedy. Empty if it is.

@@ -17,6 +17,9 @@ void PrecisionOptions::require_calibration() const {
 
 double PrecisionOptions::error_limit(Precision precision, bool was_converted) const {
   if (max_error) return *max_error;
+  // A budget of likeness takes the usual limit's place. This one only catches what that is blind
+  // to, as a cosine is to a change of scale.
+  if (was_converted && !likeness_limits.empty()) return 0.5;
   // Classifiers that keep their accuracy show errors up to about these. Two runtimes differ on one
   // int8 file too, since a value that rounds the other way moves by a whole step.
   if (is_quantised(precision)) return was_converted ? 0.15 : 0.05;
@@ -27,7 +30,11 @@ std::string PrecisionOptions::fingerprint() const {
   // The number is that of the rules by which nodes are chosen.
   return fmt::format("3 {} {} {} {} {} {} {} {} {} {}", calibration_samples.value_or(0),
                      method.name, method.percentile, int8_kind, instruction_set, strict, keep,
-                     max_error.value_or(-1), max_drop.value_or(-1), scores);
+                     max_error.value_or(-1), max_drop.value_or(-1), scores) + judging_fingerprint();
+}
+
+std::string PrecisionOptions::judging_fingerprint() const {
+  return describe(likeness_limits) + (output_names.empty() ? "" : fmt::format("{}", output_names));
 }
 
 }  // namespace infermeter

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "graph/precision/int8_gain.hpp"
 #include "graph/precision/ranges.hpp"
 #include "inputs/dataset/data_set.hpp"
+#include "result/likeness.hpp"
 
 namespace infermeter {
 
@@ -25,7 +27,10 @@ struct PrecisionOptions {
   std::optional<double> max_error;
   std::optional<double> max_drop;  ///< of top-1 accuracy, as a share of the samples
   std::string scores;              ///< the output that holds the classes; empty to find it
+  Likeness likeness_limits;
+  std::set<std::string> output_names;  ///< those that the budgets are on; empty for all
 
+  bool has_budget() const { return max_error || max_drop || !likeness_limits.empty(); }
   /// Whether int8 would have nothing but generated inputs to go by.
   bool lacks_calibration() const { return calibration.data.empty() && int8_kind != "dynamic"; }
   /// Throws InputError if so, for a command that writes a file which someone might deploy.
@@ -34,6 +39,8 @@ struct PrecisionOptions {
   double error_limit(Precision precision, bool was_converted) const;
   /// Text that differs whenever a conversion would, the data aside.
   std::string fingerprint() const;
+  /// The same for how any row's outputs are judged. It is empty by default.
+  std::string judging_fingerprint() const;
 };
 
 }  // namespace infermeter

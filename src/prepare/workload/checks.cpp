@@ -143,9 +143,10 @@ TensorMap Checks::expected(size_t call) const {
   return each.outputs ? *each.outputs : ask_reference(inputs(call));
 }
 
-double Checks::judge(size_t call, const TensorMap& outputs, ErrorTally& tally) const {
-  return tally.add(outputs, expected(call), groups_[calls_.at(call).group].scales,
-                   group_of(call).batch);
+int64_t Checks::samples_in(size_t call) const {
+  const CallGroup& group = group_of(call);
+  if (group.samples == 0 || !group.feed.state.empty()) return group.batch;
+  return std::clamp<int64_t>(group.samples - calls_[call].number * group.batch, 0, group.batch);
 }
 
 std::vector<TensorMap> Checks::kept_outputs() const {
@@ -211,7 +212,8 @@ CallGroup given_calls(const FeedPlan& plan, const StateLinks& state, uint64_t se
   const int64_t calls = std::max<int64_t>((given_samples(plan) + plan.batch - 1) / plan.batch, 1);
   return {.feed = feed_of(plan, state, calls, seed),
           .is_given = has_samples(plan),
-          .batch = plan.batch};
+          .batch = plan.batch,
+          .samples = given_samples(plan)};
 }
 
 Checks::Reference as_reference(std::shared_ptr<Reference> model) {

@@ -21,6 +21,8 @@ struct CallGroup {
   bool is_given = false;  ///< whether they are the user's own samples
   int64_t batch = 1;
   bool is_unlikely = false;  ///< as in Variant
+  /// After how many samples the last call is only filled up. It is 0 where none is.
+  int64_t samples = 0;
 };
 
 /// Calls that check a model, numbered from 0, with what a reference makes of them. The outputs of
@@ -54,8 +56,10 @@ class Checks {
   }
   TensorMap inputs(size_t call) const { return group_of(call).feed.inputs(calls_.at(call).number); }
   TensorMap expected(size_t call) const;
-  /// Adds a call's outputs to the tally, and returns its error.
-  double judge(size_t call, const TensorMap& outputs, ErrorTally& tally) const;
+  /// Those of calls like this one.
+  const OutputScales& scales_for(size_t call) const { return groups_[calls_.at(call).group].scales; }
+  /// How many of its batch are no repeats.
+  int64_t samples_in(size_t call) const;
 
   /// The outputs on which a wrong model would show.
   std::set<std::string> telling() const;

@@ -1,28 +1,9 @@
 // Throughput and latency against the batch size.
 
-// Rows that differ only in batch. Where a batch was measured twice, each run is a series of its own.
-function batchSeries(rows) {
-  const hasRepeats = (series) => new Set(series.map((row) => row.batch)).size < series.length;
-  const byRepeat = (series) => {
-    const seen = new Map();
-    return groupBy(series, (row) =>
-      seen.set(row.batch, (seen.get(row.batch) ?? 0) + 1).get(row.batch),
-    );
-  };
-  return groupBy(rows, (row) => valuesOf(row, except(["batch"])))
-    .flatMap((series) => (hasRepeats(series) ? groupBy(series, (row) => row.source) : [series]))
-    .flatMap(byRepeat)
-    .filter((series) => series.length > 1)
-    .map((series) => series.sort((a, b) => a.batch - b.batch));
-}
-
 function batchPanel(allSeries) {
   const rows = allSeries.flat();
   const label = tellApart(rows, ["batch"]);
-  const styles = allSeries.map((series) => styleOf(series[0]));
-  styles.forEach((style, index) => {
-    if (styles.indexOf(style) < index) styles[index] = extent(styles)[1] + 1;
-  });
+  const styles = stylesOf(allSeries);
   const batches = [...new Set(rows.map((row) => row.batch))].sort((a, b) => a - b);
   const x = {
     ...logScale(batches, String),
@@ -62,7 +43,7 @@ function batchPanel(allSeries) {
 function batchSection(rows) {
   const timed = rows.filter((row) => row.batch > 0 && row.time?.[0] > 0 && row.rate?.[0] > 0);
   const panels = groupBy(timed, (row) => [valuesOf(row, named([...PLACE, ...WORK])), !row.ms])
-    .map(batchSeries)
+    .map((some) => seriesAlong(some, "batch", (row) => row.batch))
     .filter((series) => series.length > 0);
   return chartSection(
     "batch",

@@ -114,6 +114,7 @@ function start() {
       predictionSection,
       latencySection,
       batchSection,
+      loadSection,
       tradeOffSection,
       operatorSection,
       rooflineSection,

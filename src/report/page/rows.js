@@ -61,9 +61,35 @@ function tellApart(rows, apart = []) {
 
 // A way of running keeps one colour and one shape through the page.
 const COLOURS = 8;
-const ways = except([...PLACE, ...WORK, "batch"]);
+const ways = except([...PLACE, ...WORK, "batch", "rate"]);
 const styleOf = numbering((row) => JSON.stringify(valuesOf(row, ways)));
 allRows.filter((row) => row.time).forEach(styleOf);
+
+// The same, but for series that would share one.
+function stylesOf(allSeries) {
+  const styles = allSeries.map((series) => styleOf(series[0]));
+  styles.forEach((style, index) => {
+    if (styles.indexOf(style) < index) styles[index] = extent(styles)[1] + 1;
+  });
+  return styles;
+}
+
+// Rows that differ only in one setting, in the order of their `place` along it. Where a place was
+// measured twice, each run is a series of its own.
+function seriesAlong(rows, name, place) {
+  const hasRepeats = (series) => new Set(series.map(place)).size < series.length;
+  const byRepeat = (series) => {
+    const seen = new Map();
+    return groupBy(series, (row) =>
+      seen.set(place(row), (seen.get(place(row)) ?? 0) + 1).get(place(row)),
+    );
+  };
+  return groupBy(rows, (row) => valuesOf(row, except([name])))
+    .flatMap((series) => (hasRepeats(series) ? groupBy(series, (row) => row.source) : [series]))
+    .flatMap(byRepeat)
+    .filter((series) => series.length > 1)
+    .map((series) => series.sort((a, b) => place(a) - place(b)));
+}
 
 const colourClass = (style) => `colour${style % COLOURS}`;
 
@@ -74,7 +100,7 @@ function tag(text, kind) {
 function tagsOf(row) {
   const kindOf = (mark) => {
     if (row.reason != null) return "bad";
-    if (WINNING.includes(mark) || mark.endsWith(" met")) return "good";
+    if (WINNING.includes(mark) || mark === "met" || mark.endsWith(" met")) return "good";
     return ["predicted", "default", "fixed shapes"].includes(mark) ? "plain" : "warn";
   };
   const warned = row.warnings.length > 0 && tag("!", "warn");

@@ -1,8 +1,10 @@
-#include "commands/tune/top_choices.hpp"
+#include "prepare/scoring/top_choices.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
+#include <numeric>
 #include <ranges>
 #include <span>
 
@@ -21,11 +23,6 @@ constexpr int64_t most_places = 4096;
 constexpr int64_t fewest_places = 16;
 constexpr int64_t most_scores = int64_t{1} << 20;
 constexpr double tied_within = 1e-6;
-
-bool mentions(const std::string& name, std::string_view words) {
-  return std::ranges::any_of(split(words, " "),
-                             [&](const std::string& word) { return contains(lower(name), word); });
-}
 
 const Node* source_of(const GraphIndex& values, const Node& node) {
   for (const std::string& input : node.inputs) {
@@ -104,20 +101,71 @@ std::vector<int64_t> at_spaced_places(int64_t places, int64_t most,
   return chosen;
 }
 
+// The scores at each place of an output. A lone score stands beside its threshold.
+class ScoreView {
+ public:
+  ScoreView(const Tensor& tensor, std::optional<size_t> axis, double threshold)
+      : tensor_(tensor),
+        classes_(axis ? tensor.shape[*axis] : 1),
+        scores_(std::max<int64_t>(classes_, 2), threshold) {
+    for (size_t later = axis ? *axis + 1 : SIZE_MAX; later < tensor.shape.size(); ++later)
+      stride_ *= tensor.shape[later];
+  }
+
+  int64_t classes() const { return classes_; }
+  int64_t places() const { return tensor_.size() / classes_; }
+  /// Good until the next call.
+  std::span<const double> at(int64_t place) {
+    const int64_t first = place / stride_ * stride_ * classes_ + place % stride_;
+    for (int64_t i = 0; i < classes_; ++i) scores_[i] = value_at(tensor_, first + i * stride_);
+    return scores_;
+  }
+
+ private:
+  const Tensor& tensor_;
+  int64_t classes_;
+  int64_t stride_ = 1;
+  std::vector<double> scores_;
+};
+
 std::vector<int64_t> choices_by_score(const Tensor& tensor, std::optional<size_t> axis,
                                       double threshold, bool skips_ties) {
-  const int64_t classes = axis ? tensor.shape[*axis] : 1;
-  int64_t stride = 1;
-  for (size_t later = axis ? *axis + 1 : SIZE_MAX; later < tensor.shape.size(); ++later)
-    stride *= tensor.shape[later];
-  std::vector<double> scores(std::max<int64_t>(classes, 2), threshold);
-  const auto choice = [&](int64_t place) {
-    const int64_t first = place / stride * stride * classes + place % stride;
-    for (int64_t i = 0; i < classes; ++i) scores[i] = value_at(tensor, first + i * stride);
-    return top_of(scores, skips_ties);
-  };
-  return at_spaced_places(tensor.size() / classes,
-                          std::clamp(most_scores / classes, fewest_places, most_places), choice);
+  ScoreView scores(tensor, axis, threshold);
+  return at_spaced_places(scores.places(),
+                          std::clamp(most_scores / scores.classes(), fewest_places, most_places),
+                          [&](int64_t place) { return top_of(scores.at(place), skips_ties); });
+}
+
+bool are_chances(std::span<const double> scores) {
+  return std::ranges::min(scores) >= 0 &&
+         std::abs(std::reduce(scores.begin(), scores.end()) - 1) < 0.02;
+}
+
+// The logarithms of the chances that the scores stand for.
+std::vector<double> log_chances(std::span<const double> scores, bool are_logits) {
+  // A chance that was rounded to nothing would make the divergence infinite.
+  constexpr double least_chance = 1e-12;
+  std::vector<double> logs = map_list(scores, [&](double score) {
+    return are_logits ? score : std::log(std::max(score, least_chance));
+  });
+  const double top = std::ranges::max(logs);
+  double sum = 0;
+  for (const double each : logs) sum += std::exp(each - top);
+  const double shift = top + std::log(sum);
+  for (double& each : logs) each -= shift;
+  return logs;
+}
+
+double divergence_of(std::span<const double> got, std::span<const double> want) {
+  constexpr double of_lost_scores = 1000;
+  const bool are_logits = !are_chances(want);
+  const std::vector<double> ours = log_chances(got, are_logits);
+  const std::vector<double> theirs = log_chances(want, are_logits);
+  double sum = 0;
+  for (size_t i = 0; i < theirs.size(); ++i) {
+    if (std::isfinite(theirs[i])) sum += std::exp(theirs[i]) * (theirs[i] - ours[i]);
+  }
+  return sum < of_lost_scores ? std::max(sum, 0.0) : of_lost_scores;
 }
 
 std::vector<int64_t> choices_as_given(const Tensor& tensor) {
@@ -136,6 +184,16 @@ bool holds_classes(ElementType type) {
 
 }  // namespace
 
+bool mentions(const std::string& name, std::string_view words) {
+  return std::ranges::any_of(split(words, " "),
+                             [&](const std::string& word) { return contains(lower(name), word); });
+}
+
+ScoreMatch& ScoreMatch::operator+=(const ScoreMatch& other) {
+  return *this = {places + other.places, kept + other.kept, distributions + other.distributions,
+                  divergence + other.divergence};
+}
+
 ChoiceReader::ChoiceReader(const Model& model, const StateLinks& state) {
   const GraphIndex values(model.graph);
   for (const ValueInfo& output : model.graph.outputs) {
@@ -144,10 +202,12 @@ ChoiceReader::ChoiceReader(const Model& model, const StateLinks& state) {
     if (!layout.is_surely_scores &&
         mentions(output.name, "embed hidden present pooler feature box"))
       layout.has_choices = false;
-    if (mentions(output.name, "logit score prob class label")) layout.has_choices = true;
+    layout.is_named_scores = mentions(output.name, "logit score prob class label");
+    if (layout.is_named_scores) layout.has_choices = true;
   }
   for (const std::string& carried : std::views::values(state)) {
     if (state.size() < layouts_.size()) layouts_[carried].has_choices = false;
+    layouts_[carried].is_state = true;
   }
 }
 
@@ -166,6 +226,53 @@ Choices ChoiceReader::read(const TensorMap& outputs, int64_t batch, int64_t samp
     }
   }
   return choices;
+}
+
+ScoreMatch ChoiceReader::match(const std::string& name, const Tensor& got,
+                               const Tensor& want) const {
+  // Fewer channels than this are those of an image.
+  constexpr int64_t least_classes_of_a_map = 5;
+  const ScoreLayout layout = entry_or(layouts_, name, {});
+  ScoreMatch match;
+  if (!layout.has_choices) return match;
+  if (holds_classes(want.type)) {
+    match.places = want.size();
+    for (int64_t place = 0; place < match.places && holds_classes(got.type); ++place) {
+      const bool is_same = want.type == ElementType::string
+                               ? got.strings.at(place) == want.strings[place]
+                               : int_at(got, place) == int_at(want, place);
+      match.kept += is_same ? 1 : 0;
+    }
+    return match;
+  }
+  if (!is_floating(want.type)) return match;
+  const auto axis = class_axis(want.shape, layout, 1);
+  ScoreView ours(got, axis, layout.threshold);
+  ScoreView theirs(want, axis, layout.threshold);
+  const bool is_sigmoid = layout.threshold > 0;
+  const bool is_vector = theirs.places() == 1 && (theirs.classes() > 1 || is_sigmoid);
+  const bool is_map = layout.axis == 1 && theirs.classes() >= least_classes_of_a_map;
+  if (!layout.is_surely_scores && !layout.is_named_scores && !is_vector && !is_map) return match;
+  for (int64_t place = 0; place < theirs.places(); ++place) {
+    const std::span<const double> wanted = theirs.at(place);
+    const int64_t top = top_of(wanted, false);
+    if (top == no_choice) continue;
+    const std::span<const double> own = ours.at(place);
+    match += {1, top_of(own, false) == top ? 1 : 0};
+    // Sigmoids of several labels are no one distribution, and a lone score may be any quantity.
+    if (theirs.classes() > 1 && !is_sigmoid) match += {0, 0, 1, divergence_of(own, wanted)};
+    if (theirs.classes() == 1 && is_sigmoid) {
+      match += {0, 0, 1,
+                divergence_of(std::array{own[0], 1 - own[0]}, std::array{wanted[0], 1 - wanted[0]})};
+    }
+  }
+  return match;
+}
+
+bool ChoiceReader::may_be_embedding(const std::string& name) const {
+  const ScoreLayout layout = entry_or(layouts_, name, {});
+  return !layout.is_surely_scores && !layout.is_named_scores && layout.threshold == 0 &&
+         !layout.is_state && !mentions(name, "box present");
 }
 
 }  // namespace infermeter
