@@ -150,7 +150,8 @@ FlagGroup precision_flags(PrecisionOptions& options) {
         into(limits.neighbours, read_least_share)},
        {"--min-boxes", "95%", "The least share of the original's boxes to find again",
         into(limits.boxes, read_least_share)},
-       {"--output-names", "A,B", "The outputs that the error and these budgets are on (default: all)",
+       {"--output-names", "A,B",
+        "The outputs that the error and these budgets are on (default: all)",
         [&options](Text list) {
           for (const std::string& name : split(list, ",")) options.output_names.insert(name);
         },

@@ -63,8 +63,8 @@ double covered_ms(const Model& model, const Realtime& realtime, const Shape& sha
   const std::optional<int64_t> frames =
       axis ? shape[*axis] : count_frames(declaration_of(model, name), shape, rate, batch);
   if (!frames) {
-    throw InputError(fmt::format("time could be any axis of {}; pass --realtime NAME={:g}@AXIS",
-                                 value, rate));
+    throw InputError(
+        fmt::format("time could be any axis of {}; pass --realtime NAME={:g}@AXIS", value, rate));
   }
   if (element_count(shape) == 0)
     throw InputError(fmt::format("no time is covered by {}; pass real --inputs", value));

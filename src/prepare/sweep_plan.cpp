@@ -8,8 +8,8 @@
 #include "base/lists.hpp"
 #include "base/signals.hpp"
 #include "base/text.hpp"
-#include "prepare/workload/like_inputs.hpp"
 #include "prepare/scoring/output_tally.hpp"
+#include "prepare/workload/like_inputs.hpp"
 
 namespace infermeter {
 

@@ -173,9 +173,8 @@ void CasePipeline::check_later_calls(size_t row, Record& record) {
     SessionConfig alone = config;
     alone.streams = 1;
     OutputTally tally = blank_tally(row);
-    checks->run(runtimes_, alone, calls, [&](size_t call, const TensorMap& outputs) {
-      tally.add(*checks, call, outputs);
-    });
+    checks->run(runtimes_, alone, calls,
+                [&](size_t call, const TensorMap& outputs) { tally.add(*checks, call, outputs); });
     done.emplace(key, std::move(tally));
   }
   state.later_calls = done.contains(key) ? done.at(key) : blank_tally(row);

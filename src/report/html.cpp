@@ -266,7 +266,7 @@ std::string page_data(const Merged& merged, const Labels& labels,
                {"notes", map_list(notes, printable)},
                {"kernelSources", kernel_sources},
                {"roundingError", rounding_error},
-{"tailPercentiles", tail_percentiles}};
+               {"tailPercentiles", tail_percentiles}};
   add_origins(json, merged);
   add_findings(json, merged, highlights);
   for (const RowSetting& setting : labels.settings()) {

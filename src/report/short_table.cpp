@@ -21,9 +21,9 @@ namespace {
 
 // The columns that are there only while there is room, from the first to go. The other figures of
 // the headline stay, but for the time per sample, which says again what samples/s does.
-constexpr auto spare_titles =
-    std::to_array<std::string_view>({"agreement", "top-5", "p99", "memory", "KL", "GPU memory", "loss", "neighbours", "cosine", "same top", "boxes",
-                                     "GB/s", "outside", "on device", "samples/s"});
+constexpr auto spare_titles = std::to_array<std::string_view>(
+    {"agreement", "top-5", "p99", "memory", "KL", "GPU memory", "loss", "neighbours", "cosine",
+     "same top", "boxes", "GB/s", "outside", "on device", "samples/s"});
 // These are said once, above the table, where all rows have the same.
 constexpr auto sharable_titles = std::to_array<std::string_view>(
     {"agreement", "top-5", "loss", "error", "outside", "difference"});

@@ -50,7 +50,6 @@ struct Plateau {
 /// One for each group of rows that differ only in batch.
 std::vector<Plateau> find_plateaus(std::span<const Record> records);
 
-
 /// Rows of one machine and one size whose speed can be set against their accuracy.
 struct TradeOff {
   /// Whether they were scored on the same labels. If not, they are one model in several precisions

@@ -347,7 +347,8 @@ static void list_summary(JsonWriter& io, const Record& row) {
   summary ? io.field("latency_ms", summary->latency) : io.field("latency_ms", nullptr);
   write_figures(true);
   const auto [rel_l2, max_abs, likeness] = error.value_or(OutputError{});
-  io.field("error", only_if(error.has_value(), OutputError{as_finite(rel_l2), as_finite(max_abs), likeness}));
+  io.field("error", only_if(error.has_value(),
+                            OutputError{as_finite(rel_l2), as_finite(max_abs), likeness}));
   if (summary) io.object("counted", summary->calls_per_s, list_counted);
   io.field("error_limit", row.error_limit);
   io.field("conversion", row.conversion);

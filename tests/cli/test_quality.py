@@ -84,13 +84,21 @@ def test_padding_does_not_count():
 
 def test_a_box_is_kept_if_it_stays_confident_and_near():
     # The second repeats the first, the third moves away, and the fourth loses its confidence.
-    boxes = np.array([[0, 0, 9, 9], [0, 0, 9, 10], [20, 20, 22, 22], [40, 40, 60, 60], [70, 70, 90, 90]])
+    boxes = np.array(
+        [[0, 0, 9, 9], [0, 0, 9, 10], [20, 20, 22, 22], [40, 40, 60, 60], [70, 70, 90, 90]]
+    )
     scores = np.array([0.9, 0.8, 0.9, 0.55, 0.9])
     moves = np.array([0.5, 0.5, 1.5, 0, 0])[:, None]
     for path, moved, lost in (("a.onnx", 0, 0), ("b.onnx", moves, np.eye(5)[3] / 10)):
         weights = {"d": np.float32(moved), "e": np.float32(lost)}
         nodes = [node("Add", "x d", "boxes"), node("Sub", "s e", "scores")]
-        save(nodes, {"x": [1, 5, 4], "s": [1, 5]}, {"boxes": None, "scores": None}, weights, path=path)
+        save(
+            nodes,
+            {"x": [1, 5, 4], "s": [1, 5]},
+            {"boxes": None, "scores": None},
+            weights,
+            path=path,
+        )
     np.savez("x.npz", x=np.float32([boxes]), s=np.float32([scores]))
     result = judged("--min-boxes", "90%")
     assert result["error"]["boxes"] == 0.5
@@ -120,7 +128,15 @@ def two_heads():
     return samples
 
 
-INT8 = ("--precision", "int8", "--strict-precision", "--calibration-data", "x.npz", "-o", "out.onnx")
+INT8 = (
+    "--precision",
+    "int8",
+    "--strict-precision",
+    "--calibration-data",
+    "x.npz",
+    "-o",
+    "out.onnx",
+)
 
 
 @pytest.mark.parametrize(
@@ -134,7 +150,9 @@ def test_a_conversion_keeps_nodes_in_fp32_to_meet_a_budget(budget):
         np.concatenate([session(name).run(None, {"x": each[None]})[0] for each in samples])
         for name in ("model.onnx", "out.onnx")
     ]
-    assert written["cosine"] == pytest.approx((unit(runs[0]) * unit(runs[1])).sum(1).min(), abs=1e-4)
+    assert written["cosine"] == pytest.approx(
+        (unit(runs[0]) * unit(runs[1])).sum(1).min(), abs=1e-4
+    )
 
 
 def test_a_budget_is_on_the_named_outputs_alone():
@@ -157,7 +175,9 @@ def test_a_budget_is_on_the_named_outputs_alone():
 
 def test_a_budget_that_cannot_be_checked_writes_nothing():
     two_heads()
-    assert "--min-boxes cannot be checked" in refusal("convert", "model.onnx", *INT8, "--min-boxes", "9%")
+    assert "--min-boxes cannot be checked" in refusal(
+        "convert", "model.onnx", *INT8, "--min-boxes", "9%"
+    )
     assert not Path("out.onnx").exists()
 
 
@@ -165,7 +185,15 @@ def test_tune_picks_within_the_budget_and_says_so():
     two_heads()
     flags = ("--backend", "ort", "--precision", "int8", *ONE, "--time", "3", "--strict-precision")
     result = document(
-        "tune", "model.onnx", "-o", "tuned", *flags, "--calibration-data", "x.npz", "--min-cosine", "0.99"
+        "tune",
+        "model.onnx",
+        "-o",
+        "tuned",
+        *flags,
+        "--calibration-data",
+        "x.npz",
+        "--min-cosine",
+        "0.99",
     )
     assert result["results"][result["tuning"]["pick"]]["error"]["cosine"] >= 0.99
     assert "cosine" in result["tuning"]["finding"]

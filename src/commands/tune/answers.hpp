@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "prepare/scoring/top_choices.hpp"
 #include "prepare/pipeline.hpp"
+#include "prepare/scoring/top_choices.hpp"
 #include "tune/search.hpp"
 
 namespace infermeter {

@@ -205,7 +205,8 @@ void BudgetFitter::search(const Rendition& rendition) {
   means.cosine.reset();
   const auto keeps_means = [&](const NodeList& list) {
     return means.empty() ||
-           !find_shortfall(deviation(rendition, as_set(list), checker_.checks().all()).likeness, means);
+           !find_shortfall(deviation(rendition, as_set(list), checker_.checks().all()).likeness,
+                           means);
   };
   const auto keeps_budget = [&](const NodeList& list) {
     // The whole recipe was already run on all of them.

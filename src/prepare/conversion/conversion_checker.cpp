@@ -181,7 +181,8 @@ void ConversionChecker::check_limits() {
   OutputTally tally(source_, samples_.state, options_.output_names);
   for (const size_t call : all.all()) tally.add(all, call, all.expected(call));
   all.close();
-  if (const auto why = find_unchecked_limit(tally.result().error.likeness, options_.likeness_limits))
+  if (const auto why =
+          find_unchecked_limit(tally.result().error.likeness, options_.likeness_limits))
     throw InputError(*why + "; see --calibration-data and --output-names");
 }
 

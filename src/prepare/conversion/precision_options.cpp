@@ -30,7 +30,8 @@ std::string PrecisionOptions::fingerprint() const {
   // The number is that of the rules by which nodes are chosen.
   return fmt::format("3 {} {} {} {} {} {} {} {} {} {}", calibration_samples.value_or(0),
                      method.name, method.percentile, int8_kind, instruction_set, strict, keep,
-                     max_error.value_or(-1), max_drop.value_or(-1), scores) + judging_fingerprint();
+                     max_error.value_or(-1), max_drop.value_or(-1), scores) +
+         judging_fingerprint();
 }
 
 std::string PrecisionOptions::judging_fingerprint() const {

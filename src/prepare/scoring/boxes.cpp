@@ -102,7 +102,8 @@ std::optional<BoxLayout> find_layout(const TensorMap& outputs, bool suppresses) 
         !mentions(name, "num count score")) {
       layout.labels = name;
     } else if (is_floating(tensor.type) && (suppresses || mentions(name, "score conf prob")) &&
-               holds_in_rows(tensor, 1, [&](int64_t at) { return is_share(value_at(tensor, at)); })) {
+               holds_in_rows(tensor, 1,
+                             [&](int64_t at) { return is_share(value_at(tensor, at)); })) {
       layout.scores = name;
       layout.background = find_background(tensor, rows);
     }

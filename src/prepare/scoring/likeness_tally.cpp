@@ -73,12 +73,12 @@ void LikenessTally::drop_padding(const Tensor& mask, TensorMap& outputs) const {
 
 void LikenessTally::add_output(const std::string& name, const Tensor* got, const Tensor& want) {
   // Any rounding can change the length of a list of finds, which only `boxes` can judge.
-  const bool is_lost = got == nullptr || got->shape != want.shape ||
-                       is_numeric(got->type) != is_numeric(want.type);
+  const bool is_lost =
+      got == nullptr || got->shape != want.shape || is_numeric(got->type) != is_numeric(want.type);
   if (want.size() == 0 || (is_lost && suppresses_)) return;
-  const Tensor blank = is_lost ? make_tensor(ElementType::float32, want.shape,
-                                             [](int64_t /*place*/) { return NAN; })
-                               : Tensor{};
+  const Tensor blank =
+      is_lost ? make_tensor(ElementType::float32, want.shape, [](int64_t /*place*/) { return NAN; })
+              : Tensor{};
   const Tensor& ours = is_lost ? blank : *got;
   OfOutput& tally = outputs_[name];
   if (!suppresses_) tally.scores += reader_.match(name, ours, want);
@@ -114,9 +114,10 @@ Likeness LikenessTally::result() const {
   Likeness worst{.boxes = mean_over(static_cast<double>(boxes_.found), boxes_.wanted)};
   for (const auto& [name, tally] : outputs_) {
     const ScoreMatch& scores = tally.scores;
-    worst = worse_of(worst, {tally.cosine, mean_over(static_cast<double>(scores.kept), scores.places),
-                             mean_over(scores.divergence, scores.distributions),
-                             tally.embeddings.kept_neighbours()});
+    worst =
+        worse_of(worst, {tally.cosine, mean_over(static_cast<double>(scores.kept), scores.places),
+                         mean_over(scores.divergence, scores.distributions),
+                         tally.embeddings.kept_neighbours()});
   }
   return worst;
 }

@@ -35,7 +35,7 @@ class LikenessTally {
   void add_output(const std::string& name, const Tensor* got, const Tensor& want);
 
   ChoiceReader reader_;
-  std::string mask_;                   // the input that marks the tokens, if there is one
+  std::string mask_;                  // the input that marks the tokens, if there is one
   std::set<std::string> along_mask_;  // the outputs whose second axis is declared as its is
   bool suppresses_;
   std::map<std::string, OfOutput> outputs_;

@@ -262,8 +262,9 @@ ScoreMatch ChoiceReader::match(const std::string& name, const Tensor& got,
     // Sigmoids of several labels are no one distribution, and a lone score may be any quantity.
     if (theirs.classes() > 1 && !is_sigmoid) match += {0, 0, 1, divergence_of(own, wanted)};
     if (theirs.classes() == 1 && is_sigmoid) {
-      match += {0, 0, 1,
-                divergence_of(std::array{own[0], 1 - own[0]}, std::array{wanted[0], 1 - wanted[0]})};
+      match +=
+          {0, 0, 1,
+           divergence_of(std::array{own[0], 1 - own[0]}, std::array{wanted[0], 1 - wanted[0]})};
     }
   }
   return match;

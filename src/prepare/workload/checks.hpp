@@ -57,7 +57,9 @@ class Checks {
   TensorMap inputs(size_t call) const { return group_of(call).feed.inputs(calls_.at(call).number); }
   TensorMap expected(size_t call) const;
   /// Those of calls like this one.
-  const OutputScales& scales_for(size_t call) const { return groups_[calls_.at(call).group].scales; }
+  const OutputScales& scales_for(size_t call) const {
+    return groups_[calls_.at(call).group].scales;
+  }
   /// How many of its batch are no repeats.
   int64_t samples_in(size_t call) const;
 
