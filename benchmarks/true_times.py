@@ -43,7 +43,8 @@ def on_cuda(model: Path, _: int) -> Callable[[], object]:
         binding.bind_ortvalue_input(name, value)
     for output in session.get_outputs():
         binding.bind_output(output.name, "cuda")
-    return lambda _=inputs: session.run_with_iobinding(binding)  # which keeps the inputs alive
+    binding.inputs = inputs  # which keeps them alive
+    return lambda: session.run_with_iobinding(binding)
 
 
 def on_openvino(model: Path, threads: int) -> Callable[[], object]:

@@ -92,11 +92,11 @@ struct Convert {
     files.commit();
   }
 
-  // Without calibration int8 has no limit, and --max-drop takes the place of the usual one.
+  // Without calibration int8 has no limit, and another budget takes the place of the usual one.
   std::optional<double> limit_of(const SavedConversion& conversion) const {
     const PrecisionOptions& asked = options.precision;
     if (!conversion.error || !conversion.precision || conversion.precision->speed_only ||
-        (asked.max_drop && !asked.max_error)) {
+        (asked.has_budget() && !asked.max_error)) {
       return std::nullopt;
     }
     return asked.error_limit(conversion.precision->to, true);

@@ -71,8 +71,8 @@ WrongLimit wrong_limit(const Record& record, const PrecisionOptions& options, bo
   // What loses on purpose is wrong only when it is about as far off as all zeros would be.
   const Precision precision = record.point.precision;
   if (is_quantised(precision) || has_original || options.max_drop ||
-      (record.conversion && options.strict))
-    return {.typical = std::max(0.9, record.error_limit)};
+      (record.conversion && (options.strict || !options.likeness_limits.empty())))
+    return {.typical = std::max(0.9, options.max_error.value_or(0))};
   return {.worst = std::max(precision == Precision::bf16 ? 0.5 : 0.1, record.error_limit)};
 }
 

@@ -1,5 +1,6 @@
 """Quality without labels, against the same figures from NumPy."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +116,13 @@ def test_a_row_outside_its_budget_is_flagged_and_the_result_keeps_that():
     assert warned(judged("--min-boxes", "50%"), "--min-boxes cannot be checked")
 
 
+def test_a_budget_takes_the_place_of_the_usual_limit_on_the_error():
+    pair(10)
+    dense("b.onnx", 0.3 * noise(24, 10))
+    assert not warned(judged("--min-cosine", "0.99"), "differs")
+    assert warned(judged("--min-cosine", "0.99", "--max-error", "10%"), "differs")
+
+
 def two_heads():
     """One weight of the second head's is so large that int8 loses the rest."""
     spiked = noise(64, 64, seed=1)
@@ -197,3 +205,4 @@ def test_tune_picks_within_the_budget_and_says_so():
     )
     assert result["results"][result["tuning"]["pick"]]["error"]["cosine"] >= 0.99
     assert "cosine" in result["tuning"]["finding"]
+    assert json.loads(Path("tuned/settings.json").read_text())["check"]["limit"] == 0.15

@@ -28,6 +28,8 @@ const std::string inputs_file = "inputs.bin";
 const std::string outputs_file = "outputs.bin";
 // Another processor may sum in another order, whatever --max-error says.
 constexpr double tightest_check = 1e-3;
+// A budget of likeness lifts a row's limit on the error, but the programs can check nothing else.
+constexpr double check_under_a_budget = 0.15;
 
 // Returns the names of the files, the one to load first.
 std::vector<std::string> write_model(const ModelSource& source, const ModelFile& file,
@@ -264,7 +266,11 @@ std::vector<std::string> TunedFolder::write_files(const Pick& pick, const Sample
   }
   stored["inputs"] =
       write_sample_inputs(call, work.plan, file.model, has_fixed_shapes, add(inputs_file));
-  const double limit = std::max(result.records[*result.tuning->pick].error_limit, tightest_check);
+  const Record& row = result.records[*result.tuning->pick];
+  const double limit =
+      std::max(row.likeness_limits.empty() ? row.error_limit
+                                           : std::min(row.error_limit, check_under_a_budget),
+               tightest_check);
   stored["check"] = write_sample_outputs(call, pick.prepared, limit, add(outputs_file));
   const auto port = [](const InputPlan& input) {
     return Port{input.name, input.type, input.shape};
