@@ -53,8 +53,8 @@ std::vector<std::string> parse_rates(const Axis& axis, std::string_view list) {
   std::vector<std::string> rates;
   for (const std::string& item : split(list, ",")) {
     const double rate = rate_in(trim(item));
-    if (lower(trim(item)) != "max" &&
-        !(rate >= least_rate && rate <= static_cast<double>(axis.most))) {
+    const bool is_in_range = rate >= least_rate && rate <= static_cast<double>(axis.most);
+    if (lower(trim(item)) != "max" && !is_in_range) {
       throw InputError(
           fmt::format("--rate {} is not valid; give requests a second from {} to {}, or max",
                       quote(item), least_rate, axis.most));

@@ -63,95 +63,95 @@ bool is_scored(const Record& row) { return row.accuracy.has_value(); }
 // An operator's first axis is no batch of samples.
 bool has_samples(const Record& row) { return !row.work; }
 
-constexpr auto make_figures() {
-  using enum Unit;
-  using enum Figure::Group;
-  using enum Figure::Place;
-  using Derived = Figure::Derived;
-  // clang-format off
-  return std::to_array<Figure>({
-      {timing, "median_ms", ms, of_median<&Estimate::value>, "median", headline, 0, every_row},
-      {timing, "", half_width, of_median<&Estimate::known_width>, "95%", headline, 0, every_row},
-      {timing, "ci_low_ms", ms, of_median<&Estimate::interval, &Interval::low>},
-      {timing, "ci_high_ms", ms, of_median<&Estimate::interval, &Interval::high>},
-      {timing, "mean_ms", ms, &Latency::mean, "mean", details | page_details, 1, every_row},
-      {timing, "std_ms", ms, &Latency::std, "std", details, 1, every_row},
-      {timing, "min_ms", ms, &Latency::min, "min", page_details, 0},
-      {timing, "max_ms", ms, &Latency::max, "max", page_details, 2},
-      {timing, "p90_ms", ms, &Latency::p90, "p90", details | page_details, 1, every_row},
-      {timing, "p95_ms", ms, &Latency::p95, "p95", details | page_details, 1, every_row},
-      {timing, "p99_ms", ms, &Latency::p99, "p99", details | page_column, 1, every_row},
-      {timing, "sample_ms", ms, if_measured<sample_ms>, "per sample", headline, 3, has_samples},
-      {timing, "calls_per_s", per_second, if_measured<&Record::calls_per_s>,
-       "calls/s", details, 0, every_row},
-      {timing, "samples_per_s", per_second, if_measured<&Record::samples_per_s>,
-       "samples/s", headline | page_column, 3, has_samples},
-      {timing, "load_ms", ms, &ProcessFigures::load_ms,
-       "load", details | page_details, 5, every_row},
-      {timing, "first_run_ms", ms, &ProcessFigures::first_run_ms,
-       "1st run", details | page_details, 5, every_row},
-      {timing, "warmup_ms", ms, &ProcessFigures::warmup_ms, "warm-up", details, 5, every_row},
-      {timing, "peak_memory_mb", megabytes, &ProcessFigures::peak_memory_mb,
-       "memory", details | page_column, 5, every_row},
-      {timing, "rel_l2", error, of_row<&Record::error, &OutputError::rel_l2>,
-       "error", headline | page_column, 4, every_row},
-      {timing, "max_abs", error, of_row<&Record::error, &OutputError::max_abs>},
-      {timing, "processes", count, of_row<count_processes>},
-      {timing, "calls", count, of_row<&Record::measurement, &Measurement::calls>},
+namespace figure_table {
 
-      {scores, "samples", count, of_accuracy<&Accuracy::samples>, "samples", extras},
-      {scores, "correct", count, of_accuracy<&Accuracy::correct>},
-      {scores, "", count, of_accuracy<count_wrong>, "wrong", extras},
-      {scores, "top1", share, of_accuracy<&Accuracy::top1>, "top-1", headline | page_column, 4},
-      {scores, "top5", share, &Accuracy::top5, "top-5", extras},
-      {scores, "loss", nats, &Accuracy::loss, "loss", headline | page_column, 4, is_scored},
-      {scores, "agreement", share, &Accuracy::agreement, "agreement", extras, 9, is_scored},
+using enum Unit;
+using enum Figure::Group;
+using enum Figure::Place;
+using Derived = Figure::Derived;
+// clang-format off
+constexpr auto rows = std::to_array<Figure>({
+    {timing, "median_ms", ms, of_median<&Estimate::value>, "median", headline, 0, every_row},
+    {timing, "", half_width, of_median<&Estimate::known_width>, "95%", headline, 0, every_row},
+    {timing, "ci_low_ms", ms, of_median<&Estimate::interval, &Interval::low>},
+    {timing, "ci_high_ms", ms, of_median<&Estimate::interval, &Interval::high>},
+    {timing, "mean_ms", ms, &Latency::mean, "mean", details | page_details, 1, every_row},
+    {timing, "std_ms", ms, &Latency::std, "std", details, 1, every_row},
+    {timing, "min_ms", ms, &Latency::min, "min", page_details, 0},
+    {timing, "max_ms", ms, &Latency::max, "max", page_details, 2},
+    {timing, "p90_ms", ms, &Latency::p90, "p90", details | page_details, 1, every_row},
+    {timing, "p95_ms", ms, &Latency::p95, "p95", details | page_details, 1, every_row},
+    {timing, "p99_ms", ms, &Latency::p99, "p99", details | page_column, 1, every_row},
+    {timing, "sample_ms", ms, if_measured<sample_ms>, "per sample", headline, 3, has_samples},
+    {timing, "calls_per_s", per_second, if_measured<&Record::calls_per_s>,
+     "calls/s", details, 0, every_row},
+    {timing, "samples_per_s", per_second, if_measured<&Record::samples_per_s>,
+     "samples/s", headline | page_column, 3, has_samples},
+    {timing, "load_ms", ms, &ProcessFigures::load_ms,
+     "load", details | page_details, 5, every_row},
+    {timing, "first_run_ms", ms, &ProcessFigures::first_run_ms,
+     "1st run", details | page_details, 5, every_row},
+    {timing, "warmup_ms", ms, &ProcessFigures::warmup_ms, "warm-up", details, 5, every_row},
+    {timing, "peak_memory_mb", megabytes, &ProcessFigures::peak_memory_mb,
+     "memory", details | page_column, 5, every_row},
+    {timing, "rel_l2", error, of_row<&Record::error, &OutputError::rel_l2>,
+     "error", headline | page_column, 4, every_row},
+    {timing, "max_abs", error, of_row<&Record::error, &OutputError::max_abs>},
+    {timing, "processes", count, of_row<count_processes>},
+    {timing, "calls", count, of_row<&Record::measurement, &Measurement::calls>},
 
-      {running, "converted_flops_share", share,
-       of_row<&Record::conversion, &PrecisionChange::flops_share>},
-      {running, "speed_only", flag, of_row<&Record::is_speed_only>},
-      {running, "compile_ms", ms, of_row<&Record::compilation, &Compilation::ms>},
-      {running, "device_ms", ms, of_row<&Record::summary, &Summary::device_ms>,
-       "on device", extras},
-      {running, "gflop_per_s", billions_per_second, Derived{of_row<&Record::gflop_per_s>},
-       "GFLOP/s", headline | page_column, 2},
-      {running, "gb_per_s", billions_per_second, Derived{of_row<&Record::gb_per_s>},
-       "GB/s", headline | page_column, 2},
-      {running, "cpu_ms", ms, of_row<&Record::summary, &Summary::cpu_ms>, "CPU time", details | page_details},
-      {running, "realtime_factor", factor, if_measured<realtime_factor>,
-       "real-time factor", headline | page_column, 2},
-      {running, "cosine", near_one, of_likeness<&Likeness::cosine>,
-       "cosine", extras | page_column, 4, shows_loss<&Likeness::cosine>},
-      {running, "top_agreement", share, of_likeness<&Likeness::agreement>,
-       "same top", extras | page_column, 4, shows_loss<&Likeness::agreement>},
-      {running, "kl", error, of_likeness<&Likeness::kl>,
-       "KL", extras | page_column, 4, shows_loss<&Likeness::kl>},
-      {running, "neighbours", share, of_likeness<&Likeness::neighbours>,
-       "neighbours", extras | page_column, 4, shows_loss<&Likeness::neighbours>},
-      {running, "boxes", share, of_likeness<&Likeness::boxes>,
-       "boxes", extras | page_column, 4, shows_loss<&Likeness::boxes>},
+    {scores, "samples", count, of_accuracy<&Accuracy::samples>, "samples", extras},
+    {scores, "correct", count, of_accuracy<&Accuracy::correct>},
+    {scores, "", count, of_accuracy<count_wrong>, "wrong", extras},
+    {scores, "top1", share, of_accuracy<&Accuracy::top1>, "top-1", headline | page_column, 4},
+    {scores, "top5", share, &Accuracy::top5, "top-5", extras},
+    {scores, "loss", nats, &Accuracy::loss, "loss", headline | page_column, 4, is_scored},
+    {scores, "agreement", share, &Accuracy::agreement, "agreement", extras, 9, is_scored},
 
-      {load, "load_rate", per_second, of_load<&Load::rate>},
-      {load, "max_rate", per_second, of_load<&Load::max_rate, &Interval::low>,
-       "highest rate", headline | page_column, 1},
-      {load, "max_rate_high", per_second, of_load<&Load::max_rate, &Interval::high>},
-      {load, "achieved_rate", per_second, of_load<&Load::achieved_rate>},
-      {load, "utilisation", share, of_load<&Load::utilisation>, "busy", headline | page_column, 1},
-      {load, "late", count, of_load<&Load::late>, "late", headline | page_column, 1},
-      {load, "unserved", count, of_load<&Load::unserved>},
-      {load, "sender_lag_ms", ms, of_load<&Load::sender_lag_ms>, "sender's lag", extras},
+    {running, "converted_flops_share", share,
+     of_row<&Record::conversion, &PrecisionChange::flops_share>},
+    {running, "speed_only", flag, of_row<&Record::is_speed_only>},
+    {running, "compile_ms", ms, of_row<&Record::compilation, &Compilation::ms>},
+    {running, "device_ms", ms, of_row<&Record::summary, &Summary::device_ms>,
+     "on device", extras},
+    {running, "gflop_per_s", billions_per_second, Derived{of_row<&Record::gflop_per_s>},
+     "GFLOP/s", headline | page_column, 2},
+    {running, "gb_per_s", billions_per_second, Derived{of_row<&Record::gb_per_s>},
+     "GB/s", headline | page_column, 2},
+    {running, "cpu_ms", ms, of_row<&Record::summary, &Summary::cpu_ms>, "CPU time", details | page_details},
+    {running, "realtime_factor", factor, if_measured<realtime_factor>,
+     "real-time factor", headline | page_column, 2},
+    {running, "cosine", near_one, of_likeness<&Likeness::cosine>,
+     "cosine", extras | page_column, 4, shows_loss<&Likeness::cosine>},
+    {running, "top_agreement", share, of_likeness<&Likeness::agreement>,
+     "same top", extras | page_column, 4, shows_loss<&Likeness::agreement>},
+    {running, "kl", error, of_likeness<&Likeness::kl>,
+     "KL", extras | page_column, 4, shows_loss<&Likeness::kl>},
+    {running, "neighbours", share, of_likeness<&Likeness::neighbours>,
+     "neighbours", extras | page_column, 4, shows_loss<&Likeness::neighbours>},
+    {running, "boxes", share, of_likeness<&Likeness::boxes>,
+     "boxes", extras | page_column, 4, shows_loss<&Likeness::boxes>},
 
-      {gpu, "gpu_memory_mb", megabytes, of_gpu<&GpuReadings::memory_mb>, "GPU memory", extras},
-      {gpu, "gpu_clock_mhz", megahertz, of_gpu<&GpuReadings::clock_mhz>, "clock", extras},
-      {gpu, "gpu_throttled", flag, of_gpu<&GpuReadings::throttled_by, has_reasons>},
-      {gpu, "gpu_power_w", watts, of_gpu<&GpuReadings::power_w>, "power", extras},
-      {gpu, "gpu_energy_mj", millijoules, of_gpu<&GpuReadings::energy_mj>, "energy", extras},
-      {gpu, "idle_ms", ms, &Record::idle_ms},
-  });
-  // clang-format on
-}
+    {load, "load_rate", per_second, of_load<&Load::rate>},
+    {load, "max_rate", per_second, of_load<&Load::max_rate, &Interval::low>,
+     "highest rate", headline | page_column, 1},
+    {load, "max_rate_high", per_second, of_load<&Load::max_rate, &Interval::high>},
+    {load, "achieved_rate", per_second, of_load<&Load::achieved_rate>},
+    {load, "utilisation", share, of_load<&Load::utilisation>, "busy", headline | page_column, 1},
+    {load, "late", count, of_load<&Load::late>, "late", headline | page_column, 1},
+    {load, "unserved", count, of_load<&Load::unserved>},
+    {load, "sender_lag_ms", ms, of_load<&Load::sender_lag_ms>, "sender's lag", extras},
 
-constexpr auto all_figures = make_figures();
+    {gpu, "gpu_memory_mb", megabytes, of_gpu<&GpuReadings::memory_mb>, "GPU memory", extras},
+    {gpu, "gpu_clock_mhz", megahertz, of_gpu<&GpuReadings::clock_mhz>, "clock", extras},
+    {gpu, "gpu_throttled", flag, of_gpu<&GpuReadings::throttled_by, has_reasons>},
+    {gpu, "gpu_power_w", watts, of_gpu<&GpuReadings::power_w>, "power", extras},
+    {gpu, "gpu_energy_mj", millijoules, of_gpu<&GpuReadings::energy_mj>, "energy", extras},
+    {gpu, "idle_ms", ms, &Record::idle_ms},
+});
+// clang-format on
+
+}  // namespace figure_table
 
 std::optional<double> read_figure(const Record& row, Figure::Derived derived) {
   return derived.read(row);
@@ -210,11 +210,11 @@ std::string Figure::cell(const Record& record) const {
 
 bool Figure::is_always_shown() const { return has_cell == every_row; }
 
-std::span<const Figure> figures() { return all_figures; }
+std::span<const Figure> figures() { return figure_table::rows; }
 
 std::vector<Figure> figures_in(int places) {
   std::vector<Figure> shown;
-  std::ranges::copy_if(all_figures, std::back_inserter(shown),
+  std::ranges::copy_if(figure_table::rows, std::back_inserter(shown),
                        [&](const Figure& figure) { return (figure.places & places) != 0; });
   std::ranges::stable_sort(shown, {}, &Figure::order);
   return shown;

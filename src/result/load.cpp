@@ -19,7 +19,8 @@ constexpr size_t least_windows = 3;
 double dispersion(std::span<const double> events, std::span<const double> sizes) {
   const double share =
       std::reduce(events.begin(), events.end()) / std::reduce(sizes.begin(), sizes.end());
-  if (events.size() < 2 || !(share > 0 && share < 1)) return 1;
+  const bool is_mixed = share > 0 && share < 1;
+  if (events.size() < 2 || !is_mixed) return 1;
   double squares = 0;
   for (size_t group = 0; group < events.size(); ++group)
     squares += std::pow(events[group] - share * sizes[group], 2) / sizes[group];

@@ -83,7 +83,7 @@ TEST(OpenLoad, SeldomMakesAFalseClaimThoughSlowRequestsComeInBursts) {
   int covered = 0;
   constexpr int runs = 40;
   for (int run = 0; run < runs; ++run) {
-    loaded.options.inputs.options.seed = 1000 * (run + 1);
+    loaded.options.inputs.options.seed = uint64_t{1000} * (run + 1);
     const bool is_met = run % 2 == 0;
     loaded.options.effort.limit = {p99 * (is_met ? 1.01 : 0.99)};
     const Load load = *loaded.row().load;
