@@ -96,7 +96,8 @@ struct Convert {
   std::optional<double> limit_of(const SavedConversion& conversion) const {
     const PrecisionOptions& asked = options.precision;
     if (!conversion.error || !conversion.precision || conversion.precision->speed_only ||
-        (asked.has_budget() && !asked.max_error)) {
+        (!asked.max_error &&
+         (asked.max_drop || (asked.has_budget() && is_quantised(conversion.precision->to))))) {
       return std::nullopt;
     }
     return asked.error_limit(conversion.precision->to, true);

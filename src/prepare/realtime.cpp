@@ -26,8 +26,9 @@ const ValueInfo& declaration_of(const Model& model, const std::string& name) {
 }
 
 // Of one sample of the batch, where the shape shows it.
-std::optional<int64_t> count_frames(const ValueInfo& declared, const Shape& shape, double rate,
-                                    int64_t batch) {
+std::optional<int64_t> count_frames(const Model& model, const Realtime& realtime,
+                                    const Shape& shape, int64_t batch) {
+  const ValueInfo& declared = declaration_of(model, realtime.name);
   Shape sizes;
   Shape open_sizes;
   const auto batch_axis = static_cast<size_t>(std::ranges::find(shape, batch) - shape.begin());
@@ -38,14 +39,15 @@ std::optional<int64_t> count_frames(const ValueInfo& declared, const Shape& shap
       open_sizes.push_back(shape[axis]);
   }
   if (sizes.empty()) return 1;
-  if (rate >= least_sample_rate) return std::ranges::max(sizes);
+  if (realtime.rate >= least_sample_rate) return std::ranges::max(sizes);
   if (open_sizes.size() == 1) return open_sizes.front();
-  // An image has three channels, and a step of a stream has a size of 1 for its time. Whole
-  // spectrograms of one channel have that too, but then two long axes.
+  // An image has three channels. A step of a stream has a state beside it, and a size of 1 for its
+  // time. Whole spectrograms of one channel have that size too, but then two long axes.
+  const bool may_have_state = model.graph.inputs.size() > 1 && model.graph.outputs.size() > 1;
   const auto long_axes = std::ranges::count_if(sizes, [](int64_t size) { return size > 4; });
   const bool is_image = sizes.size() == 3 && (sizes.front() == 3 || sizes.back() == 3);
-  const bool is_step =
-      open_sizes.empty() && long_axes <= 1 && (sizes.size() == 1 || has(sizes, int64_t{1}));
+  const bool is_step = may_have_state && open_sizes.empty() && long_axes <= 1 &&
+                       (sizes.size() == 1 || has(sizes, int64_t{1}));
   return is_image || is_step ? std::optional<int64_t>(1) : std::nullopt;
 }
 
@@ -61,7 +63,7 @@ double covered_ms(const Model& model, const Realtime& realtime, const Shape& sha
   if (axis >= std::ssize(shape))
     throw InputError(fmt::format("--realtime names axis {} of {}", *axis, value));
   const std::optional<int64_t> frames =
-      axis ? shape[*axis] : count_frames(declaration_of(model, name), shape, rate, batch);
+      axis ? shape[*axis] : count_frames(model, realtime, shape, batch);
   if (!frames) {
     throw InputError(
         fmt::format("time could be any axis of {}; pass --realtime NAME={:g}@AXIS", value, rate));

@@ -71,7 +71,7 @@ WrongLimit wrong_limit(const Record& record, const PrecisionOptions& options, bo
   // What loses on purpose is wrong only when it is about as far off as all zeros would be.
   const Precision precision = record.point.precision;
   if (is_quantised(precision) || has_original || options.max_drop ||
-      (record.conversion && (options.strict || !options.likeness_limits.empty())))
+      (record.conversion && options.strict))
     return {.typical = std::max(0.9, options.max_error.value_or(0))};
   return {.worst = std::max(precision == Precision::bf16 ? 0.5 : 0.1, record.error_limit)};
 }
@@ -151,7 +151,8 @@ void CasePipeline::refuse_to_save(Record& record, const std::string& fault) cons
 }
 
 OutputTally CasePipeline::blank_tally(size_t row) const {
-  return {rows_[row].model->source->model(), options_.state, options_.precision.output_names};
+  return {rows_[row].model->source->model(), options_.state, options_.precision.output_names,
+          options_.precision.likeness_limits};
 }
 
 void CasePipeline::check_later_calls(size_t row, Record& record) {
@@ -193,10 +194,8 @@ std::optional<OutputError> CasePipeline::judge_outputs(size_t row, Record& recor
   tally.add(*prepared.work->checks, 0, outputs);
   OutputCheck check = tally.result();
   // Without --inputs the checks hold a few samples at most, and a conversion's may hold many.
-  if (Likeness& likeness = check.error.likeness; options_.inputs.files.empty()) {
-    likeness = prepared.conversion_likeness.empty() ? Likeness{likeness.cosine}
-                                                    : prepared.conversion_likeness;
-  }
+  if (options_.inputs.files.empty())
+    check.error.likeness = worse_of({check.error.likeness.cosine}, prepared.conversion_likeness);
   const bool has_original = model.original != nullptr;
   const bool is_native = model.source->format().is_native;
   const bool is_own_reference = (is_native || is_quantised(model.source->model())) &&

@@ -187,6 +187,8 @@ Load summarise_load(const Measurement& measurement, const std::optional<LatencyL
             .sender_lag_ms = median(windows.column(&Queueing::lag_ms))};
   load.achieved_rate =
       1000 * static_cast<double>(load.requests - load.unserved) / windows.total(&Queueing::span_ms);
+  // Streams that cannot keep up spend part of each window on the untimed requests before it.
+  if (load.utilisation > 1) load.achieved_rate = load.rate / load.utilisation;
   if (limit) load.late = std::llround(windows.total(&Queueing::late));
   for (size_t which = 0; which < tail_percentiles.size(); ++which) {
     if (const auto tail = windows.tail_ms(which)) load.tails_ms.push_back(*tail);

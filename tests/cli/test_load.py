@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 import infermeter
-from support import SCRIPTED, assert_fits, document, identity, refusal, row, run, scripted
+from support import (
+    SCRIPTED,
+    assert_fits,
+    document,
+    identity,
+    node,
+    refusal,
+    row,
+    run,
+    save,
+    scripted,
+)
 
 FEW = ("--threads", "1", "--iterations", "60")
 
@@ -91,7 +102,6 @@ def test_flags_that_make_no_sense_are_refused(flags, words):
         (["N", 1, 8000], ["x=16000"], 500),
         (["N", 2, 8000], ["y=16000", "--batch", "2"], 1000),
         ([1, 80, "T"], ["x=100", "--dim", "T=30"], 300),
-        ([1, 257, 1, 2], ["x=62.5"], 16),
         ([1, 3, 32, 32], ["x=25"], 40),
         ([1, 80, 300], ["x=100@2"], 3000),
     ],
@@ -102,7 +112,13 @@ def test_the_real_time_factor_is_the_time_taken_over_the_time_covered(shape, fla
     assert result["realtime_factor"] == pytest.approx(result["latency_ms"]["median"] / covered_ms)
 
 
-@pytest.mark.parametrize("shape", [[1, 80, 300], [1, 1, 80, 300]])
+def test_a_step_of_a_stream_with_state_covers_one_frame():
+    nodes = [node("Neg", "x", "y"), node("Neg", "cache", "next")]
+    model = save(nodes, {"x": [1, 257, 1, 2], "cache": [1, 8]}, {"y": None, "next": None})
+    assert row(model, "--realtime", "x=62.5")["covered_ms"] == 16
+
+
+@pytest.mark.parametrize("shape", [[1, 80, 300], [1, 1, 80, 300], [1, 1, 2500]])
 def test_an_axis_of_time_is_never_guessed(shape):
     result = row(identity(shape=shape), "--realtime", "x=100", status=3)
     assert "pass --realtime NAME=100@AXIS" in result["reason"]

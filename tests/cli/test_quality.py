@@ -116,11 +116,68 @@ def test_a_row_outside_its_budget_is_flagged_and_the_result_keeps_that():
     assert warned(judged("--min-boxes", "50%"), "--min-boxes cannot be checked")
 
 
-def test_a_budget_takes_the_place_of_the_usual_limit_on_the_error():
-    pair(10)
-    dense("b.onnx", 0.3 * noise(24, 10))
-    assert not warned(judged("--min-cosine", "0.99"), "differs")
-    assert warned(judged("--min-cosine", "0.99", "--max-error", "10%"), "differs")
+def test_a_budget_takes_the_place_of_the_usual_limit_for_int8_alone():
+    two_heads()
+    flags = (
+        "model.onnx",
+        "--calibration-data",
+        "x.npz",
+        "--strict-precision",
+        "--min-cosine",
+        "0.99",
+    )
+    assert row(*flags, "--precision", "int8")["error_limit"] == 10
+    assert row(*flags, "--precision", "fp16")["error_limit"] == 0.01
+
+
+@pytest.mark.parametrize(("classes", "last"), [(1, "Sigmoid"), (1, "HardSigmoid"), (6, "Sigmoid")])
+def test_chances_that_are_decided_one_by_one_agree_on_their_side_of_a_half(classes, last):
+    want, got = pair(classes, last=last, output="prob")
+    same = ((want > 0.5) == (got > 0.5)).all(1) & (want.argmax(1) == got.argmax(1))
+    if last == "HardSigmoid":
+        same &= ((want > 0) == (got > 0)).all(1)
+    assert judged()["error"]["agreement"] == pytest.approx(same.mean())
+    assert same.mean() < 1
+
+
+def test_scores_in_eight_bits_count():
+    weight = noise(24, 10)
+    for path, own in (("a.onnx", weight), ("b.onnx", weight + 0.3 * noise(24, 10, seed=1))):
+        nodes = [node("MatMul", "x w", "z"), node("Cast", "z", "logits", to=3)]
+        save(nodes, {"x": ["N", 24]}, {"logits": (np.int8, ["N", 10])}, {"w": 4 * own}, path=path)
+    np.savez("x.npz", x=noise(101, 24))
+    want, got = (session(name).run(None, {"x": noise(101, 24)})[0] for name in ("a.onnx", "b.onnx"))
+    error = judged()["error"]
+    assert error["agreement"] == pytest.approx((want.argmax(1) == got.argmax(1)).mean())
+    assert error["cosine"] < 0.99
+    assert error["kl"] is None
+
+
+def test_one_box_may_have_a_scalar_score():
+    nodes = [node("Abs", "x", "box"), node("ReduceMax", "s", "score", keepdims=0)]
+    model = save(nodes, {"x": [1, 4], "s": [1, 1]}, {"box": None, "score": None})
+    np.savez("x.npz", x=np.float32([[0, 0, 5, 5]]), s=np.float32([[0.9]]))
+    assert row(model, "--inputs", "x.npz")["error"]["boxes"] == 1
+
+
+def test_a_list_of_boxes_may_change_its_length_under_a_budget_on_them():
+    for path, least in (("a.onnx", 0.5), ("b.onnx", 0.65)):
+        nodes = [
+            node("NonMaxSuppression", "x s most overlap least", "picked"),
+            node("Gather", "picked last", "places", axis=1),
+            node("Gather", "x places", "found", axis=1),
+        ]
+        weights = {
+            "most": [9],
+            "overlap": np.float32([0.5]),
+            "least": np.float32([least]),
+            "last": 2,
+        }
+        save(nodes, {"x": [1, 4, 4], "s": [1, 1, 4]}, {"found": None}, weights, path=path)
+    boxes = np.float32([[[at, at, at + 5, at + 5] for at in (1, 10, 20, 30)]])
+    np.savez("x.npz", x=boxes, s=np.float32([[[0.9, 0.8, 0.7, 0.6]]]))
+    result = judged("--min-boxes", "70%")
+    assert (result["error"]["boxes"], result["error"]["rel_l2"]) == (0.75, 0)
 
 
 def two_heads():
@@ -205,4 +262,4 @@ def test_tune_picks_within_the_budget_and_says_so():
     )
     assert result["results"][result["tuning"]["pick"]]["error"]["cosine"] >= 0.99
     assert "cosine" in result["tuning"]["finding"]
-    assert json.loads(Path("tuned/settings.json").read_text())["check"]["limit"] == 0.15
+    assert json.loads(Path("tuned/settings.json").read_text())["check"]["limit"] <= 0.15

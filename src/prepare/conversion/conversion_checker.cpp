@@ -178,7 +178,7 @@ std::string ConversionChecker::why_unproven() {
 void ConversionChecker::check_limits() {
   if (options_.likeness_limits.empty()) return;
   const Checks& all = checks();
-  OutputTally tally(source_, samples_.state, options_.output_names);
+  OutputTally tally(source_, samples_.state, options_.output_names, options_.likeness_limits);
   for (const size_t call : all.all()) tally.add(all, call, all.expected(call));
   all.close();
   if (const auto why =
@@ -233,7 +233,7 @@ ValueSummaries ConversionChecker::find_extremes(const Model& model, bool of_gues
 Deviation ConversionChecker::deviation(const Model& model, const Runner& runner,
                                        const Checks::Calls& calls) {
   const Checks& all = checks();
-  OutputTally of_guesses(source_, samples_.state, options_.output_names);
+  OutputTally of_guesses(source_, samples_.state, options_.output_names, options_.likeness_limits);
   OutputTally of_others = of_guesses;
   std::multimap<double, size_t, std::greater<>> by_error;
   ProgressReport progress;

@@ -17,8 +17,9 @@ void PrecisionOptions::require_calibration() const {
 
 double PrecisionOptions::error_limit(Precision precision, bool was_converted) const {
   if (max_error) return *max_error;
-  // A budget of likeness takes the usual limit's place, and this one only catches a blow-up.
-  if (was_converted && !likeness_limits.empty()) return 10;
+  // A budget of likeness takes the place of a quantised model's usual limit, and this one only
+  // catches a blow-up.
+  if (is_quantised(precision) && was_converted && !likeness_limits.empty()) return 10;
   // Classifiers that keep their accuracy show errors up to about these. Two runtimes differ on one
   // int8 file too, since a value that rounds the other way moves by a whole step.
   if (is_quantised(precision)) return was_converted ? 0.15 : 0.05;

@@ -69,8 +69,8 @@ bool holds_boxes(const std::string& name, const Tensor& tensor, bool suppresses)
 // A score for each box and class, with either as the last axis.
 double score_at(const Tensor& scores, int64_t rows, int64_t row, int64_t label) {
   const int64_t classes = scores.size() / rows;
-  return value_at(scores,
-                  scores.shape.back() == classes ? row * classes + label : label * rows + row);
+  const bool is_by_box = scores.shape.empty() || scores.shape.back() == classes;
+  return value_at(scores, is_by_box ? row * classes + label : label * rows + row);
 }
 
 std::optional<int64_t> find_background(const Tensor& scores, int64_t rows) {

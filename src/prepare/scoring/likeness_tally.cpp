@@ -39,8 +39,10 @@ std::optional<double> mean_over(double sum, int64_t count) {
 
 }  // namespace
 
-LikenessTally::LikenessTally(const Model& model, const StateLinks& state)
-    : reader_(model, state), suppresses_(has_node(model.graph, is_suppression)) {
+LikenessTally::LikenessTally(const Model& model, const StateLinks& state, bool wants_only_cosine)
+    : reader_(model, state),
+      wants_only_cosine_(wants_only_cosine),
+      suppresses_(has_node(model.graph, is_suppression)) {
   const auto mask = std::ranges::find_if(model.graph.inputs, [](const ValueInfo& input) {
     return mentions(input.name, "mask") && input.dims && input.dims->size() == 2;
   });
@@ -48,7 +50,9 @@ LikenessTally::LikenessTally(const Model& model, const StateLinks& state)
   mask_ = mask->name;
   for (const ValueInfo& output : model.graph.outputs) {
     const std::string name = second_axis_name(output);
-    if (!name.empty() && name == second_axis_name(*mask)) along_mask_.insert(output.name);
+    if ((!name.empty() && name == second_axis_name(*mask)) ||
+        mentions(output.name, "start end token"))
+      along_mask_.insert(output.name);
   }
 }
 
@@ -81,11 +85,11 @@ void LikenessTally::add_output(const std::string& name, const Tensor* got, const
               : Tensor{};
   const Tensor& ours = is_lost ? blank : *got;
   OfOutput& tally = outputs_[name];
-  if (!suppresses_) tally.scores += reader_.match(name, ours, want);
-  if (!is_floating(want.type)) return;
+  if (!suppresses_ && !wants_only_cosine_) tally.scores += reader_.match(name, ours, want);
+  if (!is_numeric(want.type) || holds_classes(want.type)) return;
   if (const auto cosine = cosine_of(ours, want))
     tally.cosine = std::min(tally.cosine.value_or(1), *cosine);
-  if (reader_.may_be_embedding(name)) tally.embeddings.add(ours, want);
+  if (!wants_only_cosine_ && reader_.may_be_embedding(name)) tally.embeddings.add(ours, want);
 }
 
 void LikenessTally::add(const TensorMap& inputs, const TensorMap& got, const TensorMap& want,
@@ -105,6 +109,7 @@ void LikenessTally::add(const TensorMap& inputs, const TensorMap& got, const Ten
     }
     for (const auto& [name, tensor] : theirs[sample])
       add_output(name, own.contains(name) ? &own.at(name) : nullptr, tensor);
+    if (wants_only_cosine_) continue;
     const BoxMatch match = match_boxes(own, theirs[sample], suppresses_);
     boxes_ = {boxes_.wanted + match.wanted, boxes_.found + match.found};
   }

@@ -15,7 +15,7 @@ namespace infermeter {
 /// The likeness of a model's outputs to the reference's, over many calls.
 class LikenessTally {
  public:
-  LikenessTally(const Model& model, const StateLinks& state);
+  LikenessTally(const Model& model, const StateLinks& state, bool wants_only_cosine);
 
   /// Whether `add` needs the call's inputs, to tell tokens from padding.
   bool reads_inputs() const { return !mask_.empty(); }
@@ -35,8 +35,9 @@ class LikenessTally {
   void add_output(const std::string& name, const Tensor* got, const Tensor& want);
 
   ChoiceReader reader_;
+  bool wants_only_cosine_;
   std::string mask_;                  // the input that marks the tokens, if there is one
-  std::set<std::string> along_mask_;  // the outputs whose second axis is declared as its is
+  std::set<std::string> along_mask_;  // the outputs whose axis or name shows that they follow it
   bool suppresses_;
   std::map<std::string, OfOutput> outputs_;
   BoxMatch boxes_;

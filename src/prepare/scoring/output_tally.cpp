@@ -26,8 +26,12 @@ std::string why_nothing_shows(const Checks& checks, const OutputNames& names) {
          " on the inputs that were tried; pass real ones with --inputs";
 }
 
-OutputTally::OutputTally(const Model& model, const StateLinks& state, OutputNames names)
-    : names_(std::move(names)), given_(model, state), generated_(given_) {}
+OutputTally::OutputTally(const Model& model, const StateLinks& state, OutputNames names,
+                         const Likeness& limits)
+    : names_(std::move(names)),
+      judges_boxes_(limits.boxes.has_value()),
+      given_(model, state, false),
+      generated_(model, state, true) {}
 
 double OutputTally::add(const Checks& checks, size_t call, const TensorMap& outputs) {
   TensorMap wanted = checks.expected(call);
@@ -45,7 +49,10 @@ double OutputTally::add(const Checks& checks, size_t call, const TensorMap& outp
 
 OutputCheck OutputTally::result() const {
   OutputCheck check = errors_.result();
-  check.error.likeness = has_given_ ? given_.result() : Likeness{generated_.result().cosine};
+  check.error.likeness = (has_given_ ? given_ : generated_).result();
+  // A list of finds that has another length is for the budget on boxes to judge.
+  if (judges_boxes_ && check.misshapen && !check.non_finite)
+    check.error.rel_l2 = check.worst_in_shape.first;
   return check;
 }
 

@@ -19,7 +19,8 @@ std::string why_nothing_shows(const Checks& checks, const OutputNames& names);
 /// A model's error and likeness over some of its checks.
 class OutputTally {
  public:
-  OutputTally(const Model& model, const StateLinks& state, OutputNames names);
+  OutputTally(const Model& model, const StateLinks& state, OutputNames names,
+              const Likeness& limits);
 
   /// Returns the call's own error.
   double add(const Checks& checks, size_t call, const TensorMap& outputs);
@@ -28,6 +29,7 @@ class OutputTally {
 
  private:
   OutputNames names_;
+  bool judges_boxes_;
   ErrorTally errors_;
   LikenessTally given_;
   LikenessTally generated_;

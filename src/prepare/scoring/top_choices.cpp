@@ -168,6 +168,25 @@ double divergence_of(std::span<const double> got, std::span<const double> want) 
   return sum < of_lost_scores ? std::max(sum, 0.0) : of_lost_scores;
 }
 
+// At one place. A sigmoid's labels are each decided by themselves, and so is a lone score.
+ScoreMatch match_scores(std::span<const double> got, std::span<const double> want,
+                        bool follows_sigmoid, bool are_logits) {
+  const auto agree_at = [&](double threshold) {
+    const auto is_above = [&](double score) { return score > threshold; };
+    return std::ranges::equal(got, want, {}, is_above, is_above);
+  };
+  const bool is_sigmoid =
+      follows_sigmoid && std::ranges::min(want) >= 0 && std::ranges::max(want) <= 1;
+  const bool has_same_top = top_of(got, false) == top_of(want, false);
+  if (want.size() > 1 && !is_sigmoid) return {1, has_same_top ? 1 : 0, 1, divergence_of(got, want)};
+  // A lone score of no known kind may be a logit or a chance.
+  const bool is_kept =
+      has_same_top && (is_sigmoid || agree_at(0)) && ((are_logits && !is_sigmoid) || agree_at(0.5));
+  if (want.size() > 1 || !is_sigmoid) return {1, is_kept ? 1 : 0};
+  return {1, is_kept ? 1 : 0, 1,
+          divergence_of(std::array{got[0], 1 - got[0]}, std::array{want[0], 1 - want[0]})};
+}
+
 std::vector<int64_t> choices_as_given(const Tensor& tensor) {
   return at_spaced_places(tensor.size(), most_places, [&](int64_t place) {
     return tensor.type == ElementType::string
@@ -176,13 +195,12 @@ std::vector<int64_t> choices_as_given(const Tensor& tensor) {
   });
 }
 
-// Narrower integers are quantised scores, or pixels.
+}  // namespace
+
 bool holds_classes(ElementType type) {
   return type == ElementType::string || type == ElementType::boolean ||
          (is_integer(type) && traits(type).bits >= 32);
 }
-
-}  // namespace
 
 bool mentions(const std::string& name, std::string_view words) {
   return std::ranges::any_of(split(words, " "),
@@ -245,7 +263,7 @@ ScoreMatch ChoiceReader::match(const std::string& name, const Tensor& got,
     }
     return match;
   }
-  if (!is_floating(want.type)) return match;
+  if (!is_numeric(want.type)) return match;
   const auto axis = class_axis(want.shape, layout, 1);
   ScoreView ours(got, axis, layout.threshold);
   ScoreView theirs(want, axis, layout.threshold);
@@ -253,19 +271,15 @@ ScoreMatch ChoiceReader::match(const std::string& name, const Tensor& got,
   const bool is_vector = theirs.places() == 1 && (theirs.classes() > 1 || is_sigmoid);
   const bool is_map = layout.axis == 1 && theirs.classes() >= least_classes_of_a_map;
   if (!layout.is_surely_scores && !layout.is_named_scores && !is_vector && !is_map) return match;
+  const auto count = static_cast<size_t>(theirs.classes());
+  const bool are_logits = mentions(name, "logit");
   for (int64_t place = 0; place < theirs.places(); ++place) {
-    const std::span<const double> wanted = theirs.at(place);
-    const int64_t top = top_of(wanted, false);
-    if (top == no_choice) continue;
-    const std::span<const double> own = ours.at(place);
-    match += {1, top_of(own, false) == top ? 1 : 0};
-    // Sigmoids of several labels are no one distribution, and a lone score may be any quantity.
-    if (theirs.classes() > 1 && !is_sigmoid) match += {0, 0, 1, divergence_of(own, wanted)};
-    if (theirs.classes() == 1 && is_sigmoid) {
-      match +=
-          {0, 0, 1,
-           divergence_of(std::array{own[0], 1 - own[0]}, std::array{wanted[0], 1 - wanted[0]})};
-    }
+    const std::span<const double> wanted = theirs.at(place).first(count);
+    if (top_of(wanted, false) == no_choice) continue;
+    ScoreMatch one = match_scores(ours.at(place).first(count), wanted, is_sigmoid, are_logits);
+    // Quantised scores have a scale that is not known.
+    if (!is_floating(want.type)) one = {1, one.kept};
+    match += one;
   }
   return match;
 }

@@ -36,6 +36,8 @@ struct ScoreMatch {
   ScoreMatch& operator+=(const ScoreMatch& other);
 };
 
+/// Narrower integers are quantised scores, or pixels.
+bool holds_classes(ElementType type);
 /// Whether a name holds any of the words, which are in lower case and between spaces.
 bool mentions(const std::string& name, std::string_view words);
 
