@@ -38,7 +38,8 @@ def test_a_result_has_the_fields_of_the_contract():
     assert only["samples_per_s"] == pytest.approx(4 * only["calls_per_s"])
     assert only["calls_per_s"] == pytest.approx(1000 / time["median"])
     assert min(only["load_ms"], only["first_run_ms"], only["warmup_ms"], only["peak_memory_mb"]) > 0
-    assert only["error"] == {"rel_l2": 0, "max_abs": 0}
+    unmeant = dict.fromkeys(("agreement", "kl", "neighbours", "boxes"))
+    assert only["error"] == {"rel_l2": 0, "max_abs": 0, "cosine": pytest.approx(1), **unmeant}
     assert only["measurement"]["calls"] == 600
     assert list(Path("scratch").iterdir()) == []
 

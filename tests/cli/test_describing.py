@@ -77,9 +77,10 @@ def test_convert_leads_with_the_file_its_error_and_the_share():
     words = ("convert", model, "--precision", "fp16", "--strict-precision", *kept, "-o", "out.onnx")
     done, said = both(*words)
     assert_fits(done)
-    wrote, error, share, *_ = done.stdout.splitlines()
+    wrote, error, likeness, share, *_ = done.stdout.splitlines()
     assert wrote.startswith("wrote 'out.onnx'")
     assert error.endswith(f"up to {said['rel_l2']:.2g}, within the limit of 0.01")
+    assert likeness.startswith("likeness to the original: cosine ")
     assert share.startswith("converted 50.0% of the FLOPs")
     assert "kept in fp32: 30 nodes (30 MatMul)" in done.stdout
     assert said["error_limit"] == 0.01
