@@ -42,7 +42,7 @@ SMALLER = {
     "op:suite": "op:add:8:8",
 }
 # Whether a table has these depends on how many calls were timed, or on what they gave.
-OCCASIONAL_TITLES = {"95%", "p99", "agreement", "top-5", "loss", "error", "memory"}
+OCCASIONAL_TITLES = {"95%", "p99", "agreement", "top-5", "loss", "error", "memory", "KL"}
 # Whether the table of a search has these depends on the cases that it had time for.
 SEARCHED_TITLES = {"#", "backend", "precision", "threads", "batch"}
 
